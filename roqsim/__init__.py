@@ -1,0 +1,44 @@
+"""A robot simulator on MuJoCo.
+
+The public interface is this module, `roqsim.messages` and `roqsim.plugin`. The rest is private.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from roqsim.errors import (
+    DivergenceError,
+    GraphicsError,
+    InputError,
+    NotFoundError,
+    RoqsimError,
+    StateError,
+    WorldError,
+)
+
+if TYPE_CHECKING:
+    from roqsim.api import Simulator, load
+    from roqsim.core.geometry import Pose, Twist
+
+__version__ = "0.1.0"
+__all__ = [
+    "DivergenceError",
+    "GraphicsError",
+    "InputError",
+    "NotFoundError",
+    "Pose",
+    "RoqsimError",
+    "Simulator",
+    "StateError",
+    "Twist",
+    "WorldError",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # MuJoCo is imported on first use, so that commands which do not simulate start at once.
+    if name in __all__:
+        from roqsim import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module 'roqsim' has no attribute {name!r}")

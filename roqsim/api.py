@@ -1,0 +1,139 @@
+"""The Python interface. See docs/python.md."""
+
+import operator
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from roqsim.core import commands
+from roqsim.core.geometry import Pose, Twist
+from roqsim.messages import EntityState
+from roqsim.core.simulation import Simulation
+from roqsim.errors import InputError, StateError
+from roqsim.session import Session
+from roqsim.world.loader import load_world
+from roqsim.world.overrides import from_mapping
+from roqsim.world.resources import Resolver
+
+
+def load(
+    target: str | os.PathLike[str],
+    *,
+    seed: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    resource_dirs: Sequence[str | os.PathLike[str]] = (),
+) -> "Simulator":
+    """Load a world YAML, an MJCF scene, a model, or a `package:name` of any of them.
+
+    `overrides` takes the paths of `--set`, dotted or nested. Raises WorldError.
+    """
+    changes = from_mapping(overrides or {}) + from_mapping({} if seed is None else {"sim.seed": seed})
+    resolver = Resolver(folders=tuple(map(Path, resource_dirs)))
+    return Simulator(Session(load_world(os.fspath(target), changes, resolver)))
+
+
+class Simulator:
+    """A world that moves only when `step` is called. Get one from `load`, and use it on one thread."""
+
+    def __init__(self, session: Session) -> None:
+        self._open: Session | None = session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        session, self._open = self._open, None
+        if session:
+            session.close()
+
+    @property
+    def _session(self) -> Session:
+        if self._open is None:
+            raise StateError("the simulator is closed")
+        return self._open
+
+    @property
+    def _simulation(self) -> Simulation:
+        return self._session.simulation
+
+    @property
+    def timestep(self) -> float:
+        return self._simulation.dt
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since the start or the last time reset."""
+        return self._simulation.state.stamp / 1e9
+
+    @property
+    def entities(self) -> list[str]:
+        return list(self._simulation.scene.entities)
+
+    @property
+    def endpoints(self) -> list[str]:
+        """Full names, such as `robot.lidar/scan`. `robot/scan` and `scan` work while unique."""
+        return list(self._simulation.scene.ports)
+
+    def step(self, steps: int = 1) -> None:
+        """Returns after every listener has had what fell due. Raises DivergenceError."""
+        if operator.index(steps) < 0:
+            raise InputError(f"cannot take {steps} steps")
+        self._simulation.advance(int(steps))
+
+    def run(self, seconds: float) -> None:
+        """Step for that many simulated seconds, to the nearest step, as fast as possible."""
+        self.step(round(seconds / self.timestep))
+
+    def read(self, endpoint: str) -> Any:
+        """An output's message for the present step."""
+        return self._simulation.read(self._simulation.scene.port(endpoint))
+
+    def subscribe(self, endpoint: str, listener: Callable[[Any], object]) -> Callable[[], None]:
+        """Call `listener` with each message, at the output's rate. Returns a function that stops it.
+
+        Camera listeners run on the render thread, while `step` waits, and must not use this object.
+        """
+        return self._simulation.subscribe(self._simulation.scene.port(endpoint), listener)
+
+    def write(self, endpoint: str, message: object) -> Any:
+        """Send a message to an input. Returns the input's answer, if it gives one."""
+        return self._session.execute(commands.Write(endpoint, message))
+
+    def drive(self, robot: str, linear: float, angular: float = 0.0, *, lateral: float = 0.0) -> None:
+        """Command a base in m/s and rad/s. Like `cmd_vel`, it lasts for `cmd_vel_timeout`."""
+        self.write(f"{robot}/cmd_vel", Twist((linear, lateral, 0.0), (0.0, 0.0, angular)))
+
+    def state(self, name: str) -> EntityState:
+        """The true pose, velocity and acceleration of an entity or link, in the world."""
+        return self._session.execute(commands.GetEntityState(name))
+
+    def set_state(self, name: str, pose: Pose | None = None, twist: Twist | None = Twist()) -> None:  # noqa: B008
+        """Teleport an entity, to rest unless a `twist` is given. None keeps the present value."""
+        self._session.execute(commands.SetEntityState(name, pose, twist))
+
+    def spawn(
+        self,
+        model: str | os.PathLike[str] = "",
+        *,
+        name: str = "",
+        pose: Pose | None = None,
+        namespace: str = "",
+    ) -> str:
+        """Add a model and return its name. At z = 0 it stands on the floor.
+
+        Without `name` it gets a free one. Without `model`, `name` is an entry of the world.
+        """
+        model = os.path.abspath(model) if os.path.isfile(model) else os.fspath(model)
+        request = commands.Spawn(model, name, pose, namespace=namespace, allow_renaming=not name)
+        return self._session.execute(request)
+
+    def delete(self, name: str) -> None:
+        self._session.execute(commands.Delete(name))
+
+    def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
+        """With all three, the run repeats bit for bit. `spawned` undoes spawns and deletes."""
+        self._session.execute(commands.Reset(time, state, spawned))

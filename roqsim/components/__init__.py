@@ -1,0 +1,1 @@
+"""Drives, sensors and faults, one to a file."""

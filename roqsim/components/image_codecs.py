@@ -1,0 +1,45 @@
+"""Images in the forms that ROS's image_transport plugins decode. Each returns format and bytes."""
+
+import io
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MOST_MILLIMETRES = 65535
+# compressed_depth_image_transport's default: the depth, m, at which the error reaches 1 m.
+_QUANTIZATION = 100.0
+
+
+def millimetres(metres: NDArray[np.float32]) -> NDArray[np.uint16]:
+    """REP 118's 16-bit form, in which 0 stands for anything that it cannot hold."""
+    rounded = np.rint(metres * 1000)
+    valid = (rounded > 0) & (rounded <= _MOST_MILLIMETRES)
+    return np.where(valid, rounded, 0).astype(np.uint16)
+
+
+def jpeg(color: NDArray[np.uint8], quality: int) -> tuple[str, bytes]:
+    return "rgb8; jpeg compressed bgr8", _encode(color, "JPEG", quality=quality)
+
+
+def depth_png(metres: NDArray[np.float32], encoding: str, farthest: float) -> tuple[str, bytes]:
+    """A 12-byte header, then a 16-bit PNG of millimetres or of `a / depth + b`."""
+    a = b = 0.0
+    if encoding == "16UC1":
+        values = millimetres(metres)
+    else:
+        a = _QUANTIZATION * (_QUANTIZATION + 1)
+        b = 1 - a / farthest
+        inverse = np.minimum(np.rint(a / metres + b), _MOST_MILLIMETRES)
+        values = np.where(np.isfinite(metres), inverse, 0).astype(np.uint16)
+    data = struct.pack("<iff", 0, a, b) + _encode(values, "PNG", compress_level=1)
+    return f"{encoding}; compressedDepth png", data
+
+
+def _encode(pixels: NDArray[np.generic], codec: str, **options: Any) -> bytes:
+    from PIL import Image
+
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, codec, **options)
+    return buffer.getvalue()

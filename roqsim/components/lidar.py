@@ -1,0 +1,139 @@
+"""A planar scanner."""
+
+import math
+from collections.abc import Iterator
+from typing import Self
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from roqsim.components.mount import Mount, MountConfig
+from roqsim.core.component import Component
+from roqsim.core.config import NonNegative, Positive, Rate, key
+from roqsim.core.endpoints import Output
+from roqsim.core.geometry import Pose
+from roqsim.core.imaging import VISIBLE_GROUPS
+from roqsim.messages import LaserScan
+from roqsim.core.scope import Scope
+from roqsim.core.state import State
+
+
+class BeamsConfig(MountConfig):
+    site: str | None = key("lidar", "Site to mount on.")
+    frame_id: str | None = key(None, "TF frame. By default the site, or `LABEL_link` if off it.", min_length=1)
+    rays: int = key(360, "Beams in one sweep.", ge=1, le=100_000)
+    angle_min: float = key(0.0, "Angle of the first beam from x, rad.")
+    angle_max: float = key(math.tau, "Angle of the last. A full circle stops one beam short, rad.")
+    range_min: NonNegative = key(0.164, "Nearer hits read -inf, m.")
+    range_max: Positive = key(20.0, "Farther hits read +inf, m.")
+    rate_hz: Rate = key(10.0, "Sweeps per simulated second.")
+    exclude_body: str | None = key(None, "Link that beams pass through; by default the lidar's own.")
+    range_stddev: NonNegative = key(0.0, "Gaussian range noise, m.")
+    dropout_percent: float = key(0.0, "Share of beams that read NaN.", ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.range_min >= self.range_max:
+            raise ValueError("`range_min` must be below `range_max`")
+        if not 0 <= self.angle_max - self.angle_min <= math.tau + 0.01:
+            raise ValueError("`angle_max` must be 0 to 2π radians above `angle_min`")
+        return self
+
+    @property
+    def angle_increment(self) -> float:
+        span = self.angle_max - self.angle_min
+        if span > math.tau - 0.25 * span / self.rays:
+            return math.tau / self.rays
+        return span / max(self.rays - 1, 1)
+
+    @property
+    def angles(self) -> NDArray[np.float64]:
+        return self.angle_min + self.angle_increment * np.arange(self.rays, dtype=np.float64)
+
+
+class Beams:
+    """Unit `directions` in the sensor's frame, cast against what a camera would see."""
+
+    def __init__(self, config: BeamsConfig, label: str, scope: Scope, directions: NDArray[np.float64]) -> None:
+        on_site = config.site if not config.body and config.offset == Pose() else None
+        frame_id = config.frame_id or on_site or f"{label}_link"
+        self.mount = Mount(scope, config, config.locate(scope), frame_id)
+        self._config = config
+        self._noise = scope.noise()
+        frame = self.mount.frame
+        self._skipped = scope.frame(config.exclude_body).body if config.exclude_body else frame.body
+        if self._skipped == 0:  # A lidar fixed in the room must still see the room.
+            self._skipped = -1
+        rotation = np.empty(9)
+        mujoco.mju_quat2Mat(rotation, np.array(frame.offset.orientation))
+        self._directions = directions @ rotation.reshape(3, 3).T
+        self._origin = np.array(frame.offset.position)
+        self._geoms = np.empty(len(directions), np.int32)
+
+    def ranges(self, state: State) -> NDArray[np.float32]:
+        """One range a beam, by REP 117."""
+        config, data, body = self._config, state.data, self.mount.frame.body
+        state.update_poses()
+        rotation = data.xmat[body].reshape(3, 3)
+        count = len(self._geoms)
+        ranges = np.empty(count)
+        mujoco.mj_multiRay(
+            state.model,
+            data,
+            data.xpos[body] + rotation.dot(self._origin),
+            self._directions.dot(rotation.T).ravel(),
+            VISIBLE_GROUPS,
+            True,
+            self._skipped,
+            self._geoms,
+            ranges,
+            None,
+            count,
+            config.range_max,
+        )
+        ranges[ranges < 0] = np.inf
+        if config.range_stddev or config.dropout_percent:
+            random = self._noise.at(state.step)
+            ranges += config.range_stddev * random.standard_normal(count)
+            if config.dropout_percent:
+                ranges[random.random(count) < config.dropout_percent / 100] = np.nan
+        ranges[ranges > config.range_max] = np.inf
+        ranges[ranges < config.range_min] = -np.inf
+        return ranges.astype(np.float32)
+
+
+class LidarConfig(BeamsConfig):
+    no_return_range: float | None = key(None, "A finite value to report in place of +inf, m.")
+
+
+class Lidar(Component[LidarConfig]):
+    """A 2D lidar. The whole sweep is taken at one instant."""
+
+    config_type = LidarConfig
+
+    def bind(self, scope: Scope) -> None:
+        angles = self.config.angles
+        directions = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
+        self._beams = Beams(self.config, self.label, scope, directions)
+
+    def endpoints(self) -> Iterator[Output]:
+        yield Output("scan", LaserScan, "scan", self.config.rate_hz, self._scan, needs_tf=True)
+        yield from self._beams.mount.outputs()
+
+    def _scan(self, state: State) -> LaserScan:
+        config = self.config
+        ranges = self._beams.ranges(state)
+        if config.no_return_range is not None:
+            ranges[ranges == np.inf] = config.no_return_range
+        return LaserScan(
+            state.stamp,
+            self._beams.mount.frame_id,
+            config.angle_min,
+            config.angle_increment,
+            1 / config.rate_hz,
+            config.range_min,
+            config.range_max,
+            ranges,
+        )

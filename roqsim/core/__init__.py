@@ -1,0 +1,1 @@
+"""The simulator proper. It imports no GL, socket or ROS, and reads no files."""

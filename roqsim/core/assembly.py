@@ -1,0 +1,104 @@
+"""Plans come to life: components are made, and each edits its owner's model."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import mujoco
+
+from roqsim.core.component import AnyComponent, ProducerConfig
+from roqsim.core.endpoints import Port
+from roqsim.core.plan import ComponentPlan, EntityPlan
+from roqsim.errors import InputError, NotFoundError, Origin, Problem
+
+# The arrays of MjData that hold state, each with the MjModel size that gives its length.
+STATE_ARRAYS = {
+    "qpos": "nq",
+    "qvel": "nv",
+    "qacc_warmstart": "nv",
+    "qfrc_applied": "nv",
+    "act": "na",
+    "ctrl": "nu",
+    "xfrc_applied": "nbody",
+    "eq_active": "neq",
+    "mocap_pos": "nmocap",
+    "mocap_quat": "nmocap",
+    "plugin_state": "npluginstate",
+}
+
+
+@dataclass(eq=False)
+class Part:
+    """A running component. Its address is `entity.label`, or the label if it has no entity."""
+
+    address: str
+    plan: ComponentPlan
+    component: AnyComponent
+    entity: EntityPlan | None
+    ports: list[Port] = field(default_factory=list)
+
+    def open_ports(self) -> None:
+        """Ask the component for its endpoints and give each its topic."""
+        config = self.plan.config
+        routing = config if isinstance(config, ProducerConfig) else ProducerConfig()
+        namespace = routing.namespace
+        if namespace is None:
+            namespace = self.entity.namespace if self.entity else ""
+        owner = self.entity.name if self.entity else None
+        endpoints = {endpoint.name: endpoint for endpoint in self.component.endpoints()}
+        for name in routing.topics:
+            if name not in endpoints:
+                raise NotFoundError("endpoint", name, endpoints)
+        self.ports = [
+            Port(endpoint, self.address, owner, namespace, routing.topics.get(name, endpoint.topic))
+            for name, endpoint in endpoints.items()
+        ]
+
+
+class Assembly:
+    """A model with the components that belong to it: one entity, or the static scene.
+
+    What goes wrong is added to `problems`, and the rest carries on, so that one pass finds it all.
+    """
+
+    def __init__(
+        self,
+        spec: mujoco.MjSpec,
+        components: Iterable[ComponentPlan],
+        entity: EntityPlan | None,
+        problems: list[Problem],
+    ) -> None:
+        self.entity = entity
+        self.spec = spec.copy()
+        self.parts: list[Part] = []
+        self.sizes: dict[str, int] = {}
+        with ExitStack() as held:
+            for plan in components:
+                address = f"{entity.name}.{plan.label}" if entity else plan.label
+                try:
+                    component = plan.factory(plan.config, plan.label)
+                    held.callback(component.close)
+                    component.build(self.spec)
+                except InputError as error:
+                    problems.append(plan.problem("build", address, error))
+                else:
+                    self.parts.append(Part(address, plan, component, entity))
+            self.close = held.pop_all().close
+
+    def measure(self, origin: Origin, problems: list[Problem]) -> bool:
+        """Compile the model alone, which pins an error on it and gives its share of the state."""
+        try:
+            model = self.spec.compile()
+        except ValueError as error:
+            name = self.entity.name if self.entity else "the scene"
+            problems.append(Problem("build", origin, f"{name}: {compiler_message(error)}"))
+            return False
+        self.sizes = {size: getattr(model, size) for size in STATE_ARRAYS.values()}
+        if self.entity:
+            self.sizes["nbody"] -= 1  # The world body is the scene's.
+        return True
+
+
+def compiler_message(error: Exception) -> str:
+    """MuJoCo's complaint on one line."""
+    return "; ".join(filter(None, str(error).removeprefix("Error: ").splitlines()))

@@ -1,0 +1,41 @@
+"""MuJoCo's warnings, and the ones among them that mean the physics has diverged."""
+
+import logging
+
+import mujoco
+
+from roqsim.core.state import State
+from roqsim.errors import DivergenceError
+
+BAD_POSITION = int(mujoco.mjtWarning.mjWARN_BADQPOS)
+BAD_VELOCITY = int(mujoco.mjtWarning.mjWARN_BADQVEL)
+BAD_ACCELERATION = int(mujoco.mjtWarning.mjWARN_BADQACC)
+
+_log = logging.getLogger("roqsim")
+
+
+def capture_warnings() -> None:
+    """Send MuJoCo's warnings to `logging`, not to a MUJOCO_LOG.TXT, unless the host has a hook."""
+    if mujoco.get_mju_user_warning() is None:
+        mujoco.set_mju_user_warning(_warn)
+
+
+def _warn(message: str) -> None:
+    if "simulation is unstable" not in message:  # That one is raised instead.
+        _log.warning("MuJoCo: %s", message)
+
+
+def divergence(state: State) -> DivergenceError:
+    """The error for a state whose warning counters show a non-finite or huge value."""
+    model, warnings = state.model, state.data.warning
+    kind = next(k for k in (BAD_ACCELERATION, BAD_VELOCITY, BAD_POSITION) if warnings[k].number)
+    index = warnings[kind].lastinfo
+    if kind == BAD_POSITION:
+        joint = int(model.jnt_qposadr.searchsorted(index, side="right")) - 1
+    else:
+        joint = int(model.dof_jntid[index])
+    where = model.joint(joint).name or model.body(model.jnt_bodyid[joint]).name or f"joint {joint}"
+    return DivergenceError(
+        f"the physics diverged at {where!r} by t = {state.stamp / 1e9:g} s; try a smaller "
+        "sim.timestep, softer gains, or start poses that do not overlap"
+    )

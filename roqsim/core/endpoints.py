@@ -1,0 +1,80 @@
+"""What a component offers to the outside, independent of any transport."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from roqsim.core.imaging import Channel, Picture, View
+from roqsim.core.snapshot import Snapshot
+from roqsim.core.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A message computed from the state, only while somebody listens.
+
+    With no `rate_hz` the message never changes, and a late listener still gets it.
+    `needs_tf` makes the entity's transforms go out at every one of this output's stamps.
+    """
+
+    name: str
+    kind: type
+    topic: str
+    rate_hz: float | None
+    read: Callable[[State], Any]
+    needs_tf: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class ImageOutput:
+    """A message developed from a picture, on the renderer's thread.
+
+    The image outputs of one component that are due together share one picture.
+    """
+
+    name: str
+    kind: type
+    topic: str
+    rate_hz: float
+    view: Callable[[], View]
+    channels: Channel
+    develop: Callable[[Snapshot, Picture], Any]
+    needs_tf: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A message that a component accepts. `write` raises InputError for a bad one.
+
+    `stamped` is the form to listen for until a publisher shows which it uses.
+    """
+
+    name: str
+    kind: type
+    topic: str
+    write: Callable[[Any], Any]
+    stamped: bool = False
+
+
+Endpoint = Output | ImageOutput | Input
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """An endpoint in a running world. `topic` is relative to `namespace`, or starts with "/"."""
+
+    endpoint: Endpoint
+    component: str
+    entity: str | None
+    namespace: str
+    topic: str
+
+    @property
+    def key(self) -> str:
+        """The unique name, such as `robot.lidar/scan`."""
+        return f"{self.component}/{self.endpoint.name}"
+
+    def full_topic(self, outer_namespace: str = "") -> str:
+        if self.topic.startswith("/"):
+            return self.topic
+        return "/" + "/".join(filter(None, (outer_namespace, self.namespace, self.topic)))

@@ -1,0 +1,64 @@
+"""Reading and setting where things truly are."""
+
+import mujoco
+
+from roqsim.core.geometry import (
+    Pose,
+    Twist,
+    add,
+    checked_pose,
+    checked_twist,
+    conjugate,
+    rotate,
+    vec3,
+)
+from roqsim.messages import EntityState
+from roqsim.core.scene import Scene
+from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.state import Frame, State
+from roqsim.errors import InputError
+
+_WORLD_NAMES = ("", "world", WORLD_FRAME)
+
+
+def frame_pose(scene: Scene, state: State, frame: str) -> Pose:
+    """The world pose of a reference frame: the world itself, an entity or a link."""
+    return Pose() if frame in _WORLD_NAMES else state.pose(scene.frame(frame))
+
+
+def get_state(scene: Scene, state: State, name: str) -> EntityState:
+    frame = scene.frame(name)
+    felt = state.proper_acceleration(frame)
+    acceleration = Twist(add(felt.linear, vec3(state.model.opt.gravity)), felt.angular)
+    return EntityState(state.stamp, state.pose(frame), state.twist(frame), acceleration)
+
+
+def set_state(
+    scene: Scene, state: State, name: str, pose: Pose | None, twist: Twist | None, frame: str
+) -> None:
+    """Move a free or mocap body at once. None keeps the present value; `frame` is of both."""
+    target = scene.frame(name)
+    reference = frame_pose(scene, state, frame)
+    pose = state.pose(target) if pose is None else reference @ checked_pose(pose)
+    if twist is None:
+        twist = state.twist(target)
+    else:
+        twist = checked_twist(twist).rotated(reference.orientation)
+    model, data, body = state.model, state.data, target.body
+    mocap, joint = model.body_mocapid[body], model.body_jntadr[body]
+    free = joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
+    if target != Frame(body) or not (free or mocap >= 0):
+        raise InputError(f"{name!r} is fixed to something else; move its entity instead")
+    if free:
+        position, velocity = model.jnt_qposadr[joint], model.jnt_dofadr[joint]
+        data.qpos[position : position + 7] = pose.position + pose.orientation
+        # A free joint's angular velocity is in the body's own frame.
+        spin = rotate(conjugate(pose.orientation), twist.angular)
+        data.qvel[velocity : velocity + 6] = twist.linear + spin
+    else:
+        entity = scene.entities.get(model.body(body).name.partition("/")[0])
+        if twist != Twist() and not (entity and entity.motion == "driven"):
+            raise InputError(f"{name!r} is static: it can be given a pose, but no velocity")
+        data.mocap_pos[mocap], data.mocap_quat[mocap] = pose
+        state.mocap_twist[mocap] = twist.linear + twist.angular
+    state.changed()

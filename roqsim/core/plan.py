@@ -1,0 +1,77 @@
+"""A world as plain, validated values: what loading produces and a simulation is built from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import mujoco
+
+from roqsim.core.config import Config
+from roqsim.core.geometry import Pose
+from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage
+
+if TYPE_CHECKING:
+    from roqsim.core.component import AnyComponent
+
+Kind = Literal["robot", "prop", "human"]
+Motion = Literal["physics", "static", "driven"]
+
+
+class Link(NamedTuple):
+    """An edge of a model's TF tree. Both ends name a body or a site."""
+
+    parent: str
+    child: str
+    fixed: bool
+
+
+@dataclass(frozen=True)
+class ComponentPlan:
+    """`origins` says where each key of `config` was written."""
+
+    label: str
+    factory: "type[AnyComponent]"
+    config: Config
+    origin: Origin = Origin("built in")
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+
+    def problem(self, stage: Stage, address: str, error: InputError) -> Problem:
+        """`error`, placed at the key that holds the name it is about, or else at the entry."""
+        origin = self.origin
+        if isinstance(error, NotFoundError):
+            for name, value in self.config:
+                if error.name in (value if isinstance(value, tuple) else (value,)):
+                    origin = self.origins.get(name, origin)
+        return Problem(stage, origin, f"{address}: {error}")
+
+
+@dataclass(frozen=True)
+class EntityPlan:
+    """`spec` is never edited. Its one root body is free, or mocap unless `motion` is physics.
+
+    `home` holds the start position of each joint that does not start at its reference.
+    """
+
+    name: str
+    model_name: str
+    kind: Kind
+    motion: Motion
+    spec: mujoco.MjSpec
+    pose: Pose
+    origin: Origin
+    namespace: str = ""
+    prefix: str = ""
+    links: tuple[Link, ...] = ()
+    home: Mapping[str, float] = field(default_factory=dict)
+    components: tuple[ComponentPlan, ...] = ()
+
+
+@dataclass(frozen=True)
+class WorldPlan:
+    """`scene` is the static surroundings with the physics options set. It is never edited."""
+
+    scene: mujoco.MjSpec
+    origin: Origin
+    seed: int = 0
+    entities: tuple[EntityPlan, ...] = ()
+    components: tuple[ComponentPlan, ...] = ()

@@ -1,0 +1,25 @@
+"""Where the stepping thread's time goes."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import ParamSpec
+
+P = ParamSpec("P")
+
+
+class Profile:
+    """Seconds and calls by name. Without one, nothing is timed and nothing is slower."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.calls: Counter[str] = Counter()
+
+    def timed(self, name: str, function: Callable[P, object]) -> Callable[P, None]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> None:
+            start = time.perf_counter()
+            function(*args, **kwargs)
+            self.seconds[name] += time.perf_counter() - start
+            self.calls[name] += 1
+
+        return call

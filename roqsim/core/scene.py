@@ -1,0 +1,128 @@
+"""One compiled arrangement of entities. A change makes a new scene and leaves this one alone."""
+
+from collections.abc import Iterator, Sequence
+
+import mujoco
+
+from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
+from roqsim.core.endpoints import Input, Port
+from roqsim.messages import JointState, Transforms
+from roqsim.core.names import Names, unique
+from roqsim.core.plan import EntityPlan
+from roqsim.core.scope import Scope
+from roqsim.core.state import Frame, State
+from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
+
+MAX_ENTITIES = 5000
+
+
+class Scene:
+    """The static scene, with each entity attached under the prefix `name/`.
+
+    It is composed afresh for every change, so nothing of a deleted entity lingers. MuJoCo numbers
+    elements in the order of attachment, which makes each assembly's state one slice of each array.
+    """
+
+    def __init__(self, assemblies: Sequence[Assembly], origin: Origin) -> None:
+        self.assemblies = tuple(assemblies)
+        self.entities: dict[str, EntityPlan] = {
+            assembly.entity.name: assembly.entity for assembly in assemblies if assembly.entity
+        }
+        try:
+            if len(self.entities) > MAX_ENTITIES:
+                raise ValueError(f"a world holds at most {MAX_ENTITIES} entities")
+            self.model = self._compose().compile()
+        except ValueError as error:
+            raise WorldError(Problem("build", origin, compiler_message(error))) from None
+        self.names = Names(self.model, {e.name: e.prefix for e in self.entities.values()})
+        self.ports: dict[str, Port] = {}
+
+    def _compose(self) -> mujoco.MjSpec:
+        spec = self.assemblies[0].spec.copy()
+        for assembly in self.assemblies:
+            if entity := assembly.entity:
+                frame = spec.worldbody.add_frame(
+                    pos=entity.pose.position, quat=entity.pose.orientation
+                )
+                spec.attach(assembly.spec.copy(), prefix=f"{entity.name}/", frame=frame)
+        return spec
+
+    @property
+    def parts(self) -> Iterator[Part]:
+        return (part for assembly in self.assemblies for part in assembly.parts)
+
+    def bind(self, seed: int, fresh: Sequence[Assembly] = ()) -> list[Problem]:
+        """Point every component at this scene, and open the ports of the `fresh` ones."""
+        problems = []
+        for assembly in self.assemblies:
+            for part in assembly.parts:
+                try:
+                    part.component.bind(Scope(self.names, part.entity, part.address, seed))
+                    if assembly in fresh:
+                        part.open_ports()
+                except InputError as error:
+                    problems.append(part.plan.problem("configure", part.address, error))
+        self.ports = {port.key: port for part in self.parts for port in part.ports}
+        return problems + list(self._topic_clashes())
+
+    def _topic_clashes(self) -> Iterator[Problem]:
+        publishers: dict[str, Port] = {}
+        for part in self.parts:
+            for port in part.ports:
+                first = publishers.setdefault(port.full_topic(), port)
+                kind = port.endpoint.kind
+                shared = kind in (Transforms, JointState) or isinstance(port.endpoint, Input)
+                if first is not port and not (shared and kind is first.endpoint.kind):
+                    yield Problem(
+                        "configure",
+                        part.plan.origin,
+                        f"{port.key} and {first.key} both use the topic {port.full_topic()}; "
+                        "give one of them a `namespace` or `topics`",
+                    )
+                    break
+
+    def carry_over(self, old_scene: "Scene", old: State, new: State) -> None:
+        """Copy the state of every assembly that both scenes have."""
+        new.step, new.data.time = old.step, old.data.time
+        sources = old_scene._slices()
+        for assembly, target in self._slices().items():
+            if source := sources.get(assembly):
+                for array, size in STATE_ARRAYS.items():
+                    getattr(new.data, array)[target[size]] = getattr(old.data, array)[source[size]]
+                new.mocap_twist[target["nmocap"]] = old.mocap_twist[source["nmocap"]]
+        # These are not ordered by assembly, so they carry over only while their layout holds.
+        for array in ("history", "plastic", "userdata"):
+            if getattr(new.data, array).shape == getattr(old.data, array).shape:
+                getattr(new.data, array)[:] = getattr(old.data, array)
+        new.changed()
+
+    def _slices(self) -> dict[Assembly, dict[str, slice]]:
+        ends = dict.fromkeys(STATE_ARRAYS.values(), 0)
+        slices = {}
+        for assembly in self.assemblies:
+            starts, ends = ends, {size: ends[size] + n for size, n in assembly.sizes.items()}
+            slices[assembly] = {size: slice(starts[size], ends[size]) for size in ends}
+        return slices
+
+    def entity(self, name: str) -> EntityPlan:
+        if name not in self.entities:
+            raise NotFoundError("entity", name, self.entities)
+        return self.entities[name]
+
+    def frame(self, name: str) -> Frame:
+        """An entity's root body, or a body or site as `entity/name` or by a unique bare name."""
+        if name in self.entities:
+            return Frame(min(self.names.owned("body", name).values()))
+        try:
+            return self.names.frame(name)
+        except NotFoundError:
+            links = [*self.names.all("body"), *self.names.all("site")] if "/" in name else []
+            raise NotFoundError("entity or link", name, [*self.entities, *links]) from None
+
+    def port(self, name: str) -> Port:
+        """A port as `entity.component/endpoint`, or `entity/endpoint` or `endpoint` if unique."""
+        if name in self.ports:
+            return self.ports[name]
+        short = {key: f"{p.entity or p.component}/{p.endpoint.name}" for key, p in self.ports.items()}
+        matches = [key for key, p in self.ports.items() if name in (short[key], p.endpoint.name)]
+        return self.ports[unique("endpoint", name, matches, short.values())]

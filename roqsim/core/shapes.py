@@ -1,0 +1,44 @@
+"""How far geoms reach."""
+
+from collections.abc import Iterable
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+_TYPE = mujoco.mjtGeom
+
+
+def bounding_box(
+    model: mujoco.MjModel, data: mujoco.MjData, geoms: Iterable[int], axes: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The least and greatest world coordinate of `geoms` along each row of `axes`. It is tight."""
+    low, high = np.full(len(axes), np.inf), np.full(len(axes), -np.inf)
+    for geom in geoms:
+        local = axes @ data.geom_xmat[geom].reshape(3, 3)
+        centre = axes @ data.geom_xpos[geom]
+        low = np.minimum(low, centre - reach(model, geom, -local))
+        high = np.maximum(high, centre + reach(model, geom, local))
+    return low, high
+
+
+def reach(model: mujoco.MjModel, geom: int, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The geom's support function: its extent along each unit direction in its own frame."""
+    kind, size = model.geom_type[geom], model.geom_size[geom]
+    along = np.abs(directions[:, 2])
+    if kind == _TYPE.mjGEOM_SPHERE:
+        extent = np.full(len(directions), size[0])
+    elif kind == _TYPE.mjGEOM_CAPSULE:
+        extent = size[0] + size[1] * along
+    elif kind == _TYPE.mjGEOM_CYLINDER:
+        extent = size[0] * np.hypot(directions[:, 0], directions[:, 1]) + size[1] * along
+    elif kind == _TYPE.mjGEOM_ELLIPSOID:
+        extent = np.linalg.norm(directions * size, axis=1)
+    elif kind == _TYPE.mjGEOM_MESH:
+        mesh = model.geom_dataid[geom]
+        start = model.mesh_vertadr[mesh]
+        extent = (model.mesh_vert[start : start + model.mesh_vertnum[mesh]] @ directions.T).max(0)
+    else:
+        centre, half = model.geom_aabb[geom, :3], model.geom_aabb[geom, 3:]
+        extent = directions @ centre + np.abs(directions) @ half
+    return np.asarray(extent, np.float64)

@@ -1,0 +1,211 @@
+"""A world that steps. One thread uses it; others go through a session's commands."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import mujoco
+
+from roqsim.core import diagnostics
+from roqsim.core.assembly import Assembly
+from roqsim.core.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
+from roqsim.core.endpoints import Input, Port
+from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
+from roqsim.core.imaging import Imager
+from roqsim.core.plan import EntityPlan, WorldPlan
+from roqsim.core.profile import Profile
+from roqsim.core.scene import Scene
+from roqsim.core.schedule import Schedule, exact, period
+from roqsim.core.snapshot import Snapshot
+from roqsim.core.state import State
+from roqsim.errors import DivergenceError, InputError, Problem, WorldError
+
+# Steps between looks at the divergence counters and at signals, when nothing else is due.
+_LONGEST_BATCH = 250
+
+Controller = Callable[[State, float], None]
+
+
+class Simulation:
+    """Raises WorldError, with every problem found, if `plan` does not build."""
+
+    def __init__(self, plan: WorldPlan, imager: Imager, profile: Profile | None = None) -> None:
+        diagnostics.capture_warnings()
+        self.plan = plan
+        self.timestep = exact(plan.scene.option.timestep)
+        self.generation = 0
+        self.episode = 0
+        self.fault: DivergenceError | None = None
+        self.dt = float(self.timestep)
+        self._profile = profile
+        self._mj_step = profile.timed("physics", mujoco.mj_step) if profile else mujoco.mj_step
+        self._feeds = Feeds(imager, self.snapshot, profile)
+        problems: list[Problem] = []
+        with ExitStack() as undo:
+            static = Assembly(plan.scene, plan.components, None, problems)
+            undo.callback(static.close)
+            if not static.measure(plan.origin, problems):
+                raise WorldError(*problems)
+            assemblies = [static, *_assemble(plan.entities, problems, undo)]
+            self.scene = Scene(assemblies, plan.origin)
+            if problems := problems + self.scene.bind(plan.seed, assemblies):
+                raise WorldError(*problems)
+            self.state = State(self.scene.model, self.timestep)
+            _reset(self.scene, self.state, assemblies)
+            self._schedule_controllers()
+            undo.pop_all()
+
+    def close(self) -> None:
+        with ExitStack() as closing:
+            for assembly in self.scene.assemblies:
+                closing.callback(assembly.close)
+
+    def advance(self, steps: int, *, wait_for_images: bool = True) -> None:
+        """Take exactly `steps` steps. Python runs when something is due, not once a step."""
+        if self.fault:
+            raise self.fault
+        feeds, mj_step = self._feeds, self._mj_step
+        observers = feeds.schedule
+        while True:
+            state = self.state
+            step = state.step
+            if step >= observers.due:
+                for ticker in observers.tickers:
+                    if step >= ticker.due:
+                        ticker.due = ticker.after(step)
+                        for observer in ticker.tasks:
+                            observer(self.state)
+                observers.update()
+                if wait_for_images and feeds.images_pending:
+                    feeds.wait_for_images()
+                continue  # A listener may have changed the world.
+            if steps <= 0:
+                return
+            controllers = self._controllers
+            if step >= controllers.due:
+                for timer in controllers.tickers:
+                    if step >= timer.due:
+                        timer.due = timer.after(step)
+                        dt = (timer.due - step) * self.dt
+                        for controller in timer.tasks:
+                            controller(state, dt)
+                controllers.update()
+            batch = min(observers.due - step, controllers.due - step, steps, _LONGEST_BATCH)
+            try:
+                mj_step(state.model, state.data, batch)
+            except mujoco.FatalError as error:
+                self.fault = DivergenceError(f"MuJoCo gave up: {error}")
+                raise self.fault from None
+            steps -= batch
+            state.step = step + batch
+            state.changed()
+            warned = state.warnings
+            if warned[BAD_ACCELERATION] or warned[BAD_VELOCITY] or warned[BAD_POSITION]:
+                self.fault = diagnostics.divergence(state)
+                raise self.fault
+
+    @property
+    def steps_to_next_output(self) -> int:
+        return self._feeds.schedule.due - self.state.step
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot.take(self.state, self.generation, self.episode)
+
+    def every(self, rate_hz: float, observer: Observer, name: str) -> Cancel:
+        return self._feeds.every([rate_hz], observer, self.state, name)
+
+    def subscribe(
+        self, port: Port, listener: Listener, rates: Mapping[str, float] | None = None
+    ) -> Cancel:
+        ports = self.scene.ports.values()
+        return self._feeds.subscribe(port, listener, self.state, ports, rates or {})
+
+    def read(self, port: Port) -> Any:
+        return self._feeds.read(port, self.state)
+
+    def write(self, port: Port, message: object) -> Any:
+        if not isinstance(port.endpoint, Input):
+            raise InputError(f"{port.key} is an output: it can be read, not written")
+        if not isinstance(message, port.endpoint.kind):
+            expected, given = port.endpoint.kind.__name__, type(message).__name__
+            raise InputError(f"{port.key} takes a {expected}, not a {given}")
+        return port.endpoint.write(message)
+
+    def rearrange(self, entities: Sequence[EntityPlan]) -> None:
+        """Make `entities` the world's, as one transaction. Those that stay keep all their state."""
+        old = self.scene
+        kept = {id(assembly.entity): assembly for assembly in old.assemblies}
+        problems: list[Problem] = []
+        with ExitStack() as undo:
+            fresh = _assemble([e for e in entities if id(e) not in kept], problems, undo)
+            if problems:
+                raise WorldError(*problems)
+            kept |= {id(assembly.entity): assembly for assembly in fresh}
+            scene = Scene([old.assemblies[0], *(kept[id(e)] for e in entities)], self.plan.origin)
+            undo.callback(old.bind, self.plan.seed)
+            if problems := scene.bind(self.plan.seed, fresh):
+                raise WorldError(*problems)
+            state = State(scene.model, self.timestep)
+            scene.carry_over(old, self.state, state)
+            _reset(scene, state, fresh)
+            undo.pop_all()
+        self.scene, self.state = scene, state
+        self.generation += 1
+        self._schedule_controllers()
+        for assembly in set(old.assemblies).difference(scene.assemblies):
+            for part in assembly.parts:
+                for port in part.ports:
+                    self._feeds.drop(port)
+            assembly.close()
+
+    def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
+        """With all three, the run repeats bit for bit as if it were newly loaded."""
+        if spawned and list(map(id, self.scene.entities.values())) != list(map(id, self.plan.entities)):
+            self.rearrange(self.plan.entities)
+        if time:
+            self.episode += 1
+            self.state.step = 0
+            self.state.data.time = 0.0
+            self._feeds.schedule.rewind()
+            self._controllers.rewind()
+        if state:
+            now = self.state.data.time
+            mujoco.mj_resetData(self.state.model, self.state.data)
+            self.state.data.time = now
+            self.state.mocap_twist[:] = 0.0
+            self.fault = None
+            _reset(self.scene, self.state, self.scene.assemblies)
+
+    def _schedule_controllers(self) -> None:
+        self._controllers: Schedule[Controller] = Schedule()
+        for part in self.scene.parts:
+            if rate := part.component.control_rate_hz:
+                control: Controller = part.component.control
+                if self._profile:
+                    control = self._profile.timed(part.address, control)
+                self._controllers.add([period(rate, self.timestep)], control, self.state.step)
+
+
+def _assemble(
+    entities: Sequence[EntityPlan], problems: list[Problem], undo: ExitStack
+) -> list[Assembly]:
+    """The assemblies that compile. `undo` closes all of them."""
+    assemblies = []
+    for entity in entities:
+        assembly = Assembly(entity.spec, entity.components, entity, problems)
+        undo.callback(assembly.close)
+        if assembly.measure(entity.origin, problems):
+            assemblies.append(assembly)
+    return assemblies
+
+
+def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:
+    for assembly in assemblies:
+        if entity := assembly.entity:
+            joints = scene.names.owned("joint", entity.name)
+            for joint, position in entity.home.items():
+                state.qpos[state.model.jnt_qposadr[joints[joint]]] = position
+        state.changed()
+        for part in assembly.parts:
+            part.component.reset(state)
+    state.changed()

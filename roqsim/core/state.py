@@ -1,0 +1,111 @@
+"""A model and its data at one step, as components read and write them."""
+
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from roqsim.core.geometry import Pose, Twist, add, cross, subtract, vec3
+
+_STALE, _POSES, _VELOCITIES, _FORCES = range(4)
+
+
+class Frame(NamedTuple):
+    """A frame fixed to a body: the body's id and the frame's pose in it."""
+
+    body: int
+    offset: Pose = Pose()
+
+
+class State:
+    """The state at `step`.
+
+    `mj_step` leaves derived quantities a step behind `qpos`. Call one of the `update_` methods
+    before reading them from `data`; none changes the trajectory, and a repeat costs nothing.
+    `qpos`, `qvel` and `ctrl` are views of `data` that index as fast as a list.
+    """
+
+    qpos: Any
+    qvel: Any
+    ctrl: Any
+
+    def __init__(self, model: mujoco.MjModel, timestep: Fraction) -> None:
+        self.model = model
+        self.data = mujoco.MjData(model)
+        self.timestep = timestep
+        self.step = 0
+        self._updated = _STALE
+        self.qpos = self.data.qpos.data
+        self.qvel = self.data.qvel.data
+        self.ctrl = self.data.ctrl.data
+        self.warnings = self.data.warning.number.data
+        # MuJoCo keeps no velocity for mocap bodies. World frame: linear, then angular.
+        self.mocap_twist = np.zeros((model.nmocap, 6))
+        self._xpos, self._xquat = self.data.xpos, self.data.xquat
+        self._nanoseconds = timestep.numerator * 10**9, timestep.denominator
+
+    @property
+    def stamp(self) -> int:
+        """Simulated time in nanoseconds."""
+        numerator, denominator = self._nanoseconds
+        return self.step * numerator // denominator
+
+    def changed(self) -> None:
+        """Say that `data` was written to, which outdates the derived quantities."""
+        self._updated = _STALE
+
+    def update_poses(self) -> None:
+        if self._updated < _POSES:
+            mujoco.mj_kinematics(self.model, self.data)
+            self._updated = _POSES
+
+    def update_velocities(self) -> None:
+        if self._updated < _VELOCITIES:
+            self.update_poses()
+            mujoco.mj_comPos(self.model, self.data)
+            mujoco.mj_comVel(self.model, self.data)
+            self._updated = _VELOCITIES
+
+    def update_forces(self) -> None:
+        """Contacts, forces and accelerations. It costs about as much as a step."""
+        if self._updated < _FORCES:
+            mujoco.mj_forward(self.model, self.data)
+            mujoco.mj_rnePostConstraint(self.model, self.data)
+            self._updated = _FORCES
+
+    def body_pose(self, body: int) -> Pose:
+        self.update_poses()
+        return Pose(tuple(self._xpos[body].tolist()), tuple(self._xquat[body].tolist()))
+
+    def pose(self, frame: Frame) -> Pose:
+        return self.body_pose(frame.body) @ frame.offset
+
+    def twist(self, frame: Frame) -> Twist:
+        """The velocity of the frame's origin, in world axes."""
+        self.update_velocities()
+        point = self.pose(frame).position
+        linear, angular = self._spatial(mujoco.mj_objectVelocity, frame.body)
+        linear = add(linear, cross(angular, subtract(point, self.body_pose(frame.body).position)))
+        mocap = self.model.body_mocapid[self.model.body_rootid[frame.body]]
+        if mocap >= 0:
+            carried, spin = vec3(self.mocap_twist[mocap, :3]), vec3(self.mocap_twist[mocap, 3:])
+            lever = subtract(point, vec3(self.data.mocap_pos[mocap]))
+            return Twist(add(add(linear, carried), cross(spin, lever)), add(angular, spin))
+        return Twist(linear, angular)
+
+    def proper_acceleration(self, frame: Frame) -> Twist:
+        """What an accelerometer at the frame's origin feels, in world axes: +g on z at rest."""
+        self.update_forces()
+        if self.model.body_treeid[frame.body] < 0:
+            return Twist(vec3(-self.model.opt.gravity))
+        lever = subtract(self.pose(frame).position, self.body_pose(frame.body).position)
+        spin = self._spatial(mujoco.mj_objectVelocity, frame.body).angular
+        linear, angular = self._spatial(mujoco.mj_objectAcceleration, frame.body)
+        return Twist(add(add(linear, cross(angular, lever)), cross(spin, cross(spin, lever))), angular)
+
+    def _spatial(self, function: Any, body: int) -> Twist:
+        result = np.empty(6)
+        function(self.model, self.data, mujoco.mjtObj.mjOBJ_XBODY, body, result, 0)
+        wx, wy, wz, x, y, z = result.tolist()
+        return Twist((x, y, z), (wx, wy, wz))

@@ -1,0 +1,127 @@
+"""What endpoints carry. SI units, and the frame conventions of REP 103."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.geometry import Pose, Quat, Twist, Vec3
+
+Diagonal = tuple[float, float, float, float, float, float]
+
+
+@dataclass(slots=True)
+class Stamped:
+    """`stamp` is the simulated time of the state in the message, in nanoseconds."""
+
+    stamp: int
+
+    @property
+    def time(self) -> float:
+        return self.stamp / 1e9
+
+
+class Transform(NamedTuple):
+    parent: str
+    child: str
+    pose: Pose
+
+
+@dataclass(slots=True)
+class Transforms(Stamped):
+    transforms: list[Transform]
+
+
+@dataclass(slots=True)
+class Odometry(Stamped):
+    """`pose` is in `frame`, `twist` in `child_frame`. Variances: x, y, z, roll, pitch, yaw."""
+
+    frame: str
+    child_frame: str
+    pose: Pose
+    twist: Twist
+    pose_variance: Diagonal
+    twist_variance: Diagonal
+
+
+@dataclass(slots=True)
+class JointState(Stamped):
+    names: list[str]
+    positions: list[float]
+    velocities: list[float]
+    efforts: list[float]
+
+
+@dataclass(slots=True)
+class LaserScan(Stamped):
+    """Ranges follow REP 117: -inf is too near, +inf no return, NaN a dropout."""
+
+    frame: str
+    angle_min: float
+    angle_increment: float
+    scan_time: float
+    range_min: float
+    range_max: float
+    ranges: NDArray[np.float32]
+
+
+@dataclass(slots=True)
+class Imu(Stamped):
+    """In the sensor's frame, with +g on z at rest. `orientation` is None if not measured."""
+
+    frame: str
+    orientation: Quat | None
+    angular_velocity: Vec3
+    linear_acceleration: Vec3
+    orientation_variance: Vec3
+    angular_velocity_variance: float
+    linear_acceleration_variance: float
+
+
+@dataclass(slots=True)
+class Image(Stamped):
+    """`pixels` is indexed by row from the top, then column. `encoding` is a ROS encoding name."""
+
+    frame: str
+    encoding: str
+    pixels: NDArray[np.generic]
+
+
+@dataclass(slots=True)
+class CompressedImage(Stamped):
+    frame: str
+    format: str
+    data: bytes
+
+
+@dataclass(slots=True)
+class CameraInfo(Stamped):
+    """Intrinsics in pixels. The centre of the top left pixel is (0, 0)."""
+
+    frame: str
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion_model: str = "plumb_bob"
+
+
+@dataclass(slots=True)
+class PointCloud(Stamped):
+    """`points` is rows x columns x 3, NaN where nothing was measured; `colors` is RGB."""
+
+    frame: str
+    points: NDArray[np.float32]
+    colors: NDArray[np.uint8] | None = None
+
+
+@dataclass(slots=True)
+class EntityState(Stamped):
+    """Ground truth of a frame's origin, in the world unless another frame was asked for."""
+
+    pose: Pose
+    twist: Twist
+    acceleration: Twist

@@ -1,0 +1,1 @@
+"""Pictures of snapshots, taken off the stepping thread."""

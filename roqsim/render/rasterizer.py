@@ -1,0 +1,95 @@
+"""Pictures through OpenGL."""
+
+import copy
+
+import mujoco
+import numpy as np
+
+from roqsim.core.geometry import rotate
+from roqsim.core.imaging import VISIBLE_GROUPS, Channel, Picture, View
+from roqsim.core.state import State
+from roqsim.render.gl import Context
+
+_FLAG = mujoco.mjtRndFlag
+_SOLIDS = int(mujoco.mjtCatBit.mjCAT_STATIC) | int(mujoco.mjtCatBit.mjCAT_DYNAMIC)
+
+
+class Rasterizer:
+    """Serves every camera from one context and one buffer. Use it on the context's thread."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._source: mujoco.MjModel | None = None
+        self._size = (0, 0)
+        self._buffers: mujoco.MjrContext | None = None
+        self._options = mujoco.MjvOption()
+        self._options.geomgroup[:] = VISIBLE_GROUPS
+        self._options.sitegroup[:] = 0
+        self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+
+    def close(self) -> None:
+        if self._buffers:
+            self._buffers.free()
+        self._context.handle.free()
+
+    def render(self, state: State, view: View, channels: Channel) -> Picture:
+        lens = view.lens
+        self._prepare(state.model, lens.width, lens.height)
+        self._pose_scene(state, view)
+        viewport = mujoco.MjrRect(0, 0, lens.width, lens.height)
+        mujoco.mjr_render(viewport, self._scene, self._buffers)
+        shape = (lens.height, lens.width)
+        color = np.empty((*shape, 3), np.uint8) if Channel.COLOR in channels else None
+        depth = np.empty(shape, np.float32) if Channel.DEPTH in channels else None
+        mujoco.mjr_readPixels(color, depth, viewport, self._buffers)
+        picture = Picture.empty()
+        if color is not None:
+            picture.color = color[::-1].copy()  # OpenGL's first row is the bottom one.
+        if depth is not None:
+            # The buffer holds reversed depth: linear in 1/z, 1 at `near` and 0 at `far`.
+            depth = depth[::-1]
+            picture.depth = 1 / (depth * (1 / lens.near - 1 / lens.far) + 1 / lens.far)
+            picture.depth[depth == 0] = np.inf
+        return picture
+
+    def _prepare(self, source: mujoco.MjModel, width: int, height: int) -> None:
+        size = max(self._size[0], width), max(self._size[1], height)
+        if source is self._source and size == self._size:
+            return
+        self._source, self._size = source, size
+        self._model = model = copy.copy(source)
+        model.vis.global_.offwidth, model.vis.global_.offheight = size
+        quality = model.vis.quality
+        quality.offsamples = 0  # Multisampling would take depth off the pixel's centre.
+        software = self._context.software
+        if software:
+            quality.shadowsize = 0
+            quality.numslices, quality.numstacks, quality.numquads = 16, 6, 1
+        if self._buffers:
+            self._buffers.free()
+        self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
+        self._buffers.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        self._scene = mujoco.MjvScene(model, model.ngeom + model.nwrap + 1000)
+        flags = self._scene.flags
+        flags[_FLAG.mjRND_SHADOW] = flags[_FLAG.mjRND_REFLECTION] = not software
+        flags[_FLAG.mjRND_HAZE] = False  # Haze is geometry, and would show up in the depth.
+
+    def _pose_scene(self, state: State, view: View) -> None:
+        model, data, lens = self._model, state.data, view.lens
+        state.update_velocities()
+        for update in (mujoco.mj_camlight, mujoco.mj_flex, mujoco.mj_tendon):
+            update(model, data)
+        pose = state.pose(view.frame)
+        forward = rotate(pose.orientation, (0.0, 0.0, 1.0))
+        for eye in self._scene.camera:
+            eye.pos, eye.forward = pose.position, forward
+            eye.up = rotate(pose.orientation, (0.0, -1.0, 0.0))
+            eye.frustum_near, eye.frustum_far = lens.near, lens.far
+            eye.frustum_top = lens.near * (lens.cy + 0.5) / lens.fy
+            eye.frustum_bottom = lens.near * (lens.cy + 0.5 - lens.height) / lens.fy
+            eye.frustum_width = lens.near * 0.5 * lens.width / lens.fx
+            eye.frustum_center = lens.near * (0.5 * lens.width - lens.cx - 0.5) / lens.fx
+        camera = mujoco.MjvCamera()
+        camera.type = mujoco.mjtCamera.mjCAMERA_USER
+        mujoco.mjv_updateScene(model, data, self._options, None, camera, _SOLIDS, self._scene)

@@ -1,0 +1,87 @@
+"""The loop that plays a session against the wall clock, for the command line and the ROS node."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from roqsim.core.commands import RunState, SetRunState
+from roqsim.core.pacing import ASAP, Pacer
+from roqsim.core.schedule import NEVER
+from roqsim.errors import DivergenceError
+from roqsim.session import Session
+
+# Wall seconds for which an idle loop sleeps before it lets the attachments catch up.
+_IDLE_WAIT = 0.1
+
+_log = logging.getLogger("roqsim")
+
+
+def run(session: Session, pacer: Pacer, *, steps: int | None = None, resilient: bool = False) -> int:
+    """Until the session quits or has taken `steps`. Returns the steps taken.
+
+    Divergence ends the run with its error, unless it is `resilient`: then it is logged, and the
+    session waits, paused, for a reset.
+    """
+    limit, taken = NEVER if steps is None else steps, 0
+    pacer.resume()
+    while session.run_state is not RunState.QUITTING and taken < limit:
+        try:
+            taken += _turn(session, pacer, limit - taken)
+        except DivergenceError as error:
+            if not resilient or steps is not None:
+                raise
+            _log.error("%s. The simulation is paused until it is reset.", error)
+    if pacer.factor != ASAP and pacer.wall > 1 and pacer.simulated < 0.95 * pacer.factor * pacer.wall:
+        achieved = pacer.simulated / pacer.wall
+        _log.warning("the run reached %.3gx real time, not the %gx asked for", achieved, pacer.factor)
+    return taken
+
+
+def _turn(session: Session, pacer: Pacer, most: int) -> int:
+    if session.stepping:
+        session.serve()
+        taken = _timed_advance(session, pacer, min(most, pacer.burst())) if session.stepping else 0
+    elif session.run_state is RunState.PLAYING:
+        return _play(session, pacer, most)
+    else:
+        session.serve(_IDLE_WAIT)
+        taken = 0
+    pacer.resume()
+    return taken
+
+
+def _play(session: Session, pacer: Pacer, most: int) -> int:
+    """Wait until the next slice's end is due, so that its messages go out on time, and take it."""
+    simulation = session.simulation
+    steps = min(most, pacer.slice(simulation.dt, simulation.steps_to_next_output))
+    wait = pacer.wait_before(steps * simulation.dt)
+    session.serve(min(wait, _IDLE_WAIT))
+    if session.run_state is not RunState.PLAYING or (wait and pacer.wait_before(steps * simulation.dt)):
+        return 0
+    taken = _timed_advance(session, pacer, steps)
+    pacer.played(taken * simulation.dt)
+    return taken
+
+
+def _timed_advance(session: Session, pacer: Pacer, steps: int) -> int:
+    start = time.perf_counter()
+    if taken := session.advance(steps):
+        pacer.measured(taken, time.perf_counter() - start)
+    return taken
+
+
+@contextmanager
+def quitting_on_signals(session: Session) -> Iterator[None]:
+    """SIGINT and SIGTERM ask the session to quit, as any other client might. Main thread only."""
+
+    def quit_session(*_: object) -> None:
+        session.submit(SetRunState(RunState.QUITTING))
+
+    previous = {n: signal.signal(n, quit_session) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

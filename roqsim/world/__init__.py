@@ -1,0 +1,1 @@
+"""From files to plans: world YAML, overrides, models and their manifests."""

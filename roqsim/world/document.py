@@ -1,0 +1,81 @@
+"""A world file and everything it extends, as one document."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from roqsim.core.config import Config, key
+from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
+from roqsim.world.entries import LIST_KEYS, Entry, read_entries
+from roqsim.world.nodes import Table, merged
+from roqsim.world.resources import WORLD_SUFFIXES, Resolver
+from roqsim.world.validation import describe, validate
+from roqsim.world.yaml_reader import read_yaml
+
+_MOST_ANCESTORS = 32
+
+
+class Header(Config):
+    """The top level of a world file."""
+
+    version: Literal[1] = key(1, "Version of the world format.")
+    extends: str | None = key(None, "A world to start from: a path or `package:name`.")
+    disable: tuple[str, ...] = key((), "Names or addresses of inherited entries to drop.")
+    sim: dict[str, Any] | None = key(None, "Settings, merged deeply over the inherited ones.")
+    components: Any = key(None, "Entries, appended to the inherited ones.")
+    plugins: Any = key(None, "The same list in the older dialect.")
+
+
+@dataclass
+class Document:
+    """`disabled` holds addresses that may yet turn up in a manifest."""
+
+    sim: Table
+    entries: list[Entry] = field(default_factory=list)
+    disabled: list[tuple[str, Origin]] = field(default_factory=list)
+
+
+def read_document(
+    node: Any, origin: Origin, resolver: Resolver, problems: list[Problem], seen: tuple[Path, ...] = ()
+) -> Document:
+    """Raises WorldError when there is no document to go on with."""
+    if not isinstance(node, Table):
+        message = f"a world is a mapping with `sim` and `components`, not {describe(node)}"
+        raise WorldError(Problem("resolve", origin, message))
+    valid = validate(Header, node, "", problems) is not None
+    document = Document(Table(origin))
+    if isinstance(node.get("extends"), str):
+        document = _parent(node["extends"], node.at("extends"), resolver, problems, seen)
+    if isinstance(node.get("sim"), Table):
+        document.sim = merged(document.sim, node["sim"])
+    if valid and "disable" in node:
+        for name, at in node["disable"].located():
+            _disable(document, name, at, problems)
+    if any(name in node for name in LIST_KEYS):
+        document.entries += read_entries(node, problems)
+    return document
+
+
+def _parent(
+    reference: str, at: Origin, resolver: Resolver, problems: list[Problem], seen: tuple[Path, ...]
+) -> Document:
+    try:
+        path = resolver.beside(at).find(reference, "world", WORLD_SUFFIXES)
+        if path.resolve() in seen or len(seen) > _MOST_ANCESTORS:
+            raise InputError(f"{path} extends itself, or has over {_MOST_ANCESTORS} ancestors")
+    except InputError as error:
+        raise WorldError(*problems, Problem("resolve", at, f"extends: {error}")) from None
+    origin = Origin(str(path))
+    return read_document(read_yaml(path), origin, resolver, problems, (*seen, path.resolve()))
+
+
+def _disable(document: Document, name: str, at: Origin, problems: list[Problem]) -> None:
+    entries = document.entries
+    matches = [e for e in entries if name in (e.address, e.label, e.alias, e.ref)]
+    if not matches and "." in name:
+        document.disabled.append((name, at))
+    elif not matches:
+        hint = suggest(name, (entry.address for entry in entries))
+        problems.append(Problem("config", at, f"disable: no inherited entry named {name!r}{hint}"))
+    gone = {entry.label for entry in matches if entry.spawns}
+    document.entries = [e for e in entries if e not in matches and e.owner not in gone]

@@ -1,0 +1,182 @@
+"""A model file and its manifest, brought into the one shape that spawning works with."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import mujoco
+
+from roqsim.core import geometry
+from roqsim.core.config import Config, key
+from roqsim.core.geometry import Vec3
+from roqsim.core.plan import Link
+from roqsim.errors import NotFoundError, Origin, Problem, WorldError
+from roqsim.world import mjcf
+from roqsim.world.entries import Entry, read_entries
+from roqsim.world.mjcf import ModelError
+from roqsim.world.nodes import Items, Table
+from roqsim.world.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
+from roqsim.world.validation import validate
+from roqsim.world.yaml_reader import read_text, read_yaml
+
+# Sites in this group are TF frames.
+FRAME_GROUP = 4
+
+_log = logging.getLogger("roqsim")
+
+
+class FrameConfig(Config):
+    name: str = key(..., "The new frame.", min_length=1)
+    parent: str | None = key(None, "A body or an earlier frame; the root by default.")
+    pos: Vec3 = key(geometry.ZERO, "In the parent, m.")
+    rpy: Vec3 = key(geometry.ZERO, "In the parent, rad.")
+
+
+class Manifest(Config):
+    """`MODEL.manifest.yaml`, beside a model."""
+
+    version: Literal[1] = key(1, "Version of the manifest format.")
+    components: Any = key(None, "Entries that every spawn of the model gets.")
+    plugins: Any = key(None, "The same list in the older dialect.")
+    assets: tuple[str, ...] = key((), "Packages in which to look for meshes and textures too.")
+    frames: tuple[FrameConfig, ...] = key((), "Further TF frames, which sensors can mount on.")
+    home: dict[str, float] = key({}, "Start position by joint name.")
+
+
+@dataclass
+class Model:
+    """`spec` has one root body and nothing else in its world body.
+
+    The root is free if the model is meant to move, and has no joint otherwise. Its pose in the
+    spec is the one it was drawn in. `links` is the TF tree, parents first.
+    """
+
+    name: str
+    spec: mujoco.MjSpec
+    links: list[Link]
+    entries: list[Entry] = field(default_factory=list)
+    home: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Any:
+        return self.spec.worldbody.first_body()
+
+    @property
+    def free(self) -> bool:
+        return bool(self.root.joints)
+
+
+def load_model(reference: str, resolver: Resolver) -> Model:
+    """Raises InputError. Each call gives a spec of its own, for the caller to edit."""
+    path = resolver.find(reference, "model", MODEL_SUFFIXES)
+    here = resolver.at(path.parent)
+    manifest, entries = _read_manifest(path, here)
+    lenders = [here.package(name) for name in manifest.assets]
+    spec = mjcf.read_mjcf(read_text(path, mjcf.MAX_BYTES), str(path), here, lenders)
+    model = from_spec(stem(path), spec)
+    model.entries += entries
+    model.home |= manifest.home
+    for frame in manifest.frames:
+        _add_frame(model, frame)
+    return model
+
+
+def _read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry]]:
+    path = model.with_name(stem(model) + MANIFEST_SUFFIX)
+    node = read_yaml(resolver.permit(path)) if is_file(path) else None
+    origin = Origin(str(path))
+    table = node if isinstance(node, Table) else Table(origin)
+    if node is not None and node is not table:
+        table.put("components" if isinstance(node, Items) else "plugins", node, origin)
+    problems: list[Problem] = []
+    manifest = validate(Manifest, table, "", problems)
+    entries = read_entries(table, problems)
+    for entry in entries:
+        if entry.spawns:
+            problems.append(Problem("config", entry.origin, f"a manifest cannot hold {entry.ref}"))
+    if problems or manifest is None:
+        raise WorldError(*problems)
+    return manifest, entries
+
+
+def from_spec(name: str, spec: mujoco.MjSpec) -> Model:
+    """Take a model out of whatever surroundings its file gave it."""
+    home = _home_keyframe(spec)
+    world = spec.worldbody
+    floors = [geom for geom in world.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
+    if floors:
+        _log.warning("%s: its floor is left out; the world has its own", name)
+    skies = [t for t in spec.textures if t.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]
+    for element in (*floors, *skies, *world.lights, *spec.keys):
+        spec.delete(element)
+    spec.memory = -1
+    roots = list(world.bodies)
+    free = [body for body in roots if any(_is_free(joint) for joint in body.joints)]
+    if not roots and not world.geoms:
+        raise ModelError(f"{name} has no body or geom")
+    if free and (len(roots) > 1 or world.geoms):
+        raise ModelError(f"{name} has a free body among other things; load it as `sim.world`")
+    if free:
+        for element in (*world.sites, *world.cameras):
+            spec.delete(element)
+    elif len(roots) != 1 or world.geoms or world.sites or world.cameras or roots[0].joints:
+        spec = _under_one_root(spec, name)
+    for index, body in enumerate(spec.bodies[1:]):
+        body.name = body.name or (f"body_{index}" if index else "base_link")
+    return Model(name, spec, _links(spec), home=home)
+
+
+def _is_free(joint: Any) -> bool:
+    return bool(joint.type == mujoco.mjtJoint.mjJNT_FREE)
+
+
+def _under_one_root(spec: mujoco.MjSpec, name: str) -> mujoco.MjSpec:
+    outer = mujoco.MjSpec()
+    taken = {body.name for body in spec.bodies}
+    root = outer.worldbody.add_body(name=f"{name}_mount" if "base_link" in taken else "base_link")
+    outer.attach(spec, prefix="", frame=root.add_frame())
+    return outer
+
+
+def _home_keyframe(spec: mujoco.MjSpec) -> dict[str, float]:
+    """The hinge and slide positions of a keyframe named `home`."""
+    if spec.key("home") is None:
+        return {}
+    model = compiled(spec)
+    qpos = model.key("home").qpos
+    joints = (model.joint(i) for i in range(model.njnt))
+    return {j.name: float(qpos[j.qposadr[0]]) for j in joints if j.name and len(j.qpos0) == 1}
+
+
+def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    try:
+        return spec.copy().compile()
+    except ValueError as error:
+        raise ModelError(mjcf.compiler_message(error)) from None
+
+
+def _links(spec: mujoco.MjSpec) -> list[Link]:
+    bodies = spec.bodies[1:]
+    names = {body.name for body in bodies}
+    sites = [s for s in spec.sites if s.group == FRAME_GROUP and s.name and s.name not in names]
+    return [
+        *(Link(body.parent.name, body.name, not body.joints) for body in bodies[1:]),
+        *(Link(site.parent.name, site.name, True) for site in sites),
+    ]
+
+
+def _add_frame(model: Model, frame: FrameConfig) -> None:
+    spec, parent = model.spec, frame.parent or model.root.name
+    pose = geometry.Pose(frame.pos, geometry.from_rpy(*frame.rpy))
+    if spec.body(frame.name) or spec.site(frame.name):
+        raise ModelError(f"the manifest's frame {frame.name!r} is already in {model.name}")
+    body = spec.body(parent)
+    if body is None:
+        if spec.site(parent) is None:
+            raise NotFoundError("parent frame", parent, (link.child for link in model.links))
+        site = compiled(spec).site(parent)
+        body = spec.site(parent).parent
+        pose = geometry.Pose(geometry.vec3(site.pos), geometry.quat(site.quat)) @ pose
+    body.add_site(name=frame.name, pos=pose.position, quat=pose.orientation, group=FRAME_GROUP)
+    model.links.append(Link(parent, frame.name, True))

@@ -1,0 +1,53 @@
+"""Poses as world files write them."""
+
+import math
+from typing import Self
+
+from pydantic import model_validator
+
+from roqsim.core import geometry
+from roqsim.core.config import Config, key
+from roqsim.core.geometry import MAX_COORDINATE, Pose, Quat
+
+_REACH = {"ge": -MAX_COORDINATE, "le": MAX_COORDINATE}
+
+
+class Position(Config):
+    x: float = key(0.0, "m.", **_REACH)
+    y: float = key(0.0, "m.", **_REACH)
+    z: float | None = key(None, "m. Without it, a model stands on the floor.", **_REACH)
+
+
+class Orientation(Config):
+    roll: float = key(0.0, "About the fixed x axis, rad.")
+    pitch: float = key(0.0, "Then about y, rad.")
+    yaw: float = key(0.0, "Then about z, rad.")
+    x: float = key(0.0, "Of a quaternion, in place of the angles.")
+    y: float = key(0.0, "Of a quaternion.")
+    z: float = key(0.0, "Of a quaternion.")
+    w: float = key(1.0, "Of a quaternion.")
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        given = self.model_fields_set
+        if given & set("xyzw") and given - set("xyzw"):
+            raise ValueError("give roll, pitch and yaw, or x, y, z and w, not both")
+        if not abs(math.hypot(self.w, self.x, self.y, self.z) - 1) < 0.05:
+            raise ValueError("x, y, z and w must make a unit quaternion")
+        return self
+
+    @property
+    def quaternion(self) -> Quat:
+        if self.model_fields_set & set("xyzw"):
+            return geometry.normalized((self.w, self.x, self.y, self.z))
+        return geometry.from_rpy(self.roll, self.pitch, self.yaw)
+
+
+class Placement(Config):
+    position: Position = key(Position.model_construct(), "In the world.")
+    orientation: Orientation = key(Orientation.model_construct(), "In the world.")
+
+    @property
+    def pose(self) -> Pose:
+        position = self.position
+        return Pose((position.x, position.y, position.z or 0.0), self.orientation.quaternion)

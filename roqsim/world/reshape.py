@@ -1,0 +1,84 @@
+"""Edits that a spawn makes to its model."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import mujoco
+import numpy as np
+
+from roqsim.core import geometry, shapes
+from roqsim.core.geometry import Pose
+from roqsim.errors import NotFoundError
+from roqsim.world.mjcf import ModelError
+from roqsim.world.models import Model, compiled
+
+
+def scale(spec: mujoco.MjSpec, factor: float) -> None:
+    """Scale every length, at the same density."""
+    for element in (*spec.bodies[1:], *spec.frames, *spec.joints, *spec.cameras):
+        element.pos = element.pos * factor
+    for shape in (*spec.geoms, *spec.sites):
+        shape.pos, shape.size = shape.pos * factor, shape.size * factor
+        shape.fromto = shape.fromto * factor
+    for mesh in spec.meshes:
+        mesh.scale = mesh.scale * factor
+    for field in spec.hfields:
+        field.size = field.size * factor
+    for body in spec.bodies[1:]:
+        body.ipos = body.ipos * factor
+    _scale_given_masses(spec, factor**3, factor**5)
+
+
+def set_mass(spec: mujoco.MjSpec, mass: float) -> None:
+    """Give the whole model that mass, spread as it was."""
+    present = compiled(spec).body_mass.sum()
+    if present <= 0:
+        raise ModelError("the model has no mass to scale")
+    factor = mass / present
+    for geom in spec.geoms:
+        geom.density *= factor
+    _scale_given_masses(spec, factor, factor)
+
+
+def _scale_given_masses(spec: mujoco.MjSpec, mass: float, inertia: float) -> None:
+    for geom in spec.geoms:
+        geom.mass *= mass  # NaN, which stays NaN, where the density decides.
+    for body in spec.bodies[1:]:
+        body.mass *= mass
+        body.inertia, body.fullinertia = body.inertia * inertia, body.fullinertia * inertia
+
+
+def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:
+    for geom in spec.geoms:
+        geom.friction[: len(friction)] = friction
+        geom.priority = max(geom.priority, 1)  # Or the floor's would win whenever it is higher.
+
+
+def seat_root(model: Model, free_joint: str | None) -> None:
+    """Make the root free under that joint name, or mocap, and put it at the origin."""
+    root, spec = model.root, model.spec
+    root.pos = geometry.ZERO
+    root.mocap = free_joint is None
+    if free_joint is None:
+        for joint in list(root.joints):
+            spec.delete(joint)
+    elif not root.joints:
+        root.add_freejoint(name=free_joint)
+    elif not root.joints[0].name:
+        root.joints[0].name = free_joint
+
+
+def rest_height(model: Model, pose: Pose, home: Mapping[str, float]) -> float:
+    """The root's height at which the model, turned as in `pose`, touches a floor at z = 0."""
+    built = compiled(model.spec)
+    data = mujoco.MjData(built)
+    joints = {built.joint(i).name: i for i in range(built.njnt)}
+    for name, position in home.items():
+        if name not in joints:
+            raise NotFoundError("joint", name, joints)
+        data.qpos[built.jnt_qposadr[joints[name]]] = position
+    mujoco.mj_kinematics(built, data)
+    solid = np.flatnonzero(built.geom_contype | built.geom_conaffinity)
+    up = geometry.rotate(geometry.conjugate(pose.orientation), (0.0, 0.0, 1.0))
+    low, _ = shapes.bounding_box(built, data, solid if len(solid) else range(built.ngeom), np.array([up]))
+    return -float(low[0]) if math.isfinite(low[0]) else 0.0

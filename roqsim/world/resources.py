@@ -1,0 +1,205 @@
+"""Finding worlds, models and assets by path, URI or name, and keeping strangers inside bounds."""
+
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from roqsim.errors import InputError, Origin, suggest
+
+WORLD_SUFFIXES = (".yaml", ".yml")
+MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro")
+MANIFEST_SUFFIX = ".manifest.yaml"
+
+_MODELS = Path(__file__).resolve().parent.parent / "models"
+_BUNDLED = {
+    "roqsim_mobile": _MODELS / "mobile",
+    "roqsim_arms": _MODELS / "arms",
+    "roqsim_assets": _MODELS / "assets",
+    "roqsim_people": _MODELS / "people",
+    "roqsim_scenes": _MODELS / "scenes",
+}
+_OWN_PACKAGE = "roqsim_ros_bridge"
+_SUBFOLDERS = (".", "worlds", "models", "urdf")
+_REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
+_URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
+
+
+class MissingFileError(InputError):
+    """A reference leads to no file."""
+
+
+class ForbiddenPathError(InputError):
+    """A request from outside named a file beyond the allowed folders."""
+
+
+def own_share() -> Path:
+    """The folder with this package's worlds/, launch/ and config/, however it was installed."""
+    here = Path(__file__).resolve()
+    if (here.parents[2] / "package.xml").is_file():
+        return here.parents[2]
+    prefixes = [*here.parents, *_ament_prefixes()]
+    return next(p for prefix in prefixes if (p := prefix / "share" / _OWN_PACKAGE).is_dir())
+
+
+def registered_packages() -> dict[str, Path]:
+    """The bundled packages, and those that name a module in the `roqsim.packages` group."""
+    from importlib.metadata import entry_points
+
+    packages = {**_BUNDLED, _OWN_PACKAGE: own_share()}
+    for entry in entry_points(group="roqsim.packages"):
+        spec = importlib.util.find_spec(entry.module)
+        if spec and spec.submodule_search_locations:
+            packages.setdefault(entry.name, Path(next(iter(spec.submodule_search_locations))))
+    return packages
+
+
+def installed_package(name: str) -> Path | None:
+    if name in _BUNDLED:  # Without the cost of reading entry points.
+        return _BUNDLED[name]
+    if name == _OWN_PACKAGE:
+        return own_share()
+    for prefix in _ament_prefixes():
+        if (prefix / "share/ament_index/resource_index/packages" / name).is_file():
+            return prefix / "share" / name
+    return registered_packages().get(name)
+
+
+def _ament_prefixes() -> list[Path]:
+    return [*_path_list("AMENT_PREFIX_PATH"), Path(sys.prefix)]
+
+
+def _path_list(variable: str) -> list[Path]:
+    return [Path(p) for p in os.environ.get(variable, "").split(os.pathsep) if p]
+
+
+def contents(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
+    """The worlds or models that a package folder offers, by name."""
+    found: dict[str, Path] = {}
+    for suffix in suffixes:
+        for subfolder in _SUBFOLDERS:
+            paths = sorted((folder / subfolder).glob(f"*{suffix}"))
+            if subfolder == "models":
+                nested = sorted((folder / subfolder).glob(f"*/*{suffix}"))
+                paths += [path for path in nested if stem(path) == path.parent.name]
+            for path in paths:
+                if not path.name.endswith(MANIFEST_SUFFIX) and path.name != "package.xml":
+                    found.setdefault(stem(path), path)
+    return found
+
+
+def stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".xacro")).stem if ".urdf." in path.name else path.stem
+
+
+def is_file(path: Path) -> bool:
+    """False too for a name that the system refuses, such as an overlong one."""
+    return os.path.isfile(path)
+
+
+@dataclass(frozen=True)
+class Resolver:
+    """Relative paths start at `base`. `folders` are searched for packages that are not installed.
+
+    A `confined` resolver serves requests from outside the process: it yields only files under
+    `folders` and installed packages, and nothing that it loads may name code to run.
+    """
+
+    base: Path = Path()
+    folders: tuple[Path, ...] = ()
+    confined: bool = False
+
+    def at(self, folder: Path) -> "Resolver":
+        return replace(self, base=folder)
+
+    def beside(self, origin: Origin) -> "Resolver":
+        """For a path written at `origin`: relative to that file, if it is one."""
+        return self.at(Path(origin.file).parent) if is_file(Path(origin.file)) else self
+
+    def find(self, reference: str, what: str, suffixes: tuple[str, ...]) -> Path:
+        """A world or model by path, URI, `package:name`, or the bare name of a packaged one."""
+        if (named := _REFERENCE.fullmatch(reference)) and not is_file(self.base / reference):
+            package, name = named.groups()
+            folder = self.package(package)
+            offered = contents(folder, suffixes)
+            if name in offered or is_file(folder / name):
+                return self.permit(offered.get(name, folder / name))
+            raise MissingFileError(f"{package} has no {what} {name!r}{suggest(name, offered)}")
+        if "/" in reference or "." in reference or is_file(self.base / reference):
+            return self.file(reference, what)
+        known: list[str] = []
+        for offered in self._offers(suffixes):
+            if reference in offered:
+                return self.permit(offered[reference])
+            known += offered
+        raise MissingFileError(f"no {what} named {reference!r}{suggest(reference, known)}")
+
+    def _offers(self, suffixes: tuple[str, ...]) -> Iterator[dict[str, Path]]:
+        yield from (contents(folder, suffixes) for folder in _BUNDLED.values())
+        yield from (contents(folder, suffixes) for folder in registered_packages().values())
+        yield from (contents(folder, suffixes) for folder in (self.base, *self.folders))
+
+    def file(self, reference: str, what: str = "file") -> Path:
+        """An existing file by path, or by `file://`, `package://` or `model://` URI."""
+        path = self.permit(self._path(reference))
+        if not is_file(path):
+            siblings = os.listdir(path.parent) if os.path.isdir(path.parent) else []
+            state = "is a folder" if os.path.isdir(path) else "does not exist"
+            hint = suggest(path.name, siblings, most=0)
+            raise MissingFileError(f"the {what} {str(path)!r} {state}{hint}")
+        return path
+
+    def _path(self, reference: str) -> Path:
+        if "\0" in reference:
+            raise MissingFileError(f"{reference!r} is not a path")
+        if not (uri := _URI.fullmatch(reference)):
+            return self.base / os.path.expanduser(reference)
+        scheme, rest = uri.group(1), unquote(uri.group(2)).replace("\0", "")
+        if scheme == "file":
+            return self.base / rest.removeprefix("localhost")
+        if scheme not in ("package", "model"):
+            raise MissingFileError(f"{reference!r}: only file:// and package:// URIs are read")
+        package, _, inside = rest.partition("/")
+        return self.package(package) / inside.lstrip("/")
+
+    def package(self, name: str) -> Path:
+        """An installed package's folder, or a source folder of that name near `base`."""
+        if folder := installed_package(name):
+            return folder
+        here = self.base.resolve()
+        roots = [here, *here.parents, *self.folders, *_path_list("ROS_PACKAGE_PATH")]
+        for folder in (candidate for root in roots for candidate in (root, root / name)):
+            if folder.name == name and os.path.isdir(folder) or _package_name(folder) == name:
+                return folder
+        raise MissingFileError(
+            f"no package named {name!r}{suggest(name, registered_packages(), most=0)}; source its "
+            "workspace, or pass the folder that holds it as --resource-dir"
+        )
+
+    def permit(self, path: Path) -> Path:
+        """`path`, if it may be read. Links are followed, except those an installer put there."""
+        if self.confined:
+            real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
+            shares = [prefix / "share" for prefix in _ament_prefixes()]
+            if not (
+                any(real.is_relative_to(f.resolve()) for f in (*self.folders, _MODELS))
+                or (".." not in path.parts and any(map(lexical.is_relative_to, shares)))
+                or any(real.is_relative_to(f.resolve()) for f in registered_packages().values())
+            ):
+                raise ForbiddenPathError(
+                    f"{str(path)!r} is outside the folders that requests may read; "
+                    "start the simulator with --resource-dir to allow its folder"
+                )
+        return path
+
+
+def _package_name(folder: Path) -> str | None:
+    manifest = folder / "package.xml"
+    if not is_file(manifest):
+        return None
+    name = re.search(r"<name>\s*(\S+?)\s*</name>", manifest.read_text(errors="replace"))
+    return name.group(1) if name else None

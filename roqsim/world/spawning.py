@@ -1,0 +1,87 @@
+"""Planning an entity for a world that is already running."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+
+from roqsim.core.commands import NameTakenError, Spawn
+from roqsim.core.config import ros_namespace
+from roqsim.core.geometry import Pose
+from roqsim.core.plan import EntityPlan
+from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.world.entries import Entry
+from roqsim.world.models import Model, load_model
+from roqsim.world.planner import Planner, as_namespace
+from roqsim.world.resources import Resolver
+from roqsim.world.spawns import check_name
+
+_ORIGIN = Origin("spawn request")
+_log = logging.getLogger("roqsim")
+
+
+class InvalidNamespaceError(InputError):
+    """ROS would not accept the namespace."""
+
+
+def spawn_ref(model: Model) -> str:
+    """A model with components or actuators is a robot; any other is a prop."""
+    return "spawn_robot" if model.entries or model.spec.actuators else "spawn_model"
+
+
+def plan_spawn(
+    request: Spawn, pose: Pose, present: Collection[EntityPlan], resolver: Resolver
+) -> EntityPlan:
+    """`pose` is in the world."""
+    if request.name:
+        check_name(request.name)
+    namespace = checked_namespace(request.namespace)
+    model = load_model(request.model, resolver)
+    name = _free_name(request.name or model.name.replace(".", "_"), request.allow_renaming, present)
+    ref = spawn_ref(model)
+    (x, y, z), (qw, qx, qy, qz) = pose
+    stands = z == 0 and (ref == "spawn_model" or model.free)
+    placement = {
+        "position": {"x": x, "y": y, "z": None if stands else z},
+        "orientation": {"x": qx, "y": qy, "z": qz, "w": qw},
+    }
+    robots = (entity for entity in present if entity.kind == "robot")
+    if ref == "spawn_robot" and not namespace and any(not robot.namespace for robot in robots):
+        namespace = as_namespace(name)
+        _log.warning("another robot has the plain topics, so %r gets /%s", name, namespace)
+    entry = Entry.of(ref, _ORIGIN, model=model.name, pose=placement, namespace=namespace)
+    entry.label = name
+    problems: list[Problem] = []
+    planner = Planner(resolver, problems)
+    planner.models[name] = model
+    planner.plan([entry], [])
+    if problems:
+        raise WorldError(*problems)
+    return planner.entities[0]
+
+
+def plan_return(
+    request: Spawn, pose: Pose | None, declared: EntityPlan, present: Collection[EntityPlan]
+) -> EntityPlan:
+    """An entity that the world declares, as declared unless the request says otherwise."""
+    name = _free_name(request.name or declared.name, request.allow_renaming, present)
+    if pose and pose.position[2] == 0:
+        pose = pose._replace(position=(*pose.position[:2], declared.pose.position[2]))
+    namespace = checked_namespace(request.namespace) or declared.namespace
+    return replace(declared, name=name, pose=pose or declared.pose, namespace=namespace)
+
+
+def checked_namespace(namespace: str) -> str:
+    try:
+        return ros_namespace(namespace)
+    except ValueError as error:
+        raise InvalidNamespaceError(f"the namespace {namespace!r} is not valid: {error}") from None
+
+
+def _free_name(name: str, may_rename: bool, present: Collection[EntityPlan]) -> str:
+    taken = {entity.name for entity in present}
+    if name in taken and not may_rename:
+        raise NameTakenError(f"an entity named {name!r} exists; allow renaming, or choose another")
+    candidates = (name, *(f"{name}_{n}" for n in range(1, len(taken) + 1)))
+    name = next(candidate for candidate in candidates if candidate not in taken)
+    check_name(name)
+    return name
