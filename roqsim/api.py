@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from roqsim.core import commands
 from roqsim.core.geometry import Pose, Twist
-from roqsim.messages import EntityState
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, StateError
+from roqsim.messages import EntityState
 from roqsim.session import Session
 from roqsim.world.loader import load_world
-from roqsim.world.overrides import from_mapping
+from roqsim.world.overrides import for_seed, from_mapping
 from roqsim.world.resources import Resolver
 
 
@@ -28,7 +28,7 @@ def load(
 
     `overrides` takes the paths of `--set`, dotted or nested. Raises WorldError.
     """
-    changes = from_mapping(overrides or {}) + from_mapping({} if seed is None else {"sim.seed": seed})
+    changes = from_mapping(overrides or {}) + for_seed(None if seed is None else int(seed))
     resolver = Resolver(folders=tuple(map(Path, resource_dirs)))
     return Simulator(Session(load_world(os.fspath(target), changes, resolver)))
 
@@ -103,7 +103,9 @@ class Simulator:
         """Send a message to an input. Returns the input's answer, if it gives one."""
         return self._session.execute(commands.Write(endpoint, message))
 
-    def drive(self, robot: str, linear: float, angular: float = 0.0, *, lateral: float = 0.0) -> None:
+    def drive(
+        self, robot: str, linear: float, angular: float = 0.0, *, lateral: float = 0.0
+    ) -> None:
         """Command a base in m/s and rad/s. Like `cmd_vel`, it lasts for `cmd_vel_timeout`."""
         self.write(f"{robot}/cmd_vel", Twist((linear, lateral, 0.0), (0.0, 0.0, angular)))
 
@@ -111,7 +113,7 @@ class Simulator:
         """The true pose, velocity and acceleration of an entity or link, in the world."""
         return self._session.execute(commands.GetEntityState(name))
 
-    def set_state(self, name: str, pose: Pose | None = None, twist: Twist | None = Twist()) -> None:  # noqa: B008
+    def set_state(self, name: str, pose: Pose | None = None, twist: Twist | None = Twist()) -> None:
         """Teleport an entity, to rest unless a `twist` is given. None keeps the present value."""
         self._session.execute(commands.SetEntityState(name, pose, twist))
 

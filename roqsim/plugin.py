@@ -6,4 +6,14 @@ from roqsim.core.endpoints import Input, Output
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame, State
 
-__all__ = ["Component", "Config", "Frame", "Input", "Output", "ProducerConfig", "Scope", "State", "key"]
+__all__ = [
+    "Component",
+    "Config",
+    "Frame",
+    "Input",
+    "Output",
+    "ProducerConfig",
+    "Scope",
+    "State",
+    "key",
+]

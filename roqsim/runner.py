@@ -18,7 +18,9 @@ _IDLE_WAIT = 0.1
 _log = logging.getLogger("roqsim")
 
 
-def run(session: Session, pacer: Pacer, *, steps: int | None = None, resilient: bool = False) -> int:
+def run(
+    session: Session, pacer: Pacer, *, steps: int | None = None, resilient: bool = False
+) -> int:
     """Until the session quits or has taken `steps`. Returns the steps taken.
 
     Divergence ends the run with its error, unless it is `resilient`: then it is logged, and the
@@ -33,9 +35,15 @@ def run(session: Session, pacer: Pacer, *, steps: int | None = None, resilient: 
             if not resilient or steps is not None:
                 raise
             _log.error("%s. The simulation is paused until it is reset.", error)
-    if pacer.factor != ASAP and pacer.wall > 1 and pacer.simulated < 0.95 * pacer.factor * pacer.wall:
+    if (
+        pacer.factor != ASAP
+        and pacer.wall > 1
+        and pacer.simulated < 0.95 * pacer.factor * pacer.wall
+    ):
         achieved = pacer.simulated / pacer.wall
-        _log.warning("the run reached %.3gx real time, not the %gx asked for", achieved, pacer.factor)
+        _log.warning(
+            "the run reached %.3gx real time, not the %gx asked for", achieved, pacer.factor
+        )
     return taken
 
 
@@ -58,7 +66,8 @@ def _play(session: Session, pacer: Pacer, most: int) -> int:
     steps = min(most, pacer.slice(simulation.dt, simulation.steps_to_next_output))
     wait = pacer.wait_before(steps * simulation.dt)
     session.serve(min(wait, _IDLE_WAIT))
-    if session.run_state is not RunState.PLAYING or (wait and pacer.wait_before(steps * simulation.dt)):
+    early = wait and pacer.wait_before(steps * simulation.dt)
+    if early or session.run_state is not RunState.PLAYING or session.simulation is not simulation:
         return 0
     taken = _timed_advance(session, pacer, steps)
     pacer.played(taken * simulation.dt)

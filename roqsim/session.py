@@ -4,17 +4,20 @@ import queue
 from collections import deque
 from concurrent.futures import Future
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 from roqsim import scene_commands
 from roqsim.core import commands
-from roqsim.core.commands import AlreadyThereError, Command, RunState, Step
+from roqsim.core.commands import Command, RunState, Step
 from roqsim.core.profile import Profile
 from roqsim.core.simulation import Simulation
 from roqsim.errors import DivergenceError, InputError, StateError
+from roqsim.refusals import AlreadyThereError, NoWorldError
 from roqsim.render.worker import RenderWorker
-from roqsim.world.loader import World
+from roqsim.world import catalog
+from roqsim.world.loader import World, load_requested
+from roqsim.world.overrides import for_seed
 
 Result = TypeVar("Result")
 
@@ -26,6 +29,11 @@ class Attachment(Protocol):
         """Catch up. `changed` follows a command, before its reply; otherwise time has passed."""
 
     def close(self) -> None: ...
+
+
+class Loaded(NamedTuple):
+    world: World
+    simulation: Simulation
 
 
 @dataclass
@@ -42,16 +50,38 @@ class Session:
     files only in the world's folder, installed packages and the resource folders.
     """
 
-    def __init__(self, world: World, *, profile: Profile | None = None, confine: bool = False) -> None:
-        self.world = world
+    def __init__(
+        self,
+        world: World,
+        *,
+        seed: int | None = None,
+        profile: Profile | None = None,
+        confine: bool = False,
+    ) -> None:
+        """`seed` is given to the worlds that are loaded later."""
         self.run_state = RunState.PLAYING
-        self.confine = confine
+        self.renderer = RenderWorker()
+        self._seed = seed
+        self._profile = profile
+        self._resolver = replace(world.resolver, confined=confine)
         self._queue: queue.SimpleQueue[tuple[Command[Any], Future[Any]]] = queue.SimpleQueue()
         self._stepping: deque[_Stepping] = deque()
         self._attachments: list[Attachment] = []
         self._closed = False
-        self.renderer = RenderWorker()
-        self.simulation = Simulation(world.plan, self.renderer, profile)
+        self.loaded: Loaded | None = Loaded(world, Simulation(world.plan, self.renderer, profile))
+
+    @property
+    def simulation(self) -> Simulation:
+        return self._require_world().simulation
+
+    @property
+    def world(self) -> World:
+        return self._require_world().world
+
+    def _require_world(self) -> Loaded:
+        if self.loaded is None:
+            raise NoWorldError("no world is loaded")
+        return self.loaded
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +101,8 @@ class Session:
         self._closed = True
         self.run_state = RunState.QUITTING
         with ExitStack() as closing:
-            closing.callback(self.simulation.close)
+            if self.loaded:
+                closing.callback(self.loaded.simulation.close)
             for attachment in self._attachments:
                 closing.callback(attachment.close)
             closing.callback(self.renderer.close)
@@ -85,16 +116,6 @@ class Session:
         if self._closed:
             self._refuse_waiting()
         return future
-
-    def call(self, command: Command[Result], timeout: float | None = None) -> Result:
-        """Submit and wait, from another thread. A command that times out never runs later."""
-        future = self.submit(command)
-        try:
-            return future.result(timeout)
-        except TimeoutError:
-            if future.cancel():
-                raise StateError(f"{type(command).__name__} timed out after {timeout} s") from None
-            return future.result()
 
     def _refuse_waiting(self) -> None:
         while True:
@@ -179,10 +200,10 @@ class Session:
     def _begin(self, command: Step, future: "Future[None]") -> None:
         if command.steps < 0:
             raise InputError(f"cannot take {command.steps} steps")
-        if self.run_state is not RunState.PAUSED:
-            raise StateError(f"stepping needs a paused simulation; it is {self.run_state.value}")
         if fault := self.simulation.fault:
             raise fault
+        if self.run_state is not RunState.PAUSED:
+            raise StateError(f"stepping needs a paused simulation; it is {self.run_state.value}")
         self._sync(changed=True)
         self._stepping.append(_Stepping(command, future))
 
@@ -196,16 +217,40 @@ class Session:
                 self._change_run_state(target)
             case commands.Reset(time, state, spawned):
                 self._reset(time=time, state=state, spawned=spawned)
+            case commands.LoadWorld():
+                world, notes = load_requested(command, for_seed(self._seed), self._resolver)
+                self._replace(Loaded(world, Simulation(world.plan, self.renderer, self._profile)))
+                result = world.listing, notes
+            case commands.UnloadWorld():
+                self._require_world()
+                self._replace(None)
+            case commands.ListModels(sources):
+                result = catalog.list_models(self._resolver, sources)
+            case commands.ListWorlds(sources):
+                result = catalog.list_worlds(self._resolver, sources)
             case _:
-                result = scene_commands.execute(command, self.simulation, self.world, self.confine)
+                world, simulation = self._require_world()
+                resolver = self._resolver.at(world.resolver.base)
+                result = scene_commands.execute(command, simulation, world, resolver)
         if not isinstance(command, commands.Write):
             self._sync(changed=True)
         return cast(Result, result)
 
-    def _reset(self, **scope: bool) -> None:
-        self._interrupt("the simulation was reset")
+    def _end_run(self, reason: str) -> None:
+        self._interrupt(reason)
         self.renderer.wait()  # No picture of the old run may come out after the reply.
+
+    def _reset(self, **scope: bool) -> None:
+        self._end_run("the simulation was reset")
         self.simulation.reset(**scope)
+
+    def _replace(self, loaded: Loaded | None) -> None:
+        self._end_run("the world was unloaded")
+        old, self.loaded = self.loaded, loaded
+        if self.run_state is not RunState.QUITTING:
+            self.run_state = RunState.STOPPED if loaded else RunState.NO_WORLD
+        if old:
+            old.simulation.close()
 
     def _change_run_state(self, target: RunState) -> None:
         if target is RunState.PAUSED and self._stepping:
@@ -215,6 +260,8 @@ class Session:
             raise AlreadyThereError(f"the simulation is already {target.value}")
         if self.run_state is RunState.QUITTING:
             raise StateError("the simulation is quitting")
+        if target is not RunState.QUITTING:
+            self._require_world()
         if target is RunState.PLAYING and self.simulation.fault:
             raise StateError(f"reset the simulation first: {self.simulation.fault}")
         self._interrupt(f"the simulation is now {target.value}")

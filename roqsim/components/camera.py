@@ -16,11 +16,11 @@ from roqsim.core.config import NonNegative, Positive, Rate, Topic, key
 from roqsim.core.endpoints import Endpoint, ImageOutput
 from roqsim.core.geometry import Pose, conjugate, quat, vec3
 from roqsim.core.imaging import Channel, Lens, Picture, View
-from roqsim.messages import CameraInfo, CompressedImage, Image, PointCloud
 from roqsim.core.scope import Scope
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import Frame
 from roqsim.errors import InputError, NotFoundError
+from roqsim.messages import CameraInfo, CompressedImage, Image, PointCloud
 
 MAX_PIXELS_A_SIDE = 4096
 
@@ -41,7 +41,9 @@ class CameraConfig(MountConfig):
     frame_id: str | None = key(None, "`LABEL_optical_frame` by default.", min_length=1)
     width: int = pixels(640, "Pixels.")
     height: int = pixels(480, "Pixels.")
-    fovy: float | None = key(None, "Vertical view, degrees: the MJCF camera's, or 45.", gt=0, lt=180)
+    fovy: float | None = key(
+        None, "Vertical view, degrees: the MJCF camera's, or 45.", gt=0, lt=180
+    )
     rate_hz: Rate = key(10.0, "Images per simulated second.")
     topic_prefix: Topic = key("camera", "Start of every topic's name.")
     compressed: bool = key(True, "Offer the `compressed` and `compressedDepth` topics.")
@@ -101,7 +103,9 @@ class Camera(Component[CameraConfig]):
             raise
         if model.cam_mode[camera] != mujoco.mjtCamLight.mjCAMLIGHT_FIXED:
             raise InputError(f"the camera {config.camera!r} must have mode 'fixed'")
-        optical = Pose(vec3(model.cam_pos[camera]), quat(model.cam_quat[camera])) @ _OPTICAL_IN_MUJOCO
+        optical = (
+            Pose(vec3(model.cam_pos[camera]), quat(model.cam_quat[camera])) @ _OPTICAL_IN_MUJOCO
+        )
         offset = optical @ _BODY_IN_OPTICAL @ config.offset @ _OPTICAL_IN_BODY
         return Frame(int(model.cam_bodyid[camera]), offset), float(model.cam_fovy[camera])
 

@@ -42,7 +42,10 @@ class DiffDriveConfig(DriveConfig):
         """The joints and the actuators of the left side, then of the right."""
         return [
             (self.left_joints or (self.left_joint,), self.left_actuators or (self.left_actuator,)),
-            (self.right_joints or (self.right_joint,), self.right_actuators or (self.right_actuator,)),
+            (
+                self.right_joints or (self.right_joint,),
+                self.right_actuators or (self.right_actuator,),
+            ),
         ]
 
 

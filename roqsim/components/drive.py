@@ -12,10 +12,10 @@ from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import NonNegative, Rate, key
 from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.geometry import Pose, Twist, checked_twist, from_yaw
-from roqsim.messages import Diagonal, JointState, Odometry, Transform, Transforms
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.messages import Diagonal, JointState, Odometry, Transform, Transforms
 
 # Forward, left and about the vertical: a pose, a displacement or a velocity.
 Planar = tuple[float, float, float]
@@ -25,7 +25,9 @@ _VARIANCE = (1e-3, 1e-3, _UNMEASURED, _UNMEASURED, _UNMEASURED, 1e-3)
 
 
 class DriveConfig(ProducerConfig):
-    cmd_vel_timeout: NonNegative = key(1.5, "Simulated seconds that a command lasts; 0 is for ever.")
+    cmd_vel_timeout: NonNegative = key(
+        1.5, "Simulated seconds that a command lasts; 0 is for ever."
+    )
     stamped_cmd_vel: bool = key(False, "Listen for TwistStamped until a publisher shows its type.")
     control_rate_hz: Rate = key(100.0, "Rate of the controller and of the odometry's integration.")
     odom_rate_hz: Rate = key(50.0, "Rate of `odom`, its transform and `joint_states`.")

@@ -6,9 +6,9 @@ from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Rate, key
 from roqsim.core.endpoints import Output
 from roqsim.core.geometry import conjugate
-from roqsim.messages import Odometry, Transform, Transforms
 from roqsim.core.scope import WORLD_FRAME, Scope
 from roqsim.core.state import State
+from roqsim.messages import Odometry, Transform, Transforms
 
 _EXACT = (0.0,) * 6
 

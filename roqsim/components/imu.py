@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from roqsim.components.mount import Mount, MountConfig
 from roqsim import messages
+from roqsim.components.mount import Mount, MountConfig
 from roqsim.core import geometry
 from roqsim.core.component import Component
 from roqsim.core.config import NonNegative, Rate, Topic, key

@@ -7,10 +7,10 @@ import mujoco
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Rate, key
 from roqsim.core.endpoints import Output
-from roqsim.messages import JointState
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.messages import JointState
 
 _SCALAR = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
@@ -44,7 +44,9 @@ class Joints:
 
 
 class JointStatesConfig(ProducerConfig):
-    joints: tuple[str, ...] | None = key(None, "Joints to report; by default every hinge and slide.")
+    joints: tuple[str, ...] | None = key(
+        None, "Joints to report; by default every hinge and slide."
+    )
     rate_hz: Rate = key(50.0, "Messages per simulated second.")
 
 
@@ -59,4 +61,6 @@ class JointStates(Component[JointStatesConfig]):
 
     def endpoints(self) -> Iterator[Output]:
         rate = self.config.rate_hz
-        yield Output("joint_states", JointState, "joint_states", rate, lambda s: self._joints.read(s))
+        yield Output(
+            "joint_states", JointState, "joint_states", rate, lambda s: self._joints.read(s)
+        )

@@ -15,21 +15,25 @@ from roqsim.core.config import NonNegative, Positive, Rate, key
 from roqsim.core.endpoints import Output
 from roqsim.core.geometry import Pose
 from roqsim.core.imaging import VISIBLE_GROUPS
-from roqsim.messages import LaserScan
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
+from roqsim.messages import LaserScan
 
 
 class BeamsConfig(MountConfig):
     site: str | None = key("lidar", "Site to mount on.")
-    frame_id: str | None = key(None, "TF frame. By default the site, or `LABEL_link` if off it.", min_length=1)
+    frame_id: str | None = key(
+        None, "TF frame. By default the site, or `LABEL_link` if off it.", min_length=1
+    )
     rays: int = key(360, "Beams in one sweep.", ge=1, le=100_000)
     angle_min: float = key(0.0, "Angle of the first beam from x, rad.")
     angle_max: float = key(math.tau, "Angle of the last. A full circle stops one beam short, rad.")
     range_min: NonNegative = key(0.164, "Nearer hits read -inf, m.")
     range_max: Positive = key(20.0, "Farther hits read +inf, m.")
     rate_hz: Rate = key(10.0, "Sweeps per simulated second.")
-    exclude_body: str | None = key(None, "Link that beams pass through; by default the lidar's own.")
+    exclude_body: str | None = key(
+        None, "Link that beams pass through; by default the lidar's own."
+    )
     range_stddev: NonNegative = key(0.0, "Gaussian range noise, m.")
     dropout_percent: float = key(0.0, "Share of beams that read NaN.", ge=0, le=100)
 
@@ -56,7 +60,9 @@ class BeamsConfig(MountConfig):
 class Beams:
     """Unit `directions` in the sensor's frame, cast against what a camera would see."""
 
-    def __init__(self, config: BeamsConfig, label: str, scope: Scope, directions: NDArray[np.float64]) -> None:
+    def __init__(
+        self, config: BeamsConfig, label: str, scope: Scope, directions: NDArray[np.float64]
+    ) -> None:
         on_site = config.site if not config.body and config.offset == Pose() else None
         frame_id = config.frame_id or on_site or f"{label}_link"
         self.mount = Mount(scope, config, config.locate(scope), frame_id)

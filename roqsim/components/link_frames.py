@@ -6,10 +6,10 @@ from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Rate, key
 from roqsim.core.endpoints import Output
 from roqsim.core.geometry import Pose
-from roqsim.messages import Transform, Transforms
 from roqsim.core.plan import Link
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame, State
+from roqsim.messages import Transform, Transforms
 
 ENDPOINTS = ("link_tf", "link_tf_static")
 
@@ -19,7 +19,7 @@ class LinkFramesConfig(ProducerConfig):
 
 
 class LinkFrames(Component[LinkFramesConfig]):
-    """The transforms between a robot's links. Every robot has one, unless it is disabled."""
+    """The transforms between a robot's links, and its URDF. Every robot has this component."""
 
     config_type = LinkFramesConfig
     needs_entity = True
@@ -27,16 +27,21 @@ class LinkFrames(Component[LinkFramesConfig]):
     def bind(self, scope: Scope) -> None:
         links = scope.entity.links if scope.entity else ()
         edges = [(link, scope.frame(link.parent), scope.frame(link.child)) for link in links]
+        self._urdf = scope.entity.urdf if scope.entity else ""
         self._fixed = [edge for edge in edges if edge[0].fixed]
         self._moving = [edge for edge in edges if not edge[0].fixed]
 
     def endpoints(self) -> Iterator[Output]:
         moving, fixed = ENDPOINTS
+        if self._urdf:
+            yield Output("robot_description", str, "robot_description", None, lambda _: self._urdf)
         if self._moving:
             rate = self.config.rate_hz
             yield Output(moving, Transforms, "tf", rate, lambda s: _transforms(s, self._moving))
         if self._fixed:
-            yield Output(fixed, Transforms, "tf_static", None, lambda s: _transforms(s, self._fixed))
+            yield Output(
+                fixed, Transforms, "tf_static", None, lambda s: _transforms(s, self._fixed)
+            )
 
 
 def _transforms(state: State, edges: list[tuple[Link, Frame, Frame]]) -> Transforms:

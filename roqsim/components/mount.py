@@ -10,10 +10,10 @@ from roqsim.core.component import ProducerConfig
 from roqsim.core.config import key
 from roqsim.core.endpoints import Output
 from roqsim.core.geometry import Pose, Quat, Vec3
-from roqsim.messages import Transform, Transforms
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame
 from roqsim.errors import InputError
+from roqsim.messages import Transform, Transforms
 
 
 def _unit(quat: Quat) -> Quat:
@@ -67,7 +67,11 @@ class Mount:
         if self._emit:
             transforms = [self._transform]
             yield Output(
-                "tf_static", Transforms, "tf_static", None, lambda s: Transforms(s.stamp, transforms)
+                "tf_static",
+                Transforms,
+                "tf_static",
+                None,
+                lambda s: Transforms(s.stamp, transforms),
             )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import mujoco
 
+from roqsim.core.catalog import EntityInfo
 from roqsim.core.component import AnyComponent, ProducerConfig
 from roqsim.core.endpoints import Port
 from roqsim.core.plan import ComponentPlan, EntityPlan
@@ -69,6 +70,7 @@ class Assembly:
         problems: list[Problem],
     ) -> None:
         self.entity = entity
+        self.info = entity.info if entity else EntityInfo()
         self.spec = spec.copy()
         self.parts: list[Part] = []
         self.sizes: dict[str, int] = {}

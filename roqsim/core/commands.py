@@ -5,14 +5,15 @@ The type argument of each is what its future resolves to.
 
 import enum
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+from roqsim.core.catalog import Box, EntityFilter, EntityInfo, Listing, Listings, NamedPose
 from roqsim.core.geometry import Pose, Twist
 from roqsim.messages import EntityState
-from roqsim.errors import InputError, StateError
 
-Result = TypeVar("Result", covariant=True)
+Result = TypeVar("Result")
 
 
 class RunState(enum.Enum):
@@ -20,18 +21,17 @@ class RunState(enum.Enum):
     PLAYING = "playing"
     PAUSED = "paused"
     QUITTING = "quitting"
-
-
-class AlreadyThereError(StateError):
-    """The simulation is in the state that was asked for."""
-
-
-class NameTakenError(InputError):
-    """Another entity has that name."""
+    NO_WORLD = "without a world"
 
 
 class Command(Generic[Result]):
     __slots__ = ()
+
+
+class Commander(Protocol):
+    """Whatever takes commands, from any thread."""
+
+    def submit(self, command: Command[Result]) -> Future[Result]: ...
 
 
 @dataclass(frozen=True)
@@ -74,32 +74,60 @@ class Write(Command[Any]):
 
 @dataclass(frozen=True)
 class ListEntities(Command[list[str]]):
-    """`pattern` is a POSIX extended regular expression, sought anywhere in the name."""
+    where: EntityFilter = EntityFilter()
 
-    pattern: str = ""
+
+@dataclass(frozen=True)
+class GetEntityStates(Command[dict[str, EntityState]]):
+    where: EntityFilter = EntityFilter()
 
 
 @dataclass(frozen=True)
 class GetEntityState(Command[EntityState]):
+    """`name` is an entity or a link."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class SetEntityState(Command[None]):
-    """None keeps the present value. `frame` is the world if empty, or an entity or link."""
+    """None keeps the present value. `frame` is the world if empty, or an entity or link.
+
+    `accelerating` says that an acceleration was asked for, which only a static entity refuses.
+    """
 
     name: str
     pose: Pose | None = None
     twist: Twist | None = None
     frame: str = ""
+    accelerating: bool = False
+
+
+@dataclass(frozen=True)
+class GetEntityInfo(Command[EntityInfo]):
+    name: str
+
+
+@dataclass(frozen=True)
+class SetEntityInfo(Command[None]):
+    name: str
+    info: EntityInfo
+
+
+@dataclass(frozen=True)
+class GetEntityBounds(Command[Box | None]):
+    """In the frame of the entity's root. None if it has no geometry."""
+
+    name: str
 
 
 @dataclass(frozen=True)
 class Spawn(Command[str]):
     """Resolves to the entity's name.
 
-    `model` is what a world's `model` key takes. With none, `name` is an entry that the world
-    declares with `present: false`. A pose at z = 0 stands a free model on the floor.
+    `model` is what a world's `model` key takes; without it, `text` is the URDF or MJCF itself.
+    With neither, `name` is an entity that the world declares but that is not present.
+    A pose at z = 0 stands a free model on the floor.
     """
 
     model: str = ""
@@ -108,8 +136,49 @@ class Spawn(Command[str]):
     frame: str = ""
     namespace: str = ""
     allow_renaming: bool = False
+    text: str = ""
 
 
 @dataclass(frozen=True)
 class Delete(Command[None]):
     name: str
+
+
+@dataclass(frozen=True)
+class GetNamedPoses(Command[tuple[NamedPose, ...]]):
+    pass
+
+
+@dataclass(frozen=True)
+class GetWorld(Command[Listing]):
+    pass
+
+
+@dataclass(frozen=True)
+class LoadWorld(Command[tuple[Listing, list[str]]]):
+    """Replaces the world by `target`, or else by the YAML or MJCF in `text`, and stops.
+
+    Resolves to the world and what was left out of it. A failure leaves the old world running.
+    """
+
+    target: str = ""
+    text: str = ""
+    skip_unknown_elements: bool = False
+    skip_bad_assets: bool = False
+
+
+@dataclass(frozen=True)
+class UnloadWorld(Command[None]):
+    pass
+
+
+@dataclass(frozen=True)
+class ListModels(Command[Listings]):
+    """`sources` are packages or folders to search as well."""
+
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ListWorlds(Command[Listings]):
+    sources: tuple[str, ...] = ()

@@ -9,12 +9,12 @@ from typing import Any
 
 from roqsim.core.endpoints import ImageOutput, Input, Output, Port
 from roqsim.core.imaging import Exposure, Imager, Picture
-from roqsim.messages import Transforms
 from roqsim.core.profile import Profile
 from roqsim.core.schedule import Schedule, period
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.messages import Transforms
 
 Listener = Callable[[Any], object]
 Observer = Callable[[State], object]

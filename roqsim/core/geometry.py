@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from roqsim.errors import InputError
+from roqsim.refusals import InvalidPoseError
 
 Vec3 = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
@@ -116,10 +117,6 @@ class Twist(NamedTuple):
 
     def rotated(self, by: Quat) -> "Twist":
         return Twist(rotate(by, self.linear), rotate(by, self.angular))
-
-
-class InvalidPoseError(InputError):
-    """A pose is not finite, is out of reach, or has no unit quaternion."""
 
 
 def checked_pose(pose: Pose) -> Pose:

@@ -2,6 +2,7 @@
 
 import mujoco
 
+from roqsim.core.commands import SetEntityState
 from roqsim.core.geometry import (
     Pose,
     Twist,
@@ -12,11 +13,11 @@ from roqsim.core.geometry import (
     rotate,
     vec3,
 )
-from roqsim.messages import EntityState
 from roqsim.core.scene import Scene
 from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.state import Frame, State
 from roqsim.errors import InputError
+from roqsim.messages import EntityState
 
 _WORLD_NAMES = ("", "world", WORLD_FRAME)
 
@@ -33,12 +34,11 @@ def get_state(scene: Scene, state: State, name: str) -> EntityState:
     return EntityState(state.stamp, state.pose(frame), state.twist(frame), acceleration)
 
 
-def set_state(
-    scene: Scene, state: State, name: str, pose: Pose | None, twist: Twist | None, frame: str
-) -> None:
-    """Move a free or mocap body at once. None keeps the present value; `frame` is of both."""
+def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
+    """Move a free or mocap body at once."""
+    name, pose, twist = request.name, request.pose, request.twist
     target = scene.frame(name)
-    reference = frame_pose(scene, state, frame)
+    reference = frame_pose(scene, state, request.frame)
     pose = state.pose(target) if pose is None else reference @ checked_pose(pose)
     if twist is None:
         twist = state.twist(target)
@@ -57,7 +57,9 @@ def set_state(
         data.qvel[velocity : velocity + 6] = twist.linear + spin
     else:
         entity = scene.entities.get(model.body(body).name.partition("/")[0])
-        if twist != Twist() and not (entity and entity.motion == "driven"):
+        if (twist != Twist() or request.accelerating) and not (
+            entity and entity.motion == "driven"
+        ):
             raise InputError(f"{name!r} is static: it can be given a pose, but no velocity")
         data.mocap_pos[mocap], data.mocap_quat[mocap] = pose
         state.mocap_twist[mocap] = twist.linear + twist.angular

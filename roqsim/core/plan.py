@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import mujoco
 
+from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config
 from roqsim.core.geometry import Pose
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage
@@ -50,6 +51,7 @@ class EntityPlan:
     """`spec` is never edited. Its one root body is free, or mocap unless `motion` is physics.
 
     `home` holds the start position of each joint that does not start at its reference.
+    `urdf` is the robot's description for ROS tools, if it came from one.
     """
 
     name: str
@@ -63,6 +65,8 @@ class EntityPlan:
     prefix: str = ""
     links: tuple[Link, ...] = ()
     home: Mapping[str, float] = field(default_factory=dict)
+    urdf: str = ""
+    info: EntityInfo = field(default_factory=EntityInfo)
     components: tuple[ComponentPlan, ...] = ()
 
 

@@ -6,12 +6,12 @@ import mujoco
 
 from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.endpoints import Input, Port
-from roqsim.messages import JointState, Transforms
 from roqsim.core.names import Names, unique
 from roqsim.core.plan import EntityPlan
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
+from roqsim.messages import JointState, Transforms
 
 MAX_ENTITIES = 5000
 
@@ -25,9 +25,8 @@ class Scene:
 
     def __init__(self, assemblies: Sequence[Assembly], origin: Origin) -> None:
         self.assemblies = tuple(assemblies)
-        self.entities: dict[str, EntityPlan] = {
-            assembly.entity.name: assembly.entity for assembly in assemblies if assembly.entity
-        }
+        self._by_name = {a.entity.name: a for a in assemblies if a.entity}
+        self.entities = {a.entity.name: a.entity for a in assemblies if a.entity}
         try:
             if len(self.entities) > MAX_ENTITIES:
                 raise ValueError(f"a world holds at most {MAX_ENTITIES} entities")
@@ -109,6 +108,9 @@ class Scene:
             raise NotFoundError("entity", name, self.entities)
         return self.entities[name]
 
+    def assembly(self, name: str) -> Assembly:
+        return self._by_name[self.entity(name).name]
+
     def frame(self, name: str) -> Frame:
         """An entity's root body, or a body or site as `entity/name` or by a unique bare name."""
         if name in self.entities:
@@ -123,6 +125,8 @@ class Scene:
         """A port as `entity.component/endpoint`, or `entity/endpoint` or `endpoint` if unique."""
         if name in self.ports:
             return self.ports[name]
-        short = {key: f"{p.entity or p.component}/{p.endpoint.name}" for key, p in self.ports.items()}
+        short = {
+            key: f"{p.entity or p.component}/{p.endpoint.name}" for key, p in self.ports.items()
+        }
         matches = [key for key, p in self.ports.items() if name in (short[key], p.endpoint.name)]
         return self.ports[unique("endpoint", name, matches, short.values())]

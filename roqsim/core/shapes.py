@@ -6,7 +6,21 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.core.catalog import Box
+from roqsim.core.geometry import vec3
+
 _TYPE = mujoco.mjtGeom
+
+
+def tree_bounds(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> Box | None:
+    """Around the geoms of a root body and all below it, in the root's frame."""
+    geoms = np.flatnonzero(model.body_rootid[model.geom_bodyid] == root)
+    if not len(geoms):
+        return None
+    axes = data.xmat[root].reshape(3, 3).T
+    low, high = bounding_box(model, data, geoms, axes)
+    origin = axes @ data.xpos[root]
+    return Box(vec3(low - origin), vec3(high - origin))
 
 
 def bounding_box(

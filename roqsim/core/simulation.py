@@ -160,7 +160,9 @@ class Simulation:
 
     def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """With all three, the run repeats bit for bit as if it were newly loaded."""
-        if spawned and list(map(id, self.scene.entities.values())) != list(map(id, self.plan.entities)):
+        if spawned and list(map(id, self.scene.entities.values())) != list(
+            map(id, self.plan.entities)
+        ):
             self.rearrange(self.plan.entities)
         if time:
             self.episode += 1
@@ -202,6 +204,7 @@ def _assemble(
 def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:
     for assembly in assemblies:
         if entity := assembly.entity:
+            assembly.info = entity.info
             joints = scene.names.owned("joint", entity.name)
             for joint, position in entity.home.items():
                 state.qpos[state.model.jnt_qposadr[joints[joint]]] = position

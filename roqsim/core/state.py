@@ -102,7 +102,9 @@ class State:
         lever = subtract(self.pose(frame).position, self.body_pose(frame.body).position)
         spin = self._spatial(mujoco.mj_objectVelocity, frame.body).angular
         linear, angular = self._spatial(mujoco.mj_objectAcceleration, frame.body)
-        return Twist(add(add(linear, cross(angular, lever)), cross(spin, cross(spin, lever))), angular)
+        return Twist(
+            add(add(linear, cross(angular, lever)), cross(spin, cross(spin, lever))), angular
+        )
 
     def _spatial(self, function: Any, body: int) -> Twist:
         result = np.empty(6)

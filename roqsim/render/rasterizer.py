@@ -48,7 +48,8 @@ class Rasterizer:
         if depth is not None:
             # The buffer holds reversed depth: linear in 1/z, 1 at `near` and 0 at `far`.
             depth = depth[::-1]
-            picture.depth = 1 / (depth * (1 / lens.near - 1 / lens.far) + 1 / lens.far)
+            inverse = depth * np.float32(1 / lens.near - 1 / lens.far) + np.float32(1 / lens.far)
+            picture.depth = np.reciprocal(inverse)
             picture.depth[depth == 0] = np.inf
         return picture
 

@@ -62,7 +62,9 @@ class Raycaster:
 def _geom_colors(model: mujoco.MjModel) -> NDArray[np.float64]:
     """RGB by geom id, with a row to spare for misses. A texture counts as its mean colour."""
     tints = model.mat_rgba[:, :3].astype(np.float64)
-    for material, texture in enumerate(model.mat_texid[:, int(mujoco.mjtTextureRole.mjTEXROLE_RGB)]):
+    for material, texture in enumerate(
+        model.mat_texid[:, int(mujoco.mjtTextureRole.mjTEXROLE_RGB)]
+    ):
         if texture >= 0:
             start, depth = model.tex_adr[texture], model.tex_nchannel[texture]
             count = model.tex_width[texture] * model.tex_height[texture] * depth

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from roqsim.core.catalog import NamedPose
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
-from roqsim.world.entries import LIST_KEYS, Entry, read_entries
+from roqsim.world.entries import Entry, read_entries
 from roqsim.world.nodes import Table, merged
+from roqsim.world.placement import NamedPoseConfig
 from roqsim.world.resources import WORLD_SUFFIXES, Resolver
 from roqsim.world.validation import describe, validate
 from roqsim.world.yaml_reader import read_yaml
@@ -21,6 +23,9 @@ class Header(Config):
     version: Literal[1] = key(1, "Version of the world format.")
     extends: str | None = key(None, "A world to start from: a path or `package:name`.")
     disable: tuple[str, ...] = key((), "Names or addresses of inherited entries to drop.")
+    description: str | None = key(None, "What the world is for.")
+    tags: tuple[str, ...] | None = key(None, "For /get_available_worlds.")
+    poses: dict[str, NamedPoseConfig] = key({}, "Places by name, added to the inherited ones.")
     sim: dict[str, Any] | None = key(None, "Settings, merged deeply over the inherited ones.")
     components: Any = key(None, "Entries, appended to the inherited ones.")
     plugins: Any = key(None, "The same list in the older dialect.")
@@ -33,26 +38,34 @@ class Document:
     sim: Table
     entries: list[Entry] = field(default_factory=list)
     disabled: list[tuple[str, Origin]] = field(default_factory=list)
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    poses: dict[str, NamedPose] = field(default_factory=dict)
 
 
 def read_document(
-    node: Any, origin: Origin, resolver: Resolver, problems: list[Problem], seen: tuple[Path, ...] = ()
+    node: Any,
+    origin: Origin,
+    resolver: Resolver,
+    problems: list[Problem],
+    seen: tuple[Path, ...] = (),
 ) -> Document:
     """Raises WorldError when there is no document to go on with."""
     if not isinstance(node, Table):
         message = f"a world is a mapping with `sim` and `components`, not {describe(node)}"
         raise WorldError(Problem("resolve", origin, message))
-    valid = validate(Header, node, "", problems) is not None
+    header = validate(Header, node, "", problems) or Header()
     document = Document(Table(origin))
     if isinstance(node.get("extends"), str):
         document = _parent(node["extends"], node.at("extends"), resolver, problems, seen)
     if isinstance(node.get("sim"), Table):
         document.sim = merged(document.sim, node["sim"])
-    if valid and "disable" in node:
-        for name, at in node["disable"].located():
-            _disable(document, name, at, problems)
-    if any(name in node for name in LIST_KEYS):
-        document.entries += read_entries(node, problems)
+    for index, name in enumerate(header.disable):
+        _disable(document, name, node["disable"].origins[index], problems)
+    document.entries += read_entries(node, problems)
+    document.description = header.description or document.description
+    document.tags = document.tags if header.tags is None else header.tags
+    document.poses |= {name: pose.named(name) for name, pose in header.poses.items()}
     return document
 
 
@@ -64,7 +77,7 @@ def _parent(
         if path.resolve() in seen or len(seen) > _MOST_ANCESTORS:
             raise InputError(f"{path} extends itself, or has over {_MOST_ANCESTORS} ancestors")
     except InputError as error:
-        raise WorldError(*problems, Problem("resolve", at, f"extends: {error}")) from None
+        raise WorldError(*problems, Problem("resolve", at, f"extends: {error}", error)) from None
     origin = Origin(str(path))
     return read_document(read_yaml(path), origin, resolver, problems, (*seen, path.resolve()))
 

@@ -1,13 +1,22 @@
 """From a target to a world that is ready to build."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import mujoco
 
+from roqsim.core.catalog import Listing, NamedPose
+from roqsim.core.commands import LoadWorld
 from roqsim.core.plan import EntityPlan, WorldPlan
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.refusals import (
+    MissingAssetError,
+    MissingFileError,
+    UnknownElementError,
+    UnsupportedAssetError,
+    UnsupportedFormatError,
+)
 from roqsim.world import mjcf
 from roqsim.world import overrides as overriding
 from roqsim.world.document import Document, read_document
@@ -15,70 +24,113 @@ from roqsim.world.entries import Entry
 from roqsim.world.models import load_model
 from roqsim.world.nodes import Table, located
 from roqsim.world.overrides import Override
-from roqsim.world.planner import Planner
-from roqsim.world.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver, is_file, stem
+from roqsim.world.planner import Planner, input_problems
+from roqsim.world.resources import (
+    MANIFEST_SUFFIX,
+    MODEL_SUFFIXES,
+    WORLD_SUFFIXES,
+    Resolver,
+    is_file,
+    is_prop,
+    stem,
+)
 from roqsim.world.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.settings import SimSettings
 from roqsim.world.spawning import spawn_ref
 from roqsim.world.validation import validate
-from roqsim.world.yaml_reader import read_text, read_yaml
+from roqsim.world.yaml_reader import parse_yaml, read_text, read_yaml
+
+_TEXT = Origin("resource_string")
 
 
 @dataclass(frozen=True)
 class World:
     """`absent` holds the entities with `present: false`. `resolver` starts in the world's folder."""
 
-    name: str
-    source: str
+    listing: Listing
     plan: WorldPlan
     settings: SimSettings
     resolver: Resolver
     bridge: BridgeSettings
-    interfaces: InterfacesSettings | None = None
-    absent: Mapping[str, EntityPlan] = field(default_factory=dict)
+    interfaces: InterfacesSettings | None
+    absent: Mapping[str, EntityPlan]
+    poses: tuple[NamedPose, ...]
 
 
-def load_world(
-    target: str,
-    overrides: Sequence[Override] = (),
-    resolver: Resolver = Resolver(),  # noqa: B008 - it is frozen
-    problems: list[Problem] | None = None,
-) -> World:
+def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -> World:
     """Load a world YAML, an MJCF scene, a model, or a `package:name` of any of them.
 
-    Raises WorldError with every problem. Given a `problems` list, it adds them there instead and
-    returns what is sound, unless nothing is.
+    Raises WorldError with every problem.
     """
-    found: list[Problem] = [] if problems is None else problems
+    problems: list[Problem] = []
+    world = load_sound_parts(target, overrides, resolver, problems)
+    if problems:
+        raise WorldError(*problems)
+    return world
+
+
+def load_sound_parts(
+    target: str, overrides: Sequence[Override], resolver: Resolver, problems: list[Problem]
+) -> World:
+    """The world less whatever is added to `problems`. Raises WorldError if nothing can be read."""
     try:
         path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
+        origin = Origin(str(path))
+        if path.name.endswith(MODEL_SUFFIXES):
+            document = _around(path, resolver)
+        elif path.suffix in (".sdf", ".world", ".usd", ".usda", ".wbt"):
+            raise UnsupportedFormatError("a world is YAML or MJCF; this format is not read")
+        else:
+            document = read_document(read_yaml(path), origin, resolver, problems, (path.resolve(),))
+    except WorldError:
+        raise
     except InputError as error:
         raise WorldError(Problem("resolve", Origin(target), str(error), error)) from None
-    origin = Origin(str(path))
-    if path.name.endswith(MODEL_SUFFIXES):
-        document = _around(path, resolver)
-    else:
-        document = read_document(read_yaml(path), origin, resolver, found, (path.resolve(),))
-    world = _plan(document, origin, list(overrides), resolver, found)
-    if found and problems is None:
-        raise WorldError(*found)
+    world = _plan(document, origin, list(overrides), resolver, problems)
+    listing = replace(
+        world.listing, name=world.listing.name or stem(path), uri=path.resolve().as_uri()
+    )
     home = replace(resolver, base=path.parent, folders=(*resolver.folders, path.parent))
-    return replace(world, name=world.settings.name or stem(path), resolver=home)
+    return replace(world, listing=listing, resolver=home)
+
+
+def load_requested(
+    request: LoadWorld, overrides: Sequence[Override], resolver: Resolver
+) -> tuple[World, list[str]]:
+    """The world, and the problems that the request said to put up with."""
+    problems: list[Problem] = []
+    skipped: list[str] = []
+    reader = replace(resolver, skipped=skipped if request.skip_bad_assets else None)
+    if request.target:
+        world = load_sound_parts(request.target, overrides, reader, problems)
+    elif request.text.lstrip("\ufeff \t\r\n").startswith("<"):
+        scene = mjcf.read_mjcf(request.text, _TEXT.file, reader)
+        world = _plan(Document(Table(_TEXT)), _TEXT, list(overrides), reader, problems, scene)
+    elif request.text:
+        document = read_document(parse_yaml(request.text, _TEXT.file), _TEXT, reader, problems)
+        world = _plan(document, _TEXT, list(overrides), reader, problems)
+    else:
+        raise MissingFileError("give the world's uri, or its text")
+    tolerated: tuple[type, ...] = (UnknownElementError,) if request.skip_unknown_elements else ()
+    if request.skip_bad_assets:
+        tolerated += (MissingAssetError, UnsupportedAssetError)
+    if fatal := [problem for problem in problems if not isinstance(problem.cause, tolerated)]:
+        raise WorldError(*fatal)
+    return replace(world, resolver=replace(world.resolver, skipped=None)), [
+        *map(str, problems),
+        *skipped,
+    ]
 
 
 def _around(path: Path, resolver: Resolver) -> Document:
     """An MJCF file is the scene, unless it is a model, which then stands in the empty room."""
-    origin, reference = Origin(str(path)), path.name
-    text = read_text(path, mjcf.MAX_BYTES)
-    listed = is_file(path.with_name(f"{stem(path)}.manifest.yaml"))
-    if "<mujoco" in text and "<robot" not in text and not listed:
+    origin = Origin(str(path))
+    root = mjcf.parse_xml(read_text(path, mjcf.MAX_BYTES), str(path))
+    has_manifest = is_file(path.with_name(stem(path) + MANIFEST_SUFFIX))
+    reference = f"./{path.name}"
+    if root.tag == "mujoco" and not has_manifest and not is_prop(path):
         return Document(located({"world": reference}, origin))
-    try:
-        ref = spawn_ref(load_model(str(path.absolute()), resolver))
-    except WorldError:
-        raise
-    except InputError as error:
-        raise WorldError(Problem("inputs", origin, str(error), error)) from None
+    ref = spawn_ref(load_model(str(path.absolute()), resolver))
     entry = Entry.of(ref, origin, model=reference)
     entry.label = "robot" if ref == "spawn_robot" else stem(path).replace(".", "_")
     return Document(Table(origin), [entry])
@@ -90,6 +142,7 @@ def _plan(
     overrides: list[Override],
     resolver: Resolver,
     problems: list[Problem],
+    scene: mujoco.MjSpec | None = None,
 ) -> World:
     disabled = [
         Override(("components", *name.split("."), "enabled"), False, at)
@@ -97,7 +150,9 @@ def _plan(
     ]
     sim = overriding.apply_to_settings(document.sim, overrides, problems)
     settings = validate(SimSettings, sim, "sim", problems) or SimSettings()
-    scene = _scene(sim, resolver, problems)
+    scene = scene or _scene(sim, resolver, problems)
+    for keyframe in list(scene.keys):  # Their sizes fit the scene alone.
+        scene.delete(keyframe)
     settings.apply(scene)
     planner = Planner(resolver, problems)
     planner.plan(document.entries, disabled + overrides)
@@ -107,9 +162,15 @@ def _plan(
     if entry := planner.ros.get("sim_interfaces"):
         interfaces = validate(InterfacesSettings, entry.config, entry.label, problems)
     at = sim.origins.get("world", origin)
-    plan = WorldPlan(scene, at, settings.seed, tuple(planner.entities), tuple(planner.components))
     return World(
-        "", origin.file, plan, settings, resolver, bridge or BridgeSettings(), interfaces, planner.absent
+        Listing(settings.name or "", "", document.description, document.tags),
+        WorldPlan(scene, at, settings.seed, tuple(planner.entities), tuple(planner.components)),
+        settings,
+        resolver,
+        bridge or BridgeSettings(),
+        interfaces,
+        planner.absent,
+        tuple(document.poses.values()),
     )
 
 
@@ -119,10 +180,7 @@ def _scene(sim: Table, resolver: Resolver, problems: list[Problem]) -> mujoco.Mj
         reference = "roqsim_scenes:empty_room"
     try:
         path = resolver.beside(at).find(reference, "scene", MODEL_SUFFIXES)
-        spec = mjcf.read_mjcf(read_text(path, mjcf.MAX_BYTES), str(path), resolver.at(path.parent))
+        return mjcf.read_mjcf(read_text(path, mjcf.MAX_BYTES), str(path), resolver.at(path.parent))
     except InputError as error:
-        problems.append(Problem("inputs", at, f"sim.world: {error}", error))
+        problems += input_problems(at, "sim.world", error)
         return mujoco.MjSpec()
-    for keyframe in list(spec.keys):  # Their sizes fit the scene alone.
-        spec.delete(keyframe)
-    return spec

@@ -10,22 +10,24 @@ from xml.etree import ElementTree
 import mujoco
 
 from roqsim.core.assembly import compiler_message
-from roqsim.errors import InputError
-from roqsim.world.resources import MissingFileError, Resolver, is_file
+from roqsim.refusals import (
+    MissingAssetError,
+    MissingFileError,
+    ModelError,
+    UnsupportedAssetError,
+    UnsupportedFormatError,
+)
+from roqsim.world.resources import Resolver, is_file
 
 MAX_BYTES = 64 * 2**20
 MAX_ELEMENTS = 200_000
 MAX_TEXELS = 8192**2
 _MOST_INCLUDES = 16
+_ASSET_SUFFIXES: dict[type, tuple[str, ...]] = {
+    mujoco.MjsMesh: (".stl", ".obj", ".msh"),
+    mujoco.MjsTexture: (".png", ".ktx"),
+}
 _ASSET_FOLDERS = (".", "meshes", "assets", "models", "models/meshes", "models/assets")
-
-
-class ModelError(InputError):
-    """A model or scene file is malformed, or over a limit."""
-
-
-class MissingAssetError(InputError):
-    """A model refers to a file that is not there."""
 
 
 def parse_xml(text: str, name: str) -> ElementTree.Element:
@@ -52,7 +54,7 @@ def read_mjcf(
     """Paths start at the resolver's base. `lenders` are folders to try for missing assets."""
     root = parse_xml(text, name)
     if root.tag != "mujoco":
-        raise ModelError(f"{name} is not MJCF: its root element is <{root.tag}>, not <mujoco>")
+        raise UnsupportedFormatError(f"{name} is not MJCF: it starts with <{root.tag}>")
     base = resolver.base.absolute()
     if _size(root, resolver.at(base), 0) > MAX_ELEMENTS:
         raise ModelError(f"{name} expands to more than the limit of {MAX_ELEMENTS} elements")
@@ -60,13 +62,12 @@ def read_mjcf(
         spec = _parse(text, base)
     except ValueError as error:
         raise ModelError(f"{name}: {compiler_message(error)}") from None
-    for asset, folder in _assets(spec):
-        here = resolver.at(base / folder)
-        if asset.file:
-            file = Path(asset.file).name if spec.strippath else asset.file
-            asset.file = _locate(file, here, lenders)
-        if any(faces := list(getattr(asset, "cubefiles", ()))):
-            asset.cubefiles = [face and _locate(face, here, lenders) for face in faces]
+    for asset, folder in list(_assets(spec)):
+        try:
+            _resolve(asset, spec.strippath, resolver.at(base / folder), lenders)
+        except (MissingAssetError, UnsupportedAssetError) as error:
+            resolver.skip(error)
+            _remove(spec, asset)
     spec.strippath = False
     for texture in spec.textures:
         if texture.width * max(texture.height, texture.width) > MAX_TEXELS:
@@ -87,6 +88,28 @@ def _assets(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:
         yield asset, asset.compiler.meshdir
     for texture in spec.textures:
         yield texture, texture.compiler.texturedir
+
+
+def _resolve(asset: Any, strip: bool, resolver: Resolver, lenders: Sequence[Path]) -> None:
+    if asset.file:
+        asset.file = _locate(Path(asset.file).name if strip else asset.file, resolver, lenders)
+        suffixes = _ASSET_SUFFIXES.get(type(asset))
+        if suffixes and not asset.content_type and not asset.file.lower().endswith(suffixes):
+            raise UnsupportedAssetError(f"{asset.file}: MJCF takes only {', '.join(suffixes)} here")
+    if any(faces := list(getattr(asset, "cubefiles", ()))):
+        asset.cubefiles = [face and _locate(face, resolver, lenders) for face in faces]
+
+
+def _remove(spec: mujoco.MjSpec, asset: Any) -> None:
+    """Delete an asset and the uses of it."""
+    name = asset.name or Path(asset.file).stem
+    if isinstance(asset, mujoco.MjsTexture):
+        for material in spec.materials:
+            material.textures = ["" if used == name else used for used in material.textures]
+    else:
+        for geom in [geom for geom in spec.geoms if name in (geom.meshname, geom.hfieldname)]:
+            spec.delete(geom)
+    spec.delete(asset)
 
 
 def _locate(file: str, resolver: Resolver, lenders: Sequence[Path]) -> str:

@@ -1,6 +1,7 @@
 """A model file and its manifest, brought into the one shape that spawning works with."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,13 +9,15 @@ from typing import Any, Literal
 import mujoco
 
 from roqsim.core import geometry
+from roqsim.core.assembly import compiler_message
+from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
 from roqsim.core.plan import Link
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
+from roqsim.refusals import ModelError, UnsupportedFormatError
 from roqsim.world import mjcf
 from roqsim.world.entries import Entry, read_entries
-from roqsim.world.mjcf import ModelError
 from roqsim.world.nodes import Items, Table
 from roqsim.world.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
 from roqsim.world.validation import validate
@@ -37,6 +40,8 @@ class Manifest(Config):
     """`MODEL.manifest.yaml`, beside a model."""
 
     version: Literal[1] = key(1, "Version of the manifest format.")
+    description: str = key("", "What the model is.")
+    tags: tuple[str, ...] = key((), "Given to every entity made from it.")
     components: Any = key(None, "Entries that every spawn of the model gets.")
     plugins: Any = key(None, "The same list in the older dialect.")
     assets: tuple[str, ...] = key((), "Packages in which to look for meshes and textures too.")
@@ -49,7 +54,8 @@ class Model:
     """`spec` has one root body and nothing else in its world body.
 
     The root is free if the model is meant to move, and has no joint otherwise. Its pose in the
-    spec is the one it was drawn in. `links` is the TF tree, parents first.
+    spec is the one it was drawn in. `links` is the TF tree, parents first. `urdf` is the text
+    that it was made from, if any.
     """
 
     name: str
@@ -57,6 +63,8 @@ class Model:
     links: list[Link]
     entries: list[Entry] = field(default_factory=list)
     home: dict[str, float] = field(default_factory=dict)
+    info: EntityInfo = field(default_factory=EntityInfo)
+    urdf: str = ""
 
     @property
     def root(self) -> Any:
@@ -70,11 +78,16 @@ class Model:
 def load_model(reference: str, resolver: Resolver) -> Model:
     """Raises InputError. Each call gives a spec of its own, for the caller to edit."""
     path = resolver.find(reference, "model", MODEL_SUFFIXES)
+    if not path.name.endswith(MODEL_SUFFIXES):
+        raise UnsupportedFormatError(
+            f"{path} is not a model: those end in {', '.join(MODEL_SUFFIXES)}"
+        )
     here = resolver.at(path.parent)
-    manifest, entries = _read_manifest(path, here)
+    manifest, entries = read_manifest(path, here)
     lenders = [here.package(name) for name in manifest.assets]
-    spec = mjcf.read_mjcf(read_text(path, mjcf.MAX_BYTES), str(path), here, lenders)
-    model = from_spec(stem(path), spec)
+    model = parse_model(read_text(path, mjcf.MAX_BYTES), str(path), here, lenders)
+    model.name = model.name or stem(path)
+    model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
     model.entries += entries
     model.home |= manifest.home
     for frame in manifest.frames:
@@ -82,7 +95,17 @@ def load_model(reference: str, resolver: Resolver) -> Model:
     return model
 
 
-def _read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry]]:
+def parse_model(text: str, source: str, resolver: Resolver, lenders: Sequence[Path] = ()) -> Model:
+    """A model from its text. Its name is empty if the text gives none."""
+    if not text.lstrip("\ufeff \t\r\n").startswith("<"):
+        raise UnsupportedFormatError(f"{source} is not XML; a model is URDF or MJCF")
+    spec = mjcf.read_mjcf(text, source, resolver, lenders)
+    return from_spec(
+        "" if spec.modelname == mujoco.MjSpec().modelname else spec.modelname, spec, source
+    )
+
+
+def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry]]:
     path = model.with_name(stem(model) + MANIFEST_SUFFIX)
     node = read_yaml(resolver.permit(path)) if is_file(path) else None
     origin = Origin(str(path))
@@ -100,13 +123,13 @@ def _read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entr
     return manifest, entries
 
 
-def from_spec(name: str, spec: mujoco.MjSpec) -> Model:
+def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
     """Take a model out of whatever surroundings its file gave it."""
     home = _home_keyframe(spec)
     world = spec.worldbody
     floors = [geom for geom in world.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
     if floors:
-        _log.warning("%s: its floor is left out; the world has its own", name)
+        _log.warning("%s: its floor is left out; the world has its own", source)
     skies = [t for t in spec.textures if t.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]
     for element in (*floors, *skies, *world.lights, *spec.keys):
         spec.delete(element)
@@ -114,14 +137,14 @@ def from_spec(name: str, spec: mujoco.MjSpec) -> Model:
     roots = list(world.bodies)
     free = [body for body in roots if any(_is_free(joint) for joint in body.joints)]
     if not roots and not world.geoms:
-        raise ModelError(f"{name} has no body or geom")
+        raise ModelError(f"{source} has no body or geom")
     if free and (len(roots) > 1 or world.geoms):
-        raise ModelError(f"{name} has a free body among other things; load it as `sim.world`")
+        raise ModelError(f"{source} has a free body among other things; load it as `sim.world`")
     if free:
         for element in (*world.sites, *world.cameras):
             spec.delete(element)
     elif len(roots) != 1 or world.geoms or world.sites or world.cameras or roots[0].joints:
-        spec = _under_one_root(spec, name)
+        spec = _under_one_root(spec)
     for index, body in enumerate(spec.bodies[1:]):
         body.name = body.name or (f"body_{index}" if index else "base_link")
     return Model(name, spec, _links(spec), home=home)
@@ -131,10 +154,10 @@ def _is_free(joint: Any) -> bool:
     return bool(joint.type == mujoco.mjtJoint.mjJNT_FREE)
 
 
-def _under_one_root(spec: mujoco.MjSpec, name: str) -> mujoco.MjSpec:
+def _under_one_root(spec: mujoco.MjSpec) -> mujoco.MjSpec:
     outer = mujoco.MjSpec()
     taken = {body.name for body in spec.bodies}
-    root = outer.worldbody.add_body(name=f"{name}_mount" if "base_link" in taken else "base_link")
+    root = outer.worldbody.add_body(name="mount" if "base_link" in taken else "base_link")
     outer.attach(spec, prefix="", frame=root.add_frame())
     return outer
 
@@ -153,7 +176,7 @@ def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
     try:
         return spec.copy().compile()
     except ValueError as error:
-        raise ModelError(mjcf.compiler_message(error)) from None
+        raise ModelError(compiler_message(error)) from None
 
 
 def _links(spec: mujoco.MjSpec) -> list[Link]:

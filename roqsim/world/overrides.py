@@ -57,6 +57,10 @@ def from_mapping(values: Mapping[str, Any]) -> list[Override]:
     return list(_leaves((), located(dict(values), origin), origin)) if values else []
 
 
+def for_seed(seed: int | None) -> list[Override]:
+    return [] if seed is None else [Override(("sim", "seed"), seed, Origin("seed"))]
+
+
 def _leaves(path: tuple[str, ...], node: Any, origin: Origin) -> Iterator[Override]:
     if isinstance(node, Table) and node:
         for key, value in node.items():

@@ -6,7 +6,8 @@ from typing import Self
 from pydantic import model_validator
 
 from roqsim.core import geometry
-from roqsim.core.config import Config, key
+from roqsim.core.catalog import Box, NamedPose, Region, Sphere
+from roqsim.core.config import Config, Positive, key
 from roqsim.core.geometry import MAX_COORDINATE, Pose, Quat
 
 _REACH = {"ge": -MAX_COORDINATE, "le": MAX_COORDINATE}
@@ -51,3 +52,26 @@ class Placement(Config):
     def pose(self) -> Pose:
         position = self.position
         return Pose((position.x, position.y, position.z or 0.0), self.orientation.quaternion)
+
+
+class NamedPoseConfig(Placement):
+    description: str = key("", "What the place is.")
+    tags: tuple[str, ...] = key((), "Such as `spawn` or `goal`.")
+    size: tuple[Positive, Positive, Positive] | None = key(
+        None, "Bounds: a box along the world's axes, standing on the position, m."
+    )
+    radius: Positive | None = key(None, "Bounds: a sphere about the position, m.")
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.size and self.radius:
+            raise ValueError("give `size` or `radius`, not both")
+        return self
+
+    def named(self, name: str) -> NamedPose:
+        x, y, z = self.pose.position
+        bounds: Region | None = Sphere((x, y, z), self.radius) if self.radius else None
+        if self.size:
+            dx, dy, dz = self.size
+            bounds = Box((x - dx / 2, y - dy / 2, z), (x + dx / 2, y + dy / 2, z + dz))
+        return NamedPose(name, self.pose, self.description, self.tags, bounds)

@@ -10,6 +10,7 @@ from roqsim.components.driven import Driven
 from roqsim.core.config import Config
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
+from roqsim.refusals import MissingAssetError, MissingFileError
 from roqsim.world import overrides as overriding
 from roqsim.world.entries import ROS_ENTRIES, Entry, with_defaults
 from roqsim.world.models import Model, load_model
@@ -24,6 +25,14 @@ def as_namespace(name: str) -> str:
     """The nearest valid ROS name."""
     cleaned = re.sub(r"\W", "_", name[:90], flags=re.ASCII)
     return f"_{cleaned}" if cleaned[0].isdigit() else cleaned
+
+
+def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Problem, ...]:
+    """Why a file that a world refers to did not load. To the world, such a file is an asset."""
+    if isinstance(error, WorldError):
+        return error.problems
+    cause = MissingAssetError(str(error)) if isinstance(error, MissingFileError) else error
+    return (Problem("inputs", origin, f"{subject}: {error}", cause),)
 
 
 class Planner:
@@ -68,8 +77,6 @@ class Planner:
     def _reporting(self, stage: Stage, origin: Origin, subject: str) -> Iterator[None]:
         try:
             yield
-        except WorldError as error:
-            self._problems += error.problems
         except InputError as error:
             self._problems.append(Problem(stage, origin, f"{subject}: {error}", error))
 
@@ -88,8 +95,10 @@ class Planner:
     def _load(self, spawn: Entry) -> bool:
         reference, at = spawn.config.get("model"), spawn.config.at("model")
         if spawn.label not in self.models and isinstance(reference, str) and reference:
-            with self._reporting("inputs", at, f"{spawn.label}.model"):
+            try:
                 self.models[spawn.label] = load_model(reference, self._resolver.beside(at))
+            except InputError as error:
+                self._problems += input_problems(at, f"{spawn.label}.model", error)
         return spawn.label in self.models
 
     def _defaults(self, spawn: Entry, entries: list[Entry]) -> list[Entry]:
@@ -106,7 +115,9 @@ class Planner:
     def _distinct(self, entries: list[Entry]) -> Iterator[Entry]:
         first: dict[str, Entry] = {}
         for entry in filter(lambda entry: entry.enabled, entries):
-            earlier = first.setdefault(entry.ref if entry.ref in ROS_ENTRIES else entry.address, entry)
+            earlier = first.setdefault(
+                entry.ref if entry.ref in ROS_ENTRIES else entry.address, entry
+            )
             if earlier is entry:
                 yield entry
             else:
@@ -159,7 +170,11 @@ class Planner:
 def _default_owner(entry: Entry, spawns: dict[str, str]) -> str:
     if entry.ref == "model_override":
         return ""
-    kinds = ("spawn_arm", "spawn_robot") if entry.ref == "arm_controller" else ("spawn_robot", "spawn_arm")
+    kinds = (
+        ("spawn_arm", "spawn_robot")
+        if entry.ref == "arm_controller"
+        else ("spawn_robot", "spawn_arm")
+    )
     for kind in kinds:
         names = [name for name, ref in spawns.items() if ref == kind]
         if (usual := kind.removeprefix("spawn_")) in names:

@@ -7,7 +7,8 @@ from pathlib import Path
 from types import ModuleType
 
 from roqsim.core.component import AnyComponent, Component
-from roqsim.errors import InputError, NotFoundError
+from roqsim.errors import InputError, NotFoundError, suggest
+from roqsim.refusals import UnknownElementError
 from roqsim.world.resources import Resolver
 
 # Imported on first use: a world pays only for the components that it has.
@@ -40,11 +41,11 @@ def component_class(ref: str, resolver: Resolver, also: tuple[str, ...] = ()) ->
     if ref in BUILT_IN:
         ref = f"roqsim.components.{BUILT_IN[ref]}"
     elif ref in _UNSUPPORTED:
-        raise InputError(f"the component {ref!r} is not supported")
+        raise UnknownElementError(f"the component {ref!r} is not supported")
     elif ":" not in ref:
         known = installed()
         if ref not in known:
-            raise NotFoundError("component", ref, [*known, *also])
+            raise UnknownElementError(f"no component named {ref!r}{suggest(ref, [*known, *also])}")
         ref = known[ref]
     elif resolver.confined:
         raise InputError(f"{ref!r} names code to run, which a request from outside may not do")
@@ -67,7 +68,8 @@ def component_class(ref: str, resolver: Resolver, also: tuple[str, ...] = ()) ->
 def _import_file(path: Path) -> ModuleType:
     name = f"roqsim_component_{abs(hash(path.resolve())):x}"
     spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is not a Python module")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

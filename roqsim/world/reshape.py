@@ -9,7 +9,7 @@ import numpy as np
 from roqsim.core import geometry, shapes
 from roqsim.core.geometry import Pose
 from roqsim.errors import NotFoundError
-from roqsim.world.mjcf import ModelError
+from roqsim.refusals import ModelError
 from roqsim.world.models import Model, compiled
 
 
@@ -80,5 +80,7 @@ def rest_height(model: Model, pose: Pose, home: Mapping[str, float]) -> float:
     mujoco.mj_kinematics(built, data)
     solid = np.flatnonzero(built.geom_contype | built.geom_conaffinity)
     up = geometry.rotate(geometry.conjugate(pose.orientation), (0.0, 0.0, 1.0))
-    low, _ = shapes.bounding_box(built, data, solid if len(solid) else range(built.ngeom), np.array([up]))
+    low, _ = shapes.bounding_box(
+        built, data, solid if len(solid) else range(built.ngeom), np.array([up])
+    )
     return -float(low[0]) if math.isfinite(low[0]) else 0.0

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from roqsim.errors import InputError, Origin, suggest
+from roqsim.refusals import ForbiddenPathError, MissingFileError
 
 WORLD_SUFFIXES = (".yaml", ".yml")
 MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro")
@@ -27,14 +28,6 @@ _OWN_PACKAGE = "roqsim_ros_bridge"
 _SUBFOLDERS = (".", "worlds", "models", "urdf")
 _REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
 _URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
-
-
-class MissingFileError(InputError):
-    """A reference leads to no file."""
-
-
-class ForbiddenPathError(InputError):
-    """A request from outside named a file beyond the allowed folders."""
 
 
 def own_share() -> Path:
@@ -96,6 +89,11 @@ def stem(path: Path) -> str:
     return Path(path.name.removesuffix(".xacro")).stem if ".urdf." in path.name else path.stem
 
 
+def is_prop(path: Path) -> bool:
+    """Whether an MJCF file with no manifest is one of the bundled models all the same."""
+    return path.is_relative_to(_MODELS) and path.parent != _BUNDLED["roqsim_scenes"]
+
+
 def is_file(path: Path) -> bool:
     """False too for a name that the system refuses, such as an overlong one."""
     return os.path.isfile(path)
@@ -106,12 +104,20 @@ class Resolver:
     """Relative paths start at `base`. `folders` are searched for packages that are not installed.
 
     A `confined` resolver serves requests from outside the process: it yields only files under
-    `folders` and installed packages, and nothing that it loads may name code to run.
+    `folders` and installed packages, and nothing that it loads may name code to run. With a
+    `skipped` list, bad assets are left out and noted there.
     """
 
     base: Path = Path()
     folders: tuple[Path, ...] = ()
     confined: bool = False
+    skipped: list[str] | None = None
+
+    def skip(self, error: InputError) -> None:
+        """Note a bad asset if those are to be left out. Otherwise raise its error."""
+        if self.skipped is None:
+            raise error
+        self.skipped.append(str(error))
 
     def at(self, folder: Path) -> "Resolver":
         return replace(self, base=folder)
@@ -153,6 +159,14 @@ class Resolver:
             raise MissingFileError(f"the {what} {str(path)!r} {state}{hint}")
         return path
 
+    def folder(self, reference: str) -> Path:
+        """An existing folder by path, URI or package name."""
+        bare = "/" not in reference and not os.path.isdir(self.base / reference)
+        path = self.permit(self.package(reference) if bare else self._path(reference))
+        if not os.path.isdir(path):
+            raise MissingFileError(f"{str(path)!r} is not a folder")
+        return path
+
     def _path(self, reference: str) -> Path:
         if "\0" in reference:
             raise MissingFileError(f"{reference!r} is not a path")
@@ -173,7 +187,7 @@ class Resolver:
         here = self.base.resolve()
         roots = [here, *here.parents, *self.folders, *_path_list("ROS_PACKAGE_PATH")]
         for folder in (candidate for root in roots for candidate in (root, root / name)):
-            if folder.name == name and os.path.isdir(folder) or _package_name(folder) == name:
+            if (folder.name == name and os.path.isdir(folder)) or _package_name(folder) == name:
                 return folder
         raise MissingFileError(
             f"no package named {name!r}{suggest(name, registered_packages(), most=0)}; source its "

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from roqsim.core.config import Config, Namespace, Rate, key, ros_namespace
+from roqsim.core.endpoints import Port
 
 _EVERY_STEP = 1e6
 
@@ -36,6 +37,12 @@ class BridgeSettings(Config):
     rates: dict[str, Rate] = key({}, "Publishing rate by endpoint name, in place of its own.")
     publish_static_tf: bool = key(True, "Publish /tf_static.")
     publish_link_frames: bool = key(True, "Turn off to leave links to robot_state_publisher.")
+
+    def topic(self, port: Port) -> str:
+        """The absolute name of a port's topic."""
+        if self.tf_namespace is not None and port.topic in ("tf", "tf_static"):
+            return "/" + f"{self.tf_namespace}/{port.topic}".lstrip("/")
+        return port.full_topic(self.namespace)
 
 
 class InterfacesSettings(Config):

@@ -97,5 +97,3 @@ def _integrator_bit() -> int:
     """The bit by which MuJoCo notes that a file chose its integrator."""
     chosen = mujoco.MjSpec.from_string('<mujoco><option integrator="RK4"/></mujoco>')
     return int(chosen.authored.option)
-
-

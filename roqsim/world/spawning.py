@@ -1,26 +1,24 @@
 """Planning an entity for a world that is already running."""
 
 import logging
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from roqsim.core.commands import NameTakenError, Spawn
+from roqsim.core.commands import Spawn
 from roqsim.core.config import ros_namespace
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan
-from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.errors import Origin, Problem, WorldError
+from roqsim.refusals import InvalidNameError, InvalidNamespaceError, NameTakenError
 from roqsim.world.entries import Entry
-from roqsim.world.models import Model, load_model
+from roqsim.world.models import Model, load_model, parse_model
 from roqsim.world.planner import Planner, as_namespace
 from roqsim.world.resources import Resolver
 from roqsim.world.spawns import check_name
 
 _ORIGIN = Origin("spawn request")
 _log = logging.getLogger("roqsim")
-
-
-class InvalidNamespaceError(InputError):
-    """ROS would not accept the namespace."""
 
 
 def spawn_ref(model: Model) -> str:
@@ -35,8 +33,14 @@ def plan_spawn(
     if request.name:
         check_name(request.name)
     namespace = checked_namespace(request.namespace)
-    model = load_model(request.model, resolver)
-    name = _free_name(request.name or model.name.replace(".", "_"), request.allow_renaming, present)
+    if request.model:
+        model = load_model(request.model, resolver)
+    else:
+        model = parse_model(request.text, "resource_string", resolver)
+    if not (request.name or model.name or request.allow_renaming):
+        raise InvalidNameError("the model has no name: give one, or allow renaming")
+    model.name = re.sub(r"[./]", "_", model.name).strip() or "entity"
+    name = _free_name(request.name or model.name, request.allow_renaming, present)
     ref = spawn_ref(model)
     (x, y, z), (qw, qx, qy, qz) = pose
     stands = z == 0 and (ref == "spawn_model" or model.free)
@@ -64,6 +68,7 @@ def plan_return(
 ) -> EntityPlan:
     """An entity that the world declares, as declared unless the request says otherwise."""
     name = _free_name(request.name or declared.name, request.allow_renaming, present)
+    pose = None if pose == Pose() else pose  # A request over ROS always has a pose.
     if pose and pose.position[2] == 0:
         pose = pose._replace(position=(*pose.position[:2], declared.pose.position[2]))
     namespace = checked_namespace(request.namespace) or declared.namespace

@@ -4,19 +4,24 @@ import abc
 from dataclasses import replace
 from typing import ClassVar, Literal
 
+from roqsim.core.catalog import Category, EntityInfo
 from roqsim.core.config import Config, Namespace, NonNegative, Positive, Rate, key
 from roqsim.core.plan import EntityPlan, Kind, Motion
-from roqsim.errors import InputError, NotFoundError, Origin
+from roqsim.errors import NotFoundError, Origin
+from roqsim.refusals import InvalidNameError
 from roqsim.world import reshape
 from roqsim.world.entries import Entry
 from roqsim.world.models import Model
 from roqsim.world.placement import Placement
 
 MAX_NAME = 128
-
-
-class InvalidNameError(InputError):
-    """An entity cannot have that name."""
+_CATEGORIES: dict[str, Category] = {
+    "robot": "robot",
+    "human": "human",
+    "physics": "object",
+    "driven": "dynamic",
+    "static": "static",
+}
 
 
 def check_name(name: str) -> None:
@@ -38,6 +43,11 @@ class SpawnConfig(Config, abc.ABC):
     present: bool = key(True, "If false, it enters the world when it is spawned by name.")
     prefix: str = key("", "Never needed. If given, other keys may put it before the model's names.")
     default_plugins: bool = key(True, "Add the components of the model's manifest.")
+    category: Category | None = key(
+        None, "For entity filters; by default from its kind and motion."
+    )
+    description: str | None = key(None, "For people; the manifest's by default.")
+    tags: tuple[str, ...] = key((), "For entity filters, beside the manifest's.")
 
     @abc.abstractmethod
     def prepare(self, model: Model) -> Motion:
@@ -62,6 +72,12 @@ class SpawnConfig(Config, abc.ABC):
             prefix=self.prefix,
             links=tuple(model.links),
             home=model.home,
+            urdf=model.urdf,
+            info=EntityInfo(
+                self.category or _CATEGORIES.get(self.kind) or _CATEGORIES[motion],
+                model.info.description if self.description is None else self.description,
+                tuple(dict.fromkeys(model.info.tags + self.tags)),
+            ),
         )
 
     @property
@@ -108,7 +124,9 @@ class SpawnModel(SpawnConfig):
         if self.mass is not None:
             reshape.set_mass(model.spec, self.mass)
         if (friction := self.friction) is not None:
-            reshape.set_friction(model.spec, friction if isinstance(friction, tuple) else [friction])
+            reshape.set_friction(
+                model.spec, friction if isinstance(friction, tuple) else [friction]
+            )
         return self.motion
 
     def implied(self, name: str, origin: Origin) -> list[Entry]:

@@ -8,15 +8,16 @@ from pydantic import ValidationError
 
 from roqsim.core.config import Config
 from roqsim.errors import Origin, Problem, suggest
+from roqsim.refusals import UnknownElementError
 from roqsim.world.nodes import Items, Table, plain
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 
 # Keys of the world format that this simulator knows and does not implement.
-_UNSUPPORTED = frozenset(
-    "sync dedup_assets rail pedestal pedestal_half_width mount fault gt owner strip_namespace "
-    "reuse_messages".split()
-)
+_UNSUPPORTED = {
+    *("sync", "dedup_assets", "rail", "pedestal", "pedestal_half_width", "mount", "fault"),
+    *("gt", "owner", "strip_namespace", "reuse_messages"),
+}
 _EXPECTED = {
     "float_type": "a number",
     "int_type": "a whole number",
@@ -32,17 +33,32 @@ _EXPECTED = {
 def validate(
     config_type: type[ConfigT], table: Table, subject: str, problems: list[Problem]
 ) -> ConfigT | None:
-    """The config, or None after adding every problem of `table`. `subject` starts each message."""
+    """Adds every problem of `table`; `subject` starts each message.
+
+    Returns the config if nothing is wrong but unknown keys, which are then left out.
+    """
+    values = plain(table)
     try:
-        return config_type.model_validate(plain(table))
+        return config_type.model_validate(values)
     except ValidationError as failure:
-        by_place: dict[tuple[str, Origin], list[str]] = {}
-        for error in failure.errors(include_url=False):
-            path, origin, cause = _explain(config_type, table, error)
-            by_place.setdefault((".".join(filter(None, [subject, *path])), origin), []).append(cause)
-        for (place, origin), causes in by_place.items():
-            for cause in _distinct(causes):
-                problems.append(Problem("config", origin, f"{place}: {cause}" if place else cause))
+        errors = failure.errors(include_url=False)
+    by_place: dict[tuple[str, Origin], list[str]] = {}
+    for error in errors:
+        path, origin, cause = _explain(config_type, table, error)
+        place = ".".join(filter(None, [subject, *path]))
+        place = f"{place}: " if place else ""
+        if error["type"] == "extra_forbidden":
+            problems.append(Problem("config", origin, place + cause, UnknownElementError(cause)))
+        else:
+            by_place.setdefault((place, origin), []).append(cause)
+    for (place, origin), causes in by_place.items():
+        problems += (Problem("config", origin, place + cause) for cause in _distinct(causes))
+    if by_place:
+        return None
+    try:
+        return config_type.model_validate(values, extra="ignore")
+    except ValidationError as failure:  # Rules across keys run only once every key is sound.
+        problems.append(Problem("config", table.origin, f"{subject}: {failure.errors()[0]['msg']}"))
         return None
 
 

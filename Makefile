@@ -1,0 +1,57 @@
+PYTHON ?= python3
+WORLD ?= worlds/turtlebot_ros2.yaml
+BIN := .venv/bin
+
+# A sourced ROS is used as it is. Without one, rclpy comes from wheels.
+ifdef ROS_DISTRO
+FLAVOUR := $(ROS_DISTRO)
+VENV_FLAGS := --system-site-packages
+EXTRAS := test
+else
+FLAVOUR := wheels
+EXTRAS := test,ros
+endif
+CREATED := .venv/created-for-$(FLAVOUR)
+READY := .venv/ready
+
+.PHONY: setup run test lint bench docs clean
+
+setup: $(READY)
+
+$(CREATED):
+	@echo "==> Creating .venv (ROS: $(FLAVOUR))"
+	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv
+	@touch .venv/COLCON_IGNORE $@
+
+$(READY): $(CREATED) setup.py package.xml $(wildcard launch/*.py config/* worlds/* scripts/*)
+	@echo "==> Installing the simulator and its dependencies"
+	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
+	@echo "==> Checking the ROS interface packages"
+	$(BIN)/roqsim ros setup
+	@touch $@
+
+run: setup
+	$(BIN)/python -m roqsim_ros_bridge.run_bridge --world $(WORLD) $(ARGS)
+
+# A sourced ROS brings pytest plugins of its own, which need not fit this pytest.
+test: setup
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout $(ARGS)
+
+.venv/lint-ready: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[lint]"
+	@touch $@
+
+lint: .venv/lint-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: setup
+	$(BIN)/python -m roqsim.world.reference > docs/world-reference.md
+
+clean:
+	rm -rf .venv build dist *.egg-info

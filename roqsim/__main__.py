@@ -1,0 +1,5 @@
+import sys
+
+from roqsim.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `roqsim` command: one thin module for each of its subcommands."""

@@ -1,0 +1,79 @@
+"""Dispatch to a subcommand, and turn errors into messages and exit codes."""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from roqsim import __version__
+from roqsim.errors import InputError, NotFoundError, RoqsimError
+
+Main = Callable[[Sequence[str]], int]
+
+_COMMANDS = {
+    "sim": "run a world",
+    "check": "report every problem of a world, or what it holds",
+    "list": "show the installed worlds, models and components",
+}
+_ADDED_COMMANDS = {"ros": "prepare ROS 2 on a machine without it"}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return guarded(_dispatch, sys.argv[1:] if argv is None else argv)
+
+
+def guarded(command: Main, argv: Sequence[str]) -> int:
+    """Run a command. A user's mistake is a message and an exit code, never a traceback."""
+    log = logging.getLogger("roqsim")
+    if not log.handlers:
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("roqsim: %(message)s"))
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+    try:
+        code = command(argv)
+        sys.stdout.flush()
+        return code
+    except RoqsimError as error:
+        for line in str(error).splitlines():
+            print(f"error: {line}", file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # As in `roqsim list | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def plugin(group: str, name: str) -> Any:
+    """What an installed package offers under an entry point. The simulator imports none itself."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=group, name=name):
+        return entry.load()
+    raise InputError(f"`{name}` needs the roqsim_ros_bridge package to be installed")
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    name, arguments = argv[0] if argv else "", argv[1:]
+    if name == "--version":
+        print(f"roqsim {__version__}")
+        return 0
+    if name in ("", "-h", "--help"):
+        print(_usage(), file=sys.stdout if name else sys.stderr)
+        return 0 if name else InputError.exit_code
+    if name in _COMMANDS:
+        command = importlib.import_module(f"roqsim.cli.{name}").main
+    elif name in _ADDED_COMMANDS:
+        command = plugin("roqsim.commands", name)
+    else:
+        raise NotFoundError("command", name, _COMMANDS | _ADDED_COMMANDS)
+    return int(command(arguments))
+
+
+def _usage() -> str:
+    lines = [f"  {name:<10}{summary}" for name, summary in (_COMMANDS | _ADDED_COMMANDS).items()]
+    return "\n".join(["usage: roqsim COMMAND [--help] ...", "", "commands:", *lines])

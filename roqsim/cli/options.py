@@ -1,0 +1,96 @@
+"""Flags that several commands share."""
+
+import argparse
+import math
+from pathlib import Path
+
+from roqsim.world import overrides
+from roqsim.world.overrides import Override
+from roqsim.world.resources import Resolver
+from roqsim.world.settings import MAX_SEED, pacing_factor
+
+TARGET_HELP = "a world YAML, an MJCF scene, a model, or package:name"
+
+
+def add_resource_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--resource-dir",
+        action="append",
+        default=[],
+        type=_folder,
+        metavar="DIR",
+        help="a folder of models and packages, which requests from outside may read too",
+    )
+
+
+def add_world_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change one key, as in sim.timestep=0.001 or components.robot.lidar.rays=720",
+    )
+    parser.add_argument(
+        "--override",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="merge a YAML file of such keys over the world; --set wins",
+    )
+    add_resource_flag(parser)
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--headless", action="store_true", help="open no window")
+    parser.add_argument(
+        "--pacing",
+        type=_pacing,
+        metavar="P",
+        help="realtime (default), asap, or a factor such as 4",
+    )
+    parser.add_argument("--seed", type=_count, metavar="N", help="seed of all noise (default 0)")
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument("--steps", type=_count, metavar="N", help="stop after N physics steps")
+    length.add_argument(
+        "--seconds", type=seconds, metavar="S", help="stop after S simulated seconds"
+    )
+    parser.add_argument("--profile", action="store_true", help="print where the time went")
+
+
+def world_overrides(arguments: argparse.Namespace) -> list[Override]:
+    return [
+        *(change for path in arguments.override for change in overrides.from_file(path)),
+        *(change for text in arguments.set for change in overrides.from_assignment(text)),
+        *overrides.for_seed(getattr(arguments, "seed", None)),
+    ]
+
+
+def resolver(arguments: argparse.Namespace) -> Resolver:
+    return Resolver(folders=tuple(map(Path, arguments.resource_dir)))
+
+
+def _folder(text: str) -> str:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return text
+
+
+def _pacing(text: str) -> float:
+    try:
+        return pacing_factor(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 20 and int(text) <= MAX_SEED):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2^63 - 1")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 <= (value := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time of 0 or more seconds")
+    return value

@@ -1,0 +1,51 @@
+"""Running a session as the run flags say. `roqsim sim` and the ROS node both end up here."""
+
+import argparse
+import time
+from collections.abc import Callable
+
+from roqsim import runner
+from roqsim.core.pacing import Pacer
+from roqsim.core.profile import Profile
+from roqsim.session import Attachment, Session
+from roqsim.world.loader import World
+
+
+def play(
+    world: World,
+    arguments: argparse.Namespace,
+    connect: Callable[[Session, Pacer], Attachment] | None = None,
+) -> int:
+    """`connect` puts the session in touch with other processes, which can then reset it too."""
+    profile = Profile() if arguments.profile else None
+    pacer = Pacer(arguments.pacing or world.settings.pacing)
+    session = Session(world, seed=arguments.seed, profile=profile, confine=True)
+    with runner.quitting_on_signals(session), session:
+        if connect:
+            session.attach(connect(session, pacer))
+        timestep = session.simulation.dt
+        steps = (
+            arguments.steps if arguments.seconds is None else round(arguments.seconds / timestep)
+        )
+        wall, cpu = time.perf_counter(), time.process_time()
+        taken = runner.run(session, pacer, steps=steps, resilient=connect is not None)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    simulated = taken * timestep
+    print(
+        f"{taken} steps, {simulated:g} s simulated in {wall:.3g} s ({simulated / wall:.3g}x real time)"
+    )
+    if profile:
+        print(_table(profile, cpu, taken))
+    return 0
+
+
+def _table(profile: Profile, cpu: float, steps: int) -> str:
+    lines = [f"{'':<36}{'calls':>10}{'total ms':>12}{'µs a step':>12}"]
+    rows = [(name, str(profile.calls[name]), spent) for name, spent in profile.seconds.items()]
+    rows.sort(key=lambda row: -row[2])
+    for name, calls, spent in [*rows, ("CPU of the whole process", "", cpu)]:
+        lines.append(
+            f"{name:<36}{calls:>10}{spent * 1e3:>12.1f}{spent * 1e6 / max(steps, 1):>12.2f}"
+        )
+    lines.append("A sensor that nobody reads is not computed, and is not listed.")
+    return "\n".join(lines)

@@ -1,0 +1,10 @@
+"""Aligned text that stays one line a row, for grep."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+
+def columns(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        yield ("  " + "  ".join(map(str.ljust, row, widths))).rstrip()

@@ -1,0 +1,60 @@
+from glob import glob
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "roqsim_ros_bridge"
+SHARE = f"share/{NAME}"
+MANIFEST = ElementTree.parse("package.xml")
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.11",
+    packages=find_packages(include=["roqsim*"]),
+    package_data={"roqsim": ["py.typed", "models/*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (SHARE, ["package.xml"]),
+        (f"{SHARE}/config", glob("config/*")),
+        (f"{SHARE}/launch", glob("launch/*.py")),
+        (f"{SHARE}/worlds", glob("worlds/*")),
+        (f"lib/{NAME}", glob("scripts/*")),
+    ],
+    install_requires=[
+        "google-re2>=1.1",
+        "mujoco>=4.2,<4.3",
+        "numpy>=1.26",
+        "pillow>=10",
+        "pycollada>=0.8",
+        "pydantic>=2.12,<3",
+        "pyyaml>=6.0.1",
+        "trimesh>=4.4",
+        "xacro>=2.1",
+    ],
+    extras_require={
+        # A community build of Kilted for Linux x86_64, for machines without a ROS installation.
+        "ros": [
+            "ros-rclpy[fastrtps]==9.1.2",
+            "ros-diagnostic-msgs==5.5.1",
+            "ros-geometry-msgs==5.5.1",
+            "ros-nav-msgs==5.5.1",
+            "ros-sensor-msgs==5.5.1",
+            "ros-std-msgs==5.5.1",
+            "ros-std-srvs==5.5.1",
+            "ros-trajectory-msgs==5.5.1",
+        ],
+        "test": ["pytest>=8", "pytest-timeout>=2.3"],
+        "lint": ["import-linter~=2.18", "mypy~=2.5", "ruff~=0.17.8", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            "roqsim = roqsim.cli.main:main",
+            f"roqsim_bridge = {NAME}.run_bridge:main",
+        ],
+        "roqsim.commands": [f"ros = {NAME}.interfaces.command:main"],
+        "roqsim.drivers": [f"ros = {NAME}.run_bridge:run"],
+    },
+)

@@ -1,0 +1,70 @@
+import ctypes.util
+import os
+import textwrap
+
+import pytest
+
+import roqsim
+from roqsim_ros_bridge.interfaces import missing_packages
+from roqsim_ros_bridge.interfaces.install import locate
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 70)
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ.pop("ROS_STATIC_PEERS", None)
+
+HAS_ROS = locate("rclpy") is not None and not missing_packages()
+HAS_GL = any(map(ctypes.util.find_library, ("EGL", "OSMesa")))
+IN_CI = bool(os.environ.get("CI"))
+
+# These modules import ROS at the top. In CI they are collected regardless, and so fail.
+collect_ignore = [] if HAS_ROS or IN_CI else ["ros"]
+
+
+def pytest_report_header():
+    return None if HAS_ROS else "ROS is missing, so test/ros cannot run: try `make setup`"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gl") and not HAS_GL:
+        (pytest.fail if IN_CI else pytest.skip)("needs EGL or OSMesa")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file, less its common indent, into the test's folder."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(write):
+    """Load a target, or a world given as text. It is closed when the test ends."""
+    opened = []
+
+    def load(world, **options):
+        target = write("world.yaml", world) if "\n" in str(world) else world
+        opened.append(roqsim.load(target, **options))
+        return opened[-1]
+
+    yield load
+    for simulator in opened:
+        simulator.close()
+
+
+@pytest.fixture
+def problems(load):
+    """The messages with which a world is refused."""
+
+    def problems(world, **options):
+        with pytest.raises(roqsim.WorldError) as refusal:
+            load(world, **options)
+        return [str(problem) for problem in refusal.value.problems]
+
+    return problems
