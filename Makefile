@@ -23,7 +23,7 @@ $(CREATED):
 	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv
 	@touch .venv/COLCON_IGNORE $@
 
-$(READY): $(CREATED) setup.py package.xml $(wildcard launch/*.py config/* worlds/* scripts/*)
+$(READY): $(CREATED) setup.py package.xml
 	@echo "==> Installing the simulator and its dependencies"
 	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
 	@echo "==> Checking the ROS interface packages"

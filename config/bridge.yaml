@@ -1,0 +1,22 @@
+# The bridge's parameters and their defaults. The node reads this file itself, and a world's own
+# settings win over it. Parameters that you pass, and then flags, win over the world.
+/**:
+  ros__parameters:
+    world: roqsim_ros_bridge:turtlebot_ros2
+    pacing: realtime            # asap, or a factor such as 4.0; can be set while running
+    seed: 0
+    headless: true
+    paused: false
+
+    namespace: ""               # put before every relative topic, except /clock
+    frame_prefix: ""            # put before every frame id; "{entity}" is replaced
+    clock_rate_hz: 100.0        # 0 is off
+    publish_static_tf: true
+    publish_link_frames: true   # false leaves the links to robot_state_publisher
+
+    # ROS cannot write an empty list or an absent value, so these are shown by example.
+    # set: ["components.robot.lidar.rays=720"]
+    # override: [changes.yaml]
+    # resource_dirs: [my_robots]
+    # tf_namespace: /
+    # rates: {scan: 5.0, odom: 30.0}

@@ -125,3 +125,32 @@ class EntityState(Stamped):
     pose: Pose
     twist: Twist
     acceleration: Twist
+
+
+class TrajectoryPoint(NamedTuple):
+    """`time` is seconds from the trajectory's start. Without `velocities` the way there is linear."""
+
+    time: float
+    positions: tuple[float, ...]
+    velocities: tuple[float, ...] = ()
+
+
+class JointTrajectory(NamedTuple):
+    """`start` is a simulated time in seconds; 0 is at once. With no points, the joints stop."""
+
+    names: tuple[str, ...]
+    points: tuple[TrajectoryPoint, ...]
+    start: float = 0.0
+
+
+class JointValues(NamedTuple):
+    """One position or velocity for each of a controller's joints, in their order."""
+
+    values: tuple[float, ...]
+
+
+class Answer(NamedTuple):
+    """What an input that is switched on or off replies."""
+
+    success: bool
+    message: str

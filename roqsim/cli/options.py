@@ -35,7 +35,6 @@ def add_world_flags(parser: argparse.ArgumentParser) -> None:
         "--override",
         action="append",
         default=[],
-        type=Path,
         metavar="FILE",
         help="merge a YAML file of such keys over the world; --set wins",
     )
@@ -50,6 +49,7 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
         metavar="P",
         help="realtime (default), asap, or a factor such as 4",
     )
+    parser.add_argument("--paused", action="store_true", help="wait for a request to play or step")
     parser.add_argument("--seed", type=_count, metavar="N", help="seed of all noise (default 0)")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=_count, metavar="N", help="stop after N physics steps")
@@ -61,7 +61,7 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
 
 def world_overrides(arguments: argparse.Namespace) -> list[Override]:
     return [
-        *(change for path in arguments.override for change in overrides.from_file(path)),
+        *(change for path in arguments.override for change in overrides.from_file(Path(path))),
         *(change for text in arguments.set for change in overrides.from_assignment(text)),
         *overrides.for_seed(getattr(arguments, "seed", None)),
     ]

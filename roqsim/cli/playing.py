@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from roqsim import runner
+from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
 from roqsim.session import Attachment, Session
@@ -21,6 +22,8 @@ def play(
     pacer = Pacer(arguments.pacing or world.settings.pacing)
     session = Session(world, seed=arguments.seed, profile=profile, confine=True)
     with runner.quitting_on_signals(session), session:
+        if arguments.paused:
+            session.run_state = RunState.PAUSED
         if connect:
             session.attach(connect(session, pacer))
         timestep = session.simulation.dt

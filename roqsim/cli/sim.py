@@ -20,8 +20,8 @@ def main(argv: Sequence[str]) -> int:
     arguments = parser.parse_args(argv)
     if arguments.ros:
         return int(plugin("roqsim.drivers", "ros")(arguments))
-    if arguments.ros_args is not None:
-        parser.error("--ros-args needs --ros")
+    if arguments.ros_args is not None or arguments.paused:
+        parser.error("--ros-args and --paused need --ros")
     world = load_world(
         arguments.world, options.world_overrides(arguments), options.resolver(arguments)
     )

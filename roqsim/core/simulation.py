@@ -149,10 +149,12 @@ class Simulation:
             scene.carry_over(old, self.state, state)
             _reset(scene, state, fresh)
             undo.pop_all()
+        if leaving := set(old.assemblies).difference(scene.assemblies):
+            self._feeds.wait_for_images()  # Their listeners are about to go.
         self.scene, self.state = scene, state
         self.generation += 1
         self._schedule_controllers()
-        for assembly in set(old.assemblies).difference(scene.assemblies):
+        for assembly in leaving:
             for part in assembly.parts:
                 for port in part.ports:
                     self._feeds.drop(port)

@@ -14,6 +14,7 @@ from roqsim.refusals import ForbiddenPathError, MissingFileError
 
 WORLD_SUFFIXES = (".yaml", ".yml")
 MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro")
+MODEL_FORMATS = ("mjcf", "urdf", "xacro")
 MANIFEST_SUFFIX = ".manifest.yaml"
 
 _MODELS = Path(__file__).resolve().parent.parent / "models"

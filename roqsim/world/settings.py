@@ -35,6 +35,9 @@ def pacing_factor(value: Any) -> float:
     return factor
 
 
+Pacing = Annotated[float, PlainValidator(pacing_factor)]
+
+
 class ContactOverride(Config):
     solref: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=2)
     solimp: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=5)
@@ -56,9 +59,7 @@ class SimSettings(Config):
     name: str | None = key(None, "The world's name; the file's by default.")
     world: str = key("empty_room", "The static scene: a bundled name, a path or `package:name`.")
     seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
-    pacing: Annotated[float, PlainValidator(pacing_factor)] = key(
-        1.0, "`realtime`, `asap`, a factor, or `{factor: N}`."
-    )
+    pacing: Pacing = key(1.0, "`realtime`, `asap`, a factor, or `{factor: N}`.")
     timestep: float | None = key(None, "Seconds; 0.002 in the bundled scenes.", ge=1e-6, le=1)
     integrator: Literal["implicitfast", "implicit", "euler", "rk4"] | None = key(
         None, "`implicitfast`, unless the scene chooses."

@@ -1,0 +1,104 @@
+"""A session on ROS: its topics, its services and its health."""
+
+import argparse
+import logging
+import time
+
+from roqsim.core.commands import RunState
+from roqsim.core.endpoints import Input, Port
+from roqsim.core.pacing import Pacer
+from roqsim.core.scene import Scene
+from roqsim.session import Loaded, Session
+from roqsim_ros_bridge import services
+from roqsim_ros_bridge.diagnostics import Diagnostics
+from roqsim_ros_bridge.host import Host
+from roqsim_ros_bridge.inlets import Inlet, open_inlet
+from roqsim_ros_bridge.outlets import ClockOutlet, Outlet, open_outlet
+from roqsim_ros_bridge.parameters import Parameters
+
+# Wall seconds between looks at the ROS graph, for new subscribers and publishers.
+_POLL_PERIOD = 0.1
+
+_log = logging.getLogger("roqsim")
+
+
+class Bridge:
+    """An attachment that keeps a topic for each port, as entities and worlds come and go."""
+
+    def __init__(
+        self,
+        host: Host,
+        parameters: Parameters,
+        arguments: argparse.Namespace,
+        session: Session,
+        pacer: Pacer,
+    ) -> None:
+        self._host = host
+        self._parameters = parameters
+        self._session = session
+        self._loaded: Loaded | None = None
+        self._scene: Scene | None = None
+        self._topics: dict[Port, Outlet | Inlet | None] = {}
+        self._clock = ClockOutlet(host.node)
+        self._diagnostics = Diagnostics(host.node, session, pacer)
+        self._next_poll = 0.0
+        world = session.world
+        parameters.declare(host.node, arguments, world, pacer)
+        self.sync(changed=True)
+        node = host.add_node(world.interfaces.node_name) if world.interfaces else host.node
+        services.serve(host, node, session)
+        host.start()
+        _log.info(
+            "%s is %s: %d entities, seed %d",
+            *(
+                world.listing.name,
+                session.run_state.value,
+                len(world.plan.entities),
+                world.plan.seed,
+            ),
+        )
+
+    def close(self) -> None:
+        self._clock.catch_up()
+        self._host.stop()
+
+    def sync(self, *, changed: bool) -> None:
+        now = time.monotonic()
+        due = now >= self._next_poll
+        if not (changed or due):
+            return
+        self._follow_world()
+        self._clock.poll()
+        for topic in self._topics.values():
+            if isinstance(topic, Outlet) or (topic and due):
+                topic.poll()
+        if self._session.run_state is not RunState.PLAYING and not self._session.stepping:
+            # Time between ticks is told too, and again and again for nodes that start late.
+            self._clock.catch_up(repeat=due)
+        if due:
+            self._next_poll = now + _POLL_PERIOD
+            self._diagnostics.poll(now)
+
+    def _follow_world(self) -> None:
+        loaded = self._session.loaded
+        if loaded is not self._loaded:
+            self._loaded = loaded
+            if loaded:
+                self._settings = self._parameters.topic_settings(loaded.world)
+            self._clock.follow(loaded.simulation if loaded else None, self._settings.clock_rate_hz)
+        scene = loaded.simulation.scene if loaded else None
+        if scene is self._scene:
+            return
+        self._scene = scene
+        ports = list(scene.ports.values()) if scene else []
+        for port in self._topics.keys() - ports:
+            if topic := self._topics.pop(port):
+                topic.close()
+        for port in ports:
+            if port not in self._topics:
+                self._topics[port] = self._open(port)
+
+    def _open(self, port: Port) -> Outlet | Inlet | None:
+        if isinstance(port.endpoint, Input):
+            return open_inlet(self._host, self._session, port, self._settings.topic(port))
+        return open_outlet(self._host.node, self._session.simulation, port, self._settings)

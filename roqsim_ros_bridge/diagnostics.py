@@ -1,0 +1,54 @@
+"""/diagnostics: whether the simulation runs, and how fast."""
+
+import time
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+
+from roqsim.core.commands import RunState
+from roqsim.core.pacing import ASAP, Pacer
+from roqsim.session import Session
+from roqsim_ros_bridge import to_ros
+from roqsim_ros_bridge.outlets import create_publisher
+
+_PERIOD = 1.0  # Wall seconds.
+_SLOW = 0.9
+
+
+class Diagnostics:
+    def __init__(self, node: Any, session: Session, pacer: Pacer) -> None:
+        self._name = node.get_name()
+        self._session = session
+        self._pacer = pacer
+        self._publisher = create_publisher(node, DiagnosticArray, "/diagnostics", 10)
+        self._due = time.monotonic() + _PERIOD
+        self._totals = pacer.simulated, pacer.wall
+
+    def poll(self, now: float) -> None:
+        if now < self._due:
+            return
+        self._due = now + _PERIOD
+        session, pacer = self._session, self._pacer
+        (simulated, wall), self._totals = self._totals, (pacer.simulated, pacer.wall)
+        playing = session.run_state is RunState.PLAYING and pacer.wall > wall
+        factor = (pacer.simulated - simulated) / (pacer.wall - wall) if playing else 0.0
+        simulation = session.loaded.simulation if session.loaded else None
+        level, message = DiagnosticStatus.OK, session.run_state.value
+        if simulation and simulation.fault:
+            level, message = DiagnosticStatus.ERROR, str(simulation.fault)
+        elif playing and pacer.factor != ASAP and factor < _SLOW * pacer.factor:
+            level, message = DiagnosticStatus.WARN, "slower than the pacing asks"
+        values = {
+            "real_time_factor": f"{factor:.3f}",
+            "requested_factor": f"{pacer.factor:g}",
+            "dropped_images": str(session.renderer.dropped),
+        }
+        status = DiagnosticStatus(
+            level=level,
+            name=f"{self._name}: simulation",
+            message=message,
+            hardware_id="roqsim",
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        header = to_ros.header(simulation.state.stamp if simulation else 0, "")
+        self._publisher.publish(DiagnosticArray(header=header, status=[status]))

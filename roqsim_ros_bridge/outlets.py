@@ -1,0 +1,119 @@
+"""Publishers. Each draws on the simulation only while it has a subscriber."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
+
+from roqsim.components import link_frames
+from roqsim.core.endpoints import ImageOutput, Input, Port
+from roqsim.core.feeds import Cancel
+from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.simulation import Simulation
+from roqsim.core.state import State
+from roqsim.messages import PointCloud
+from roqsim.world.ros_settings import BridgeSettings
+from roqsim_ros_bridge import cdr, to_ros
+
+# Messages kept for a reliable subscriber that falls behind, as in a burst of steps.
+_DEPTH = 100
+_DEPTH_OF_LARGE = 5
+
+_log = logging.getLogger("roqsim")
+
+
+def create_publisher(node: Any, ros_type: type, topic: str, qos: QoSProfile | int) -> Any:
+    """Reliable, which every subscriber matches. With no event handlers the executor never touches
+    it, so the stepping thread can make and destroy it."""
+    events = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(ros_type, topic, qos, event_callbacks=events)
+
+
+class Outlet:
+    """`subscribe` starts the flow of messages to the publisher, and returns what stops it."""
+
+    def __init__(self, node: Any, publisher: Any, subscribe: Callable[[], Cancel] | None) -> None:
+        self._node = node
+        self._publisher = publisher
+        self._subscribe = subscribe
+        self._cancel: Cancel | None = None
+
+    def poll(self) -> None:
+        if self._subscribe and self._publisher.get_subscription_count():
+            self._cancel = self._cancel or self._subscribe()
+        else:
+            self._stop()
+
+    def _stop(self) -> None:
+        cancel, self._cancel = self._cancel, None
+        if cancel:
+            cancel()
+
+    def close(self) -> None:
+        self._stop()
+        self._node.destroy_publisher(self._publisher)
+
+
+def open_outlet(
+    node: Any, simulation: Simulation, port: Port, settings: BridgeSettings
+) -> Outlet | None:
+    """None for an output that the settings turn off, or that ROS has no message for."""
+    output = port.endpoint
+    assert not isinstance(output, Input)
+    if (port.topic == "tf_static" and not settings.publish_static_tf) or (
+        output.name in link_frames.ENDPOINTS and not settings.publish_link_frames
+    ):
+        return None
+    prefix = settings.frame_prefix.replace("{entity}", port.entity or "")
+    translation = to_ros.translation(output.kind, lambda f: f if f == WORLD_FRAME else prefix + f)
+    if translation is None:
+        _log.warning(
+            "%s is not published: ROS has no message for %s", port.key, output.kind.__name__
+        )
+        return None
+    ros_type, encode = translation
+    latched = output.rate_hz is None
+    large = isinstance(output, ImageOutput) or output.kind is PointCloud
+    qos = QoSProfile(depth=1 if latched else _DEPTH_OF_LARGE if large else _DEPTH)
+    if latched:
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    publisher = create_publisher(node, ros_type, settings.topic(port), qos)
+    publish = publisher.publish
+
+    def subscribe() -> Cancel:
+        return simulation.subscribe(port, lambda message: publish(encode(message)), settings.rates)
+
+    if latched:
+        subscribe()
+    return Outlet(node, publisher, None if latched else subscribe)
+
+
+class ClockOutlet(Outlet):
+    """The one /clock publisher, which outlives every world."""
+
+    def __init__(self, node: Any) -> None:
+        super().__init__(node, None, None)
+        self._simulation: Simulation | None = None
+        self._told = -1
+
+    def follow(self, simulation: Simulation | None, rate_hz: float) -> None:
+        self._stop()
+        self._simulation, self._subscribe = None, None
+        if simulation and rate_hz:
+            self._publisher = self._publisher or create_publisher(
+                self._node, Clock, "/clock", _DEPTH
+            )
+            self._simulation = simulation
+            self._subscribe = lambda: simulation.every(rate_hz, self._tell, "clock")
+
+    def catch_up(self, *, repeat: bool = False) -> None:
+        """Publish the present time if it has not been, or anyway with `repeat`."""
+        if self._simulation and (repeat or self._simulation.state.stamp != self._told):
+            self._tell(self._simulation.state)
+
+    def _tell(self, state: State) -> None:
+        self._told = stamp = state.stamp
+        self._publisher.publish(cdr.clock(stamp))

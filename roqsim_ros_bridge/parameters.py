@@ -1,0 +1,137 @@
+"""The node's settings as ROS parameters.
+
+In rising order of precedence: config/bridge.yaml, the world file, given parameters, and flags.
+"""
+
+import argparse
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+
+from roqsim.core.config import Config, key
+from roqsim.core.pacing import ASAP, Pacer
+from roqsim.errors import Origin, Problem, WorldError
+from roqsim.world.loader import World
+from roqsim.world.nodes import Table, located, merged
+from roqsim.world.resources import own_share
+from roqsim.world.ros_settings import BridgeSettings
+from roqsim.world.settings import MAX_SEED, Pacing, pacing_factor
+from roqsim.world.validation import validate
+from roqsim.world.yaml_reader import read_yaml
+
+_GIVEN = Origin("ROS parameter")
+# ROS declares these itself.
+_BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+_TOPIC_KEYS = tuple(k for k in BridgeSettings.model_fields if k not in ("node_name", "domain_id"))
+
+
+class RunParameters(Config):
+    world: str = key(..., "A world YAML, an MJCF scene, a model or package:name.")
+    pacing: Pacing = key(1.0, "realtime, asap or a factor. It can be changed while running.")
+    seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
+    headless: bool = key(True, "Open no window.")
+    paused: bool = key(False, "Start paused.")
+    set: tuple[str, ...] = key((), "Changes to the world, as KEY=VALUE.")
+    override: tuple[str, ...] = key((), "YAML files of such changes.")
+    resource_dirs: tuple[str, ...] = key(
+        (), "Folders of models and packages that requests may read."
+    )
+
+
+class Parameters:
+    def __init__(self, node: Any) -> None:
+        self._defaults: Table = read_yaml(own_share() / "config/bridge.yaml")["/**"][
+            "ros__parameters"
+        ]
+        self._given = _given(node)
+        both = merged(self._defaults, self._given)
+        problems: list[Problem] = []
+        run = validate(RunParameters, both.without(*_TOPIC_KEYS), "", problems)
+        validate(BridgeSettings, _only(both, _TOPIC_KEYS), "", problems)
+        problems += [
+            Problem("config", _GIVEN, f"resource_dirs: {folder!r} is not a folder")
+            for folder in (run.resource_dirs if run else ())
+            if not os.path.isdir(folder)
+        ]
+        if problems or run is None:
+            raise WorldError(*problems)
+        self._run = run
+
+    def complete(self, arguments: argparse.Namespace) -> None:
+        """Fill in what the flags left open."""
+        run = self._run
+        arguments.world = arguments.world or run.world
+        arguments.headless = arguments.headless or run.headless
+        arguments.paused = arguments.paused or run.paused
+        arguments.set = [*run.set, *arguments.set]
+        arguments.override = [*run.override, *arguments.override]
+        arguments.resource_dir = [*run.resource_dirs, *arguments.resource_dir]
+        if arguments.seed is None and ("seed" in self._given or run.seed):
+            arguments.seed = run.seed
+
+    def choose_pacing(self, arguments: argparse.Namespace, world: World) -> None:
+        if "pacing" in self._given or "pacing" not in world.settings.model_fields_set:
+            arguments.pacing = arguments.pacing or self._run.pacing
+
+    def topic_settings(self, world: World) -> BridgeSettings:
+        chosen = located(world.bridge.model_dump(exclude_unset=True), Origin(world.listing.name))
+        table = merged(
+            merged(_only(self._defaults, _TOPIC_KEYS), chosen), _only(self._given, _TOPIC_KEYS)
+        )
+        return validate(BridgeSettings, table, "", []) or world.bridge
+
+    def declare(self, node: Any, arguments: argparse.Namespace, world: World, pacer: Pacer) -> None:
+        """Show the values in force. Only `pacing` can be set."""
+        named = {1.0: "realtime", ASAP: "asap"}
+        values: dict[str, Any] = {
+            "world": arguments.world,
+            "pacing": named.get(pacer.factor, pacer.factor),
+            "seed": world.plan.seed,
+            "headless": arguments.headless,
+            "paused": arguments.paused,
+            "set": arguments.set,
+            "override": arguments.override,
+            "resource_dirs": arguments.resource_dir,
+            **self.topic_settings(world).model_dump(include=set(_TOPIC_KEYS)),
+        }
+        fields = RunParameters.model_fields | BridgeSettings.model_fields
+        for name, value in values.items():
+            descriptor = ParameterDescriptor(
+                description=fields[name].description,
+                read_only=name != "pacing",
+                dynamic_typing=True,
+            )
+            nested = (
+                {f"{name}.{k}": v for k, v in value.items()} if name == "rates" else {name: value}
+            )
+            for full_name, item in nested.items():
+                node.declare_parameter(full_name, item, descriptor, ignore_override=True)
+        node.add_on_set_parameters_callback(lambda changes: _set_pacing(changes, pacer))
+
+
+def _set_pacing(changes: Sequence[Any], pacer: Pacer) -> Any:
+    try:
+        for change in changes:
+            if change.name == "pacing":
+                pacer.factor = pacing_factor(change.value)
+    except ValueError as error:
+        return SetParametersResult(successful=False, reason=str(error))
+    return SetParametersResult(successful=True)
+
+
+def _given(node: Any) -> Table:
+    """The overrides that the node was started with; `a.b` becomes a nested key."""
+    table = Table(_GIVEN)
+    # rclpy has no public way to list overrides without declaring each with a fixed type.
+    for name, parameter in node._parameter_overrides.items():
+        first, _, rest = name.partition(".")
+        if first not in _BUILT_IN:
+            value = {rest: parameter.value} if rest else parameter.value
+            table = merged(table, located({first: value}, _GIVEN))
+    return table
+
+
+def _only(table: Table, keys: Sequence[str]) -> Table:
+    return table.without(*(name for name in table if name not in keys))

@@ -1,0 +1,117 @@
+"""What all of the standard's services share: declaring one, and turning errors into its codes."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.qos import QoSProfile
+from simulation_interfaces import srv
+from simulation_interfaces.msg import Result, SimulatorFeatures
+
+from roqsim.core.commands import Command, Commander
+from roqsim.errors import InputError, NotFoundError, RoqsimError
+from roqsim.refusals import NoWorldError, reason
+from roqsim_ros_bridge.host import Host
+
+Value = TypeVar("Value")
+Codes = Mapping[type[Exception], int]
+
+# Requests that can wait at one service before DDS drops the oldest.
+_BACKLOG = 1000
+
+_log = logging.getLogger("roqsim")
+
+
+class UnsupportedError(InputError):
+    """A request uses a value that the standard does not define."""
+
+
+_GENERAL: Codes = {
+    UnsupportedError: Result.RESULT_FEATURE_UNSUPPORTED,
+    NotFoundError: Result.RESULT_NOT_FOUND,
+    NoWorldError: Result.RESULT_INCORRECT_STATE,
+}
+
+
+def failure(error: Exception, codes: Codes) -> Any:
+    """The Result for an error: the first of `codes` that fits, or else a general one."""
+    if not isinstance(error, RoqsimError):
+        _log.error("a request failed", exc_info=error)
+    cause = reason(error)
+    fitting = (
+        code
+        for table in (codes, _GENERAL)
+        for kind, code in table.items()
+        if isinstance(cause, kind)
+    )
+    return Result(result=next(fitting, Result.RESULT_OPERATION_FAILED), error_message=str(error))
+
+
+Handler = Callable[["Server", Any, Any], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Service:
+    """The handler fills the response or raises. Its result starts as OK."""
+
+    type_name: str
+    features: tuple[str, ...]
+    codes: Codes
+    handler: Handler
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"(?<!^)(?=[A-Z])", "_", self.type_name).lower()
+
+
+class Services(list[Service]):
+    def add(
+        self, type_name: str, *features: str, codes: Codes | None = None
+    ) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Service(type_name, features, codes or {}, handler))
+            return handler
+
+        return register
+
+
+class Server:
+    """`features` lists what has really been offered."""
+
+    def __init__(self, host: Host, node: Any, commander: Commander) -> None:
+        self.host = host
+        self.node = node
+        self.commander = commander
+        self.group = ReentrantCallbackGroup()
+        self.features: set[int] = set()
+
+    async def call(self, command: Command[Value]) -> Value:
+        return await self.host.wait(self.commander.submit(command))
+
+    def create(self, ros_type: type, name: str, callback: Callable[[Any, Any], Any]) -> None:
+        qos = QoSProfile(depth=_BACKLOG)
+        self.node.create_service(
+            ros_type, name, callback, qos_profile=qos, callback_group=self.group
+        )
+
+    def claim(self, *features: str) -> None:
+        known = (name for name in features if hasattr(SimulatorFeatures, name))
+        self.features.update(getattr(SimulatorFeatures, name) for name in known)
+
+    def offer(self, service: Service) -> None:
+        """Serve it, unless the installed release of the standard is too old to have it."""
+
+        async def respond(request: Any, response: Any) -> Any:
+            response.result.result = Result.RESULT_OK
+            try:
+                await service.handler(self, request, response)
+            except Exception as error:
+                response.result = failure(error, service.codes)
+            return response
+
+        if ros_type := getattr(srv, service.type_name, None):
+            self.create(ros_type, service.name, respond)
+            self.claim(*service.features)
