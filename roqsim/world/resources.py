@@ -190,10 +190,23 @@ class Resolver:
         for folder in (candidate for root in roots for candidate in (root, root / name)):
             if (folder.name == name and os.path.isdir(folder)) or _package_name(folder) == name:
                 return folder
+        for folder in self._source_packages():
+            if _package_name(folder) == name:
+                return folder
         raise MissingFileError(
             f"no package named {name!r}{suggest(name, registered_packages(), most=0)}; source its "
             "workspace, or pass the folder that holds it as --resource-dir"
         )
+
+    def _source_packages(self) -> Iterator[Path]:
+        """Those beside `base`'s own package, in its workspace's `src`, or deeper in `folders`."""
+        above = [self.base.resolve(), *self.base.resolve().parents]
+        own = next((folder for folder in above if _package_name(folder)), None)
+        sources = [folder for folder in above if own and folder.name == "src"]
+        roots = [*sources, *self.folders, *_path_list("ROS_PACKAGE_PATH")]
+        searches = [(own.parent, 1)] if own else []
+        for root, depth in searches + [(root, depth) for root in roots for depth in (1, 2, 3)]:
+            yield from (path.parent for path in sorted(root.glob("*/" * depth + "package.xml")))
 
     def permit(self, path: Path) -> Path:
         """`path`, if it may be read. Links are followed, except those an installer put there."""
