@@ -13,11 +13,12 @@ from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.refusals import (
     MissingAssetError,
     MissingFileError,
+    ModelError,
     UnknownElementError,
     UnsupportedAssetError,
     UnsupportedFormatError,
 )
-from roqsim.world import mjcf
+from roqsim.world import mjcf, xmltext
 from roqsim.world import overrides as overriding
 from roqsim.world.document import Document, read_document
 from roqsim.world.entries import Entry
@@ -76,7 +77,7 @@ def load_sound_parts(
     try:
         path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
         origin = Origin(str(path))
-        if path.name.endswith(MODEL_SUFFIXES):
+        if path.name.lower().endswith(MODEL_SUFFIXES):
             document = _around(path, resolver)
         elif path.suffix in (".sdf", ".world", ".usd", ".usda", ".wbt"):
             raise UnsupportedFormatError("a world is YAML or MJCF; this format is not read")
@@ -125,12 +126,18 @@ def load_requested(
 def _around(path: Path, resolver: Resolver) -> Document:
     """An MJCF file is the scene, unless it is a model, which then stands in the empty room."""
     origin = Origin(str(path))
-    root = mjcf.parse_xml(read_text(path, mjcf.MAX_BYTES), str(path))
+    text = xmltext.read_xml(path)
+    tag = xmltext.root_tag(text, str(path))
     has_manifest = is_file(path.with_name(stem(path) + MANIFEST_SUFFIX))
     reference = f"./{path.name}"
-    if root.tag == "mujoco" and not has_manifest and not is_prop(path):
+    if tag == "mujoco" and not has_manifest and not is_prop(path):
         return Document(located({"world": reference}, origin))
-    ref = spawn_ref(load_model(str(path.absolute()), resolver))
+    try:
+        ref = spawn_ref(load_model(str(path.absolute()), resolver))
+    except (MissingAssetError, ModelError):
+        if not xmltext.uses_xacro(text, str(path)):
+            raise
+        ref = "spawn_robot"  # It may yet load, with `xacro_args` from an override.
     entry = Entry.of(ref, origin, model=reference)
     entry.label = "robot" if ref == "spawn_robot" else stem(path).replace(".", "_")
     return Document(Table(origin), [entry])

@@ -1,9 +1,10 @@
 """A model file and its manifest, brought into the one shape that spawning works with."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal
 
 import mujoco
@@ -16,12 +17,12 @@ from roqsim.core.geometry import Vec3
 from roqsim.core.plan import Link
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.refusals import ModelError, UnsupportedFormatError
-from roqsim.world import mjcf
+from roqsim.world import mjcf, xmltext
 from roqsim.world.entries import Entry, read_entries
 from roqsim.world.nodes import Items, Table
 from roqsim.world.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
 from roqsim.world.validation import validate
-from roqsim.world.yaml_reader import read_text, read_yaml
+from roqsim.world.yaml_reader import read_yaml
 
 # Sites in this group are TF frames.
 FRAME_GROUP = 4
@@ -55,7 +56,8 @@ class Model:
 
     The root is free if the model is meant to move, and has no joint otherwise. Its pose in the
     spec is the one it was drawn in. `links` is the TF tree, parents first. `urdf` is the text
-    that it was made from, if any.
+    that it was made from, if any. An `anchored` model's file fixes it to the world, with its root
+    at z = 0. `notes` are what its import has to say, each with its log level; a spawn logs them.
     """
 
     name: str
@@ -65,6 +67,8 @@ class Model:
     home: dict[str, float] = field(default_factory=dict)
     info: EntityInfo = field(default_factory=EntityInfo)
     urdf: str = ""
+    anchored: bool = False
+    notes: list[tuple[int, str]] = field(default_factory=list)
 
     @property
     def root(self) -> Any:
@@ -75,17 +79,24 @@ class Model:
         return bool(self.root.joints)
 
 
-def load_model(reference: str, resolver: Resolver) -> Model:
+def load_model(
+    reference: str, resolver: Resolver, xacro_args: Mapping[str, object] = MappingProxyType({})
+) -> Model:
     """Raises InputError. Each call gives a spec of its own, for the caller to edit."""
     path = resolver.find(reference, "model", MODEL_SUFFIXES)
-    if not path.name.endswith(MODEL_SUFFIXES):
+    if not path.name.lower().endswith(MODEL_SUFFIXES):
         raise UnsupportedFormatError(
             f"{path} is not a model: those end in {', '.join(MODEL_SUFFIXES)}"
         )
     here = resolver.at(path.parent)
     manifest, entries = read_manifest(path, here)
     lenders = [here.package(name) for name in manifest.assets]
-    model = parse_model(read_text(path, mjcf.MAX_BYTES), str(path), here, lenders)
+    text = xmltext.read_xml(path)
+    if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
+        from roqsim.world.urdf.expansion import expand
+
+        text = expand(path, xacro_args, resolver)
+    model = parse_model(text, str(path), here, lenders)
     model.name = model.name or stem(path)
     model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
     model.entries += entries
@@ -97,8 +108,16 @@ def load_model(reference: str, resolver: Resolver) -> Model:
 
 def parse_model(text: str, source: str, resolver: Resolver, lenders: Sequence[Path] = ()) -> Model:
     """A model from its text. Its name is empty if the text gives none."""
-    if not text.lstrip("\ufeff \t\r\n").startswith("<"):
-        raise UnsupportedFormatError(f"{source} is not XML; a model is URDF or MJCF")
+    tag = xmltext.root_tag(text, source)
+    if tag not in ("robot", "mujoco"):
+        what = "is SDF" if tag == "sdf" else f"starts with <{tag}>" if tag else "is not XML"
+        raise UnsupportedFormatError(f"{source} {what}; a model is URDF or MJCF")
+    if xmltext.uses_xacro(text, source):
+        raise UnsupportedFormatError(f"{source} needs xacro, which is read only from a file")
+    if tag == "robot":
+        from roqsim.world.urdf.importer import import_urdf
+
+        return import_urdf(text, source, resolver)
     spec = mjcf.read_mjcf(text, source, resolver, lenders)
     return from_spec(
         "" if spec.modelname == mujoco.MjSpec().modelname else spec.modelname, spec, source

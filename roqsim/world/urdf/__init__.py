@@ -1,0 +1,1 @@
+"""URDF and xacro into a model. `importer` has the steps in order."""

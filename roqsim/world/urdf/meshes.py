@@ -1,0 +1,228 @@
+"""Meshes and textures as in-memory files for MuJoCo.
+
+MuJoCo's compiler caches what it makes of a file, but not of vertex arrays. That makes a recompile
+of the world about ten times faster.
+"""
+
+import hashlib
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+
+from roqsim.core.geometry import Vec3
+from roqsim.errors import InputError
+from roqsim.refusals import (
+    ForbiddenPathError,
+    MissingAssetError,
+    MissingFileError,
+    ModelError,
+    UnsupportedAssetError,
+)
+from roqsim.world.resources import Resolver
+from roqsim.world.urdf.cache import FileCache, stamp
+from roqsim.world.urdf.mesh_formats import (
+    DECODERS,
+    Floats,
+    Patch,
+    Rgba,
+    check_triangles,
+    placed,
+    wound,
+)
+
+MAX_BYTES = 128 * 2**20
+MAX_LENGTH = 1e4
+_TEXTURE_SIDE = 1024
+# Metres. MuJoCo refuses a mesh with no area, and cannot wrap a flat one in a hull.
+_SMALLEST = 1e-5
+_THINNEST = 1e-4
+
+
+class Asset(NamedTuple):
+    """`name` comes from the content, so MuJoCo's cache is never stale."""
+
+    name: str
+    content: bytes
+
+    @classmethod
+    def of(cls, content: bytes, suffix: str) -> "Asset":
+        return cls(hashlib.sha256(content).hexdigest()[:20] + suffix, content)
+
+
+class Look(NamedTuple):
+    rgba: Rgba = (1.0, 1.0, 1.0, 1.0)
+    texture: Asset | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """`parts` are for drawing, one for each look. `whole` is for collision.
+
+    `lacking` names the side files that were missing or damaged.
+    """
+
+    parts: tuple[tuple[Asset, Look | None], ...]
+    whole: Asset
+    points: Floats
+    triangles: int
+    lacking: tuple[str, ...]
+
+
+_cache = FileCache[Mesh](256 * 2**20)
+
+
+def locate(reference: str, what: str, resolver: Resolver) -> Path:
+    reference = re.sub(r"^(?:file://)?\$\(find\s+([\w-]+)\s*\)", r"package://\1", reference.strip())
+    try:
+        return resolver.file(reference.replace("\\", "/"), what).absolute()
+    except MissingFileError as error:
+        named = "" if reference in str(error) else f"{reference}: "
+        raise MissingAssetError(f"{named}{error}") from None
+
+
+def load_mesh(reference: str, scale: Vec3, resolver: Resolver) -> Mesh | None:
+    """None if it is too small to see or touch."""
+    path = locate(reference, "mesh", resolver)
+    if path.suffix.lower() not in DECODERS:
+        raise UnsupportedAssetError(f"{path}: a mesh is one of {', '.join(DECODERS)}")
+    if mesh := _cache.get((path, scale), resolver):
+        return mesh
+    files = _SideFiles(path, resolver)
+    patches = _decode(path, files)
+    if mesh := _assemble(patches, scale, path, files.lacking):
+        assets = {mesh.whole, *(asset for asset, _ in mesh.parts)}
+        assets |= {look.texture for _, look in mesh.parts if look and look.texture}
+        size = mesh.points.nbytes + sum(len(asset.content) for asset in assets)
+        _cache.put((path, scale), mesh, size, files.stamps)
+    return mesh
+
+
+def load_texture(reference: str, resolver: Resolver) -> Asset:
+    path = locate(reference, "texture", resolver)
+    if texture := _texture(_read(path)):
+        return texture
+    raise UnsupportedAssetError(f"{path} is not an image, or is damaged")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise MissingAssetError(f"{path} cannot be read: {error.strerror}") from None
+
+
+class _SideFiles:
+    """The files that a mesh names. A refusal waits in `refusal`, since decoders swallow errors."""
+
+    def __init__(self, mesh: Path, resolver: Resolver) -> None:
+        self.stamps = {str(mesh): stamp(mesh)}
+        self.lacking: list[str] = []
+        self.refusal: InputError | None = None
+        self._resolver = resolver.at(mesh.parent)
+        self._contents: dict[str, bytes | None] = {}
+
+    def __call__(self, name: str) -> bytes | None:
+        if name not in self._contents:
+            self._contents[name] = self._read(unquote(name))
+        return self._contents[name]
+
+    def _read(self, name: str) -> bytes | None:
+        try:
+            path = locate(name, "file", self._resolver)
+            self.stamps[str(path)] = stamp(path)
+            return _read(path)
+        except MissingAssetError:
+            self.stamps[str(self._resolver.base / name)] = ""
+            self.lacking.append(name)
+        except (ForbiddenPathError, ModelError) as error:
+            self.refusal = error
+        return None
+
+
+def _decode(path: Path, files: _SideFiles) -> list[Patch]:
+    raw, patches, triangles = _read(path), [], 0
+    try:
+        for patch in DECODERS[path.suffix.lower()](raw, files):
+            triangles += len(patch.corners)
+            check_triangles(triangles, str(path))
+            patches.append(patch)
+    except InputError:
+        raise
+    except Exception as error:  # Decoders fail on damaged files in any way.
+        raise files.refusal or UnsupportedAssetError(f"{path} is damaged: {error}") from None
+    if files.refusal:
+        raise files.refusal
+    if not triangles:
+        raise UnsupportedAssetError(f"{path} is damaged, or has no triangles")
+    if not all(np.isfinite(patch.corners).all() for patch in patches):
+        raise UnsupportedAssetError(f"{path} has a vertex that is not a finite number")
+    return patches
+
+
+def _assemble(patches: list[Patch], scale: Vec3, path: Path, lacking: list[str]) -> Mesh | None:
+    matrix = np.diag([*scale, 1.0])
+    groups: dict[tuple[Rgba | None, bytes | None, bool], list[Patch]] = {}
+    for patch in patches:
+        scaled = patch._replace(corners=placed(patch.corners, matrix), uv=wound(patch.uv, matrix))
+        groups.setdefault((patch.rgba, patch.image, patch.uv is None), []).append(scaled)
+    everything = np.concatenate([patch.corners for group in groups.values() for patch in group])
+    if np.abs(everything).max() > MAX_LENGTH:
+        raise ModelError(f"{path} reaches beyond the limit of {MAX_LENGTH:g} m; check its scale")
+    if not (whole := _msh(everything, None)):
+        return None
+    parts = []
+    for (rgba, image, _), group in groups.items():
+        texture = _texture(image) if image else None
+        if image and not texture:
+            lacking.append(f"a texture of {path.name}")
+        uvs = [patch.uv for patch in group if patch.uv is not None and texture]
+        part: tuple[Asset, Floats] | None = whole
+        if uvs or len(groups) > 1:
+            corners = np.concatenate([patch.corners for patch in group])
+            part = _msh(corners, np.concatenate(uvs) if uvs else None)
+        if part:
+            parts.append((part[0], Look(texture=texture) if texture else rgba and Look(rgba)))
+    return Mesh(tuple(parts), *whole, len(everything), tuple(lacking))
+
+
+def _msh(corners: Floats, uv: Floats | None) -> tuple[Asset, Floats] | None:
+    """The triangles in MuJoCo's binary format, and their distinct vertices."""
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = np.linalg.norm(normals, axis=1)
+    if areas.sum() < _SMALLEST**2:
+        return None
+    if uv is not None:  # MuJoCo counts v from the top of the image.
+        corners = np.concatenate((corners, np.nan_to_num(uv[..., :2]) * (1, -1) + (0, 1)), axis=2)
+    corners = corners[areas > 0]
+    normal = normals[areas.argmax()] / areas.max()
+    if np.ptp(corners[..., :3] @ normal) < _THINNEST:
+        lift = np.pad(normal * _THINNEST / 2, (0, corners.shape[2] - 3))
+        corners = np.concatenate((corners + lift, corners[:, ::-1] - lift))
+    width = corners.shape[2]
+    rows = np.ascontiguousarray(corners.reshape(-1, width) + 0.0, "<f4")  # No negative zeros.
+    distinct, faces = np.unique(rows.view(f"V{4 * width}").ravel(), return_inverse=True)
+    vertices = distinct.view("<f4").reshape(-1, width)
+    counts = np.array([len(vertices), 0, 0 if uv is None else len(vertices), len(corners)], "<i4")
+    arrays = counts, vertices[:, :3], vertices[:, 3:], faces.astype("<i4")
+    return Asset.of(b"".join(array.tobytes() for array in arrays), ".msh"), vertices[:, :3]
+
+
+def _texture(image: bytes) -> Asset | None:
+    from PIL import Image
+
+    png = io.BytesIO()
+    try:
+        formats = ("PNG", "JPEG", "BMP", "TGA", "TIFF", "GIF", "WEBP")
+        picture = Image.open(io.BytesIO(image), formats=formats).convert("RGB")
+        picture.thumbnail((_TEXTURE_SIDE, _TEXTURE_SIDE))
+        picture.save(png, "PNG", compress_level=1)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    return Asset.of(png.getvalue(), ".png")

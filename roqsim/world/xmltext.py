@@ -1,0 +1,80 @@
+"""XML as people save it, and as urdfdom forgives it."""
+
+import codecs
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from roqsim.refusals import MissingFileError, ModelError
+
+MAX_BYTES = 64 * 2**20
+MAX_ELEMENTS = 200_000
+
+_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
+_IGNORED = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml.*?(?:\?>|\Z)", re.DOTALL)
+
+
+def read_xml(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise MissingFileError(f"{path} cannot be read: {error.strerror}") from None
+    if len(raw) > MAX_BYTES:
+        raise ModelError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    return decode(raw)
+
+
+def decode(raw: bytes) -> str:
+    """By the byte order mark; else as UTF-8, as declared, or as Latin-1, whichever first fits."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16", errors="replace")
+    declared = _ENCODING.match(raw[:200])
+    for encoding in ("utf-8-sig", declared.group(1).decode() if declared else "cp1252"):
+        try:
+            return raw.decode(encoding)
+        except (ValueError, LookupError):
+            continue
+    return raw.decode("latin-1")
+
+
+def cleaned(text: str, name: str) -> str:
+    """`text` less its comments and declaration, with its line numbers kept.
+
+    Refuses entity declarations, the one way in which a small XML file grows huge.
+    """
+    if len(text) > MAX_BYTES:
+        raise ModelError(f"{name} is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    text = _IGNORED.sub(lambda match: "\n" * match.group().count("\n"), text).lstrip("\ufeff")
+    if "<!ENTITY" in text:
+        raise ModelError(f"{name} declares XML entities, which are not supported")
+    return text
+
+
+def root_tag(text: str, name: str) -> str:
+    """The name of the first element, or "" if the text is not XML."""
+    text = cleaned(text, name).lstrip()
+    first = re.search(r"<([^\s<>/!?]+)", text) if text.startswith("<") else None
+    return first.group(1)[:40] if first else ""
+
+
+def uses_xacro(text: str, name: str) -> bool:
+    text = cleaned(text, name)
+    return "<xacro:" in text or ("xmlns:xacro" in text and "${" in text)
+
+
+def parse(text: str, name: str) -> Element:
+    """Prefixes are part of the names, and need no declaration."""
+    text = cleaned(text, name)
+    if text.count("<") - text.count("</") > MAX_ELEMENTS:
+        raise ModelError(f"{name} has more than the limit of {MAX_ELEMENTS} elements")
+    tree, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler = tree.start
+    parser.EndElementHandler = tree.end
+    parser.CharacterDataHandler = tree.data
+    try:
+        parser.Parse(text, True)
+    except (expat.ExpatError, ValueError) as error:
+        raise ModelError(f"{name} is not valid XML: {error}") from None
+    return tree.close()
