@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from roqsim.core import commands
 from roqsim.core.geometry import Pose, Twist
 from roqsim.core.simulation import Simulation
@@ -135,6 +137,18 @@ class Simulator:
 
     def delete(self, name: str) -> None:
         self._session.execute(commands.Delete(name))
+
+    def edit_geom(
+        self,
+        name: str,
+        *,
+        color: ArrayLike | None = None,
+        size: ArrayLike | None = None,
+        mesh: tuple[ArrayLike, ArrayLike] | None = None,
+        heights: ArrayLike | None = None,
+    ) -> None:
+        """Change a named geom for physics and sensors alike, until the state is reset."""
+        self._session.execute(commands.EditGeom(name, color, size, mesh, heights))
 
     def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """With all three, the run repeats bit for bit. `spawned` undoes spawns and deletes."""

@@ -39,6 +39,8 @@ def execute(command: Command[Any], simulation: Simulation, world: World, resolve
         case commands.Delete(name):
             gone = scene.entity(name)
             return simulation.rearrange([e for e in scene.entities.values() if e is not gone])
+        case commands.EditGeom():
+            return simulation.edit_geom(command)
         case commands.GetNamedPoses():
             return world.poses
         case commands.GetWorld():

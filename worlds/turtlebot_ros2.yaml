@@ -1,4 +1,6 @@
-# A TurtleBot 4 in a 10 m room with a few obstacles. It waits for /cmd_vel.
+description: A TurtleBot 4 in a 10 m room with a few obstacles. It waits for /cmd_vel.
+tags: [indoor]
+
 # The drive, lidar, IMU and camera come from the model's manifest; list one here to change its keys.
 sim:
   world: empty_room

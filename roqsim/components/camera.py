@@ -1,5 +1,6 @@
 """Colour and depth cameras."""
 
+import json
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self
@@ -42,14 +43,16 @@ class CameraConfig(MountConfig):
     width: int = pixels(640, "Pixels.")
     height: int = pixels(480, "Pixels.")
     fovy: float | None = key(
-        None, "Vertical view, degrees: the MJCF camera's, or 45.", gt=0, lt=180
+        None, "Vertical view, degrees: the MJCF camera's, or 45.", ge=1, le=360
     )
+    lens: Literal["pinhole", "fisheye"] = key("pinhole", "A fisheye is equidistant, up to 360°.")
     rate_hz: Rate = key(10.0, "Images per simulated second.")
     topic_prefix: Topic = key("camera", "Start of every topic's name.")
     compressed: bool = key(True, "Offer the `compressed` and `compressedDepth` topics.")
     jpeg_quality: int = key(95, "Quality of `compressed`.", ge=1, le=100)
     depth: bool = key(False, "Offer the depth image.")
     points: bool = key(False, "Offer the point cloud.")
+    segmentation: bool = key(False, "Offer an image of entity numbers, and their names.")
     near: Positive = key(0.02, "Nearer things, such as the housing, are not drawn at all, m.")
     clip_near: Positive = key(0.1, "Nearer depth reads -inf, m.")
     clip_far: Positive = key(100.0, "Farther depth reads +inf, m.")
@@ -61,6 +64,8 @@ class CameraConfig(MountConfig):
     def _ordered(self) -> Self:
         if max(self.clip_near, self.near) >= self.clip_far:
             raise ValueError("`near` and `clip_near` must be below `clip_far`")
+        if self.lens == "pinhole" and (self.fovy or 0) >= 180:
+            raise ValueError("a pinhole's `fovy` must be below 180; try `lens: fisheye`")
         return self
 
 
@@ -77,7 +82,8 @@ class Camera(Component[CameraConfig]):
         config = self.config
         frame, fovy = self._locate(scope)
         self._mount = Mount(scope, config, frame, config.frame_id or f"{self.label}_optical_frame")
-        focal = 0.5 * config.height / math.tan(math.radians(config.fovy or fovy) / 2)
+        fisheye, half_view = config.lens == "fisheye", math.radians(config.fovy or fovy) / 2
+        focal = 0.5 * config.height / (half_view if fisheye else math.tan(half_view))
         self._lens = Lens(
             config.width,
             config.height,
@@ -87,6 +93,7 @@ class Camera(Component[CameraConfig]):
             (config.height - 1) / 2,
             min(config.near, config.clip_near),
             max(config.clip_far, _FARTHEST_DRAWN),
+            fisheye,
         )
         self._noise = scope.noise()
 
@@ -125,6 +132,11 @@ class Camera(Component[CameraConfig]):
         if config.points:
             both = Channel.COLOR | Channel.DEPTH
             yield output("points", PointCloud, self.points_topic, both, self._points)
+        if config.segmentation:
+            yield output(
+                "segmentation", Image, "segmentation/image_raw", Channel.GEOMS, self._labels
+            )
+            yield output("labels", str, "segmentation/labels", Channel.NONE, _label_names)
         yield from self._mount.outputs()
 
     def _output(
@@ -144,8 +156,17 @@ class Camera(Component[CameraConfig]):
 
     def _info(self, snapshot: Snapshot, _: Picture) -> CameraInfo:
         lens, frame = self._lens, self._mount.frame_id
+        model = "equidistant" if lens.fisheye else "plumb_bob"
         return CameraInfo(
-            snapshot.stamp, frame, lens.width, lens.height, lens.fx, lens.fy, lens.cx, lens.cy
+            snapshot.stamp,
+            frame,
+            lens.width,
+            lens.height,
+            lens.fx,
+            lens.fy,
+            lens.cx,
+            lens.cy,
+            model,
         )
 
     def _image(self, snapshot: Snapshot, picture: Picture) -> Image:
@@ -179,3 +200,15 @@ class Camera(Component[CameraConfig]):
         depth[np.isinf(depth)] = np.nan
         points = self._lens.rays() * depth[..., None]
         return PointCloud(snapshot.stamp, self._mount.frame_id, points, picture.color)
+
+    def _labels(self, snapshot: Snapshot, picture: Picture) -> Image:
+        model = snapshot.model
+        roots, root_of_geom = np.unique(model.body_rootid[model.geom_bodyid], return_inverse=True)
+        tags = [snapshot.tags.get(model.body(root).name.partition("/")[0], 1) for root in roots]
+        labels = np.append(np.array(tags, np.int64)[root_of_geom], 0).astype(np.uint16)
+        return Image(snapshot.stamp, self._mount.frame_id, "mono16", labels[picture.geoms])
+
+
+def _label_names(snapshot: Snapshot, _: Picture) -> str:
+    """JSON: the name of each number in the segmentation image. 0 is nothing at all."""
+    return json.dumps({1: "scene"} | {tag % 2**16: name for name, tag in snapshot.tags.items()})

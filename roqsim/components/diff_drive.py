@@ -3,14 +3,21 @@
 import math
 from typing import Self
 
+import mujoco
 from pydantic import model_validator
 
-from roqsim.components.drive import Drive, DriveConfig, Planar, clamp, velocity_servo
+from roqsim.components.drive import Drive, DriveConfig, Planar, clamp
 from roqsim.components.joint_states import Joints
+from roqsim.components.servos import velocity_servo
 from roqsim.core.config import NonNegative, Positive, key
 from roqsim.core.geometry import rotate, vec3
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
+
+# Of a motor that `build` adds: its armature over the robot's inertia at that wheel, and its gain over
+# its armature, 1/s. A skid steer needs the stiffer one, because its tyres drag in every turn.
+_ARMATURE = 1.5
+_GAIN, _SKID_GAIN = 500.0, 4000.0
 
 
 class DiffDriveConfig(DriveConfig):
@@ -25,7 +32,7 @@ class DiffDriveConfig(DriveConfig):
     right_actuator: str = key("right_wheel_motor", "A velocity actuator.")
     left_joint: str = key("left_wheel_joint", "The wheel's hinge.")
     right_joint: str = key("right_wheel_joint", "The wheel's hinge.")
-    left_actuators: tuple[str, ...] = key((), "In place of `left_actuator`, for several wheels.")
+    left_actuators: tuple[str, ...] = key((), "For several wheels; `JOINT_motor` by default.")
     right_actuators: tuple[str, ...] = key((), "In place of `right_actuator`.")
     left_joints: tuple[str, ...] = key((), "In place of `left_joint`, in the actuators' order.")
     right_joints: tuple[str, ...] = key((), "In place of `right_joint`.")
@@ -41,18 +48,37 @@ class DiffDriveConfig(DriveConfig):
     def sides(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
         """The joints and the actuators of the left side, then of the right."""
         return [
-            (self.left_joints or (self.left_joint,), self.left_actuators or (self.left_actuator,)),
-            (
-                self.right_joints or (self.right_joint,),
-                self.right_actuators or (self.right_actuator,),
-            ),
+            _side(self.left_joint, self.left_actuator, self.left_joints, self.left_actuators),
+            _side(self.right_joint, self.right_actuator, self.right_joints, self.right_actuators),
         ]
+
+
+def _side(
+    joint: str, actuator: str, joints: tuple[str, ...], actuators: tuple[str, ...]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if len(joints) > 1 and not actuators:
+        actuators = tuple(f"{name}_motor" for name in joints)
+    return joints or (joint,), actuators or (actuator,)
 
 
 class DiffDrive(Drive[DiffDriveConfig]):
     """Follows `cmd_vel` within its limits, and reckons its pose from the wheels alone."""
 
     config_type = DiffDriveConfig
+
+    def build(self, spec: mujoco.MjSpec) -> None:
+        """Give a velocity actuator to each named wheel that has no actuator, as in a URDF."""
+        wheels = [pair for side in self.config.sides for pair in zip(*side, strict=True)]
+        for name, actuator in wheels:
+            joint = spec.joint(name)
+            if not joint or spec.actuator(actuator) or name in (a.target for a in spec.actuators):
+                continue
+            mass = sum(body.mass for body in spec.bodies) or 10.0  # Or its geoms have the masses.
+            load = mass * self.config.wheel_radius**2 / len(wheels)
+            joint.armature = max(joint.armature, _ARMATURE * load)
+            joint.damping[:], joint.frictionloss = 0.0, 0.0  # A speed controller makes up for them.
+            servo = spec.add_actuator(name=actuator, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+            servo.set_to_velocity(joint.armature * (_SKID_GAIN if len(wheels) > 2 else _GAIN))
 
     def bind(self, scope: Scope) -> None:
         super().bind(scope)
@@ -70,7 +96,7 @@ class DiffDrive(Drive[DiffDriveConfig]):
                 share = radius / len(names)
                 self._angles.append((joints.positions[index], left * share, right * share))
                 self._rates.append((joints.velocities[index], left * share, right * share))
-                ctrl, scale = velocity_servo(scope, actuator)
+                _, ctrl, scale, *_ = velocity_servo(scope, actuator)
                 self._motors.append((ctrl, left * scale / radius, right * scale / radius))
 
     def reset(self, state: State) -> None:
@@ -137,4 +163,5 @@ def _forward_sign(scope: Scope, joint: int) -> float:
     """1 if turning the joint positively rolls the base forward, else -1."""
     model = scope.model
     axle = scope.rest_pose(int(model.jnt_bodyid[joint])).orientation
-    return math.copysign(1.0, rotate(axle, vec3(model.jnt_axis[joint]))[1])
+    x, y, _ = rotate(axle, vec3(model.jnt_axis[joint]))
+    return math.copysign(1.0, y if abs(y) >= abs(x) else -x)  # Some URDFs face along y.

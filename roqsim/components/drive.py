@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterator
 from typing import TypeVar
 
-import mujoco
-
 from roqsim.components.joint_states import Joints
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import NonNegative, Rate, key
@@ -14,7 +12,6 @@ from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.geometry import Pose, Twist, checked_twist, from_yaw
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
-from roqsim.errors import InputError
 from roqsim.messages import Diagonal, JointState, Odometry, Transform, Transforms
 
 # Forward, left and about the vertical: a pose, a displacement or a velocity.
@@ -87,7 +84,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._time_left = math.inf
         self._aim(self._idle())
 
-    def _command(self, twist: Twist) -> None:
+    def _command(self, _: State, twist: Twist) -> None:
         linear, angular = checked_twist(twist)
         self._aim((linear[0], linear[1], angular[2]))
         self._time_left = self.config.cmd_vel_timeout or math.inf
@@ -133,15 +130,3 @@ def _advance(pose: Planar, moved: Planar) -> Planar:
 
 def clamp(value: float, limit: float) -> float:
     return max(-limit, min(limit, value))
-
-
-def velocity_servo(scope: Scope, name: str) -> tuple[int, float]:
-    """A velocity actuator's index in `ctrl`, and its control per unit of joint velocity."""
-    model, actuator = scope.model, scope.id("actuator", name)
-    gain, bias = model.actuator_gainprm[actuator], model.actuator_biasprm[actuator]
-    affine = model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE
-    if not (affine and gain[0] and bias[2] < 0 and not bias[1]):
-        raise InputError(f"the actuator {name!r} must be a velocity actuator")
-    on_joint = model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_JOINT
-    gear = model.actuator_gear[actuator, 0] if on_joint else 1.0
-    return int(model.actuator_ctrladr[actuator]), float(-bias[2] / gain[0] * gear)

@@ -60,6 +60,7 @@ class Assembly:
     """A model with the components that belong to it: one entity, or the static scene.
 
     What goes wrong is added to `problems`, and the rest carries on, so that one pass finds it all.
+    `spec` is `built` unless a geom has been edited since.
     """
 
     def __init__(
@@ -71,7 +72,8 @@ class Assembly:
     ) -> None:
         self.entity = entity
         self.info = entity.info if entity else EntityInfo()
-        self.spec = spec.copy()
+        self.tag = 0
+        self.spec = self.built = spec.copy()
         self.parts: list[Part] = []
         self.sizes: dict[str, int] = {}
         with ExitStack() as held:

@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+from numpy.typing import ArrayLike
+
 from roqsim.core.catalog import Box, EntityFilter, EntityInfo, Listing, Listings, NamedPose
 from roqsim.core.geometry import Pose, Twist
 from roqsim.messages import EntityState
@@ -142,6 +144,20 @@ class Spawn(Command[str]):
 @dataclass(frozen=True)
 class Delete(Command[None]):
     name: str
+
+
+@dataclass(frozen=True, eq=False)
+class EditGeom(Command[None]):
+    """None keeps what is there. `size` is MuJoCo's; `mesh` is vertices and faces.
+
+    `heights` is a height field's grid in metres, with rows along x from the least y.
+    """
+
+    name: str
+    color: ArrayLike | None = None
+    size: ArrayLike | None = None
+    mesh: tuple[ArrayLike, ArrayLike] | None = None
+    heights: ArrayLike | None = None
 
 
 @dataclass(frozen=True)

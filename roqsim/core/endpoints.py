@@ -46,13 +46,15 @@ class ImageOutput:
 class Input:
     """A message that a component accepts. `write` raises InputError for a bad one.
 
+    An input of `bool` is a switch, whose `write` may return an Answer.
+
     `stamped` is the form to listen for until a publisher shows which it uses.
     """
 
     name: str
     kind: type
     topic: str
-    write: Callable[[Any], Any]
+    write: Callable[[State, Any], Any]
     stamped: bool = False
 
 

@@ -28,6 +28,7 @@ class Names:
 
     def __init__(self, model: mujoco.MjModel, prefixes: Mapping[str, str]) -> None:
         self.model = model
+        self.entities = prefixes.keys()
         self._prefixes = prefixes
         self._tables: dict[str, dict[str, int]] = {}
         self._owned: dict[str, dict[str, dict[str, int]]] = {}

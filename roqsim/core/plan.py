@@ -70,6 +70,15 @@ class EntityPlan:
     components: tuple[ComponentPlan, ...] = ()
 
 
+class Mention(NamedTuple):
+    """A setting that names a frame or an endpoint, which only the built world can confirm."""
+
+    kind: Literal["frame", "endpoint"]
+    name: str
+    key: str
+    origin: Origin
+
+
 @dataclass(frozen=True)
 class WorldPlan:
     """`scene` is the static surroundings with the physics options set. It is never edited."""
@@ -79,3 +88,4 @@ class WorldPlan:
     seed: int = 0
     entities: tuple[EntityPlan, ...] = ()
     components: tuple[ComponentPlan, ...] = ()
+    mentions: tuple[Mention, ...] = ()

@@ -1,13 +1,14 @@
 """One compiled arrangement of entities. A change makes a new scene and leaves this one alone."""
 
 from collections.abc import Iterator, Sequence
+from types import MappingProxyType
 
 import mujoco
 
 from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.names import Names, unique
-from roqsim.core.plan import EntityPlan
+from roqsim.core.plan import EntityPlan, Mention
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
@@ -27,6 +28,7 @@ class Scene:
         self.assemblies = tuple(assemblies)
         self._by_name = {a.entity.name: a for a in assemblies if a.entity}
         self.entities = {a.entity.name: a.entity for a in assemblies if a.entity}
+        self.tags = MappingProxyType({name: a.tag for name, a in self._by_name.items()})
         try:
             if len(self.entities) > MAX_ENTITIES:
                 raise ValueError(f"a world holds at most {MAX_ENTITIES} entities")
@@ -80,6 +82,17 @@ class Scene:
                     )
                     break
 
+    def unconfirmed(self, mentions: Sequence[Mention]) -> Iterator[Problem]:
+        endpoints = {port.endpoint.name for port in self.ports.values()}
+        for kind, name, key, origin in mentions:
+            try:
+                if kind == "frame":
+                    self.frame(name)
+                elif name not in endpoints:
+                    raise NotFoundError(kind, name, endpoints)
+            except InputError as error:
+                yield Problem("configure", origin, f"{key}: {error}")
+
     def carry_over(self, old_scene: "Scene", old: State, new: State) -> None:
         """Copy the state of every assembly that both scenes have."""
         new.step, new.data.time = old.step, old.data.time
@@ -93,6 +106,9 @@ class Scene:
         for array in ("history", "plastic", "userdata"):
             if getattr(new.data, array).shape == getattr(old.data, array).shape:
                 getattr(new.data, array)[:] = getattr(old.data, array)
+        for part in self.parts:
+            if adjustment := old.adjustments.get(part.component):
+                new.adjust(part.component, adjustment)
         new.changed()
 
     def _slices(self) -> dict[Assembly, dict[str, slice]]:

@@ -5,6 +5,7 @@ from roqsim.core.names import Names
 from roqsim.core.noise import Noise
 from roqsim.core.plan import EntityPlan
 from roqsim.core.state import Frame
+from roqsim.errors import NotFoundError
 
 WORLD_FRAME = "map"
 
@@ -36,6 +37,12 @@ class Scope:
         if name is None:
             return Frame(min(self.ids("body").values()))
         return self.names.frame(name, self._owner, prefer_site=prefer_site)
+
+    def entity_bodies(self, name: str) -> list[int]:
+        """The body ids of any entity in the world."""
+        if name not in self.names.entities:
+            raise NotFoundError("entity", name, self.names.entities)
+        return list(self.names.owned("body", name).values())
 
     def rest_pose(self, body: int) -> Pose:
         """A body's pose in its root body, with every joint at its reference position."""

@@ -1,13 +1,15 @@
 """A world that steps. One thread uses it; others go through a session's commands."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import mujoco
 
-from roqsim.core import diagnostics
+from roqsim.core import diagnostics, geom_edits
 from roqsim.core.assembly import Assembly
+from roqsim.core.commands import EditGeom
 from roqsim.core.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
@@ -16,7 +18,7 @@ from roqsim.core.plan import EntityPlan, WorldPlan
 from roqsim.core.profile import Profile
 from roqsim.core.scene import Scene
 from roqsim.core.schedule import Schedule, exact, period
-from roqsim.core.snapshot import Snapshot
+from roqsim.core.snapshot import FIRST_TAG, Snapshot
 from roqsim.core.state import State
 from roqsim.errors import DivergenceError, InputError, Problem, WorldError
 
@@ -37,6 +39,7 @@ class Simulation:
         self.episode = 0
         self.fault: DivergenceError | None = None
         self.dt = float(self.timestep)
+        self._tags = itertools.count(FIRST_TAG + len(plan.entities))
         self._profile = profile
         self._mj_step = profile.timed("physics", mujoco.mj_step) if profile else mujoco.mj_step
         self._feeds = Feeds(imager, self.snapshot, profile)
@@ -47,8 +50,9 @@ class Simulation:
             if not static.measure(plan.origin, problems):
                 raise WorldError(*problems)
             assemblies = [static, *_assemble(plan.entities, problems, undo)]
-            self.scene = Scene(assemblies, plan.origin)
-            if problems := problems + self.scene.bind(plan.seed, assemblies):
+            self.scene = self._compose(assemblies)
+            problems += self.scene.bind(plan.seed, assemblies)
+            if problems := problems or list(self.scene.unconfirmed(plan.mentions)):
                 raise WorldError(*problems)
             self.state = State(self.scene.model, self.timestep)
             _reset(self.scene, self.state, assemblies)
@@ -109,7 +113,7 @@ class Simulation:
         return self._feeds.schedule.due - self.state.step
 
     def snapshot(self) -> Snapshot:
-        return Snapshot.take(self.state, self.generation, self.episode)
+        return Snapshot.take(self.state, self.generation, self.episode, self.scene.tags)
 
     def every(self, rate_hz: float, observer: Observer, name: str) -> Cancel:
         return self._feeds.every([rate_hz], observer, self.state, name)
@@ -129,7 +133,7 @@ class Simulation:
         if not isinstance(message, port.endpoint.kind):
             expected, given = port.endpoint.kind.__name__, type(message).__name__
             raise InputError(f"{port.key} takes a {expected}, not a {given}")
-        return port.endpoint.write(message)
+        return port.endpoint.write(self.state, message)
 
     def rearrange(self, entities: Sequence[EntityPlan]) -> None:
         """Make `entities` the world's, as one transaction. Those that stay keep all their state."""
@@ -141,7 +145,35 @@ class Simulation:
             if problems:
                 raise WorldError(*problems)
             kept |= {id(assembly.entity): assembly for assembly in fresh}
-            scene = Scene([old.assemblies[0], *(kept[id(e)] for e in entities)], self.plan.origin)
+            self._swap([old.assemblies[0], *(kept[id(e)] for e in entities)], fresh)
+            undo.pop_all()
+
+    def edit_geom(self, edit: EditGeom) -> None:
+        """A transaction too. The change lasts until the state is reset."""
+        model, scene = self.state.model, self.scene
+        geom = scene.names.find(("geom",), edit.name)[1]
+        owner, _, name = model.geom(geom).name.partition("/")
+        if owner in scene.entities:
+            assembly = scene.assembly(owner)
+        else:
+            assembly, name = scene.assemblies[0], model.geom(geom).name
+        with ExitStack() as undo:
+            undo.callback(setattr, assembly, "spec", assembly.spec)
+            assembly.spec = geom_edits.edited(assembly.spec, name, edit)
+            self._swap(scene.assemblies, ())
+            undo.pop_all()
+
+    def _compose(self, assemblies: Sequence[Assembly]) -> Scene:
+        declared = {id(entity): tag for tag, entity in enumerate(self.plan.entities, FIRST_TAG)}
+        for assembly in assemblies:
+            if assembly.entity and not assembly.tag:
+                assembly.tag = declared.get(id(assembly.entity)) or next(self._tags)
+        return Scene(assemblies, self.plan.origin)
+
+    def _swap(self, assemblies: Sequence[Assembly], fresh: Sequence[Assembly]) -> None:
+        """Compile and take up a new scene, or raise and leave the old one as it was."""
+        old, scene = self.scene, self._compose(assemblies)
+        with ExitStack() as undo:
             undo.callback(old.bind, self.plan.seed)
             if problems := scene.bind(self.plan.seed, fresh):
                 raise WorldError(*problems)
@@ -173,10 +205,11 @@ class Simulation:
             self._feeds.schedule.rewind()
             self._controllers.rewind()
         if state:
-            now = self.state.data.time
-            mujoco.mj_resetData(self.state.model, self.state.data)
-            self.state.data.time = now
-            self.state.mocap_twist[:] = 0.0
+            if any(assembly.spec is not assembly.built for assembly in self.scene.assemblies):
+                for assembly in self.scene.assemblies:
+                    assembly.spec = assembly.built
+                self._swap(self.scene.assemblies, ())
+            self.state.reset()
             self.fault = None
             _reset(self.scene, self.state, self.scene.assemblies)
 

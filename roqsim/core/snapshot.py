@@ -1,5 +1,6 @@
 """The simulation at one step, safe to hand to another thread."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core.state import State
+
+# Tags 0 and 1 stand for nothing and for the static scene.
+FIRST_TAG = 2
 
 _EVERYTHING = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 
@@ -18,6 +22,7 @@ class Snapshot:
 
     `model` is shared with the simulation, which never writes to a model: an edit swaps in a copy.
     `generation` counts changes to the set of entities, and `episode` counts time resets.
+    `tags` gives each entity a number that no other entity ever has.
     """
 
     generation: int
@@ -27,14 +32,19 @@ class Snapshot:
     timestep: Fraction
     model: mujoco.MjModel
     vector: NDArray[np.float64]
+    tags: Mapping[str, int]
 
     @classmethod
-    def take(cls, state: State, generation: int, episode: int) -> "Snapshot":
+    def take(
+        cls, state: State, generation: int, episode: int, tags: Mapping[str, int]
+    ) -> "Snapshot":
         model = state.model
         vector = np.empty(mujoco.mj_stateSize(model, _EVERYTHING))
         mujoco.mj_getState(model, state.data, vector, _EVERYTHING)
         vector.flags.writeable = False
-        return cls(generation, episode, state.step, state.stamp, state.timestep, model, vector)
+        return cls(
+            generation, episode, state.step, state.stamp, state.timestep, model, vector, tags
+        )
 
     def restore(self, reuse: State | None = None) -> State:
         """This snapshot as a state of the caller's own; `reuse` is filled if its model matches."""

@@ -1,5 +1,7 @@
 """A model and its data at one step, as components read and write them."""
 
+import copy
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -9,6 +11,8 @@ import numpy as np
 from roqsim.core.geometry import Pose, Twist, add, cross, subtract, vec3
 
 _STALE, _POSES, _VELOCITIES, _FORCES = range(4)
+
+Adjustment = Callable[[mujoco.MjModel], None]
 
 
 class Frame(NamedTuple):
@@ -31,7 +35,8 @@ class State:
     ctrl: Any
 
     def __init__(self, model: mujoco.MjModel, timestep: Fraction) -> None:
-        self.model = model
+        self.model = self._compiled = model
+        self.adjustments: dict[object, Adjustment] = {}
         self.data = mujoco.MjData(model)
         self.timestep = timestep
         self.step = 0
@@ -54,6 +59,35 @@ class State:
     def changed(self) -> None:
         """Say that `data` was written to, which outdates the derived quantities."""
         self._updated = _STALE
+
+    def adjust(self, owner: object, adjustment: Adjustment | None) -> None:
+        """Set or remove `owner`'s change to the model's numbers. It outlasts recompilation.
+
+        Snapshots share the model, so the changes are made to a copy that takes its place.
+        """
+        if adjustment:
+            self.adjustments[owner] = adjustment
+        else:
+            self.adjustments.pop(owner, None)
+        self.model = self.model_without(None)
+        self.changed()
+
+    def model_without(self, owner: object) -> mujoco.MjModel:
+        """The model with every adjustment but `owner`'s."""
+        adjustments = [adjust for who, adjust in self.adjustments.items() if who is not owner]
+        model = copy.copy(self._compiled) if adjustments else self._compiled
+        for adjust in adjustments:
+            adjust(model)
+        return model
+
+    def reset(self) -> None:
+        """Back to the model's reference state, at the present time."""
+        self.adjustments.clear()
+        self.model, time = self._compiled, self.data.time
+        mujoco.mj_resetData(self.model, self.data)
+        self.data.time = time
+        self.mocap_twist[:] = 0.0
+        self.changed()
 
     def update_poses(self) -> None:
         if self._updated < _POSES:

@@ -4,8 +4,9 @@ import copy
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
-from roqsim.core.geometry import rotate
+from roqsim.core.geometry import Pose, rotate
 from roqsim.core.imaging import VISIBLE_GROUPS, Channel, Picture, View
 from roqsim.core.state import State
 from roqsim.render.gl import Context
@@ -37,12 +38,15 @@ class Rasterizer:
         self._prepare(state.model, lens.width, lens.height)
         self._pose_scene(state, view)
         viewport = mujoco.MjrRect(0, 0, lens.width, lens.height)
+        picture, shape = Picture.empty(), (lens.height, lens.width)
+        if Channel.GEOMS in channels:
+            picture.geoms = self._segment(viewport, shape)
+        if channels == Channel.GEOMS:
+            return picture
         mujoco.mjr_render(viewport, self._scene, self._buffers)
-        shape = (lens.height, lens.width)
         color = np.empty((*shape, 3), np.uint8) if Channel.COLOR in channels else None
         depth = np.empty(shape, np.float32) if Channel.DEPTH in channels else None
         mujoco.mjr_readPixels(color, depth, viewport, self._buffers)
-        picture = Picture.empty()
         if color is not None:
             picture.color = color[::-1].copy()  # OpenGL's first row is the bottom one.
         if depth is not None:
@@ -52,6 +56,20 @@ class Rasterizer:
             picture.depth = np.reciprocal(inverse)
             picture.depth[depth == 0] = np.inf
         return picture
+
+    def _segment(self, viewport: mujoco.MjrRect, shape: tuple[int, int]) -> NDArray[np.int32]:
+        """Draw each shape in a colour that spells its number, and look the numbers up."""
+        scene, flags = self._scene, [int(_FLAG.mjRND_SEGMENT), int(_FLAG.mjRND_IDCOLOR)]
+        scene.flags[flags] = True
+        mujoco.mjr_render(viewport, scene, self._buffers)
+        scene.flags[flags] = False
+        codes = np.empty((*shape, 3), np.uint8)
+        mujoco.mjr_readPixels(codes, None, viewport, self._buffers)
+        geoms = np.full(scene.ngeom + 1, -1, np.int32)
+        for drawn in scene.geoms[: scene.ngeom]:
+            if drawn.segid >= 0 and drawn.objtype == mujoco.mjtObj.mjOBJ_GEOM:
+                geoms[drawn.segid + 1] = drawn.objid
+        return geoms.take(codes[::-1] @ np.array([1, 2**8, 2**16], np.int32), mode="clip")
 
     def _prepare(self, source: mujoco.MjModel, width: int, height: int) -> None:
         size = max(self._size[0], width), max(self._size[1], height)
@@ -81,7 +99,8 @@ class Rasterizer:
         state.update_velocities()
         for update in (mujoco.mj_camlight, mujoco.mj_flex, mujoco.mj_tendon):
             update(model, data)
-        pose = state.pose(view.frame)
+        mount = state.pose(view.frame)
+        pose = mount @ Pose(orientation=view.turn)
         forward = rotate(pose.orientation, (0.0, 0.0, 1.0))
         for eye in self._scene.camera:
             eye.pos, eye.forward = pose.position, forward
@@ -94,3 +113,5 @@ class Rasterizer:
         camera = mujoco.MjvCamera()
         camera.type = mujoco.mjtCamera.mjCAMERA_USER
         mujoco.mjv_updateScene(model, data, self._options, None, camera, _SOLIDS, self._scene)
+        if model.vis.headlight.active:
+            self._scene.lights[0].dir = rotate(mount.orientation, (0.0, 0.0, 1.0))

@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.core.geometry import Pose
 from roqsim.core.imaging import VISIBLE_GROUPS, Channel, Picture, View
 from roqsim.core.state import State
 
@@ -23,7 +24,7 @@ class Raycaster:
 
     def render(self, state: State, view: View, channels: Channel) -> Picture:
         model, lens = state.model, view.lens
-        pose = state.pose(view.frame)
+        pose = state.pose(view.frame) @ Pose(orientation=view.turn)
         rotation = np.empty(9)
         mujoco.mju_quat2Mat(rotation, np.array(pose.orientation))
         rays = lens.rays().reshape(-1, 3) @ rotation.reshape(3, 3).T
@@ -41,13 +42,17 @@ class Raycaster:
             part = slice(start, start + _RAYS_A_CALL)
             cast(part, -1)
             # Rays have no near plane. A camera inside its housing looks past its own link.
-            if view.frame.body and ((depth[part] >= 0) & (depth[part] < lens.near)).any():
+            inside = np.einsum("ij,ij->i", normals[part], rays[part]) > 0
+            inside &= model.geom_bodyid[geoms[part]] == view.frame.body
+            hidden = (depth[part] >= 0) & (inside | (depth[part] < lens.near))
+            if view.frame.body and hidden.any():
                 cast(part, view.frame.body)
 
         missed = geoms < 0
         depth[missed] = np.inf
         picture, shape = Picture.empty(), (lens.height, lens.width)
         picture.depth = depth.astype(np.float32).reshape(shape)
+        picture.geoms = geoms.reshape(shape)
         if Channel.COLOR in channels:
             if model is not self._model:
                 self._model, self._colors = model, _geom_colors(model)

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from roqsim.core.imaging import Exposure, Picture
 from roqsim.core.state import State
-from roqsim.render import gl
+from roqsim.render import fisheye, gl
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster
 
@@ -80,9 +80,14 @@ class RenderWorker:
     def _take(self, exposure: Exposure) -> Picture:
         if not exposure.channels:
             return Picture.empty()
-        self._backend = self._backend or _open_backend()
-        self._state = exposure.snapshot.restore(self._state)
-        return self._backend.render(self._state, exposure.view, exposure.channels)
+        backend = self._backend = self._backend or _open_backend()
+        state = self._state = exposure.snapshot.restore(self._state)
+        view, channels = exposure.view, exposure.channels
+        if view.lens.fisheye:
+            return fisheye.render(
+                lambda face: backend.render(state, face, channels), view, channels
+            )
+        return backend.render(state, view, channels)
 
 
 def _open_backend() -> Rasterizer | Raycaster:

@@ -4,13 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import mujoco
-
 from roqsim.core import shapes
 from roqsim.core.catalog import Listing, Listings
 from roqsim.errors import InputError
 from roqsim.world import reshape
-from roqsim.world.models import compiled, load_model, read_manifest
+from roqsim.world.models import load_model, read_manifest
 from roqsim.world.nodes import Table
 from roqsim.world.resources import (
     MODEL_SUFFIXES,
@@ -88,8 +86,5 @@ def _model(name: str, uri: str, path: Path, resolver: Resolver) -> Listing:
     if path.suffix in (".xml", ".mjcf"):  # A URDF's meshes take too long to read for a list.
         model = load_model(str(path), resolver)
         reshape.seat_root(model, None)
-        built = compiled(model.spec)
-        data = mujoco.MjData(built)
-        mujoco.mj_kinematics(built, data)
-        bounds = shapes.tree_bounds(built, data, 1)
+        bounds = shapes.tree_bounds(*reshape.at_home(model), 1)
     return Listing(name, uri, manifest.description, manifest.tags, bounds)

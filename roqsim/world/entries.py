@@ -10,7 +10,7 @@ from roqsim.world.resources import stem
 from roqsim.world.validation import describe
 
 # The entries that make an entity, with the name it gets in a `plugins:` list if it has none.
-SPAWNS = {"spawn_robot": "robot", "spawn_model": None}
+SPAWNS = {"spawn_robot": "robot", "spawn_arm": "arm", "spawn_model": None, "pedestrian": None}
 ROS_ENTRIES = ("ros2_bridge", "sim_interfaces")
 LIST_KEYS = ("components", "plugins")
 _SIBLINGS = ("name", "components", "enabled")
@@ -109,6 +109,8 @@ def _entry(node: Any, origin: Origin, legacy: bool, problems: list[Problem]) -> 
         entry.label = own or sibling or (fallback if legacy else ref)
         entry.alias = sibling
         entry.config = modern_keys(ref, config.without("name"), problems)
+        if ref == "pedestrian" and "model" not in entry.config:
+            entry.config.put("model", "roqsim_people:pedestrian", origin)
         if legacy and ref == "spawn_model" and "motion" not in entry.config:
             entry.config.put("motion", "static", origin)
     elif ref in ROS_ENTRIES:

@@ -12,7 +12,7 @@ from roqsim.world.validation import describe
 from roqsim.world.yaml_reader import parse_yaml, read_yaml
 
 # These decide which manifest an entity gets, so they apply before it is read.
-_EARLY_KEYS = ("model", "default_plugins", "xacro_args", "enabled")
+_EARLY_KEYS = ("model", "default_plugins", "xacro_args", "end_effector", "enabled")
 
 
 @dataclass(frozen=True)

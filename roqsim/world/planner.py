@@ -12,8 +12,10 @@ from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
 from roqsim.refusals import MissingAssetError, MissingFileError
 from roqsim.world import overrides as overriding
+from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import ROS_ENTRIES, Entry, with_defaults
 from roqsim.world.models import Model, load_model
+from roqsim.world.nodes import Table
 from roqsim.world.overrides import Override
 from roqsim.world.registry import component_class
 from roqsim.world.resources import Resolver
@@ -96,10 +98,22 @@ class Planner:
         reference, at = spawn.config.get("model"), spawn.config.at("model")
         if spawn.label not in self.models and isinstance(reference, str) and reference:
             try:
-                self.models[spawn.label] = load_model(reference, self._resolver.beside(at))
+                self.models[spawn.label] = self._equipped(spawn, reference, at)
             except InputError as error:
                 self._problems += input_problems(at, f"{spawn.label}.model", error)
         return spawn.label in self.models
+
+    def _equipped(self, spawn: Entry, reference: str, at: Origin) -> Model:
+        """The model with its tool. What is wrong with these keys is reported with the others."""
+        arguments, tool = spawn.config.get("xacro_args"), spawn.config.get("end_effector")
+        words = {
+            name: str(value).lower() if isinstance(value, bool) else str(value)
+            for name, value in (arguments.items() if isinstance(arguments, Table) else ())
+        }
+        model = load_model(reference, self._resolver.beside(at), words)
+        if isinstance(tool, Table) and (fitting := validate(EndEffector, tool, "", [])):
+            fitting.fit(model, self._resolver.beside(tool.at("model")))
+        return model
 
     def _defaults(self, spawn: Entry, entries: list[Entry]) -> list[Entry]:
         """The entries that the manifest and the spawn add, after merging those the world has too."""

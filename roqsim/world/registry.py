@@ -14,7 +14,11 @@ from roqsim.world.resources import Resolver
 # Imported on first use: a world pays only for the components that it has.
 BUILT_IN = {
     "diff_drive": "diff_drive:DiffDrive",
+    "omni_drive": "omni_drive:OmniDrive",
+    "arm_controller": "arm_controller:ArmController",
+    "walker": "walker:Walker",
     "lidar": "lidar:Lidar",
+    "lidar_3d": "lidar_3d:Lidar3d",
     "imu": "imu:Imu",
     "camera": "camera:Camera",
     "oakd_camera": "camera_presets:OakD",
@@ -22,6 +26,8 @@ BUILT_IN = {
     "realsense_d415": "camera_presets:D415",
     "realsense_d455": "camera_presets:D455",
     "ground_truth_pose": "ground_truth_pose:GroundTruthPose",
+    "contact_monitor": "contact_monitor:ContactMonitor",
+    "model_override": "model_override:ModelOverride",
     "joint_states": "joint_states:JointStates",
     "link_frames": "link_frames:LinkFrames",
 }

@@ -1,7 +1,7 @@
 """Edits that a spawn makes to its model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
@@ -68,16 +68,22 @@ def seat_root(model: Model, free_joint: str | None) -> None:
         root.joints[0].name = free_joint
 
 
-def rest_height(model: Model, pose: Pose, home: Mapping[str, float]) -> float:
-    """The root's height at which the model, turned as in `pose`, touches a floor at z = 0."""
+def at_home(model: Model) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """The model alone, compiled and posed as it starts."""
     built = compiled(model.spec)
     data = mujoco.MjData(built)
     joints = {built.joint(i).name: i for i in range(built.njnt)}
-    for name, position in home.items():
+    for name, position in model.home.items():
         if name not in joints:
             raise NotFoundError("joint", name, joints)
         data.qpos[built.jnt_qposadr[joints[name]]] = position
     mujoco.mj_kinematics(built, data)
+    return built, data
+
+
+def rest_height(model: Model, pose: Pose) -> float:
+    """The root's height at which the model, turned as in `pose`, touches a floor at z = 0."""
+    built, data = at_home(model)
     solid = np.flatnonzero(built.geom_contype | built.geom_conaffinity)
     up = geometry.rotate(geometry.conjugate(pose.orientation), (0.0, 0.0, 1.0))
     low, _ = shapes.bounding_box(

@@ -22,7 +22,9 @@ _log = logging.getLogger("roqsim")
 
 
 def spawn_ref(model: Model) -> str:
-    """A model with components or actuators is a robot; any other is a prop."""
+    """A model with components or actuators is a robot; any other is a prop, or a person."""
+    if "human" in model.info.tags:
+        return "pedestrian"
     return "spawn_robot" if model.entries or model.spec.actuators else "spawn_model"
 
 
@@ -43,7 +45,7 @@ def plan_spawn(
     name = _free_name(request.name or model.name, request.allow_renaming, present)
     ref = spawn_ref(model)
     (x, y, z), (qw, qx, qy, qz) = pose
-    stands = z == 0 and (ref == "spawn_model" or model.free)
+    stands = z == 0 and (ref != "spawn_robot" or model.free)
     placement = {
         "position": {"x": x, "y": y, "z": None if stands else z},
         "orientation": {"x": qx, "y": qy, "z": qz, "w": qw},

@@ -1,17 +1,23 @@
 """The entries that put a model into the world."""
 
 import abc
+import logging
+import math
 from dataclasses import replace
 from typing import ClassVar, Literal
 
+from roqsim.components.walker import WalkerConfig
 from roqsim.core.catalog import Category, EntityInfo
 from roqsim.core.config import Config, Namespace, NonNegative, Positive, Rate, key
+from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan, Kind, Motion
-from roqsim.errors import NotFoundError, Origin
+from roqsim.errors import InputError, NotFoundError, Origin
 from roqsim.refusals import InvalidNameError
 from roqsim.world import reshape
+from roqsim.world.actuators import Actuators
+from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import Entry
-from roqsim.world.models import Model
+from roqsim.world.models import Model, compiled
 from roqsim.world.placement import Placement
 
 MAX_NAME = 128
@@ -43,6 +49,7 @@ class SpawnConfig(Config, abc.ABC):
     present: bool = key(True, "If false, it enters the world when it is spawned by name.")
     prefix: str = key("", "Never needed. If given, other keys may put it before the model's names.")
     default_plugins: bool = key(True, "Add the components of the model's manifest.")
+    xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro model.")
     category: Category | None = key(
         None, "For entity filters; by default from its kind and motion."
     )
@@ -59,10 +66,14 @@ class SpawnConfig(Config, abc.ABC):
 
     def plan(self, name: str, model: Model, origin: Origin) -> EntityPlan:
         """The entity, as yet without components."""
+        for level, note in model.notes:
+            logging.getLogger("roqsim").log(level, "%s", note)
         motion = self.prepare(model)
         reshape.seat_root(model, self.free_joint if motion == "physics" else None)
-        pose = self.pose.pose
-        height = reshape.rest_height(model, pose, model.home)
+        pose = self.start
+        height = reshape.rest_height(model, pose)
+        if model.anchored:  # It keeps the height at which its file mounts it.
+            height = max(height, 0.0)
         if self.pose.position.z is None:
             pose = pose._replace(position=(*pose.position[:2], height))
         entity = EntityPlan(name, model.name, self.kind, motion, model.spec, pose, origin)
@@ -81,14 +92,27 @@ class SpawnConfig(Config, abc.ABC):
         )
 
     @property
+    def start(self) -> Pose:
+        return self.pose.pose
+
+    @property
     def free_joint(self) -> str:
         return "base_free"
 
 
-class SpawnRobot(SpawnConfig):
-    """A robot, with the drive and sensors of its manifest."""
-
+class _SpawnActuated(SpawnConfig, abc.ABC):
     kind = "robot"
+
+    actuators: Actuators | None = key(None, "Control laws and gains in place of the model's.")
+
+    def _set_laws(self, model: Model) -> None:
+        if self.actuators:
+            grippers = [entry.config.get("gripper_actuator", "") for entry in model.entries]
+            self.actuators.apply(model.spec, grippers)
+
+
+class SpawnRobot(_SpawnActuated):
+    """A robot, with the drive and sensors of its manifest."""
 
     motion: Motion | None = key(None, "`physics`, or `static` to bolt it down; as its file has it.")
     base_joint: str = key("base_free", "Name of the root's free joint.", min_length=1)
@@ -97,11 +121,54 @@ class SpawnRobot(SpawnConfig):
         names = [joint.name for joint in model.root.joints if joint.name]
         if "base_joint" in self.model_fields_set and names and self.base_joint not in names:
             raise NotFoundError("free joint", self.base_joint, names)
+        self._set_laws(model)
         return self.motion or ("physics" if model.free else "static")
 
     @property
     def free_joint(self) -> str:
         return self.base_joint
+
+
+class SpawnArm(_SpawnActuated):
+    """A robot that is bolted down, optionally with a tool."""
+
+    base_body: str | None = key(None, "Name of the root link, if you want that checked.")
+    home: tuple[float, ...] = key((), "Start positions of its first joints, in the model's order.")
+    end_effector: EndEffector | None = key(None, "A tool to attach.")
+
+    def prepare(self, model: Model) -> Motion:
+        if self.base_body and self.base_body != model.root.name:
+            raise NotFoundError("root body", self.base_body, [model.root.name])
+        built = compiled(model.spec)
+        joints = [built.joint(i).name for i in range(built.njnt) if len(built.joint(i).qpos0) == 1]
+        if len(self.home) > len(joints):
+            raise InputError(f"`home` has {len(self.home)} positions for {len(joints)} joints")
+        model.home |= dict(zip(joints, self.home, strict=False))
+        self._set_laws(model)
+        return "static"
+
+
+class Pedestrian(SpawnConfig, WalkerConfig):
+    """A person who walks from waypoint to waypoint. Sensors see them, and they yield to nothing."""
+
+    kind = "human"
+
+    model: str = key("roqsim_people:pedestrian", "What they look like.", min_length=1)
+
+    def prepare(self, model: Model) -> Motion:
+        return "driven"
+
+    def implied(self, name: str, origin: Origin) -> list[Entry]:
+        return [
+            Entry.of("walker", origin, **self.model_dump(include=set(WalkerConfig.model_fields)))
+        ]
+
+    @property
+    def start(self) -> Pose:
+        if "pose" in self.model_fields_set or not self.waypoints:
+            return self.pose.pose
+        (x, y), (to_x, to_y) = (self.waypoints * 2)[:2]
+        return Pose.at(x, y, yaw=math.atan2(to_y - y, to_x - x))
 
 
 class SpawnModel(SpawnConfig):
@@ -127,7 +194,7 @@ class SpawnModel(SpawnConfig):
             reshape.set_friction(
                 model.spec, friction if isinstance(friction, tuple) else [friction]
             )
-        return self.motion
+        return "static" if model.anchored and "motion" not in self.model_fields_set else self.motion
 
     def implied(self, name: str, origin: Origin) -> list[Entry]:
         if not self.publish_tf:
@@ -136,4 +203,9 @@ class SpawnModel(SpawnConfig):
         return [Entry.of("ground_truth_pose", origin, odometry=False, **keys)]
 
 
-SPAWN_CONFIGS: dict[str, type[SpawnConfig]] = {"spawn_robot": SpawnRobot, "spawn_model": SpawnModel}
+SPAWN_CONFIGS: dict[str, type[SpawnConfig]] = {
+    "spawn_robot": SpawnRobot,
+    "spawn_arm": SpawnArm,
+    "spawn_model": SpawnModel,
+    "pedestrian": Pedestrian,
+}

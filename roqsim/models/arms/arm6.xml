@@ -1,4 +1,4 @@
-<!-- A generic six-axis arm with a reach of 0.85 m.
+<!-- A generic six-axis arm with a reach of 0.85 m, carrying the parallel gripper.
      The link lengths, joint names and torque limits are those of a UR5e. The shapes, masses, inertias
      and gains are assumed. At zero it lies stretched along +x; a negative shoulder_lift raises it.
      The pose -0.301 -1.66 2.014 -1.926 -1.571 -0.301 points the tool down at (0.45, 0, 0.35). -->
@@ -32,6 +32,7 @@
   </default>
 
   <asset>
+    <model name="gripper" file="parallel_gripper.xml"/>
     <material name="white" rgba="0.92 0.93 0.95 1" specular="0.4"/>
     <material name="aluminium" rgba="0.66 0.69 0.73 1" specular="0.8"/>
     <material name="charcoal" rgba="0.17 0.18 0.2 1" specular="0.3"/>
@@ -100,6 +101,9 @@
                   <geom class="seal" size="0.0315" fromto="0 -0.008 0 0 0 0"/>
                   <site name="attachment_site" group="5" size="0.005" xyaxes="-1 0 0 0 0 1"/>
                   <site name="tool0" group="4" size="0.005" xyaxes="-1 0 0 0 0 1"/>
+                  <frame xyaxes="-1 0 0 0 0 1">
+                    <attach model="gripper" body="gripper_base" prefix=""/>
+                  </frame>
                 </body>
               </body>
             </body>

@@ -5,12 +5,12 @@
   <compiler angle="radian"/>
 
   <default>
-    <default class="visual">
-      <geom type="box" group="2" contype="0" conaffinity="0" mass="0" material="aluminium"/>
+    <default class="gripper_visual">
+      <geom type="box" group="2" contype="0" conaffinity="0" mass="0" material="gripper_aluminium"/>
     </default>
     <default class="finger">
       <joint type="slide" axis="-1 0 0" range="0 0.0425" armature="1" solreflimit="0.005 1"/>
-      <geom type="box" size="0.005 0.015 0.036" pos="0.008 0 0.036" mass="0" material="aluminium"/>
+      <geom type="box" size="0.005 0.015 0.036" pos="0.008 0 0.036" mass="0" material="gripper_aluminium"/>
       <!-- A hard, strongly damped contact, or a held object would slowly slide out.
            The damping is set for steps of 2 ms or less. -->
       <default class="pad">
@@ -21,19 +21,19 @@
   </default>
 
   <asset>
-    <material name="charcoal" rgba="0.2 0.21 0.24 1" specular="0.3"/>
-    <material name="aluminium" rgba="0.7 0.72 0.76 1" specular="0.7"/>
+    <material name="gripper_charcoal" rgba="0.2 0.21 0.24 1" specular="0.3"/>
+    <material name="gripper_aluminium" rgba="0.7 0.72 0.76 1" specular="0.7"/>
     <material name="rubber" rgba="0.08 0.08 0.09 1" specular="0"/>
-    <material name="accent" rgba="0.95 0.45 0.1 1" specular="0.4"/>
+    <material name="gripper_accent" rgba="0.95 0.45 0.1 1" specular="0.4"/>
   </asset>
 
   <worldbody>
     <body name="gripper_base" gravcomp="1">
       <inertial pos="0 0 0.04" mass="0.7" diaginertia="0.0005 0.001 0.001"/>
-      <geom name="housing" type="box" size="0.06 0.028 0.024" pos="0 0 0.044" mass="0" material="charcoal"/>
-      <geom class="visual" type="cylinder" size="0.0315 0.01" pos="0 0 0.01"/>
-      <geom class="visual" size="0.035 0.0285 0.004" pos="0 0 0.044" material="accent"/>
-      <geom class="visual" size="0.058 0.008 0.002" pos="0 0 0.07"/>
+      <geom name="housing" type="box" size="0.06 0.028 0.024" pos="0 0 0.044" mass="0" material="gripper_charcoal"/>
+      <geom class="gripper_visual" type="cylinder" size="0.0315 0.01" pos="0 0 0.01"/>
+      <geom class="gripper_visual" size="0.035 0.0285 0.004" pos="0 0 0.044" material="gripper_accent"/>
+      <geom class="gripper_visual" size="0.058 0.008 0.002" pos="0 0 0.07"/>
       <site name="tcp" group="4" size="0.005" pos="0 0 0.122"/>
 
       <body name="left_finger" pos="0.0425 0 0.07" gravcomp="1">

@@ -1,3 +1,5 @@
+description: TurtleBot 4 with a lidar, an IMU and an RGB-D camera.
+tags: [mobile, diff_drive]
 components:
   - diff_drive:
       wheel_radius: 0.03575

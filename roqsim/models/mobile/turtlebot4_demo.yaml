@@ -1,4 +1,6 @@
-# A TurtleBot 4 drives a circle among some props, until it is given a command.
+description: A TurtleBot 4 drives a circle among some props, until it is given a command.
+tags: [demo, indoor]
+
 sim:
   world: empty_room
   view: {lookat: [0, 0.6, 0.1], distance: 3.5, azimuth: 130, elevation: -25}

@@ -1,0 +1,64 @@
+"""A spinning lidar with several channels."""
+
+import math
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from roqsim.components.lidar import Beams, BeamsConfig
+from roqsim.core.component import Component
+from roqsim.core.config import Positive, key
+from roqsim.core.endpoints import Output
+from roqsim.core.scope import Scope
+from roqsim.core.state import State
+from roqsim.messages import PointCloud
+
+MAX_BEAMS = 2**19
+_UPRIGHT = {"ge": -math.pi / 2 - 1e-3, "le": math.pi / 2 + 1e-3}
+
+
+class Lidar3dConfig(BeamsConfig):
+    rays: int = key(1024, "Beams in one sweep of one channel.", ge=1, le=100_000)
+    range_max: Positive = key(100.0, "Farther hits are NaN points, m.")
+    channels: int = key(16, "Rows of beams.", ge=1, le=1024)
+    elevation_min: float = key(-0.2618, "Of the lowest channel, rad.", **_UPRIGHT)
+    elevation_max: float = key(0.2618, "Of the highest, rad.", **_UPRIGHT)
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.rays * self.channels > MAX_BEAMS:
+            raise ValueError(f"`rays` times `channels` is over the limit of {MAX_BEAMS}")
+        if self.elevation_min > self.elevation_max:
+            raise ValueError("`elevation_min` must not be above `elevation_max`")
+        return self
+
+
+class Lidar3d(Component[Lidar3dConfig]):
+    """A 3D lidar. Its cloud has a row for each channel from the lowest, and NaN for no return."""
+
+    config_type = Lidar3dConfig
+
+    def bind(self, scope: Scope) -> None:
+        config = self.config
+        up = np.linspace(config.elevation_min, config.elevation_max, config.channels)[:, None]
+        around = config.angles
+        x, y, z = np.broadcast_arrays(
+            np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)
+        )
+        directions = np.stack((x, y, z), axis=-1)
+        self._directions = directions.astype(np.float32)
+        self._beams = Beams(config, self.label, scope, directions.reshape(-1, 3))
+
+    def endpoints(self) -> Iterator[Output]:
+        yield Output(
+            "points", PointCloud, "points", self.config.rate_hz, self._cloud, needs_tf=True
+        )
+        yield from self._beams.mount.outputs()
+
+    def _cloud(self, state: State) -> PointCloud:
+        ranges = self._beams.ranges(state)
+        ranges[np.isinf(ranges)] = np.nan
+        points = self._directions * ranges.reshape(self.config.channels, -1, 1)
+        return PointCloud(state.stamp, self._beams.mount.frame_id, points)

@@ -1,0 +1,90 @@
+"""Changing a geom's colour or shape in a spec."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from roqsim.core.commands import EditGeom
+from roqsim.errors import InputError
+
+_TYPE = mujoco.mjtGeom
+_SIZES = {
+    _TYPE.mjGEOM_SPHERE: "radius",
+    _TYPE.mjGEOM_CAPSULE: "radius, half length",
+    _TYPE.mjGEOM_CYLINDER: "radius, half length",
+    _TYPE.mjGEOM_BOX: "half x, half y, half z",
+    _TYPE.mjGEOM_ELLIPSOID: "radius x, radius y, radius z",
+}
+
+
+def edited(spec: mujoco.MjSpec, name: str, edit: EditGeom) -> mujoco.MjSpec:
+    """A copy of `spec` in which the geom `name` is changed."""
+    spec = spec.copy()
+    geom = spec.geom(name)
+    if edit.color is not None:
+        color = _numbers(edit.color, "a colour")
+        if color.shape not in ((3,), (4,)) or color.min() < 0 or color.max() > 1:
+            raise InputError("a colour is 3 or 4 numbers from 0 to 1")
+        geom.rgba = (*color, 1.0)[:4]
+    if edit.size is not None:
+        _resize(geom, _numbers(edit.size, "a size"))
+    if edit.mesh is not None:
+        _remesh(spec, geom, _numbers(edit.mesh[0], "vertices"), _numbers(edit.mesh[1], "faces"))
+    if edit.heights is not None:
+        _reheight(spec, geom, _numbers(edit.heights, "heights"))
+    return spec
+
+
+def _numbers(values: Any, what: str) -> Any:
+    try:
+        array = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    if not array.size or not np.isfinite(array).all():
+        raise InputError(f"{what} must be finite numbers")
+    return array
+
+
+def _resize(geom: Any, size: Any) -> None:
+    form = _SIZES.get(geom.type)
+    if form is None:
+        raise InputError(f"{geom.name!r} is not a primitive with a size")
+    if size.shape != (form.count(",") + 1,) or size.min() <= 0:
+        raise InputError(f"the size of {geom.name!r} is [{form}], each above 0")
+    if not np.isnan(geom.fromto[0]):  # Its length was given by its ends.
+        start, end = geom.fromto[:3].copy(), geom.fromto[3:].copy()
+        half = size[-1] * (end - start) / np.linalg.norm(end - start)
+        geom.fromto = np.concatenate(((start + end) / 2 - half, (start + end) / 2 + half))
+    geom.size[: len(size)] = size
+
+
+def _remesh(spec: mujoco.MjSpec, geom: Any, vertices: Any, faces: Any) -> None:
+    if (
+        vertices.shape[1:] != (3,)
+        or faces.shape[1:] != (3,)
+        or not 0 <= faces.min() <= faces.max() < len(vertices)
+    ):
+        raise InputError("a mesh is N x 3 vertices and M x 3 indices into them")
+    name = f"{geom.name}:edited"
+    mesh = spec.mesh(name) or spec.add_mesh(name=name)
+    mesh.uservert, mesh.userface = vertices.ravel(), faces.astype(np.int32).ravel()
+    mesh.usernormal = mesh.userfacenormal = []
+    geom.type, geom.meshname = _TYPE.mjGEOM_MESH, name
+    geom.fromto[0] = np.nan
+
+
+def _reheight(spec: mujoco.MjSpec, geom: Any, heights: Any) -> None:
+    if geom.type != _TYPE.mjGEOM_HFIELD:
+        raise InputError(f"{geom.name!r} is not a height field")
+    if heights.ndim != 2 or min(heights.shape) < 2:
+        raise InputError("heights are a grid of at least 2 x 2")
+    field = spec.hfield(geom.hfieldname)
+    # MuJoCo stretches the data to run from 0 to the field's height, so the geom carries the rest.
+    marker = f"{geom.name}:floor"
+    base = spec.numeric(marker) or spec.add_numeric(name=marker, data=[geom.pos[2]], size=1)
+    geom.pos[2] = base.data[0] + heights.min()
+    field.file = ""
+    field.nrow, field.ncol = heights.shape
+    field.userdata = heights.ravel()
+    field.size[2] = max(float(np.ptp(heights)), 1e-6)

@@ -1,0 +1,2 @@
+description: A ball of 0.15 m radius.
+tags: [prop]

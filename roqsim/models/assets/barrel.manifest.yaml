@@ -1,0 +1,2 @@
+description: A steel drum.
+tags: [prop]

@@ -1,0 +1,2 @@
+description: A shelving unit.
+tags: [prop, furniture]

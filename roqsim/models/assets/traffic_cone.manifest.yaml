@@ -1,0 +1,2 @@
+description: A traffic cone.
+tags: [prop]

@@ -1,0 +1,2 @@
+description: A person, 1.75 m tall.
+tags: [human]
