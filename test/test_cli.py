@@ -88,7 +88,7 @@ def test_check_lists_every_problem_of_every_stage(run, write):
 
 
 def test_check_builds_entities_that_are_not_present_yet(run, write):
-    text = "components:\n- spawn_robot: {model: turtlebot4, present: false}\n  components: [{imu: {site: x}}]"
+    text = "components: [{spawn_robot: {model: turtlebot4, present: false}}, {imu: {site: x}}]"
     assert run("check", write("late.yaml", text))[0] == 2
 
 

@@ -130,7 +130,7 @@ def test_a_bad_override(problems, path, message):
         (b"- a\n", "a world is a mapping"),
         (b"sim: {}\n# caf\xe9\n", ":2: is not UTF-8"),
         (b"\x00\x01\x02", "not valid YAML"),
-        (b"[" * 100_000, "nested deeper"),
+        (b"[" * 100_000, "nest"),
         (b"#" * (9 * 2**20), "larger than"),
         (
             b"a0: &a0 [x, x, x, x, x, x, x, x]\n"

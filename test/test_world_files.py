@@ -248,7 +248,8 @@ def test_physics_options_reach_mujoco(write):
 def test_an_mjcf_scene_keeps_its_options_and_includes(load, write):
     write(
         "scene/ball.xml",
-        '<mujoco><worldbody><body name="ball" pos="0 0 9"><freejoint/><geom size="1"/></body></worldbody></mujoco>',
+        """<mujoco><worldbody>
+        <body name="ball" pos="0 0 9"><freejoint/><geom size="1"/></body></worldbody></mujoco>""",
     )
     sim = load(
         write(

@@ -21,7 +21,8 @@ def capture_warnings() -> None:
 
 
 def _warn(message: str) -> None:
-    if "simulation is unstable" not in message:  # That one is raised instead.
+    # The first is raised instead. The second is about a model's file, which is never rewritten.
+    if "simulation is unstable" not in message and "empty prefix" not in message:
         _log.warning("MuJoCo: %s", message)
 
 

@@ -32,7 +32,6 @@ class Simulation:
     """Raises WorldError, with every problem found, if `plan` does not build."""
 
     def __init__(self, plan: WorldPlan, imager: Imager, profile: Profile | None = None) -> None:
-        diagnostics.capture_warnings()
         self.plan = plan
         self.timestep = exact(plan.scene.option.timestep)
         self.generation = 0

@@ -173,6 +173,7 @@ def with_defaults(own: list[Entry], defaults: list[Entry]) -> list[Entry]:
         for entry in paired:
             if entry.ref == default.ref:
                 entry.config = merged(default.config, entry.config, deep=False)
+                entry.config.origin = entry.origin
         if not paired:
             result.append(default)
     return result

@@ -8,6 +8,7 @@ import mujoco
 
 from roqsim.core.catalog import Listing, NamedPose
 from roqsim.core.commands import LoadWorld
+from roqsim.core.diagnostics import capture_warnings
 from roqsim.core.plan import EntityPlan, Mention, WorldPlan
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.refusals import (
@@ -42,6 +43,8 @@ from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import parse_yaml, read_text, read_yaml
 
 _TEXT = Origin("resource_string")
+
+capture_warnings()  # MuJoCo warns from the first file on.
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState
 
-PATIENCE = float(os.environ.get("P", 30))
+PATIENCE = 30.0
 BRIDGE = [sys.executable, "-m", "roqsim_ros_bridge.run_bridge"]
 RELIABLE = QoSProfile(depth=1000)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
