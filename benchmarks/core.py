@@ -1,6 +1,6 @@
 """The simulator alone, through its Python interface."""
 
-import copy
+import gc
 import statistics
 import time
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ def _fleet_ratio(sim: Simulator) -> float:
 
     drive()
     state = sim._simulation.snapshot().restore()
-    yardstick = bare(copy.copy(state.model), state.data, 1)
+    yardstick = bare(state.model, state.data, 1)
     return ratio(lambda: cpu(drive), yardstick)
 
 
@@ -76,6 +76,7 @@ def churn() -> Iterator[Figure]:
                 sim.subscribe(f"{name}/scan", lambda _: None)
                 sim.step(50)
                 sim.delete(name)
+            gc.collect()
             return memory(field="VmRSS")
 
         settled = cycles(50)

@@ -157,6 +157,7 @@ class Session:
             self.run_state = RunState.PAUSED
             self._interrupt(str(error))
             raise
+        self._sync(changed=False)
         return simulation.state.step - before
 
     def _continue(self, job: _Stepping, most: int) -> None:

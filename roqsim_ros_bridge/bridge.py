@@ -13,7 +13,7 @@ from roqsim_ros_bridge import services
 from roqsim_ros_bridge.diagnostics import Diagnostics
 from roqsim_ros_bridge.host import Host
 from roqsim_ros_bridge.inlets import Inlet, open_inlet
-from roqsim_ros_bridge.outlets import ClockOutlet, Outlet, open_outlet
+from roqsim_ros_bridge.outlets import ClockOutlet, Outbox, Outlet, open_outlet
 from roqsim_ros_bridge.parameters import Parameters
 
 # Wall seconds between looks at the ROS graph, for new subscribers and publishers.
@@ -39,7 +39,8 @@ class Bridge:
         self._loaded: Loaded | None = None
         self._scene: Scene | None = None
         self._topics: dict[Port, Outlet | Inlet | None] = {}
-        self._clock = ClockOutlet(host.node)
+        self._outbox = Outbox()
+        self._clock = ClockOutlet(host.node, self._outbox)
         self._diagnostics = Diagnostics(host.node, session, pacer)
         self._next_poll = 0.0
         world = session.world
@@ -60,9 +61,11 @@ class Bridge:
 
     def close(self) -> None:
         self._clock.catch_up()
+        self._outbox.flush()
         self._host.stop()
 
     def sync(self, *, changed: bool) -> None:
+        self._outbox.flush()
         now = time.monotonic()
         due = now >= self._next_poll
         if not (changed or due):
@@ -75,6 +78,7 @@ class Bridge:
         if self._session.run_state is not RunState.PLAYING and not self._session.stepping:
             # Time between ticks is told too, and again and again for nodes that start late.
             self._clock.catch_up(repeat=due)
+            self._outbox.flush()
         if due:
             self._next_poll = now + _POLL_PERIOD
             self._diagnostics.poll(now)
@@ -101,4 +105,6 @@ class Bridge:
     def _open(self, port: Port) -> Outlet | Inlet | None:
         if isinstance(port.endpoint, Input):
             return open_inlet(self._host, self._session, port, self._settings.topic(port))
-        return open_outlet(self._host.node, self._session.simulation, port, self._settings)
+        return open_outlet(
+            self._host.node, self._outbox, self._session.simulation, port, self._settings
+        )

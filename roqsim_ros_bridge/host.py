@@ -1,6 +1,7 @@
 """A ROS context with its nodes, and the thread that spins them."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from roqsim.errors import InputError
+from roqsim.world.resources import own_share
 
 Result = TypeVar("Result")
 
@@ -28,6 +30,7 @@ class Host:
     def __init__(
         self, node_name: str, ros_args: Sequence[str], domain_id: int | None = None
     ) -> None:
+        _default_dds_profile()
         self._context = rclpy.Context()
         try:
             rclpy.init(
@@ -101,6 +104,14 @@ class Host:
         future.add_done_callback(wake)
         await done
         return future.result()
+
+
+def _default_dds_profile() -> None:
+    variables = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+    if not any(map(os.environ.get, variables)) and not os.path.exists(
+        "DEFAULT_FASTDDS_PROFILES.xml"
+    ):
+        os.environ[variables[0]] = str(own_share() / "config/fastdds.xml")
 
 
 class _ToRos(logging.Handler):

@@ -1,5 +1,6 @@
 """Publishers. Each draws on the simulation only while it has a subscriber."""
 
+import functools
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,7 @@ from roqsim_ros_bridge import cdr, to_ros
 # Messages kept for a reliable subscriber that falls behind, as in a burst of steps.
 _DEPTH = 100
 _DEPTH_OF_LARGE = 5
+_BATCH = 48
 
 _log = logging.getLogger("roqsim")
 
@@ -30,6 +32,27 @@ def create_publisher(node: Any, ros_type: type, topic: str, qos: QoSProfile | in
     it, so the stepping thread can make and destroy it."""
     events = PublisherEventCallbacks(use_default_callbacks=False)
     return node.create_publisher(ros_type, topic, qos, event_callbacks=events)
+
+
+class Outbox:
+    """Sends the stepping thread's messages in small batches.
+
+    Waking a subscriber's process costs more than a message does, and a batch wakes it once. A paced
+    run flushes at every due step, so only a run at full speed ever holds a message back.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Callable[[Any], None], Any]] = []
+
+    def post(self, send: Callable[[Any], None], message: Any) -> None:
+        self._waiting.append((send, message))
+        if len(self._waiting) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for send, message in waiting:
+            send(message)
 
 
 class Outlet:
@@ -58,7 +81,7 @@ class Outlet:
 
 
 def open_outlet(
-    node: Any, simulation: Simulation, port: Port, settings: BridgeSettings
+    node: Any, outbox: Outbox, simulation: Simulation, port: Port, settings: BridgeSettings
 ) -> Outlet | None:
     """None for an output that the settings turn off, or that ROS has no message for."""
     output = port.endpoint
@@ -83,8 +106,12 @@ def open_outlet(
     publisher = create_publisher(node, ros_type, settings.topic(port), qos)
     publish = publisher.publish
 
+    def send(message: Any) -> None:
+        publish(encode(message))
+
     def subscribe() -> Cancel:
-        return simulation.subscribe(port, lambda message: publish(encode(message)), settings.rates)
+        listener = send if large or latched else functools.partial(outbox.post, send)
+        return simulation.subscribe(port, listener, settings.rates)
 
     if latched:
         subscribe()
@@ -94,8 +121,9 @@ def open_outlet(
 class ClockOutlet(Outlet):
     """The one /clock publisher, which outlives every world."""
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Any, outbox: Outbox) -> None:
         super().__init__(node, None, None)
+        self._outbox = outbox
         self._simulation: Simulation | None = None
         self._told = -1
 
@@ -116,4 +144,4 @@ class ClockOutlet(Outlet):
 
     def _tell(self, state: State) -> None:
         self._told = stamp = state.stamp
-        self._publisher.publish(cdr.clock(stamp))
+        self._outbox.post(self._publisher.publish, cdr.clock(stamp))

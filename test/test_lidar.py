@@ -1,5 +1,6 @@
 import math
 
+import mujoco
 import numpy as np
 import pytest
 from pytest import approx
@@ -119,3 +120,22 @@ def test_the_warehouse_collides_where_the_lidar_sees_it(load):
     assert sim.read("scan").ranges[270] == approx(2.04, abs=0.01)
     sim.run(10)
     assert sim.state("robot").pose.position[0] == approx(12 - 0.164, abs=0.02)
+
+
+@pytest.mark.parametrize("tilt", [0, 0.004, 0.3])
+def test_in_a_crowded_world_each_beam_equals_a_single_ray(load, tilt):
+    sim = load("roqsim_people:pedestrians_demo")
+    sim.spawn("turtlebot3_waffle", name="low", namespace="low", pose=Pose.at(1, 0.5))
+    sim.run(0.5)
+    sim.set_state("robot", Pose((-1, 0, 0), (math.cos(tilt / 2), 0, math.sin(tilt / 2), 0)))
+    sim.read("low/scan")
+    scan, state = sim.read("robot/scan"), sim._simulation.state
+    site, expected = state.data.site("robot/lidar"), []
+    for angle in angles(scan):
+        direction = site.xmat.reshape(3, 3) @ (math.cos(angle), math.sin(angle), 0)
+        own = state.model.body("robot/base_link").id
+        hit = mujoco.mj_ray(
+            state.model, state.data, site.xpos, direction, [1, 1, 1, 0, 0, 0], True, own, None
+        )
+        expected.append(hit if 0 <= hit <= 12 else np.inf)
+    assert scan.ranges == approx(expected, abs=1e-5)

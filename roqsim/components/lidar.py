@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from roqsim.components import slab
 from roqsim.components.mount import Mount, MountConfig
 from roqsim.core.component import Component
 from roqsim.core.config import NonNegative, Positive, Rate, key
@@ -75,6 +76,7 @@ class Beams:
         rotation = np.empty(9)
         mujoco.mju_quat2Mat(rotation, np.array(frame.offset.orientation))
         self._directions = directions @ rotation.reshape(3, 3).T
+        self._normal = None if directions[:, 2].any() else rotation[2::3]
         self._origin = np.array(frame.offset.position)
         self._geoms = np.empty(len(directions), np.int32)
 
@@ -83,12 +85,18 @@ class Beams:
         config, data, body = self._config, state.data, self.mount.frame.body
         state.update_poses()
         rotation = data.xmat[body].reshape(3, 3)
+        origin = data.xpos[body] + rotation.dot(self._origin)
+        model = state.model
+        if self._normal is not None:
+            x, y, _ = rotation.dot(self._normal).tolist()
+            rise = config.range_max * math.hypot(x, y)
+            model = slab.model_between(state, origin[2] - rise, origin[2] + rise)
         count = len(self._geoms)
         ranges = np.empty(count)
         mujoco.mj_multiRay(
-            state.model,
+            model,
             data,
-            data.xpos[body] + rotation.dot(self._origin),
+            origin,
             self._directions.dot(rotation.T).ravel(),
             VISIBLE_GROUPS,
             True,

@@ -64,6 +64,11 @@ class Scene:
                 except InputError as error:
                     problems.append(part.plan.problem("configure", part.address, error))
         self.ports = {port.key: port for part in self.parts for port in part.ports}
+        self._short_names: dict[str, list[str]] = {}
+        for key, port in self.ports.items():
+            name = port.endpoint.name
+            for short in (name, f"{port.entity or port.component}/{name}"):
+                self._short_names.setdefault(short, []).append(key)
         return problems + list(self._topic_clashes())
 
     def _topic_clashes(self) -> Iterator[Problem]:
@@ -141,8 +146,5 @@ class Scene:
         """A port as `entity.component/endpoint`, or `entity/endpoint` or `endpoint` if unique."""
         if name in self.ports:
             return self.ports[name]
-        short = {
-            key: f"{p.entity or p.component}/{p.endpoint.name}" for key, p in self.ports.items()
-        }
-        matches = [key for key, p in self.ports.items() if name in (short[key], p.endpoint.name)]
-        return self.ports[unique("endpoint", name, matches, short.values())]
+        known = (short for short in self._short_names if "/" in short)
+        return self.ports[unique("endpoint", name, self._short_names.get(name, ()), known)]

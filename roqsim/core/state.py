@@ -40,6 +40,7 @@ class State:
         self.data = mujoco.MjData(model)
         self.timestep = timestep
         self.step = 0
+        self.revision = 0
         self._updated = _STALE
         self.qpos = self.data.qpos.data
         self.qvel = self.data.qvel.data
@@ -59,6 +60,7 @@ class State:
     def changed(self) -> None:
         """Say that `data` was written to, which outdates the derived quantities."""
         self._updated = _STALE
+        self.revision += 1
 
     def adjust(self, owner: object, adjustment: Adjustment | None) -> None:
         """Set or remove `owner`'s change to the model's numbers. It outlasts recompilation.

@@ -1,0 +1,14 @@
+<?xml version="1.0"?>
+<!-- The bridge uses this profile with Fast DDS 3, unless you have set one of your own. -->
+<dds xmlns="http://www.eprosima.com">
+  <profiles>
+    <data_writer profile_name="roqsim" is_default_profile="true">
+      <times>
+        <!-- At the default of 0, every message wakes a timer thread, which costs more than it does. -->
+        <nack_supression_duration><sec>0</sec><nanosec>10000000</nanosec></nack_supression_duration>
+        <!-- At the default of 3 s, a stepping client waits that long for a lost last message. -->
+        <heartbeat_period><sec>0</sec><nanosec>200000000</nanosec></heartbeat_period>
+      </times>
+    </data_writer>
+  </profiles>
+</dds>
