@@ -2,6 +2,20 @@
 <!-- The bridge uses this profile with Fast DDS 3, unless you have set one of your own. -->
 <dds xmlns="http://www.eprosima.com">
   <profiles>
+    <!-- An image is larger than the default 512 KiB, so best-effort subscribers would get none. -->
+    <transport_descriptors>
+      <transport_descriptor>
+        <transport_id>roqsim_images</transport_id>
+        <type>SHM</type>
+        <segment_size>16777216</segment_size>
+      </transport_descriptor>
+    </transport_descriptors>
+    <participant profile_name="roqsim" is_default_profile="true">
+      <rtps>
+        <userTransports><transport_id>roqsim_images</transport_id></userTransports>
+      </rtps>
+    </participant>
+
     <data_writer profile_name="roqsim" is_default_profile="true">
       <times>
         <!-- At the default of 0, every message wakes a timer thread, which costs more than it does. -->

@@ -34,9 +34,8 @@ def play(
         taken = runner.run(session, pacer, steps=steps, resilient=connect is not None)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     simulated = taken * timestep
-    print(
-        f"{taken} steps, {simulated:g} s simulated in {wall:.3g} s ({simulated / wall:.3g}x real time)"
-    )
+    speed = f" ({pacer.simulated / pacer.wall:.3g}x real time while playing)" if pacer.wall else ""
+    print(f"{taken} steps, {simulated:g} s simulated in {wall:.3g} s{speed}")
     if profile:
         print(_table(profile, cpu, taken))
     return 0
