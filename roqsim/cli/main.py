@@ -16,6 +16,7 @@ _COMMANDS = {
     "sim": "run a world",
     "check": "report every problem of a world, or what it holds",
     "list": "show the installed worlds, models and components",
+    "export": "write a model, a world or a recording in another format",
 }
 _ADDED_COMMANDS = {"ros": "prepare ROS 2 on a machine without it"}
 _INTERRUPTED = 130
