@@ -46,7 +46,7 @@ setup(
             "ros-std-srvs==5.5.1",
             "ros-trajectory-msgs==5.5.1",
         ],
-        "test": ["pytest>=8", "pytest-timeout>=2.3"],
+        "test": ["pytest>=8", "pytest-timeout>=2.3", "yourdfpy>=0.0.56"],
         "lint": ["import-linter~=2.18", "mypy~=2.5", "ruff~=0.17.8", "types-PyYAML"],
     },
     entry_points={

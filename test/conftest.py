@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 import roqsim
+from roqsim.cli.main import main
 from roqsim_ros_bridge.interfaces import missing_packages
 from roqsim_ros_bridge.interfaces.install import locate
 
@@ -68,3 +69,17 @@ def problems(load):
         return [str(problem) for problem in refusal.value.problems]
 
     return problems
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the `roqsim` command. Gives its exit code, stdout and stderr."""
+
+    def run(*arguments):
+        try:
+            code = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run

@@ -7,7 +7,6 @@ from importlib.metadata import version
 import pytest
 
 import roqsim
-from roqsim.cli.main import main
 from roqsim.world import catalog
 from roqsim.world.resources import Resolver
 
@@ -22,18 +21,6 @@ components:
       - imu: {site: imu_lnk}
   - spawn_model: {model: missing.xml}
 """
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        try:
-            code = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            code = stop.code
-        return code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_version_is_the_packages(run):

@@ -89,6 +89,10 @@ def _glb(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
     return _through_trimesh("glb", raw, side_files)
 
 
+def _ply(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
+    return _through_trimesh("ply", raw, side_files)
+
+
 class _TrimeshFiles:
     """In place of trimesh's resolver, which would read any path."""
 
@@ -161,4 +165,5 @@ DECODERS: dict[str, Callable[[bytes, SideFiles], Iterator[Patch]]] = {
     ".dae": _dae,
     ".obj": _obj,
     ".glb": _glb,
+    ".ply": _ply,
 }

@@ -1,0 +1,127 @@
+"""Coloured parts as STL, OBJ, PLY or 3MF.
+
+trimesh writes STL and PLY. Its OBJ has one material to a mesh and its 3MF has no colour, so those
+two are written here.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+import trimesh
+from numpy.typing import NDArray
+
+from roqsim.files import write_bytes
+
+_UNIT_NAMES = {"m": "meter", "mm": "millimeter"}
+_XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
+_OPC = "http://schemas.openxmlformats.org/package/2006"
+_3MF = "http://schemas.microsoft.com/3dmanufacturing"
+_3MF_PACKAGING = {
+    "[Content_Types].xml": f'<Types xmlns="{_OPC}/content-types">'
+    '<Default Extension="rels" '
+    'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+    '<Default Extension="model" '
+    'ContentType="application/vnd.ms-package.3dmanufacturing-3dmodel+xml"/></Types>',
+    "_rels/.rels": f'<Relationships xmlns="{_OPC}/relationships">'
+    f'<Relationship Id="rel0" Target="/3D/3dmodel.model" Type="{_3MF}/2013/01/3dmodel"/>'
+    "</Relationships>",
+}
+
+
+class Part(NamedTuple):
+    """One geom, in the export's frame and units."""
+
+    name: str
+    body: str
+    vertices: NDArray[np.float64]
+    faces: NDArray[np.int64]
+    rgba: tuple[float, ...]
+
+    @property
+    def rgba_bytes(self) -> bytes:
+        return bytes(round(255 * min(max(value, 0), 1)) for value in self.rgba)
+
+
+def write(
+    parts: Sequence[Part], path: Path, file_format: str, units: str, frame: str
+) -> list[Path]:
+    """Returns the files that it wrote."""
+    header = f"roqsim units={units} frame={frame.encode('ascii', 'replace').decode()}"
+    files = [path]
+    if file_format == "obj":
+        # Readers split an `mtllib` line at spaces.
+        files.append(path.with_name(re.sub(r"\s", "_", path.stem) + ".mtl"))
+        content, materials = _obj(parts, header, files[1].name)
+        write_bytes(files[1], materials)
+    elif file_format == "3mf":
+        content = _3mf(parts, units, frame)
+    elif file_format == "ply":
+        content = _merged(parts).export(file_type="ply")
+        content = content.replace(b"\nelement ", f"\ncomment {header}\nelement ".encode(), 1)
+    elif file_format == "stl":
+        content = header.encode()[:80].ljust(80) + _merged(parts).export(file_type="stl")[80:]
+    else:
+        facets = _merged(parts).export(file_type="stl_ascii").partition("\n")[2]
+        content = f"solid {header}\n{facets}".encode()
+    write_bytes(path, content)
+    return files
+
+
+def _merged(parts: Sequence[Part]) -> Any:
+    vertices, faces = trimesh.util.append_faces(
+        [part.vertices for part in parts], [part.faces for part in parts]
+    )
+    colors = b"".join(part.rgba_bytes * len(part.vertices) for part in parts)
+    painted = np.frombuffer(colors, np.uint8).reshape(-1, 4)
+    return trimesh.Trimesh(vertices, faces, vertex_colors=painted, process=False)
+
+
+def _lines(template: str, table: NDArray[Any]) -> str:
+    return (template * len(table)).format(*table.ravel().tolist())
+
+
+def _obj(parts: Sequence[Part], header: str, library: str) -> tuple[bytes, bytes]:
+    colors = {rgba: f"color_{n}" for n, rgba in enumerate(dict.fromkeys(p.rgba for p in parts))}
+    text = [f"# {header}\nmtllib {library}\n"]
+    text += (_lines("v {:.9g} {:.9g} {:.9g}\n", part.vertices) for part in parts)
+    first = 1
+    for part in parts:
+        text += f"usemtl {colors[part.rgba]}\n", _lines("f {} {} {}\n", part.faces + first)
+        first += len(part.vertices)
+    materials = (f"newmtl {name}\nKd {r} {g} {b}\nd {a}\n" for (r, g, b, a), name in colors.items())
+    return "".join(text).encode(), "\n".join(materials).encode()
+
+
+def _3mf(parts: Sequence[Part], units: str, frame: str) -> bytes:
+    """Resource 1 is the colours, the parts follow, and the last one assembles them."""
+    whole = len(parts) + 2
+    text = [f'<model unit="{_UNIT_NAMES[units]}" xmlns="{_3MF}/core/2015/02">']
+    text.append('<resources><basematerials id="1">')
+    for part in parts:
+        shade = part.rgba_bytes.hex().upper()
+        text.append(f'<base name={quoteattr(part.name)} displaycolor="#{shade}"/>')
+    text.append("</basematerials>")
+    for index, part in enumerate(parts):
+        text += (
+            f'<object id="{index + 2}" type="model" name={quoteattr(part.name)} ',
+            f'pid="1" pindex="{index}"><mesh><vertices>',
+            _lines('<vertex x="{:.9g}" y="{:.9g}" z="{:.9g}"/>', part.vertices),
+            "</vertices><triangles>",
+            _lines('<triangle v1="{}" v2="{}" v3="{}"/>', part.faces),
+            "</triangles></mesh></object>",
+        )
+    text.append(f'<object id="{whole}" type="model" name={quoteattr(frame)}><components>')
+    text += (f'<component objectid="{number}"/>' for number in range(2, whole))
+    text.append(f'</components></object></resources><build><item objectid="{whole}"/></build>')
+    package = io.BytesIO()
+    with zipfile.ZipFile(package, "w") as archive:
+        for name, xml in {**_3MF_PACKAGING, "3D/3dmodel.model": "".join(text) + "</model>"}.items():
+            # A ZipInfo has a fixed date, so that equal models give equal files.
+            archive.writestr(zipfile.ZipInfo(name), _XML + xml, zipfile.ZIP_DEFLATED)
+    return package.getvalue()

@@ -1,0 +1,142 @@
+"""Geoms as triangles and colours, and the bodies that an export covers."""
+
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.geometry import Pose, quat, vec3
+from roqsim.core.scene import Scene
+from roqsim.errors import NotFoundError
+
+COLLISION_GROUP = 3
+
+_TYPE = mujoco.mjtGeom
+_SEGMENTS = 64
+_DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
+
+
+class Triangles(NamedTuple):
+    """In the geom's frame, metres, wound outwards."""
+
+    vertices: NDArray[np.float64]
+    faces: NDArray[np.int64]
+
+
+def type_name(model: mujoco.MjModel, geom: int) -> str:
+    """As MJCF spells it."""
+    return str(_TYPE(model.geom_type[geom]).name).removeprefix("mjGEOM_").lower()
+
+
+def color(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
+    """RGBA. As in MuJoCo, the geom's own colour wins over its material's unless it is the default."""
+    rgba, material = model.geom_rgba[geom], model.geom_matid[geom]
+    if material >= 0 and (rgba == _DEFAULT_RGBA).all():
+        rgba = model.mat_rgba[material]
+    return tuple(round(float(part), 6) for part in rgba)
+
+
+def triangles(model: mujoco.MjModel, geom: int) -> Triangles:
+    """Of any geom but a plane, which has no bounds."""
+    kind, size, asset = type_name(model, geom), model.geom_size[geom], model.geom_dataid[geom]
+    if kind in ("mesh", "sdf"):
+        vertices, faces = rows(model, "mesh_vert", asset), rows(model, "mesh_face", asset)
+        return Triangles(vertices.astype(np.float64), faces.astype(np.int64))
+    if kind == "hfield":
+        return _terrain(model, asset)
+    from trimesh import creation
+
+    # Made at unit size, because trimesh merges and drops what is small in absolute terms.
+    radius, half = size[:2]
+    if kind == "box":
+        unit, scale = creation.box(extents=(2, 2, 2)), size
+    elif kind == "cylinder":
+        unit, scale = creation.cylinder(1, 2, _SEGMENTS), (radius, radius, half)
+    elif kind == "capsule":
+        unit, scale = creation.capsule(2 * half / radius, 1, (_SEGMENTS // 2,) * 2), radius
+    else:
+        unit, scale = creation.icosphere(3), radius if kind == "sphere" else size
+    return Triangles(np.array(unit.vertices) * scale, np.array(unit.faces))
+
+
+def rows(model: mujoco.MjModel, array: str, asset: int) -> NDArray[Any]:
+    """One asset's part of an array such as `mesh_vert`."""
+    start = getattr(model, f"{array}adr")[asset]
+    return np.asarray(getattr(model, array)[start : start + getattr(model, f"{array}num")[asset]])
+
+
+def _terrain(model: mujoco.MjModel, field: int) -> Triangles:
+    """The upper surface."""
+    count, columns = model.hfield_nrow[field], model.hfield_ncol[field]
+    half_x, half_y, top, _ = model.hfield_size[field]
+    x, y = np.meshgrid(np.linspace(-half_x, half_x, columns), np.linspace(-half_y, half_y, count))
+    z = top * model.hfield_data[model.hfield_adr[field] :][: count * columns]
+    corners = np.arange(count * columns).reshape(count, columns)[:-1, :-1].reshape(-1, 1)
+    faces = corners + np.array([0, 1, columns + 1, 0, columns + 1, columns])
+    return Triangles(np.column_stack((x.ravel(), y.ravel(), z)), faces.reshape(-1, 3))
+
+
+class Selection(NamedTuple):
+    """Bodies, parents first, and the `entity/` that their names start with, if they share one."""
+
+    model: mujoco.MjModel
+    bodies: list[int]
+    owner: str = ""
+
+    @classmethod
+    def of(cls, scene: Scene, prefix: str) -> "Selection":
+        """An entity by its name or `prefix`, or else the bodies whose names start so, and all below."""
+        model = scene.model
+        if not prefix:
+            return cls(model, list(range(model.nbody)))
+        entities = scene.entities.values()
+        named = [e.name for e in entities if prefix in (e.name, e.prefix)]
+        named = named or [e.name for e in entities if prefix == f"{e.name}_"]
+        start = f"{named[0]}/" if named else prefix
+        chosen: dict[int, None] = {}
+        for body in range(1, model.nbody):
+            if model.body(body).name.startswith(start) or model.body_parentid[body] in chosen:
+                chosen[body] = None
+        if not chosen:
+            known = [*scene.entities, *(e.prefix for e in entities if e.prefix)]
+            raise NotFoundError("entity or body prefix", prefix, known or scene.names.all("body"))
+        owner = start.partition("/")[0]
+        return cls(model, list(chosen), f"{owner}/" if owner in scene.entities else "")
+
+    @property
+    def root(self) -> int:
+        """The lowest body that all of them hang from."""
+        return common_ancestor(self.model, self.bodies)
+
+    def name(self, kind: str, index: int) -> str:
+        """An element's name without the entity's; one is made up if it has none."""
+        name: str = getattr(self.model, kind)(index).name
+        return name.removeprefix(self.owner) or f"{kind}_{index}"
+
+
+def common_ancestor(model: mujoco.MjModel, bodies: list[int]) -> int:
+    pending = set(bodies)
+    while len(pending) > 1:  # A child's id is above its parent's.
+        last = max(pending)
+        pending = (pending - {last}) | {int(model.body_parentid[last])}
+    return pending.pop()
+
+
+def offset(model: mujoco.MjModel, kind: str, index: int) -> Pose:
+    """Of a body, geom or site in its parent body."""
+    position, turn = getattr(model, f"{kind}_pos")[index], getattr(model, f"{kind}_quat")[index]
+    return Pose(vec3(position), quat(turn))
+
+
+def rest_pose(model: mujoco.MjModel, body: int, frame: int) -> Pose:
+    """`body` in `frame`, with every joint at its reference. Nothing above the two comes into it."""
+    top = common_ancestor(model, [body, frame])
+
+    def below_top(index: int) -> Pose:
+        pose = Pose()
+        while index != top:
+            pose, index = offset(model, "body", index) @ pose, model.body_parentid[index]
+        return pose
+
+    return below_top(body).relative_to(below_top(frame))

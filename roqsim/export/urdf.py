@@ -1,0 +1,241 @@
+"""A robot as a URDF whose links have the frames of the model's bodies."""
+
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import mujoco
+import numpy as np
+
+from roqsim.core.geometry import Pose, quat, vec3
+from roqsim.core.imaging import VISIBLE_GROUPS
+from roqsim.export import solids
+from roqsim.export.solids import Selection
+from roqsim.files import write_bytes
+from roqsim.world.models import FRAME_GROUP
+from roqsim.world.urdf.description import rotation, unused
+
+_JOINT = mujoco.mjtJoint
+# URDF demands both limits, and MuJoCo has none for speed. N or N m; m/s or rad/s.
+_ANY_EFFORT, _ANY_SPEED = 1000.0, 10.0
+
+_log = logging.getLogger("roqsim")
+
+
+def export_urdf(selection: Selection, name: str, path: Path, mesh_uri: str = "") -> dict[str, Any]:
+    """Write the URDF, and its meshes into `STEM_meshes` beside it. Returns the summary.
+
+    `mesh_uri` is what the URDF calls that folder; its relative path by default.
+    """
+    folder = path.with_name(f"{path.stem}_meshes")
+    writer = _Writer(selection, name, mesh_uri.rstrip("/") or folder.name)
+    for file, content in writer.meshes.items():
+        write_bytes(folder / file, content)
+    ElementTree.indent(writer.robot)
+    write_bytes(path, ElementTree.tostring(writer.robot, "utf-8", xml_declaration=True) + b"\n")
+    return {
+        "format_version": 1,
+        "out": str(path),
+        "robot": name,
+        "root": selection.name("body", selection.root),
+        "links": len(writer.robot.findall("link")),
+        "joints": len(writer.robot.findall("joint")),
+        "meshes": [str(folder / file) for file in writer.meshes],
+    }
+
+
+class _Freedom(NamedTuple):
+    """One URDF joint. `joint` is MuJoCo's, if it is the same thing."""
+
+    name: str
+    kind: str
+    anchor: Pose
+    axis: Iterable[float]
+    joint: int | None = None
+
+
+class _Writer:
+    def __init__(self, selection: Selection, name: str, mesh_uri: str) -> None:
+        self.robot = Element("robot", name=name)
+        self.meshes: dict[str, bytes] = {}
+        self._selection, self._mesh_uri = selection, mesh_uri
+        self._model = model = selection.model
+        self._files: dict[tuple[str, int], str] = {}
+        self._materials: dict[tuple[float, ...], str] = {}
+        root = selection.root
+        self._link_names = {selection.name("body", body) for body in (root, *selection.bodies)}
+        self._joint_names = {selection.name("joint", joint) for joint in range(model.njnt)}
+        bodies = set(selection.bodies)
+        for body in selection.bodies:  # With whatever lies between them and the root.
+            while body != root:
+                bodies.add(body := int(model.body_parentid[body]))
+        self._moving = bodies - {root}
+        for body in sorted(bodies):
+            link = SubElement(self.robot, "link", name=selection.name("body", body))
+            if body != root:
+                self._connect(body)
+            if body in selection.bodies:
+                self._fill(link, body)
+
+    def _fill(self, link: Element, body: int) -> None:
+        model, name = self._model, link.attrib["name"]
+        if model.body_mass[body] > 0:
+            axes = rotation(Pose(orientation=quat(model.body_iquat[body])))
+            tensor = axes @ np.diag(model.body_inertia[body]) @ axes.T
+            inertial = SubElement(link, "inertial")
+            _origin(inertial, Pose(vec3(model.body_ipos[body])))
+            SubElement(inertial, "mass", value=f"{model.body_mass[body]:.10g}")
+            upper = zip(*np.triu_indices(3), strict=True)
+            moments = {f"i{'xyz'[i]}{'xyz'[j]}": f"{tensor[i, j]:.10g}" for i, j in upper}
+            SubElement(inertial, "inertia", moments)
+        for geom in np.flatnonzero(model.geom_bodyid == body).tolist():
+            if solids.type_name(model, geom) == "plane":
+                continue
+            if VISIBLE_GROUPS.take(model.geom_group[geom], mode="clip"):
+                rgba = solids.color(model, geom)
+                look = self._materials.setdefault(rgba, f"color_{len(self._materials)}")
+                material = SubElement(self._shape(link, "visual", geom), "material", name=look)
+                SubElement(material, "color", rgba=_text(rgba))
+            if model.geom_contype[geom] or model.geom_conaffinity[geom]:
+                self._shape(link, "collision", geom)
+        frames = (model.site_bodyid == body) & (model.site_group == FRAME_GROUP)
+        for site in np.flatnonzero(frames).tolist():
+            frame = self._selection.name("site", site)
+            if model.site(site).name and frame not in self._link_names:
+                self._fix(name, self._new_link(frame), solids.offset(model, "site", site))
+
+    def _shape(self, link: Element, tag: str, geom: int) -> Element:
+        model, shape = self._model, SubElement(link, tag)
+        _origin(shape, solids.offset(model, "geom", geom))
+        geometry = SubElement(shape, "geometry")
+        kind, size = solids.type_name(model, geom), model.geom_size[geom]
+        if kind == "box":
+            SubElement(geometry, kind, size=_text(2 * size))
+        elif kind == "sphere":
+            SubElement(geometry, kind, radius=_text(size[:1]))
+        elif kind == "cylinder":
+            SubElement(geometry, kind, radius=_text(size[:1]), length=_text(2 * size[1:2]))
+        else:
+            file = self._mesh(geom, link.attrib["name"])
+            SubElement(geometry, "mesh", filename=f"{self._mesh_uri}/{file}")
+        return shape
+
+    def _mesh(self, geom: int, link: str) -> str:
+        import trimesh
+
+        model = self._model
+        kind = solids.type_name(model, geom)
+        asset = kind, int(model.geom_dataid[geom]) if kind == "mesh" else geom
+        if asset not in self._files:
+            file = self._files[asset] = re.sub(r"\W", "_", link) + f"_{len(self._files)}.stl"
+            mesh = trimesh.Trimesh(*solids.triangles(model, geom), process=False)
+            self.meshes[file] = mesh.export(file_type="stl")
+        return self._files[asset]
+
+    def _connect(self, body: int) -> None:
+        """A URDF joint has one axis, through its child's origin. Massless links make up for that."""
+        model, name = self._model, self._selection.name
+        parent, child = name("body", model.body_parentid[body]), name("body", body)
+        pose = solids.offset(model, "body", body)  # Of the body's frame, in `parent`.
+        freedoms = list(self._freedoms(body))
+        for freedom in freedoms:
+            last = freedom is freedoms[-1] and not any(freedom.anchor.position)
+            link = child if last else self._new_link(f"{freedom.name}_link")
+            origin = pose @ freedom.anchor @ self._to_zero(freedom.joint)
+            element = self._joint(freedom.name, freedom.kind, parent, link, origin)
+            SubElement(element, "axis", xyz=_text(freedom.axis))
+            if freedom.joint is not None:
+                self._limit(element, freedom.joint)
+            parent, pose = link, Pose().relative_to(freedom.anchor)
+        if parent != child:
+            self._fix(parent, child, pose)
+
+    def _freedoms(self, body: int) -> Iterator[_Freedom]:
+        model = self._model
+        for joint in np.flatnonzero(model.jnt_bodyid == body).tolist():
+            name, kind = self._selection.name("joint", joint), model.jnt_type[joint]
+            anchor, axis = Pose(vec3(model.jnt_pos[joint])), model.jnt_axis[joint]
+            if kind == _JOINT.mjJNT_HINGE:
+                turning = "revolute" if model.jnt_limited[joint] else "continuous"
+                yield _Freedom(name, turning, anchor, axis, joint)
+            elif kind == _JOINT.mjJNT_SLIDE:
+                yield _Freedom(name, "prismatic", Pose(), axis, joint)
+            elif kind == _JOINT.mjJNT_FREE:
+                yield _Freedom(name, "floating", Pose(), axis)
+            else:
+                _log.warning("URDF has no ball joint: %r becomes three joints without limits", name)
+                for letter, unit in zip("xyz", np.eye(3), strict=True):
+                    part = unused(f"{name}_{letter}", self._joint_names)
+                    yield _Freedom(part, "continuous", anchor, unit)
+
+    def _to_zero(self, joint: int | None) -> Pose:
+        """A body is drawn at its joint's `ref`, and a URDF link at 0."""
+        if joint is None:
+            return Pose()
+        model = self._model
+        back, axis = -model.qpos0[model.jnt_qposadr[joint]], model.jnt_axis[joint]
+        if model.jnt_type[joint] == _JOINT.mjJNT_SLIDE:
+            return Pose(vec3(back * axis))
+        return Pose(orientation=quat((math.cos(back / 2), *(math.sin(back / 2) * axis))))
+
+    def _limit(self, element: Element, joint: int) -> None:
+        model = self._model
+        limit = SubElement(element, "limit")
+        if element.get("type") != "continuous":
+            low, high = model.jnt_range[joint] if model.jnt_limited[joint] else (-1e3, 1e3)
+            limit.attrib |= {"lower": _text([low]), "upper": _text([high])}
+        limit.attrib |= {"effort": _text([_effort(model, joint)]), "velocity": _text([_ANY_SPEED])}
+        dof = model.joint(joint)
+        if dof.damping[0] or dof.frictionloss[0]:
+            damping, friction = _text(dof.damping[:1]), _text(dof.frictionloss)
+            SubElement(element, "dynamics", damping=damping, friction=friction)
+        coupled = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj1id == joint)
+        for equality in np.flatnonzero(coupled & model.eq_active0.astype(bool))[:1]:
+            leader, (shift, factor, *curve) = model.eq_obj2id[equality], model.eq_data[equality, :5]
+            if leader >= 0 and model.jnt_bodyid[leader] in self._moving and not any(curve):
+                shift += dof.qpos0[0] - factor * model.joint(leader).qpos0[0]
+                terms = {"multiplier": _text([factor]), "offset": _text([shift])}
+                SubElement(element, "mimic", terms, joint=self._selection.name("joint", leader))
+
+    def _new_link(self, name: str) -> str:
+        return SubElement(self.robot, "link", name=unused(name, self._link_names)).attrib["name"]
+
+    def _fix(self, parent: str, child: str, pose: Pose) -> None:
+        self._joint(unused(f"{child}_joint", self._joint_names), "fixed", parent, child, pose)
+
+    def _joint(self, name: str, kind: str, parent: str, child: str, pose: Pose) -> Element:
+        joint = SubElement(self.robot, "joint", name=name, type=kind)
+        SubElement(joint, "parent", link=parent)
+        SubElement(joint, "child", link=child)
+        _origin(joint, pose)
+        return joint
+
+
+def _effort(model: mujoco.MjModel, joint: int) -> float:
+    if model.jnt_actfrclimited[joint]:
+        return float(np.abs(model.jnt_actfrcrange[joint]).max())
+    for motor in map(model.actuator, range(model.nactuator)):
+        drives = motor.trntype[0] == mujoco.mjtTrn.mjTRN_JOINT and motor.trnid[0] == joint
+        if drives and motor.forcelimited[0]:
+            return float(np.abs(motor.forcerange * motor.gear.flat[0]).max())
+    return _ANY_EFFORT
+
+
+def _origin(element: Element, pose: Pose) -> None:
+    matrix = rotation(pose)
+    level = math.hypot(matrix[0, 0], matrix[1, 0])
+    if level > 1e-8:
+        roll, yaw = math.atan2(matrix[2, 1], matrix[2, 2]), math.atan2(matrix[1, 0], matrix[0, 0])
+    else:  # Pitched upright, roll and yaw are one rotation.
+        roll, yaw = math.atan2(-matrix[1, 2], matrix[1, 1]), 0.0
+    rpy = roll, math.atan2(-matrix[2, 0], level), yaw
+    SubElement(element, "origin", xyz=_text(pose.position), rpy=_text(rpy))
+
+
+def _text(values: Iterable[float]) -> str:
+    return " ".join(f"{round(float(value), 12) + 0.0:.12g}" for value in values)

@@ -1,0 +1,63 @@
+"""A target as something to look at or export: a world as it is, a model or mesh on an open floor."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from xml.sax.saxutils import quoteattr
+
+from roqsim.core.commands import Spawn
+from roqsim.core.geometry import Pose
+from roqsim.core.plan import EntityPlan
+from roqsim.errors import InputError
+from roqsim.world.loader import World, load_world
+from roqsim.world.overrides import Override
+from roqsim.world.resources import MODEL_SUFFIXES, Resolver
+from roqsim.world.spawning import plan_spawn
+from roqsim.world.urdf.mesh_formats import DECODERS
+
+_FLOOR = "roqsim_scenes:empty_floor"
+_MESH_AS_URDF = """<robot name="mesh"><link name="base_link">
+<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
+<visual><geometry><mesh filename={}/></geometry></visual></link></robot>"""
+
+
+class Staged(NamedTuple):
+    """`model` is the entity, if the target is one model or mesh."""
+
+    world: World
+    model: EntityPlan | None = None
+
+
+def stage(target: str, overrides: Sequence[Override], resolver: Resolver) -> Staged:
+    """Whatever `load_world` takes, or a mesh file."""
+    if Path(target).suffix.lower() in DECODERS:
+        uri = resolver.file(target, "mesh").absolute().as_uri()
+        request = Spawn(text=_MESH_AS_URDF.format(quoteattr(uri)))
+        floor = load_world(_FLOOR, overrides, resolver)
+        return _alone(floor, plan_spawn(request, Pose(), (), resolver))
+    world = load_world(target, overrides, resolver)
+    if not (world.listing.uri.lower().endswith(MODEL_SUFFIXES) and world.plan.entities):
+        return Staged(world)
+    if "world" not in world.settings.model_fields_set:
+        scene = load_world(_FLOOR, (), resolver).plan.scene
+        world = replace(world, plan=replace(world.plan, scene=scene))
+    return Staged(world, world.plan.entities[0])
+
+
+def stage_model(reference: str, overrides: Sequence[Override], resolver: Resolver) -> Staged:
+    """The same, but an MJCF file is a model even if it could pass for a scene."""
+    if Path(reference).suffix.lower() not in DECODERS:
+        path = resolver.find(reference, "model", MODEL_SUFFIXES)
+        if not path.name.lower().endswith(MODEL_SUFFIXES):
+            raise InputError(f"{path} is not a model; a world is given with --world")
+        reference = str(path.absolute())
+    staged = stage(reference, overrides, resolver)
+    if staged.model:
+        return staged
+    entity = plan_spawn(Spawn(model=reference), Pose(), (), resolver)
+    return _alone(load_world(_FLOOR, (), resolver), entity)
+
+
+def _alone(floor: World, entity: EntityPlan) -> Staged:
+    return Staged(replace(floor, plan=replace(floor.plan, entities=(entity,))), entity)
