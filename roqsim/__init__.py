@@ -1,6 +1,7 @@
 """A robot simulator on MuJoCo.
 
-The public interface is this module, `roqsim.messages` and `roqsim.plugin`. The rest is private.
+The public interface is this module, `roqsim.messages`, `roqsim.plugin` and `roqsim.recording`.
+The rest is private.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from roqsim.errors import (
     GraphicsError,
     InputError,
     NotFoundError,
+    RecordingError,
     RoqsimError,
     StateError,
     WorldError,
@@ -26,6 +28,7 @@ __all__ = [
     "InputError",
     "NotFoundError",
     "Pose",
+    "RecordingError",
     "RoqsimError",
     "Simulator",
     "StateError",

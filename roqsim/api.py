@@ -3,11 +3,13 @@
 import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from roqsim import recording
 from roqsim.core import commands
 from roqsim.core.geometry import Pose, Twist
 from roqsim.core.simulation import Simulation
@@ -25,14 +27,22 @@ def load(
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     resource_dirs: Sequence[str | os.PathLike[str]] = (),
+    record: str | os.PathLike[str] | None = None,
+    capture_fps: float | str | None = None,
 ) -> "Simulator":
     """Load a world YAML, an MJCF scene, a model, or a `package:name` of any of them.
 
-    `overrides` takes the paths of `--set`, dotted or nested. Raises WorldError.
+    `overrides` takes the paths of `--set`, dotted or nested. `record` names a `.npz`, which is
+    written when the simulator closes. Raises WorldError.
     """
     changes = from_mapping(overrides or {}) + for_seed(None if seed is None else int(seed))
     resolver = Resolver(folders=tuple(map(Path, resource_dirs)))
-    return Simulator(Session(load_world(os.fspath(target), changes, resolver)))
+    with ExitStack() as undo:
+        session = undo.enter_context(Session(load_world(os.fspath(target), changes, resolver)))
+        if record is not None:
+            recording.attach(session, path=record, fps=capture_fps)
+        undo.pop_all()
+    return Simulator(session)
 
 
 class Simulator:

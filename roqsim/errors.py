@@ -43,6 +43,12 @@ class GraphicsError(RoqsimError):
     exit_code = 3
 
 
+class RecordingError(RoqsimError):
+    """A recording is truncated, damaged, foreign, oversized or of a newer format."""
+
+    exit_code = 4
+
+
 class Origin(NamedTuple):
     """Where a value was written: a file and its 1-based line, or a flag with no line."""
 

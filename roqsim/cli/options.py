@@ -4,6 +4,7 @@ import argparse
 import math
 from pathlib import Path
 
+from roqsim.recording.request import DEFAULT_FPS, DEFAULT_PATH
 from roqsim.world import overrides
 from roqsim.world.overrides import Override
 from roqsim.world.resources import Resolver
@@ -55,6 +56,18 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     length.add_argument("--steps", type=_count, metavar="N", help="stop after N physics steps")
     length.add_argument(
         "--seconds", type=seconds, metavar="S", help="stop after S simulated seconds"
+    )
+    parser.add_argument(
+        "--record",
+        nargs="?",
+        const=DEFAULT_PATH,
+        metavar="FILE.npz",
+        help=f"record the run (default name: {DEFAULT_PATH}); also ROQSIM_RECORD",
+    )
+    parser.add_argument(
+        "--capture-fps",
+        metavar="FPS",
+        help=f"samples per simulated second, as in 10 or 500/17 (default {DEFAULT_FPS})",
     )
     parser.add_argument("--profile", action="store_true", help="print where the time went")
 

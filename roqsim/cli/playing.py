@@ -4,7 +4,7 @@ import argparse
 import time
 from collections.abc import Callable
 
-from roqsim import runner
+from roqsim import recording, runner
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
@@ -24,6 +24,7 @@ def play(
     with runner.quitting_on_signals(session), session:
         if arguments.paused:
             session.run_state = RunState.PAUSED
+        recording.attach(session, path=arguments.record, fps=arguments.capture_fps)
         if connect:
             session.attach(connect(session, pacer))
         timestep = session.simulation.dt

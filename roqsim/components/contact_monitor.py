@@ -1,6 +1,6 @@
 """Whether an entity has hit something."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import mujoco
 import numpy as np
@@ -45,6 +45,12 @@ class ContactMonitor(Component[ContactMonitorConfig]):
     def reset(self, state: State) -> None:
         self._hit = ""
         self._hold = 0.0
+
+    def memory(self) -> Sequence[str]:
+        return (self._hit,)
+
+    def recall(self, memory: Sequence[str]) -> None:
+        (self._hit,) = memory
 
     def control(self, state: State, dt: float) -> None:
         if self._hit and self.config.latch:

@@ -1,6 +1,7 @@
 """A differential or skid-steer base with wheel odometry."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import mujoco
@@ -103,6 +104,13 @@ class DiffDrive(Drive[DiffDriveConfig]):
         super().reset(state)
         self._speeds = (0.0, 0.0)
         self._travel = _rims(state.qpos, self._angles)
+
+    def memory(self) -> Sequence[float]:
+        return self._pose + self._travel
+
+    def recall(self, memory: Sequence[float]) -> None:
+        x, y, yaw, left, right = memory
+        self._pose, self._travel = (x, y, yaw), (left, right)
 
     def control(self, state: State, dt: float) -> None:
         left, right = _rims(state.qpos, self._angles)

@@ -1,8 +1,8 @@
 """Faults: numbers of the model that can be switched while it runs."""
 
 import fnmatch
-from collections.abc import Iterator
-from typing import Literal, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
 
 import mujoco
 import numpy as np
@@ -104,6 +104,13 @@ class ModelOverride(Component[ModelOverrideConfig]):
         self._other = None
         if self.config.active:
             self._switch(state, True)
+
+    def memory(self) -> Sequence[float | str]:
+        return self._active, self._verdict
+
+    def recall(self, memory: Sequence[Any]) -> None:
+        active, self._verdict = memory
+        self._active = bool(active)
 
     def control(self, state: State, dt: float) -> None:
         if self._verdict == "untested" and self._active:

@@ -1,6 +1,7 @@
 """A base that moves in any direction."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import mujoco
@@ -104,6 +105,13 @@ class OmniDrive(Drive[OmniDriveConfig]):
         """Note what the next motion is measured from."""
         self._marked = state.data.time
         self._angles = [state.qpos[i] for i in self._wheels.positions] if self._wheels else []
+
+    def memory(self) -> Sequence[float]:
+        return *self._pose, self._marked, *self._angles
+
+    def recall(self, memory: Sequence[float]) -> None:
+        x, y, yaw, self._marked, *self._angles = memory
+        self._pose = x, y, yaw
 
     def control(self, state: State, dt: float) -> None:
         config = self.config

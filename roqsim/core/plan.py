@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import mujoco
 
@@ -52,6 +52,7 @@ class EntityPlan:
 
     `home` holds the start position of each joint that does not start at its reference.
     `urdf` is the robot's description for ROS tools, if it came from one.
+    `tuned` holds, by actuator, the keys that the world's `actuators` block set.
     """
 
     name: str
@@ -66,6 +67,7 @@ class EntityPlan:
     links: tuple[Link, ...] = ()
     home: Mapping[str, float] = field(default_factory=dict)
     urdf: str = ""
+    tuned: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     info: EntityInfo = field(default_factory=EntityInfo)
     components: tuple[ComponentPlan, ...] = ()
 

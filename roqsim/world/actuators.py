@@ -40,7 +40,9 @@ class Actuators(ActuatorLaw):
 
     each: dict[str, ActuatorLaw] = key({}, "Keys by actuator name, which win over the others.")
 
-    def apply(self, spec: mujoco.MjSpec, exempt: Collection[str]) -> None:
+    def apply(self, spec: mujoco.MjSpec, exempt: Collection[str]) -> dict[str, dict[str, Any]]:
+        """Returns the keys that were set, by actuator."""
+        applied = {}
         known = [actuator.name for actuator in spec.actuators]
         for name in self.each:
             if name not in known:
@@ -57,6 +59,8 @@ class Actuators(ActuatorLaw):
                 keys |= own.model_dump(exclude_none=True)
             if keys:
                 _set_law(spec, actuator, keys)
+                applied[actuator.name] = keys
+        return applied
 
 
 def _set_law(spec: mujoco.MjSpec, actuator: Any, keys: dict[str, Any]) -> None:

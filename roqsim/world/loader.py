@@ -59,6 +59,7 @@ class World:
     interfaces: InterfacesSettings | None
     absent: Mapping[str, EntityPlan]
     poses: tuple[NamedPose, ...]
+    overrides: tuple[Override, ...] = ()
 
 
 def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -> World:
@@ -193,6 +194,7 @@ def _plan(
         interfaces,
         planner.absent,
         tuple(document.poses.values()),
+        tuple(overrides),
     )
 
 

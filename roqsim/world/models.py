@@ -68,6 +68,7 @@ class Model:
     info: EntityInfo = field(default_factory=EntityInfo)
     urdf: str = ""
     anchored: bool = False
+    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: list[tuple[int, str]] = field(default_factory=list)
 
     @property

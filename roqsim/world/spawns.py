@@ -84,6 +84,7 @@ class SpawnConfig(Config, abc.ABC):
             links=tuple(model.links),
             home=model.home,
             urdf=model.urdf,
+            tuned=model.tuned,
             info=EntityInfo(
                 self.category or _CATEGORIES.get(self.kind) or _CATEGORIES[motion],
                 model.info.description if self.description is None else self.description,
@@ -108,7 +109,7 @@ class _SpawnActuated(SpawnConfig, abc.ABC):
     def _set_laws(self, model: Model) -> None:
         if self.actuators:
             grippers = [entry.config.get("gripper_actuator", "") for entry in model.entries]
-            self.actuators.apply(model.spec, grippers)
+            model.tuned = self.actuators.apply(model.spec, grippers)
 
 
 class SpawnRobot(_SpawnActuated):

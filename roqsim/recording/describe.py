@@ -1,0 +1,135 @@
+"""From a running scene to the documents that rebuild it."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import mujoco
+
+from roqsim.core.assembly import Assembly, Part
+from roqsim.core.plan import EntityPlan
+from roqsim.core.simulation import Simulation
+from roqsim.recording import patches, portable
+from roqsim.recording.actuators import actuator_table
+from roqsim.recording.documents import (
+    ComponentDocument,
+    EntityDocument,
+    PieceDocument,
+    SceneDocument,
+)
+from roqsim.world.loader import World
+from roqsim.world.registry import BUILT_IN
+
+INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+# The arrays of MjData that mj_getState joins, in its order.
+ARRAYS = (
+    *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
+    *(
+        "xfrc_applied",
+        "eq_active",
+        "mocap_pos",
+        "mocap_quat",
+        "userdata",
+        "plugin_state",
+        "plastic",
+    ),
+)
+_REFS = {f"roqsim.components.{where}": ref for ref, where in BUILT_IN.items()}
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """A built-in component whose outputs depend on the past. Recordings keep these values."""
+
+    def memory(self) -> Sequence[float | str]: ...
+
+    def recall(self, memory: Sequence[Any]) -> None: ...
+
+
+def remembering(simulation: Simulation) -> dict[str, Remembering]:
+    return {
+        part.address: part.component
+        for part in simulation.scene.parts
+        if isinstance(part.component, Remembering) and _type(part) in BUILT_IN
+    }
+
+
+class Describer:
+    """Hands each member to `emit` once, however many generations share it."""
+
+    def __init__(self, emit: Callable[[str, bytes], None]) -> None:
+        self._emit = emit
+        self._emitted: set[str] = set()
+        self._pieces: weakref.WeakKeyDictionary[Assembly, tuple[mujoco.MjSpec, str]]
+        self._pieces = weakref.WeakKeyDictionary()
+
+    def scene(self, world: World, simulation: Simulation, every: int) -> SceneDocument:
+        scene, model = simulation.scene, simulation.state.model
+        layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
+        return SceneDocument(
+            world=world.listing.name,
+            seed=simulation.plan.seed,
+            timestep=simulation.timestep.as_integer_ratio(),
+            capture_every_steps=every,
+            view=world.settings.view.model_dump(mode="json", exclude_defaults=True),
+            ros=world.bridge.model_dump(mode="json", exclude_defaults=True),
+            pieces=[self._piece(assembly) for assembly in scene.assemblies],
+            tags=[assembly.tag for assembly in scene.assemblies],
+            patches=patches.differences(scene.model, model),
+            layout=layout | {"mocap_twist": 6 * model.nmocap},
+            memory={
+                address: "".join("t" if isinstance(v, str) else "f" for v in component.memory())
+                for address, component in remembering(simulation).items()
+            },
+        )
+
+    def _piece(self, assembly: Assembly) -> str:
+        known = self._pieces.get(assembly)
+        if known is None or known[0] is not assembly.spec:
+            text, assets = portable.to_text(assembly.spec)
+            piece = PieceDocument(
+                entity=self._entity(assembly.entity) if assembly.entity else None,
+                mjcf=self._keep(text.encode(), ".xml"),
+                assets=[self._store(name, content) for name, content in assets.items()],
+                components=[_component(part) for part in assembly.parts],
+                actuators=actuator_table(assembly),
+            )
+            known = assembly.spec, self._keep(piece.model_dump_json().encode(), ".json")
+            self._pieces[assembly] = known
+        return known[1]
+
+    def _entity(self, entity: EntityPlan) -> EntityDocument:
+        return EntityDocument(
+            name=entity.name,
+            model=entity.model_name,
+            kind=entity.kind,
+            motion=entity.motion,
+            position=entity.pose.position,
+            orientation=entity.pose.orientation,
+            namespace=entity.namespace,
+            prefix=entity.prefix,
+            links=list(entity.links),
+            info=entity.info,
+            urdf=self._keep(entity.urdf.encode(), ".urdf") if entity.urdf else None,
+        )
+
+    def _keep(self, content: bytes, suffix: str) -> str:
+        return self._store(portable.content_name(content, suffix), content)
+
+    def _store(self, file: str, content: bytes) -> str:
+        name = f"asset/{file}"
+        if name not in self._emitted:
+            self._emitted.add(name)
+            self._emit(name, content)
+        return name
+
+
+def _type(part: Part) -> str:
+    factory = type(part.component)
+    where = f"{factory.__module__}:{factory.__qualname__}"
+    return _REFS.get(where, where)
+
+
+def _component(part: Part) -> ComponentDocument:
+    config = part.plan.config.model_dump(mode="json", fallback=repr)
+    return ComponentDocument(label=part.plan.label, type=_type(part), config=config)

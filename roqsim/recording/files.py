@@ -1,0 +1,45 @@
+"""The names of a run's files, and whether a process still writes them."""
+
+import fcntl
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+ARCHIVE, PART, CLOCK_MAP = ".npz", ".npz.part", ".clock_map.csv"
+POSES, ROSTER = "sim_poses.csv", "entities.json"
+
+
+def run_name(path: Path) -> str:
+    """`run` for any of the files that are named after it."""
+    ending = next((e for e in (PART, CLOCK_MAP, ARCHIVE) if path.name.endswith(e)), "")
+    return path.name.removesuffix(ending)
+
+
+def sibling(path: Path, ending: str) -> Path:
+    return path.with_name(run_name(path) + ending)
+
+
+def suffixed(path: Path, suffix: str) -> Path:
+    return path.with_name(path.stem + suffix + path.suffix)
+
+
+def numbers() -> Iterator[str]:
+    """What to put before an extension, until the name is free."""
+    return itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+
+
+def taken(*paths: Path) -> bool:
+    return any(map(os.path.lexists, paths))
+
+
+def being_written(part: Path) -> bool:
+    """The recorder locks its stream, and the system releases the lock however the process ends."""
+    try:
+        with part.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except OSError:
+        pass
+    return False

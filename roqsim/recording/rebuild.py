@@ -1,0 +1,158 @@
+"""From a recording's documents back to a scene. Only built-in components come to life."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from roqsim.core.assembly import Assembly, Part, compiler_message
+from roqsim.core.geometry import Pose
+from roqsim.core.plan import ComponentPlan, EntityPlan, Link
+from roqsim.core.scene import Scene
+from roqsim.core.state import State
+from roqsim.errors import InputError, Origin, RecordingError
+from roqsim.recording import patches, portable
+from roqsim.recording.describe import ARRAYS, Remembering
+from roqsim.recording.documents import (
+    EntityDocument,
+    PieceDocument,
+    SceneDocument,
+    read_document,
+)
+from roqsim.recording.store import MAX_DOCUMENT, Store
+from roqsim.world.registry import BUILT_IN, component_class
+from roqsim.world.resources import Resolver
+
+# The solver's own workings, which another MuJoCo version may lay out differently.
+_DISPENSABLE = ("history", "qacc_warmstart", "plugin_state", "plastic")
+
+
+@dataclass(frozen=True)
+class Piece:
+    document: PieceDocument
+    spec: mujoco.MjSpec
+    entity: EntityPlan | None
+
+
+def read_piece(store: Store, name: str) -> Piece:
+    document = read_document(store, name, PieceDocument)
+    assets = {asset.removeprefix("asset/"): store.read(asset) for asset in document.assets}
+    try:
+        spec = portable.from_text(store.read(document.mjcf).decode(), assets)
+    except (InputError, ValueError) as error:
+        raise _unbuildable(store, error) from None
+    entity = _entity(store, document.entity, spec) if document.entity else None
+    return Piece(document, spec, entity)
+
+
+def _entity(store: Store, entity: EntityDocument, spec: mujoco.MjSpec) -> EntityPlan:
+    return EntityPlan(
+        entity.name,
+        entity.model,
+        entity.kind,
+        entity.motion,
+        spec,
+        Pose(entity.position, entity.orientation),
+        Origin(str(store.path)),
+        namespace=entity.namespace,
+        prefix=entity.prefix,
+        links=tuple(Link(*link) for link in entity.links),
+        urdf=store.read(entity.urdf, MAX_DOCUMENT).decode(errors="replace") if entity.urdf else "",
+        info=entity.info,
+    )
+
+
+def _unbuildable(store: Store, error: Exception) -> RecordingError:
+    return RecordingError(f"{store.path}: its world cannot be rebuilt: {compiler_message(error)}")
+
+
+class Stage:
+    """One generation, rebuilt. `refused` says, by address, why a component cannot be re-run."""
+
+    def __init__(self, store: Store, document: SceneDocument, pieces: list[Piece]) -> None:
+        self.document = document
+        self.pieces = pieces
+        self.timestep = Fraction(*document.timestep)
+        self.refused: dict[str, str] = {}
+        self._store = store
+        self._columns = document.columns()
+        try:
+            assemblies = list(map(self._assembly, pieces))
+            for assembly, tag in zip(assemblies, document.tags, strict=True):
+                assembly.tag = tag
+            self.scene = Scene(assemblies, Origin("its model"))
+            self.model = patches.patched(self.scene.model, document.patches)
+            self._arrays = list(self._fitting(State(self.model, self.timestep)))
+        except (InputError, ValueError, IndexError, TypeError, mujoco.FatalError) as error:
+            raise _unbuildable(store, error) from None
+        for problem in self.scene.bind(document.seed, assemblies):
+            address, _, reason = problem.message.partition(": ")
+            self.refused[address] = reason
+        self._remembering = [
+            (part.component, self._columns[f"memory/{part.address}"], document.memory[part.address])
+            for part in self.scene.parts
+            if isinstance(part.component, Remembering)
+        ]
+
+    def _assembly(self, piece: Piece) -> Assembly:
+        """The stored model already has what the components add, so they do not `build`."""
+        assembly = Assembly(piece.spec, (), piece.entity, [])
+        for stored in piece.document.components:
+            address = f"{piece.entity.name}.{stored.label}" if piece.entity else stored.label
+            if stored.type not in BUILT_IN:
+                if not stored.type.startswith("roqsim."):
+                    self.refused[address] = "it is not built in, and a recording runs no other code"
+                continue
+            factory = component_class(stored.type, Resolver())
+            try:
+                config = factory.config_type.model_validate_json(json.dumps(stored.config))
+            except ValidationError as error:
+                self.refused[address] = f"its config is not valid: {error.errors()[0]['msg']}"
+                continue
+            plan = ComponentPlan(stored.label, factory, config)
+            part = Part(address, plan, factory(config, stored.label), piece.entity)
+            if isinstance(part.component, Remembering) and address not in self.document.memory:
+                self.refused[address] = "it depends on its past, which was not recorded"
+                continue
+            if stored.type == "model_override":  # It reports even if its targets were deleted.
+                part.open_ports()
+            assembly.parts.append(part)
+        return assembly
+
+    def _fitting(self, state: State) -> Iterator[tuple[str, slice]]:
+        for name in (*ARRAYS[1:], "mocap_twist"):
+            size = self.document.layout.get(name, 0)
+            if size == _array(state, name).size:
+                if size:
+                    yield name, self._columns[name]
+            elif name not in _DISPENSABLE:
+                raise ValueError(f"the recorded {name} does not fit the model")
+
+    def restore(self, row: NDArray[np.float64], step: int, reuse: State | None) -> State:
+        state = reuse if reuse and reuse.model is self.model else State(self.model, self.timestep)
+        state.step, state.data.time = step, row[0]
+        for name, columns in self._arrays:
+            _array(state, name).flat[:] = row[columns]
+        state.changed()
+        return state
+
+    def recall(self, row: NDArray[np.float64]) -> None:
+        """Give the components the memory that they had at this row."""
+        try:
+            for component, columns, kinds in self._remembering:
+                values = zip(row[columns].tolist(), kinds, strict=True)
+                component.recall([self._text(v) if kind == "t" else v for v, kind in values])
+        except ValueError as error:
+            raise self._store.damaged(f"a component's memory does not fit it: {error}") from None
+
+    def _text(self, number: float) -> str:
+        return self._store.read(f"text/{number:.0f}", MAX_DOCUMENT).decode(errors="replace")
+
+
+def _array(state: State, name: str) -> NDArray[np.float64]:
+    return state.mocap_twist if name == "mocap_twist" else getattr(state.data, name)

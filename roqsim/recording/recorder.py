@@ -1,0 +1,198 @@
+"""Sampling a session. It only reads the simulation, so a recorded run is the same run."""
+
+import logging
+import platform
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import mujoco
+import numpy as np
+
+from roqsim import __version__
+from roqsim.core.feeds import Cancel
+from roqsim.core.state import State
+from roqsim.errors import RoqsimError
+from roqsim.recording import archive, describe, store
+from roqsim.recording.actuators import actuator_table
+from roqsim.recording.outputs import Outputs
+from roqsim.recording.spool import Spool
+from roqsim.recording.stream import Stream
+
+if TYPE_CHECKING:
+    from roqsim.session import Loaded, Session
+
+# A rate that moves by more than this share, to fit the step grid, is worth a remark.
+_NOTICEABLE = 0.001
+
+_log = logging.getLogger("roqsim")
+
+
+class Recorder:
+    """An attachment, made by `attach`. `path` is the archive, which exists once it is closed.
+
+    If the disk fails, the next sample raises RoqsimError and the stream stays as it is.
+    """
+
+    def __init__(
+        self,
+        session: "Session",
+        outputs: Outputs,
+        fps: Fraction,
+        derive: Callable[[Path], None] | None = None,
+    ) -> None:
+        """`derive` is given the finished archive."""
+        self.path = outputs.archive
+        self._session, self._outputs, self._fps, self._derive = session, outputs, fps, derive
+        self._start, self._start_epoch = time.monotonic(), time.time()
+        outputs.begin(self._meta())
+        self._spool = Spool(outputs.stream)
+        self._describer = describe.Describer(self._spool.add_member)
+        self._loaded: Loaded | None = None
+        self._cancel: Cancel | None = None
+        self._model: mujoco.MjModel | None = None
+        self._texts: dict[str, int] = {}
+        self._episode = self._generation = self._simulation_episode = -1
+        self._stopped: RoqsimError | None = None
+        self._closed = False
+
+    def _meta(self) -> dict[str, Any]:
+        world, simulation = self._session.world, self._session.simulation
+        every = _steps_apart(self._fps, simulation.timestep)
+        tables = {a.entity.name: actuator_table(a) for a in simulation.scene.assemblies if a.entity}
+        return {
+            "format": store.FORMAT,
+            "format_version": store.VERSION,
+            "world": world.listing.name,
+            "overrides": {".".join(change.path): change.value for change in world.overrides},
+            "seed": world.plan.seed,
+            "packages": {
+                "roqsim_ros_bridge": __version__,
+                "mujoco": mujoco.__version__,
+                "numpy": np.__version__,
+                "python": platform.python_version(),
+            },
+            "timestep": simulation.dt,
+            "capture_fps": (1 / (every * simulation.timestep)).as_integer_ratio(),
+            "capture_every_steps": every,
+            "wall_clock_origin": "the start of the recording",
+            "wall_start_epoch": self._start_epoch,
+            "actuators": {name: table for name, table in tables.items() if table},
+            "side_files": self._outputs.side_files,
+        }
+
+    def sync(self, *, changed: bool) -> None:
+        if changed and not self._closed and self._session.loaded is not self._loaded:
+            self._follow(self._session.loaded)
+
+    def _follow(self, loaded: "Loaded | None") -> None:
+        if self._cancel:
+            self._cancel()
+        self._loaded, self._cancel, self._model, self._simulation_episode = loaded, None, None, -1
+        if loaded:
+            self._world, self._simulation = loaded
+            timestep = self._simulation.timestep
+            self._every = _steps_apart(self._fps, timestep)
+            rate = 1 / (self._every * timestep)
+            if abs(rate / self._fps - 1) > _NOTICEABLE:
+                _log.warning(
+                    "recording at %s fps (%.6g), not %s: samples fall on steps of %g s",
+                    *(rate, rate, self._fps, timestep),
+                )
+            self._cancel = self._simulation.every(float(rate), self._sample, "recorder")
+
+    def _sample(self, state: State) -> None:
+        if self._stopped:
+            raise self._stopped
+        outputs = self._outputs
+        try:
+            if self._spool.failure:
+                raise self._spool.failure
+            if self._simulation.episode != self._simulation_episode:
+                self._simulation_episode = self._simulation.episode
+                self._episode += 1
+                outputs.clock_map.end_episode()
+            if state.model is not self._model:
+                self._begin_generation(state)
+            now, wall = state.stamp / 1e9, time.monotonic() - self._start
+            vector = np.empty(self._size)
+            mujoco.mj_getState(state.model, state.data, vector, describe.INTEGRATION)
+            rest = state.mocap_twist.ravel().tolist()
+            for memory in self._memories:
+                rest += memory()
+            for column in self._text_columns:
+                rest[column] = self._text_number(rest[column])
+            record = now, wall, state.step, self._episode, self._generation
+            self._spool.add_sample(record, vector, rest)
+            outputs.clock_map.add(self._start_epoch + wall, now)
+            if outputs.poses:
+                outputs.poses.add(self._start_epoch + wall, now, state)
+        except (OSError, ValueError) as error:
+            raise self._stop(error) from None
+
+    def _begin_generation(self, state: State) -> None:
+        """Every spawn, delete, edit, fault and world brings a model of its own."""
+        self._spool.flush()
+        scene = self._describer.scene(self._world, self._simulation, self._every)
+        self._generation += 1
+        self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
+        self._model = state.model
+        self._size = mujoco.mj_stateSize(state.model, describe.INTEGRATION)
+        self._memories = [c.memory for c in describe.remembering(self._simulation).values()]
+        kinds = enumerate("".join(scene.memory.values()), state.mocap_twist.size)
+        self._text_columns = [column for column, kind in kinds if kind == "t"]
+        if self._outputs.poses:
+            self._outputs.poses.follow(self._world, self._simulation.scene)
+
+    def _text_number(self, text: str) -> int:
+        if text not in self._texts:
+            self._texts[text] = len(self._texts)
+            self._spool.add_member(f"text/{self._texts[text]}", text.encode())
+        return self._texts[text]
+
+    def _stop(self, error: Exception) -> RoqsimError:
+        part = self._outputs.stream.path
+        self._stopped = RoqsimError(
+            f"the recording cannot be written: {getattr(error, 'strerror', None) or error}\n"
+            f"{part} holds the run so far, and `roqsim recover` packs it"
+        )
+        return self._stopped
+
+    def close(self) -> None:
+        """Write the archive. The session calls this; calling it earlier ends the recording there."""
+        if self._closed:
+            return
+        self._closed = True
+        with ExitStack() as held:
+            held.callback(self._outputs.close)  # Last: the lock tells `health` that the run lives.
+            with closing(self._spool):
+                if self._loaded and self._episode < 0 and not self._stopped:
+                    self._sample(self._simulation.state)
+                self._follow(None)
+            if self._stopped:
+                return
+            try:
+                self._pack()
+            except OSError as error:
+                raise self._stop(error) from None
+        if self._derive and self._episode >= 0:
+            self._derive(self.path)
+
+    def _pack(self) -> None:
+        if self._spool.failure:
+            raise self._spool.failure
+        self._outputs.clock_map.end_episode()
+        with closing(Stream(self._outputs.stream.path)) as stream:
+            if count := len(stream.samples):
+                wanted, self.path = self.path, archive.pack(stream, self.path, complete=True)
+                if self.path != wanted:
+                    _log.warning("%s appeared during the run, and is left as it is", wanted)
+                _log.info("recorded %d samples in %s", count, self.path)
+        stream.path.unlink()
+
+
+def _steps_apart(fps: Fraction, timestep: Fraction) -> int:
+    return max(1, round(1 / (fps * timestep)))

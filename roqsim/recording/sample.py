@@ -1,0 +1,89 @@
+"""One moment of a recording."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, cast
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.endpoints import ImageOutput, Output, Port
+from roqsim.core.scene import Scene
+from roqsim.core.snapshot import Snapshot
+from roqsim.core.state import State
+from roqsim.errors import InputError
+from roqsim.recording.rebuild import Stage
+
+
+class Sample:
+    """`index` counts within the episode; `wall_time` is seconds since the recording started.
+
+    The world is rebuilt, and the state restored, when they are first asked for. Each sample has a
+    state of its own, which stays valid while others are read.
+    """
+
+    def __init__(
+        self, index: int, record: np.void, row: NDArray[np.float64], stages: Callable[[int], Stage]
+    ) -> None:
+        self.index = index
+        fields = cast(tuple[float, float, int, int, int], record.item())
+        self.sim_time, self.wall_time, self._step, self._episode, self._generation = fields
+        self._row = row
+        self._stages = stages
+
+    def __repr__(self) -> str:
+        return f"<Sample {self.index} at {self.sim_time:g} s>"
+
+    @cached_property
+    def stage(self) -> Stage:
+        return self._stages(self._generation)
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        """With the faults that were in force. Samples share it, so do not write to it."""
+        return self.stage.model
+
+    @cached_property
+    def state(self) -> State:
+        state = self.restore()
+        state.update_velocities()
+        mujoco.mj_camlight(state.model, state.data)
+        return state
+
+    @property
+    def data(self) -> mujoco.MjData:
+        """Poses and velocities are computed. For contacts and forces, call `mj_forward`."""
+        return self.state.data
+
+    @property
+    def scene(self) -> Scene:
+        """Its components answer for this sample until another's `scene` is asked for."""
+        self.stage.recall(self._row)
+        return self.stage.scene
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot.take(self.state, self._generation, self._episode, self.stage.scene.tags)
+
+    def restore(self, reuse: State | None = None) -> State:
+        """The state with nothing derived yet. `reuse` is filled if its model matches."""
+        return self.stage.restore(self._row, self._step, reuse)
+
+    def read(self, endpoint: str) -> Any:
+        """What `Simulator.read` would have returned at this step. Cameras are refused."""
+        for address, reason in self.stage.refused.items():
+            named = endpoint.partition("/")[0] in (address, address.rpartition(".")[2])
+            if named and endpoint not in self.stage.scene.ports:
+                raise InputError(f"{address} cannot be re-run: {reason}")
+        return output_of(self.scene.port(endpoint)).read(self.state)
+
+
+def output_of(port: Port) -> Output:
+    if isinstance(port.endpoint, ImageOutput):
+        raise InputError(
+            f"{port.component} makes images: use `roqsim render --camera {port.component}`"
+        )
+    if not isinstance(port.endpoint, Output):
+        raise InputError(f"{port.key} is an input, and messages to those are not recorded")
+    return port.endpoint

@@ -1,0 +1,96 @@
+"""What the archive and the stream have in common: metadata, named bytes, and blocks of states."""
+
+import abc
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.errors import RecordingError
+
+FORMAT = "roqsim_ros_bridge.recording"
+VERSION = 1
+
+SAMPLE = np.dtype(
+    [("t", "<f8"), ("w", "<f8"), ("step", "<i8"), ("episode", "<i4"), ("generation", "<i4")]
+)
+MAX_MEMBER = 2**30
+MAX_DOCUMENT = 64 * 2**20
+
+Samples = NDArray[np.void]
+States = NDArray[np.float64]
+
+
+class Block(NamedTuple):
+    """Consecutive samples of one generation, with a row of `states` for each."""
+
+    samples: Samples
+    states: States
+
+    @property
+    def generation(self) -> int:
+        return int(self.samples["generation"][0])
+
+
+class Store(abc.ABC):
+    """An open file. `starts` holds the number of each block's first sample.
+
+    Whatever is wrong with the file is a RecordingError, when it is opened or when that part is read.
+    """
+
+    path: Path
+    meta: dict[str, Any]
+    samples: Samples
+    starts: list[int]
+
+    @abc.abstractmethod
+    def names(self) -> list[str]:
+        """Of the scenes, assets and texts."""
+
+    @abc.abstractmethod
+    def read(self, name: str, limit: int = MAX_MEMBER) -> bytes: ...
+
+    @abc.abstractmethod
+    def _states(self, number: int) -> States: ...
+
+    @abc.abstractmethod
+    def close(self) -> None: ...
+
+    def block(self, number: int) -> Block:
+        start, end = [*self.starts[number : number + 2], len(self.samples)][:2]
+        samples, states = self.samples[start:end], self._states(number)
+        if len(states) != len(samples) or np.ptp(samples["generation"]):
+            raise self.damaged(f"the states from sample {start} on do not match their samples")
+        return Block(samples, states)
+
+    def damaged(self, cause: object) -> RecordingError:
+        return RecordingError(f"{self.path} is damaged: {cause}")
+
+    def _foreign(self, cause: str) -> RecordingError:
+        return RecordingError(f"{self.path} is not a recording of this simulator: {cause}")
+
+    def _check_size(self, name: str, size: int, limit: int) -> None:
+        if size > limit:
+            raise RecordingError(
+                f"{self.path} is oversized: {name} has {size / 2**20:.0f} MiB, "
+                f"and the limit is {limit // 2**20} MiB"
+            )
+
+    def _parse_meta(self, text: str | bytes) -> dict[str, Any]:
+        try:
+            meta = json.loads(text)
+        except (ValueError, RecursionError):
+            raise self._foreign("its `meta` is not JSON") from None
+        if not isinstance(meta, dict) or meta.get("format") != FORMAT:
+            raise self._foreign(f"its `meta` does not name the format {FORMAT!r}")
+        version = meta.get("format_version")
+        if type(version) is not int or version < 1:
+            raise self.damaged(f"{version!r} is not a format version")
+        if version > VERSION:
+            raise RecordingError(
+                f"{self.path} has format version {version}, and this release reads up to "
+                f"{VERSION}: upgrade roqsim_ros_bridge"
+            )
+        return meta

@@ -1,0 +1,130 @@
+"""The `.npz.part` file: chunks that check themselves, so that it can end anywhere."""
+
+import contextlib
+import fcntl
+import json
+import os
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roqsim.errors import RecordingError
+from roqsim.recording.store import MAX_DOCUMENT, MAX_MEMBER, SAMPLE, Block, States, Store
+
+MAGIC = b"\x89roqsim part\r\n\x1a\n"
+# CRC-32 of the name and the payload, then their lengths.
+_HEADER = struct.Struct("<IHI")
+_COUNT = struct.Struct("<I")
+_BLOCK = "block"
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """A disk that is filling up takes a part of a write before it refuses one."""
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+class StreamWriter:
+    """Creates `path`, which must not exist, and holds a lock on it. Raises OSError."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        with contextlib.suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+
+    def begin(self, meta: Mapping[str, Any]) -> None:
+        write_all(self._file, MAGIC)
+        self.add("meta", json.dumps(meta, default=str).encode())
+
+    def add(self, name: str, payload: bytes) -> None:
+        label = name.encode()
+        header = _HEADER.pack(zlib.crc32(payload, zlib.crc32(label)), len(label), len(payload))
+        write_all(self._file, header + label + payload)
+
+    def add_block(self, block: Block) -> None:
+        states = block.states.astype("<f8", copy=False)
+        self.add(_BLOCK, _COUNT.pack(len(states)) + block.samples.tobytes() + states.tobytes())
+
+    def close(self) -> None:
+        os.close(self._file)
+
+
+class Stream(Store):
+    """Everything before the first chunk that is cut off or fails its check.
+
+    `unread` counts the bytes from there on.
+    """
+
+    def __init__(self, path: Path, *, meta_only: bool = False) -> None:
+        self.path = path
+        self.starts = []
+        self._members: dict[str, tuple[int, int]] = {}
+        self._blocks: list[tuple[int, int, int]] = []
+        self._file = path.open("rb")
+        try:
+            chunks = self._chunks()
+            name, _, payload = next(chunks, ("", 0, b""))
+            if name != "meta":
+                raise RecordingError(f"{path} is truncated: it ends before its metadata")
+            self._check_size(name, len(payload), MAX_DOCUMENT)
+            self.meta = self._parse_meta(payload) | {"complete": False}
+            if not meta_only:
+                self._index(chunks)
+        except BaseException:
+            self.close()
+            raise
+
+    def _chunks(self) -> Iterator[tuple[str, int, bytes]]:
+        """The name, offset and content of each."""
+        file, end = self._file, os.fstat(self._file.fileno()).st_size
+        if not MAGIC.startswith(file.read(len(MAGIC))):
+            raise self._foreign("it starts as neither an archive nor a stream does")
+        while True:
+            self.unread = end - file.tell()
+            if len(header := file.read(_HEADER.size)) < _HEADER.size:
+                return
+            checksum, label_size, size = _HEADER.unpack(header)
+            if not label_size or size > min(self.unread, MAX_MEMBER):
+                return
+            label, offset, payload = file.read(label_size), file.tell(), file.read(size)
+            if len(payload) < size or zlib.crc32(payload, zlib.crc32(label)) != checksum:
+                return
+            yield label.decode(errors="replace"), offset, payload
+
+    def _index(self, chunks: Iterator[tuple[str, int, bytes]]) -> None:
+        samples = bytearray()
+        for name, offset, payload in chunks:
+            if name != _BLOCK:
+                self._members[name] = offset, len(payload)
+                continue
+            count = int.from_bytes(payload[: _COUNT.size], "little")
+            head = _COUNT.size + count * SAMPLE.itemsize
+            if not count or head > len(payload) or (len(payload) - head) % (8 * count):
+                raise self.damaged(f"the block at byte {offset} has the wrong length")
+            self.starts.append(len(samples) // SAMPLE.itemsize)
+            self._blocks.append((offset + head, len(payload) - head, count))
+            samples += payload[_COUNT.size : head]
+        self.samples = np.frombuffer(samples, SAMPLE)
+
+    def names(self) -> list[str]:
+        return list(self._members)
+
+    def read(self, name: str, limit: int = MAX_MEMBER) -> bytes:
+        if name not in self._members:
+            raise self.damaged(f"it lacks {name}")
+        offset, size = self._members[name]
+        self._check_size(name, size, limit)
+        return os.pread(self._file.fileno(), size, offset)
+
+    def _states(self, number: int) -> States:
+        offset, size, count = self._blocks[number]
+        return np.frombuffer(os.pread(self._file.fileno(), size, offset), "<f8").reshape(count, -1)
+
+    def close(self) -> None:
+        self._file.close()
