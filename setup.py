@@ -5,6 +5,11 @@ from setuptools import find_packages, setup
 
 NAME = "roqsim_ros_bridge"
 SHARE = f"share/{NAME}"
+SCENARIOS = "scenario_execution_roqsim"
+ACTIONS = [
+    *("entity_moved", "entity_rotated", "entity_near", "entity_teleport", "entity_spawn"),
+    *("entity_delete", "entity_drive", "fail_on_collision", "set_model_override"),
+]
 MANIFEST = ElementTree.parse("package.xml")
 
 setup(
@@ -13,8 +18,11 @@ setup(
     description=MANIFEST.findtext("description"),
     license=MANIFEST.findtext("license"),
     python_requires=">=3.11",
-    packages=find_packages(include=["roqsim*"]),
-    package_data={"roqsim": ["py.typed", "models/*/*"]},
+    packages=find_packages(include=["roqsim*", f"{SCENARIOS}*"]),
+    package_data={
+        "roqsim": ["py.typed", "models/*/*"],
+        SCENARIOS: ["lib_osc/*.osc", "campaign/*.html"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),
@@ -25,12 +33,15 @@ setup(
     ],
     install_requires=[
         "google-re2>=1.1",
+        "jinja2>=3.1",
         "mujoco>=4.2,<4.3",
         "numpy>=1.26",
         "pillow>=10",
         "pycollada>=0.8",
         "pydantic>=2.12,<3",
         "pyyaml>=6.0.1",
+        "rich>=13",
+        "scenario-execution>=1.8,<1.9",
         "trimesh>=4.4",
         "xacro>=2.1",
     ],
@@ -46,7 +57,14 @@ setup(
             "ros-std-srvs==5.5.1",
             "ros-trajectory-msgs==5.5.1",
         ],
-        "test": ["pytest>=8", "pytest-timeout>=2.3", "yourdfpy>=0.0.56"],
+        "cluster": ["dask[distributed]>=2024.8"],
+        "test": [
+            "dask[distributed]>=2024.8",
+            "psutil>=5.9",
+            "pytest>=8",
+            "pytest-timeout>=2.3",
+            "yourdfpy>=0.0.56",
+        ],
         "lint": ["import-linter~=2.18", "mypy~=2.5", "ruff~=0.17.8", "types-PyYAML"],
     },
     entry_points={
@@ -54,7 +72,14 @@ setup(
             "roqsim = roqsim.cli.main:main",
             f"roqsim_bridge = {NAME}.run_bridge:main",
         ],
-        "roqsim.commands": [f"ros = {NAME}.interfaces.command:main"],
+        "roqsim.commands": [
+            f"ros = {NAME}.interfaces.command:main",
+            f"campaign = {SCENARIOS}.campaign.command:main",
+        ],
+        "scenario_execution.osc_libraries": [f"roqsim = {SCENARIOS}:osc_library"],
+        "scenario_execution.actions": [
+            f"{name} = {SCENARIOS}.actions:{name.title().replace('_', '')}" for name in ACTIONS
+        ],
         "roqsim.drivers": [f"ros = {NAME}.run_bridge:run"],
     },
 )

@@ -16,6 +16,8 @@ NAMES = [
     "core.fleets",
     "core.spawning",
     "core.churn",
+    "scenarios.adapter",
+    "scenarios.campaign",
     "node.topics",
     "node.camera",
 ]

@@ -24,21 +24,27 @@ def turtlebot() -> Iterator[Figure]:
     yield Figure("  peak memory", memory(), "MiB", 200)
 
 
-def fleet(size: int) -> Simulator:
-    """TurtleBots on a 2 m grid, each circling with its lidar read."""
+def fleet(size: int, group: int) -> Simulator:
+    """TurtleBots on a 2 m grid, each circling with its lidar read. Groups are out of range."""
     sim = roqsim.load("empty_floor")
-    side = round(size**0.5 + 0.49)
+    side = round(group**0.5 + 0.49)
     for index in range(size):
-        pose = Pose.at(2.0 * (index % side), 2.0 * (index // side), yaw=index)
+        row, column = divmod(index % group, side)
+        pose = Pose.at(2.0 * column + 30 * (index // group), 2.0 * row, yaw=index)
         name = sim.spawn("turtlebot4", name=f"r{index}", namespace=f"r{index}", pose=pose)
         sim.subscribe(f"{name}/scan", lambda _: None)
     return sim
 
 
 def fleets() -> Iterator[Figure]:
-    for size in (10, 100):
-        with fleet(size) as sim:
-            yield Figure(f"{size} TurtleBots with lidar", _fleet_ratio(sim), "x own", 2.0)
+    for size, group in ((10, 10), (100, 10), (100, 100)):
+        with fleet(size, group) as sim:
+            yield Figure(
+                f"{size} TurtleBots with lidar, in groups of {group}",
+                _fleet_ratio(sim),
+                "x own",
+                2.0,
+            )
 
 
 def _fleet_ratio(sim: Simulator) -> float:

@@ -85,8 +85,9 @@ class WorldError(InputError):
 def suggest(name: str, known: Iterable[str], *, most: int = 12) -> str:
     """The tail of a message: the nearest valid name, or else up to `most` of the choices."""
     choices = sorted(set(known))
-    if nearest := difflib.get_close_matches(name[:200], choices, n=1):
-        return f"; did you mean {nearest[0]!r}?"
+    folded = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(name[:200].casefold(), folded, n=1):
+        return f"; did you mean {folded[nearest[0]]!r}?"
     if not choices or not most:
         return ""
     more = f" and {len(choices) - most} more" if len(choices) > most else ""

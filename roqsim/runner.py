@@ -74,6 +74,17 @@ def _play(session: Session, pacer: Pacer, most: int) -> int:
     return taken
 
 
+def keep_pace(session: Session, pacer: Pacer, steps: int) -> None:
+    """Take `steps` when they are due, serving commands meanwhile. For a caller with its own loop."""
+    seconds = steps * session.simulation.dt
+    session.serve()
+    while wait := pacer.wait_before(seconds):
+        session.serve(wait)
+    session.simulation.advance(steps)
+    pacer.played(seconds)
+    session.serve()  # Which sends what those steps produced.
+
+
 def _timed_advance(session: Session, pacer: Pacer, steps: int) -> int:
     start = time.perf_counter()
     if taken := session.advance(steps):

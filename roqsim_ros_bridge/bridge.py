@@ -1,10 +1,13 @@
 """A session on ROS: its topics, its services and its health."""
 
-import argparse
+import json
 import logging
 import time
+from typing import Any
 
-from roqsim.core.commands import RunState
+from std_srvs.srv import Trigger
+
+from roqsim.core.commands import Commander, RunState
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.pacing import Pacer
 from roqsim.core.scene import Scene
@@ -15,6 +18,8 @@ from roqsim_ros_bridge.host import Host
 from roqsim_ros_bridge.inlets import Inlet, open_inlet
 from roqsim_ros_bridge.outlets import ClockOutlet, Outbox, Outlet, open_outlet
 from roqsim_ros_bridge.parameters import Parameters
+
+ENDPOINTS_SERVICE = "/roqsim/endpoints"
 
 # Wall seconds between looks at the ROS graph, for new subscribers and publishers.
 _POLL_PERIOD = 0.1
@@ -29,10 +34,11 @@ class Bridge:
         self,
         host: Host,
         parameters: Parameters,
-        arguments: argparse.Namespace,
         session: Session,
         pacer: Pacer,
+        commander: Commander | None,
     ) -> None:
+        """`commander` takes the services' requests. Without one there are only topics."""
         self._host = host
         self._parameters = parameters
         self._session = session
@@ -44,10 +50,11 @@ class Bridge:
         self._diagnostics = Diagnostics(host.node, session, pacer)
         self._next_poll = 0.0
         world = session.world
-        parameters.declare(host.node, arguments, world, pacer)
         self.sync(changed=True)
-        node = host.add_node(world.interfaces.node_name) if world.interfaces else host.node
-        services.serve(host, node, session)
+        if commander:
+            node = host.add_node(world.interfaces.node_name) if world.interfaces else host.node
+            services.serve(host, node, commander)
+            node.create_service(Trigger, ENDPOINTS_SERVICE, self._list_endpoints)
         host.start()
         _log.info(
             "%s is %s: %d entities, seed %d",
@@ -58,6 +65,12 @@ class Bridge:
                 world.plan.seed,
             ),
         )
+
+    def _list_endpoints(self, _: Any, response: Any) -> Any:
+        """JSON: the topic or service of each endpoint, by its full name."""
+        topics = {port.key: self._settings.topic(port) for port in list(self._topics)}
+        response.success, response.message = True, json.dumps(topics)
+        return response
 
     def close(self) -> None:
         self._clock.catch_up()

@@ -34,8 +34,7 @@ def _main(argv: Sequence[str]) -> int:
     return run(arguments)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    """Serve a world until it is told to quit. `roqsim sim --ros` enters here."""
+def require_ros() -> None:
     if locate("rclpy") is None:
         raise InputError(
             'ROS 2 is not available: source an installation, or `pip install ".[ros]"` '
@@ -43,6 +42,11 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if missing := missing_packages():
         raise InputError(f"{' and '.join(missing)} cannot be imported: run `roqsim ros setup`")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Serve a world until it is told to quit. `roqsim sim --ros` enters here."""
+    require_ros()
     from roqsim_ros_bridge import startup
 
     return startup.serve(arguments)

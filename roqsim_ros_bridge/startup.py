@@ -1,11 +1,12 @@
 """From flags and parameters to a running node."""
 
 import argparse
-import functools
 from contextlib import ExitStack
 
 from roqsim.cli import options
 from roqsim.cli.playing import play
+from roqsim.core.pacing import Pacer
+from roqsim.session import Session
 from roqsim.world.loader import load_world
 from roqsim.world.ros_settings import BridgeSettings
 from roqsim_ros_bridge.bridge import Bridge
@@ -28,4 +29,9 @@ def serve(arguments: argparse.Namespace) -> int:
             stack.close()
             host = stack.enter_context(Host(wanted.node_name, ros_args, wanted.domain_id))
         parameters.choose_pacing(arguments, world)
-        return play(world, arguments, functools.partial(Bridge, host, parameters, arguments))
+
+        def connect(session: Session, pacer: Pacer) -> Bridge:
+            parameters.declare(host.node, arguments, world, pacer)
+            return Bridge(host, parameters, session, pacer, session)
+
+        return play(world, arguments, connect)

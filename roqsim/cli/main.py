@@ -1,6 +1,7 @@
 """Dispatch to a subcommand, and turn errors into messages and exit codes."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -18,7 +19,10 @@ _COMMANDS = {
     "list": "show the installed worlds, models and components",
     "export": "write a model, a world or a recording in another format",
 }
-_ADDED_COMMANDS = {"ros": "prepare ROS 2 on a machine without it"}
+_ADDED_COMMANDS = {
+    "campaign": "run a scenario over a grid of parameters and seeds",
+    "ros": "prepare ROS 2 on a machine without it",
+}
 _INTERRUPTED = 130
 
 
@@ -28,6 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def guarded(command: Main, argv: Sequence[str]) -> int:
     """Run a command. A user's mistake is a message and an exit code, never a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Names can be in any script, in any locale.
+            stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("roqsim")
     if not log.handlers:
         handler = logging.StreamHandler()

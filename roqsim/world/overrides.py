@@ -46,15 +46,20 @@ def from_assignment(text: str) -> list[Override]:
 
 
 def from_file(path: Path) -> list[Override]:
-    node, origin = read_yaml(path), Origin(str(path))
-    if node is not None and not isinstance(node, Table):
-        raise WorldError(Problem("resolve", origin, f"must be a mapping, not {describe(node)}"))
+    return from_mapping(read_yaml(path), Origin(str(path)))
+
+
+def from_text(text: str, origin: Origin) -> list[Override]:
+    return from_mapping(parse_yaml(text, origin.file, lines=False), origin)
+
+
+def from_mapping(
+    values: Mapping[str, Any] | None, origin: Origin = Origin("overrides")
+) -> list[Override]:
+    if values is not None and not isinstance(values, Mapping):
+        raise WorldError(Problem("resolve", origin, f"must be a mapping, not {describe(values)}"))
+    node = values if isinstance(values, Table) else located(dict(values or {}), origin)
     return list(_leaves((), node, origin)) if node else []
-
-
-def from_mapping(values: Mapping[str, Any]) -> list[Override]:
-    origin = Origin("overrides")
-    return list(_leaves((), located(dict(values), origin), origin)) if values else []
 
 
 def for_seed(seed: int | None) -> list[Override]:

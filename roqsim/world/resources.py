@@ -5,6 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -29,6 +31,20 @@ _OWN_PACKAGE = "roqsim_ros_bridge"
 _SUBFOLDERS = (".", "worlds", "models", "urdf")
 _REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
 _URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
+
+
+_watched: ContextVar[set[Path] | None] = ContextVar("watched", default=None)
+
+
+@contextmanager
+def watching_reads() -> Iterator[set[Path]]:
+    """Collects the paths that resolvers hand out meanwhile."""
+    files: set[Path] = set()
+    token = _watched.set(files)
+    try:
+        yield files
+    finally:
+        _watched.reset(token)
 
 
 def own_share() -> Path:
@@ -210,6 +226,8 @@ class Resolver:
 
     def permit(self, path: Path) -> Path:
         """`path`, if it may be read. Links are followed, except those an installer put there."""
+        if (files := _watched.get()) is not None:
+            files.add(Path(os.path.abspath(path)))
         if self.confined:
             real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
             shares = [prefix / "share" for prefix in _ament_prefixes()]

@@ -116,6 +116,8 @@ def _cause(error: Any, value: Any) -> str:
     if kind in ("too_long", "too_short"):
         bound, count = next(item for item in error["ctx"].items() if item[0][:3] in ("max", "min"))
         return f"must have at {'most' if bound == 'max_length' else 'least'} {count} items: {shown}"
+    if kind in ("float_type", "int_type") and re.fullmatch(r"'[-+]?[\d.]+(e[-+]?\d+)?'", shown):
+        return f"must be {_EXPECTED[kind]}, not the text {shown}: remove the quotes"
     if kind in _EXPECTED:
         return f"must be {_EXPECTED[kind]}, not {shown}"
     return f"{re.sub(r'^(Input|String) should', 'must', error['msg'])}, not {shown}"

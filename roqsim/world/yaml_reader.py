@@ -61,8 +61,11 @@ def parse_yaml(text: str, file: str, *, lines: bool = True) -> Any:
         cause = error.problem
         if error.context and error.context_mark:
             cause = f"{cause} ({error.context} that starts on line {error.context_mark.line + 1})"
-        if re.match(r"\s*\t", "".join(text.splitlines()[number : number + 1])):
+        source = text.split("\n")
+        if re.match(r"\s*\t", "".join(source[number : number + 1])):
             cause = "a tab indents this line; YAML needs spaces"
+        elif "\xa0" in "".join(source[max(0, number - 1) : number + 1]):
+            cause = "this line or the one before has a no-break space; retype it as a plain one"
         _fail(Origin(file, number + 1 if lines else None), f"not valid YAML: {cause}")
     except (yaml.YAMLError, UnicodeError) as error:
         _fail(Origin(file), f"not valid YAML: {str(error).splitlines()[0]}")

@@ -1,0 +1,6 @@
+"""roqsim for scenario-execution: the adapter, `import osc.roqsim`, and campaigns."""
+
+
+def osc_library() -> tuple[str, str]:
+    """The package and the file under its lib_osc/ that `import osc.roqsim` reads."""
+    return __name__, "roqsim.osc"

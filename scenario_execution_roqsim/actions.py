@@ -1,0 +1,156 @@
+"""The actions of `import osc.roqsim`. lib_osc/roqsim.osc declares their arguments."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+from roqsim.core import commands
+from roqsim.core.geometry import Pose, Twist
+from roqsim.errors import InputError, RoqsimError
+from scenario_execution_roqsim.action_base import (
+    Action,
+    FailedError,
+    member,
+    pose_from,
+    unknown_instance,
+)
+from scenario_execution_roqsim.link import Request
+
+
+class _Displaced(Action):
+    def watch(
+        self, entities: list[str], reached: Callable[[Pose, Pose], bool], dwell: float, require: Any
+    ) -> Request[None]:
+        if not entities:
+            raise InputError("`entities` is empty")
+        _, starts = yield from self.poses(entities)
+        quantifier = all if member(require) == "all" else any
+        yield from self.hold(entities, lambda poses: quantifier(map(reached, starts, poses)), dwell)
+
+
+class EntityMoved(_Displaced):
+    def execute(
+        self, entities: list[str], threshold: float, mode: Any, dwell: float, require: Any
+    ) -> None:
+        along = member(mode)
+
+        def reached(start: Pose, now: Pose) -> bool:
+            if along in ("distance", "planar"):
+                axes = 3 if along == "distance" else 2
+                return math.dist(start.position[:axes], now.position[:axes]) >= threshold
+            axis = "xyz".index(along)
+            moved = now.position[axis] - start.position[axis]
+            return moved >= threshold if threshold >= 0 else moved <= threshold
+
+        self.start(self.watch(entities, reached, dwell, require))
+
+
+class EntityRotated(_Displaced):
+    def execute(self, entities: list[str], angle: float, dwell: float, require: Any) -> None:
+        def reached(start: Pose, now: Pose) -> bool:
+            if not 0 <= angle <= math.pi:
+                raise InputError(
+                    f"no turn is {angle:g} rad from the start: the angle runs from 0 to π"
+                )
+            w, *axis = now.relative_to(start).orientation
+            return 2 * math.atan2(math.hypot(*axis), abs(w)) >= angle
+
+        self.start(self.watch(entities, reached, dwell, require))
+
+
+class EntityNear(Action):
+    def execute(
+        self, entity: str, distance: float, other: str, dwell: float, pose: Any = None
+    ) -> None:
+        place = pose_from(pose)
+
+        def near(poses: list[Pose]) -> bool:
+            target = poses[1] if other else place
+            return math.dist(poses[0].position[:2], target.position[:2]) <= distance
+
+        self.start(self.hold([entity, other] if other else [entity], near, dwell))
+
+
+class EntityTeleport(Action):
+    def execute(self, entity: str, pose: Any = None) -> None:
+        self.start(self._teleport(entity, pose_from(pose)))
+
+    def _teleport(self, entity: str, pose: Pose) -> Request[None]:
+        x, y, z = pose.position
+        if z == 0 and (bounds := (yield from self.link.bounds(entity))):
+            pose = pose._replace(position=(x, y, -bounds.low[2]))
+        yield from self.link.teleport(entity, pose)
+
+
+class EntitySpawn(Action):
+    def execute(self, entity: str, model: str, entity_namespace: str, pose: Any = None) -> None:
+        self.start(
+            self._spawn(commands.Spawn(model, entity, pose_from(pose), namespace=entity_namespace))
+        )
+
+    def _spawn(self, request: commands.Spawn) -> Request[None]:
+        yield from self.link.spawn(request)
+
+
+class EntityDelete(Action):
+    def execute(self, entity: str) -> None:
+        self.start(self._delete(entity))
+
+    def _delete(self, entity: str) -> Request[None]:
+        yield from self.link.delete(entity)
+
+
+class EntityDrive(Action):
+    def execute(
+        self, entity: str, linear: float, angular: float, lateral: float, duration: float
+    ) -> None:
+        self.start(
+            self._drive(entity, Twist((linear, lateral, 0.0), (0.0, 0.0, angular)), duration)
+        )
+
+    def _drive(self, entity: str, twist: Twist, duration: float) -> Request[None]:
+        endpoint = yield from self.endpoint(entity, "cmd_vel", "drive")
+        yield from self.link.connect(endpoint)
+        now, _ = yield from self.link.locate(entity)
+        end = now + duration - 1e-9 if duration > 0 else math.inf
+        try:
+            while now < end:
+                self.link.drive(endpoint, twist)
+                yield
+                now, _ = yield from self.link.locate(entity)
+        finally:
+            with contextlib.suppress(RoqsimError):  # The robot, or the world, may be gone.
+                self.link.drive(endpoint, Twist())
+
+
+class FailOnCollision(Action):
+    def execute(self, entity: str) -> None:
+        self.start(self._watch(entity))
+
+    def _watch(self, entity: str) -> Request[None]:
+        lacking = "contact_monitor; add `- contact_monitor: {}` to its components in the world"
+        endpoint = yield from self.endpoint(entity, "collision_with", lacking)
+        while not (obstacle := (yield from self.link.read_text(endpoint))):
+            yield
+        raise FailedError(f"{entity} hit {obstacle}")
+
+
+class SetModelOverride(Action):
+    def execute(self, instance: str, active: bool, require_landed: bool) -> None:
+        self.start(self._switch(instance, active, require_landed))
+
+    def _switch(self, instance: str, active: bool, require_landed: bool) -> Request[None]:
+        keys = yield from self.link.endpoints()
+        known = [key.removesuffix("/override") for key in keys if key.endswith("/override")]
+        matches = (
+            [instance] if instance in known else [a for a in known if a.endswith(f".{instance}")]
+        )
+        if len(matches) != 1:
+            raise unknown_instance(instance, known)
+        answer = yield from self.link.switch(f"{matches[0]}/override", active)
+        self.feedback_message = answer.message
+        if require_landed and not answer.success:
+            raise FailedError(
+                f"switching {instance!r} {'on' if active else 'off'}: {answer.message}"
+            )

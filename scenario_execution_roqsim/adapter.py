@@ -1,0 +1,183 @@
+"""A world as scenario-execution's SimulationInterface: the runner owns the loop."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from py_trees.blackboard import Blackboard
+from scenario_execution.scenario_execution_base import ScenarioExecutionConfig
+from scenario_execution.simulation import SimulationInterface
+
+from roqsim import recording, runner
+from roqsim.core.pacing import Pacer
+from roqsim.core.schedule import exact
+from roqsim.errors import InputError, Origin, RoqsimError, StateError
+from roqsim.session import Session
+from roqsim.world import overrides
+from roqsim.world.loader import World, load_world
+from roqsim.world.overrides import Override
+from roqsim.world.resources import Resolver, is_file
+
+_USUAL_TIMESTEP = Fraction(1, 500)
+
+_log = logging.getLogger("roqsim")
+
+
+def switched_on(value: object) -> bool:
+    """OSC parameters and the environment both spell booleans as text."""
+    return str(value).strip().lower() not in ("", "0", "false", "no", "off", "none")
+
+
+class MujocoSim(SimulationInterface):  # type: ignore[misc]
+    """Every scenario gets a newly built world, so nothing leaks from one into the next.
+
+    The arguments are for a campaign. `world` and `changes` win over the scenario's parameters, and
+    `variables` stands in for the ROQSIM_ variables that this class reads.
+    """
+
+    def __init__(
+        self,
+        world: str = "",
+        changes: Sequence[Override] = (),
+        variables: Mapping[str, str] = os.environ,
+    ) -> None:
+        self._variables = variables
+        self.failures: list[str] = []
+        self._pinned_world = world
+        self._pinned_changes = list(changes)
+        self._tick: Fraction | None = None
+        self._output_dir: Path | None = None
+        self._logger: Any = _log
+        self._scenarios = 0
+        self._held = ExitStack()
+        self._session: Session | None = None
+        self._pacer: Pacer | None = None
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise StateError("no scenario is running")
+        return self._session
+
+    @property
+    def dt(self) -> float:
+        """The runner asks once, before `setup`, so this is of the world in the environment."""
+        if self._tick is None:
+            self._tick = _USUAL_TIMESTEP
+            try:
+                self._tick *= self._steps_per_tick()
+                if self._pinned_world or self._variables.get("ROQSIM_WORLD"):
+                    self.fit_tick(self.load())
+            except RoqsimError:  # Raised again by `reset`, where the runner reports it.
+                pass
+        return float(self._tick)
+
+    def fit_tick(self, world: World) -> None:
+        self._tick = exact(world.plan.scene.option.timestep) * self._steps_per_tick()
+
+    def setup(self, **kwargs: Any) -> None:
+        self._logger = kwargs.get("logger") or _log
+        self._output_dir = Path(folder) if (folder := kwargs.get("output_dir")) else None
+
+    def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
+        """Parameters win over the environment. A path starts at the scenario, or else here."""
+        beside = Path(ScenarioExecutionConfig().scenario_file_directory or ".")
+        if world and is_file(beside / world):
+            world = str(beside / world)
+        target = self._pinned_world or world or self._variables.get("ROQSIM_WORLD")
+        if not target:
+            raise InputError("set ROQSIM_WORLD, or give the scenario a parameter `world`")
+        changes = [
+            *_changes(
+                self._variables.get("ROQSIM_WORLD_OVERRIDES"), "ROQSIM_WORLD_OVERRIDES", Path()
+            ),
+            *_changes(world_overrides, "world_overrides", beside),
+            *overrides.for_seed(seed),
+            *self._pinned_changes,
+        ]
+        return load_world(target, changes, Resolver())
+
+    def _steps_per_tick(self) -> int:
+        text = self._variables.get("ROQSIM_STEPS_PER_TICK", "").strip() or "1"
+        if not (text.isdecimal() and len(text) < 8 and int(text)):
+            raise InputError(f"ROQSIM_STEPS_PER_TICK must be a whole number above 0, not {text!r}")
+        return int(text)
+
+    def _steps_in_tick(self, world: World) -> int:
+        self._steps_per_tick()
+        steps = exact(self.dt) / exact(world.plan.scene.option.timestep)
+        if steps.denominator != 1:
+            raise InputError(
+                f"a tick is {self.dt:g} s, which this world's timestep does not divide; "
+                "set ROQSIM_WORLD to a world with the same timestep"
+            )
+        return int(steps)
+
+    def reset(
+        self,
+        world: str = "",
+        world_overrides: Any = None,
+        seed: int | None = None,
+        headless: bool | str = True,
+    ) -> None:
+        self.shutdown()
+        self.failures = []
+        self._scenarios += 1
+        suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
+        loaded = self.load(world, world_overrides, seed)
+        self._steps = self._steps_in_tick(loaded)
+        if not switched_on(headless):
+            self._logger.warning("this version of roqsim has no viewer, so the run is headless")
+        with ExitStack() as held:
+            session = held.enter_context(Session(loaded, confine=True))
+            recording.attach(session, output_dir=self._output_dir, suffix=suffix)
+            if folder := self._variables.get("ROQSIM_SCENE_EXPORT_DIR"):
+                from roqsim.export.web import export_scene
+
+                path = (self._output_dir or Path()) / f"{folder.rstrip('/')}{suffix}"
+                export_scene(session.simulation.state, path)
+            if switched_on(self._variables.get("ROQSIM_ROS")):
+                from scenario_execution_roqsim import on_ros
+
+                self._pacer = Pacer(loaded.settings.pacing)
+                services = switched_on(self._variables.get("ROQSIM_SIM_CONTROL"))
+                on_ros.attach(session, self._pacer, held, services=services)
+            self._session, self._held = session, held.pop_all()
+
+    def step(self) -> None:
+        """An exception here would cost the runner its test.xml, so the scenario is failed instead."""
+        session = self.session
+        try:
+            if self._pacer:
+                runner.keep_pace(session, self._pacer, self._steps)
+            else:
+                session.simulation.advance(self._steps)
+        except RoqsimError as error:
+            self.report(str(error))
+            for key in Blackboard.keys():  # noqa: SIM118 - it is a class, not a dict
+                if key.count("/") == 2 and key.endswith("/fail"):
+                    Blackboard.set(key, True)
+
+    def report(self, failure: str) -> None:
+        """Log why the scenario fails, and keep it for a campaign's results."""
+        self.failures.append(failure)
+        self._logger.error(failure)
+
+    def shutdown(self) -> None:
+        self._session = self._pacer = None
+        self._held.close()
+
+
+def _changes(value: Any, source: str, folder: Path) -> list[Override]:
+    """From a struct, a YAML file's path, or YAML text."""
+    if not value:
+        return []
+    if isinstance(value, Mapping):
+        return [change for change in overrides.from_mapping(value) if change.value is not None]
+    if is_file(folder / value) or ":" not in value:
+        return overrides.from_file(folder / value)
+    return overrides.from_text(value, Origin(source))

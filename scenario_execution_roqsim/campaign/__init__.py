@@ -1,0 +1,1 @@
+"""A scenario over a grid of parameters, world overrides and seeds."""

@@ -1,0 +1,99 @@
+"""Runs on a Dask cluster. Inputs go out and results come back through Dask, not a shared disk."""
+
+import atexit
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from roqsim import __version__
+from roqsim.errors import InputError
+from roqsim.files import write_bytes
+from scenario_execution_roqsim.campaign.inputs import Inputs
+from scenario_execution_roqsim.campaign.local import WarmParent
+from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
+
+_CONNECT_SECONDS = 10
+
+_here = threading.local()
+
+
+class ClusterPool:
+    """Dask gives a lost worker's runs to another. Since runs repeat exactly, that changes nothing."""
+
+    def __init__(self, address: str, inputs: Inputs) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError(
+                '--scheduler needs Dask: `pip install ".[cluster]"` in the checkout'
+            ) from None
+        try:
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._distributed = distributed
+        # A task, not scattered data, so that it survives the worker that holds it.
+        self._inputs = self._client.submit(Inputs, inputs.campaign, inputs.files)
+
+    def run(self, folders: Iterable[Path]) -> Iterator[Path]:
+        """Do the run that each folder is named after. Yields the folders as they finish."""
+        waiting = {folder.name: folder for folder in folders}
+        futures = self._client.map(
+            _run_here,
+            list(waiting),
+            inputs=self._inputs,
+            version=__version__,
+            pure=False,
+            retries=0,
+        )
+        folder_of = {
+            future.key: folder for future, folder in zip(futures, waiting.values(), strict=True)
+        }
+        finishing = self._distributed.as_completed(futures, loop=self._client.loop)
+        del futures  # So that the cluster forgets each result once it is here.
+        for future in finishing:
+            self._store(future, folder_of[future.key])
+            yield folder_of[future.key]
+
+    def _store(self, future: Any, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            files: dict[str, bytes] = future.result()
+        except self._distributed.KilledWorker:
+            save_outcome(folder, Outcome("killed", "every worker that took it was lost"))
+            return
+        except Exception as error:  # The cluster's fault and not the run's, which stays to be done.
+            raise InputError(f"the cluster could not do run {folder.name}: {error!r}") from None
+        for name in sorted(files, key=lambda name: name == RESULT_FILE):
+            path = folder / name
+            if path.resolve().is_relative_to(folder.resolve()):
+                write_bytes(path, files[name])
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _run_here(name: str, inputs: Inputs, version: str) -> dict[str, bytes]:
+    """On a worker. Each of its threads keeps a warm parent for the campaign that it last ran."""
+    if version != __version__:
+        raise InputError(f"a worker has roqsim {__version__}, and the campaign {version}")
+    if getattr(_here, "inputs", None) != inputs:
+        if hasattr(_here, "inputs"):
+            _here.parent.close()
+            _here.scratch.cleanup()
+        _here.scratch = tempfile.TemporaryDirectory(prefix="roqsim-campaign-")
+        _here.parent = WarmParent(inputs.unpack(Path(_here.scratch.name) / "inputs"))
+        _here.inputs = inputs
+        atexit.register(_here.parent.close)
+    with tempfile.TemporaryDirectory(dir=_here.scratch.name) as temporary:
+        folder = Path(temporary)
+        _here.parent.run(name, folder)
+        return {
+            str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+        }

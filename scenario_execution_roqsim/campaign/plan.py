@@ -1,0 +1,144 @@
+"""A campaign file, and the runs that it stands for."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from roqsim.core.config import Config, Positive, key
+from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.world.nodes import Table
+from roqsim.world.resources import Resolver, is_file
+from roqsim.world.settings import MAX_SEED
+from roqsim.world.validation import describe, validate
+from roqsim.world.yaml_reader import read_yaml
+
+MAX_RUNS = 1_000_000
+
+_Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+
+
+class CampaignFile(Config):
+    """In `world`, `parameters` and `overrides`, a list is a factor's levels."""
+
+    version: Literal[1] = key(1, "Version of the campaign format.")
+    scenario: str = key(..., "The .osc file.", min_length=1)
+    scenario_name: str | None = key(None, "Which of its scenarios, if it has several.")
+    world: str | tuple[str, ...] = key("", "Any target; the scenario's `world` by default.")
+    parameters: dict[str, Any] = key({}, "Scenario parameters, in the units of their defaults.")
+    overrides: dict[str, Any] = key({}, "Changes to the world, by the paths of --set.")
+    seeds: _Seed | tuple[_Seed, ...] | None = key(None, "A list, or how many from 0 on.")
+    steps_per_tick: int = key(1, "Physics steps in a tick.", ge=1, le=1_000_000)
+    time_limit: Positive = key(600.0, "Wall seconds after which a run is killed.")
+    record: bool = key(True, "Write run.npz for each run.")
+    ros: bool = key(False, "Put each run on ROS, in a domain of its own.")
+    files: tuple[str, ...] = key((), "Patterns of further files that a cluster needs.")
+
+
+@dataclass(frozen=True)
+class Factor:
+    kind: Literal["world", "parameter", "override", "seed"]
+    name: str
+    levels: tuple[Any, ...]
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Run:
+    """`levels` has one value for each of the campaign's factors."""
+
+    id: str
+    levels: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    path: Path
+    config: CampaignFile
+    factors: tuple[Factor, ...]
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(factor.levels) for factor in self.factors)
+
+    def runs(self) -> Iterator[Run]:
+        return (self.run(str(index)) for index in range(self.size))
+
+    def run(self, name: str) -> Run:
+        """Runs are numbered through the grid, with the last factor changing fastest."""
+        size = self.size
+        if not (name.isdecimal() and len(name) < 10 and int(name) < size):
+            raise InputError(f"no run {name!r}: they are numbered from 0 to {size - 1}")
+        rest, levels = int(name), []
+        for factor in reversed(self.factors):
+            rest, index = divmod(rest, len(factor.levels))
+            levels.append(factor.levels[index])
+        return Run(f"{int(name):0{max(4, len(str(size - 1)))}}", tuple(reversed(levels)))
+
+    def samples(self) -> Iterator[Run]:
+        """A few combinations in which every level but a seed's appears."""
+        varied = (len(factor.levels) for factor in self.factors if factor.kind != "seed")
+        for index in range(max(varied, default=1)):
+            yield Run("sample", tuple(f.levels[index % len(f.levels)] for f in self.factors))
+
+    def chosen(self, run: Run, kind: str) -> dict[str, Any]:
+        """A run's levels of the factors of one kind, by name."""
+        pairs = zip(self.factors, run.levels, strict=True)
+        return {factor.name: level for factor, level in pairs if factor.kind == kind}
+
+
+def read_campaign(path: Path) -> Campaign:
+    """Raises WorldError with every problem."""
+    node, origin = read_yaml(path), Origin(str(path))
+    if not isinstance(node, Table):
+        raise WorldError(
+            Problem("resolve", origin, f"a campaign is a mapping, not {describe(node)}")
+        )
+    problems: list[Problem] = []
+    config = validate(CampaignFile, node, "", problems)
+    if config is None:
+        raise WorldError(*problems)
+    try:
+        Resolver(path.parent).file(config.scenario, "scenario")
+    except InputError as error:
+        problems.append(Problem("inputs", node.at("scenario"), f"scenario: {error}"))
+    campaign = Campaign(Path(os.path.abspath(path)), config, tuple(_factors(config, node)))
+    for factor in campaign.factors:
+        if not factor.levels or len(set(map(repr, factor.levels))) < len(factor.levels):
+            message = f"{factor.name}: needs at least one level, and none twice"
+            problems.append(Problem("config", factor.origin, message))
+    if campaign.size > MAX_RUNS:
+        problems.append(Problem("config", origin, f"makes more than the limit of {MAX_RUNS} runs"))
+    if problems:
+        raise WorldError(*problems)
+    return campaign
+
+
+def _factors(config: CampaignFile, node: Table) -> Iterator[Factor]:
+    if "world" in node:
+        yield Factor("world", "world", _levels(config.world), node.at("world"))
+    for name, value in config.parameters.items():
+        yield Factor("parameter", name, _levels(value), node["parameters"].at(name))
+    for name, value in config.overrides.items():
+        yield Factor("override", name, _levels(value), node["overrides"].at(name))
+    if (seeds := config.seeds) is not None:
+        levels = tuple(range(min(seeds, MAX_RUNS + 1))) if isinstance(seeds, int) else seeds
+        yield Factor("seed", "seed", levels, node.at("seeds"))
+
+
+def _levels(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def world_target(campaign: Campaign, run: Run) -> str:
+    """The run's world, with a path made absolute; "" leaves it to the scenario."""
+    target: str = campaign.chosen(run, "world").get("world", "")
+    return str(campaign.folder / target) if is_file(campaign.folder / target) else target

@@ -1,0 +1,95 @@
+"""A campaign's results for people: one HTML page that needs no other file."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from scenario_execution_roqsim.campaign.plan import Campaign
+from scenario_execution_roqsim.campaign.tables import Row, levels_of, spelled
+
+# Runs that did not pass come first. results.csv has them all.
+_MOST_PICTURES = 200
+_MOST_ROWS = 2000
+_MOST_LEVELS = 50
+_MARGIN = 1.0  # m
+
+
+def report_html(campaign: Campaign, rows: Sequence[Row], out: Path, reproduce: str) -> bytes:
+    """`reproduce` is the command that repeats a run, less the run's id."""
+    import jinja2
+
+    ordered = sorted(rows, key=lambda row: row[1].status == "passed")
+    plans: dict[str, int] = {}
+    pictures = [
+        {"run": run, "outcome": outcome, **picture}
+        for run, outcome in _spread(ordered)
+        if (picture := _picture(out / "runs" / run.id / "tracks.json", plans))
+    ]
+    source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    template = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True
+    ).from_string(source)
+    page = template.render(
+        campaign=campaign,
+        counts=Counter(outcome.status for _, outcome in rows),
+        finished=len(rows),
+        factors=_pass_rates(campaign, rows),
+        pictures=pictures,
+        plans=plans,
+        rows=ordered[:_MOST_ROWS],
+        levels=lambda run: levels_of(campaign, run),
+        reproduce=reproduce,
+    )
+    return page.encode()
+
+
+def _spread(rows: Sequence[Row]) -> list[Row]:
+    """Some of each kind, so that failures can be held against passes."""
+    passed = [row for row in rows if row[1].status == "passed"]
+    others = rows[: len(rows) - len(passed)][
+        : _MOST_PICTURES - min(len(passed), _MOST_PICTURES // 4)
+    ]
+    return [*others, *passed[: _MOST_PICTURES - len(others)]]
+
+
+def _pass_rates(
+    campaign: Campaign, rows: Sequence[Row]
+) -> list[tuple[str, list[tuple[str, int, int]]]]:
+    rates = []
+    for index, factor in enumerate(campaign.factors):
+        total = Counter(spelled(run.levels[index]) for run, _ in rows)
+        passed = Counter(
+            spelled(run.levels[index]) for run, result in rows if result.status == "passed"
+        )
+        if 1 < len(factor.levels) <= _MOST_LEVELS:
+            rates.append((factor.name, [(level, passed[level], n) for level, n in total.items()]))
+    return rates
+
+
+def _picture(path: Path, plans: dict[str, int]) -> dict[str, Any] | None:
+    """`plans` numbers each distinct floor plan, so that the page holds it once."""
+    try:
+        drawing = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    points = [point for track in drawing["paths"] for point in track["points"]]
+    if not points:
+        return None
+    (left, right), (bottom, top) = ((min(axis), max(axis)) for axis in zip(*points, strict=True))
+    width = max(right - left + 2 * _MARGIN, (top - bottom + 2 * _MARGIN) * 4 / 3, 6.0)
+    height = width * 3 / 4
+    box = (left + right - width) / 2, -(top + bottom + height) / 2, width, height
+    plan = " ".join(f"M{_points(outline)}Z" for outline in drawing["obstacles"])
+    return {
+        "box": " ".join(f"{value:.2f}" for value in box),
+        "width": width,
+        "plan": plans.setdefault(plan, len(plans)),
+        "tracks": [track | {"line": _points(track["points"])} for track in drawing["paths"]],
+    }
+
+
+def _points(points: list[list[float]]) -> str:
+    return " ".join(f"{x:g},{-y:g}" for x, y in points)

@@ -1,0 +1,179 @@
+"""One run of a campaign, through scenario-execution's own runner, in this process."""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import yaml
+from scenario_execution.model.osc2_parser import OpenScenario2Parser
+from scenario_execution.scenario_execution_base import ScenarioExecution, ScenarioExecutionConfig
+
+from roqsim.errors import Origin, Problem, WorldError, suggest
+from roqsim.world import overrides
+from roqsim.world.loader import World
+from scenario_execution_roqsim.adapter import MujocoSim
+from scenario_execution_roqsim.campaign.plan import Campaign, Run, world_target
+from scenario_execution_roqsim.campaign.results import Outcome
+from scenario_execution_roqsim.campaign.tracks import Tracks
+
+
+class _Quiet:
+    """A logger for parsing, whose every complaint is also raised."""
+
+    def __getattr__(self, _: str) -> Any:
+        return lambda *_: None
+
+
+class _Parser(OpenScenario2Parser):  # type: ignore[misc]
+    """Parses each file once a process. That takes longer than most runs."""
+
+    def parse_file(self, file: str, log_model: bool = False, error_prefix: str = "") -> Any:
+        return _syntax_tree(
+            file, error_prefix, os.stat(file).st_mtime_ns if os.path.isfile(file) else 0
+        )
+
+
+@functools.cache
+def _syntax_tree(file: str, error_prefix: str, _modified: int) -> Any:
+    return OpenScenario2Parser(_Quiet()).parse_file(file, False, error_prefix)
+
+
+def _scenarios(campaign: Campaign, parameter_file: str | None, logger: Any) -> dict[str, Any]:
+    path = campaign.folder / campaign.config.scenario
+    ScenarioExecutionConfig().scenario_file_directory = str(path.parent)
+    try:
+        parsed = _Parser(logger).process_file(str(path), False, False, parameter_file)
+    except Exception as error:  # The parser raises several unrelated types.
+        where = campaign.path if parameter_file else path
+        raise WorldError(
+            Problem("config", Origin(str(where)), " ".join(str(error).split()))
+        ) from None
+    return {entry[0].name: entry for entry in parsed}
+
+
+def _declared(campaign: Campaign) -> tuple[str, dict[str, Any]]:
+    """The scenario's name and its parameters' defaults."""
+    scenarios = _scenarios(campaign, None, _Quiet())
+    name = campaign.config.scenario_name or (next(iter(scenarios)) if len(scenarios) == 1 else "")
+    if name not in scenarios:
+        message = f"scenario_name must name one of the file's scenarios{suggest(name, scenarios)}"
+        raise WorldError(Problem("config", Origin(str(campaign.path)), message))
+    return name, scenarios[name][1]
+
+
+class Trials:
+    """Prepares a campaign once; then each run is quick to start, in this process or a fork of it."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self._campaign = campaign
+        self._name, self._defaults = _declared(campaign)
+        unknown = [
+            Problem(
+                "config",
+                f.origin,
+                f"the scenario has no parameter {f.name!r}{suggest(f.name, self._defaults)}",
+            )
+            for f in campaign.factors
+            if f.kind == "parameter" and f.name not in self._defaults
+        ]
+        if unknown:
+            raise WorldError(*unknown)
+        config = campaign.config
+        self._variables = {
+            "ROQSIM_STEPS_PER_TICK": str(config.steps_per_tick),
+            "ROQSIM_ROS": str(config.ros),
+            "ROQSIM_SIM_CONTROL": str(config.ros),
+        }
+
+    def _prepare(self, run: Run, parameter_file: Path, logger: Any) -> tuple[Any, "_Tracked"]:
+        campaign = self._campaign
+        seed = campaign.chosen(run, "seed")
+        parameters = campaign.chosen(run, "parameter") | (seed if "seed" in self._defaults else {})
+        parameter_file.write_text(yaml.safe_dump({self._name: parameters}))
+        changes = [
+            change
+            for factor, level in zip(campaign.factors, run.levels, strict=True)
+            if factor.kind == "override"
+            for change in overrides.from_mapping({factor.name: level}, factor.origin)
+        ]
+        adapter = _Tracked(
+            world_target(campaign, run),
+            changes + overrides.for_seed(seed.get("seed")),
+            self._variables,
+        )
+        scenario = _scenarios(campaign, str(parameter_file), logger)[self._name]
+        adapter.fit_tick(adapter.load(**_world_arguments(scenario[1])))
+        return scenario, adapter
+
+    def world(self, run: Run) -> World:
+        """Everything that a run does before its first step, less building the world."""
+        with tempfile.TemporaryDirectory() as folder:
+            scenario, adapter = self._prepare(run, Path(folder) / "parameters.yaml", _Quiet())
+        return adapter.load(**_world_arguments(scenario[1]))
+
+    def run(self, run: Run, folder: Path) -> Outcome:
+        """Changes the environment and scenario-execution's globals: give it a process of its own."""
+        config = self._campaign.config
+        os.environ["ROQSIM_RECORD"] = "run.npz" if config.record else ""
+        scenario_file = str(self._campaign.folder / config.scenario)
+        runner = ScenarioExecution(
+            False, False, False, scenario_file, str(folder), register_signal=False
+        )
+        scenario, adapter = self._prepare(run, folder / "parameters.yaml", runner.logger)
+        runner.scenarios_list, runner.simulation = [scenario], adapter
+        runner.run()
+        passed = runner.process_results()
+        if adapter.tracks is None:
+            return Outcome("error", runner.results[0].failure_output.strip())
+        (folder / "tracks.json").write_text(json.dumps(adapter.tracks.drawing()))
+        message = "" if passed else "; ".join(adapter.failures) or _failed_step(runner.results[0])
+        return Outcome("passed" if passed else "failed", message, adapter.seconds, adapter.digest)
+
+
+def _world_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: parameters[name]
+        for name in ("world", "world_overrides", "seed")
+        if name in parameters
+    }
+
+
+def _failed_step(result: Any) -> str:
+    """The failed nodes in the runner's picture of the tree: those with a message, or the last."""
+    lines = re.sub(r"\x1b\[\d*m", "", result.failure_output).splitlines()
+    failed = [
+        re.sub(r"^\W+|\[[✕x]\] ?", "", line) for line in lines if re.search(r"\[[✕x]\]", line)
+    ]
+    explained = [line for line in failed if " -- " in line]
+    return "; ".join(explained or failed[-1:]).strip() or str(result.failure_message)
+
+
+class _Tracked(MujocoSim):
+    """Notes where everything went, and the final state's digest."""
+
+    tracks: Tracks | None = None
+    seconds = 0.0
+    digest = ""
+
+    def reset(
+        self,
+        world: str = "",
+        world_overrides: Any = None,
+        seed: int | None = None,
+        headless: bool | str = True,
+    ) -> None:
+        super().reset(world, world_overrides, seed)
+        self.tracks = Tracks(self.session.simulation)
+
+    def shutdown(self) -> None:
+        if self.tracks:
+            snapshot = self.session.simulation.snapshot()
+            self.tracks.sample(self.session.simulation.state)
+            self.seconds = snapshot.stamp / 1e9
+            self.digest = hashlib.sha256(snapshot.vector.tobytes()).hexdigest()[:16]
+        super().shutdown()

@@ -1,0 +1,125 @@
+"""A warm parent: it loads a campaign once, then forks a process for each run it is asked for.
+
+Started with the campaign file. Each line in is `[run id, folder]`; a line out says that the folder
+has its result. When its input closes it kills the run under way, which then has no result.
+"""
+
+import contextlib
+import ctypes
+import fcntl
+import gc
+import json
+import os
+import select
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
+
+from roqsim.cli.main import guarded
+from roqsim.errors import RoqsimError, StateError
+from scenario_execution_roqsim.campaign.plan import Run, read_campaign
+from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
+from scenario_execution_roqsim.campaign.trial import Trials
+
+_DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
+# Higher domains use ports that Linux also hands out at random.
+_DOMAINS = range(101, 0, -1)
+
+
+def serve(campaign_file: str) -> int:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Nothing else may write where the replies go.
+    campaign = read_campaign(Path(campaign_file))
+    trials = Trials(campaign)
+    trials.world(next(campaign.samples()))  # Imports whatever the runs will need.
+    gc.freeze()  # Or every fork would copy the pages that the collector walks.
+    for line in sys.stdin:
+        name, folder = json.loads(line)
+        run = campaign.run(name)
+        outcome = _supervise(
+            trials, run, Path(folder), campaign.config.time_limit, campaign.config.ros
+        )
+        if outcome is None:
+            break
+        save_outcome(Path(folder), outcome)
+        print(RESULT_FILE, file=replies, flush=True)
+    return 0
+
+
+def _supervise(trials: Trials, run: Run, folder: Path, limit: float, ros: bool) -> Outcome | None:
+    """None if the campaign was interrupted."""
+    start = time.monotonic()
+    with tempfile.TemporaryFile("w+") as report:
+        if (child := os.fork()) == 0:
+            _child(trials, run, folder, ros, report.fileno())
+        ended = os.pidfd_open(child)
+        ready, _, _ = select.select([ended, sys.stdin], [], [], min(limit, 1e8))
+        os.close(ended)
+        for kill in (os.killpg, os.kill):  # With whatever it started, even if it ended by itself.
+            with contextlib.suppress(ProcessLookupError):
+                kill(child, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        report.seek(0)
+        if text := report.read():
+            outcome = Outcome(*json.loads(text))
+        elif ready and ended not in ready:
+            return None
+        elif not ready:
+            outcome = Outcome("timeout", f"still running after {limit:g} s")
+        elif -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            outcome = Outcome("killed", f"ended by {signal.Signals(-code).name}")
+        else:
+            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+            outcome = Outcome("crashed", f"{cause}; see log.txt")
+    return replace(outcome, wall_seconds=round(time.monotonic() - start, 3))
+
+
+def _child(trials: Trials, run: Run, folder: Path, ros: bool, report: int) -> NoReturn:
+    try:
+        os.setsid()
+        ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.chdir(folder)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        log = os.open("log.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        try:
+            if ros:
+                _claim_domain()
+            outcome = trials.run(run, folder)
+        except RoqsimError as error:
+            outcome = Outcome("error", str(error))
+        except Exception as error:
+            traceback.print_exc()
+            outcome = Outcome("crashed", f"{type(error).__name__}: {error}; see log.txt")
+        sys.stdout.flush()
+        os.write(report, json.dumps(list(vars(outcome).values())).encode())
+    finally:
+        os._exit(1)
+
+
+def _claim_domain() -> None:
+    """A ROS domain that no other run on this machine has, held until this process ends."""
+    for domain in _DOMAINS:
+        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
+            continue
+        path = Path(tempfile.gettempdir()) / f"roqsim-domain-{domain}.lock"
+        with contextlib.suppress(OSError):
+            fcntl.flock(
+                os.open(path, os.O_RDONLY | os.O_CREAT, 0o444), fcntl.LOCK_EX | fcntl.LOCK_NB
+            )
+            # Runs on other machines claim the same numbers, so none may look beyond its own.
+            os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+            print(f"ROS_DOMAIN_ID={domain}")
+            return
+    raise StateError("every ROS domain on this machine is taken by another run")
+
+
+if __name__ == "__main__":
+    sys.exit(guarded(lambda arguments: serve(*arguments), sys.argv[1:]))

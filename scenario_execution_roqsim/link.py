@@ -1,0 +1,109 @@
+"""What the actions ask of a simulation, and the way to one that runs in this process."""
+
+from collections.abc import Generator
+from typing import Any, Protocol, TypeVar
+
+from roqsim.core import commands
+from roqsim.core.catalog import Box
+from roqsim.core.geometry import Pose, Twist
+from roqsim.core.scene import Scene
+from roqsim.errors import InputError
+from roqsim.messages import Answer
+from scenario_execution_roqsim.adapter import MujocoSim
+
+Value = TypeVar("Value")
+# A request yields for as long as it has to wait, once a tick, and then returns its answer.
+Request = Generator[None, None, Value]
+
+
+class Link(Protocol):
+    """Requests raise RoqsimError. An endpoint is a full name, such as `robot.lidar/scan`."""
+
+    def entities(self) -> Request[list[str]]: ...
+
+    def endpoints(self) -> Request[list[str]]: ...
+
+    def locate(self, name: str) -> Request[tuple[float, Pose]]:
+        """The simulated time, and the true pose then."""
+
+    def bounds(self, name: str) -> Request[Box | None]: ...
+
+    def teleport(self, name: str, pose: Pose) -> Request[None]: ...
+
+    def spawn(self, request: commands.Spawn) -> Request[None]: ...
+
+    def delete(self, name: str) -> Request[None]: ...
+
+    def switch(self, endpoint: str, on: bool) -> Request[Answer]: ...
+
+    def connect(self, endpoint: str) -> Request[None]:
+        """Get ready for `drive`."""
+
+    def drive(self, endpoint: str, twist: Twist) -> None: ...
+
+    def read_text(self, endpoint: str) -> Request[str]: ...
+
+
+def _at_once(value: Value) -> Request[Value]:
+    yield from ()
+    return value
+
+
+class LocalLink:
+    def __init__(self, adapter: MujocoSim) -> None:
+        self._adapter = adapter
+
+    @property
+    def _scene(self) -> Scene:
+        return self._adapter.session.simulation.scene
+
+    def _execute(self, command: commands.Command[Value]) -> Request[Value]:
+        return _at_once(self._adapter.session.execute(command))
+
+    def entities(self) -> Request[list[str]]:
+        return _at_once(list(self._scene.entities))
+
+    def endpoints(self) -> Request[list[str]]:
+        return _at_once(list(self._scene.ports))
+
+    def locate(self, name: str) -> Request[tuple[float, Pose]]:
+        state = self._adapter.session.simulation.state
+        return _at_once((state.stamp / 1e9, state.pose(self._scene.frame(name))))
+
+    def bounds(self, name: str) -> Request[Box | None]:
+        return self._execute(commands.GetEntityBounds(name))
+
+    def teleport(self, name: str, pose: Pose) -> Request[None]:
+        return self._execute(commands.SetEntityState(name, pose, Twist()))
+
+    def spawn(self, request: commands.Spawn) -> Request[None]:
+        yield from self._execute(request)
+
+    def delete(self, name: str) -> Request[None]:
+        return self._execute(commands.Delete(name))
+
+    def switch(self, endpoint: str, on: bool) -> Request[Answer]:
+        return self._execute(commands.Write(endpoint, on))
+
+    def connect(self, endpoint: str) -> Request[None]:
+        return _at_once(None)
+
+    def drive(self, endpoint: str, twist: Twist) -> None:
+        self._adapter.session.execute(commands.Write(endpoint, twist))
+
+    def read_text(self, endpoint: str) -> Request[str]:
+        return _at_once(self._adapter.session.simulation.read(self._scene.port(endpoint)))
+
+
+def choose(handed: dict[str, Any]) -> Link:
+    """By what the runner hands to an action: the stepped simulation, or else a ROS node."""
+    if isinstance(simulation := handed.get("simulation"), MujocoSim):
+        return LocalLink(simulation)
+    if node := handed.get("node"):
+        from scenario_execution_roqsim.ros_link import link_for
+
+        return link_for(node)
+    raise InputError(
+        "this action needs a simulation: pass --simulation roqsim.scenario_adapter:MujocoSim, or "
+        "use the ROS runner beside the bridge. It cannot run under remote()"
+    )

@@ -1,0 +1,150 @@
+"""The way to a simulation in another process. The runner spins the node."""
+
+import json
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from geometry_msgs.msg import Twist as RosTwist
+from geometry_msgs.msg import TwistStamped
+from simulation_interfaces import srv
+from simulation_interfaces.msg import Result
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from roqsim.core import commands
+from roqsim.core.catalog import Box
+from roqsim.core.geometry import Pose, Twist
+from roqsim.errors import InputError, NotFoundError, StateError
+from roqsim.messages import Answer
+from roqsim_ros_bridge import from_ros, to_ros
+from roqsim_ros_bridge.bridge import ENDPOINTS_SERVICE
+from roqsim_ros_bridge.services import fields
+from scenario_execution_roqsim.link import Request
+
+# Wall seconds, since a simulator that is gone has no time of its own.
+_PATIENCE = 30.0
+
+_links: weakref.WeakKeyDictionary[Any, "RosLink"] = weakref.WeakKeyDictionary()
+
+
+def link_for(node: Any) -> "RosLink":
+    """One for each node, so that its actions share clients that are already matched."""
+    if node not in _links:
+        _links[node] = RosLink(weakref.proxy(node))
+    return _links[node]
+
+
+def _wait(condition: Callable[[], object], what: str) -> Request[None]:
+    deadline = time.monotonic() + _PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise StateError(f"{what} within {_PATIENCE:g} s; is the roqsim bridge running?")
+        yield
+
+
+class RosLink:
+    def __init__(self, node: Any) -> None:
+        self._node = node
+        self._clients: dict[str, Any] = {}
+        self._topics: dict[str, str] = {}
+        self._publishers: dict[str, Any] = {}
+        self._texts: dict[str, list[str]] = {}
+
+    def _call(self, kind: Any, name: str, request: Any) -> Request[Any]:
+        if name not in self._clients:
+            self._clients[name] = self._node.create_client(kind, name)
+        client = self._clients[name]
+        yield from _wait(client.service_is_ready, f"{name} did not appear")
+        future = client.call_async(request)
+        yield from _wait(future.done, f"{name} did not answer")
+        return future.result()
+
+    def _standard(self, kind: Any, name: str, request: Any) -> Request[Any]:
+        response = yield from self._call(kind, name, request)
+        code = response.result.result
+        if code == Result.RESULT_NOT_FOUND:
+            raise NotFoundError("entity", request.entity)
+        if code != Result.RESULT_OK:
+            raise InputError(response.result.error_message)
+        return response
+
+    def entities(self) -> Request[list[str]]:
+        response = yield from self._standard(
+            srv.GetEntities, "/get_entities", srv.GetEntities.Request()
+        )
+        return list(response.entities)
+
+    def endpoints(self) -> Request[list[str]]:
+        response = yield from self._call(Trigger, ENDPOINTS_SERVICE, Trigger.Request())
+        self._topics = json.loads(response.message)
+        return list(self._topics)
+
+    def locate(self, name: str) -> Request[tuple[float, Pose]]:
+        request = srv.GetEntityState.Request(entity=name)
+        state = (yield from self._standard(srv.GetEntityState, "/get_entity_state", request)).state
+        return from_ros.seconds(state.header.stamp), from_ros.pose(state.pose)
+
+    def bounds(self, name: str) -> Request[Box | None]:
+        request = srv.GetEntityBounds.Request(entity=name)
+        response = yield from self._standard(srv.GetEntityBounds, "/get_entity_bounds", request)
+        region = fields.region(response.bounds)
+        return region if isinstance(region, Box) else None
+
+    def teleport(self, name: str, pose: Pose) -> Request[None]:
+        request = srv.SetEntityState.Request(entity=name)
+        request.state.pose = to_ros.pose(pose)
+        if hasattr(request, "set_pose"):
+            request.set_pose = request.set_twist = True
+        yield from self._standard(srv.SetEntityState, "/set_entity_state", request)
+
+    def spawn(self, request: commands.Spawn) -> Request[None]:
+        message = srv.SpawnEntity.Request(name=request.name, entity_namespace=request.namespace)
+        fields.resource(message, "entity_resource").uri = request.model
+        message.initial_pose.pose = to_ros.pose(request.pose or Pose())
+        yield from self._standard(srv.SpawnEntity, "/spawn_entity", message)
+
+    def delete(self, name: str) -> Request[None]:
+        yield from self._standard(
+            srv.DeleteEntity, "/delete_entity", srv.DeleteEntity.Request(entity=name)
+        )
+
+    def switch(self, endpoint: str, on: bool) -> Request[Answer]:
+        response = yield from self._call(SetBool, self._topics[endpoint], SetBool.Request(data=on))
+        return Answer(response.success, response.message)
+
+    def connect(self, endpoint: str) -> Request[None]:
+        """Publishes the type that the robot takes now, so as not to fight a stack for the topic."""
+        topic, node = self._topics[endpoint], self._node
+        if endpoint not in self._publishers:
+            yield from _wait(
+                lambda: node.count_subscribers(topic), f"nothing subscribed to {topic}"
+            )
+            stamped = node.get_subscriptions_info_by_topic(topic)[0].topic_type.endswith("Stamped")
+            self._publishers[endpoint] = node.create_publisher(
+                TwistStamped if stamped else RosTwist, topic, 1
+            )
+        yield from _wait(
+            self._publishers[endpoint].get_subscription_count, f"{topic} did not connect"
+        )
+
+    def drive(self, endpoint: str, twist: Twist) -> None:
+        publisher = self._publishers[endpoint]
+        plain = RosTwist(linear=to_ros.vector(twist.linear), angular=to_ros.vector(twist.angular))
+        publisher.publish(
+            TwistStamped(twist=plain) if publisher.msg_type is TwistStamped else plain
+        )
+
+    def read_text(self, endpoint: str) -> Request[str]:
+        """The first text that is not empty since the last read, or else "" once any arrives."""
+        topic = self._topics[endpoint]
+        if topic not in self._texts:
+            heard: list[str] = []
+            self._texts[topic] = heard
+            self._node.create_subscription(String, topic, lambda m: heard.append(m.data), 100)
+        texts = self._texts[topic]
+        texts.clear()
+        while not texts:  # With no deadline: the simulation may be paused.
+            yield
+        return next(filter(None, texts), "")
