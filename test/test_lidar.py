@@ -23,7 +23,7 @@ def angles(scan):
     ],
 )
 def test_every_beam_reaches_the_wall_past_the_housing(load, model, offset, yaw, frame):
-    sim = load(world(robot(model, at=(1, -2, None, 0.7), lidar={"range_max": 20})))
+    sim = load(world(robot(model, at=(1, -2, None, 0.7), lidar={"max_range": 20})))
     sim.run(0.5)
     scan = sim.read("scan")
     x, y = 1 + offset * math.cos(0.7), -2 + offset * math.sin(0.7)
@@ -50,7 +50,7 @@ def test_a_scan_shows_the_state_at_its_stamp(load):
 def test_misses_and_near_hits_follow_rep_117(load):
     sim = load(
         world(
-            robot(lidar={"range_min": 1, "range_max": 4}),
+            robot(lidar={"range_min": 1, "max_range": 4}),
             prop("box", "near", (0.7, 0), motion="static"),
         )
     )

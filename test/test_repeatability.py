@@ -86,7 +86,7 @@ def test_a_full_reset_repeats_the_run(load, reference):
 
 
 def test_a_spawn_and_a_delete_out_of_range_disturb_nobody(load):
-    text = world(robot(lidar={"range_stddev": 0.01, "range_max": 2}), prop("box", "box", (0, -1)))
+    text = world(robot(lidar={"range_stddev": 0.01, "max_range": 2}), prop("box", "box", (0, -1)))
     sim = load(text)
 
     def churn():

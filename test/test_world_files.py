@@ -85,7 +85,7 @@ sim: {timestep: 0.001}
 components:
   - spawn_robot: {model: turtlebot4}
     name: robot
-    components: [{lidar: {rate_hz: 20.0, range_max: 9}}]
+    components: [{lidar: {rate_hz: 20.0, max_range: 9}}]
   - spawn_model: {model: données/tête.xml}
     name: caisse_é
 """
@@ -202,7 +202,7 @@ def test_set_finds_an_entry_by_address_name_ref_or_index(write, text, assignment
         str(write("w.yaml", text)), overrides.from_assignment(assignment), Resolver()
     )
     configs = {c.label: c.config for e in loaded.plan.entities for c in e.components}
-    assert (configs["lidar"].rays, configs["lidar"].range_max) == (7, 12)
+    assert (configs["lidar"].rays, configs["lidar"].max_range) == (7, 12)
 
 
 def test_overrides_merge_deeply_across_dialects_and_can_swap_the_model(load):

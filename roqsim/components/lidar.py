@@ -30,7 +30,7 @@ class BeamsConfig(MountConfig):
     angle_min: float = key(0.0, "Angle of the first beam from x, rad.")
     angle_max: float = key(math.tau, "Angle of the last. A full circle stops one beam short, rad.")
     range_min: NonNegative = key(0.164, "Nearer hits read -inf, m.")
-    range_max: Positive = key(20.0, "Farther hits read +inf, m.")
+    max_range: Positive = key(20.0, "Farther hits read +inf, m.")
     rate_hz: Rate = key(10.0, "Sweeps per simulated second.")
     exclude_body: str | None = key(
         None, "Link that beams pass through; by default the lidar's own."
@@ -40,8 +40,8 @@ class BeamsConfig(MountConfig):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.range_min >= self.range_max:
-            raise ValueError("`range_min` must be below `range_max`")
+        if self.range_min >= self.max_range:
+            raise ValueError("`range_min` must be below `max_range`")
         if not 0 <= self.angle_max - self.angle_min <= math.tau + 0.01:
             raise ValueError("`angle_max` must be 0 to 2π radians above `angle_min`")
         return self
@@ -89,7 +89,7 @@ class Beams:
         model = state.model
         if self._normal is not None:
             x, y, _ = rotation.dot(self._normal).tolist()
-            rise = config.range_max * math.hypot(x, y)
+            rise = config.max_range * math.hypot(x, y)
             model = slab.model_between(state, origin[2] - rise, origin[2] + rise)
         count = len(self._geoms)
         ranges = np.empty(count)
@@ -105,7 +105,7 @@ class Beams:
             ranges,
             None,
             count,
-            config.range_max,
+            config.max_range,
         )
         ranges[ranges < 0] = np.inf
         if config.range_stddev or config.dropout_percent:
@@ -113,7 +113,7 @@ class Beams:
             ranges += config.range_stddev * random.standard_normal(count)
             if config.dropout_percent:
                 ranges[random.random(count) < config.dropout_percent / 100] = np.nan
-        ranges[ranges > config.range_max] = np.inf
+        ranges[ranges > config.max_range] = np.inf
         ranges[ranges < config.range_min] = -np.inf
         return ranges.astype(np.float32)
 
@@ -148,6 +148,6 @@ class Lidar(Component[LidarConfig]):
             config.angle_increment,
             1 / config.rate_hz,
             config.range_min,
-            config.range_max,
+            config.max_range,
             ranges,
         )

@@ -21,7 +21,7 @@ _UPRIGHT = {"ge": -math.pi / 2 - 1e-3, "le": math.pi / 2 + 1e-3}
 
 class Lidar3dConfig(BeamsConfig):
     rays: int = key(1024, "Beams in one sweep of one channel.", ge=1, le=100_000)
-    range_max: Positive = key(100.0, "Farther hits are NaN points, m.")
+    max_range: Positive = key(100.0, "Farther hits are NaN points, m.")
     channels: int = key(16, "Rows of beams.", ge=1, le=1024)
     elevation_min: float = key(-0.2618, "Of the lowest channel, rad.", **_UPRIGHT)
     elevation_max: float = key(0.2618, "Of the highest, rad.", **_UPRIGHT)

@@ -17,7 +17,7 @@ components:
       rays: 1440
       rate_hz: 30
       range_min: 0.1
-      range_max: 10
+      max_range: 10
   - imu:
       site: imu_link
       frame_id: imu_link

@@ -12,7 +12,7 @@ components:
       rays: 360
       rate_hz: 5
       range_min: 0.12
-      range_max: 3.5
+      max_range: 3.5
   - imu:
       site: imu_link
       frame_id: imu_link

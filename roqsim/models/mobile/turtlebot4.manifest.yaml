@@ -12,7 +12,7 @@ components:
       rays: 360
       rate_hz: 10
       range_min: 0.164
-      range_max: 12
+      max_range: 12
   - imu:
       site: imu_link
       frame_id: imu_link

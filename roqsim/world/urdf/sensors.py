@@ -101,7 +101,7 @@ class Sensors:
             "range_stddev": beams.number("noise/stddev") or plugin.number("gaussian_noise"),
         }
         if farthest := plugin.number("max_range") or beams.number("range/max"):
-            keys["range_max"] = farthest
+            keys["max_range"] = farthest
         if channels > 1:
             keys |= {"channels": channels, "elevation_min": lowest, "elevation_max": highest}
         return self._entry(ref, label, sensor, plugin, keys)
