@@ -34,6 +34,7 @@ setup(
     install_requires=[
         "google-re2>=1.1",
         "jinja2>=3.1",
+        "matplotlib>=3.6",
         "mujoco>=4.2,<4.3",
         "numpy>=1.26",
         "pillow>=10",
@@ -41,6 +42,7 @@ setup(
         "pydantic>=2.12,<3",
         "pyyaml>=6.0.1",
         "rich>=13",
+        "rosbags>=0.11",
         "scenario-execution>=1.8,<1.9",
         "trimesh>=4.4",
         "xacro>=2.1",
@@ -60,6 +62,7 @@ setup(
         "cluster": ["dask[distributed]>=2024.8"],
         "test": [
             "dask[distributed]>=2024.8",
+            "mcap-ros2-support>=0.5",
             "psutil>=5.9",
             "pytest>=8",
             "pytest-timeout>=2.3",

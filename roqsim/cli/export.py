@@ -10,6 +10,8 @@ _KINDS = {
     "mesh": "a model as one mesh, for CAD or a pose estimator",
     "urdf": "a robot as a URDF with its meshes",
     "web": "a scene for a browser",
+    "capture": "a recording's motion, for that scene",
+    "bag": "a recording as a rosbag2",
 }
 _UNSUPPORTED = ("srdf", "moveit")
 

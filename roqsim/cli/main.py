@@ -17,6 +17,9 @@ _COMMANDS = {
     "sim": "run a world",
     "check": "report every problem of a world, or what it holds",
     "list": "show the installed worlds, models and components",
+    "state": "read numbers out of a recording, or plot them",
+    "health": "check that a recorded run starts, keeps pace and moves",
+    "recover": "pack the .npz.part of a run that was cut short",
     "export": "write a model, a world or a recording in another format",
 }
 _ADDED_COMMANDS = {

@@ -27,7 +27,8 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, 
 
 def open_store(path: Path, *, meta_only: bool = False) -> Store:
     """An archive or a stream, whatever it is called. A missing archive stands for its stream."""
-    if not os.path.exists(path) and os.path.exists(part := files.sibling(path, files.PART)):
+    part = Path(f"{path}.part")
+    if not os.path.exists(path) and os.path.exists(part):
         path = part
     if not os.path.isfile(path):
         raise InputError(f"{path}: {'not a file' if os.path.exists(path) else 'no such file'}")

@@ -1,4 +1,4 @@
-"""The names of a run's files, and whether a process still writes them."""
+"""The names and columns of a run's files, and whether a process still writes them."""
 
 import fcntl
 import itertools
@@ -8,6 +8,14 @@ from pathlib import Path
 
 ARCHIVE, PART, CLOCK_MAP = ".npz", ".npz.part", ".clock_map.csv"
 POSES, ROSTER = "sim_poses.csv", "entities.json"
+
+POSE_COLUMNS = (
+    *(f"position.{axis}" for axis in "xyz"),
+    *(f"orientation.{axis}" for axis in "xyzw"),
+    *(f"twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
+)
+POSE_HEADER = ",".join(("timestamp", "wall_time", "frame", *POSE_COLUMNS))
+CLOCK_HEADER = "wall_ts,sim_ts"
 
 
 def run_name(path: Path) -> str:
@@ -31,6 +39,18 @@ def numbers() -> Iterator[str]:
 
 def taken(*paths: Path) -> bool:
     return any(map(os.path.lexists, paths))
+
+
+def csv_cell(text: str) -> str:
+    """A name as one cell, which a spreadsheet will not take for a formula."""
+    text = " ".join(text.splitlines())
+    text = f"'{text}" if text.startswith(("=", "+", "-", "@", "\t")) else text
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
+
+
+def output_folder() -> Path:
+    """Where a run's relative paths start. SCENARIO_OUTPUT_DIR is not it: a whole batch shares that."""
+    return Path(os.environ.get("RUN_OUTPUT_DIR") or os.environ.get("OUTPUT_DIR") or "")
 
 
 def being_written(part: Path) -> bool:

@@ -32,7 +32,7 @@ def find_onset(recording: "Recording", select: str) -> Onset:
     """`select` is auto, planar, actuated, any, or joint names with commas between them."""
     speeds, kinds, named = [], set(), set()
     if select not in ("auto", "planar", "actuated", "any"):
-        scenes = (recording.stage(number).scene for number in recording.generations())
+        scenes = (sample.stage.scene for sample in recording.landmarks())
         known = {
             name: forms for scene in scenes for name, forms in names_in(scene, "joint").items()
         }

@@ -136,11 +136,11 @@ class Recording:
         time = self.moment(moment)
         after = min(bisect.bisect_left(self.times, time), len(self) - 1)
         nearer = after and time - self.times[after - 1] <= self.times[after] - time
-        return self._sample(after - 1 if nearer else after)
+        return self[after - 1 if nearer else after]
 
     def range(self, start: Moment | None = None, end: Moment | None = None) -> Iterator[Sample]:
         """Every sample from `start` to `end`, both included."""
-        return map(self._sample, self.indices(start, end))
+        return map(self.__getitem__, self.indices(start, end))
 
     def indices(self, start: Moment | None = None, end: Moment | None = None) -> builtins.range:
         """Of the samples that `range` gives. Raises InputError if there is none."""
@@ -154,10 +154,12 @@ class Recording:
             )
         return found
 
-    def generations(self, indices: builtins.range | None = None) -> list[int]:
-        """Those that the episode, or some of its samples, went through."""
-        chosen = self.samples[indices.start : indices.stop] if indices else self.samples
-        return list(np.unique(chosen["generation"]).tolist())
+    def landmarks(self, indices: builtins.range | None = None) -> Iterator[Sample]:
+        """The first sample of each generation, among `indices` or in the whole episode."""
+        indices = indices or range(len(self))
+        generations = self.samples["generation"][indices.start : indices.stop]
+        changes = np.flatnonzero(generations[1:] != generations[:-1]) + 1
+        return (self[indices[offset]] for offset in (0, *changes.tolist()))
 
     def blocks(self) -> Iterator[Block]:
         """The episode's raw states, which need no world."""
@@ -172,7 +174,8 @@ class Recording:
         number = bisect.bisect_right(self.store.starts, row) - 1
         return self._block(number), row - self.store.starts[number]
 
-    def _sample(self, index: int) -> Sample:
+    def __getitem__(self, index: int) -> Sample:
+        index = range(len(self))[index]
         block, offset = self._locate(self._first + index)
         return Sample(index, block.samples[offset], block.states[offset].copy(), self.stage)
 

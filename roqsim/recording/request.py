@@ -49,9 +49,7 @@ def attach(
     if Path(path).suffix != files.ARCHIVE:
         raise InputError(f"a recording's name ends in .npz, and {os.fspath(path)!r} does not")
     rate = capture_rate((variable("ROQSIM_CAPTURE_FPS") or DEFAULT_FPS) if fps is None else fps)
-    folder = Path(
-        output_dir or variable("RUN_OUTPUT_DIR") or variable("OUTPUT_DIR") or ""
-    ).absolute()
+    folder = Path(output_dir or files.output_folder()).absolute()
 
     from roqsim.recording.outputs import Outputs
     from roqsim.recording.recorder import Recorder

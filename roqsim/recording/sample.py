@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.endpoints import ImageOutput, Output, Port
+from roqsim.core.endpoints import ImageOutput, Input, Port
 from roqsim.core.scene import Scene
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
@@ -76,14 +76,13 @@ class Sample:
             named = endpoint.partition("/")[0] in (address, address.rpartition(".")[2])
             if named and endpoint not in self.stage.scene.ports:
                 raise InputError(f"{address} cannot be re-run: {reason}")
-        return output_of(self.scene.port(endpoint)).read(self.state)
+        port = self.scene.port(endpoint)
+        if isinstance(port.endpoint, ImageOutput):
+            raise InputError(image_refusal(port))
+        if isinstance(port.endpoint, Input):
+            raise InputError(f"{port.key} is an input, and messages to those are not recorded")
+        return port.endpoint.read(self.state)
 
 
-def output_of(port: Port) -> Output:
-    if isinstance(port.endpoint, ImageOutput):
-        raise InputError(
-            f"{port.component} makes images: use `roqsim render --camera {port.component}`"
-        )
-    if not isinstance(port.endpoint, Output):
-        raise InputError(f"{port.key} is an input, and messages to those are not recorded")
-    return port.endpoint
+def image_refusal(port: Port) -> str:
+    return f"{port.component} makes images: use `roqsim render --camera {port.component}`"

@@ -11,25 +11,14 @@ import numpy as np
 
 from roqsim.core.scene import Scene
 from roqsim.core.state import Frame, State
+from roqsim.recording.files import CLOCK_HEADER, POSE_COLUMNS, POSE_HEADER, csv_cell
 from roqsim.recording.stream import write_all
 from roqsim.world.loader import World
 
-POSE_COLUMNS = (
-    *(f"position.{axis}" for axis in "xyz"),
-    *(f"orientation.{axis}" for axis in "xyzw"),
-    *(f"twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
-)
 # Wall seconds. Samples that come faster say nothing new about the clocks.
 _CLOCK_SPACING = 0.01
 
 _log = logging.getLogger("roqsim")
-
-
-def csv_cell(text: str) -> str:
-    """A name as one cell, which a spreadsheet will not take for a formula."""
-    text = " ".join(text.splitlines())
-    text = f"'{text}" if text.startswith(("=", "+", "-", "@", "\t")) else text
-    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
 def pose_values(state: State, frame: Frame) -> tuple[float, ...]:
@@ -60,7 +49,7 @@ class ClockMap(_Rows):
     """Unix time against simulated time. Each episode's first and last sample always has a row."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path, "wall_ts,sim_ts")
+        super().__init__(path, CLOCK_HEADER)
         self._due = -math.inf
         self._skipped: tuple[float, float] | None = None
 
@@ -82,7 +71,7 @@ class PoseSeries(_Rows):
     """A row for each named body at each sample, and the roster that says what they are."""
 
     def __init__(self, path: Path, roster: Path) -> None:
-        super().__init__(path, ",".join(("timestamp", "wall_time", "frame", *POSE_COLUMNS)))
+        super().__init__(path, POSE_HEADER)
         self.roster = roster
         self._entities: dict[str, dict[str, object]] = {}
         self._unnamed = 0

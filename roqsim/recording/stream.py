@@ -58,12 +58,14 @@ class StreamWriter:
 class Stream(Store):
     """Everything before the first chunk that is cut off or fails its check.
 
-    `unread` counts the bytes from there on.
+    `unread` counts the bytes from there on. `corrupt` says that the chunk failed its check, which a
+    kill or a full disk never causes.
     """
 
     def __init__(self, path: Path, *, meta_only: bool = False) -> None:
         self.path = path
         self.starts = []
+        self.corrupt = False
         self._members: dict[str, tuple[int, int]] = {}
         self._blocks: list[tuple[int, int, int]] = []
         self._file = path.open("rb")
@@ -90,10 +92,13 @@ class Stream(Store):
             if len(header := file.read(_HEADER.size)) < _HEADER.size:
                 return
             checksum, label_size, size = _HEADER.unpack(header)
-            if not label_size or size > min(self.unread, MAX_MEMBER):
+            if _HEADER.size + label_size + size > self.unread:
+                self.corrupt = size > MAX_MEMBER
                 return
+            self._check_size("a chunk", size, MAX_MEMBER)
             label, offset, payload = file.read(label_size), file.tell(), file.read(size)
-            if len(payload) < size or zlib.crc32(payload, zlib.crc32(label)) != checksum:
+            if not label or zlib.crc32(payload, zlib.crc32(label)) != checksum:
+                self.corrupt = True
                 return
             yield label.decode(errors="replace"), offset, payload
 

@@ -1,0 +1,139 @@
+"""A query's answers as JSON, CSV or arrays."""
+
+import json
+import math
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from typing import Any, BinaryIO, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.errors import InputError
+from roqsim.recording import Sample
+from roqsim.recording.files import csv_cell
+from roqsim.recording.query import Query, Subject
+
+Column = tuple[Subject, str]
+
+_GROUPS = {
+    "body": "bodies",
+    "site": "sites",
+    "joint": "joints",
+    "actuator": "actuators",
+    "sensor": "sensors",
+}
+
+
+def to_json(document: Mapping[str, Any], indent: int | None = None) -> str:
+    """Strict JSON: what is not finite becomes "Infinity", "-Infinity" or "NaN"."""
+    return json.dumps(_plain(document), indent=indent)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return list(map(_plain, value.tolist() if isinstance(value, np.ndarray) else value))
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def moment(query: Query, sample: Sample) -> dict[str, Any]:
+    """Dotted fields become nested objects."""
+    document: dict[str, Any] = {
+        "sim_time": sample.sim_time,
+        "wall_time": sample.wall_time,
+        "index": sample.index,
+        "episode": query.recording.episode,
+        "partial": query.recording.partial,
+    }
+    for (kind, name), values in query.read(sample).items():
+        group = document.setdefault(_GROUPS[kind], {}) if kind in _GROUPS else document
+        for field, value in values.items():
+            *parents, leaf = field.split(".")
+            holder = group.setdefault(name, {})
+            for parent in parents:
+                holder = holder.setdefault(parent, {})
+            holder[leaf] = value
+    return document
+
+
+def labelled(query: Query) -> dict[str, tuple[Column, Any]]:
+    """Each column with its first value, by `name.field`. A name of two kinds gets `kind:` too."""
+    names = [subject.name for subject in query.subjects]
+    shared = {name for name in names if names.count(name) > 1}
+    return {
+        f"{f'{subject.kind}:' * (subject.name in shared)}{subject.name}.{field}": (
+            (subject, field),
+            first,
+        )
+        for (subject, field), first in query.columns().items()
+        if not isinstance(first, list)
+    }
+
+
+def write_csv(query: Query, samples: Iterable[Sample], file: TextIO) -> None:
+    """A cell is empty while its subject is not in the world."""
+    columns = labelled(query)
+    for label, (_, first) in columns.items():
+        if isinstance(first, np.ndarray):
+            raise InputError(
+                f"{label} has {first.size} values a sample: write it to an --out FILE.npz"
+            )
+    origin = query.recording.meta.get("wall_start_epoch")
+    unix = f" at Unix time {origin:.6f}" if isinstance(origin, float) else ""
+    file.write(f"# wall_time is seconds since the recording started{unix}\n")
+    file.write(",".join(["sim_time", "wall_time", *map(csv_cell, columns)]) + "\n")
+    for sample in samples:
+        reading = query.read(sample)
+        cells = (_cell(reading.get(s, {}).get(field, "")) for (s, field), _ in columns.values())
+        file.write(f"{sample.sim_time!r},{sample.wall_time!r},{','.join(cells)}\n")
+
+
+def _cell(value: float | str) -> str:
+    return csv_cell(value) if isinstance(value, str) else str(value + 0)
+
+
+def collect(query: Query, samples: Iterable[Sample]) -> dict[Column, NDArray[Any]]:
+    """A row a sample. It is NaN, or an empty text, while its subject is not in the world."""
+    count = len(query.indices)
+    series = {column: _blank(first, count) for column, first in labelled(query).values()}
+    for row, sample in enumerate(samples):
+        reading = query.read(sample)
+        for (subject, field), values in series.items():
+            if (value := reading.get(subject, {}).get(field)) is not None:
+                if values.ndim > 1 and value.shape != values.shape[1:]:
+                    raise InputError(
+                        f"{subject.name} changes its size at {sample.sim_time:g} s: "
+                        "choose a span with --from or --to"
+                    )
+                values[row] = value
+    return series
+
+
+def _blank(first: Any, count: int) -> NDArray[Any]:
+    if isinstance(first, str):
+        return np.full(count, "", object)
+    if not isinstance(first, np.ndarray):
+        return np.full(count, np.nan)
+    with tempfile.TemporaryFile() as file:  # An hour of point clouds does not fit in memory.
+        try:
+            os.posix_fallocate(file.fileno(), 0, count * first.nbytes)
+        except OSError as error:
+            size = f"{count * first.nbytes / 2**20:.0f} MiB"
+            raise InputError(f"TMPDIR cannot hold a series of {size}: {error.strerror}") from None
+        values = np.memmap(file, first.dtype, "r+", shape=(count, *first.shape))
+    values[:] = np.nan
+    return values
+
+
+def write_npz(query: Query, series: Mapping[Column, NDArray[Any]], file: BinaryIO) -> None:
+    span = slice(query.indices.start, query.indices.stop)
+    arrays: dict[str, Any] = {
+        "times": query.recording.times[span],
+        "wall_times": query.recording.wall_times[span],
+    }
+    for label, (column, first) in labelled(query).items():
+        arrays[label] = series[column].astype(str) if isinstance(first, str) else series[column]
+    np.savez_compressed(file, **arrays)
