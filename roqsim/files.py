@@ -14,6 +14,19 @@ def replacing(path: Path) -> Iterator[Path]:
 
     Missing folders are made. A failure to write is an InputError.
     """
+    with _draft(path) as draft:
+        yield draft
+        draft.replace(path)
+
+
+def check_writable(path: Path) -> None:
+    """Raise now what `replacing` would raise at its start."""
+    with _draft(path):
+        pass
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"cannot write {path}: it is a folder, or not a plain file")
     draft = path.with_name(f".{os.getpid()}.{path.name[-100:]}")
@@ -21,7 +34,6 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(b"")
         yield draft
-        draft.replace(path)
     except OSError as error:
         cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot write {path}: {cause or error}") from None

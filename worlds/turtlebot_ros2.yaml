@@ -4,7 +4,7 @@ tags: [indoor]
 # The drive, lidar, IMU and camera come from the model's manifest; list one here to change its keys.
 sim:
   world: empty_room
-  view: {track: robot, distance: 3, azimuth: 130, elevation: -25}
+  view: {track: robot, distance: 4, azimuth: 20, elevation: -22}
 
 components:
   - spawn_robot:

@@ -3,7 +3,7 @@ tags: [indoor, warehouse]
 
 sim:
   world: roqsim_scenes:warehouse
-  view: {lookat: [0, 0, 0], distance: 24, azimuth: 110, elevation: -50}
+  view: {lookat: [0.3, -1.6, 0], distance: 25.5, azimuth: 100, elevation: -55}
 
 components:
   - spawn_robot:

@@ -20,6 +20,7 @@ _COMMANDS = {
     "state": "read numbers out of a recording, or plot them",
     "health": "check that a recorded run starts, keeps pace and moves",
     "recover": "pack the .npz.part of a run that was cut short",
+    "render": "draw a world, a model or a recording, as a picture or a video",
     "export": "write a model, a world or a recording in another format",
 }
 _ADDED_COMMANDS = {

@@ -65,6 +65,9 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
         help=f"record the run (default name: {DEFAULT_PATH}); also ROQSIM_RECORD",
     )
     parser.add_argument(
+        "--video", metavar="FILE", help="record the run, then draw it as an .mp4 or .webm"
+    )
+    parser.add_argument(
         "--capture-fps",
         metavar="FPS",
         help=f"samples per simulated second, as in 10 or 500/17 (default {DEFAULT_FPS})",

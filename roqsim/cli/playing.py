@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from roqsim import recording, runner
+from roqsim.cli.run_video import RunVideo
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
@@ -18,13 +19,15 @@ def play(
     connect: Callable[[Session, Pacer], Attachment] | None = None,
 ) -> int:
     """`connect` puts the session in touch with other processes, which can then reset it too."""
+    video = RunVideo(arguments.video) if arguments.video else None
     profile = Profile() if arguments.profile else None
     pacer = Pacer(arguments.pacing or world.settings.pacing)
     session = Session(world, seed=arguments.seed, profile=profile, confine=True)
     with runner.quitting_on_signals(session), session:
         if arguments.paused:
             session.run_state = RunState.PAUSED
-        recording.attach(session, path=arguments.record, fps=arguments.capture_fps)
+        path = arguments.record or (video.recording if video else None)
+        recorder = recording.attach(session, path=path, fps=arguments.capture_fps)
         if connect:
             session.attach(connect(session, pacer))
         timestep = session.simulation.dt
@@ -39,6 +42,8 @@ def play(
     print(f"{taken} steps, {simulated:g} s simulated in {wall:.3g} s{speed}")
     if profile:
         print(_table(profile, cpu, taken))
+    if video and recorder:
+        video.draw(recorder.path)
     return 0
 
 

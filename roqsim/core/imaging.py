@@ -3,7 +3,7 @@
 import enum
 import functools
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import mujoco
@@ -41,6 +41,12 @@ class Lens:
     near: float
     far: float
     fisheye: bool = False
+
+    def resized(self, width: int, height: int) -> "Lens":
+        """A centred lens with the same view from top to bottom."""
+        zoom, cx, cy = height / self.height, (width - 1) / 2, (height - 1) / 2
+        fx, fy = self.fx * zoom, self.fy * zoom
+        return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
 
     def directions(self) -> NDArray[np.float64]:
         """Height x width x 3: each pixel's unit direction in the optical frame; NaN beyond 180°."""

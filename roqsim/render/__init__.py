@@ -1,1 +1,1 @@
-"""Pictures of snapshots, taken off the stepping thread."""
+"""Pictures: for camera sensors, off the stepping thread, and for people, as stills and videos."""

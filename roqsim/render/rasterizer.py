@@ -16,10 +16,14 @@ _SOLIDS = int(mujoco.mjtCatBit.mjCAT_STATIC) | int(mujoco.mjtCatBit.mjCAT_DYNAMI
 
 
 class Rasterizer:
-    """Serves every camera from one context and one buffer. Use it on the context's thread."""
+    """Serves every camera from one context and one buffer. Use it on the context's thread.
 
-    def __init__(self, context: Context) -> None:
+    It sets the quality that suits sensors, unless told to draw `as_modelled`.
+    """
+
+    def __init__(self, context: Context, *, as_modelled: bool = False) -> None:
         self._context = context
+        self._as_modelled = as_modelled
         self._source: mujoco.MjModel | None = None
         self._size = (0, 0)
         self._buffers: mujoco.MjrContext | None = None
@@ -33,10 +37,14 @@ class Rasterizer:
             self._buffers.free()
         self._context.handle.free()
 
-    def render(self, state: State, view: View, channels: Channel) -> Picture:
+    def render(
+        self, state: State, view: View, channels: Channel, shadow_reach: float | None = None
+    ) -> Picture:
+        """`shadow_reach` spends the whole shadow map within so many metres of the camera."""
         lens = view.lens
         self._prepare(state.model, lens.width, lens.height)
         self._pose_scene(state, view)
+        self._aim_shadows(shadow_reach)
         viewport = mujoco.MjrRect(0, 0, lens.width, lens.height)
         picture, shape = Picture.empty(), (lens.height, lens.width)
         if Channel.GEOMS in channels:
@@ -56,6 +64,15 @@ class Rasterizer:
             picture.depth = np.reciprocal(inverse)
             picture.depth[depth == 0] = np.inf
         return picture
+
+    def _aim_shadows(self, reach: float | None) -> None:
+        assert self._buffers
+        model, scene = self._model, self._scene
+        self._buffers.shadowClip = reach or model.stat.extent * model.vis.map.shadowclip
+        for light in scene.lights[: scene.nlight] if reach else ():
+            if light.castshadow and light.type == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL:
+                offset = scene.camera[0].pos - light.pos
+                light.pos += offset - light.dir * (offset @ light.dir)
 
     def _segment(self, viewport: mujoco.MjrRect, shape: tuple[int, int]) -> NDArray[np.int32]:
         """Draw each shape in a colour that spells its number, and look the numbers up."""
@@ -79,11 +96,11 @@ class Rasterizer:
         self._model = model = copy.copy(source)
         model.vis.global_.offwidth, model.vis.global_.offheight = size
         quality = model.vis.quality
-        quality.offsamples = 0  # Multisampling would take depth off the pixel's centre.
-        software = self._context.software
-        if software:
-            quality.shadowsize = 0
-            quality.numslices, quality.numstacks, quality.numquads = 16, 6, 1
+        if not self._as_modelled:
+            quality.offsamples = 0  # Multisampling would take depth off the pixel's centre.
+            if self._context.software:
+                quality.shadowsize = 0
+                quality.numslices, quality.numstacks, quality.numquads = 16, 6, 1
         if self._buffers:
             self._buffers.free()
         self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -91,7 +108,7 @@ class Rasterizer:
         self._buffers.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         self._scene = mujoco.MjvScene(model, model.ngeom + model.nwrap + 1000)
         flags = self._scene.flags
-        flags[_FLAG.mjRND_SHADOW] = flags[_FLAG.mjRND_REFLECTION] = not software
+        flags[_FLAG.mjRND_SHADOW] = flags[_FLAG.mjRND_REFLECTION] = quality.shadowsize > 0
         flags[_FLAG.mjRND_HAZE] = False  # Haze is geometry, and would show up in the depth.
 
     def _pose_scene(self, state: State, view: View) -> None:

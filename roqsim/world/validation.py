@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 
 from roqsim.core.config import Config
-from roqsim.errors import Origin, Problem, suggest
+from roqsim.errors import Origin, Problem, WorldError, suggest
 from roqsim.refusals import UnknownElementError
 from roqsim.world.nodes import Items, Table, plain
 
@@ -137,3 +137,15 @@ def _config_within(annotation: Any) -> type[Config] | None:
     if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, Config):
         return annotation
     return next(filter(None, map(_config_within, get_args(annotation))), None)
+
+
+def require(config_type: type[ConfigT], node: Any, origin: Origin, subject: str = "") -> ConfigT:
+    """`node`, which was read at `origin`, as a config. Raises WorldError with every problem."""
+    if not isinstance(node, Table):
+        message = f"{subject} must be a mapping, not {describe(node)}"
+        raise WorldError(Problem("config", origin, message.lstrip()))
+    problems: list[Problem] = []
+    config = validate(config_type, node, subject, problems)
+    if problems or config is None:
+        raise WorldError(*problems)
+    return config

@@ -34,6 +34,11 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(read_text(path), str(path))
 
 
+def read_yaml_documents(path: Path) -> list[Any]:
+    """Every document of the file that is not empty. Raises WorldError."""
+    return _parse(read_text(path), str(path), lines=True, several=True)
+
+
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """A text file in UTF-8, or in UTF-16 with a byte order mark."""
     try:
@@ -52,10 +57,14 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def parse_yaml(text: str, file: str, *, lines: bool = True) -> Any:
+    return next(iter(_parse(text, file, lines=lines, several=False)), None)
+
+
+def _parse(text: str, file: str, *, lines: bool, several: bool) -> list[Any]:
     if len(text) > MAX_BYTES:
         _fail(Origin(file), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
     try:
-        return _Builder(yaml.parse(text, Loader=_LOADER), file, lines).document()
+        return _Builder(yaml.parse(text, Loader=_LOADER), file, lines).documents(several)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         cause = error.problem
@@ -86,18 +95,18 @@ class _Builder:
         self._values = 0
         self._duplicates: list[Problem] = []
 
-    def document(self) -> Any:
+    def documents(self, several: bool) -> list[Any]:
         documents: list[Any] = []
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
                 document = self._value(next(self._events), 0)
-                if document is not None and documents:
+                if document is not None and documents and not several:
                     _fail(self._origin(event), "a second document starts here; a file holds one")
                 if document is not None:
                     documents.append(document)
         if self._duplicates:
             raise WorldError(*self._duplicates)
-        return documents[0] if documents else None
+        return documents
 
     def _origin(self, event: Any) -> Origin:
         return Origin(self._file, event.start_mark.line + 1 if self._lines else None)

@@ -3,7 +3,7 @@ tags: [demo, indoor, warehouse]
 
 sim:
   world: roqsim_scenes:warehouse
-  view: {track: robot, distance: 5, azimuth: 140, elevation: -25}
+  view: {track: robot, distance: 3.2, azimuth: 175, elevation: -22}
 
 components:
   - spawn_robot:

@@ -3,7 +3,7 @@ tags: [demo, indoor, warehouse, people]
 
 sim:
   world: roqsim_scenes:warehouse
-  view: {lookat: [0, 0, 0.5], distance: 9, azimuth: 160, elevation: -25}
+  view: {lookat: [1, 0, 0.5], distance: 10, azimuth: 178, elevation: -20}
 
 components:
   - spawn_robot:

@@ -1,0 +1,86 @@
+"""Drawing a recording, for `roqsim render --state` and for `--video` after a run.
+
+With no `out`, everything is resolved and nothing is drawn. Each returns its part of the JSON line.
+"""
+
+import logging
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roqsim.cli.progress import track
+from roqsim.errors import InputError
+from roqsim.recording import Recording, Sample
+from roqsim.render import encoding
+from roqsim.render.shoot import Request, Shoot
+from roqsim.world.loader import World
+
+# How many samples, spread over the run, the view of the whole scene takes in.
+_FRAMED_SAMPLES = 24
+
+_log = logging.getLogger("roqsim")
+
+
+def still(
+    recording: Recording, request: Request, out: Path | None, at: str | None
+) -> dict[str, Any]:
+    sample = recording.at(recording.times[-1] if at is None else at)
+    shoot = _shoot(recording, request, sample)
+    if out:
+        if at is None:
+            _log.info("with no --at, this is the last sample, at %g s", sample.sim_time)
+        shoot.still(sample, out)
+    return _origin(recording, sample) | shoot.summary(sample)
+
+
+def video(
+    recording: Recording,
+    request: Request,
+    out: Path | None,
+    start: str | None = None,
+    end: str | None = None,
+) -> dict[str, Any]:
+    """One frame for each sample, at the recording's rate."""
+    indices = recording.indices(start, end)
+    first, last = recording.times[indices[0]], recording.times[indices[-1]]
+    opening = recording.at(first)
+    shoot = _shoot(recording, request, opening)
+    if out:
+        samples = track(recording.range(start, end), len(indices), "frames")
+        with closing(samples), closing(shoot.frames(samples)) as frames:
+            encoding.write_video(frames, out, shoot.size, recording.fps)
+    span = {"from": first, "to": last, "frames": len(indices), "fps": float(recording.fps)}
+    return _origin(recording, opening) | span | shoot.summary(opening)
+
+
+def confirm_world(recording: Recording, world: World) -> None:
+    """A recording holds its world, so one that is named beside it can only be right or wrong."""
+    recorded = set(recording.at(recording.times[0]).scene.entities)
+    declared = {entity.name for entity in world.plan.entities}
+    if missing := declared - recorded:
+        raise InputError(
+            f"{recording.path} was not recorded in {world.listing.name}: it has no "
+            f"{', '.join(sorted(missing))}. It holds its own world, so leave the target out"
+        )
+    _log.info("%s holds its own world, which is what is drawn", recording.path)
+
+
+def _shoot(recording: Recording, request: Request, first: Sample) -> Shoot:
+    spread = np.unique(np.linspace(0, len(recording) - 1, _FRAMED_SAMPLES).astype(int))
+    others = [recording.at(time) for time in recording.times[spread]]
+    if request.aims:
+        return Shoot(request, [first, *others], recording.view.model_dump(exclude_defaults=True))
+    return Shoot(replace(request, no_ceiling=True), others, {})
+
+
+def _origin(recording: Recording, sample: Sample) -> dict[str, Any]:
+    return {
+        "state": str(recording.path),
+        "episode": recording.episode,
+        "partial": recording.partial,
+        "sim_time": sample.sim_time,
+        "index": sample.index,
+    }

@@ -1,0 +1,39 @@
+"""`--video`: a run is recorded, and drawn once it has ended."""
+
+import logging
+import os
+from pathlib import Path
+
+from roqsim.errors import InputError
+from roqsim.files import check_writable
+
+
+class RunVideo:
+    """Raises InputError at once if the file could not be written, so that no run is wasted."""
+
+    def __init__(self, name: str) -> None:
+        from roqsim.render.encoding import is_video
+
+        folder = os.getenv("RUN_OUTPUT_DIR") or os.getenv("OUTPUT_DIR") or ""
+        self._path = folder / Path(name).expanduser()
+        if not is_video(self._path):
+            raise InputError(f"--video {name} must end in .mp4 or .webm")
+        check_writable(self._path)
+
+    @property
+    def recording(self) -> Path | None:
+        """Where to record without `--record`: beside the video, unless ROQSIM_RECORD names a file."""
+        named = os.getenv("ROQSIM_RECORD", "").endswith(".npz")
+        return None if named else self._path.absolute().with_suffix(".npz")
+
+    def draw(self, archive: Path) -> None:
+        from roqsim.cli import replaying
+        from roqsim.recording import open_recording
+        from roqsim.render.shoot import Request
+
+        log = logging.getLogger("roqsim")
+        with open_recording(archive) as recording:
+            if recording.episodes > 1:
+                log.info("the video shows the last of %d episodes", recording.episodes)
+            replaying.video(recording, Request(video=True), self._path)
+        log.info("wrote the video to %s", self._path)

@@ -1,0 +1,125 @@
+"""The two cameras that a picture is taken through: one that orbits, and one that the world has."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from roqsim.core.endpoints import ImageOutput
+from roqsim.core.geometry import Pose, quat, vec3
+from roqsim.core.imaging import View
+from roqsim.core.names import unique
+from roqsim.core.state import Frame
+from roqsim.errors import InputError
+from roqsim.render import framing
+from roqsim.render.framing import Field, Subject
+from roqsim.render.paths import CameraPath
+from roqsim.render.views import BEHIND, Moment, Orbit, Size, tracked
+
+_OVERVIEW_AZIMUTH, _OVERVIEW_ELEVATION = 100.0, -55.0
+_CHASE_ELEVATION = -25.0
+# A MuJoCo camera looks along -z with y up.
+_OPTICAL = Pose(orientation=(0.0, 1.0, 0.0, 0.0))
+
+
+class OrbitCamera:
+    """`stated` has keys of `sim.view`; those left out are chosen so as to frame `moments`.
+
+    `path` then moves the keys that it states. Raises InputError if no moment has what is tracked.
+    """
+
+    def __init__(
+        self,
+        stated: Mapping[str, Any],
+        moments: Sequence[Moment],
+        field: Field,
+        path: CameraPath | None = None,
+    ) -> None:
+        keys = {name: value for name, value in stated.items() if value is not None}
+        self._track: str | None = keys.pop("track", None)
+        self._follows = bool(keys.pop("follow_heading", False) and self._track)
+        self._field, self._path = field, path
+        if self._track:
+            azimuth = BEHIND if self._follows else moments[0].state.model.vis.global_.azimuth
+            moment, subject = first_with(self._track, moments)
+            self._last_seen = tracked(moment, self._track)
+            base = Orbit(self._last_seen[0], 1 + 2 * subject.diameter, azimuth, _CHASE_ELEVATION)
+        else:
+            points = np.concatenate([framing.scene_points(moment.state) for moment in moments])
+            elevation = keys.get("elevation", _OVERVIEW_ELEVATION)
+            width, depth, _ = np.ptp(points, axis=0)  # The longer side goes across the picture.
+            azimuth = keys.get("azimuth", _OVERVIEW_AZIMUTH + (90 if depth > 1.2 * width else 0))
+            base = field.fit(points, azimuth, elevation)
+        self._base = base._replace(**keys)
+
+    def keys(self, moment: Moment) -> dict[str, Any]:
+        """The camera at `moment`, in the words of `--view`."""
+        orbit, moved = self._base, self._path.at(moment.sim_time) if self._path else {}
+        if self._track:
+            with suppress(InputError):  # While it is not in the world, the camera waits.
+                self._last_seen = tracked(moment, self._track)
+            orbit = orbit._replace(lookat=self._last_seen[0])
+        # Rounded before it is used, so that the printed camera gives the very same picture.
+        keys = {
+            name: np.round(value, 6).tolist() for name, value in (orbit._asdict() | moved).items()
+        }
+        return keys | {"track": self._track, "follow_heading": self._follows}
+
+    def view(self, moment: Moment, size: Size) -> View:
+        keys = self.keys(moment)
+        heading = self._last_seen[1] - BEHIND if self._follows else 0.0
+        orbit = Orbit(
+            vec3(keys["lookat"]), keys["distance"], keys["azimuth"] + heading, keys["elevation"]
+        )
+        return orbit.view(size, self._field.fovy)
+
+
+class WorldCamera:
+    """A camera component by its address or label, or an MJCF camera. It keeps its vertical view."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def keys(self, moment: Moment) -> dict[str, Any]:
+        return {"name": self._name}
+
+    def own_size(self, moment: Moment) -> Size | None:
+        """A component's resolution."""
+        found = self._find(moment)
+        return Size(found.lens.width, found.lens.height) if isinstance(found, View) else None
+
+    def view(self, moment: Moment, size: Size) -> View:
+        found, state = self._find(moment), moment.state
+        if isinstance(found, View):
+            return replace(found, lens=found.lens.resized(*size))
+        state.update_velocities()
+        mujoco.mj_camlight(state.model, state.data)
+        turn, body = np.empty(4), int(state.model.cam_bodyid[found])
+        mujoco.mju_mat2Quat(turn, state.data.cam_xmat[found])
+        pose = Pose(vec3(state.data.cam_xpos[found]), quat(turn)) @ _OPTICAL
+        lens = Orbit(pose.position, 2.0, 0, 0).view(size, state.model.cam_fovy[found]).lens
+        return View(Frame(body, pose.relative_to(state.body_pose(body))), lens)
+
+    def _find(self, moment: Moment) -> View | int:
+        name, scene = self._name, moment.scene
+        offered: dict[str, View | int] = {
+            port.component: port.endpoint.view()
+            for port in scene.ports.values()
+            if isinstance(port.endpoint, ImageOutput)
+        }
+        offered |= scene.names.all("camera")
+        if not offered:
+            raise InputError(f"there is no camera at {moment.sim_time:g} s; use --view or --focus")
+        short = [full for full in offered if full.endswith((f".{name}", f"/{name}"))]
+        return offered[unique("camera", name, [name] if name in offered else short, offered)]
+
+
+def first_with(name: str, moments: Sequence[Moment]) -> tuple[Moment, Subject]:
+    """The first moment in which `name` is in the world."""
+    for moment in moments[:-1]:
+        with suppress(InputError):
+            return moment, Subject.named(moment, name)
+    return moments[-1], Subject.named(moments[-1], name)

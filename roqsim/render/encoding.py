@@ -1,0 +1,58 @@
+"""Frames into picture and video files. The extension chooses the format."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from roqsim.errors import InputError
+from roqsim.files import replacing
+from roqsim.render.views import Size
+
+_JPEG = {"quality": 88, "optimize": True, "subsampling": 0}
+_STILLS: dict[str, dict[str, Any]] = {".png": {}, ".jpg": _JPEG, ".jpeg": _JPEG}
+_VIDEOS = {
+    ".webm": ("libvpx-vp9", {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
+    ".mp4": ("libx264", {"crf": "20", "preset": "veryfast"}),
+}
+# FFmpeg converts RGB by BT.601, and players guess another matrix unless they are told.
+_COLORS = {"colorspace": "smpte170m", "color_range": "tv"}
+
+
+def is_video(path: Path) -> bool:
+    """Raises InputError if `path` names neither a picture nor a video."""
+    if path.suffix.lower() not in (*_STILLS, *_VIDEOS):
+        raise InputError(
+            f"{path} is neither a picture ({', '.join(_STILLS)}) nor a video ({', '.join(_VIDEOS)})"
+        )
+    return path.suffix.lower() in _VIDEOS
+
+
+def write_still(frame: Image.Image, path: Path) -> None:
+    with replacing(path) as draft:
+        frame.save(draft, **_STILLS[path.suffix.lower()])
+
+
+def write_video(frames: Iterable[Image.Image], path: Path, size: Size, fps: Fraction) -> int:
+    """Returns the number of frames. `size` is even in both directions."""
+    import av
+
+    codec, options = _VIDEOS[path.suffix.lower()]
+    layout = {"movflags": "+faststart"} if codec == "libx264" else {}
+    count = 0
+    with replacing(path) as draft:
+        try:
+            with av.open(str(draft.absolute()), "w", options=layout) as container:
+                stream: Any = container.add_stream(codec, fps, options | _COLORS)
+                stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
+                for count, frame in enumerate(frames, 1):
+                    picture = av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")
+                    picture.pts, picture.time_base = count - 1, 1 / fps
+                    container.mux(stream.encode(picture))
+                container.mux(stream.encode())
+        except av.FFmpegError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return count

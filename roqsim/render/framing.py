@@ -1,0 +1,165 @@
+"""Where to put a camera that nobody has placed, and what is in its way."""
+
+import itertools
+import logging
+import math
+import re
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.geometry import vec3
+from roqsim.core.imaging import VISIBLE_GROUPS
+from roqsim.core.state import State
+from roqsim.errors import InputError
+from roqsim.render.views import Moment, Orbit, axes
+
+Geoms = NDArray[np.intp]
+Points = NDArray[np.float64]
+
+# From the front left, measured from a body's heading, and a little from above.
+_PORTRAIT_AZIMUTH = 215.0
+_FOCUS_ELEVATIONS = (-25.0, -40.0, -10.0, -60.0, -85.0)
+_SIGNS = np.array(list(itertools.product((-1, 1), repeat=3)))
+_CEILING_NAME = re.compile(r"(?i)(?<![a-z])(ceiling|roof)")
+_HEADROOM = 1.8
+
+_log = logging.getLogger("roqsim")
+
+
+class Field(NamedTuple):
+    """A field of view: degrees from top to bottom, and width over height."""
+
+    fovy: float
+    aspect: float
+
+    def fit(self, points: Points, azimuth: float, elevation: float, margin: float = 1.04) -> Orbit:
+        """The nearest camera at these angles that sees every point, with the points centred."""
+        turn = axes(azimuth, elevation)
+        local = points @ turn.T
+        slopes = math.tan(math.radians(self.fovy) / 2) / margin * np.array([self.aspect, 1.0])
+        # Push each side of the frustum against the points; opposite sides meet at an eye.
+        high = (local[:, :2] - slopes * local[:, 2:]).max(axis=0)
+        low = (local[:, :2] + slopes * local[:, 2:]).min(axis=0)
+        eye = ((low - high) / (2 * slopes)).min()
+        depth = (local[:, 2].min() + local[:, 2].max()) / 2
+        lookat = np.array([*(high + low) / 2, depth]) @ turn
+        return Orbit(vec3(lookat), max(float(depth - eye), 1e-3), azimuth, elevation)
+
+
+def visible_solids(model: mujoco.MjModel) -> Geoms:
+    """Planes are left out: a floor would dwarf what stands on it."""
+    drawn = VISIBLE_GROUPS.take(model.geom_group, mode="clip").astype(bool)
+    return np.flatnonzero(drawn & (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE))
+
+
+def corners(state: State, geoms: Geoms) -> Points:
+    """Eight rows for each geom: its own box, in the world."""
+    state.update_poses()
+    boxes, data = state.model.geom_aabb[geoms], state.data
+    local = boxes[:, None, :3] + boxes[:, None, 3:] * _SIGNS
+    turned = local @ data.geom_xmat[geoms].reshape(-1, 3, 3).transpose(0, 2, 1)
+    return np.asarray(turned + data.geom_xpos[geoms, None]).reshape(-1, 3)
+
+
+def scene_points(state: State) -> Points:
+    """Points around everything; in a world of planes alone, around MuJoCo's extent."""
+    points, statistic = corners(state, visible_solids(state.model)), state.model.stat
+    return points if len(points) else statistic.center + _SIGNS * (0.5, 0.5, 0) * statistic.extent
+
+
+class Subject(NamedTuple):
+    """Something to take a picture of, at one moment. `heading` is degrees."""
+
+    geoms: Geoms
+    points: Points
+    heading: float
+
+    @classmethod
+    def named(cls, moment: Moment, name: str) -> "Subject":
+        """An entity, a body or a site's body with all below it, or a geom."""
+        state, model = moment.state, moment.state.model
+        try:
+            frame = moment.scene.frame(name)
+        except InputError:
+            if name not in (known := moment.scene.names.all("geom")):
+                raise
+            geoms = np.array([known[name]])
+            return cls(geoms, np.clip(corners(state, geoms), -1e4, 1e4), 0.0)
+        below = np.arange(model.nbody) == frame.body
+        for body in range(frame.body + 1, model.nbody):
+            below[body] = below[model.body_parentid[body]]
+        geoms, pose = visible_solids(model), state.pose(frame)
+        geoms = geoms[below[model.geom_bodyid[geoms]]]
+        points = corners(state, geoms) if len(geoms) else pose.position + 0.2 * _SIGNS
+        return cls(geoms, points, math.degrees(pose.yaw))
+
+    @property
+    def diameter(self) -> float:
+        return float(np.linalg.norm(np.ptp(self.points, axis=0)))
+
+
+def focus(state: State, subject: Subject, field: Field, margin: float) -> Orbit:
+    """A three-quarter view, or the nearest thing to one from which most of `subject` is in sight."""
+    boxes = subject.points.reshape(-1, 8, 3)
+    centres = boxes.mean(axis=1, keepdims=True)
+    targets = (centres + 0.5 * (boxes - centres)).reshape(-1, 3)
+    targets = targets[:: 1 + len(targets) // 100]
+    turns = sorted(range(-165, 181, 15), key=abs)
+    best: tuple[float, Orbit] | None = None
+    for room, elevation, turn in itertools.product((margin, 1.04), _FOCUS_ELEVATIONS, turns):
+        azimuth = (subject.heading + _PORTRAIT_AZIMUTH + turn) % 360
+        orbit = field.fit(subject.points, azimuth, elevation, room)
+        share = _share_in_sight(state, np.array(orbit.eye), targets, subject.geoms)
+        if share == 1:
+            return orbit
+        if best is None or share > best[0] + 0.02:
+            best = share, orbit
+    assert best
+    if best[0] < 0.5:
+        _log.warning("no viewpoint has a clear line of sight; try --no-ceiling, or --view")
+    return best[1]
+
+
+def _share_in_sight(state: State, eye: Points, targets: Points, own: Geoms) -> float:
+    rays = targets - eye
+    hit, reach = np.empty(len(rays), np.int32), np.empty(len(rays))
+    mujoco.mj_multiRay(
+        state.model, state.data, eye, rays.ravel(), VISIBLE_GROUPS, True, -1,
+        hit, reach, None, len(rays), mujoco.mjMAXVAL,
+    )  # fmt: skip
+    return float(np.mean((hit < 0) | (reach >= 1) | np.isin(hit, own)))
+
+
+def ceiling(state: State) -> Geoms:
+    """Fixed geoms that are named a ceiling or roof, or that roof a third of the scene between them.
+
+    What lies wholly above the underside of such a roof goes with it.
+    """
+    model = state.model
+    state.update_poses()
+    fixed = model.body_weldid[model.geom_bodyid] == 0
+    named = [
+        geom
+        for geom in np.flatnonzero(fixed).tolist()
+        if _CEILING_NAME.search(
+            f"{model.geom(geom).name} {model.body(model.geom_bodyid[geom]).name}"
+        )
+    ]
+    down = state.data.geom_xmat[:, 8] < -0.99
+    planes = np.flatnonzero(down & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE))
+    found = {*named, *planes.tolist()}
+    solids = visible_solids(model)
+    if len(solids := solids[fixed[solids]]):
+        boxes = corners(state, solids).reshape(-1, 8, 3)
+        low, extent = boxes.min(axis=1), np.ptp(boxes, axis=1)
+        # Slabs in the upper third, so that shelves and upper floors stay.
+        bottom, top = min(low[:, 2].min(), 0.0), boxes[..., 2].max()
+        high = low[:, 2] >= bottom + max(_HEADROOM, (top - bottom) * 2 / 3)
+        slabs = high & (extent[:, 2] < extent[:, :2].min(axis=1) / 2)
+        footprint = np.ptp(boxes.reshape(-1, 3), axis=0)[:2].prod()
+        if extent[slabs, :2].prod(axis=1).sum() > footprint / 3:
+            found.update(solids[low[:, 2] >= low[slabs, 2].min()].tolist())
+    return np.array(sorted(found), np.intp)

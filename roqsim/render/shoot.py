@@ -1,0 +1,142 @@
+"""One render: from what was asked to a camera, and from moments to frames."""
+
+import logging
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from roqsim.core.scene import Scene
+from roqsim.core.state import State
+from roqsim.errors import InputError
+from roqsim.render import encoding, framing, overlays
+from roqsim.render.cameras import OrbitCamera, WorldCamera, first_with
+from roqsim.render.framing import Field
+from roqsim.render.overlays import Overlay
+from roqsim.render.paths import CameraPath
+from roqsim.render.studio import Quality, Stagehand, Studio
+from roqsim.render.views import Moment, Size
+
+_STILL_SIZE, _VIDEO_SIZE = Size(1280, 720), Size(960, 540)
+# The picture's size over its subject's.
+_MODEL_MARGIN, _FOCUS_MARGIN = 1.3, 1.8
+
+_log = logging.getLogger("roqsim")
+
+
+class Instant(NamedTuple):
+    """A moment that is no recording's."""
+
+    sim_time: float
+    state: State
+    scene: Scene
+
+
+@dataclass(frozen=True)
+class Request:
+    """`view` holds only the keys that were stated. `camera` rules out `view`, `focus` and `path`."""
+
+    video: bool = False
+    size: Size | None = None
+    quality: Quality | None = None
+    view: Mapping[str, Any] = field(default_factory=dict)
+    focus: str | None = None
+    camera: str | None = None
+    path: CameraPath | None = None
+    no_ceiling: bool = False
+    overlays: Sequence[Overlay[Any]] = ()
+
+    @property
+    def aims(self) -> bool:
+        """Whether it says where the camera is, apart from any path."""
+        return bool(self.view or self.focus or self.camera)
+
+
+class Shoot:
+    """Raises InputError for a request that the world cannot meet. Only `frames` needs GL.
+
+    `moments` are those to frame, the most important first. `own_view` is the world's
+    `sim.view`, which the request's keys are laid over. `model` names an entity that stands alone.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        moments: Sequence[Moment],
+        own_view: Mapping[str, Any],
+        model: str | None = None,
+    ) -> None:
+        self._request = request
+        self._drawn_with: dict[str, str] = {}
+        self.camera: OrbitCamera | WorldCamera
+        self.size = request.size or (_VIDEO_SIZE if request.video else _STILL_SIZE)
+        stagehand = Stagehand(no_ceiling=request.no_ceiling)
+        moments = [Instant(m.sim_time, stagehand.dress(m.state), m.scene) for m in moments]
+        self._ceiling_geoms = stagehand.removed
+        if request.camera:
+            self.camera = WorldCamera(request.camera)
+            own = self.camera.own_size(moments[0])
+            if own and request.video:
+                own = Size(*(side + side % 2 for side in own))
+            self.size = request.size or own or self.size
+        else:
+            self.camera = self._orbiting(moments, own_view, model)
+        if request.video and (self.size.width % 2 or self.size.height % 2):
+            raise InputError("a video's width and height must be even")
+
+    def _orbiting(
+        self, moments: Sequence[Moment], own_view: Mapping[str, Any], model: str | None
+    ) -> OrbitCamera:
+        request, base = self._request, dict(own_view)
+        field = Field(moments[0].state.model.vis.global_.fovy, self.size.width / self.size.height)
+        if name := request.focus or (None if base else model):
+            moment, subject = first_with(name, moments)
+            margin = _FOCUS_MARGIN if request.focus else _MODEL_MARGIN
+            orbit = framing.focus(moment.state, subject, field, margin)
+            azimuth, elevation = (
+                getattr(orbit, key) if request.view.get(key) is None else request.view[key]
+                for key in ("azimuth", "elevation")
+            )
+            base = field.fit(subject.points, azimuth, elevation, margin)._asdict()
+            if request.video and name not in moment.scene.names.all("geom"):
+                base["track"] = name
+        keys = base | dict(request.view)
+        if keys.get("track") and request.view.get("lookat") and "track" not in request.view:
+            _log.warning(
+                "`lookat` has no effect while %r is tracked; add track=null", keys["track"]
+            )
+        if request.view.get("follow_heading") and not keys.get("track"):
+            raise InputError("follow_heading=true needs something to follow: add track=NAME")
+        if request.view.get("follow_heading") and not base.get("follow_heading"):
+            keys["azimuth"] = request.view.get("azimuth")  # The world's is a compass bearing.
+        return OrbitCamera(keys, moments, field, request.path)
+
+    def summary(self, moment: Moment) -> dict[str, Any]:
+        """What the picture of `moment` is, and what drew it if it has been drawn."""
+        path = self._request.path
+        return {
+            **self.size._asdict(),
+            "camera": self.camera.keys(moment),
+            "ceiling_removed": bool(self._ceiling_geoms),
+            **({"keyframes": path.keyframes} if path else {}),
+            **self._drawn_with,
+        }
+
+    def still(self, moment: Moment, path: Path) -> None:
+        (frame,) = self.frames([moment])
+        encoding.write_still(frame, path)
+
+    def frames(self, moments: Iterable[Moment]) -> Generator[Image.Image, None, None]:
+        """One for each moment. Close the iterator to release the GL context early."""
+        request = self._request
+        studio = Studio(request.quality, video=request.video, no_ceiling=request.no_ceiling)
+        self._drawn_with = {"renderer": studio.renderer, "quality": studio.quality}
+        with closing(studio):
+            for moment in moments:
+                frame = studio.draw(moment.state, self.camera.view(moment, self.size))
+                for overlay in request.overlays:
+                    overlays.paint(overlay, moment, frame)
+                yield frame

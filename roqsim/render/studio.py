@@ -1,0 +1,116 @@
+"""Drawing for people: shadows, round shapes and smooth edges, on the cameras' own back ends."""
+
+import copy
+import logging
+import math
+from dataclasses import replace
+from typing import Literal
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+from roqsim.core.imaging import Channel, Picture, View
+from roqsim.core.snapshot import Snapshot
+from roqsim.core.state import State
+from roqsim.render import fisheye, framing, gl
+from roqsim.render.rasterizer import Rasterizer
+from roqsim.render.raycaster import Raycaster
+
+Quality = Literal["fast", "good", "best"]
+
+# Side of the shadow map, samples a pixel, and slices of a round shape.
+_SETTINGS = {"fast": (0, 0, 24), "good": (4096, 4, 40), "best": (4096, 4, 64)}
+# `best` draws twice as large and scales down, up to this many pixels of output.
+_MOST_OVERSAMPLED = 1920 * 1200
+_HIDDEN_GROUP = 3
+
+_log = logging.getLogger("roqsim")
+
+
+class Stagehand:
+    """Gives each state the model that pictures are taken of, and leaves the original alone."""
+
+    def __init__(self, *, no_ceiling: bool, quality: Quality = "fast") -> None:
+        self.removed = 0
+        self._no_ceiling, self._quality = no_ceiling, quality
+        self._source: mujoco.MjModel | None = None
+
+    def dress(self, state: State, reuse: State | None = None) -> State:
+        if state.model is not self._source:
+            self._source, self._model = state.model, self._dressed(state)
+        snapshot = replace(Snapshot.take(state, 0, 0, {}), model=self._model)
+        return snapshot.restore(reuse)
+
+    def _dressed(self, state: State) -> mujoco.MjModel:
+        model = copy.copy(state.model)
+        if self._no_ceiling:
+            ceiling = framing.ceiling(state)
+            model.geom_group[ceiling], self.removed = _HIDDEN_GROUP, len(ceiling)
+        quality = model.vis.quality
+        quality.shadowsize, quality.offsamples, quality.numslices = _SETTINGS[self._quality]
+        quality.numstacks, quality.numquads = quality.numslices // 2, 1
+        if not model.nlight:  # MuJoCo's headlight alone is gloomy.
+            headlight = model.vis.headlight
+            headlight.ambient = np.maximum(headlight.ambient, 0.4)
+            headlight.diffuse = np.maximum(headlight.diffuse, 0.55)
+        return model
+
+
+class Studio:
+    """Holds a GL context until it is closed; use it on one thread. Without GL it ray-casts.
+
+    With no `quality`, a still gets the best, and a video what the GL at hand draws quickly.
+    """
+
+    def __init__(self, quality: Quality | None, *, video: bool, no_ceiling: bool) -> None:
+        context = gl.open_context()
+        self._backend: Rasterizer | Raycaster
+        if context:
+            self._backend = Rasterizer(context, as_modelled=True)
+        else:
+            _log.warning(
+                "no OpenGL is available, so the picture is ray-cast, without textures or shadows. "
+                "For full pictures install OSMesa or EGL (apt install libosmesa6)."
+            )
+            self._backend = Raycaster()
+        slow = context is None or context.software
+        self.renderer = context.backend if context else "raycast"
+        self.quality: Quality = quality or ("best" if not video else "fast" if slow else "good")
+        self._stagehand = Stagehand(no_ceiling=no_ceiling, quality=self.quality)
+        self._state: State | None = None
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def draw(self, state: State, view: View) -> Image.Image:
+        state = self._state = self._stagehand.dress(state, self._state)
+        backend, lens = self._backend, view.lens
+        factor = (
+            2 if self.quality == "best" and lens.width * lens.height <= _MOST_OVERSAMPLED else 1
+        )
+        view = replace(view, lens=lens.resized(factor * lens.width, factor * lens.height))
+        if lens.fisheye:
+            picture = fisheye.render(
+                lambda face: backend.render(state, face, Channel.COLOR), view, Channel.COLOR
+            )
+        elif self.quality == "best" and isinstance(backend, Rasterizer):
+            picture = _with_sharp_shadows(backend, state, view)
+        else:
+            picture = backend.render(state, view, Channel.COLOR)
+        return Image.fromarray(picture.color).reduce(factor)
+
+
+def _with_sharp_shadows(rasterizer: Rasterizer, state: State, view: View) -> Picture:
+    """One shadow map over a whole hall is coarse from close by, so what is near is drawn again."""
+    lens, eye = view.lens, state.pose(view.frame).position
+    everything = float(np.linalg.norm(framing.scene_points(state) - eye, axis=1).max())
+    usual = state.model.stat.extent * state.model.vis.map.shadowclip
+    first = everything if everything < usual else None
+    picture = rasterizer.render(state, view, Channel.COLOR | Channel.DEPTH, first)
+    reach = 3 * float(np.median(picture.depth[::8, ::8]))
+    if reach < min(everything, usual):
+        slant = math.hypot(1, lens.cx / lens.fx, lens.cy / lens.fy)  # Range over depth, at most.
+        near = picture.depth < reach / slant
+        picture.color[near] = rasterizer.render(state, view, Channel.COLOR, reach).color[near]
+    return picture
