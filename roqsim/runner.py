@@ -47,6 +47,13 @@ def run(
     return taken
 
 
+def take(session: Session, pacer: Pacer, steps: int) -> None:
+    """Go on for exactly `steps`, keeping the pace of the call before. A pause holds it up."""
+    session.serve()
+    while steps > 0 and session.run_state is not RunState.QUITTING:
+        steps -= _turn(session, pacer, steps)
+
+
 def _turn(session: Session, pacer: Pacer, most: int) -> int:
     if session.stepping:
         session.serve()

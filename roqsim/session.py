@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 
-from roqsim import scene_commands
+from roqsim import changes, scene_commands
 from roqsim.core import commands
-from roqsim.core.commands import Command, RunState, Step
+from roqsim.core.commands import Command, RunState, SetRunState, Step
 from roqsim.core.profile import Profile
 from roqsim.core.simulation import Simulation
 from roqsim.errors import DivergenceError, InputError, StateError
@@ -41,6 +41,7 @@ class _Stepping:
     command: Step
     future: "Future[None]"
     done: int = 0
+    awaited: bool = True
 
 
 class Session:
@@ -61,6 +62,7 @@ class Session:
         """`seed` is given to the worlds that are loaded later."""
         self.run_state = RunState.PLAYING
         self.renderer = RenderWorker()
+        self.wait_for_images = False  # While playing; a Step always waits.
         self._seed = seed
         self._profile = profile
         self._resolver = replace(world.resolver, confined=confine)
@@ -117,6 +119,12 @@ class Session:
             self._refuse_waiting()
         return future
 
+    def wake(self) -> None:
+        """End a wait in `serve`, so that the attachments catch up. For any thread."""
+        nothing: Future[RunState] = Future()
+        nothing.cancel()
+        self._queue.put((commands.GetRunState(), nothing))
+
     def _refuse_waiting(self) -> None:
         while True:
             try:
@@ -152,7 +160,7 @@ class Session:
             if self._stepping:
                 self._continue(self._stepping[0], most)
             elif self.run_state is RunState.PLAYING:
-                simulation.advance(most, wait_for_images=False)
+                simulation.advance(most, wait_for_images=self.wait_for_images)
         except DivergenceError as error:
             self.run_state = RunState.PAUSED
             self._interrupt(str(error))
@@ -214,10 +222,12 @@ class Session:
         match command:
             case commands.GetRunState():
                 result = self.run_state
-            case commands.SetRunState(target):
+            case SetRunState(target):
                 self._change_run_state(target)
             case commands.Reset(time, state, spawned):
                 self._reset(time=time, state=state, spawned=spawned)
+            case commands.Batch():
+                self._batch(command)
             case commands.LoadWorld():
                 world, notes = load_requested(command, for_seed(self._seed), self._resolver)
                 self._replace(Loaded(world, Simulation(world.plan, self.renderer, self._profile)))
@@ -236,6 +246,29 @@ class Session:
         if not isinstance(command, commands.Write):
             self._sync(changed=True)
         return cast(Result, result)
+
+    def _batch(self, batch: commands.Batch) -> None:
+        world, simulation = self._require_world()
+        wishes = [c for c in batch.commands if isinstance(c, SetRunState | Step)]
+        for wish in wishes:
+            changes.check_wish(wish, self.run_state, simulation)
+        confined = batch.confined or self._resolver.confined
+        resolver = replace(self._resolver, base=world.resolver.base, confined=confined)
+        others = [c for c in batch.commands if not isinstance(c, SetRunState | Step)]
+        changes.apply(others, simulation, world, resolver)
+        for wish in wishes:
+            target = wish.target if isinstance(wish, SetRunState) else RunState.PAUSED
+            if target is not self.run_state:
+                self._change_run_state(target)
+            if isinstance(wish, Step):
+                self._queue_steps(wish.steps)
+
+    def _queue_steps(self, steps: int) -> None:
+        """Steps that nobody awaits add up in one job, so that a flood of them takes no memory."""
+        if self._stepping and not (last := self._stepping[-1]).awaited:
+            last.command = Step(last.command.steps + steps)
+        else:
+            self._stepping.append(_Stepping(Step(steps), Future(), awaited=False))
 
     def _end_run(self, reason: str) -> None:
         self._interrupt(reason)

@@ -1,8 +1,10 @@
 """Colour and depth cameras."""
 
+import functools
 import json
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import mujoco
@@ -19,16 +21,16 @@ from roqsim.core.geometry import Pose, conjugate, quat, vec3
 from roqsim.core.imaging import Channel, Lens, Picture, View
 from roqsim.core.scope import Scope
 from roqsim.core.snapshot import Snapshot
-from roqsim.core.state import Frame
+from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import CameraInfo, CompressedImage, Image, PointCloud
 
 MAX_PIXELS_A_SIDE = 4096
 
 # The optical frame (z forward, y down), seen from a body frame and from a MuJoCo camera.
-_OPTICAL_IN_BODY = Pose(orientation=(0.5, -0.5, 0.5, -0.5))
+OPTICAL_IN_BODY = Pose(orientation=(0.5, -0.5, 0.5, -0.5))
 _OPTICAL_IN_MUJOCO = Pose(orientation=(0.0, 1.0, 0.0, 0.0))
-_BODY_IN_OPTICAL = Pose(orientation=conjugate(_OPTICAL_IN_BODY.orientation))
+BODY_IN_OPTICAL = Pose(orientation=conjugate(OPTICAL_IN_BODY.orientation))
 # Metres. Colour goes on beyond the depth's range.
 _FARTHEST_DRAWN = 1000.0
 
@@ -47,6 +49,9 @@ class CameraConfig(MountConfig):
     )
     lens: Literal["pinhole", "fisheye"] = key("pinhole", "A fisheye is equidistant, up to 360°.")
     rate_hz: Rate = key(10.0, "Images per simulated second.")
+    source: Literal["simulator", "manual"] = key(
+        "simulator", "A `manual` camera is drawn by the client of the TCP stream."
+    )
     topic_prefix: Topic = key("camera", "Start of every topic's name.")
     compressed: bool = key(True, "Offer the `compressed` and `compressedDepth` topics.")
     jpeg_quality: int = key(95, "Quality of `compressed`.", ge=1, le=100)
@@ -66,6 +71,8 @@ class CameraConfig(MountConfig):
             raise ValueError("`near` and `clip_near` must be below `clip_far`")
         if self.lens == "pinhole" and (self.fovy or 0) >= 180:
             raise ValueError("a pinhole's `fovy` must be below 180; try `lens: fisheye`")
+        if self.source == "manual" and (self.segmentation or self.lens != "pinhole"):
+            raise ValueError("a `manual` camera is a pinhole without `segmentation`")
         return self
 
 
@@ -102,7 +109,7 @@ class Camera(Component[CameraConfig]):
         config, model = self.config, scope.model
         if config.body or config.site or not config.camera:
             mounted = config.locate(scope)
-            return Frame(mounted.body, mounted.offset @ _OPTICAL_IN_BODY), self.default_fovy
+            return Frame(mounted.body, mounted.offset @ OPTICAL_IN_BODY), self.default_fovy
         try:
             camera = scope.id("camera", config.camera)
         except NotFoundError as error:
@@ -113,7 +120,7 @@ class Camera(Component[CameraConfig]):
         optical = (
             Pose(vec3(model.cam_pos[camera]), quat(model.cam_quat[camera])) @ _OPTICAL_IN_MUJOCO
         )
-        offset = optical @ _BODY_IN_OPTICAL @ config.offset @ _OPTICAL_IN_BODY
+        offset = optical @ BODY_IN_OPTICAL @ config.offset @ OPTICAL_IN_BODY
         return Frame(int(model.cam_bodyid[camera]), offset), float(model.cam_fovy[camera])
 
     def endpoints(self) -> Iterator[Endpoint]:
@@ -149,9 +156,32 @@ class Camera(Component[CameraConfig]):
     ) -> ImageOutput:
         config = self.config
         topic = f"{config.topic_prefix}/{topic}"
-        return ImageOutput(name, kind, topic, config.rate_hz, self._view, channels, develop)
+        if config.source == "manual":
+            channels, develop = Channel.NONE, functools.partial(self._from_supplied, develop)
+        return ImageOutput(name, kind, topic, config.rate_hz, self.view, channels, develop)
 
-    def _view(self) -> View:
+    def reset(self, state: State) -> None:
+        self._supplied: tuple[Snapshot, Picture] | None = None
+
+    def supply(self, snapshot: Snapshot, picture: Picture) -> None:
+        """Give a manual camera its picture. A channel that is empty keeps what it had."""
+        old = self._supplied[1] if self._supplied else self._blank()
+        color = picture.color if picture.color.size else old.color
+        depth = picture.depth if picture.depth.size else old.depth
+        self._supplied = snapshot, Picture(color, depth, old.geoms)
+
+    def _blank(self) -> Picture:
+        shape = self.config.height, self.config.width
+        nothing = np.full(shape, np.inf, np.float32)
+        return Picture(np.zeros((*shape, 3), np.uint8), nothing, Picture.empty().geoms)
+
+    def _from_supplied(
+        self, develop: Callable[[Snapshot, Picture], Any], now: Snapshot, _: Picture
+    ) -> Any:
+        """The newest picture under its own stamp, or a blank one stamped 0."""
+        return develop(*self._supplied or (replace(now, step=0, stamp=0), self._blank()))
+
+    def view(self) -> View:
         return View(self._mount.frame, self._lens)
 
     def _info(self, snapshot: Snapshot, _: Picture) -> CameraInfo:

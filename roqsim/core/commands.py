@@ -7,12 +7,15 @@ import enum
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import ArrayLike
 
 from roqsim.core.catalog import Box, EntityFilter, EntityInfo, Listing, Listings, NamedPose
-from roqsim.core.geometry import Pose, Twist
+from roqsim.core.geometry import Pose, Twist, Vec3
+from roqsim.core.imaging import Picture
+from roqsim.core.plan import Motion
+from roqsim.core.snapshot import Snapshot
 from roqsim.messages import EntityState
 
 Result = TypeVar("Result")
@@ -129,7 +132,8 @@ class Spawn(Command[str]):
 
     `model` is what a world's `model` key takes; without it, `text` is the URDF or MJCF itself.
     With neither, `name` is an entity that the world declares but that is not present.
-    A pose at z = 0 stands a free model on the floor.
+    A pose at z = 0 stands a free model on the floor. `motion` replaces the model's own, and
+    `twist`, in the world, is the start velocity of one that can move.
     """
 
     model: str = ""
@@ -139,11 +143,128 @@ class Spawn(Command[str]):
     namespace: str = ""
     allow_renaming: bool = False
     text: str = ""
+    motion: Motion | None = None
+    twist: Twist = Twist()
+
+
+@dataclass(frozen=True)
+class SpawnShape(Command[str]):
+    """One body of one shape. Resolves to its name, which gets a number if it is taken.
+
+    `size` is a box's extents, a radius, a radius and a height, or a plane's height. A height map's
+    is its centre x and y, its extent x and y, and the scale and offset from a pixel of the PNG
+    `file` to metres. A plane and a height map are always static.
+    """
+
+    shape: Literal["box", "sphere", "cylinder", "capsule", "mesh", "plane", "height_map"]
+    size: tuple[float, ...] = ()
+    name: str = ""
+    pose: Pose = Pose()
+    twist: Twist = Twist()
+    mass: float = 1.0
+    motion: Motion = "physics"
+    color: tuple[float, float, float, float] = (0.7, 0.7, 0.7, 1.0)
+    file: str = ""
 
 
 @dataclass(frozen=True)
 class Delete(Command[None]):
     name: str
+
+
+class Body(NamedTuple):
+    """A body by its place in an entity, from 0 for the root, or in the scene if `entity` is empty.
+
+    Unlike an id it outlasts spawns, and unlike a name every body has one.
+    """
+
+    entity: str
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class ApplyForce(Command[None]):
+    """`per_kg` times the link's mass, for 0.12 simulated seconds or until the next one on it.
+
+    Both vectors are in the world, and the point then moves with the body.
+    """
+
+    body: Body
+    point: Vec3
+    per_kg: Vec3
+
+
+@dataclass(frozen=True)
+class ApplyTorque(Command[None]):
+    """N m about the world's axes, held like a force."""
+
+    body: Body
+    torque: Vec3
+
+
+@dataclass(frozen=True)
+class AttachWire(Command[None]):
+    """Fix the one wire to a body at a world point, slack. With no body, take it off."""
+
+    body: Body | None
+    point: Vec3 = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class DragWire(Command[None]):
+    """Pull the wire's end towards `target`, with N/m for each kg of the whole object. 0 is slack."""
+
+    stiffness: float
+    target: Vec3 = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class SetPose(Command[None]):
+    """Put a free or mocap body at a world pose, at rest."""
+
+    body: Body
+    pose: Pose
+
+
+@dataclass(frozen=True)
+class SetCoordinates(Command[None]):
+    """Set the position of every joint of `root` and below it, in the model's order, at rest."""
+
+    root: Body
+    coordinates: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class SaveWorld(Command[None]):
+    """Write the scene as it stands to an MJCF file. Only an earlier save is ever replaced."""
+
+    path: str
+
+
+Edit = ApplyForce | ApplyTorque | AttachWire | DragWire | SetPose | SetCoordinates
+Change = Edit | Spawn | SpawnShape | Delete | SaveWorld
+
+
+@dataclass(frozen=True)
+class Batch(Command[None]):
+    """All of the commands, or on an error none. Each is checked against the world before any.
+
+    They state wishes: a run state that already holds is no error and keeps queued steps, and a
+    Step pauses first and is only queued. Only PLAYING and PAUSED can be asked for.
+    `confined` treats the paths as a stranger's, whatever the session does.
+    """
+
+    commands: tuple[Change | SetRunState | Step, ...]
+    confined: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class SupplyPicture(Command[None]):
+    """Give the manual camera at an address the picture of a snapshot."""
+
+    camera: str
+    snapshot: Snapshot
+    picture: Picture
 
 
 @dataclass(frozen=True, eq=False)

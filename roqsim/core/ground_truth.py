@@ -44,23 +44,34 @@ def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
         twist = state.twist(target)
     else:
         twist = checked_twist(twist).rotated(reference.orientation)
-    model, data, body = state.model, state.data, target.body
-    mocap, joint = model.body_mocapid[body], model.body_jntadr[body]
-    free = joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
-    if target != Frame(body) or not (free or mocap >= 0):
+    model, body = state.model, target.body
+    if target != Frame(body) or not movable(model, body):
         raise InputError(f"{name!r} is fixed to something else; move its entity instead")
-    if free:
+    if model.body_mocapid[body] >= 0 and (twist != Twist() or request.accelerating):
+        entity = scene.entities.get(model.body(body).name.partition("/")[0])
+        if not (entity and entity.motion == "driven"):
+            raise InputError(f"{name!r} is static: it can be given a pose, but no velocity")
+    place(state, body, pose, twist)
+
+
+def movable(model: mujoco.MjModel, body: int) -> bool:
+    """Whether a body is free or mocap."""
+    joint = model.body_jntadr[body]
+    free = joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
+    return bool(free or model.body_mocapid[body] >= 0)
+
+
+def place(state: State, body: int, pose: Pose, twist: Twist) -> None:
+    """Set a movable body's pose and velocity in the world."""
+    model, data = state.model, state.data
+    mocap, joint = model.body_mocapid[body], model.body_jntadr[body]
+    if mocap < 0:
         position, velocity = model.jnt_qposadr[joint], model.jnt_dofadr[joint]
         data.qpos[position : position + 7] = pose.position + pose.orientation
         # A free joint's angular velocity is in the body's own frame.
         spin = rotate(conjugate(pose.orientation), twist.angular)
         data.qvel[velocity : velocity + 6] = twist.linear + spin
     else:
-        entity = scene.entities.get(model.body(body).name.partition("/")[0])
-        if (twist != Twist() or request.accelerating) and not (
-            entity and entity.motion == "driven"
-        ):
-            raise InputError(f"{name!r} is static: it can be given a pose, but no velocity")
         data.mocap_pos[mocap], data.mocap_quat[mocap] = pose
         state.mocap_twist[mocap] = twist.linear + twist.angular
     state.changed()

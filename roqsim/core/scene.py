@@ -6,6 +6,7 @@ from types import MappingProxyType
 import mujoco
 
 from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
+from roqsim.core.commands import Body
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.names import Names, unique
 from roqsim.core.plan import EntityPlan, Mention
@@ -32,13 +33,14 @@ class Scene:
         try:
             if len(self.entities) > MAX_ENTITIES:
                 raise ValueError(f"a world holds at most {MAX_ENTITIES} entities")
-            self.model = self._compose().compile()
+            self.model = self.compose().compile()
         except ValueError as error:
             raise WorldError(Problem("build", origin, compiler_message(error))) from None
         self.names = Names(self.model, {e.name: e.prefix for e in self.entities.values()})
         self.ports: dict[str, Port] = {}
 
-    def _compose(self) -> mujoco.MjSpec:
+    def compose(self) -> mujoco.MjSpec:
+        """A spec of the whole scene, for the caller to keep."""
         spec = self.assemblies[0].spec.copy()
         for assembly in self.assemblies:
             if entity := assembly.entity:
@@ -141,6 +143,13 @@ class Scene:
         except NotFoundError:
             links = [*self.names.all("body"), *self.names.all("site")] if "/" in name else []
             raise NotFoundError("entity or link", name, [*self.entities, *links]) from None
+
+    def body(self, body: Body) -> int:
+        """The id of a body."""
+        assembly = self.assembly(body.entity) if body.entity else self.assemblies[0]
+        if not 0 <= body.number < assembly.sizes["nbody"]:
+            raise InputError(f"{body.entity or 'the scene'} has no body {body.number}")
+        return body.number + (self.frame(body.entity).body if body.entity else 0)
 
     def port(self, name: str) -> Port:
         """A port as `entity.component/endpoint`, or `entity/endpoint` or `endpoint` if unique."""

@@ -14,6 +14,7 @@ from roqsim.core.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
 from roqsim.core.imaging import Imager
+from roqsim.core.loads import Loads
 from roqsim.core.plan import EntityPlan, WorldPlan
 from roqsim.core.profile import Profile
 from roqsim.core.scene import Scene
@@ -41,6 +42,7 @@ class Simulation:
         self._tags = itertools.count(FIRST_TAG + len(plan.entities))
         self._profile = profile
         self._mj_step = profile.timed("physics", mujoco.mj_step) if profile else mujoco.mj_step
+        self.loads = Loads()
         self._feeds = Feeds(imager, self.snapshot, profile)
         problems: list[Problem] = []
         with ExitStack() as undo:
@@ -208,12 +210,14 @@ class Simulation:
                 for assembly in self.scene.assemblies:
                     assembly.spec = assembly.built
                 self._swap(self.scene.assemblies, ())
+            self.loads.clear()
             self.state.reset()
             self.fault = None
             _reset(self.scene, self.state, self.scene.assemblies)
 
     def _schedule_controllers(self) -> None:
         self._controllers: Schedule[Controller] = Schedule()
+        self.loads.bind(self.scene, self.state, self._controllers)
         for part in self.scene.parts:
             if rate := part.component.control_rate_hz:
                 control: Controller = part.component.control

@@ -55,7 +55,7 @@ class Raycaster:
         picture.geoms = geoms.reshape(shape)
         if Channel.COLOR in channels:
             if model is not self._model:
-                self._model, self._colors = model, _geom_colors(model)
+                self._model, self._colors = model, geom_colors(model)
             facing = np.abs((normals * rays).sum(axis=1)) / np.linalg.norm(rays, axis=1)
             shade = 0.45 + 0.3 * facing + 0.25 * np.maximum(normals @ _LIGHT, 0)
             color = np.clip(255 * self._colors[geoms] * shade[:, None], 0, 255)
@@ -64,7 +64,7 @@ class Raycaster:
         return picture
 
 
-def _geom_colors(model: mujoco.MjModel) -> NDArray[np.float64]:
+def geom_colors(model: mujoco.MjModel) -> NDArray[np.float64]:
     """RGB by geom id, with a row to spare for misses. A texture counts as its mean colour."""
     tints = model.mat_rgba[:, :3].astype(np.float64)
     for material, texture in enumerate(

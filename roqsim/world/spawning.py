@@ -42,7 +42,7 @@ def plan_spawn(
     if not (request.name or model.name or request.allow_renaming):
         raise InvalidNameError("the model has no name: give one, or allow renaming")
     model.name = re.sub(r"[./]", "_", model.name).strip() or "entity"
-    name = _free_name(request.name or model.name, request.allow_renaming, present)
+    name = free_name(request.name or model.name, request.allow_renaming, present)
     ref = spawn_ref(model)
     (x, y, z), (qw, qx, qy, qz) = pose
     stands = z == 0 and (ref != "spawn_robot" or model.free)
@@ -54,7 +54,8 @@ def plan_spawn(
     if ref == "spawn_robot" and not namespace and any(not robot.namespace for robot in robots):
         namespace = as_namespace(name)
         _log.warning("another robot has the plain topics, so %r gets /%s", name, namespace)
-    entry = Entry.of(ref, _ORIGIN, model=model.name, pose=placement, namespace=namespace)
+    keys = {"motion": request.motion} if request.motion and ref != "pedestrian" else {}
+    entry = Entry.of(ref, _ORIGIN, model=model.name, pose=placement, namespace=namespace, **keys)
     entry.label = name
     problems: list[Problem] = []
     planner = Planner(resolver, problems)
@@ -69,7 +70,7 @@ def plan_return(
     request: Spawn, pose: Pose | None, declared: EntityPlan, present: Collection[EntityPlan]
 ) -> EntityPlan:
     """An entity that the world declares, as declared unless the request says otherwise."""
-    name = _free_name(request.name or declared.name, request.allow_renaming, present)
+    name = free_name(request.name or declared.name, request.allow_renaming, present)
     pose = None if pose == Pose() else pose  # A request over ROS always has a pose.
     if pose and pose.position[2] == 0:
         pose = pose._replace(position=(*pose.position[:2], declared.pose.position[2]))
@@ -84,7 +85,7 @@ def checked_namespace(namespace: str) -> str:
         raise InvalidNamespaceError(f"the namespace {namespace!r} is not valid: {error}") from None
 
 
-def _free_name(name: str, may_rename: bool, present: Collection[EntityPlan]) -> str:
+def free_name(name: str, may_rename: bool, present: Collection[EntityPlan]) -> str:
     taken = {entity.name for entity in present}
     if name in taken and not may_rename:
         raise NameTakenError(f"an entity named {name!r} exists; allow renaming, or choose another")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roqsim.core.geometry import Vec3
 from roqsim.errors import InputError
@@ -144,6 +145,16 @@ class _SideFiles:
         except (ForbiddenPathError, ModelError) as error:
             self.refusal = error
         return None
+
+
+def bare_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    """The vertices and faces of a whole mesh file, without its colours."""
+    if path.suffix.lower() not in DECODERS:
+        raise UnsupportedAssetError(f"{path}: a mesh ends in {', '.join(DECODERS)}")
+    patches = _decode(path, _SideFiles(path, resolver))
+    corners = np.concatenate([patch.corners for patch in patches]).astype(np.float32)
+    vertices, faces = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+    return vertices, faces.reshape(-1, 3).astype(np.int32)
 
 
 def _decode(path: Path, files: _SideFiles) -> list[Patch]:

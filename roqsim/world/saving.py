@@ -1,0 +1,63 @@
+"""Writing a running scene as MJCF."""
+
+import os
+from pathlib import Path
+
+import mujoco
+
+from roqsim.core import ground_truth
+from roqsim.core.assembly import compiler_message
+from roqsim.core.scene import Scene
+from roqsim.core.state import State
+from roqsim.errors import InputError
+from roqsim.files import write_bytes
+from roqsim.refusals import ForbiddenPathError
+from roqsim.world.resources import Resolver, is_file
+
+_MARK = b"<!-- A world saved by roqsim. The next save under this name replaces it. -->\n"
+
+
+def save(scene: Scene, state: State, name: str, resolver: Resolver) -> None:
+    """Free and mocap bodies stand where they are now; the keyframe `saved` has the joints too.
+
+    Components are not part of MJCF, so drives and sensors are left out.
+    """
+    path = _destination(name, resolver)
+    spec = scene.compose()
+    try:
+        model = spec.compile()
+        # The ids are read first, because adding a frame voids them.
+        for index, body in [(body.id, body) for body in spec.worldbody.bodies]:
+            if ground_truth.movable(model, index):
+                if body.frame:
+                    body.set_frame(spec.worldbody.add_frame())
+                body.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+                body.pos, body.quat = state.body_pose(index)
+        key = spec.key("saved") or spec.add_key(name="saved")
+        key.time, key.qpos, key.qvel = state.data.time, state.data.qpos, state.data.qvel
+        spec.compile()
+        text = spec.to_xml()
+    except (ValueError, mujoco.FatalError) as error:
+        raise InputError(f"the world cannot be saved: {compiler_message(error)}") from None
+    write_bytes(path, _MARK + text.encode())
+
+
+def _destination(name: str, resolver: Resolver) -> Path:
+    if "\0" in name or not name.lower().endswith(".xml"):
+        raise InputError(f"a world is saved to an .xml file, not to {name!r}")
+    path = Path(os.path.realpath(resolver.base / name))
+    if resolver.confined and not any(path.is_relative_to(f.resolve()) for f in resolver.folders):
+        raise ForbiddenPathError(
+            f"{str(path)!r} is outside the world's folder and every --resource-dir"
+        )
+    if is_file(path) and not _is_save(path):
+        raise ForbiddenPathError(f"{str(path)!r} exists, and is not an earlier save")
+    return path
+
+
+def _is_save(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_MARK)) == _MARK
+    except OSError:
+        return False
