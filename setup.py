@@ -45,6 +45,7 @@ setup(
         "rich>=13",
         "rosbags>=0.11",
         "scenario-execution>=1.8,<1.9",
+        "scipy>=1.11",
         "trimesh>=4.4",
         "xacro>=2.1",
     ],

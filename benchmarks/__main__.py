@@ -18,6 +18,7 @@ NAMES = [
     "core.churn",
     "scenarios.adapter",
     "scenarios.campaign",
+    "maps.large",
     "node.topics",
     "node.camera",
 ]

@@ -159,10 +159,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(small, tmp_path):
 
 def test_a_crashed_hung_or_killed_run_is_reported_and_harms_no_other(troubled, tmp_path):
     out = tmp_path / "out"
-    assert (
-        campaign(troubled("[SIGSEGV, hang, SIGKILL, raise, '=1+1']", 5), out, "--jobs", 2)
-        == 5
-    )
+    assert campaign(troubled("[SIGSEGV, hang, SIGKILL, raise, '=1+1']", 5), out, "--jobs", 2) == 5
     assert [row["status"] for row in rows(out)] == [
         "crashed",
         "timeout",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from roqsim.errors import InputError, NotFoundError
 
 _KINDS = {
+    "map": "a world as a Nav2 map",
     "mesh": "a model as one mesh, for CAD or a pose estimator",
     "urdf": "a robot as a URDF with its meshes",
     "web": "a scene for a browser",

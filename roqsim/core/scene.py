@@ -17,6 +17,9 @@ from roqsim.messages import JointState, Transforms
 
 MAX_ENTITIES = 5000
 
+# From this many geoms in the static scene, placing them anew at every step is most of its cost.
+_MANY_GEOMS = 1000
+
 
 class Scene:
     """The static scene, with each entity attached under the prefix `name/`.
@@ -48,6 +51,8 @@ class Scene:
                     pos=entity.pose.position, quat=entity.pose.orientation
                 )
                 spec.attach(assembly.spec.copy(), prefix=f"{entity.name}/", frame=frame)
+        if len(self.assemblies[0].spec.geoms) >= _MANY_GEOMS:
+            _place_static_geoms_once(spec)
         return spec
 
     @property
@@ -157,3 +162,15 @@ class Scene:
             return self.ports[name]
         known = (short for short in self._short_names if "/" in short)
         return self.ports[unique("endpoint", name, self._short_names.get(name, ()), known)]
+
+
+def _place_static_geoms_once(spec: mujoco.MjSpec) -> None:
+    """MuJoCo does that when sleeping is on. No tree may sleep, or runs would not repeat."""
+    spec.option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+    fixed = [spec.worldbody]
+    while fixed:
+        for body in fixed.pop().bodies:
+            if body.joints:
+                body.sleep = mujoco.mjtSleepPolicy.mjSLEEP_NEVER
+            else:
+                fixed.append(body)

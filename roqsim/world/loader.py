@@ -23,6 +23,9 @@ from roqsim.world import mjcf, xmltext
 from roqsim.world import overrides as overriding
 from roqsim.world.document import Document, read_document
 from roqsim.world.entries import Entry
+from roqsim.world.maps import walls
+from roqsim.world.maps.files import is_map, read_map
+from roqsim.world.maps.grid import Grid
 from roqsim.world.models import load_model
 from roqsim.world.nodes import Table, located
 from roqsim.world.overrides import Override
@@ -49,7 +52,10 @@ capture_warnings()  # MuJoCo warns from the first file on.
 
 @dataclass(frozen=True)
 class World:
-    """`absent` holds the entities with `present: false`. `resolver` starts in the world's folder."""
+    """`absent` holds the entities with `present: false`. `resolver` starts in the world's folder.
+
+    `source_map` is the Nav2 map that the scene was built from, if it was.
+    """
 
     listing: Listing
     plan: WorldPlan
@@ -60,10 +66,11 @@ class World:
     absent: Mapping[str, EntityPlan]
     poses: tuple[NamedPose, ...]
     overrides: tuple[Override, ...] = ()
+    source_map: Grid | None = None
 
 
 def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -> World:
-    """Load a world YAML, an MJCF scene, a model, or a `package:name` of any of them.
+    """Load a world YAML, an MJCF scene, a Nav2 map, a model, or a `package:name` of any of them.
 
     Raises WorldError with every problem.
     """
@@ -85,8 +92,10 @@ def load_sound_parts(
             document = _around(path, resolver)
         elif path.suffix in (".sdf", ".world", ".usd", ".usda", ".wbt"):
             raise UnsupportedFormatError("a world is YAML or MJCF; this format is not read")
+        elif is_map(content := read_yaml(path)):
+            document = _within(path, resolver)
         else:
-            document = read_document(read_yaml(path), origin, resolver, problems, (path.resolve(),))
+            document = read_document(content, origin, resolver, problems, (path.resolve(),))
     except WorldError:
         raise
     except InputError as error:
@@ -147,6 +156,16 @@ def _around(path: Path, resolver: Resolver) -> Document:
     return Document(Table(origin), [entry])
 
 
+def _within(path: Path, resolver: Resolver) -> Document:
+    """A Nav2 map is the scene, and a TurtleBot 4 stands in it."""
+    origin = Origin(str(path))
+    x, y = walls.start(read_map(path, resolver))
+    pose = {"position": {"x": x, "y": y}}
+    entry = Entry.of("spawn_robot", origin, model="roqsim_mobile:turtlebot4", pose=pose)
+    entry.label = "robot"
+    return Document(located({"world": f"./{path.name}"}, origin), [entry])
+
+
 def _plan(
     document: Document,
     origin: Origin,
@@ -161,7 +180,7 @@ def _plan(
     ]
     sim = overriding.apply_to_settings(document.sim, overrides, problems)
     settings = validate(SimSettings, sim, "sim", problems) or SimSettings()
-    scene = scene or _scene(sim, resolver, problems)
+    scene, source_map = (scene, None) if scene else _scene(sim, settings, resolver, problems)
     for keyframe in list(scene.keys):  # Their sizes fit the scene alone.
         scene.delete(keyframe)
     settings.apply(scene)
@@ -195,16 +214,23 @@ def _plan(
         planner.absent,
         tuple(document.poses.values()),
         tuple(overrides),
+        source_map,
     )
 
 
-def _scene(sim: Table, resolver: Resolver, problems: list[Problem]) -> mujoco.MjSpec:
+def _scene(
+    sim: Table, settings: SimSettings, resolver: Resolver, problems: list[Problem]
+) -> tuple[mujoco.MjSpec, Grid | None]:
     reference, at = sim.get("world"), sim.at("world")
     if not isinstance(reference, str):
         reference = "roqsim_scenes:empty_room"
     try:
         path = resolver.beside(at).find(reference, "scene", MODEL_SUFFIXES)
-        return mjcf.read_mjcf(read_text(path, mjcf.MAX_BYTES), str(path), resolver.at(path.parent))
+        if path.suffix.lower() in WORLD_SUFFIXES:
+            grid = read_map(path, resolver)
+            return walls.scene(grid, settings.wall_height), grid
+        text = read_text(path, mjcf.MAX_BYTES)
+        return mjcf.read_mjcf(text, str(path), resolver.at(path.parent)), None
     except InputError as error:
         problems += input_problems(at, "sim.world", error)
-        return mujoco.MjSpec()
+        return mujoco.MjSpec(), None

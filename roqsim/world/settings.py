@@ -57,7 +57,11 @@ class SimSettings(Config):
     """Physics options that are left out keep the scene's value, or MuJoCo's default."""
 
     name: str | None = key(None, "The world's name; the file's by default.")
-    world: str = key("empty_room", "The static scene: a bundled name, a path or `package:name`.")
+    world: str = key(
+        "empty_room",
+        "The static scene, MJCF or a Nav2 map: a bundled name, a path or `package:name`.",
+    )
+    wall_height: float = key(2.0, "Of the walls that a Nav2 map becomes, m.", ge=0.01, le=100)
     seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
     pacing: Pacing = key(1.0, "`realtime`, `asap`, a factor, or `{factor: N}`.")
     timestep: float | None = key(None, "Seconds; 0.002 in the bundled scenes.", ge=1e-6, le=1)

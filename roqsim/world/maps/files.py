@@ -1,0 +1,143 @@
+"""Nav2's map format: a YAML file, and the image that it names."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, model_validator
+
+from roqsim import files
+from roqsim.core.config import Config, key
+from roqsim.core.geometry import MAX_COORDINATE, Pose
+from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.refusals import MissingAssetError, MissingFileError, ModelError, UnsupportedAssetError
+from roqsim.world.maps.grid import FREE, MAX_CELLS, OCCUPIED, UNKNOWN, Grid, check_size
+from roqsim.world.nodes import Table
+from roqsim.world.resources import Resolver
+from roqsim.world.validation import validate
+from roqsim.world.yaml_reader import read_yaml
+
+_FORMATS = ("PPM", "PNG", "BMP")  # To Pillow, PGM is one of PPM.
+_GREYS = {OCCUPIED: 0, FREE: 254, UNKNOWN: 205}
+# Grey 205 is an occupancy of 0.19608, so with the usual 0.25 it would load as free.
+_THRESHOLDS = {"occupied_thresh": 0.65, "free_thresh": 0.196}
+
+_Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_Mode = Annotated[
+    Literal["trinary", "scale", "raw"],
+    BeforeValidator(lambda mode: mode.lower() if isinstance(mode, str) else mode),
+]
+_Flag = Annotated[bool, BeforeValidator(lambda flag: bool(flag) if flag in (0, 1) else flag)]
+
+
+class _Metadata(Config):
+    image: str = key(..., "The image, relative to this file.", min_length=1)
+    resolution: float = key(..., "Metres a cell.", ge=0.001)
+    origin: tuple[_Coordinate, _Coordinate, float] = key(..., "x, y and yaw of the lower left.")
+    negate: _Flag = key(False, "White is occupied.")
+    occupied_thresh: float = key(..., "Occupancy from which a cell is occupied.", ge=0, le=1)
+    free_thresh: float = key(..., "Occupancy up to which a cell is free.", ge=0, le=1)
+    mode: _Mode = key("trinary", "How greys become occupancies.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.free_thresh >= self.occupied_thresh:
+            raise ValueError(
+                f"`free_thresh` ({self.free_thresh:g}) must be below "
+                f"`occupied_thresh` ({self.occupied_thresh:g})"
+            )
+        return self
+
+    def classes(self) -> NDArray[np.int8]:
+        """The cell for each of the 256 greys. Outside trinary mode, what is no wall is floor."""
+        grey = np.arange(256)
+        if self.mode == "raw":
+            occupancy = grey / 100
+        else:
+            occupancy = (grey if self.negate else 255 - grey) / 255
+        cells = np.full(256, UNKNOWN if self.mode == "trinary" else FREE, np.int8)
+        cells[occupancy >= self.occupied_thresh] = OCCUPIED
+        cells[occupancy <= self.free_thresh] = FREE
+        cells[occupancy > 1] = UNKNOWN
+        return cells
+
+
+def is_map(document: Any) -> bool:
+    """Whether a YAML document is meant as a map, however faulty."""
+    return isinstance(document, Table) and not {"image", "resolution"}.isdisjoint(document)
+
+
+def read_map(path: Path, resolver: Resolver) -> Grid:
+    """Raises WorldError. Keys that are not a map's are passed over, as Nav2 does."""
+    table = read_yaml(path)
+    if not is_map(table):
+        message = "is not a Nav2 map: it has no `image` and `resolution`"
+        raise WorldError(Problem("inputs", Origin(str(path)), message, ModelError(message)))
+    problems: list[Problem] = []
+    foreign = [name for name in table if name not in _Metadata.model_fields]
+    metadata = validate(_Metadata, table.without(*foreign), "map", problems)
+    if metadata is None:
+        raise WorldError(*problems)
+    try:
+        image = resolver.at(path.parent).file(metadata.image, "map image")
+        grey, clear = _read_image(image, metadata.resolution)
+    except InputError as error:
+        cause = MissingAssetError(str(error)) if isinstance(error, MissingFileError) else error
+        raise WorldError(Problem("inputs", table.at("image"), str(error), cause)) from None
+    cells = metadata.classes()[grey]
+    if metadata.mode != "raw":
+        cells[clear] = UNKNOWN
+    x, y, yaw = metadata.origin
+    return Grid(cells[::-1], metadata.resolution, Pose.at(x, y, yaw=yaw))
+
+
+def _read_image(path: Path, resolution: float) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """Each pixel's grey, and whether it is at all transparent."""
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            with Image.open(path, formats=_FORMATS) as image:
+                check_size(image.height, image.width, resolution)
+                if image.mode.startswith("I"):  # Sixteen bits, which converting would clip.
+                    grey = (np.asarray(image) >> 8).astype(np.uint8)
+                    return grey, np.zeros(grey.shape, np.bool_)
+                pixels = np.asarray(image.convert("RGBA").convert("LA"))
+                return pixels[..., 0], pixels[..., 1] < 255
+    except Image.DecompressionBombError:
+        raise ModelError(f"{path} is over the limit of {MAX_CELLS} cells") from None
+    except UnidentifiedImageError:
+        raise UnsupportedAssetError(f"{path} is not a PGM, PNG or BMP image") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UnsupportedAssetError(f"{path} cannot be read as an image: {error}") from None
+
+
+def write_map(grid: Grid, path: Path, image_suffix: str = ".pgm") -> Path:
+    """Write `path`, and beside it the image, whose path is returned."""
+    from PIL import Image
+
+    greys = np.zeros(256, np.uint8)
+    greys[list(_GREYS)] = list(_GREYS.values())
+    image, content = path.with_suffix(image_suffix), io.BytesIO()
+    Image.fromarray(greys[grid.cells[::-1]]).save(
+        content, Image.registered_extensions()[image_suffix]
+    )
+    origin = (*grid.origin.position[:2], grid.origin.yaw)
+    metadata = {
+        "image": image.name,
+        "mode": "trinary",
+        "resolution": grid.resolution,
+        "origin": [round(float(value), 9) for value in origin],
+        "negate": 0,
+        **_THRESHOLDS,
+    }
+    with files.replacing(path) as draft:
+        text = yaml.safe_dump(metadata, sort_keys=False, default_flow_style=None)
+        draft.write_text(text, encoding="utf-8")
+        files.write_bytes(image, content.getvalue())
+    return image
