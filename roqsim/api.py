@@ -1,5 +1,6 @@
 """The Python interface. See docs/python.md."""
 
+import math
 import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -98,6 +99,8 @@ class Simulator:
 
     def run(self, seconds: float) -> None:
         """Step for that many simulated seconds, to the nearest step, as fast as possible."""
+        if not math.isfinite(seconds):
+            raise InputError(f"cannot run for {seconds} seconds")
         self.step(round(seconds / self.timestep))
 
     def read(self, endpoint: str) -> Any:
@@ -127,6 +130,8 @@ class Simulator:
 
     def set_state(self, name: str, pose: Pose | None = None, twist: Twist | None = Twist()) -> None:
         """Teleport an entity, to rest unless a `twist` is given. None keeps the present value."""
+        _expect(Pose, pose)
+        _expect(Twist, twist)
         self._session.execute(commands.SetEntityState(name, pose, twist))
 
     def spawn(
@@ -141,6 +146,7 @@ class Simulator:
 
         Without `name` it gets a free one. Without `model`, `name` is an entry of the world.
         """
+        _expect(Pose, pose)
         model = os.path.abspath(model) if os.path.isfile(model) else os.fspath(model)
         request = commands.Spawn(model, name, pose, namespace=namespace, allow_renaming=not name)
         return self._session.execute(request)
@@ -163,3 +169,8 @@ class Simulator:
     def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """With all three, the run repeats bit for bit. `spawned` undoes spawns and deletes."""
         self._session.execute(commands.Reset(time, state, spawned))
+
+
+def _expect(kind: type, value: object) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise InputError(f"expected a roqsim.{kind.__name__}, not {value!r}")

@@ -12,6 +12,7 @@ from roqsim.core.endpoints import Input, Port
 from roqsim.core.pacing import Pacer
 from roqsim.core.scene import Scene
 from roqsim.session import Loaded, Session
+from roqsim.world.loader import World
 from roqsim_ros_bridge import services
 from roqsim_ros_bridge.diagnostics import Diagnostics
 from roqsim_ros_bridge.host import Host
@@ -50,6 +51,7 @@ class Bridge:
         self._diagnostics = Diagnostics(host.node, session, pacer)
         self._next_poll = 0.0
         world = session.world
+        self._identity = _identity(world)
         self.sync(changed=True)
         if commander:
             node = host.add_node(world.interfaces.node_name) if world.interfaces else host.node
@@ -102,6 +104,8 @@ class Bridge:
             self._loaded = loaded
             if loaded:
                 self._settings = self._parameters.topic_settings(loaded.world)
+                if _identity(loaded.world) != self._identity:
+                    _log.warning("the node keeps its name and domain until it is started again")
             self._clock.follow(loaded.simulation if loaded else None, self._settings.clock_rate_hz)
         scene = loaded.simulation.scene if loaded else None
         if scene is self._scene:
@@ -113,7 +117,11 @@ class Bridge:
                 topic.close()
         for port in ports:
             if port not in self._topics:
-                self._topics[port] = self._open(port)
+                try:
+                    self._topics[port] = self._open(port)
+                except Exception as error:  # Which class it is depends on rclpy's release.
+                    self._topics[port] = None
+                    _log.error("%s is not on ROS: %s", port.key, error)
 
     def _open(self, port: Port) -> Outlet | Inlet | None:
         if isinstance(port.endpoint, Input):
@@ -121,3 +129,7 @@ class Bridge:
         return open_outlet(
             self._host.node, self._outbox, self._session.simulation, port, self._settings
         )
+
+
+def _identity(world: World) -> object:
+    return world.bridge.node_name, world.bridge.domain_id

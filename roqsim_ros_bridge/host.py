@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
@@ -43,6 +44,7 @@ class Host:
             raise InputError(f"ROS did not start: {error}") from None
         self._executor = SingleThreadedExecutor(context=self._context)
         self._nodes: list[Any] = []
+        self._errands: deque[Callable[[], object]] = deque()
         self._closing = False
         self._thread = threading.Thread(target=self._spin, name="ros", daemon=True)
         self.node = self.add_node(node_name)
@@ -90,8 +92,9 @@ class Host:
                 _log.exception("a ROS callback failed")
 
     def soon(self, function: Callable[[], object]) -> None:
-        """Call `function` on the executor's thread."""
-        self._executor.create_task(function)
+        """Call `function` on the executor's thread, after those that were given before it."""
+        self._errands.append(function)  # Some releases of rclpy run their tasks last first.
+        self._executor.create_task(lambda: self._errands.popleft()())
 
     async def wait(self, future: Future[Result]) -> Result:
         """The result of a future that another thread resolves, from a coroutine callback."""

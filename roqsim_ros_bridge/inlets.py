@@ -92,12 +92,13 @@ class _Listener:
         self._published: set[str] = set()
         self._last_warning = -math.inf
         self._requested_topic = topic
-        self._subscription = self._subscribe()
-        self._topic = self._subscription.topic_name  # After remapping.
+        self._topic = host.node.resolve_topic_name(topic)  # After remapping.
+        self._subscription: Any = None
+        host.soon(self._subscribe)  # Once a predecessor, perhaps of the other type, has gone.
 
-    def _subscribe(self) -> Any:
+    def _subscribe(self) -> None:
         name, reliability = self._form
-        return self._host.node.create_subscription(
+        self._subscription = self._host.node.create_subscription(
             self._types[name],
             self._requested_topic,
             self._receive,
@@ -108,7 +109,7 @@ class _Listener:
     def _resubscribe(self) -> None:
         if self._subscription:
             self._host.node.destroy_subscription(self._subscription)
-            self._subscription = self._subscribe()
+            self._subscribe()
 
     def close(self) -> None:
         self._host.soon(self._unsubscribe)

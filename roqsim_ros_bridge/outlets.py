@@ -10,12 +10,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 
 from roqsim.components import link_frames
-from roqsim.core.endpoints import ImageOutput, Input, Port
+from roqsim.core.endpoints import ImageOutput, Input, Output, Port
 from roqsim.core.feeds import Cancel
 from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.simulation import Simulation
 from roqsim.core.state import State
-from roqsim.messages import PointCloud
+from roqsim.messages import PointCloud, Transforms
 from roqsim.world.ros_settings import BridgeSettings
 from roqsim_ros_bridge import cdr, to_ros
 
@@ -80,6 +80,24 @@ class Outlet:
         self._node.destroy_publisher(self._publisher)
 
 
+class _Revised(Outlet):
+    """Static transforms that a teleport or a reset can outdate."""
+
+    def __init__(
+        self, node: Any, publisher: Any, read: Callable[[], Transforms], send: Callable[[Any], None]
+    ) -> None:
+        super().__init__(node, publisher, None)
+        self._read, self._send = read, send
+        self._sent: object = None
+        self.poll()
+
+    def poll(self) -> None:
+        message = self._read()
+        if message.transforms != self._sent:
+            self._sent = message.transforms
+            self._send(message)
+
+
 def open_outlet(
     node: Any, outbox: Outbox, simulation: Simulation, port: Port, settings: BridgeSettings
 ) -> Outlet | None:
@@ -113,6 +131,8 @@ def open_outlet(
         listener = send if large or latched else functools.partial(outbox.post, send)
         return simulation.subscribe(port, listener, settings.rates)
 
+    if latched and isinstance(output, Output) and output.revised:
+        return _Revised(node, publisher, lambda: simulation.read(port), send)
     if latched:
         subscribe()
     return Outlet(node, publisher, None if latched else subscribe)

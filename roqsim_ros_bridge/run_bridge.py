@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from roqsim.cli import options
 from roqsim.cli.main import guarded
 from roqsim.errors import InputError
 from roqsim_ros_bridge.interfaces.install import locate, missing_packages
@@ -15,6 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _main(argv: Sequence[str]) -> int:
+    from roqsim.cli import options  # Slow, so it is imported where an early Ctrl-C is caught.
+
     parser = argparse.ArgumentParser(
         prog="roqsim_bridge",
         description="Run a world as a ROS 2 node. A flag wins over the ROS parameter of its name.",

@@ -172,3 +172,33 @@ def test_the_target_of_a_fault_can_be_deleted(load):
 def test_a_selection_that_matches_nothing_is_refused(problems):
     [problem] = problems(world(robot(), fault("geom_friction", 0.1, select=["left_whel"])))
     assert "did you mean 'left_wheel'" in problem
+
+
+def test_a_fault_keeps_its_target_when_a_spawn_repeats_the_name(load):
+    sim = load(world(robot(), fault("body_mass", 50, select=["base_link"])))
+    sim.spawn("turtlebot4", name="second", pose=Pose.at(2, 2))
+    assert sim.write("fault/override", True).message == "landed"
+    model = sim._simulation.state.model
+    assert [model.body(f"{name}/base_link").mass[0] == 50 for name in ("robot", "second")] == [
+        True,
+        False,
+    ]
+
+
+def test_a_robot_teleported_to_the_floor_stands_on_it(load):
+    sim = load(world(robot("husky_a200")))
+    standing = sim.state("robot").pose.position[2]
+    sim.set_state("robot", Pose.at(2, 1, yaw=1))
+    assert standing > 0.1
+    assert sim.state("robot").pose.position == approx((2, 1, standing))
+
+
+def test_a_misspelt_name_to_ignore_is_pointed_out(load, caplog):
+    load(world(robot(contact_monitor={"ignore": ["flor"]})))
+    assert "'flor', which is not in the world; did you mean 'floor'?" in caplog.text
+
+
+def test_topics_are_valid_ros_names_and_not_the_nodes_own(load, problems):
+    sim = load(world(robot(), fault("body_mass", 50, entity="robot") | {"name": "2nd wet-floor"}))
+    assert sim._simulation.scene.port("override").full_topic() == "/_2nd_wet_floor/override"
+    assert "node's own" in problems(world(robot(lidar={"topics": {"scan": "/clock"}})))[0]

@@ -81,7 +81,7 @@ ROBOT = "components:\n  - spawn_robot: {model: turtlebot4}\n    name: robot\n   
             "robot.lidar.rays: must be a whole number",
         ),
         (ROBOT + "      - lidar:\n          rays: 10000000\n", 6, "100000"),
-        (ROBOT + "      - lidar: {max_range: 0.1}\n", 5, "`range_min` must be below `range_max`"),
+        (ROBOT + "      - lidar: {max_range: 0.1}\n", 5, "`range_min` must be below `max_range`"),
         (ROBOT + "      - lidar:\n          site: lidr\n", 6, "did you mean 'lidar'?"),
         (ROBOT + "      - lidar: {topics: {scna: x}}\n", 5, "did you mean 'scan'?"),
         (ROBOT + "      - lidar: {}\n        name: second\n", 5, "both use the topic /scan"),

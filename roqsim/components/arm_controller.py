@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from roqsim.components import trajectory as trajectories
 from roqsim.components.joint_states import Joints
-from roqsim.components.servos import Servo, servo
 from roqsim.components.trajectory import Knot, Track
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Positive, Rate, Topic, key
 from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.scope import Scope
+from roqsim.core.servos import Servo, servo
 from roqsim.core.state import State
 from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import JointState, JointTrajectory, JointValues, TrajectoryPoint

@@ -1,5 +1,6 @@
 """Whether an entity has hit something."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 import mujoco
@@ -10,6 +11,9 @@ from roqsim.core.config import NonNegative, Rate, key
 from roqsim.core.endpoints import Output
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
+from roqsim.errors import suggest
+
+_log = logging.getLogger("roqsim")
 
 
 class ContactMonitorConfig(ProducerConfig):
@@ -27,6 +31,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
     config_type = ContactMonitorConfig
     needs_entity = True
     control_rate_hz = 100.0
+    _bound = False
 
     def bind(self, scope: Scope) -> None:
         model, top = scope.model, scope.frame(self.config.body).body
@@ -36,6 +41,18 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         self._watched = below[model.geom_bodyid].tolist()
         self._root = model.body_rootid[top]
         self._obstacles: dict[int, str] = {}
+        if not self._bound and "ignore" in self.config.model_fields_set:
+            self._check_names(scope)
+        self._bound = True
+
+    def _check_names(self, scope: Scope) -> None:
+        """Only a warning, since the thing may be spawned later."""
+        full = [*scope.names.all("geom"), *scope.names.all("body")]
+        known = {*full, *(name.rpartition("/")[2] for name in full), *scope.names.entities}
+        for name in self.config.ignore:
+            if name not in known:
+                hint = suggest(name, known, most=0)
+                _log.warning("%s ignores %r, which is not in the world%s", self.label, name, hint)
 
     def endpoints(self) -> Iterator[Output]:
         rate = self.config.rate_hz

@@ -9,10 +9,10 @@ from pydantic import model_validator
 
 from roqsim.components.drive import Drive, DriveConfig, Planar, clamp
 from roqsim.components.joint_states import Joints
-from roqsim.components.servos import velocity_servo
 from roqsim.core.config import NonNegative, Positive, key
 from roqsim.core.geometry import rotate, vec3
 from roqsim.core.scope import Scope
+from roqsim.core.servos import velocity_servo
 from roqsim.core.state import State
 
 # Of a motor that `build` adds: its armature over the robot's inertia at that wheel, and its gain over

@@ -18,7 +18,7 @@ class GroundTruthPoseConfig(ProducerConfig):
     frame_id: str = key(WORLD_FRAME, "Name of the world frame.", min_length=1)
     child_frame: str | None = key(None, "`MODEL_base_link_gt` by default.", min_length=1)
     rate_hz: Rate = key(30.0, "Messages per simulated second.")
-    static: bool = key(False, "Publish the start pose once, as a static transform.")
+    static: bool = key(False, "Publish a static transform, anew if the pose changes.")
     odometry: bool = key(True, "Publish `ground_truth` too, which has the velocity.")
 
 
@@ -36,7 +36,7 @@ class GroundTruthPose(Component[GroundTruthPoseConfig]):
     def endpoints(self) -> Iterator[Output]:
         config = self.config
         topic, rate = ("tf_static", None) if config.static else ("tf", config.rate_hz)
-        yield Output("ground_truth_tf", Transforms, topic, rate, self._transforms)
+        yield Output("ground_truth_tf", Transforms, topic, rate, self._transforms, revised=True)
         if config.odometry:
             yield Output("ground_truth", Odometry, "ground_truth", config.rate_hz, self._odometry)
 

@@ -83,9 +83,10 @@ class ModelOverride(Component[ModelOverrideConfig]):
     def bind(self, scope: Scope) -> None:
         # Names must match at first. Later, their entity may have been deleted.
         strict = not self._targets
-        self._targets = [
-            (change, _select(change, scope, strict)) for change in self.config.overrides
+        changes = [change for change, _ in self._targets] or [
+            _spelt_out(change, scope) for change in self.config.overrides
         ]
+        self._targets = [(change, _select(change, scope, strict)) for change in changes]
         self._other: mujoco.MjModel | None = None
 
     def endpoints(self) -> Iterator[Endpoint]:
@@ -169,6 +170,20 @@ def _contacts(model: mujoco.MjModel, state: State, geoms: list[int]) -> set[tupl
     mujoco.mj_fwdPosition(model, data)
     touching = (contact for contact in data.contact if set(contact.geom).intersection(geoms))
     return {(*contact.geom, *contact.friction[: contact.dim - 1]) for contact in touching}
+
+
+def _spelt_out(change: Change, scope: Scope) -> Change:
+    """With full names in place of bare ones, which a later spawn could make ambiguous."""
+    if scope.entity:
+        return change
+
+    def full(kind: str, name: str) -> str:
+        index = scope.frame(name).body if kind == "body" else scope.id(kind, name)
+        return str(getattr(scope.model, kind)(index).name)
+
+    select = tuple(name if "*" in name else full(change.kind, name) for name in change.select)
+    bodies = tuple(full("body", name) for name in change.bodies)
+    return change.model_copy(update={"select": select, "bodies": bodies})
 
 
 def _select(change: Change, scope: Scope, strict: bool) -> list[int]:

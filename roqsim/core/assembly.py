@@ -8,6 +8,7 @@ import mujoco
 
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.component import AnyComponent, ProducerConfig
+from roqsim.core.config import as_ros_name
 from roqsim.core.endpoints import Port
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
@@ -26,6 +27,7 @@ STATE_ARRAYS = {
     "mocap_quat": "nmocap",
     "plugin_state": "npluginstate",
 }
+_RESERVED_TOPICS = ("/clock", "/diagnostics", "/rosout", "/parameter_events")
 
 
 @dataclass(eq=False)
@@ -50,10 +52,14 @@ class Part:
         for name in routing.topics:
             if name not in endpoints:
                 raise NotFoundError("endpoint", name, endpoints)
+        topics = {name: as_ros_name(e.topic) for name, e in endpoints.items()} | routing.topics
         self.ports = [
-            Port(endpoint, self.address, owner, namespace, routing.topics.get(name, endpoint.topic))
+            Port(endpoint, self.address, owner, namespace, topics[name])
             for name, endpoint in endpoints.items()
         ]
+        for port in self.ports:
+            if port.full_topic() in _RESERVED_TOPICS:
+                raise InputError(f"the topic {port.full_topic()} is the node's own")
 
 
 class Assembly:

@@ -32,6 +32,12 @@ def ros_namespace(name: str) -> str:
     return name.strip("/")
 
 
+def as_ros_name(name: str) -> str:
+    """The nearest valid ROS name, part by part."""
+    parts = (re.sub(r"\W", "_", part[:90], flags=re.ASCII) for part in name.split("/"))
+    return "/".join(f"_{part}" if part[:1].isdigit() else part for part in parts)
+
+
 def _ros_topic(name: str) -> str:
     if not ros_namespace(name):
         raise ValueError("a topic needs a name")

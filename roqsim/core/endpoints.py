@@ -13,7 +13,8 @@ from roqsim.core.state import State
 class Output:
     """A message computed from the state, only while somebody listens.
 
-    With no `rate_hz` the message never changes, and a late listener still gets it.
+    With no `rate_hz` a late listener still gets the message, which never changes unless it is
+    `revised`: such transforms are looked at again now and then.
     `needs_tf` makes the entity's transforms go out at every one of this output's stamps.
     """
 
@@ -23,6 +24,7 @@ class Output:
     rate_hz: float | None
     read: Callable[[State], Any]
     needs_tf: bool = False
+    revised: bool = False
 
 
 @dataclass(frozen=True, eq=False)

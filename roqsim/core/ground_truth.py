@@ -1,7 +1,9 @@
 """Reading and setting where things truly are."""
 
 import mujoco
+import numpy as np
 
+from roqsim.core import shapes
 from roqsim.core.commands import SetEntityState
 from roqsim.core.geometry import (
     Pose,
@@ -35,7 +37,7 @@ def get_state(scene: Scene, state: State, name: str) -> EntityState:
 
 
 def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
-    """Move a free or mocap body at once."""
+    """Move a free or mocap body at once. At z = 0, a free one stands on the floor."""
     name, pose, twist = request.name, request.pose, request.twist
     target = scene.frame(name)
     reference = frame_pose(scene, state, request.frame)
@@ -71,7 +73,19 @@ def place(state: State, body: int, pose: Pose, twist: Twist) -> None:
         # A free joint's angular velocity is in the body's own frame.
         spin = rotate(conjugate(pose.orientation), twist.angular)
         data.qvel[velocity : velocity + 6] = twist.linear + spin
+        if request.pose and pose.position[2] == 0:
+            data.qpos[position + 2] = _depth_below_floor(state, body)
     else:
         data.mocap_pos[mocap], data.mocap_quat[mocap] = pose
         state.mocap_twist[mocap] = twist.linear + twist.angular
     state.changed()
+
+
+def _depth_below_floor(state: State, root: int) -> float:
+    model = state.model
+    solid = (model.geom_contype | model.geom_conaffinity) != 0
+    geoms = np.flatnonzero(solid & (model.body_rootid[model.geom_bodyid] == root))
+    state.changed()
+    state.update_poses()
+    low, _ = shapes.bounding_box(model, state.data, geoms, np.array([[0.0, 0.0, 1.0]]))
+    return max(-float(low[0]), 0.0)

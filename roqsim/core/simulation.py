@@ -19,6 +19,8 @@ from roqsim.core.plan import EntityPlan, WorldPlan
 from roqsim.core.profile import Profile
 from roqsim.core.scene import Scene
 from roqsim.core.schedule import Schedule, exact, period
+from roqsim.core.scope import Scope
+from roqsim.core.servos import hold_joints
 from roqsim.core.snapshot import FIRST_TAG, Snapshot
 from roqsim.core.state import State
 from roqsim.errors import DivergenceError, InputError, Problem, WorldError
@@ -246,6 +248,8 @@ def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:
             joints = scene.names.owned("joint", entity.name)
             for joint, position in entity.home.items():
                 state.qpos[state.model.jnt_qposadr[joints[joint]]] = position
+            if entity.home:
+                hold_joints(Scope(scene.names, entity, entity.name, 0), state)
         state.changed()
         for part in assembly.parts:
             part.component.reset(state)

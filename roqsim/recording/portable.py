@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import mujoco
 
-from roqsim.world import mjcf
+from roqsim.world import mjcf, xmltext
 
 # What MuJoCo expands while it parses, so that saved text never has it.
 _EXPANDED = ("include", "model", "attach", "replicate", "composite", "flexcomp")
@@ -44,7 +44,7 @@ def to_text(spec: mujoco.MjSpec) -> tuple[str, dict[str, bytes]]:
 
 def from_text(text: str, assets: Mapping[str, bytes]) -> mujoco.MjSpec:
     """Raises InputError or ValueError. No file is read."""
-    root = mjcf.parse_xml(text, "its model")
+    root = xmltext.parse(text, "its model")
     for element in root.iter():
         if element.tag in _EXPANDED or {"meshdir", "texturedir", "assetdir"} & set(element.attrib):
             raise ValueError(f"its model has a <{element.tag}> that no recorder writes")

@@ -1,5 +1,6 @@
 """From a target to a world that is ready to build."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -43,9 +44,10 @@ from roqsim.world.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.settings import SimSettings
 from roqsim.world.spawning import spawn_ref
 from roqsim.world.validation import validate
-from roqsim.world.yaml_reader import parse_yaml, read_text, read_yaml
+from roqsim.world.yaml_reader import parse_yaml, read_yaml
 
 _TEXT = Origin("resource_string")
+_log = logging.getLogger("roqsim")
 
 capture_warnings()  # MuJoCo warns from the first file on.
 
@@ -181,6 +183,8 @@ def _plan(
     sim = overriding.apply_to_settings(document.sim, overrides, problems)
     settings = validate(SimSettings, sim, "sim", problems) or SimSettings()
     scene, source_map = (scene, None) if scene else _scene(sim, settings, resolver, problems)
+    if scene.key("home"):
+        _log.warning("the scene's `home` keyframe is not used; a spawned model's would be")
     for keyframe in list(scene.keys):  # Their sizes fit the scene alone.
         scene.delete(keyframe)
     settings.apply(scene)
@@ -229,8 +233,7 @@ def _scene(
         if path.suffix.lower() in WORLD_SUFFIXES:
             grid = read_map(path, resolver)
             return walls.scene(grid, settings.wall_height), grid
-        text = read_text(path, mjcf.MAX_BYTES)
-        return mjcf.read_mjcf(text, str(path), resolver.at(path.parent)), None
+        return mjcf.read_mjcf(xmltext.read_xml(path), str(path), resolver.at(path.parent)), None
     except InputError as error:
         problems += input_problems(at, "sim.world", error)
         return mujoco.MjSpec(), None

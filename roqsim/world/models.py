@@ -1,6 +1,7 @@
 """A model file and its manifest, brought into the one shape that spawning works with."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -160,11 +161,20 @@ def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
         raise ModelError(f"{source} has no body or geom")
     if free and (len(roots) > 1 or world.geoms):
         raise ModelError(f"{source} has a free body among other things; load it as `sim.world`")
-    if free:
-        for element in (*world.sites, *world.cameras):
+    if free and (fixtures := [*world.sites, *world.cameras]):
+        _log.warning("%s: the sites and cameras of its world body are left out", source)
+        for element in fixtures:
             spec.delete(element)
-    elif len(roots) != 1 or world.geoms or world.sites or world.cameras or roots[0].joints:
+    alone = len(roots) == 1 and not (world.geoms or world.sites or world.cameras)
+    if not (free or (alone and not roots[0].joints)):
         spec = _under_one_root(spec)
+    elif _unplace(spec):
+        joints = [joint.name for joint in roots[0].joints]
+        for joint in list(roots[0].joints):
+            spec.delete(joint)
+        spec = _under_one_root(spec)
+        for joint in joints:
+            spec.worldbody.first_body().add_freejoint(name=joint)
     for index, body in enumerate(spec.bodies[1:]):
         body.name = body.name or (f"body_{index}" if index else "base_link")
     return Model(name, spec, _links(spec), home=home)
@@ -174,7 +184,25 @@ def _is_free(joint: Any) -> bool:
     return bool(joint.type == mujoco.mjtJoint.mjJNT_FREE)
 
 
+def _unplace(spec: mujoco.MjSpec) -> bool:
+    """Take from the root where its file puts it. Returns whether it is still tilted.
+
+    A heading is a placement, and goes. A tilt is how the model stands upright, and stays.
+    """
+    root, plain = spec.worldbody.first_body(), mujoco.mjtOrientation.mjORIENTATION_QUAT
+    if not spec.worldbody.frames and root.alt.type == plain and not root.quat[1:].any():
+        return False
+    turn = geometry.quat(compiled(spec).body_quat[1])
+    for placed in (root, *spec.worldbody.frames):
+        placed.pos, placed.quat, placed.alt.type = geometry.ZERO, geometry.Pose().orientation, plain
+    if tilted := math.hypot(turn[1], turn[2]) > 1e-6:
+        root.quat = turn
+    return tilted
+
+
 def _under_one_root(spec: mujoco.MjSpec) -> mujoco.MjSpec:
+    for body in spec.worldbody.bodies:
+        body.mocap = False  # Only a child of the world can be one, so it moves with the root.
     outer = mujoco.MjSpec()
     taken = {body.name for body in spec.bodies}
     root = outer.worldbody.add_body(name="mount" if "base_link" in taken else "base_link")

@@ -1,13 +1,12 @@
 """Entries into plans. Problems are collected, and whatever is sound is still planned."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from roqsim.components.driven import Driven
-from roqsim.core.config import Config
+from roqsim.core.config import Config, as_ros_name
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
 from roqsim.refusals import MissingAssetError, MissingFileError
@@ -22,11 +21,7 @@ from roqsim.world.resources import Resolver
 from roqsim.world.spawns import SPAWN_CONFIGS, SpawnConfig, check_name
 from roqsim.world.validation import validate
 
-
-def as_namespace(name: str) -> str:
-    """The nearest valid ROS name."""
-    cleaned = re.sub(r"\W", "_", name[:90], flags=re.ASCII)
-    return f"_{cleaned}" if cleaned[0].isdigit() else cleaned
+_TELL_JOINTS = ("diff_drive", "omni_drive", "arm_controller", "joint_states")
 
 
 def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Problem, ...]:
@@ -73,7 +68,9 @@ class Planner:
         spawns = [entry for entry in entries if entry.spawns]
         unplaced = Counter(e.ref for e in spawns if e.config.get("namespace") is None)
         for spawn in spawns:
-            self._entity(spawn, owned.get(spawn.label, []), crowded=unplaced[spawn.ref] > 1)
+            # Beside one mobile robot, which keeps the plain topics, an arm takes a namespace.
+            rivals = sum(unplaced[ref] for ref in {spawn.ref, "spawn_robot"})
+            self._entity(spawn, owned.get(spawn.label, []), crowded=rivals > 1)
 
     @contextmanager
     def _reporting(self, stage: Stage, origin: Origin, subject: str) -> Iterator[None]:
@@ -119,11 +116,15 @@ class Planner:
         """The entries that the manifest and the spawn add, after merging those the world has too."""
         wanted = spawn.config.get("default_plugins", True) is not False
         defaults = list(self.models[spawn.label].entries) if wanted else []
+        own = [entry for entry in entries if entry.owner == spawn.label]
         if SPAWN_CONFIGS[spawn.ref].kind == "robot":
-            defaults = with_defaults(defaults, [Entry.of("link_frames", spawn.origin)])
+            refs = ["link_frames"]
+            jointed = any(not link.fixed for link in self.models[spawn.label].links)
+            if wanted and jointed and not any(e.ref in _TELL_JOINTS for e in (*defaults, *own)):
+                refs.append("joint_states")
+            defaults = with_defaults(defaults, [Entry.of(ref, spawn.origin) for ref in refs])
         for default in defaults:
             default.owner = spawn.label
-        own = [entry for entry in entries if entry.owner == spawn.label]
         return with_defaults(own, defaults)[len(own) :]
 
     def _distinct(self, entries: list[Entry]) -> Iterator[Entry]:
@@ -173,7 +174,7 @@ class Planner:
             if entity.motion == "driven":
                 components.append(ComponentPlan("driven", Driven, Config()))
             if crowded and config.namespace is None and entity.kind == "robot":
-                entity = replace(entity, namespace=as_namespace(name))
+                entity = replace(entity, namespace=as_ros_name(name))
             entity = replace(entity, components=tuple(components))
             if config.present:
                 self.entities.append(entity)

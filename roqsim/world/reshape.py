@@ -9,7 +9,7 @@ import numpy as np
 from roqsim.core import geometry, shapes
 from roqsim.core.geometry import Pose
 from roqsim.errors import NotFoundError
-from roqsim.refusals import ModelError
+from roqsim.world import masses
 from roqsim.world.models import Model, compiled
 
 
@@ -26,26 +26,7 @@ def scale(spec: mujoco.MjSpec, factor: float) -> None:
         field.size = field.size * factor
     for body in spec.bodies[1:]:
         body.ipos = body.ipos * factor
-    _scale_given_masses(spec, factor**3, factor**5)
-
-
-def set_mass(spec: mujoco.MjSpec, mass: float) -> None:
-    """Give the whole model that mass, spread as it was."""
-    present = compiled(spec).body_mass.sum()
-    if present <= 0:
-        raise ModelError("the model has no mass to scale")
-    factor = mass / present
-    for geom in spec.geoms:
-        geom.density *= factor
-    _scale_given_masses(spec, factor, factor)
-
-
-def _scale_given_masses(spec: mujoco.MjSpec, mass: float, inertia: float) -> None:
-    for geom in spec.geoms:
-        geom.mass *= mass  # NaN, which stays NaN, where the density decides.
-    for body in spec.bodies[1:]:
-        body.mass *= mass
-        body.inertia, body.fullinertia = body.inertia * inertia, body.fullinertia * inertia
+    masses.scale_given_masses(spec, factor**3, factor**5)
 
 
 def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from roqsim.core.commands import Spawn
-from roqsim.core.config import ros_namespace
+from roqsim.core.config import as_ros_name, ros_namespace
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.refusals import InvalidNameError, InvalidNamespaceError, NameTakenError
 from roqsim.world.entries import Entry
 from roqsim.world.models import Model, load_model, parse_model
-from roqsim.world.planner import Planner, as_namespace
+from roqsim.world.planner import Planner
 from roqsim.world.resources import Resolver
 from roqsim.world.spawns import check_name
 
@@ -52,7 +52,7 @@ def plan_spawn(
     }
     robots = (entity for entity in present if entity.kind == "robot")
     if ref == "spawn_robot" and not namespace and any(not robot.namespace for robot in robots):
-        namespace = as_namespace(name)
+        namespace = as_ros_name(name)
         _log.warning("another robot has the plain topics, so %r gets /%s", name, namespace)
     keys = {"motion": request.motion} if request.motion and ref != "pedestrian" else {}
     entry = Entry.of(ref, _ORIGIN, model=model.name, pose=placement, namespace=namespace, **keys)

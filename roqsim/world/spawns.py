@@ -13,7 +13,7 @@ from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan, Kind, Motion
 from roqsim.errors import InputError, NotFoundError, Origin
 from roqsim.refusals import InvalidNameError
-from roqsim.world import reshape
+from roqsim.world import masses, reshape
 from roqsim.world.actuators import Actuators
 from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import Entry
@@ -190,7 +190,7 @@ class SpawnModel(SpawnConfig):
         if self.scale != 1:
             reshape.scale(model.spec, self.scale)
         if self.mass is not None:
-            reshape.set_mass(model.spec, self.mass)
+            masses.set_mass(model.spec, self.mass)
         if (friction := self.friction) is not None:
             reshape.set_friction(
                 model.spec, friction if isinstance(friction, tuple) else [friction]

@@ -65,14 +65,31 @@ def uses_xacro(text: str, name: str) -> bool:
 
 
 def parse(text: str, name: str) -> Element:
-    """Prefixes are part of the names, and need no declaration."""
+    """Prefixes are part of the names, and need no declaration.
+
+    Written out again, each element is on the line where it was.
+    """
     text = cleaned(text, name)
     if text.count("<") - text.count("</") > MAX_ELEMENTS:
         raise ModelError(f"{name} has more than the limit of {MAX_ELEMENTS} elements")
     tree, parser = TreeBuilder(), expat.ParserCreate()
-    parser.StartElementHandler = tree.start
+    line = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal line
+        if line and parser.CurrentLineNumber > line:
+            characters("\n" * (parser.CurrentLineNumber - line))
+        line = line or 1
+        tree.start(tag, attributes)
+
+    def characters(data: str) -> None:
+        nonlocal line
+        line += data.count("\n")
+        tree.data(data)
+
+    parser.StartElementHandler = start
     parser.EndElementHandler = tree.end
-    parser.CharacterDataHandler = tree.data
+    parser.CharacterDataHandler = characters
     try:
         parser.Parse(text, True)
     except (expat.ExpatError, ValueError) as error:

@@ -8,10 +8,11 @@ from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from nav_msgs.msg import Odometry
 from pytest import approx
 from sensor_msgs.msg import LaserScan
+from simulation_interfaces import srv
 from tf2_msgs.msg import TFMessage
 
-from support.ros import BEST_EFFORT, RELIABLE, xyz, yaw
-from support.worlds import robot, turned, world
+from support.ros import BEST_EFFORT, LATCHED, RELIABLE, xyz, yaw
+from support.worlds import prop, robot, turned, world
 
 
 def twist(linear=0.0, angular=0.0, kind=Twist):
@@ -136,3 +137,29 @@ def test_the_same_seed_and_commands_give_the_same_states_and_scans(bridge):
     assert first == second
     assert other[0] == first[0]
     assert not set(other[1]) & set(first[1])
+
+
+def test_a_stamped_publisher_drives_the_robot_of_the_next_world_too(bridge):
+    sim = bridge("turtlebot4", "--paused")
+    publisher = in_control(sim, TwistStamped)
+    sim.ok("DeleteEntity", entity="robot")
+    sim.ok("ResetSimulation")
+    sim.until(
+        lambda: speed(sim) > 0.05,
+        lambda: (publisher.publish(twist(0.2, kind=TwistStamped)), sim.step(50)),
+    )
+
+
+def test_a_static_transform_follows_a_teleport(bridge):
+    sim = bridge(
+        world(prop("box", "box", (1, 0), motion="static", publish_tf="static")), "--paused"
+    )
+    static = sim.listen("/tf_static", TFMessage, LATCHED)
+    sim.until(lambda: static)
+    request = srv.SetEntityState.Request(entity="box", state=sim.truth("box"))
+    request.state.pose.position.x = 3.0
+    if hasattr(request, "set_pose"):
+        request.set_pose = True
+    sim.ok("SetEntityState", request)
+    sim.until(lambda: len(static) > 1)
+    assert [message.transforms[0].transform.translation.x for message in static] == [1, 3]

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import mujoco
 
 from roqsim.core.scope import Scope
+from roqsim.core.state import State
 from roqsim.errors import InputError
 
 Law = Literal["position", "velocity", "effort"]
@@ -46,3 +47,11 @@ def velocity_servo(scope: Scope, name: str) -> Servo:
     if found.law != "velocity":
         raise InputError(f"the actuator {name!r} must control velocity, not {found.law}")
     return found
+
+
+def hold_joints(scope: Scope, state: State) -> None:
+    """Aim each position servo at where its joint is."""
+    for name in scope.ids("actuator"):
+        found = servo(scope, name)
+        if found.law == "position" and found.joint >= 0:
+            state.ctrl[found.ctrl] = found.scale * state.qpos[scope.model.jnt_qposadr[found.joint]]

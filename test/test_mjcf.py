@@ -1,0 +1,142 @@
+"""MJCF as its users have it: scenes and models that were written for MuJoCo alone."""
+
+import math
+
+import pytest
+from pytest import approx
+
+import roqsim
+from roqsim.core import commands
+from roqsim.core.geometry import Pose
+
+from support.worlds import placed, prop, robot, world
+
+TETRAHEDRON = "v 0 0 0\nv {0} 0 0\nv 0 {0} 0\nv 0 0 {0}\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+ARM = """
+<mujoco>{}<worldbody><body name="base"><geom size=".05"/>
+  <body name="link" pos="0 0 .5"><joint name="elbow" axis="0 1 0" damping="5"/>
+    <geom type="capsule" size=".02" fromto="0 0 0 .3 0 0" mass=".01"/></body></body>{}
+</worldbody><actuator><position name="elbow" joint="elbow" kp="200"/></actuator></mujoco>
+"""
+
+
+def body(inside="", attributes=""):
+    return f'<body name="it" {attributes}><freejoint/><geom type="box" size=".1 .2 .3"/>{inside}</body>'
+
+
+def model(bodies, head=""):
+    return f"<mujoco>{head}<worldbody>{bodies}</worldbody></mujoco>"
+
+
+def marker(name):
+    return model(f'<body name="{name}"><geom size=".1"/></body>')
+
+
+def test_a_nested_include_is_looked_for_beside_the_main_file_first(write, load):
+    write("parts/outer.xml", '<mujoco><include file="a.xml"/><include file="b.xml"/></mujoco>')
+    write("a.xml", marker("beside_main"))
+    write("parts/a.xml", marker("shadowed"))
+    write("parts/b.xml", marker("beside_outer"))
+    sim = load(write("scene.xml", '<mujoco><include file="parts/outer.xml"/></mujoco>'))
+    assert sim.state("beside_main").pose == sim.state("beside_outer").pose == Pose()
+    with pytest.raises(roqsim.NotFoundError):
+        sim.state("shadowed")
+
+
+@pytest.mark.parametrize("folder", ["", "meshes"])
+def test_a_sub_model_finds_its_own_meshes(write, load, folder):
+    write(f"sub/{folder}/shape.obj", TETRAHEDRON.format(0.4))
+    write("shape.obj", TETRAHEDRON.format(3))
+    compiler = f'<compiler meshdir="{folder}"/>' if folder else ""
+    head = f'{compiler}<asset><mesh file="shape.obj"/></asset>'
+    write("sub/part.xml", model('<body name="b"><geom type="mesh" mesh="shape"/></body>', head))
+    attach = '<body name="top"><attach model="part" body="b" prefix="p_"/></body>'
+    path = write("m.xml", model(attach, '<asset><model name="part" file="sub/part.xml"/></asset>'))
+    sim = load(world(prop(path, "thing", motion="static")))
+    bounds = sim._session.execute(commands.GetEntityBounds("thing"))
+    assert bounds.high == approx((0.4, 0.4, 0.4), abs=1e-6)
+
+
+def test_an_error_names_its_line(write, problems):
+    scene = write(
+        "s.xml", '<mujoco\n model="x">\n<!-- a\n-- b -->\n<worldbody>\n<gem/></worldbody></mujoco>'
+    )
+    assert "line 6" in problems(scene)[0]
+
+
+def test_a_scenes_compiler_options_leave_the_robot_alone(write, load):
+    options = '<compiler discardvisual="true" fusestatic="true" settotalmass="2"/>'
+    scene = write(
+        "s.xml",
+        model('<geom type="plane" size="5 5 1"/>' + body(attributes='pos="3 3 .3"'), options),
+    )
+    plain, odd = (
+        load(text)._simulation.state.model
+        for text in (world(robot()), world(robot(), world=str(scene)))
+    )
+    assert odd.body("it").mass == approx(2)
+    for size in ("subtreemass", "geomnum"):
+        assert getattr(odd.body("robot/base_link"), size) == approx(
+            getattr(plain.body("robot/base_link"), size)
+        )
+
+
+@pytest.mark.parametrize(
+    ("bodies", "height"),
+    [
+        (body(attributes='pos="4 4 4" euler="0 0 70"'), 0.3),
+        (f'<frame pos="1 1 1" euler="0 0 30">{body()}</frame>', 0.3),
+        (body(attributes='pos="1 2 3" euler="90 0 0"'), 0.2),
+    ],
+)
+def test_a_model_takes_the_pose_asked_for_and_keeps_its_tilt(write, load, bodies, height):
+    sim = load(world(prop(write("m.xml", model(bodies)), "thing", (1, -2, None, 0.5))))
+    sim.run(0.5)
+    pose = sim.state("thing").pose
+    assert pose.position == approx((1, -2, height), abs=2e-3)
+    assert pose.orientation == approx((math.cos(0.25), 0, 0, math.sin(0.25)), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("head", "beside"),
+    [
+        ('<keyframe><key name="home" qpos="0.7"/></keyframe>', ""),
+        ('<size nkey="3"/><compiler fusestatic="true"/>', ""),
+        ("", '<body name="target" mocap="true" pos="1 0 1"><geom size=".01"/></body>'),
+    ],
+)
+def test_an_arm_holds_its_home_and_tells_its_joints(write, load, head, beside):
+    keys = {"model": str(write("arm.xml", ARM.format(head, beside)))}
+    sim = load(world({"spawn_arm": keys | ({} if "home" in head else {"home": [0.7]})}))
+    sim.run(1)
+    assert sim.read("joint_states").positions == approx([0.7], abs=1e-3)
+
+
+def test_an_arm_beside_a_mobile_robot_has_topics_of_its_own(load):
+    sim = load(world(robot(), {"spawn_arm": {"model": "arm6", "pose": placed(2)}, "name": "arm"}))
+    assert {port.entity: port.namespace for port in sim._simulation.scene.ports.values()} == {
+        "robot": "",
+        "arm": "arm",
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<mujoco model="<!--"><include file="{}"/><size nconmax="-->"/></mujoco>',
+        '<!DOCTYPE m SYSTEM \'><mujoco><include file="{}"/></mujoco><a b="\'><mujoco/>',
+    ],
+)
+def test_odd_xml_cannot_hide_an_include(write, text):
+    from roqsim.world.mjcf import read_mjcf
+    from roqsim.world.resources import Resolver
+
+    outside = write("outside/secret.xml", marker("secret"))
+    inside = write("inside/empty", "").parent
+    try:
+        spec = read_mjcf(
+            text.format(outside), "request", Resolver(inside, (inside,), confined=True)
+        )
+    except roqsim.InputError:
+        spec = None
+    assert spec is None or spec.body("secret") is None
