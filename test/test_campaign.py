@@ -60,7 +60,7 @@ def rows(out):
 
 
 def until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.01)  # Files give no news.
@@ -90,7 +90,7 @@ def small(tmp_path_factory):
 def troubled(write):
     write("trouble.py", TROUBLE)
     write("world.yaml", "components: [{trouble.py:Trouble: {}, name: trouble}]")
-    write("wait.osc", "import osc.types\nscenario s:\n    do wait elapsed(0.1s)\n")
+    write("wait.osc", "import osc.types\nscenario trial:\n    do wait elapsed(0.1s)\n")
     text = "scenario: wait.osc\nworld: world.yaml\ntime_limit: {}\n"
     text += "overrides: {{components.trouble.kind: {}}}"
     return lambda kinds, limit: write("campaign.yaml", text.format(limit, kinds))

@@ -54,7 +54,7 @@ def test_the_shared_scenarios_fail_and_say_why(bridge, tmp_path):
 def test_a_stepped_world_is_driven_and_watched_over_ros(remote, write, tmp_path):
     scenario = write(
         "s.osc",
-        "import osc.roqsim\nscenario s:\n    do entity_moved(entities: ['robot'], threshold: 0.2)\n",
+        "import osc.roqsim\nscenario trial:\n    do entity_moved(entities: ['robot'], threshold: 0.2)\n",
     )
     variables = {
         "WORLD": "turtlebot4",
