@@ -54,6 +54,9 @@ def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
         if not (entity and entity.motion == "driven"):
             raise InputError(f"{name!r} is static: it can be given a pose, but no velocity")
     place(state, body, pose, twist)
+    if request.pose and pose.position[2] == 0 and model.body_mocapid[body] < 0:
+        standing = (*pose.position[:2], _depth_below_floor(state, body))
+        place(state, body, pose._replace(position=standing), twist)
 
 
 def movable(model: mujoco.MjModel, body: int) -> bool:
@@ -73,8 +76,6 @@ def place(state: State, body: int, pose: Pose, twist: Twist) -> None:
         # A free joint's angular velocity is in the body's own frame.
         spin = rotate(conjugate(pose.orientation), twist.angular)
         data.qvel[velocity : velocity + 6] = twist.linear + spin
-        if request.pose and pose.position[2] == 0:
-            data.qpos[position + 2] = _depth_below_floor(state, body)
     else:
         data.mocap_pos[mocap], data.mocap_quat[mocap] = pose
         state.mocap_twist[mocap] = twist.linear + twist.angular
@@ -85,7 +86,6 @@ def _depth_below_floor(state: State, root: int) -> float:
     model = state.model
     solid = (model.geom_contype | model.geom_conaffinity) != 0
     geoms = np.flatnonzero(solid & (model.body_rootid[model.geom_bodyid] == root))
-    state.changed()
     state.update_poses()
     low, _ = shapes.bounding_box(model, state.data, geoms, np.array([[0.0, 0.0, 1.0]]))
     return max(-float(low[0]), 0.0)

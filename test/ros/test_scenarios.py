@@ -74,7 +74,7 @@ def test_a_stepped_world_is_driven_and_watched_over_ros(remote, write, tmp_path)
         lambda: sim.process.poll() is not None,
         lambda: publisher.publish(Twist(linear=Vector3(x=0.4))),
     )
-    assert (sim.process.returncode, scenarios.verdicts(tmp_path / "out")) == (0, {"s": None})
+    assert (sim.process.returncode, scenarios.verdicts(tmp_path / "out")) == (0, {"trial": None})
 
 
 def test_runs_of_a_campaign_that_overlap_have_domains_of_their_own(write, tmp_path):
