@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
-from roqsim import recording
+from roqsim import recording, runner
 from roqsim.core import commands
 from roqsim.core.geometry import Pose, Twist
+from roqsim.core.pacing import Pacer
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, StateError
 from roqsim.messages import EntityState
@@ -20,6 +21,10 @@ from roqsim.session import Session
 from roqsim.world.loader import load_world
 from roqsim.world.overrides import for_seed, from_mapping
 from roqsim.world.resources import Resolver
+from roqsim.world.settings import pacing_factor
+
+if TYPE_CHECKING:
+    from roqsim.stream import Server, WireProfile
 
 
 def load(
@@ -51,6 +56,7 @@ class Simulator:
 
     def __init__(self, session: Session) -> None:
         self._open: Session | None = session
+        self._pacer: Pacer | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -95,7 +101,34 @@ class Simulator:
         """Returns after every listener has had what fell due. Raises DivergenceError."""
         if operator.index(steps) < 0:
             raise InputError(f"cannot take {steps} steps")
-        self._simulation.advance(int(steps))
+        if self._pacer:
+            runner.take(self._session, self._pacer, int(steps))
+        else:
+            self._simulation.advance(int(steps))
+
+    def serve(
+        self,
+        port: int = 8080,
+        *,
+        host: str = "127.0.0.1",
+        pacing: float | str = "realtime",
+        profile: "WireProfile | None" = None,
+    ) -> "Server":
+        """Stream the world over TCP until the simulator closes. See docs/stream.md.
+
+        From now on `step` keeps that pace, carries out the client's requests, and waits while the
+        client has it paused.
+        """
+        from roqsim.stream import Server, WireProfile
+
+        try:
+            pacer = Pacer(pacing_factor(pacing))
+        except ValueError as error:
+            raise InputError(f"pacing {pacing!r}: {error}") from None
+        server = Server(self._session, port, host, profile or WireProfile())
+        self._session.attach(server)
+        self._session.wait_for_images, self._pacer = True, pacer
+        return server
 
     def run(self, seconds: float) -> None:
         """Step for that many simulated seconds, to the nearest step, as fast as possible."""

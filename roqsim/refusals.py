@@ -11,6 +11,10 @@ class NoWorldError(StateError):
     """No world is loaded."""
 
 
+class UnsupportedError(InputError):
+    """A request asks for what is not defined, or what this end cannot do."""
+
+
 class NameTakenError(InputError):
     """Another entity has that name."""
 

@@ -50,8 +50,14 @@ def run(
 def take(session: Session, pacer: Pacer, steps: int) -> None:
     """Go on for exactly `steps`, keeping the pace of the call before. A pause holds it up."""
     session.serve()
-    while steps > 0 and session.run_state is not RunState.QUITTING:
-        steps -= _turn(session, pacer, steps)
+    if session.simulation.fault:
+        raise session.simulation.fault
+    try:
+        while steps > 0 and session.run_state is not RunState.QUITTING:
+            steps -= _turn(session, pacer, steps)
+    except DivergenceError:
+        session.run_state = RunState.PLAYING  # The caller is told, and goes on after its reset.
+        raise
 
 
 def _turn(session: Session, pacer: Pacer, most: int) -> int:

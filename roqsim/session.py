@@ -131,7 +131,7 @@ class Session:
                 _, future = self._queue.get_nowait()
             except queue.Empty:
                 return
-            _settle(future, StateError("the simulation has ended"))
+            settle(future, StateError("the simulation has ended"))
 
     def serve(self, timeout: float = 0.0) -> None:
         """Run the commands that are waiting, or wait up to `timeout` seconds for one."""
@@ -179,13 +179,13 @@ class Session:
         if job.done == steps or job.future.cancelled():
             self._stepping.popleft()
             self._sync(changed=True)
-            _settle(job.future, None)
+            settle(job.future, None)
 
     def _interrupt(self, reason: str) -> None:
         while self._stepping:
             job = self._stepping.popleft()
             message = f"stopped after {job.done} of {job.command.steps} steps: {reason}"
-            _settle(job.future, StateError(message))
+            settle(job.future, StateError(message))
 
     def _sync(self, *, changed: bool) -> None:
         for attachment in self._attachments:
@@ -304,7 +304,8 @@ class Session:
         self.run_state = target
 
 
-def _settle(future: "Future[Any]", outcome: Exception | None) -> None:
+def settle(future: "Future[Any]", outcome: Exception | None) -> None:
+    """Resolve a pending future to None or an error, unless it was cancelled."""
     if future.set_running_or_notify_cancel():
         if outcome:
             future.set_exception(outcome)

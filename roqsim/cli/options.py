@@ -73,6 +73,30 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
         help=f"samples per simulated second, as in 10 or 500/17 (default {DEFAULT_FPS})",
     )
     parser.add_argument("--profile", action="store_true", help="print where the time went")
+    parser.add_argument(
+        "--serve",
+        nargs="?",
+        const=8080,
+        type=_count,
+        metavar="PORT",
+        help="stream the scene over TCP, on PORT (8080) or the next free one; 0 is any",
+    )
+    parser.add_argument(
+        "--bind",
+        metavar="ADDRESS",
+        help="where --serve listens (127.0.0.1); whoever reaches it controls the simulation",
+    )
+    add_wire_flag(parser)
+
+
+def add_wire_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--wire",
+        action="append",
+        default=[],
+        metavar="KEY=N",
+        help="change the stream's version, a feature's bit or the discovery_port",
+    )
 
 
 def world_overrides(arguments: argparse.Namespace) -> list[Override]:

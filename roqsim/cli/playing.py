@@ -9,6 +9,7 @@ from roqsim.cli.run_video import RunVideo
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
+from roqsim.errors import InputError
 from roqsim.session import Attachment, Session
 from roqsim.world.loader import World
 
@@ -28,6 +29,7 @@ def play(
             session.run_state = RunState.PAUSED
         path = arguments.record or (video.recording if video else None)
         recorder = recording.attach(session, path=path, fps=arguments.capture_fps)
+        _serve(session, arguments)
         if connect:
             session.attach(connect(session, pacer))
         timestep = session.simulation.dt
@@ -45,6 +47,16 @@ def play(
     if video and recorder:
         video.draw(recorder.path)
     return 0
+
+
+def _serve(session: Session, arguments: argparse.Namespace) -> None:
+    if arguments.serve is not None:
+        from roqsim.stream import Server, discovery, profile
+
+        host, wire = arguments.bind or discovery.LOOPBACK, profile.parse_profile(arguments.wire)
+        session.attach(Server(session, arguments.serve, host, wire))
+    elif arguments.bind or arguments.wire:
+        raise InputError("--bind and --wire need --serve")
 
 
 def _table(profile: Profile, cpu: float, steps: int) -> str:

@@ -20,8 +20,10 @@ def main(argv: Sequence[str]) -> int:
     arguments = parser.parse_args(argv)
     if arguments.ros:
         return int(plugin("roqsim.drivers", "ros")(arguments))
-    if arguments.ros_args is not None or arguments.paused:
-        parser.error("--ros-args and --paused need --ros")
+    if arguments.ros_args is not None:
+        parser.error("--ros-args needs --ros")
+    if arguments.paused and arguments.serve is None:
+        parser.error("--paused needs --ros or --serve, or nothing could start it")
     world = load_world(
         arguments.world, options.world_overrides(arguments), options.resolver(arguments)
     )

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import mujoco
 import numpy as np
@@ -21,7 +21,7 @@ _THIN = 1e-4
 
 
 def select(scene: Scene, state: State, where: EntityFilter) -> list[str]:
-    matches = _name_matcher(where.pattern)
+    matches = name_matcher(where.pattern)
     names = [
         name
         for name in scene.entities
@@ -29,7 +29,10 @@ def select(scene: Scene, state: State, where: EntityFilter) -> list[str]:
         and where.tags.matches((info := scene.assembly(name).info).tags)
         and (not where.categories or info.category in where.categories)
     ]
-    return names if where.region is None else _overlapping(scene, state, names, where.region)
+    if where.region is None:
+        return names
+    boxes = {n: (entity_bounds(scene, state, n), state.pose(scene.frame(n))) for n in names}
+    return overlapping(boxes, where.region)
 
 
 def entity_bounds(scene: Scene, state: State, name: str) -> Box | None:
@@ -39,7 +42,7 @@ def entity_bounds(scene: Scene, state: State, name: str) -> Box | None:
     return shapes.tree_bounds(state.model, state.data, root)
 
 
-def _name_matcher(pattern: str) -> Callable[[str], bool]:
+def name_matcher(pattern: str) -> Callable[[str], bool]:
     """RE2 takes linear time, whatever the pattern."""
     if not pattern:
         return lambda _: True
@@ -61,19 +64,18 @@ def _name_matcher(pattern: str) -> Callable[[str], bool]:
     return lambda name: compiled.search(name) is not None
 
 
-def _overlapping(scene: Scene, state: State, names: list[str], region: Region) -> list[str]:
+def overlapping(boxes: Mapping[str, tuple[Box | None, Pose]], region: Region) -> list[str]:
     """MuJoCo measures the distances, in a scratch model of the region and the bounding boxes."""
     spec = mujoco.MjSpec()
     _add_region(spec, region)
-    for name in names:
-        bounds = entity_bounds(scene, state, name) or Box((0.0,) * 3, (0.0,) * 3)
-        _add_box(spec, bounds, state.pose(scene.frame(name)))
+    for bounds, frame in boxes.values():
+        _add_box(spec, bounds or Box((0.0,) * 3, (0.0,) * 3), frame)
     model = spec.compile()
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     return [
         name
-        for geom, name in enumerate(names, start=1)
+        for geom, name in enumerate(boxes, start=1)
         if mujoco.mj_geomDistance(model, data, 0, geom, 1.0, None) <= _THIN
     ]
 

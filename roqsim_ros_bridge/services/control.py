@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from simulation_interfaces.msg import SimulationState
+from simulation_interfaces.msg import Result, SimulationState
 from simulation_interfaces.srv import ResetSimulation, SetSimulationState
 
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.errors import InputError, StateError
-from roqsim.refusals import AlreadyThereError, NoWorldError
-from roqsim_ros_bridge.services.server import Server, Services, UnsupportedError
+from roqsim.refusals import AlreadyThereError, NoWorldError, UnsupportedError
+from roqsim_ros_bridge.services.server import Server, Services
 
 SERVICES = Services()
 
@@ -36,6 +36,7 @@ async def get_state(server: Server, _: Any, response: Any) -> None:
     "SIMULATION_STATE_PAUSE",
     codes={
         AlreadyThereError: _TRANSITION.ALREADY_IN_TARGET_STATE,
+        UnsupportedError: Result.RESULT_FEATURE_UNSUPPORTED,
         NoWorldError: _TRANSITION.INCORRECT_TRANSITION,
         InputError: _TRANSITION.INCORRECT_TRANSITION,
         StateError: _TRANSITION.STATE_TRANSITION_ERROR,

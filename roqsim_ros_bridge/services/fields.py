@@ -7,8 +7,8 @@ from simulation_interfaces.msg import Bounds, EntityCategory, TagsFilter
 from roqsim.core.catalog import Box, Category, EntityFilter, Hull, Region, Sphere, TagFilter
 from roqsim.core.geometry import vec3
 from roqsim.errors import InputError
+from roqsim.refusals import UnsupportedError
 from roqsim_ros_bridge import from_ros, to_ros
-from roqsim_ros_bridge.services.server import UnsupportedError
 
 CATEGORY_CODES: dict[Category, int] = {
     "object": EntityCategory.CATEGORY_OBJECT,

@@ -12,8 +12,8 @@ from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulatorFeatures
 
 from roqsim.core.commands import Command, Commander
-from roqsim.errors import InputError, NotFoundError, RoqsimError
-from roqsim.refusals import NoWorldError, reason
+from roqsim.errors import NotFoundError, RoqsimError
+from roqsim.refusals import NoWorldError, UnsupportedError, reason
 from roqsim_ros_bridge.host import Host
 
 Value = TypeVar("Value")
@@ -23,10 +23,6 @@ Codes = Mapping[type[Exception], int]
 _BACKLOG = 1000
 
 _log = logging.getLogger("roqsim")
-
-
-class UnsupportedError(InputError):
-    """A request uses a value that the standard does not define."""
 
 
 _GENERAL: Codes = {

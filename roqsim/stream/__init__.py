@@ -1,0 +1,43 @@
+"""Watching and controlling a simulation over TCP. See docs/stream.md."""
+
+from roqsim.stream import frame, requests
+from roqsim.stream.client import Client
+from roqsim.stream.discovery import Beacon, Discovery, discover
+from roqsim.stream.errors import (
+    NoReplyError,
+    OccupiedError,
+    ProtocolError,
+    RefusedError,
+    SessionLogError,
+    StreamError,
+)
+from roqsim.stream.frame import Frame
+from roqsim.stream.mirror import Mirror
+from roqsim.stream.onboard import Onboard
+from roqsim.stream.profile import WireProfile
+from roqsim.stream.remote import Remote, Sight
+from roqsim.stream.server import Server
+from roqsim.stream.session_log import SessionLog
+
+__all__ = [
+    "Beacon",
+    "Client",
+    "Discovery",
+    "Frame",
+    "Mirror",
+    "NoReplyError",
+    "OccupiedError",
+    "Onboard",
+    "ProtocolError",
+    "RefusedError",
+    "Remote",
+    "Server",
+    "SessionLog",
+    "SessionLogError",
+    "Sight",
+    "StreamError",
+    "WireProfile",
+    "discover",
+    "frame",
+    "requests",
+]

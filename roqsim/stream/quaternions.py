@@ -1,0 +1,32 @@
+"""Rigid transforms of many rows at once. A pose is a position and a quaternion (w, x, y, z)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.floating[Any]]
+
+# The Hamilton product of a and b is b[_ORDER] * _SIGNS, as a matrix, applied to a.
+_ORDER = np.array([[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]])
+_SIGNS = np.array([[1, -1, -1, -1], [1, 1, 1, -1], [1, -1, 1, 1], [1, 1, -1, 1]])
+_CONJUGATE = np.array([1, -1, -1, -1])
+
+
+def multiply(a: Rows, b: Rows) -> Rows:
+    product: Rows = (b[..., _ORDER] * _SIGNS @ a[..., None])[..., 0]
+    return product
+
+
+def rotate(quaternions: Rows, vectors: Rows) -> Rows:
+    pure = np.zeros((*vectors.shape[:-1], 4))
+    pure[..., 1:] = vectors
+    return multiply(multiply(quaternions, pure), quaternions * _CONJUGATE)[..., 1:]
+
+
+def relative(poses: Rows, frames: Rows) -> Rows:
+    """Each pose in the frame of the same row."""
+    inverse = frames[:, 3:] * _CONJUGATE
+    return np.hstack(
+        (rotate(inverse, poses[:, :3] - frames[:, :3]), multiply(inverse, poses[:, 3:]))
+    )

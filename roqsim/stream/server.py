@@ -1,0 +1,223 @@
+"""The TCP server: a session's attachment with a thread for its one client."""
+
+import contextlib
+import errno
+import itertools
+import logging
+import math
+import select
+import socket
+import sys
+import threading
+from collections import deque
+from concurrent.futures import Future
+from pathlib import Path
+
+from roqsim.core.commands import Command, Result
+from roqsim.core.geometry import Vec3, vec3
+from roqsim.core.scene import Scene
+from roqsim.errors import InputError, RoqsimError
+from roqsim.session import Session
+from roqsim.stream import profile as wire
+from roqsim.stream.conversation import Conversation
+from roqsim.stream.discovery import LOOPBACK, Announcer, Beacon
+from roqsim.stream.frame import Ask, Prompt
+from roqsim.stream.link import ClosedError, Link
+from roqsim.stream.mounted import mounted_sensors
+from roqsim.stream.portrait import Cast, Sitting
+from roqsim.stream.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
+
+# Wall seconds that a reply waits for a busy stepping thread, before it repeats the last state.
+_PATIENCE = 1.0
+_MOST_PROMPTS = 256
+
+_log = logging.getLogger("roqsim")
+
+
+class _Stage:
+    """Hands states from the stepping thread to the connection's, and only when one is wanted."""
+
+    def __init__(self, session: Session) -> None:
+        self.waiting_prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
+        self._session = session
+        self._taken = threading.Event()
+        self._latest: Sitting | None = None
+        self._scene: Scene | None = None
+        self._simulation: object = None
+        self._cast = Cast(0, frozenset(), ())
+
+    def sync(self) -> None:
+        if self._taken.is_set():
+            return
+        if loaded := self._session.loaded:
+            simulation = loaded.simulation
+            if (scene := simulation.scene) is not self._scene:
+                robots = frozenset(e.name for e in scene.entities.values() if e.kind == "robot")
+                world = self._cast.world + (simulation is not self._simulation)
+                self._cast = Cast(world, robots, tuple(mounted_sensors(scene)))
+                self._scene, self._simulation = scene, simulation
+            self._latest = Sitting(simulation.snapshot(), self._cast)
+        else:
+            self._latest = self._scene = self._simulation = None
+        self._taken.set()
+
+    def release(self) -> None:
+        self._taken.set()
+
+    def sitting(self) -> Sitting | None:
+        if self._taken.is_set():
+            self._taken.clear()
+            self._session.wake()
+        self._taken.wait(_PATIENCE)
+        return self._latest
+
+    def submit(self, command: Command[Result]) -> "Future[Result]":
+        return self._session.submit(command)
+
+    def prompts(self) -> list[Prompt]:
+        return [self.waiting_prompts.popleft() for _ in range(len(self.waiting_prompts))]
+
+
+class Server:
+    """Get one from `Simulator.serve`. It closes with its simulator.
+
+    What it asks of the client goes out with the next reply, and any thread may ask.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        port: int = DEFAULT_PORT,
+        host: str = LOOPBACK,
+        profile: WireProfile = DEFAULT_PROFILE,
+    ) -> None:
+        self._profile = profile
+        self._stage = _Stage(session)
+        self._stage.sync()
+        self._listener = _listen(host, port)
+        self.host: str = self._listener.getsockname()[0]
+        self.port: int = self._listener.getsockname()[1]
+        self._link: Link | None = None
+        self._closing = threading.Event()
+        self._alarm, self._alarmed = socket.socketpair()
+        self._threads = [
+            threading.Thread(target=job, name=name, daemon=True)
+            for name, job in (("stream", self._serve), ("beacon", self._announce))
+        ]
+        if port and self.port != port:
+            _log.warning("port %d is taken, so the stream uses %d", port, self.port)
+        _log.info("streaming on %s", self.address)
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def address(self) -> str:
+        """What a client connects to."""
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def connected(self) -> bool:
+        """Whether a client has the seat."""
+        return self._link is not None
+
+    def request_screenshot(self) -> None:
+        self._ask(Ask.SCREENSHOT)
+
+    def start_video(self, name: str) -> None:
+        """Have the client record a video of that name, in a folder of its own choice."""
+        if not 0 < len(name) < 256:
+            raise InputError("a video's name has 1 to 255 characters")
+        self._ask(Ask.START_VIDEO, name)
+
+    def stop_video(self) -> None:
+        self._ask(Ask.STOP_VIDEO)
+
+    def set_camera(self, eye: Vec3, target: Vec3) -> None:
+        if not all(map(math.isfinite, numbers := vec3(eye) + vec3(target))):
+            raise InputError(f"a camera's eye and target must be finite, not {eye} and {target}")
+        self._ask(Ask.CAMERA, *numbers)
+
+    def focus(self, name: str) -> None:
+        """Have the client frame an object. A name that is not in the scene by then is passed over."""
+        self._ask(Ask.FOCUS, name)
+
+    def _ask(self, ask: Ask, *arguments: object) -> None:
+        self._stage.waiting_prompts.append(Prompt(ask, arguments))
+
+    def sync(self, *, changed: bool) -> None:
+        """For the session."""
+        self._stage.sync()
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._alarm.close()
+        self._stage.release()
+        if link := self._link:
+            link.interrupt(socket.SHUT_RD)
+            self._threads[0].join(0.5)  # Time for a farewell, unless the client is not reading.
+            link.interrupt()
+        for thread in self._threads:
+            thread.join()
+        self._listener.close()
+        self._alarmed.close()
+
+    def _serve(self) -> None:
+        """A second client waits in the listener's backlog, as the protocol has it."""
+        tags = itertools.count(wire.FIRST_TAG)
+        while self._alarmed not in select.select([self._listener, self._alarmed], [], [])[0]:
+            with contextlib.suppress(OSError):  # It gave up while it waited.
+                connection, (host, port, *_) = self._listener.accept()
+                with connection:
+                    link = self._link = Link(connection, wire.MAX_SERVER_FRAME)
+                    self._converse(
+                        Conversation(link, self._stage, self._profile, tags), f"{host}:{port}"
+                    )
+            self._link = None
+
+    def _converse(self, conversation: Conversation, client: str) -> None:
+        try:
+            if not self._closing.is_set():
+                conversation.hold()
+        except RoqsimError as error:
+            if not (isinstance(error, ClosedError) or self._closing.is_set()):
+                _log.warning("dropped the client %s: %s", client, error)
+        except Exception:  # Not even a fault of ours may take the stream from the next client.
+            _log.exception("dropped the client %s", client)
+        if self._closing.is_set():
+            conversation.bid_farewell()
+
+    def _announce(self) -> None:
+        with contextlib.closing(Announcer(self.host, self._profile)) as announcer:
+            program = Path(sys.argv[0])
+            beacon = Beacon(
+                self.host,
+                self.port,
+                self._profile.version,
+                socket.gethostname(),
+                program.parent.name if program.stem == "__main__" else program.stem,
+                "loopback" if announcer.local else "all",
+            )
+            while True:
+                announcer.send(beacon._replace(occupied=self.connected))
+                if self._closing.wait(wire.BEACON_PERIOD):
+                    return
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """On `port` or the first free one of the next 63. Port 0 is any that is free."""
+    if not 0 <= port < 2**16:
+        raise InputError(f"a port is from 0 to 65535, not {port}")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    last = min(port + wire.SPARE_PORTS, 2**16 - 1)
+    for candidate in range(port, last + 1):
+        try:
+            listener = socket.create_server((host, candidate), family=family, backlog=8)
+        except (OSError, UnicodeError, TypeError) as error:
+            if getattr(error, "errno", None) != errno.EADDRINUSE:
+                raise InputError(f"cannot serve on {host}:{candidate}: {error}") from None
+        else:
+            listener.setblocking(False)
+            return listener
+    raise InputError(f"the ports from {port} to {last} are all taken")
