@@ -35,6 +35,7 @@ run: setup
 
 # A sourced ROS brings pytest plugins of its own, which need not fit this pytest.
 test: setup
+	$(BIN)/python -m compileall -q roqsim roqsim_ros_bridge scenario_execution_roqsim
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout $(ARGS)
 
 .venv/lint-ready: $(READY)

@@ -33,6 +33,7 @@ setup(
     ],
     install_requires=[
         "av>=14",
+        "embreex>=4.4; platform_machine == 'x86_64'",
         "google-re2>=1.1",
         "jinja2>=3.1",
         "matplotlib>=3.6",
@@ -79,6 +80,7 @@ setup(
         ],
         "roqsim.commands": [
             f"ros = {NAME}.interfaces.command:main",
+            f"doctor = {NAME}.doctor:main",
             f"campaign = {SCENARIOS}.campaign.command:main",
         ],
         "scenario_execution.osc_libraries": [f"roqsim = {SCENARIOS}:osc_library"],

@@ -1,13 +1,19 @@
 """The simulator alone, through its Python interface."""
 
+import compileall
 import gc
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import roqsim
 from benchmarks.measure import Figure, bare, cpu, memory, ratio, reference
 from roqsim import Pose, Simulator
+from roqsim.core import timers
 
 CIRCLING = {"components.robot.diff_drive.test_cmd": [0.2, 0.3]}
 
@@ -15,7 +21,9 @@ CIRCLING = {"components.robot.diff_drive.test_cmd": [0.2, 0.3]}
 def turtlebot() -> Iterator[Figure]:
     yardstick = reference()
     yield Figure("Bare mj_step on the reference", min(yardstick() for _ in range(3)) * 2000, "µs")
-    for world, target in (("turtlebot4", 2.0), ("turtlebot_ros2", 2.0), ("warehouse", None)):
+    timers.switch_off()
+    yield Figure("  with MuJoCo's timers off", ratio(reference(timed=False), yardstick), "x bare")
+    for world, target in (("turtlebot4", 1.5), ("turtlebot_ros2", None), ("warehouse", None)):
         name = world if world == "turtlebot4" else f"roqsim_ros_bridge:{world}"
         with roqsim.load(name, overrides=CIRCLING) as sim:
             sim.subscribe("scan", lambda _: None)
@@ -43,7 +51,7 @@ def fleets() -> Iterator[Figure]:
                 f"{size} TurtleBots with lidar, in groups of {group}",
                 _fleet_ratio(sim),
                 "x own",
-                2.0,
+                1.5,
             )
 
 
@@ -89,3 +97,16 @@ def churn() -> Iterator[Figure]:
         yield Figure(
             "Memory gained over 500 spawn and delete cycles", cycles(500) - settled, "MiB", 5
         )
+
+
+def start() -> Iterator[Figure]:
+    compileall.compile_dir(Path(roqsim.__file__).parent, quiet=1)  # As an installation has it.
+
+    def cost(*arguments: str) -> float:
+        before = sum(os.times()[2:4])
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        return sum(os.times()[2:4]) - before
+
+    run = ("sim", "roqsim_ros_bridge:turtlebot_ros2", "--headless", "--steps", "1")
+    slower = ratio(lambda: cost("-m", "roqsim", *run), lambda: cost("-c", "import mujoco"))
+    yield Figure("`roqsim sim` for one step, against importing mujoco", slower, "x", 2)

@@ -1,5 +1,6 @@
 """The yardstick, and how figures are taken and shown."""
 
+import contextlib
 import re
 import statistics
 import time
@@ -8,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mujoco
+
+from roqsim.core import timers
 
 ROUNDS = 7
 
@@ -39,17 +42,27 @@ def cpu(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def bare(model: mujoco.MjModel, data: mujoco.MjData, seconds: float) -> Callable[[], float]:
-    """Measures the CPU seconds of one simulated second of plain mj_step, in a single call."""
+def bare(
+    model: mujoco.MjModel, data: mujoco.MjData, seconds: float, *, timed: bool = True
+) -> Callable[[], float]:
+    """Measures the CPU seconds of one simulated second of plain mj_step, in a single call.
+
+    That is MuJoCo as it comes, with the internal timers that a simulation switches off.
+    """
     steps = round(seconds / model.opt.timestep)
-    return lambda: cpu(lambda: mujoco.mj_step(model, data, steps)) / seconds
+
+    def measure() -> float:
+        with timers.running() if timed else contextlib.nullcontext():
+            return cpu(lambda: mujoco.mj_step(model, data, steps)) / seconds
+
+    return measure
 
 
-def reference() -> Callable[[], float]:
+def reference(*, timed: bool = True) -> Callable[[], float]:
     model = mujoco.MjModel.from_xml_path(str(Path(__file__).with_name("diff_drive.xml")))
     data = mujoco.MjData(model)
     data.ctrl[:] = 2, 5
-    return bare(model, data, 100)
+    return bare(model, data, 100, timed=timed)
 
 
 def ratio(subject: Callable[[], float], yardstick: Callable[[], float]) -> float:

@@ -105,7 +105,7 @@ def topics() -> Iterator[Figure]:
                 return bare()
 
         cost = ratio(lambda: node.watch(150)[0], yardstick)
-        yield Figure("ROS node with /clock, /odom, /tf and /scan subscribed", cost, "x bare", 4.0)
+        yield Figure("ROS node with /clock, /odom, /tf and /scan subscribed", cost, "x bare", 2.5)
         yield Figure("  peak memory", memory(node.process.pid), "MiB", 200)
     with bridge("turtlebot_ros2", NAVIGATION) as node:
         yield Figure("  the same at real-time pacing", 100 * node.watch(10)[0], "% core")

@@ -3,6 +3,7 @@ import math
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 from pytest import approx
 
 from roqsim import Pose
@@ -139,3 +140,27 @@ def test_in_a_crowded_world_each_beam_equals_a_single_ray(load, tilt):
         )
         expected.append(hit if 0 <= hit <= 12 else np.inf)
     assert scan.ranges == approx(expected, abs=1e-5)
+
+
+def test_a_dense_scan_of_fine_meshes_finds_them_before_and_after_one_moves(load, write, tmp_path):
+    trimesh.creation.icosphere(5).export(tmp_path / "globe.obj")  # Within 0.3 mm of a unit sphere.
+    globe = write(
+        "globe.xml",
+        '<mujoco><asset><mesh file="globe.obj"/></asset><worldbody>'
+        '<body><geom type="mesh" mesh="globe"/></body></worldbody></mujoco>',
+    )
+    centres = {"a": (3, 0, 1), "b": (-2, 2, 1), "far": (500, 500, 1)}
+    globes = [prop(globe, name, at, motion="static") for name, at in centres.items()]
+    sim = load(world(robot(lidar_3d={"elevation_min": 0.01}), *globes, world="empty_floor"))
+    scans = []
+    for centre in ((3, 0, 1), (0, -4, 1), (3, 0, 1)):
+        sim.set_state("a", Pose(centre))
+        scans.append(sim.read("robot.lidar_3d/points").points.reshape(-1, 3))
+        sensor = sim.state("rplidar_link").pose
+        hits = [
+            (sensor @ Pose(tuple(point))).position for point in scans[-1] if np.isfinite(point[0])
+        ]
+        radii = np.array([[math.dist(hit, c) for c in (centre, centres["b"])] for hit in hits])
+        assert radii.min(axis=1) == approx(1, abs=1e-3)
+        assert (radii < 1.01).sum(axis=0).min() > 300
+    np.testing.assert_array_equal(scans[0], scans[2])

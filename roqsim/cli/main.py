@@ -1,5 +1,7 @@
 """Dispatch to a subcommand, and turn errors into messages and exit codes."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -25,9 +27,11 @@ _COMMANDS = {
 }
 _ADDED_COMMANDS = {
     "campaign": "run a scenario over a grid of parameters and seeds",
+    "doctor": "check this machine's ROS and GL, and say how to mend them",
     "ros": "prepare ROS 2 on a machine without it",
 }
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,6 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def guarded(command: Main, argv: Sequence[str]) -> int:
     """Run a command. A user's mistake is a message and an exit code, never a traceback."""
+    # Our matrices are tiny, and BLAS would start a spinning thread for every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Or leaving would take as long as loading a world.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Names can be in any script, in any locale.
             stream.reconfigure(errors="backslashreplace")

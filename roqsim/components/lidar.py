@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from roqsim.components import slab
+from roqsim.components.fixed_meshes import fixed_meshes
 from roqsim.components.mount import Mount, MountConfig
 from roqsim.core.component import Component
 from roqsim.core.config import NonNegative, Positive, Rate, key
@@ -86,18 +87,20 @@ class Beams:
         state.update_poses()
         rotation = data.xmat[body].reshape(3, 3)
         origin = data.xpos[body] + rotation.dot(self._origin)
-        model = state.model
+        model, meshes, count = state.model, None, len(self._geoms)
         if self._normal is not None:
             x, y, _ = rotation.dot(self._normal).tolist()
             rise = config.max_range * math.hypot(x, y)
             model = slab.model_between(state, origin[2] - rise, origin[2] + rise)
-        count = len(self._geoms)
+        elif meshes := fixed_meshes(state, count, self._skipped):
+            model = meshes.rest
+        directions = self._directions.dot(rotation.T)
         ranges = np.empty(count)
         mujoco.mj_multiRay(
             model,
             data,
             origin,
-            self._directions.dot(rotation.T).ravel(),
+            directions.ravel(),
             VISIBLE_GROUPS,
             True,
             self._skipped,
@@ -108,6 +111,8 @@ class Beams:
             config.max_range,
         )
         ranges[ranges < 0] = np.inf
+        if meshes:
+            ranges = meshes.cast(origin, directions, np.minimum(ranges, 2 * config.max_range))
         if config.range_stddev or config.dropout_percent:
             random = self._noise.at(state.step)
             ranges += config.range_stddev * random.standard_normal(count)

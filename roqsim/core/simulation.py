@@ -7,7 +7,7 @@ from typing import Any
 
 import mujoco
 
-from roqsim.core import diagnostics, geom_edits
+from roqsim.core import diagnostics, geom_edits, timers
 from roqsim.core.assembly import Assembly
 from roqsim.core.commands import EditGeom
 from roqsim.core.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
@@ -35,6 +35,7 @@ class Simulation:
     """Raises WorldError, with every problem found, if `plan` does not build."""
 
     def __init__(self, plan: WorldPlan, imager: Imager, profile: Profile | None = None) -> None:
+        timers.switch_off()
         self.plan = plan
         self.timestep = exact(plan.scene.option.timestep)
         self.generation = 0
