@@ -35,6 +35,7 @@ setup(
         "av>=14",
         "embreex>=4.4; platform_machine == 'x86_64'",
         "google-re2>=1.1",
+        "isal>=1.6",
         "jinja2>=3.1",
         "matplotlib>=3.6",
         "mujoco>=4.2,<4.3",

@@ -73,7 +73,21 @@ def _shoot(recording: Recording, request: Request, first: Sample) -> Shoot:
     others = [recording.at(time) for time in recording.times[spread]]
     if request.aims:
         return Shoot(request, [first, *others], recording.view.model_dump(exclude_defaults=True))
+    if not request.path and recording.camera(-1):
+        return Shoot(replace(request, path=_Watched(recording)), others, {})
     return Shoot(replace(request, no_ceiling=True), others, {})
+
+
+class _Watched:
+    """The camera of the run's window. Before the window opened, it waits where it then was."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        cameras = (recording.camera(sample.index) for sample in recording.landmarks())
+        self._first = next(filter(None, cameras))
+
+    def at(self, time: float) -> dict[str, Any]:
+        return (self._recording.camera(self._recording.at(time).index) or self._first)._asdict()
 
 
 def _origin(recording: Recording, sample: Sample) -> dict[str, Any]:

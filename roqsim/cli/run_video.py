@@ -6,6 +6,7 @@ from pathlib import Path
 
 from roqsim.errors import InputError
 from roqsim.files import check_writable
+from roqsim.recording.files import output_folder
 
 
 class RunVideo:
@@ -14,8 +15,7 @@ class RunVideo:
     def __init__(self, name: str) -> None:
         from roqsim.render.encoding import is_video
 
-        folder = os.getenv("RUN_OUTPUT_DIR") or os.getenv("OUTPUT_DIR") or ""
-        self._path = folder / Path(name).expanduser()
+        self._path = output_folder() / Path(name).expanduser()
         if not is_video(self._path):
             raise InputError(f"--video {name} must end in .mp4 or .webm")
         check_writable(self._path)

@@ -1,5 +1,7 @@
 """The `.npz` file: reading it without trusting it, and writing it whole or not at all."""
 
+import contextlib
+import glob
 import io
 import json
 import os
@@ -136,6 +138,13 @@ def write_archive(
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(path: Path) -> None:
+    """Those of a process that was killed while it wrote `path`."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
 def pack(stream: Store, path: Path, *, complete: bool) -> Path:
     """Write a stream's content as an archive. `complete` says that the run ended on purpose."""
     members = ((name, stream.read(name)) for name in stream.names())
@@ -145,7 +154,12 @@ def pack(stream: Store, path: Path, *, complete: bool) -> Path:
 
 
 def _add(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
+    from isal import isal_zlib
+
     with archive.open(f"{name}.npy", "w") as member:
+        # The same format, several times faster: a run has seconds to pack after a SIGTERM.
+        # zipfile has no parameter for this. Were the name to change, zlib would do the work.
+        vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
         npy.write_array(member, array, allow_pickle=False)
 
 

@@ -20,7 +20,6 @@ from roqsim.recording.documents import (
 from roqsim.world.loader import World
 from roqsim.world.registry import BUILT_IN
 
-INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 # The arrays of MjData that mj_getState joins, in its order.
 ARRAYS = (
     *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
@@ -63,7 +62,9 @@ class Describer:
         self._pieces: weakref.WeakKeyDictionary[Assembly, tuple[mujoco.MjSpec, str]]
         self._pieces = weakref.WeakKeyDictionary()
 
-    def scene(self, world: World, simulation: Simulation, every: int) -> SceneDocument:
+    def scene(
+        self, world: World, simulation: Simulation, every: int, *, watched: bool
+    ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
         layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
         return SceneDocument(
@@ -76,7 +77,7 @@ class Describer:
             pieces=[self._piece(assembly) for assembly in scene.assemblies],
             tags=[assembly.tag for assembly in scene.assemblies],
             patches=patches.differences(scene.model, model),
-            layout=layout | {"mocap_twist": 6 * model.nmocap},
+            layout=layout | {"mocap_twist": 6 * model.nmocap, "camera": 6 * watched},
             memory={
                 address: "".join("t" if isinstance(v, str) else "f" for v in component.memory())
                 for address, component in remembering(simulation).items()

@@ -23,6 +23,7 @@ from roqsim.recording.onset import Onset, find_onset
 from roqsim.recording.rebuild import Stage, read_piece
 from roqsim.recording.sample import Sample
 from roqsim.recording.store import Block, Store
+from roqsim.render.views import Orbit
 from roqsim.world.settings import ViewSettings
 
 Moment = float | str
@@ -161,6 +162,17 @@ class Recording:
         changes = np.flatnonzero(generations[1:] != generations[:-1]) + 1
         return (self[indices[offset]] for offset in (0, *changes.tolist()))
 
+    def camera(self, index: int) -> Orbit | None:
+        """The camera of the window in which the run was watched, once there was one."""
+        block, offset = self._locate(self._first + range(len(self))[index])
+        columns = self.document(block.generation).columns().get("camera", slice(0))
+        match block.states[offset, columns].tolist():
+            case [x, y, z, distance, azimuth, elevation] as values:
+                if not (all(map(math.isfinite, values)) and distance > 0):
+                    raise self.store.damaged(f"sample {index} has no valid camera")
+                return Orbit((x, y, z), distance, azimuth, elevation)
+        return None
+
     def blocks(self) -> Iterator[Block]:
         """The episode's raw states, which need no world."""
         row, end = self._first, self._first + len(self)
@@ -197,7 +209,7 @@ def _episode_bounds(store: Store) -> list[int]:
     """The row at which each episode starts, then the number of rows."""
     times, episodes = store.samples["t"], store.samples["episode"]
     if not len(times):
-        raise RecordingError(f"{store.path} holds no sample: its run has not taken a step")
+        raise RecordingError(f"{store.path} holds no sample: its run has not written one")
     changes = episodes[1:] != episodes[:-1]
     if not (np.isfinite(times).all() and (changes | (times[1:] > times[:-1])).all()):
         raise store.damaged("its samples are not in the order of time")

@@ -99,6 +99,9 @@ class Stage:
             if isinstance(part.component, Remembering)
         ]
 
+    def refusal(self, address: str) -> str:
+        return f"{address} cannot be re-run: {self.refused[address]}"
+
     def _assembly(self, piece: Piece) -> Assembly:
         """The stored model already has what the components add, so they do not `build`."""
         assembly = Assembly(piece.spec, (), piece.entity, [])
@@ -121,6 +124,8 @@ class Stage:
                 continue
             if stored.type == "model_override":  # It reports even if its targets were deleted.
                 part.open_ports()
+            if stored.config.get("source") == "manual":
+                self.refused[address] = "a client drew its pictures, which are not recorded"
             assembly.parts.append(part)
         return assembly
 

@@ -19,10 +19,12 @@ from roqsim.errors import RoqsimError
 from roqsim.recording import archive, describe, store
 from roqsim.recording.actuators import actuator_table
 from roqsim.recording.outputs import Outputs
+from roqsim.recording.rows import row_reader
 from roqsim.recording.spool import Spool
 from roqsim.recording.stream import Stream
 
 if TYPE_CHECKING:
+    from roqsim.render.views import Orbit
     from roqsim.session import Loaded, Session
 
 # A rate that moves by more than this share, to fit the step grid, is worth a remark.
@@ -58,6 +60,8 @@ class Recorder:
         self._episode = self._generation = self._simulation_episode = -1
         self._stopped: RoqsimError | None = None
         self._closed = False
+        self._camera: tuple[float, ...] = ()
+        self._watched = False
 
     def _meta(self) -> dict[str, Any]:
         world, simulation = self._session.world, self._session.simulation
@@ -83,6 +87,10 @@ class Recorder:
             "actuators": {name: table for name, table in tables.items() if table},
             "side_files": self._outputs.side_files,
         }
+
+    def watched_through(self, camera: "Orbit") -> None:
+        """Say where a window's camera is now, from any thread. Each later sample keeps it."""
+        self._camera = *camera.lookat, camera.distance, camera.azimuth, camera.elevation
 
     def sync(self, *, changed: bool) -> None:
         if changed and not self._closed and self._session.loaded is not self._loaded:
@@ -115,18 +123,13 @@ class Recorder:
                 self._simulation_episode = self._simulation.episode
                 self._episode += 1
                 outputs.clock_map.end_episode()
-            if state.model is not self._model:
+            camera = self._camera
+            if state.model is not self._model or bool(camera) != self._watched:
+                self._watched = bool(camera)
                 self._begin_generation(state)
             now, wall = state.stamp / 1e9, time.monotonic() - self._start
-            vector = np.empty(self._size)
-            mujoco.mj_getState(state.model, state.data, vector, describe.INTEGRATION)
-            rest = state.mocap_twist.ravel().tolist()
-            for memory in self._memories:
-                rest += memory()
-            for column in self._text_columns:
-                rest[column] = self._text_number(rest[column])
-            record = now, wall, state.step, self._episode, self._generation
-            self._spool.add_sample(record, vector, rest)
+            record = store.pack_sample(now, wall, state.step, self._episode, self._generation)
+            self._spool.add_sample(record, self._row(camera))
             outputs.clock_map.add(self._start_epoch + wall, now)
             if outputs.poses:
                 outputs.poses.add(self._start_epoch + wall, now, state)
@@ -136,14 +139,14 @@ class Recorder:
     def _begin_generation(self, state: State) -> None:
         """Every spawn, delete, edit, fault and world brings a model of its own."""
         self._spool.flush()
-        scene = self._describer.scene(self._world, self._simulation, self._every)
+        scene = self._describer.scene(
+            self._world, self._simulation, self._every, watched=self._watched
+        )
         self._generation += 1
         self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
         self._model = state.model
-        self._size = mujoco.mj_stateSize(state.model, describe.INTEGRATION)
-        self._memories = [c.memory for c in describe.remembering(self._simulation).values()]
-        kinds = enumerate("".join(scene.memory.values()), state.mocap_twist.size)
-        self._text_columns = [column for column, kind in kinds if kind == "t"]
+        components = describe.remembering(self._simulation).values()
+        self._row = row_reader(state, scene, components, self._text_number)
         if self._outputs.poses:
             self._outputs.poses.follow(self._world, self._simulation.scene)
 

@@ -8,20 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from roqsim.errors import InputError, RoqsimError
+from roqsim.errors import InputError, RecordingError
 from roqsim.recording import archive, files
 from roqsim.recording.documents import SceneDocument, read_document
 from roqsim.recording.reader import Recording
-from roqsim.recording.store import Block
+from roqsim.recording.store import Block, ForeignFileError
 from roqsim.recording.stream import Stream
 
 
 def is_recording(path: Path) -> bool:
-    """Whether it is the archive of a run, or the name that a run's stream is going to take."""
+    """Whether it is a run's archive, even an unreadable one, or the name that a stream will take."""
     try:
         archive.open_store(path, meta_only=True).close()
-    except RoqsimError:
+    except (InputError, ForeignFileError):
         return False
+    except RecordingError:
+        return path.suffix == files.ARCHIVE and not (path.is_file() and path.stat().st_size == 0)
     return path.suffix == files.ARCHIVE
 
 
@@ -38,7 +40,9 @@ def recover(part: Path, out: Path | None = None) -> tuple[Path, int]:
         if stream.path != part:
             return recover(stream.path, out)
         Recording(stream, None)  # Refuses one that no reader would take.
-        with _new(out or files.sibling(part, files.ARCHIVE)) as path:
+        usual = files.sibling(part, files.ARCHIVE)
+        with _new(out or usual) as path:
+            archive.remove_drafts(usual)
             path = archive.pack(stream, path, complete=False)
     if not stream.corrupt:
         part.unlink()

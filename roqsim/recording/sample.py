@@ -72,10 +72,10 @@ class Sample:
 
     def read(self, endpoint: str) -> Any:
         """What `Simulator.read` would have returned at this step. Cameras are refused."""
-        for address, reason in self.stage.refused.items():
+        for address in self.stage.refused:
             named = endpoint.partition("/")[0] in (address, address.rpartition(".")[2])
             if named and endpoint not in self.stage.scene.ports:
-                raise InputError(f"{address} cannot be re-run: {reason}")
+                raise InputError(self.stage.refusal(address))
         port = self.scene.port(endpoint)
         if isinstance(port.endpoint, ImageOutput):
             raise InputError(image_refusal(port))

@@ -42,10 +42,12 @@ def choose_sensors(patterns: Iterable[str], stages: Iterable[Stage], *, images: 
                 known[port.key] += [port.component, label]
             if isinstance(port.endpoint, ImageOutput) and not images:
                 refusals[port.key] = image_refusal(port)
-        for address, reason in stage.refused.items():
+            elif isinstance(port.endpoint, ImageOutput) and port.component in stage.refused:
+                refusals[port.key] = stage.refusal(port.component)
+        for address in stage.refused:
             if not any(port.component == address for port in stage.scene.ports.values()):
                 known[address] = [address.rpartition(".")[2]]
-                refusals[address] = f"{address} cannot be re-run: {reason}"
+                refusals[address] = stage.refusal(address)
     chosen: dict[str, None] = {}
     for pattern in patterns:
         matches = matching("sensor", [pattern], known)

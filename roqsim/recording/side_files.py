@@ -16,7 +16,7 @@ from roqsim.recording.stream import write_all
 from roqsim.world.loader import World
 
 # Wall seconds. Samples that come faster say nothing new about the clocks.
-_CLOCK_SPACING = 0.01
+_CLOCK_SPACING = 0.03
 
 _log = logging.getLogger("roqsim")
 

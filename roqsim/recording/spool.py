@@ -2,20 +2,13 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
-from roqsim.recording.store import SAMPLE, Block
 from roqsim.recording.stream import StreamWriter
 
 # Wall seconds between writes.
 _PERIOD = 0.25
 # The stepping thread writes for itself once this much waits, which keeps memory flat.
-_BACKLOG_BYTES = 2**18
-
-Record = tuple[float, float, int, int, int]
+_BACKLOG_BYTES = 2**16
 
 
 class Spool:
@@ -24,18 +17,16 @@ class Spool:
     def __init__(self, stream: StreamWriter) -> None:
         self.failure: OSError | None = None
         self._stream = stream
-        self._waiting: deque[tuple[Record, NDArray[np.float64], Sequence[float]]] = deque()
+        self._waiting: deque[tuple[bytes, bytes]] = deque()
         self._writing = threading.Lock()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
-    def add_sample(
-        self, record: Record, vector: NDArray[np.float64], rest: Sequence[float]
-    ) -> None:
-        """Its row is `vector`, then `rest`. Call `flush` before the generation changes."""
-        self._waiting.append((record, vector, rest))
-        if len(self._waiting) * vector.nbytes > _BACKLOG_BYTES:
+    def add_sample(self, record: bytes, row: bytes) -> None:
+        """Call `flush` before the generation changes."""
+        self._waiting.append((record, row))
+        if len(self._waiting) * len(row) > _BACKLOG_BYTES:
             self.flush()
 
     def add_member(self, name: str, content: bytes) -> None:
@@ -50,10 +41,8 @@ class Spool:
         with self._writing:
             taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
             if taken and not self.failure:
-                records, vectors, rests = zip(*taken, strict=True)
-                states = np.hstack((np.array(vectors), np.array(rests, np.float64)))
                 try:
-                    self._stream.add_block(Block(np.array(list(records), SAMPLE), states))
+                    self._stream.add_block(*zip(*taken, strict=True))
                 except OSError as error:
                     self.failure = error
 

@@ -2,6 +2,7 @@
 
 import abc
 import json
+import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +17,16 @@ VERSION = 1
 SAMPLE = np.dtype(
     [("t", "<f8"), ("w", "<f8"), ("step", "<i8"), ("episode", "<i4"), ("generation", "<i4")]
 )
+pack_sample = struct.Struct("<ddqii").pack
 MAX_MEMBER = 2**30
 MAX_DOCUMENT = 64 * 2**20
 
 Samples = NDArray[np.void]
 States = NDArray[np.float64]
+
+
+class ForeignFileError(RecordingError):
+    """It is no recording at all, as opposed to one that cannot be read."""
 
 
 class Block(NamedTuple):
@@ -69,7 +75,7 @@ class Store(abc.ABC):
         return RecordingError(f"{self.path} is damaged: {cause}")
 
     def _foreign(self, cause: str) -> RecordingError:
-        return RecordingError(f"{self.path} is not a recording of this simulator: {cause}")
+        return ForeignFileError(f"{self.path} is not a recording of this simulator: {cause}")
 
     def _check_size(self, name: str, size: int, limit: int) -> None:
         if size > limit:

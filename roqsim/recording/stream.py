@@ -6,14 +6,14 @@ import json
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from roqsim.errors import RecordingError
-from roqsim.recording.store import MAX_DOCUMENT, MAX_MEMBER, SAMPLE, Block, States, Store
+from roqsim.recording.store import MAX_DOCUMENT, MAX_MEMBER, SAMPLE, States, Store
 
 MAGIC = b"\x89roqsim part\r\n\x1a\n"
 # CRC-32 of the name and the payload, then their lengths.
@@ -47,9 +47,8 @@ class StreamWriter:
         header = _HEADER.pack(zlib.crc32(payload, zlib.crc32(label)), len(label), len(payload))
         write_all(self._file, header + label + payload)
 
-    def add_block(self, block: Block) -> None:
-        states = block.states.astype("<f8", copy=False)
-        self.add(_BLOCK, _COUNT.pack(len(states)) + block.samples.tobytes() + states.tobytes())
+    def add_block(self, records: Sequence[bytes], rows: Sequence[bytes]) -> None:
+        self.add(_BLOCK, b"".join((_COUNT.pack(len(records)), *records, *rows)))
 
     def close(self) -> None:
         os.close(self._file)

@@ -16,7 +16,7 @@ from roqsim.core.state import Frame
 from roqsim.errors import InputError
 from roqsim.render import framing
 from roqsim.render.framing import Field, Subject
-from roqsim.render.paths import CameraPath
+from roqsim.render.paths import Motion
 from roqsim.render.views import BEHIND, Moment, Orbit, Size, tracked
 
 _OVERVIEW_AZIMUTH, _OVERVIEW_ELEVATION = 100.0, -55.0
@@ -36,7 +36,7 @@ class OrbitCamera:
         stated: Mapping[str, Any],
         moments: Sequence[Moment],
         field: Field,
-        path: CameraPath | None = None,
+        path: Motion | None = None,
     ) -> None:
         keys = {name: value for name, value in stated.items() if value is not None}
         self._track: str | None = keys.pop("track", None)

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
 from pydantic import AfterValidator, model_validator
@@ -75,6 +75,11 @@ class PathConfig(Config):
         if not self.keyframes:
             raise ValueError("a camera path needs a keyframe")
         return self
+
+
+class Motion(Protocol):
+    def at(self, time: float) -> dict[str, Any]:
+        """Some or all of an Orbit's keys."""
 
 
 class CameraPath:

@@ -16,7 +16,7 @@ from roqsim.render import encoding, framing, overlays
 from roqsim.render.cameras import OrbitCamera, WorldCamera, first_with
 from roqsim.render.framing import Field
 from roqsim.render.overlays import Overlay
-from roqsim.render.paths import CameraPath
+from roqsim.render.paths import CameraPath, Motion
 from roqsim.render.studio import Quality, Stagehand, Studio
 from roqsim.render.views import Moment, Size
 
@@ -45,7 +45,7 @@ class Request:
     view: Mapping[str, Any] = field(default_factory=dict)
     focus: str | None = None
     camera: str | None = None
-    path: CameraPath | None = None
+    path: Motion | None = None
     no_ceiling: bool = False
     overlays: Sequence[Overlay[Any]] = ()
 
@@ -121,7 +121,7 @@ class Shoot:
             **self.size._asdict(),
             "camera": self.camera.keys(moment),
             "ceiling_removed": bool(self._ceiling_geoms),
-            **({"keyframes": path.keyframes} if path else {}),
+            **({"keyframes": path.keyframes} if isinstance(path, CameraPath) else {}),
             **self._drawn_with,
         }
 
