@@ -1,4 +1,5 @@
 import ctypes.util
+import logging
 import os
 import textwrap
 
@@ -9,10 +10,14 @@ from roqsim.cli.main import main
 from roqsim_ros_bridge.interfaces import missing_packages
 from roqsim_ros_bridge.interfaces.install import locate
 
+from support.recordings import record_drive
+
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 70)
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.pop("ROS_STATIC_PEERS", None)
+for variable in ("ROQSIM_RECORD", "ROQSIM_SIM_POSES", "RUN_OUTPUT_DIR", "OUTPUT_DIR"):
+    os.environ.pop(variable, None)
 
 HAS_ROS = locate("rclpy") is not None and not missing_packages()
 HAS_GL = any(map(ctypes.util.find_library, ("EGL", "OSMesa")))
@@ -82,4 +87,11 @@ def run(capsys):
             code = stop.code
         return code, *capsys.readouterr()
 
-    return run
+    yield run
+    logging.getLogger("roqsim").handlers.clear()  # They write to this test's stderr.
+
+
+@pytest.fixture(scope="session")
+def drive(tmp_path_factory):
+    """The path of the recording that `record_drive` makes. Tests only read it."""
+    return record_drive(tmp_path_factory.mktemp("drive"))

@@ -1,0 +1,135 @@
+"""Bags, read back by rosbags and by MCAP's own reader, and run captures, by numpy."""
+
+import json
+import math
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from pytest import approx
+from rosbags.highlevel import AnyReader
+
+from roqsim import Pose
+
+from support.recordings import ROOM, SPEED, driven
+from support.worlds import robot, world
+
+
+@pytest.fixture
+def export(run, drive, tmp_path):
+    def export(kind, *flags, state=drive):
+        code, _, error = run("export", kind, "--state", state, "--out", tmp_path / kind, *flags)
+        assert code == 0, error
+        return tmp_path / kind
+
+    return export
+
+
+def decoded(bag):
+    """Messages by topic, through the definitions in the file alone."""
+    topics = defaultdict(list)
+    with next(bag.glob("*.mcap")).open("rb") as file:
+        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
+        for _, channel, record, message in reader.iter_decoded_messages():
+            topics[channel.topic].append((record.log_time / 1e9, message))
+    return topics
+
+
+def test_a_bag_has_the_clock_the_frames_and_the_chosen_sensors(export):
+    topics = decoded(export("bag", "--sensor", "lidar", "imu", "--from", 3))
+    assert {"/clock", "/tf", "/tf_static", "/odom", "/joint_states", "/scan"} < set(topics)
+    assert len(topics["/clock"]) == len(topics["/odom"]) == 76
+    assert len(topics["/scan"]) == 31  # The lidar's own 10 Hz.
+    for time, message in topics["/clock"]:
+        assert message.clock.sec + message.clock.nanosec / 1e9 == approx(time)
+    for time, odometry in topics["/odom"]:
+        assert odometry.pose.pose.position.x == approx(driven(time), abs=0.02)
+        assert odometry.twist.twist.linear.x == approx(SPEED, abs=0.01)
+    time, scan = topics["/scan"][-1]
+    assert scan.ranges[270] == approx(5.04 - driven(time), abs=0.02)
+    (imu,) = (messages[-1][1] for topic, messages in topics.items() if "imu" in topic)
+    assert imu.linear_acceleration.z == approx(9.81, abs=0.1)
+    edges = [edge for _, tf in topics["/tf"] + topics["/tf_static"] for edge in tf.transforms]
+    parents, frame = {e.child_frame_id: e.header.frame_id for e in edges}, scan.header.frame_id
+    while frame in parents:
+        frame = parents[frame]
+    assert frame == "odom"
+
+
+def test_a_bag_has_pictures_and_latches_static_frames(export):
+    with AnyReader([export("bag", "--sensor", "oakd_camera", "--from", 5.9)]) as bag:
+        by_type = {c.msgtype.rpartition("/")[2]: c for c in bag.connections}
+        image, info = (
+            bag.deserialize(next(bag.messages([by_type[kind]]))[2], by_type[kind].msgtype)
+            for kind in ("Image", "CameraInfo")
+        )
+        (static,) = bag.topics["/tf_static"].connections
+    assert (image.width, image.height, image.encoding) == (info.width, info.height, "rgb8")
+    assert len(image.data) == image.step * image.height
+    assert image.data.std() > 5
+    assert info.k[4] == approx(info.height / 2 / math.tan(math.radians(56.84) / 2), rel=1e-3)
+    assert static.ext.offered_qos_profiles[0].durability.name == "TRANSIENT_LOCAL"
+
+
+def test_a_bag_follows_spawns_and_deletes(export, load, tmp_path):
+    with load(ROOM, record=tmp_path / "run.npz") as sim:
+        sim.run(0.4)
+        sim.spawn("turtlebot3_waffle", name="guest", namespace="guest", pose=Pose.at(2, 0))
+        sim.run(0.4)
+        sim.delete("guest")
+        sim.run(0.4)
+    topics = decoded(export("bag", state=tmp_path / "run.npz"))
+    assert [time for time, _ in topics["/guest/odom"]] == approx(np.linspace(0.44, 0.8, 10))
+    assert len(topics["/odom"]) == 31
+
+
+def test_a_bag_replaces_nothing_and_names_near_misses(export, run, drive):
+    flags = "export", "bag", "--state", drive, "--to", 0.1, "--out"
+    bag = export("bag", "--to", 0.1)
+    assert "needs a new or empty folder" in run(*flags, bag)[2]
+    code, _, error = run(*flags, bag.parent / "other", "--sensor", "lidr")
+    assert (code, "robot.lidar/scan" in error) == (2, True)
+    assert list(bag.parent.iterdir()) == [bag]
+
+
+def test_pictures_that_a_client_drew_are_refused(run, load, tmp_path):
+    remote = {"body": "base_link", "source": "manual"}
+    load(world(robot(camera=remote)), record=tmp_path / "run.npz").close()
+    flags = "--state", tmp_path / "run.npz", "--out", tmp_path / "bag", "--sensor", "robot.camera"
+    code, _, error = run("export", "bag", *flags)
+    assert (code, "a client drew its pictures" in error) == (2, True)
+
+
+def tracks(folder):
+    capture, content = json.loads((folder / "capture.json").read_text()), folder / "capture.bin"
+
+    def values(place):
+        count = place["samples"] * place["width"]
+        flat = np.fromfile(content, "<" + place["dtype"], count, offset=place["off"])
+        return flat.reshape(place["samples"], place["width"])
+
+    found = {track["name"]: track | {"values": values(track)} for track in capture["tracks"]}
+    return capture, values(capture["time"])[:, 0], found
+
+
+def test_a_capture_has_what_moved_under_the_scenes_names(export, run, drive, tmp_path):
+    capture, times, found = tracks(export("capture"))
+    assert (capture["format"], capture["complete"]) == ("robovast.run_capture", True)
+    assert times == approx(np.linspace(0, 6, 151))
+    base, wheel = found["robot/base_link"], found["robot/left_wheel_joint"]
+    assert base["values"][-1] == approx([driven(6), 0, 0, 1, 0, 0, 0], abs=0.02)
+    assert (wheel["unit"], wheel["values"][-1, 0]) == ("rad", approx(driven(6) / 0.03575, rel=0.03))
+    assert not any(name.startswith("cone") for name in found)
+    run("export", "web", "--world", drive.with_name("room.yaml"), "--out", tmp_path / "web")
+    scene = json.loads((tmp_path / "web/scene.json").read_text())
+    assert set(found) <= {item["name"] for item in scene["bodies"] + scene["joints"]}
+
+
+def test_a_capture_says_when_a_body_is_there_and_that_it_is_partial(export):
+    part = Path(__file__).parent / "data/version_1.npz.part"
+    capture, _, found = tracks(export("capture", state=part))
+    assert (capture["complete"], found["box/box"]["present"]) == (False, [[3, 6]])
+    assert found["box/box"]["values"][:, 0] == approx(2, abs=1e-3)

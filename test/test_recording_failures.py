@@ -1,0 +1,261 @@
+"""Kills, full disks and damaged files."""
+
+import json
+import os
+import random
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import roqsim
+from roqsim.errors import RecordingError
+from roqsim.recording import open_recording
+
+from support.recordings import ROQSIM, positions, rewritten, with_meta, with_text
+
+WORLD = "roqsim_mobile:fault_demo"
+SIM = [*ROQSIM, "sim", WORLD, "--headless", "--record", "run.npz"]
+PART = Path(__file__).parent / "data/version_1.npz.part"
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def start():
+    """Start a recorded run, and wait until it has written a sample."""
+    started = []
+
+    def start(*flags):
+        started.append(process := subprocess.Popen([*SIM, *flags], stderr=subprocess.PIPE))
+        until(lambda: process.poll() is not None or reached() is not None)
+        assert process.poll() is None, process.stderr.read()
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def until(condition):
+    while not condition():
+        time.sleep(0.002)
+
+
+def reached():
+    try:
+        with open_recording("run.npz.part") as part:
+            return part.times[-1]
+    except roqsim.RoqsimError:
+        return None
+
+
+def clock():
+    """The last whole row of the clock map, which is written at once: Unix and simulated time."""
+    return tuple(map(float, Path("run.clock_map.csv").read_text().split("\n")[-2].split(",")))
+
+
+def confirm_what_is_left(run, caplog):
+    """The stream holds a start of the very run that nothing disturbed, and packs into an archive."""
+    assert not os.path.exists("run.npz")
+    with open_recording("run.npz.part") as part:
+        assert part.partial
+        end, last, count = part.times[-1], part[-1].data.qpos, len(part)
+        assert part.times == pytest.approx(np.arange(count) / 25)
+        assert clock()[0] - part.meta["wall_start_epoch"] - part.wall_times[-1] < 1
+    with roqsim.load(WORLD) as sim:
+        sim.run(end)
+        assert tuple(last[:3]) == sim.state("robot").pose.position
+    code, out, _ = run("state", "--state", "run.npz.part")
+    assert (code, json.loads(out)["partial"], "is partial" in caplog.text) == (0, True, True)
+    assert json.loads(run("recover", "run.npz.part")[1])["samples"] == count
+    assert sorted(os.listdir()) == ["run.clock_map.csv", "run.npz"]
+    with open_recording("run.npz") as archive:
+        assert (archive.partial, len(archive)) == (True, count)
+        assert (archive[-1].data.qpos == last).all()
+    code, out, _ = run("health", "--json")
+    assert (code, [finding["check"] for finding in json.loads(out)["findings"]]) == (
+        5,
+        ["run-dead"],
+    )
+
+
+@pytest.mark.parametrize("pacing", ["realtime", "20", "asap"])
+def test_a_kill_at_any_moment_loses_under_a_second(start, run, caplog, pacing):
+    process = start("--pacing", pacing)
+    moment = reached() + random.uniform(0, 1.5 if pacing == "realtime" else 20)
+
+    until(lambda: clock()[1] >= moment)
+    process.kill()
+    process.wait()
+    assert run("health")[0] == 5
+    confirm_what_is_left(run, caplog)
+
+
+def test_samples_reach_the_disk_while_nothing_steps():
+    with roqsim.load(WORLD, record="run.npz") as sim:
+        sim.run(0.2)
+        until(lambda: reached() == 0.2)
+        assert len(positions("run.npz")) == 6
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_run_on_purpose(start, run, number):
+    process = start()
+    code, _, error = run("recover", "run.npz.part")
+    assert (code, "still being written" in error) == (2, True)
+    assert "the run is going" in run("health")[1]
+    process.send_signal(number)
+    assert process.wait() == 0
+    assert sorted(os.listdir()) == ["run.clock_map.csv", "run.npz"]
+    with open_recording("run.npz") as archive:
+        assert (archive.partial, archive.times[-1]) == (False, clock()[1])
+
+
+def test_a_file_that_cannot_grow_stops_the_run_and_keeps_it(run, caplog):
+    size = random.randrange(150_000, 600_000)
+
+    ended = subprocess.run(
+        [*SIM, "--pacing", "asap"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
+    assert "run.npz.part holds the run so far" in ended.stderr
+    confirm_what_is_left(run, caplog)
+
+
+@pytest.mark.parametrize(
+    ("size", "length"), [("300k", []), ("420k", ["--seconds", "20"])], ids=["running", "packing"]
+)
+def test_a_full_disk_stops_the_run_and_keeps_it(run, caplog, tmp_path_factory, size, length):
+    disk = tmp_path_factory.mktemp("disk")
+    mount = f"mount -t tmpfs -o size={size} tmpfs {shlex.quote(str(disk))}"
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    if not shutil.which("unshare") or subprocess.call([*private, mount]):
+        pytest.skip("needs a mount namespace, for a small disk")
+    record = shlex.join([*SIM, "--pacing", "asap", *length])
+    script = f'{mount} && cd "$0" && {record}; code=$?; cp -a . "$1"; exit $code'
+    ended = subprocess.run([*private, script, disk, os.getcwd()], capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
+    assert "No space left on device" in ended.stderr
+    assert not length or reached() == 20
+    confirm_what_is_left(run, caplog)
+
+
+def test_a_stream_may_end_at_any_byte():
+    content = PART.read_bytes()
+    with open_recording(PART) as whole:
+        samples = whole.store.samples
+    counts = []
+    for size in sorted({*range(40), *range(0, len(content), 131), len(content)}):
+        Path("cut.npz.part").write_bytes(content[:size])
+        try:
+            with open_recording("cut.npz.part") as cut:
+                counts.append(len(cut.store.samples))
+                assert (cut.store.samples == samples[: counts[-1]]).all()
+                assert sum(len(block.states) for block in cut.blocks()) == len(cut)
+        except RecordingError:
+            assert not counts
+    assert counts == sorted(counts)
+    assert counts[0] < counts[-1] == len(samples)
+
+
+def test_recover_keeps_a_stream_that_is_damaged_inside(run, caplog):
+    content = bytearray(PART.read_bytes())
+    content[-100] ^= 1
+    Path("run.npz.part").write_bytes(content)
+    Path(".run.npz.123.tmp").write_text("what a kill during packing leaves")
+    code, out, _ = run("recover", "run.npz.part")
+    assert (code, json.loads(out)["to"], "so it is kept" in caplog.text) == (0, 0.6, True)
+    assert sorted(os.listdir()) == ["run.npz", "run.npz.part"]
+    code, _, error = run("recover", "run.npz.part")
+    assert (code, "never overwritten" in error) == (2, True)
+
+
+def oversized(_, path):
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("meta.npy", "w") as member,
+    ):
+        member.write(bytes(65 * 2**20))
+
+
+def flipped(source, path):
+    content = bytearray(source.read_bytes())
+    with zipfile.ZipFile(source) as archive:
+        content[archive.getinfo("state/0/0.npy").header_offset + 2000] ^= 0x10
+    path.write_bytes(content)
+
+
+def edited(change):
+    return lambda source, path: rewritten(source, path, change)
+
+
+def replaced(name, change):
+    return edited(lambda members: members.update({name: change(members[name])}))
+
+
+DAMAGE = {
+    "ends before its metadata": lambda _, path: path.touch(),
+    "truncated or damaged": lambda source, path: path.write_bytes(source.read_bytes()[:-500]),
+    "is not a recording": lambda _, path: path.write_text("t,x\n0,1\n"),
+    "has no `meta`": lambda _, path: np.savez(path, a=[1]),
+    "does not name the format": edited(with_meta(format=None)),
+    "is a pickle": replaced("meta", lambda _: np.array([{}], object)),
+    "format version 2, and this release reads up to 1": edited(with_meta(format_version=2)),
+    "oversized": oversized,
+    "damaged: state/0/0": flipped,
+    "lacks scene/0": edited(lambda members: members.pop("scene/0")),
+    "not in the order of time": replaced("samples", lambda samples: samples[::-1]),
+    "do not match their samples": replaced("state/0/0", lambda states: states[:-1]),
+    "do not fit it": replaced("state/0/0", lambda states: states[:, :-1]),
+    "cannot be rebuilt": edited(with_text("<worldbody>", "<worldbody><nonsense/>")),
+    "names the outside file": edited(with_text("<asset>", '<asset><mesh file="../other.stl"/>')),
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_a_bad_file_gives_exit_4_and_the_cause(run, drive, tmp_path, cause):
+    DAMAGE[cause](drive, tmp_path / "bad.npz")
+    for command in (
+        "state --check",
+        "state",
+        "render",
+        "export bag --out b",
+        "export capture --out c",
+    ):
+        code, _, error = run(*command.split(), "--state", "bad.npz")
+        assert (code, cause in error) == (4, True), (command, error)
+    assert os.listdir() == ["bad.npz"]
+
+
+def test_a_flipped_bit_is_refused_or_harmless(drive):
+    content, truth, chance = drive.read_bytes(), positions(drive)[-1], random.Random(5)
+    refused = 0
+    for _ in range(80):
+        changed = bytearray(content)
+        # Half of them hit the index at the end, which no checksum covers.
+        changed[-1 - chance.randrange(chance.choice([900, len(content)]))] ^= 1 << chance.randrange(
+            8
+        )
+        Path("bad.npz").write_bytes(changed)
+        try:
+            with open_recording("bad.npz") as bad:
+                assert (bad[-1].data.qpos == truth).all()
+        except RecordingError:
+            refused += 1
+    assert refused > 40
