@@ -62,6 +62,7 @@ setup(
             "ros-std-msgs==5.5.1",
             "ros-std-srvs==5.5.1",
             "ros-trajectory-msgs==5.5.1",
+            "ros-visualization-msgs==5.5.1",
         ],
         "cluster": ["dask[distributed]>=2024.8"],
         "test": [
@@ -78,6 +79,7 @@ setup(
         "console_scripts": [
             "roqsim = roqsim.cli.main:main",
             f"roqsim_bridge = {NAME}.run_bridge:main",
+            f"roqsim_tcp_bridge = {NAME}.run_tcp_bridge:main",
         ],
         "roqsim.commands": [
             f"ros = {NAME}.interfaces.command:main",

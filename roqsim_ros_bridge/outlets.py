@@ -2,8 +2,8 @@
 
 import functools
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -11,7 +11,7 @@ from rosgraph_msgs.msg import Clock
 
 from roqsim.components import link_frames
 from roqsim.core.endpoints import ImageOutput, Input, Output, Port
-from roqsim.core.feeds import Cancel
+from roqsim.core.feeds import Cancel, Listener
 from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.simulation import Simulation
 from roqsim.core.state import State
@@ -98,8 +98,16 @@ class _Revised(Outlet):
             self._send(message)
 
 
+class Source(Protocol):
+    """A simulation, or a mirror of one."""
+
+    def subscribe(self, port: Port, listener: Listener, rates: Mapping[str, float]) -> Cancel: ...
+
+    def read(self, port: Port, /) -> Any: ...
+
+
 def open_outlet(
-    node: Any, outbox: Outbox, simulation: Simulation, port: Port, settings: BridgeSettings
+    node: Any, outbox: Outbox, simulation: Source, port: Port, settings: BridgeSettings
 ) -> Outlet | None:
     """None for an output that the settings turn off, or that ROS has no message for."""
     output = port.endpoint

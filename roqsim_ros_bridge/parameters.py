@@ -45,7 +45,7 @@ class Parameters:
         self._defaults: Table = read_yaml(own_share() / "config/bridge.yaml")["/**"][
             "ros__parameters"
         ]
-        self._given = _given(node)
+        self._given = given_parameters(node)
         both = merged(self._defaults, self._given)
         problems: list[Problem] = []
         run = validate(RunParameters, both.without(*_TOPIC_KEYS), "", problems)
@@ -121,7 +121,7 @@ def _set_pacing(changes: Sequence[Any], pacer: Pacer) -> Any:
     return SetParametersResult(successful=True)
 
 
-def _given(node: Any) -> Table:
+def given_parameters(node: Any) -> Table:
     """The overrides that the node was started with; `a.b` becomes a nested key."""
     table = Table(_GIVEN)
     # rclpy has no public way to list overrides without declaring each with a fixed type.

@@ -21,9 +21,13 @@ def _main(argv: Sequence[str]) -> int:
         description="Run a world as a ROS 2 node. A flag wins over the ROS parameter of its name.",
     )
     parser.add_argument("--world", metavar="TARGET", help=options.TARGET_HELP)
-    parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
     options.add_run_flags(parser)
     options.add_world_flags(parser)
+    return run(parse_with_ros_args(parser, argv))
+
+
+def parse_with_ros_args(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
     # argparse would take the "--" that may close ROS's arguments for its own.
     own, ros = list(argv), []
     if "--ros-args" in own:
@@ -32,7 +36,7 @@ def _main(argv: Sequence[str]) -> int:
         own, ros = own[:start] + own[end + 1 :], own[start + 1 : end]
     arguments = parser.parse_args(own)
     arguments.ros_args = ros + (arguments.ros_args or [])
-    return run(arguments)
+    return arguments
 
 
 def require_ros() -> None:

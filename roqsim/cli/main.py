@@ -24,6 +24,8 @@ _COMMANDS = {
     "recover": "pack the .npz.part of a run that was cut short",
     "render": "draw a world, a model or a recording, as a picture or a video",
     "export": "write a model, a world or a recording in another format",
+    "discover": "list the simulations that are served over TCP",
+    "connect": "take pictures, poses or a session log from a served simulation",
 }
 _ADDED_COMMANDS = {
     "campaign": "run a scenario over a grid of parameters and seeds",

@@ -4,6 +4,7 @@ from roqsim.stream import frame, requests
 from roqsim.stream.client import Client
 from roqsim.stream.discovery import Beacon, Discovery, discover
 from roqsim.stream.errors import (
+    EndedError,
     NoReplyError,
     OccupiedError,
     ProtocolError,
@@ -23,6 +24,7 @@ __all__ = [
     "Beacon",
     "Client",
     "Discovery",
+    "EndedError",
     "Frame",
     "Mirror",
     "NoReplyError",

@@ -15,7 +15,7 @@ from roqsim.stream import profile as wire
 from roqsim.stream import reply_codec, request_codec
 from roqsim.stream.binary import Trace
 from roqsim.stream.discovery import LOOPBACK, Discovery
-from roqsim.stream.errors import NoReplyError, OccupiedError, RefusedError, StreamError
+from roqsim.stream.errors import EndedError, NoReplyError, OccupiedError, RefusedError, StreamError
 from roqsim.stream.frame import Frame, Status
 from roqsim.stream.link import ClosedError, Link
 from roqsim.stream.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
@@ -189,7 +189,7 @@ class Client:
         reply = link.receive(self._timeout)
         frame, self.reply_size = self._decoder.decode(reply), len(reply)
         if frame.status is Status.TERMINATING:
-            raise StreamError(f"the simulation at {self.address} has ended")
+            raise EndedError(f"the simulation at {self.address} has ended")
         if frame.time is not None:
             self._scene = frame
             if self._session_log:

@@ -129,7 +129,9 @@ class Discovery:
         deadline, overtime = time.monotonic() + seconds, _MOST_SERVERS
         while overtime:
             left = max(deadline - time.monotonic(), 0.0)
-            if not (ready := select.select(self._sockets, [], [], left)[0]):
+            if not (ready := select.select(self._sockets, [], [], min(left, 60.0))[0]):
+                if left > 60.0:
+                    continue
                 break
             overtime -= not left
             datagram, (host, _) = ready[0].recvfrom(_LONGEST)

@@ -13,6 +13,10 @@ class ProtocolError(StreamError):
     """A frame breaks the protocol or one of its limits."""
 
 
+class EndedError(StreamError):
+    """The server said that it is terminating."""
+
+
 class RefusedError(StreamError):
     """The server hung up on a frame with requests, which is how it refuses them."""
 

@@ -20,7 +20,7 @@ from roqsim.core.names import Names
 from roqsim.core.snapshot import Snapshot
 from roqsim.errors import NotFoundError
 from roqsim.render.worker import RenderWorker
-from roqsim.stream.frame import Frame, Optics, SceneObject, SensorKind, as_pose
+from roqsim.stream.frame import Frame, Optics, SceneObject, Sensor, SensorKind, as_pose
 from roqsim.stream.props import UNSEEN, Assets
 from roqsim.stream.replica import Replica, is_rigid, lead_part, outline
 from roqsim.stream.requests import SensorImage
@@ -180,17 +180,20 @@ class Mirror:
         self.update(frame)
         snapshot, images = self.snapshot(), []
 
-        def deliver(tag: int, name: str, picture: Picture) -> None:
+        def deliver(tag: int, sensor: Sensor, picture: Picture) -> None:
+            assert isinstance(sensor.spec, Optics)
+            name = sensor.name
             if picture.color.size:
                 opaque = np.full(picture.color.shape[:2], 255, np.uint8)
                 images.append(SensorImage(tag, name, np.dstack((picture.color[..., ::-1], opaque))))
             else:
+                picture.depth[picture.depth > min(sensor.spec.far, MAX_COORDINATE)] = np.inf
                 images.append(SensorImage(tag, name, picture.depth))
 
         for item, index in frame.due_cameras:
             sensor = item.sensors[index]
             channel = Channel.COLOR if sensor.kind is SensorKind.RGB else Channel.DEPTH
-            done = functools.partial(deliver, item.tag, sensor.name)
+            done = functools.partial(deliver, item.tag, sensor)
             exposure = Exposure(snapshot, self.view(item.tag, index), channel, done)
             self.renderer.request((item.tag, index), exposure)
         self.renderer.wait()
@@ -204,7 +207,9 @@ def _lens(optics: Optics, kind: SensorKind) -> Lens:
     near = min(max(near, 1e-4), 1e3)
     focal = 0.5 * width / math.tan(min(max(angle, 1e-3), math.pi - 1e-3) / 2)
     centre = (width - 1) / 2, (height - 1) / 2
-    return Lens(width, height, focal, focal, *centre, near, min(max(far, 2 * near), MAX_COORDINATE))
+    # MuJoCo draws the sky at 0.7 of the far plane, which must be beyond the camera's range.
+    far = 2 * min(max(far, near), MAX_COORDINATE)
+    return Lens(width, height, focal, focal, *centre, near, far)
 
 
 def _unique_names(objects: Sequence[SceneObject]) -> dict[int, str]:

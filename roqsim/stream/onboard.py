@@ -83,12 +83,14 @@ class Onboard:
         sensors = self._mirror.find(self.name).sensors
         return [sensor[:3] for sensor in sensors] == [sensor[:3] for sensor in self._sensors]
 
-    def read(self, topic: str) -> Any:
-        """An output's message for the mirror's present frame."""
-        if topic not in self.ports:
-            raise NotFoundError("output", topic, self.ports)
+    def read(self, output: str | Port) -> Any:
+        """The message for the mirror's present frame. `ports` has the outputs by topic."""
+        if isinstance(output, str):
+            if output not in self.ports:
+                raise NotFoundError("output", output, self.ports)
+            output = self.ports[output]
         self._rebind()
-        return self._feeds.read(self.ports[topic], self._mirror.state)
+        return self._feeds.read(output, self._mirror.state)
 
     def subscribe(
         self, port: Port, listener: Listener, rates: Mapping[str, float] | None = None

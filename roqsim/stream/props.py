@@ -32,7 +32,7 @@ _BLANK = """
 <mujoco>
   <compiler inertiafromgeom="false"/>
   <option gravity="0 0 0" jacobian="sparse"><flag constraint="disable"/></option>
-  <statistic extent="10" center="0 0 1"/>
+  <statistic extent="20" center="0 0 1"/>
   <visual><headlight ambient="0.4 0.4 0.4" diffuse="0.35 0.35 0.35" specular="0 0 0"/></visual>
   <asset>
     <texture type="skybox" builtin="gradient" rgb1="0.55 0.68 0.85" rgb2="0.9 0.92 0.95" width="32"/>
@@ -41,7 +41,7 @@ _BLANK = """
     <material name="ground" texture="tiles" texuniform="true" specular="0"/>
   </asset>
   <worldbody>
-    <light type="directional" pos="-4 -3 12" dir="0.35 0.25 -1" diffuse="0.45 0.45 0.45"/>
+    <light type="directional" pos="-5.6 -4 16" dir="0.35 0.25 -1" diffuse="0.45 0.45 0.45"/>
   </worldbody>
 </mujoco>
 """

@@ -146,7 +146,7 @@ class Remote:
         return future
 
     def _refuse(self, command: Command[Any], future: "Future[Any]") -> None:
-        if future.set_running_or_notify_cancel():
+        if future.running() or future.set_running_or_notify_cancel():
             if isinstance(command, commands.GetRunState):
                 future.set_result(RunState.NO_WORLD)
             else:
@@ -164,10 +164,7 @@ class Remote:
         while not self._closing:
             try:
                 self._turn()
-            except NoWorldError as error:
-                self._lose(error)
             except Exception as error:
-                self._client.disconnect()
                 self._lose(error)
 
     def _turn(self) -> None:
@@ -198,6 +195,8 @@ class Remote:
         self._take(self._client.connect(), "", started)
 
     def _lose(self, error: Exception) -> None:
+        if not isinstance(error, NoWorldError):
+            self._client.disconnect()
         self.latest, told, self.problem = None, self.problem, str(error)
         self._control.interrupt(NoWorldError(self.problem))
         self._control.clock = Timekeeper(self._stall)
@@ -222,11 +221,12 @@ class Remote:
                 future.set_result(None)
             else:
                 future.set_result(self._control.execute(command))
+        except (StreamError, NoWorldError) as error:
+            self._lose(error)
+            self._refuse(command, future)
         except Exception as error:
             if future.running() or future.set_running_or_notify_cancel():
                 future.set_exception(error)
-            if isinstance(error, StreamError):
-                raise
 
     def _exchange(self, *requests: ask.Request, inspect: str = "") -> Frame:
         drag, name = self._control.drag, inspect or self.selected

@@ -27,6 +27,7 @@ class LogWriter:
         self._path = Path(path)
         self._start: float | None = None
         try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
             self._file = self._path.open("wb")
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -3,7 +3,7 @@
 Both field layouts work: 1.x has flat `uri` and `resource_string` fields where 2.x has a Resource.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from simulation_interfaces.srv import GetSimulatorFeatures
 
@@ -16,8 +16,19 @@ from roqsim_ros_bridge.services.server import Server
 from roqsim_ros_bridge.services.simulate_steps import SimulateStepsAction
 
 
-def serve(host: Host, node: Any, commander: Commander) -> None:
-    server = Server(host, node, commander)
+class Support(NamedTuple):
+    """What a commander can do: the standard's features by name, or None for all, and its formats."""
+
+    features: tuple[str, ...] | None = None
+    formats: tuple[str, ...] = MODEL_FORMATS
+
+
+_EVERYTHING = Support()
+
+
+def serve(host: Host, node: Any, commander: Commander, support: Support = _EVERYTHING) -> None:
+    """Every service is there, whatever the `support`. A commander refuses what it cannot do."""
+    server = Server(host, node, commander, support.features)
     for module in (control, entities, spawning, worlds):
         for service in module.SERVICES:
             server.offer(service)
@@ -26,7 +37,7 @@ def serve(host: Host, node: Any, commander: Commander) -> None:
 
     def features(_: Any, response: Any) -> Any:
         response.features.features = sorted(server.features)
-        response.features.spawn_formats = list(MODEL_FORMATS)
+        response.features.spawn_formats = list(support.formats)
         response.features.custom_info = f"roqsim_ros_bridge {__version__}"
         return response
 

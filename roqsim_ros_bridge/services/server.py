@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -75,9 +75,12 @@ class Services(list[Service]):
 
 
 class Server:
-    """`features` lists what has really been offered."""
+    """`features` lists what has really been offered, of those that are `supported`."""
 
-    def __init__(self, host: Host, node: Any, commander: Commander) -> None:
+    def __init__(
+        self, host: Host, node: Any, commander: Commander, supported: Collection[str] | None
+    ) -> None:
+        self._supported = supported
         self.host = host
         self.node = node
         self.commander = commander
@@ -95,7 +98,8 @@ class Server:
 
     def claim(self, *features: str) -> None:
         known = (name for name in features if hasattr(SimulatorFeatures, name))
-        self.features.update(getattr(SimulatorFeatures, name) for name in known)
+        meant = (name for name in known if self._supported is None or name in self._supported)
+        self.features.update(getattr(SimulatorFeatures, name) for name in meant)
 
     def offer(self, service: Service) -> None:
         """Serve it, unless the installed release of the standard is too old to have it."""

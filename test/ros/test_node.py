@@ -24,7 +24,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from roqsim.world.resources import own_share
 from roqsim.world.ros_settings import BridgeSettings
 
-from support.ros import BRIDGE, LATCHED, seconds, xyz
+from support.ros import BRIDGE, LATCHED, as_installed, seconds, xyz
 from support.worlds import robot, world
 
 BIN = Path(sys.executable).parent
@@ -76,15 +76,7 @@ def test_every_entry_point_starts_it_playing(remote, command):
 )
 def test_ros2_launch_and_run_start_it(remote, tmp_path, arguments):
     assert importlib.util.find_spec("launch.actions")
-    # An editable install has no share folder, so the package is laid out as colcon would.
-    prefix, package = tmp_path / "install", "roqsim_ros_bridge"
-    (index := prefix / "share/ament_index/resource_index/packages").mkdir(parents=True)
-    (index / package).touch()
-    shutil.copytree(own_share() / "launch", prefix / "share" / package / "launch")
-    shutil.copytree(Path(__file__).parents[2] / "scripts", prefix / "lib" / package)
-    (prefix / "bin").symlink_to(BIN)
-    path = os.pathsep.join([str(prefix), os.environ.get("AMENT_PREFIX_PATH", "")])
-    sim = remote("ros2", *arguments, env=os.environ | {"AMENT_PREFIX_PATH": path})
+    sim = remote("ros2", *arguments, env=as_installed(tmp_path))
     assert parameters(sim, "world", "seed", "paused") == ["turtlebot4", 5, True]
     assert set(sim.node.get_node_names()) <= {"client", "roqsim_bridge"}, (
         "no node lacks use_sim_time"

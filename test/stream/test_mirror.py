@@ -102,6 +102,12 @@ def test_a_mirrored_camera_sees_the_wall_where_it_is(serve, connect, mirror, wri
     assert onboard.read("camera/camera_info").fy == approx(24 / math.tan(math.pi / 8))
 
 
+def test_the_sky_has_no_depth(serve, connect, mirror):
+    client, _ = connect(serve(world(robot(camera=EYE), world="empty_floor")))
+    look(client, mirror)
+    assert (Onboard(mirror, "robot").read("camera/depth/image_raw").pixels[:23] == np.inf).all()
+
+
 def test_a_manual_camera_is_drawn_by_the_client_once_a_period(serve, connect, mirror, write):
     eye = EYE | {"source": "manual"}
     served = serve(world(robot(camera=eye), world=str(write("wall.xml", WALL))))

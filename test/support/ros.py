@@ -3,11 +3,13 @@
 import itertools
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import rclpy
@@ -17,6 +19,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState
+
+from roqsim.world.resources import own_share
 
 PATIENCE = 30.0
 BRIDGE = [sys.executable, "-m", "roqsim_ros_bridge.run_bridge"]
@@ -33,6 +37,18 @@ def seconds(stamp):
 
 def snake(name):
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+def as_installed(folder):
+    """An environment with the package laid out as colcon would. An editable install has no share."""
+    prefix, package = folder / "install", "roqsim_ros_bridge"
+    (index := prefix / "share/ament_index/resource_index/packages").mkdir(parents=True)
+    (index / package).touch()
+    shutil.copytree(own_share() / "launch", prefix / "share" / package / "launch")
+    shutil.copytree(Path(__file__).parents[2] / "scripts", prefix / "lib" / package)
+    (prefix / "bin").symlink_to(Path(sys.executable).parent)
+    path = os.pathsep.join([str(prefix), os.environ.get("AMENT_PREFIX_PATH", "")])
+    return os.environ | {"AMENT_PREFIX_PATH": path}
 
 
 class Remote:

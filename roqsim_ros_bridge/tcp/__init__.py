@@ -1,0 +1,1 @@
+"""The ROS node that wraps the TCP client."""

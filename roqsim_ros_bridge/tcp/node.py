@@ -1,0 +1,147 @@
+"""A remote simulation on ROS: its clock, one robot's topics, the scene, and the services."""
+
+import argparse
+import logging
+import signal
+import time
+from contextlib import closing, suppress
+from typing import Any
+
+from rosgraph_msgs.msg import Clock
+
+from roqsim.stream import Onboard, Remote, Sight
+from roqsim.stream.frame import Kind
+from roqsim.stream.profile import parse_profile
+from roqsim.world.ros_settings import BridgeSettings
+from roqsim_ros_bridge import cdr, services
+from roqsim_ros_bridge.host import Host
+from roqsim_ros_bridge.outlets import Outbox, Outlet, create_publisher, open_outlet
+from roqsim_ros_bridge.tcp.markers import SceneMarkers
+from roqsim_ros_bridge.tcp.parameters import TcpParameters, read_parameters
+
+NODE_NAME = "roqsim_tcp_bridge"
+
+# What the wire can do. The other services answer that they are not supported.
+_SUPPORT = services.Support(
+    features=(
+        *("SPAWNING", "SPAWNING_ENTITIES", "DELETING"),
+        *("ENTITY_STATE_GETTING", "ENTITY_STATE_SETTING"),
+        *("ENTITY_BOUNDS", "ENTITY_BOUNDS_BOX", "ENTITY_BOUNDS_CONVEX"),
+        *("SIMULATION_STATE_GETTING", "SIMULATION_STATE_SETTING", "SIMULATION_STATE_PAUSE"),
+        *("STEP_SIMULATION_SINGLE", "STEP_SIMULATION_MULTIPLE", "STEP_SIMULATION_ACTION"),
+    ),
+    formats=("mjcf", "urdf"),
+)
+# Wall seconds after which a clock that stands still is told again, for nodes that start late.
+_CLOCK_REPEAT = 0.1
+
+_log = logging.getLogger("roqsim")
+
+
+def serve(arguments: argparse.Namespace) -> int:
+    """Until SIGINT or SIGTERM."""
+    with Host(NODE_NAME, arguments.ros_args) as host:
+        parameters = read_parameters(host.node, arguments)
+        remote = Remote(
+            parameters.connect,
+            rate_hz=parameters.update_rate_hz,
+            stall=parameters.stall_timeout,
+            resource_dirs=parameters.resource_dirs,
+            profile=parse_profile(parameters.wire),
+        )
+        with closing(remote), suppress(KeyboardInterrupt):
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, _interrupt_once)
+            services.serve(host, host.node, remote, _SUPPORT)
+            remote.start(_Topics(host.node, remote, parameters))
+            host.start()
+            while True:
+                time.sleep(1)
+    return 0
+
+
+def _interrupt_once(*_: object) -> None:
+    """A terminal and a launch file both pass on Ctrl-C, and the second must not cut the exit short."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+class _Topics:
+    """The Remote's watcher. Publishers outlast a lost server, so that subscribers stay matched."""
+
+    def __init__(self, node: Any, remote: Remote, parameters: TcpParameters) -> None:
+        self._node = node
+        self._remote = remote
+        self._parameters = parameters
+        self._settings = BridgeSettings(
+            namespace=parameters.namespace, frame_prefix=parameters.frame_prefix
+        )
+        self._clock = create_publisher(node, Clock, "/clock", 100)
+        self._told = -1, 0.0
+        self._markers = SceneMarkers(node, remote.mirror, parameters)
+        self._outbox = Outbox()
+        self._onboard: Onboard | None = None
+        self._outlets: list[Outlet] = []
+        self._ready = False
+        self._missed = False
+
+    def see(self, sight: Sight | None) -> None:
+        self._ready = False
+        if sight is None:
+            return
+        stamp, now = sight.snapshot.stamp, time.monotonic()
+        if stamp != self._told[0] or now > self._told[1] + _CLOCK_REPEAT:
+            self._told = stamp, now
+            self._clock.publish(cdr.clock(stamp))
+        if not (self._onboard and self._onboard.fits):
+            self._board()
+        if self._onboard and sight.selected == self._onboard.name and sight.frame.detail:
+            self._ready = True
+            self._sense(everything=False)
+        self._markers.update()
+
+    def stepped(self) -> None:
+        if self._ready:
+            self._sense(everything=True)
+
+    def _sense(self, *, everything: bool) -> None:
+        assert self._onboard
+        for outlet in self._outlets:
+            outlet.poll()
+        self._onboard.sense(everything=everything)
+        self._outbox.flush()
+
+    def _board(self) -> None:
+        mirror, parameters = self._remote.mirror, self._parameters
+        mirror.renderer.wait()  # Its pictures are for publishers that are about to go.
+        while self._outlets:
+            self._outlets.pop().close()
+        self._onboard = None
+        name = self._remote.selected = self._choose()
+        if not name:
+            if not self._missed:
+                wanted = f"object named {parameters.robot!r}" if parameters.robot else "robot"
+                _log.warning("the scene has no %s yet", wanted)
+            self._missed = True
+            return
+        self._missed = False
+        self._onboard = onboard = Onboard(
+            mirror,
+            name,
+            angles=(parameters.lidar_angle_min, parameters.lidar_angle_max),
+            camera_rate_hz=parameters.camera_rate_hz,
+            world_frame=parameters.odom_frame,
+        )
+        for port in onboard.ports.values():
+            if outlet := open_outlet(self._node, self._outbox, onboard, port, self._settings):
+                self._outlets.append(outlet)
+        _log.info("following %s: %s", name, ", ".join(onboard.ports))
+
+    def _choose(self) -> str:
+        """A door and a pedestrian are articulated too, so one that has sensors comes first."""
+        mirror, wanted = self._remote.mirror, self._parameters.robot
+        if wanted:
+            return wanted if wanted in mirror.entities else ""
+        jointed = [name for name in mirror.entities if mirror.find(name).kind is Kind.ARTICULATED]
+        return min(jointed, key=lambda name: not mirror.find(name).sensors, default="")

@@ -1,0 +1,197 @@
+"""Three processes: a simulator that knows nothing of ROS, the TCP node, and this client."""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import Point, Pose, PoseStamped
+from nav_msgs.msg import Odometry
+from pytest import approx
+from rclpy.action import ActionClient
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image, JointState, LaserScan
+from simulation_interfaces import srv
+from simulation_interfaces.action import SimulateSteps
+from simulation_interfaces.msg import EntityState, Result, SimulationState, SimulatorFeatures
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
+
+from support.ros import BRIDGE, PATIENCE, as_installed, lookup, seconds, xyz
+from support.stream import private_profile, reserved_port
+from support.worlds import prop, robot, world
+
+NODE = [sys.executable, "-m", "roqsim_ros_bridge.run_tcp_bridge"]
+ROOM = world(
+    robot(
+        at=(1, -1, None, 0.4),
+        diff_drive={"test_cmd": [0.2, 0.5]},
+        oakd_camera={"width": 64, "height": 48},
+    ),
+    prop("barrel", "barrel", at=(3, 1)),
+    prop("box", "crate", at=(-2, 0), motion="static"),
+)
+
+
+@pytest.fixture
+def flags():
+    return "--wire", f"discovery_port={private_profile().discovery_port}"
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as port:
+        yield port
+
+
+@pytest.fixture
+def simulator(write, port, flags):
+    """Start `roqsim sim --serve`. It is ended with the test."""
+    with contextlib.ExitStack() as stack:
+
+        def simulator(*more):
+            command = "-m", "roqsim", "sim", write("room.yaml", ROOM), "--headless", "--serve", port
+            process = subprocess.Popen([sys.executable, *map(str, command), *flags, *more])
+            stack.callback(process.wait, PATIENCE)
+            stack.callback(process.terminate)
+            return process
+
+        yield simulator
+
+
+@pytest.fixture
+def node(remote, port, flags):
+    return lambda *more: remote(*NODE, "--connect", f"127.0.0.1:{port}", *flags, *more)
+
+
+def state(ros):
+    return ros.ok("GetSimulationState").state.state
+
+
+def test_pause_step_and_sense_through_the_stream(simulator, node, load):
+    simulator()
+    ros = node()
+    ros.logs("following robot")
+    topics = {
+        "/odom": Odometry,
+        "/scan": LaserScan,
+        "/joint_states": JointState,
+        "/oakd_camera/image_raw": Image,
+        "/oakd_camera/depth/image_raw": Image,
+        "/tf": TFMessage,
+        "/clock": Clock,
+    }
+    *stamped, tf, clock = inboxes = [ros.listen(topic, kind) for topic, kind in topics.items()]
+    ros.until(lambda: all(inboxes))
+    assert ros.call(Trigger, at="pause").success
+    start = ros.now()
+    ros.step(137)
+    now = ros.now()
+    assert now == approx(start + 137 * 0.002, abs=1e-9)
+    odometry, scan, joints, image, depth = (ros.at(inbox, now) for inbox in stamped)
+    ros.until(lambda: seconds(clock[-1].clock) == now)
+
+    twin = load(ROOM)  # Runs repeat exactly, so this is the simulator's own state.
+    twin.run(now)
+    assert xyz(odometry.pose.pose.position) == approx(twin.state("robot").pose.position, abs=1e-5)
+    assert np.array(scan.ranges) == approx(twin.read("scan").ranges, abs=0.01)
+    assert list(joints.position) == approx(twin.read("joint_states").positions, abs=1e-4)
+    assert (image.encoding, image.width, image.height) == ("rgb8", 64, 48)
+    assert np.ptp(image.data) > 50
+    depths = np.frombuffer(depth.data, np.float32).reshape(48, 64)
+    assert np.isclose(depths, twin.read("depth").pixels, rtol=0.01).mean() > 0.98
+    (lidar,) = ros.until(lambda: lookup([], tf, "odom", scan.header.frame_id, scan.header.stamp))
+    assert lidar[:3, 3] == approx(twin.state("robot/rplidar_link").pose.position, abs=1e-4)
+    ros.until(lambda: lookup([], tf, "odom", image.header.frame_id, image.header.stamp))
+
+    action, feedback = ActionClient(ros.node, SimulateSteps, "simulate_steps"), []
+    ros.until(action.server_is_ready)
+    goal = ros.result(action.send_goal_async(SimulateSteps.Goal(steps=20), feedback.append))
+    assert ros.result(goal.get_result_async()).result.result.result == Result.RESULT_OK
+    assert ros.call(Trigger, at="step").success
+    assert ros.now() == approx(now + 21 * 0.002, abs=1e-9)
+    assert ros.call(Trigger, at="resume").success
+    ros.until(lambda: ros.now() > now + 0.1)
+
+
+def test_it_waits_for_a_server_serves_what_the_wire_can_and_outlasts_a_restart(simulator, node):
+    ros = node("--ros-args", "-p", "namespace:=far", "-p", "stall_timeout:=0.1")
+    features = ros.call("GetSimulatorFeatures").features.features
+    assert SimulatorFeatures.STEP_SIMULATION_MULTIPLE in features
+    assert SimulatorFeatures.SIMULATION_RESET not in features
+    assert ros.code("GetEntities") == Result.RESULT_INCORRECT_STATE
+    first = simulator("--paused")
+    ros.until(lambda: state(ros) == SimulationState.STATE_PAUSED)
+    assert ros.code("ResetSimulation") == Result.RESULT_FEATURE_UNSUPPORTED
+    assert ros.set_state(SimulationState.STATE_STOPPED) == Result.RESULT_FEATURE_UNSUPPORTED
+    assert ros.code("GetEntityState", entity="nobody") == Result.RESULT_NOT_FOUND
+
+    spawn = srv.SpawnEntity.Request(name="ball", initial_pose=PoseStamped())
+    getattr(spawn, "entity_resource", spawn).uri = "ball"
+    assert ros.ok("SpawnEntity", spawn).entity_name == "ball"
+    move = srv.SetEntityState.Request(entity="ball")
+    move.state = EntityState(pose=Pose(position=Point(x=-3.0, y=3.0, z=2.0)))
+    if hasattr(move, "set_pose"):
+        move.set_pose = True
+    ros.ok("SetEntityState", move)
+    assert xyz(ros.truth("ball").pose.position) == approx((-3, 3, 2))
+    ros.ok("DeleteEntity", entity="barrel")
+
+    tf, arrays = ros.listen("/far/tf", TFMessage), ros.listen("/far/scene_markers", MarkerArray)
+    clear, *markers = ros.until(lambda: arrays)[0].markers
+    assert clear.action == Marker.DELETEALL
+    assert {marker.ns for marker in markers} == {"floor", "scene", "robot", "crate", "ball"}
+    ball = next(marker for marker in markers if marker.ns == "ball")
+    assert ball.type == Marker.SPHERE
+    (pose,) = ros.until(lambda: lookup([], tf, "odom", ball.header.frame_id, ball.header.stamp))
+    assert (pose @ [*xyz(ball.pose.position), 1])[:2] == approx((-3, 3))
+
+    odometry = ros.listen("/far/odom", Odometry)
+    ros.step_until(lambda: odometry, 500)
+    first.kill()
+    ros.until(lambda: state(ros) != SimulationState.STATE_PAUSED)
+    simulator("--paused")
+    ros.until(lambda: state(ros) == SimulationState.STATE_PAUSED)
+    assert "barrel" in ros.ok("GetEntities").entities
+    ros.step(3)
+    ros.at(odometry, 0.006)
+
+
+def test_the_simulators_own_node_serves_the_stream_too(remote, port, flags, run, tmp_path):
+    remote(*BRIDGE, "--world", "turtlebot4", "--serve", port, *flags)
+    options = (
+        "--wait-for-server",
+        PATIENCE,
+        "--exit-after",
+        0,
+        "--export-scene",
+        tmp_path / "a.json",
+    )
+    assert run("connect", f"127.0.0.1:{port}", *flags, *options)[0] == 0
+    assert '"name": "robot"' in (tmp_path / "a.json").read_text()
+
+
+def test_a_misspelt_parameter_is_refused(node):
+    ros = node("--ros-args", "-p", "robbot:=a")
+    assert ros.process.wait(PATIENCE) == 2
+    assert "did you mean 'robot'" in ros.logs("robbot")
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
+@pytest.mark.parametrize("verb", ["launch", "run"])
+def test_ros2_launch_and_run_start_it(simulator, remote, tmp_path, port, flags, verb):
+    simulator("--paused")
+    arguments = {
+        "launch": [
+            "tcp_bridge.launch.py",
+            f"connect:=127.0.0.1:{port}",
+            f"args:={' '.join(flags)}",
+        ],
+        "run": ["roqsim_tcp_bridge", "--connect", f"127.0.0.1:{port}", *flags],
+    }
+    ros = remote("ros2", verb, "roqsim_ros_bridge", *arguments[verb], env=as_installed(tmp_path))
+    ros.logs("following robot")
+    assert ros.now() == 0
