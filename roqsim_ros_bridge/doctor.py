@@ -28,6 +28,7 @@ print(f"{context.backend} on {context.renderer}" if context else "")
 _ECHO = """
 import os, time, rclpy
 from std_msgs.msg import Empty
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # It talks only to itself.
 rclpy.init()
 node, heard = rclpy.create_node("roqsim_doctor"), []
 topic = f"roqsim_doctor_{os.getpid()}"
@@ -43,6 +44,7 @@ _TYPE_SUPPORT = """
 from rclpy.type_support import check_for_type_support
 from {0} import msg
 check_for_type_support(next(value for value in vars(msg).values() if isinstance(value, type)))
+print("its type support loads")
 """
 
 
