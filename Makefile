@@ -14,7 +14,7 @@ endif
 CREATED := .venv/created-for-$(FLAVOUR)
 READY := .venv/ready
 
-.PHONY: setup run test lint bench docs clean
+.PHONY: setup run test lint bench soak docs clean
 
 setup: $(READY)
 
@@ -50,6 +50,9 @@ lint: .venv/lint-ready
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak:
+	ROQSIM_SOAK_SECONDS=86400 $(MAKE) test ARGS="test/ros/test_soak.py -s"
 
 docs: setup
 	$(BIN)/python -m roqsim.world.reference > docs/world-reference.md

@@ -28,6 +28,7 @@ NAMES = [
     "maps.large",
     "node.topics",
     "node.camera",
+    "gazebo.driving",
 ]
 
 

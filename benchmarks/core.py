@@ -2,16 +2,14 @@
 
 import compileall
 import gc
-import os
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import roqsim
-from benchmarks.measure import Figure, bare, cpu, memory, ratio, reference
+from benchmarks.measure import Figure, bare, child_cpu, cpu, memory, ratio, reference
 from roqsim import Pose, Simulator
 from roqsim.core import timers
 
@@ -103,9 +101,7 @@ def start() -> Iterator[Figure]:
     compileall.compile_dir(Path(roqsim.__file__).parent, quiet=1)  # As an installation has it.
 
     def cost(*arguments: str) -> float:
-        before = sum(os.times()[2:4])
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-        return sum(os.times()[2:4]) - before
+        return child_cpu(sys.executable, *arguments)
 
     run = ("sim", "roqsim_ros_bridge:turtlebot_ros2", "--headless", "--steps", "1")
     slower = ratio(lambda: cost("-m", "roqsim", *run), lambda: cost("-c", "import mujoco"))

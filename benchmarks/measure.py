@@ -1,8 +1,10 @@
 """The yardstick, and how figures are taken and shown."""
 
 import contextlib
+import os
 import re
 import statistics
+import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,6 +42,13 @@ def cpu(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
+
+
+def child_cpu(*command: str) -> float:
+    """The CPU seconds of a command, with the processes that it waits for."""
+    before = sum(os.times()[2:4])
+    subprocess.run(command, check=True, capture_output=True)
+    return sum(os.times()[2:4]) - before
 
 
 def bare(
