@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import mujoco
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -85,16 +84,15 @@ def _footprints(state: State) -> Iterator[NDArray[Any]]:
     """The triangles of what can be seen, from above."""
     model, data = state.model, state.data
     for geom in np.flatnonzero(VISIBLE_GROUPS.take(model.geom_group, mode="clip")).tolist():
-        if model.geom_type[geom] not in (
-            int(mujoco.mjtGeom.mjGEOM_PLANE),
-            int(mujoco.mjtGeom.mjGEOM_HFIELD),
-        ):
-            vertices, faces = solids.triangles(model, geom)
-            corners = (vertices @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom])[
-                faces
-            ]
-            heights = corners[..., 2]
-            yield from corners[(heights.max(1) > _LOWEST) & (heights.min(1) < _HIGHEST), :, :2]
+        if (kind := solids.type_name(model, geom)) in ("plane", "hfield"):
+            continue
+        vertices, faces = solids.triangles(model, geom)
+        placed = vertices @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
+        heights = placed[faces, 2]
+        shown = (heights.max(1) > _LOWEST) & (heights.min(1) < _HIGHEST)
+        if kind != "mesh":  # A tall wall is filled, and a mesh may be a whole building.
+            shown[:] = shown.any()
+        yield from placed[faces[shown], :2]
 
 
 def _panels(times: NDArray[Any], series: Series) -> Figure:
