@@ -20,6 +20,7 @@ from roqsim.recording.documents import (
 from roqsim.world.loader import World
 from roqsim.world.registry import BUILT_IN
 
+INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 # The arrays of MjData that mj_getState joins, in its order.
 ARRAYS = (
     *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
@@ -63,7 +64,7 @@ class Describer:
         self._pieces = weakref.WeakKeyDictionary()
 
     def scene(
-        self, world: World, simulation: Simulation, every: int, *, watched: bool
+        self, world: World, simulation: Simulation, every: int, *, watched: bool = False
     ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
         layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
