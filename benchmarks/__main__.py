@@ -26,6 +26,7 @@ NAMES = [
     "scenarios.adapter",
     "scenarios.campaign",
     "maps.large",
+    "lockstep.trivial",
     "node.topics",
     "node.camera",
     "gazebo.driving",

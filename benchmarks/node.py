@@ -33,6 +33,10 @@ class Watched:
         self.node = rclpy.create_node("benchmark")
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
+        self.listen(topics)
+
+    def listen(self, topics: Mapping[str, Any]) -> None:
+        """Returns once each has delivered."""
         for topic, kind in topics.items():
             depth = 1 if topic == "/clock" else 10
             self.node.create_subscription(kind, topic, self._counter(topic), depth, raw=True)

@@ -8,15 +8,23 @@
     headless: true
     paused: false
 
+    lockstep: false             # wait for a command on cmd_vel in each control period
+    lockstep_rate_hz: 20.0
+    lockstep_start: connected   # or `command`: time runs until the first one
+    lockstep_timeout: 10.0      # wall seconds without a command, after which time runs on
+
     namespace: ""               # put before every relative topic, except /clock
     frame_prefix: ""            # put before every frame id; "{entity}" is replaced
     clock_rate_hz: 100.0        # 0 is off
     publish_static_tf: true
     publish_link_frames: true   # false leaves the links to robot_state_publisher
+    publish_map: false          # the world as a latched `map`
+    publish_map_to_odom: false  # the true transform, in place of AMCL
 
     # ROS cannot write an empty list or an absent value, so these are shown by example.
     # set: ["components.robot.lidar.rays=720"]
     # override: [changes.yaml]
     # resource_dirs: [my_robots]
+    # lockstep_robots: [robot]
     # tf_namespace: /
     # rates: {scan: 5.0, odom: 30.0}

@@ -65,7 +65,8 @@ def _turn(session: Session, pacer: Pacer, most: int) -> int:
         session.serve()
         taken = _timed_advance(session, pacer, min(most, pacer.burst())) if session.stepping else 0
     elif session.run_state is RunState.PLAYING:
-        return _play(session, pacer, most)
+        governor = session.governor
+        return governor.play(pacer, most) if governor else _play(session, pacer, most)
     else:
         session.serve(_IDLE_WAIT)
         taken = 0

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 from roqsim import changes, scene_commands
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState, SetRunState, Step
+from roqsim.core.endpoints import Port
+from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
 from roqsim.core.simulation import Simulation
 from roqsim.errors import DivergenceError, InputError, StateError
@@ -29,6 +31,19 @@ class Attachment(Protocol):
         """Catch up. `changed` follows a command, before its reply; otherwise time has passed."""
 
     def close(self) -> None: ...
+
+
+class Governor(Protocol):
+    """Something that decides, in place of the wall clock, when a playing session advances."""
+
+    @property
+    def status(self) -> str: ...
+
+    def play(self, pacer: Pacer, most: int) -> int:
+        """Serve, and take up to `most` steps if it is time. Returns how many, and returns soon."""
+
+    def written(self, port: Port) -> None:
+        """An input has accepted a message."""
 
 
 class Loaded(NamedTuple):
@@ -63,6 +78,7 @@ class Session:
         self.run_state = RunState.PLAYING
         self.renderer = RenderWorker()
         self.wait_for_images = False  # While playing; a Step always waits.
+        self.governor: Governor | None = None
         self._seed = seed
         self._profile = profile
         self._resolver = replace(world.resolver, confined=confine)
@@ -245,6 +261,8 @@ class Session:
                 result = scene_commands.execute(command, simulation, world, resolver)
         if not isinstance(command, commands.Write):
             self._sync(changed=True)
+        elif self.governor:
+            self.governor.written(self.simulation.scene.port(command.endpoint))
         return cast(Result, result)
 
     def _batch(self, batch: commands.Batch) -> None:

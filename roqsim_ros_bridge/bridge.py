@@ -11,14 +11,18 @@ from roqsim.core.commands import Commander, RunState
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.pacing import Pacer
 from roqsim.core.scene import Scene
+from roqsim.lockstep import LockStep
 from roqsim.session import Loaded, Session
 from roqsim.world.loader import World
 from roqsim_ros_bridge import services
 from roqsim_ros_bridge.diagnostics import Diagnostics
+from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.host import Host
 from roqsim_ros_bridge.inlets import Inlet, open_inlet
+from roqsim_ros_bridge.localization import Localization
 from roqsim_ros_bridge.outlets import ClockOutlet, Outbox, Outlet, open_outlet
 from roqsim_ros_bridge.parameters import Parameters
+from roqsim_ros_bridge.troubles import Troubles
 
 ENDPOINTS_SERVICE = "/roqsim/endpoints"
 
@@ -48,7 +52,11 @@ class Bridge:
         self._topics: dict[Port, Outlet | Inlet | None] = {}
         self._outbox = Outbox()
         self._clock = ClockOutlet(host.node, self._outbox)
-        self._diagnostics = Diagnostics(host.node, session, pacer)
+        troubles = Troubles(host.node, session, self._clock, self._topics)
+        self._diagnostics = Diagnostics(host.node, session, pacer, troubles)
+        if parameters.lockstep:
+            handshake = Handshake(self._clock, self._topics)
+            session.governor = LockStep(session, parameters.lockstep, handshake)
         self._next_poll = 0.0
         world = session.world
         self._identity = _identity(world)
@@ -104,6 +112,7 @@ class Bridge:
             self._loaded = loaded
             if loaded:
                 self._settings = self._parameters.topic_settings(loaded.world)
+                self._localization = Localization(loaded, self._settings)
                 if _identity(loaded.world) != self._identity:
                     _log.warning("the node keeps its name and domain until it is started again")
             self._clock.follow(loaded.simulation if loaded else None, self._settings.clock_rate_hz)
@@ -111,7 +120,7 @@ class Bridge:
         if scene is self._scene:
             return
         self._scene = scene
-        ports = list(scene.ports.values()) if scene else []
+        ports = [*scene.ports.values(), *self._localization.ports()] if scene else []
         for port in self._topics.keys() - ports:
             if topic := self._topics.pop(port):
                 topic.close()

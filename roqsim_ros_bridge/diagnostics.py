@@ -1,5 +1,6 @@
-"""/diagnostics: whether the simulation runs, and how fast."""
+"""/diagnostics: whether the simulation runs, how fast, and what keeps a robot from moving."""
 
+import logging
 import time
 from typing import Any
 
@@ -10,16 +11,18 @@ from roqsim.core.pacing import ASAP, Pacer
 from roqsim.session import Session
 from roqsim_ros_bridge import to_ros
 from roqsim_ros_bridge.outlets import create_publisher
+from roqsim_ros_bridge.troubles import Troubles
 
 _PERIOD = 1.0  # Wall seconds.
 _SLOW = 0.9
 
 
 class Diagnostics:
-    def __init__(self, node: Any, session: Session, pacer: Pacer) -> None:
+    def __init__(self, node: Any, session: Session, pacer: Pacer, troubles: Troubles) -> None:
         self._name = node.get_name()
         self._session = session
         self._pacer = pacer
+        self._troubles = troubles
         self._publisher = create_publisher(node, DiagnosticArray, "/diagnostics", 10)
         self._due = time.monotonic() + _PERIOD
         self._totals = pacer.simulated, pacer.wall
@@ -43,6 +46,8 @@ class Diagnostics:
             "requested_factor": f"{pacer.factor:g}",
             "dropped_images": str(session.renderer.dropped),
         }
+        if session.governor:
+            values["lockstep"] = session.governor.status
         status = DiagnosticStatus(
             level=level,
             name=f"{self._name}: simulation",
@@ -51,4 +56,16 @@ class Diagnostics:
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         header = to_ros.header(simulation.state.stamp if simulation else 0, "")
-        self._publisher.publish(DiagnosticArray(header=header, status=[status]))
+        self._publisher.publish(
+            DiagnosticArray(header=header, status=[status, self._connections()])
+        )
+
+    def _connections(self) -> Any:
+        findings = self._troubles.look()
+        faulty = any(found.level >= logging.WARNING for found in findings)
+        return DiagnosticStatus(
+            level=DiagnosticStatus.WARN if faulty else DiagnosticStatus.OK,
+            name=f"{self._name}: connections",
+            message="\n".join(found.text for found in findings) or "nothing amiss",
+            hardware_id="roqsim",
+        )

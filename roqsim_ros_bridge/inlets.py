@@ -51,14 +51,14 @@ def open_inlet(host: Host, commander: Commander, port: Port, topic: str) -> Inle
     if endpoint.kind is bool:
         return _Switch(host, commander, port.key, topic)
     if hasattr(endpoint.kind, "get_fields_and_field_types"):
-        return _Listener(host, commander, port.key, topic, (endpoint.kind,), lambda m: m)
+        return Listener(host, commander, port.key, topic, (endpoint.kind,), lambda m: m)
     if endpoint.kind not in _SOURCES:
         _log.warning(
             "%s is not on ROS, which has no message for %s", port.key, endpoint.kind.__name__
         )
         return None
     types, convert = _SOURCES[endpoint.kind]
-    return _Listener(
+    return Listener(
         host, commander, port.key, topic, types[:: -1 if endpoint.stamped else 1], convert
     )
 
@@ -67,11 +67,13 @@ def _type_name(ros_type: type) -> str:
     return f"{ros_type.__module__.partition('.')[0]}/msg/{ros_type.__name__}"
 
 
-class _Listener:
+class Listener:
     """Follows the type and the reliability that the topic's publishers use.
 
     A node cannot hold one topic under two types, so a change replaces the subscription. It is
     reliable while it can be, since best effort loses a lone first message.
+
+    `publishers` counts those that it hears. `last_stamp` is the latest message's, in seconds.
     """
 
     def __init__(
@@ -91,8 +93,10 @@ class _Listener:
         self._form = _type_name(types[0]), ReliabilityPolicy.RELIABLE
         self._published: set[str] = set()
         self._last_warning = -math.inf
+        self.publishers = 0
+        self.last_stamp = 0.0
         self._requested_topic = topic
-        self._topic = host.node.resolve_topic_name(topic)  # After remapping.
+        self.topic = host.node.resolve_topic_name(topic)  # After remapping.
         self._subscription: Any = None
         host.soon(self._subscribe)  # Once a predecessor, perhaps of the other type, has gone.
 
@@ -120,10 +124,10 @@ class _Listener:
 
     def poll(self) -> None:
         node = self._host.node
-        if not node.count_publishers(self._topic):
-            self._published = set()
+        if not node.count_publishers(self.topic):
+            self._published, self.publishers, self.last_stamp = set(), 0, 0.0
             return
-        publishers = node.get_publishers_info_by_topic(self._topic)
+        publishers = node.get_publishers_info_by_topic(self.topic)
         published = {publisher.topic_type for publisher in publishers}
         name = self._form[0]
         if name not in published:
@@ -132,7 +136,7 @@ class _Listener:
         lossy = ReliabilityPolicy.BEST_EFFORT in policies
         form = name, ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE
         if name != self._form[0]:
-            _log.info("%s now takes %s, which is what is published", self._topic, name)
+            _log.info("%s now takes %s, which is what is published", self.topic, name)
         if form != self._form and policies:
             self._form = form
             self._host.soon(self._resubscribe)
@@ -140,11 +144,14 @@ class _Listener:
             _log.warning(
                 "%s is published as %s, which is ignored while the robot takes %s. Publish one type "
                 "only, of %s (in Nav2, enable_stamped_cmd_vel chooses).",
-                *(self._topic, ", ".join(sorted(ignored)), name, " or ".join(self._types)),
+                *(self.topic, ", ".join(sorted(ignored)), name, " or ".join(self._types)),
             )
         self._published = published
+        self.publishers = sum(publisher.topic_type == name for publisher in publishers)
 
     def _receive(self, message: Any) -> None:
+        if header := getattr(message, "header", None):
+            self.last_stamp = from_ros.seconds(header.stamp)
         self._commander.submit(Write(self._key, self._convert(message))).add_done_callback(
             self._check
         )
@@ -153,7 +160,7 @@ class _Listener:
         error = written.exception()
         if error and time.monotonic() - self._last_warning > _WARNING_PERIOD:
             self._last_warning = time.monotonic()
-            _log.warning("dropped a message on %s: %s", self._topic, error)
+            _log.warning("dropped a message on %s: %s", self.topic, error)
 
 
 class _Switch:

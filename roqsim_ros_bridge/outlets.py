@@ -64,8 +64,25 @@ class Outlet:
         self._subscribe = subscribe
         self._cancel: Cancel | None = None
 
+    @property
+    def topic(self) -> str:
+        """After remapping. Empty while there is no publisher."""
+        return str(self._publisher.topic_name) if self._publisher else ""
+
+    @property
+    def qos(self) -> Any:
+        return self._publisher.qos_profile
+
+    @property
+    def subscribers(self) -> int:
+        return int(self._publisher.get_subscription_count())
+
+    @property
+    def flowing(self) -> bool:
+        return self._cancel is not None
+
     def poll(self) -> None:
-        if self._subscribe and self._publisher.get_subscription_count():
+        if self._subscribe and self.subscribers:
             self._cancel = self._cancel or self._subscribe()
         else:
             self._stop()

@@ -6,13 +6,15 @@ In rising order of precedence: config/bridge.yaml, the world file, given paramet
 import argparse
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 
-from roqsim.core.config import Config, key
+from roqsim.cli import options
+from roqsim.core.config import Config, Rate, key
 from roqsim.core.pacing import ASAP, Pacer
 from roqsim.errors import Origin, Problem, WorldError
+from roqsim.lockstep import LockStepSettings
 from roqsim.world.loader import World
 from roqsim.world.nodes import Table, located, merged
 from roqsim.world.resources import own_share
@@ -25,6 +27,9 @@ _GIVEN = Origin("ROS parameter")
 # ROS declares these itself.
 _BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _TOPIC_KEYS = tuple(k for k in BridgeSettings.model_fields if k not in ("node_name", "domain_id"))
+_LOCKSTEP_KEYS = ("lockstep_rate_hz", "lockstep_start", "lockstep_timeout", "lockstep_robots")
+# In lock-step these go out once a period, so that a controller which they trigger answers once.
+_ONCE_A_PERIOD = ("odom", "tf", "joint_states", "ground_truth")
 
 
 class RunParameters(Config):
@@ -33,6 +38,15 @@ class RunParameters(Config):
     seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
     headless: bool = key(True, "Open no window.")
     paused: bool = key(False, "Start paused.")
+    lockstep: bool = key(False, "Wait for a command on cmd_vel in each control period.")
+    lockstep_rate_hz: Rate = key(20.0, "Control periods in a simulated second.")
+    lockstep_start: Literal["connected", "command"] = key(
+        "connected", "Hold time until the controller has connected, or run until its first command."
+    )
+    lockstep_timeout: float = key(10.0, "Wall seconds to wait for a command.", gt=0)
+    lockstep_robots: tuple[str, ...] = key(
+        (), "The robots to wait for; every mobile one by default."
+    )
     set: tuple[str, ...] = key((), "Changes to the world, as KEY=VALUE.")
     override: tuple[str, ...] = key((), "YAML files of such changes.")
     resource_dirs: tuple[str, ...] = key(
@@ -58,6 +72,7 @@ class Parameters:
         if problems or run is None:
             raise WorldError(*problems)
         self._run = run
+        self.lockstep: LockStepSettings | None = None
 
     def complete(self, arguments: argparse.Namespace) -> None:
         """Fill in what the flags left open."""
@@ -70,17 +85,30 @@ class Parameters:
         arguments.resource_dir = [*run.resource_dirs, *arguments.resource_dir]
         if arguments.seed is None and ("seed" in self._given or run.seed):
             arguments.seed = run.seed
+        arguments.lockstep = options.asks_for_lockstep(arguments) or run.lockstep
+        for name in _LOCKSTEP_KEYS:
+            setattr(arguments, name, getattr(arguments, name) or getattr(run, name))
+        if arguments.lockstep:
+            self.lockstep = LockStepSettings(*(getattr(arguments, n) for n in _LOCKSTEP_KEYS))
 
     def choose_pacing(self, arguments: argparse.Namespace, world: World) -> None:
-        if "pacing" in self._given or "pacing" not in world.settings.model_fields_set:
+        if "pacing" in self._given:
             arguments.pacing = arguments.pacing or self._run.pacing
+        elif "pacing" not in world.settings.model_fields_set:
+            arguments.pacing = arguments.pacing or (ASAP if self.lockstep else self._run.pacing)
 
     def topic_settings(self, world: World) -> BridgeSettings:
         chosen = located(world.bridge.model_dump(exclude_unset=True), Origin(world.listing.name))
         table = merged(
             merged(_only(self._defaults, _TOPIC_KEYS), chosen), _only(self._given, _TOPIC_KEYS)
         )
-        return validate(BridgeSettings, table, "", []) or world.bridge
+        settings = validate(BridgeSettings, table, "", []) or world.bridge
+        if self.lockstep is None:
+            return settings
+        rate = self.lockstep.rate_hz
+        rates = settings.rates | dict.fromkeys(_ONCE_A_PERIOD, rate)
+        clock = rate if settings.clock_rate_hz else 0.0
+        return settings.model_copy(update={"rates": rates, "clock_rate_hz": clock})
 
     def declare(self, node: Any, arguments: argparse.Namespace, world: World, pacer: Pacer) -> None:
         """Show the values in force. Only `pacing` can be set."""
@@ -91,6 +119,7 @@ class Parameters:
             "seed": world.plan.seed,
             "headless": arguments.headless,
             "paused": arguments.paused,
+            **{name: getattr(arguments, name) for name in ("lockstep", *_LOCKSTEP_KEYS)},
             "set": arguments.set,
             "override": arguments.override,
             "resource_dirs": arguments.resource_dir,

@@ -22,6 +22,7 @@ def _main(argv: Sequence[str]) -> int:
     )
     parser.add_argument("--world", metavar="TARGET", help=options.TARGET_HELP)
     options.add_run_flags(parser)
+    options.add_lockstep_flags(parser)
     options.add_world_flags(parser)
     return run(parse_with_ros_args(parser, argv))
 

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from contextlib import suppress
 from pathlib import Path
 
 from roqsim.recording.request import DEFAULT_FPS, DEFAULT_PATH
@@ -99,6 +100,45 @@ def add_wire_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_lockstep_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("lock-step, on ROS")
+    group.add_argument(
+        "--lockstep",
+        action="store_true",
+        help="in each control period, wait for a command on cmd_vel; pacing is then asap by default",
+    )
+    group.add_argument(
+        "--lockstep-rate",
+        dest="lockstep_rate_hz",
+        type=_positive,
+        metavar="HZ",
+        help="control periods in a simulated second (default 20)",
+    )
+    group.add_argument(
+        "--lockstep-start",
+        choices=("connected", "command"),
+        help="hold time until the controller has connected (default), or run until its first command",
+    )
+    group.add_argument(
+        "--lockstep-timeout",
+        type=_positive,
+        metavar="S",
+        help="wall seconds without a command, after which time runs on (default 10)",
+    )
+    group.add_argument(
+        "--lockstep-robot",
+        dest="lockstep_robots",
+        action="append",
+        metavar="NAME",
+        help="a robot to wait for (default: every mobile one)",
+    )
+
+
+def asks_for_lockstep(arguments: argparse.Namespace) -> bool:
+    """Any of its flags turns it on."""
+    return any(value for name, value in vars(arguments).items() if name.startswith("lockstep"))
+
+
 def world_overrides(arguments: argparse.Namespace) -> list[Override]:
     return [
         *(change for path in arguments.override for change in overrides.from_file(Path(path))),
@@ -122,6 +162,13 @@ def _pacing(text: str) -> float:
         return pacing_factor(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
+
+
+def _positive(text: str) -> float:
+    with suppress(ValueError):
+        if 0.001 <= (value := float(text)) <= 100_000:
+            return value
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.001 to 100000")
 
 
 def _count(text: str) -> int:

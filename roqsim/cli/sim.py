@@ -16,6 +16,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--ros", action="store_true", help="serve it on ROS 2")
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
     options.add_run_flags(parser)
+    options.add_lockstep_flags(parser)
     options.add_world_flags(parser)
     arguments = parser.parse_args(argv)
     if arguments.ros:
@@ -24,6 +25,8 @@ def main(argv: Sequence[str]) -> int:
         parser.error("--ros-args needs --ros")
     if arguments.paused and arguments.serve is None:
         parser.error("--paused needs --ros or --serve, or nothing could start it")
+    if options.asks_for_lockstep(arguments):
+        parser.error("--lockstep needs --ros")
     world = load_world(
         arguments.world, options.world_overrides(arguments), options.resolver(arguments)
     )

@@ -8,6 +8,7 @@ import mujoco
 from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
 from roqsim.core.endpoints import Input, Port
+from roqsim.core.geometry import Twist
 from roqsim.core.names import Names, unique
 from roqsim.core.plan import EntityPlan, Mention
 from roqsim.core.scope import Scope
@@ -155,6 +156,11 @@ class Scene:
         if not 0 <= body.number < assembly.sizes["nbody"]:
             raise InputError(f"{body.entity or 'the scene'} has no body {body.number}")
         return body.number + (self.frame(body.entity).body if body.entity else 0)
+
+    def velocity_inputs(self) -> list[Port]:
+        """Those of the mobile bases."""
+        inputs = (port for port in self.ports.values() if isinstance(port.endpoint, Input))
+        return [port for port in inputs if port.endpoint.kind is Twist]
 
     def port(self, name: str) -> Port:
         """A port as `entity.component/endpoint`, or `entity/endpoint` or `endpoint` if unique."""

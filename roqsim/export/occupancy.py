@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core import shapes
-from roqsim.core.endpoints import Input
-from roqsim.core.geometry import Pose, Twist
+from roqsim.core.geometry import Pose
 from roqsim.core.scene import Scene
 from roqsim.core.simulation import Simulation
 from roqsim.export.outlines import Band, Outline, outline, under_surface
@@ -25,8 +24,7 @@ _SURFACES = (int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_HFIELD)
 
 def mobile_robots(scene: Scene) -> list[str]:
     """The entities that take a velocity."""
-    inputs = (port for port in scene.ports.values() if isinstance(port.endpoint, Input))
-    return sorted({p.entity for p in inputs if p.entity and p.endpoint.kind is Twist})
+    return sorted({port.entity for port in scene.velocity_inputs() if port.entity})
 
 
 def band_of(simulation: Simulation, robots: Sequence[str]) -> Band:

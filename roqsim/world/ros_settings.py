@@ -37,6 +37,10 @@ class BridgeSettings(Config):
     rates: dict[str, Rate] = key({}, "Publishing rate by endpoint name, in place of its own.")
     publish_static_tf: bool = key(True, "Publish /tf_static.")
     publish_link_frames: bool = key(True, "Turn off to leave links to robot_state_publisher.")
+    publish_map: bool = key(
+        False, "Publish the world as a latched `map`, in place of a map server."
+    )
+    publish_map_to_odom: bool = key(False, "Publish the true `map` to `odom`, in place of AMCL.")
 
     def topic(self, port: Port) -> str:
         """The absolute name of a port's topic."""

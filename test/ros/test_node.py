@@ -139,7 +139,7 @@ def test_the_config_file_holds_the_schemas_defaults():
         "ros__parameters"
     ]
     shared = defaults.keys() & BridgeSettings.model_fields.keys()
-    assert len(shared) == 5
+    assert len(shared) == 7
     assert {name: defaults[name] for name in shared} == BridgeSettings().model_dump(include=shared)
 
 

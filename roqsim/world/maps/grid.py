@@ -15,6 +15,7 @@ MAX_CELLS = 8192**2
 MAX_SIDE = 10_000.0
 
 Mask = NDArray[np.bool_]
+Coordinates = NDArray[np.float64] | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +36,14 @@ class Grid:
         """In the world. A cell's centre is at its indices plus a half."""
         return (self.origin @ Pose.at(column * self.resolution, row * self.resolution)).position[:2]
 
-    def at(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.int8]:
+    def at(self, x: Coordinates, y: Coordinates) -> NDArray[np.int8]:
         """The cells under world points, which broadcast. What lies off the grid is unknown."""
         cos, sin = math.cos(self.origin.yaw), math.sin(self.origin.yaw)
         x = (x - self.origin.position[0]) / self.resolution
         y = (y - self.origin.position[1]) / self.resolution
         rows, columns = self.cells.shape
-        row = np.clip(y * cos - x * sin + 1, 0, rows + 1).astype(np.int32)
-        column = np.clip(x * cos + y * sin + 1, 0, columns + 1).astype(np.int32)
+        row = np.asarray(np.clip(y * cos - x * sin + 1, 0, rows + 1), np.int32)
+        column = np.asarray(np.clip(x * cos + y * sin + 1, 0, columns + 1), np.int32)
         return np.asarray(np.pad(self.cells, 1, constant_values=UNKNOWN)[row, column])
 
 

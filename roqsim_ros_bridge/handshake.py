@@ -1,0 +1,34 @@
+"""Deciding that a controller has connected, for the start of a lock-step run."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from roqsim.core.endpoints import Port
+from roqsim_ros_bridge.inlets import Inlet, Listener
+from roqsim_ros_bridge.outlets import Outlet
+
+# Wall seconds without a change. DDS matches each topic, and each direction, on its own.
+_SETTLING = 0.5
+
+
+class Handshake:
+    """True once every input has a publisher, something listens, and neither changes any more."""
+
+    def __init__(self, clock: Outlet, topics: Mapping[Port, Outlet | Inlet | None]) -> None:
+        self._clock = clock
+        self._topics = topics
+        self._seen: list[int] = []
+        self._since = 0.0
+
+    def __call__(self, inputs: Sequence[Port]) -> bool:
+        listeners = [self._topics.get(port) for port in inputs]
+        outlets = [self._clock, *(t for t in self._topics.values() if isinstance(t, Outlet))]
+        publishers = [inlet.publishers for inlet in listeners if isinstance(inlet, Listener)]
+        subscribers = [outlet.subscribers if outlet.flowing else 0 for outlet in outlets]
+        now = time.monotonic()
+        if publishers + subscribers != self._seen or not (all(publishers) and any(subscribers)):
+            self._seen, self._since = publishers + subscribers, now
+        if now - self._since < _SETTLING:
+            return False
+        self._seen = []
+        return True

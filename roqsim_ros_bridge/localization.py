@@ -1,0 +1,82 @@
+"""The true map and the true place in it, in place of a map server and AMCL."""
+
+import array
+import functools
+import logging
+from typing import Any
+
+from nav_msgs.msg import OccupancyGrid
+
+from roqsim.core.endpoints import Output, Port
+from roqsim.core.geometry import Pose
+from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.state import State
+from roqsim.errors import InputError
+from roqsim.messages import Odometry, Transform, Transforms
+from roqsim.session import Loaded
+from roqsim.world.ros_settings import BridgeSettings
+from roqsim_ros_bridge import to_ros
+
+_log = logging.getLogger("roqsim")
+
+
+class Localization:
+    """The ports that the settings add to one world's own. The map is made once, so what is spawned
+    later is an obstacle that robots have to find."""
+
+    def __init__(self, loaded: Loaded, settings: BridgeSettings) -> None:
+        self._simulation = loaded.simulation
+        self._settings = settings
+        self._map = _survey(loaded) if settings.publish_map else None
+        self._map_port = functools.cache(self._make_map_port)
+        self._corrections: dict[Port, Port] = {}
+
+    def ports(self) -> list[Port]:
+        """For the present scene. A port that stays is the same object."""
+        scene = self._simulation.scene
+        ports: list[Port] = []
+        if self._map is not None:
+            namespaces = {"", *(port.namespace for port in scene.velocity_inputs())}
+            ports += map(self._map_port, sorted(namespaces))
+        if self._settings.publish_map_to_odom:
+            self._corrections = {
+                port: self._corrections.get(port) or self._correction_port(port)
+                for port in scene.ports.values()
+                if port.endpoint.name == "odom" and port.endpoint.kind is Odometry
+            }
+        return [*ports, *self._corrections.values()]
+
+    def _make_map_port(self, namespace: str) -> Port:
+        output = Output("map", OccupancyGrid, "map", None, lambda _: self._map)
+        return Port(output, namespace or "world", None, namespace, "map")
+
+    def _correction_port(self, odom: Port) -> Port:
+        source = odom.endpoint
+        assert isinstance(source, Output)
+
+        def read(state: State) -> Transforms:
+            odometry: Odometry = source.read(state)
+            true = state.pose(self._simulation.scene.frame(odom.entity or ""))
+            level = Pose.at(*true.position[:2], yaw=true.yaw)
+            correction = level @ Pose().relative_to(odometry.pose)
+            return Transforms(state.stamp, [Transform(WORLD_FRAME, odometry.frame, correction)])
+
+        rate = self._settings.rates.get("tf", source.rate_hz)
+        output = Output("map_to_odom", Transforms, "tf", rate, read)
+        return Port(output, odom.component, odom.entity, odom.namespace, "tf")
+
+
+def _survey(loaded: Loaded) -> Any:
+    from roqsim.export.occupancy import survey
+
+    try:
+        grid = survey(loaded.simulation, loaded.world.source_map)
+    except InputError as error:
+        _log.error("the map is not published: %s", error)
+        return None
+    message = OccupancyGrid(header=to_ros.header(loaded.simulation.state.stamp, WORLD_FRAME))
+    message.info.resolution = float(grid.resolution)
+    message.info.height, message.info.width = grid.cells.shape
+    message.info.origin = to_ros.pose(grid.origin)
+    message.data = array.array("b", grid.cells.tobytes())
+    return message

@@ -1,0 +1,46 @@
+"""The node says why a robot does not move."""
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
+from simulation_interfaces.msg import SimulationState
+
+from support.ros import BEST_EFFORT, LATCHED
+from support.worlds import robot, world
+
+
+def test_each_cause_is_named_and_clears_when_it_is_gone(bridge):
+    sim = bridge(world(robot(namespace="tb")), "--paused")
+    reports = sim.listen("/diagnostics", DiagnosticArray)
+
+    def reported(text):
+        return sim.until(lambda: reports and text in (s := reports[-1].status[1]).message and s)
+
+    assert reported("nobody publishes /tb/cmd_vel yet").level == DiagnosticStatus.OK
+
+    stray = sim.node.create_publisher(Twist, "/cmd_vel", 1)
+    clock = sim.node.create_publisher(Clock, "/clock", 1)
+    quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+    picky = sim.node.create_subscription(
+        LaserScan, "/tb/scan", print, LATCHED, event_callbacks=quiet
+    )
+    sim.listen("/tb/scan", LaserScan, BEST_EFFORT)
+    sim.logs("-r /cmd_vel:=/tb/cmd_vel")
+    sim.logs("/clock has several publishers (/client, /roqsim_bridge)")
+    assert "volatile" in sim.logs("/client gets nothing on /tb/scan").lower()
+    assert reported("QoS is incompatible").level == DiagnosticStatus.WARN
+
+    sim.node.destroy_publisher(stray)
+    sim.node.destroy_publisher(clock)
+    sim.node.destroy_subscription(picky)
+    commands, command = sim.publisher("/tb/cmd_vel", TwistStamped), TwistStamped()
+    command.header.stamp = sim.node.get_clock().now().to_msg()
+    sim.until(lambda: "wall-time stamps" in sim.output, lambda: commands.publish(command))
+    sim.logs("the simulation is paused")
+
+    sim.set_state(SimulationState.STATE_PLAYING)
+    commands.publish(TwistStamped())
+    assert reported("nothing amiss").level == DiagnosticStatus.OK
+    assert sim.output.count("several publishers") == 1
