@@ -27,6 +27,8 @@ NAMES = [
     "scenarios.campaign",
     "maps.large",
     "lockstep.trivial",
+    "stream.boxes",
+    "stream.overhead",
     "node.topics",
     "node.camera",
     "gazebo.driving",

@@ -71,7 +71,9 @@ def _follow(
         stack.callback(table.close)
     scenes = (frame for frame in frames if frame.time is not None)
     for count, frame in enumerate(scenes):
-        mirror.update(frame)
+        looking = arguments.screenshot or arguments.export_scene or cameraman.filming
+        if looking or frame.prompts or (not count and (placement.follow or placement.offset)):
+            mirror.update(frame)  # Logs and tables need no mirror, however large the scene.
         if not count and placement.follow:
             mirror.root(placement.follow)
         elif not count and placement.offset:

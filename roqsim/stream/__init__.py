@@ -1,5 +1,6 @@
 """Watching and controlling a simulation over TCP. See docs/stream.md."""
 
+from roqsim.core import commands
 from roqsim.stream import frame, requests
 from roqsim.stream.client import Client
 from roqsim.stream.discovery import Beacon, Discovery, discover
@@ -39,6 +40,7 @@ __all__ = [
     "Sight",
     "StreamError",
     "WireProfile",
+    "commands",
     "discover",
     "frame",
     "requests",

@@ -102,6 +102,10 @@ class Cameraman:
         if self._studio:
             self._studio.close()
 
+    @property
+    def filming(self) -> bool:
+        return self._film is not None
+
     def screenshot(self, path: Path) -> None:
         encoding.write_still(self._draw(self._size), path)
         _log.info("wrote %s", path)

@@ -65,7 +65,10 @@ def decode(datagram: bytes, host: str) -> Beacon | None:
 
 
 class Announcer:
-    """A server on loopback sends nothing that leaves the machine. Any other broadcasts."""
+    """A server on loopback sends nothing that leaves the machine. Any other broadcasts.
+
+    Listeners take the sender's IPv4 address for the server's, so one that has none stays silent.
+    """
 
     def __init__(self, host: str, profile: WireProfile) -> None:
         self.local = ipaddress.ip_address(host).is_loopback
@@ -76,9 +79,12 @@ class Announcer:
             sender.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_TTL, 0)
             sender.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, socket.inet_aton(LOOPBACK))
             sender.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, not self.local)
-        self._targets = [LOOPBACK, _GROUP]
-        if not self.local:
-            self._targets = ["<broadcast>", *(self._targets if host in ("0.0.0.0", "::") else ())]
+        self._targets: list[str] = []
+        if host in ("0.0.0.0", "::"):
+            self._targets = ["<broadcast>", LOOPBACK, _GROUP]
+        elif ":" not in host:
+            sender.bind((host, 0))
+            self._targets = [LOOPBACK, _GROUP] if self.local else ["<broadcast>"]
 
     def send(self, beacon: Beacon) -> None:
         for target in self._targets:

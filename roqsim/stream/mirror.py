@@ -44,7 +44,7 @@ class Mirror:
         self.generation = self.episode = 0
         self._assets = Assets([Path(folder).absolute() for folder in resource_dirs])
         self._anchors: dict[int, Pose] = {}
-        self._layout: object = None
+        self._stale = True
         self._names: dict[int, str] = {}
         self.frame = Frame(0)
         self._build(self.frame)
@@ -78,22 +78,26 @@ class Mirror:
         """
         if frame.time is None:
             return
-        objects = frame.objects
-        layout = (
-            frame.configuration,
-            [(item.tag, item.name) for item in objects],
-            list(map(outline, objects)),
-        )
-        if self._learn_root(frame, selected) or layout != self._layout:
+        if self._learn_root(frame, selected) or not self._fits(frame):
+            self._stale = True
             self._build(frame)
-            self._layout = layout
+            self._stale = False
         self.episode += frame.time < (self.frame.time or 0.0)
         self.frame = frame
         self._replica.pose(frame)
 
     def forget(self) -> None:
         """Start afresh, because tags are about to mean other things."""
-        self._anchors, self._layout = {}, None
+        self._anchors, self._stale = {}, True
+
+    def _fits(self, frame: Frame) -> bool:
+        before = self.frame
+        if self._stale or frame.configuration != before.configuration:
+            return False
+        return len(frame.objects) == len(before.objects) and all(
+            a is b or (a.tag, a.name, outline(a)) == (b.tag, b.name, outline(b))
+            for a, b in zip(frame.objects, before.objects, strict=True)
+        )
 
     def _learn_root(self, frame: Frame, tag: int) -> bool:
         """Whether the model must change for it."""

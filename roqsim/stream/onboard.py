@@ -17,7 +17,7 @@ from roqsim.components.lidar_3d import Lidar3d, Lidar3dConfig
 from roqsim.core.component import AnyComponent
 from roqsim.core.endpoints import Endpoint, ImageOutput, Output, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener
-from roqsim.core.geometry import ZERO, Pose, conjugate, vec3
+from roqsim.core.geometry import MAX_COORDINATE, ZERO, Pose, conjugate, vec3
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
 from roqsim.errors import InputError, NotFoundError
@@ -251,7 +251,7 @@ def _lidar(
         "angle_min": angles[0],
         "angle_max": angles[1],
         "range_min": sweep.range_min,
-        "max_range": sweep.range_max,
+        "max_range": min(sweep.range_max, MAX_COORDINATE),
         "rate_hz": round(abs(sweep.spin_rate) / math.tau, 6) or 10.0,
     }
     if sweep.pitch_samples == 1 and sweep.pitch_min == 0:
@@ -270,7 +270,7 @@ def _camera(optics: Optics, kind: SensorKind, label: str, keys: dict[str, Any]) 
         depth=kind is SensorKind.DEPTH,
         near=optics.near,
         clip_near=optics.near,
-        clip_far=optics.far,
+        clip_far=min(optics.far, MAX_COORDINATE),
         **keys,
     )
     return Camera(config, label)

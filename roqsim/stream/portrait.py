@@ -59,11 +59,10 @@ class Portraitist:
         state.update_forces()
         data = state.data
         poses = np.empty((len(self._bodies), 7), np.float32)
-        poses[:, :3], poses[:, 3:] = data.xpos[self._bodies], data.xquat[self._bodies]
-        if len(rows := self._offset_rows):
-            turns = data.xquat[self._bodies[rows]]
-            poses[rows, :3] += quaternions.rotate(turns, self._offsets[:, :3])
-            poses[rows, 3:] = quaternions.multiply(turns, self._offsets[:, 3:])
+        axes, turns = data.xmat.take(self._bodies, 0), data.xquat.take(self._bodies, 0)
+        shifts = np.einsum("nij,nj->ni", axes.reshape(-1, 3, 3), self._shifts)
+        poses[:, :3] = data.xpos.take(self._bodies, 0) + shifts
+        poses[:, 3:] = np.einsum("nij,nj->ni", self._turns, turns)
         objects, self.images_due = list(self._objects), False
         for index, solid in self._sensing:
             objects[index] = self._sensed(objects[index], solid, state, snapshot)
@@ -119,8 +118,7 @@ class Portraitist:
         frames = [frame for solid in solids for frame in solid.frames]
         self._bodies = np.array([frame.body for frame in frames], np.intp)
         offsets = np.array([[*f.offset[0], *f.offset[1]] for f in frames]).reshape(-1, 7)
-        self._offset_rows = np.flatnonzero((offsets != _AT_ORIGIN).any(axis=1))
-        self._offsets = offsets[self._offset_rows]
+        self._shifts, self._turns = offsets[:, :3], quaternions.times(offsets[:, 3:])
         self._flexes, self._tendons = {}, {}
         for flex in np.flatnonzero(VISIBLE_GROUPS.take(model.flex_group, mode="clip")).tolist():
             name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex) or f"flex_{flex}"

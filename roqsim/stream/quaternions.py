@@ -7,14 +7,19 @@ from numpy.typing import NDArray
 
 Rows = NDArray[np.floating[Any]]
 
-# The Hamilton product of a and b is b[_ORDER] * _SIGNS, as a matrix, applied to a.
 _ORDER = np.array([[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]])
 _SIGNS = np.array([[1, -1, -1, -1], [1, 1, 1, -1], [1, -1, 1, 1], [1, 1, -1, 1]])
 _CONJUGATE = np.array([1, -1, -1, -1])
 
 
+def times(b: Rows) -> Rows:
+    """The matrices that take a quaternion a to the Hamilton product a b."""
+    matrices: Rows = b[..., _ORDER] * _SIGNS
+    return matrices
+
+
 def multiply(a: Rows, b: Rows) -> Rows:
-    product: Rows = (b[..., _ORDER] * _SIGNS @ a[..., None])[..., 0]
+    product: Rows = (times(b) @ a[..., None])[..., 0]
     return product
 
 

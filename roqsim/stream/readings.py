@@ -30,6 +30,8 @@ def contacts(state: State) -> tuple[Floats, NDArray[np.int32]]:
     A side is a geom's id, or a flex's id counted on from the last geom.
     """
     model, data = state.model, state.data
+    if not data.ncon:
+        return np.empty((0, 6), np.float32), np.empty((0, 2), np.int32)
     found = data.contact
     active = found.efc_address >= 0
     first, frames = found.efc_address[active], found.frame[active].reshape(-1, 3, 3)

@@ -3,8 +3,7 @@
 `before` is the object as this connection last had it, or None if it is yet to be described.
 """
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,10 +33,16 @@ _POSE_BYTES = 28
 _INLINE, _FROM_FILE = 0, 1
 
 
-def write_record(
+def write_record(out: Writer, item: SceneObject, before: SceneObject | None, poses: Floats) -> None:
+    _write_head(out, item, before, poses)
+    for sensor in item.sensors:
+        _write_sensor(out, sensor, first=before is None)
+
+
+def _write_head(
     out: Writer, item: SceneObject, before: SceneObject | None, poses: Floats
 ) -> list[int]:
-    """Returns the offset of each part's pose."""
+    """All but the sensors' entries. Returns the offset of each part's pose."""
     many = item.instances
     count = len(many.rows) if many else len(item.parts)
     out.pack("<I?i?i", item.tag, before is not None, item.kind, many is not None, count)
@@ -55,8 +60,6 @@ def write_record(
         offsets.append(len(out))
         out.block("<f4", poses[index])
     out.pack("<i", len(item.sensors))
-    for sensor in item.sensors:
-        _write_sensor(out, sensor, first=before is None)
     return offsets
 
 
@@ -224,41 +227,61 @@ def _read_sensor_description(
 class Run:
     """Neighbouring records in which only the poses change, handled as one array.
 
-    This is what keeps the cost of a frame from growing in Python with the number of objects.
+    This is what keeps the cost of a frame from growing in Python with the number of parts. Only the
+    last object can have sensors, whose entries follow the array.
     """
 
     def __init__(self, objects: Sequence[SceneObject]) -> None:
-        self.objects = tuple(objects)
+        self.count = len(objects)
+        self._others, self._last = tuple(objects[:-1]), objects[-1]
         out, offsets = Writer(), []
         for item in objects:
-            offsets += write_record(out, item, item, np.zeros((len(item.parts), 7), np.float32))
+            offsets += _write_head(out, item, item, np.zeros((len(item.parts), 7), np.float32))
         self.parts = len(offsets)
         self._blank = np.frombuffer(bytes(out), np.uint8)
         self._slots = (np.array(offsets, np.intp)[:, None] + np.arange(_POSE_BYTES)).ravel()
 
-    def write(self, out: Writer, poses: Floats) -> None:
+    def write(self, out: Writer, objects: tuple[SceneObject, ...], poses: Floats) -> bool:
+        """False, and nothing is written, if these are not its objects."""
+        last, known = objects[-1], self._last
+        same = (last.tag, last.kind, last.parts) == (known.tag, known.kind, known.parts)
+        if not (same and objects[:-1] == self._others):
+            return False
         filled = self._blank.copy()
         filled[self._slots] = np.ascontiguousarray(poses, "<f4").view(np.uint8).ravel()
         out += filled.data
+        for sensor in last.sensors:
+            _write_sensor(out, sensor, first=False)
+        return True
 
-    def read(self, reader: Reader) -> Floats | None:
-        """The poses, or None and nothing is read if anything else differs."""
-        size = len(self._blank)
+    def read(self, reader: Reader) -> tuple[tuple[SceneObject, ...], Floats] | None:
+        """The objects and their poses, or None and nothing is read if anything else differs."""
+        size, last = len(self._blank), self._last
         if len(reader.payload) - reader.offset < size:
             return None
         found = np.frombuffer(reader.payload, np.uint8, size, reader.offset).copy()
-        poses: Floats = found[self._slots].view(np.float32).reshape(-1, 7)
+        poses = found[self._slots].view(np.float32).reshape(-1, 7)
         found[self._slots] = 0
         if not (np.array_equal(found, self._blank) and np.isfinite(poses).all()):
             return None
         reader.offset += size
-        return poses
+        if last.sensors:
+            sensors = tuple(_read_sensor(reader, sensor) for sensor in last.sensors)
+            last = SceneObject(last.tag, last.name, last.kind, last.parts, sensors)
+        return (*self._others, last), poses
 
 
 def steady(item: SceneObject) -> bool:
     """Whether the object belongs in a Run."""
-    return not (item.sensors or item.instances or item.kind is Kind.DEFORMABLE)
+    return not (item.instances or item.kind is Kind.DEFORMABLE)
 
 
-def runs(objects: Sequence[SceneObject]) -> Iterator[Run]:
-    return (Run(list(group)) for fits, group in itertools.groupby(objects, steady) if fits)
+def runs(objects: Sequence[SceneObject]) -> dict[int, Run]:
+    """By the tag of their first object."""
+    groups: list[list[SceneObject]] = [[]]
+    for item in objects:
+        if steady(item):
+            groups[-1].append(item)
+        if item.sensors or not steady(item):
+            groups.append([])
+    return {group[0].tag: Run(group) for group in groups if group}

@@ -98,9 +98,10 @@ class Encoder:
         while index < len(objects):
             item = objects[index]
             run = self._runs.get(item.tag)
-            if run and objects[index : index + len(run.objects)] == run.objects:
-                run.write(out, frame.poses[row : row + run.parts])
-                index, row = index + len(run.objects), row + run.parts
+            if run and run.write(
+                out, objects[index : index + run.count], frame.poses[row : row + run.parts]
+            ):
+                index, row = index + run.count, row + run.parts
                 continue
             before = self._known.get(item.tag) if delta or item.kind != Kind.DEFORMABLE else None
             records.write_record(out, item, before, frame.poses[row : row + len(item.parts)])
@@ -109,7 +110,7 @@ class Encoder:
             index, row = index + 1, row + len(item.parts)
         if outdated or len(self._known) != len(objects):
             self._known = {item.tag: item for item in objects}
-            self._runs = {run.objects[0].tag: run for run in records.runs(objects)}
+            self._runs = records.runs(objects)
 
 
 def _write_detail(out: Writer, detail: Detail | None) -> None:
@@ -151,6 +152,7 @@ class Decoder:
     def __init__(self, profile: WireProfile, trace: Trace | None = None) -> None:
         self._profile = profile
         self._trace = trace
+        self._held = 0  # An upper bound on the bytes of `_known`.
         self._known: dict[int, SceneObject] = {}
         self._runs: dict[int, records.Run] = {}
 
@@ -195,12 +197,9 @@ class Decoder:
         while len(objects) < count:
             tag = int.from_bytes(reader.payload[reader.offset : reader.offset + 4], "little")
             run = self._runs.get(tag)
-            if (
-                run
-                and len(objects) + len(run.objects) <= count
-                and (rows := run.read(reader)) is not None
-            ):
-                objects += run.objects
+            if run and len(objects) + run.count <= count and (found := run.read(reader)):
+                objects += found[0]
+                rows = found[1]
             else:
                 item, rows = records.read_record(reader, self._known)
                 objects.append(item)
@@ -215,11 +214,12 @@ class Decoder:
         if len(known) < len(objects):
             raise reader.error("two objects have the same tag")
         outdated |= known.keys() != self._known.keys()
-        if outdated and sum(map(_weight, objects)) > MAX_SCENE_BYTES:
+        held = self._held + len(reader.payload)
+        if held > MAX_SCENE_BYTES and (held := sum(map(_weight, objects))) > MAX_SCENE_BYTES:
             raise reader.error(f"the scene's descriptions exceed {MAX_SCENE_BYTES} bytes")
-        self._known = known
+        self._known, self._held = known, held
         if outdated and not self._trace:  # A trace is to show every field.
-            self._runs = {run.objects[0].tag: run for run in records.runs(objects)}
+            self._runs = records.runs(objects)
 
 
 def _weight(item: SceneObject) -> int:

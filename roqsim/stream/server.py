@@ -213,10 +213,13 @@ def _listen(host: str, port: int) -> socket.socket:
     last = min(port + wire.SPARE_PORTS, 2**16 - 1)
     for candidate in range(port, last + 1):
         try:
-            listener = socket.create_server((host, candidate), family=family, backlog=8)
-        except (OSError, UnicodeError, TypeError) as error:
+            listener = socket.create_server(
+                (host, candidate), family=family, backlog=8, dualstack_ipv6=host == "::"
+            )
+        except (OSError, ValueError, TypeError) as error:
             if getattr(error, "errno", None) != errno.EADDRINUSE:
-                raise InputError(f"cannot serve on {host}:{candidate}: {error}") from None
+                cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+                raise InputError(f"cannot serve on {host}:{candidate}: {cause}") from None
         else:
             listener.setblocking(False)
             return listener

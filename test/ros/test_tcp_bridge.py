@@ -7,7 +7,8 @@ import sys
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, Pose, PoseStamped
+import trimesh
+from geometry_msgs.msg import Point, Pose, PoseStamped, Transform, Vector3
 from nav_msgs.msg import Odometry
 from pytest import approx
 from rclpy.action import ActionClient
@@ -20,8 +21,8 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from support.ros import BRIDGE, PATIENCE, as_installed, lookup, seconds, xyz
-from support.stream import private_profile, reserved_port
+from support.ros import BRIDGE, PATIENCE, as_installed, lookup, matrix, seconds, xyz
+from support.stream import SOFT, private_profile, reserved_port
 from support.worlds import prop, robot, world
 
 NODE = [sys.executable, "-m", "roqsim_ros_bridge.run_tcp_bridge"]
@@ -52,8 +53,8 @@ def simulator(write, port, flags):
     """Start `roqsim sim --serve`. It is ended with the test."""
     with contextlib.ExitStack() as stack:
 
-        def simulator(*more):
-            command = "-m", "roqsim", "sim", write("room.yaml", ROOM), "--headless", "--serve", port
+        def simulator(*more, room=ROOM):
+            command = "-m", "roqsim", "sim", write("room.yaml", room), "--headless", "--serve", port
             process = subprocess.Popen([sys.executable, *map(str, command), *flags, *more])
             stack.callback(process.wait, PATIENCE)
             stack.callback(process.terminate)
@@ -158,6 +159,30 @@ def test_it_waits_for_a_server_serves_what_the_wire_can_and_outlasts_a_restart(s
     assert "barrel" in ros.ok("GetEntities").entities
     ros.step(3)
     ros.at(odometry, 0.006)
+
+
+def test_meshes_cloths_and_tendons_are_markers_too(simulator, node, write, tmp_path):
+    write("soft.xml", SOFT)
+    trimesh.creation.box((1, 2, 3)).export(tmp_path / "block.stl")
+    simulator("--paused", room=world(world="soft.xml"))
+    ros = node()
+    ros.logs("no robot")
+    spawn = srv.SpawnEntity.Request(name="block")
+    getattr(spawn, "entity_resource", spawn).uri = "block.stl"
+    ros.ok("SpawnEntity", spawn)
+    arrays = ros.listen("/scene_markers", MarkerArray)
+
+    def corners(name):
+        marker = ros.until(
+            lambda: next((m for a in arrays for m in a.markers if m.ns == name), None)
+        )
+        frame = Transform(translation=Vector3(), rotation=marker.pose.orientation)
+        points = np.array([xyz(point) for point in marker.points])
+        return points @ matrix(frame)[:3, :3].T + xyz(marker.pose.position)
+
+    assert np.ptp(corners("block"), axis=0) == approx((1, 2, 3), abs=1e-5)
+    assert corners("cloth")[:, 2].tolist() == [5] * 36
+    assert corners("rope") == approx(np.array([(2, 0, 1), (2, 0, 2)]), abs=1e-5)
 
 
 def test_the_simulators_own_node_serves_the_stream_too(remote, port, flags, run, tmp_path):

@@ -142,6 +142,24 @@ def test_a_bad_reply_is_refused_and_changes_nothing(payload, reason):
     assert decoder.decode(scene(box(30))).objects[0].name == "kept"
 
 
+def test_descriptions_cannot_pile_up_from_frame_to_frame(monkeypatch):
+    monkeypatch.setattr("roqsim.stream.reply_codec.MAX_SCENE_BYTES", 30_000)
+    encoder, decoder = Encoder(PROFILE), Decoder(PROFILE)
+    part = f.Part(f.Shape.MESH, f.Mask.SINGLE_BODY, 0, "", (1, 1, 1, 0), f.Mesh())
+    parts = [part] * 3
+
+    def send():
+        cloths = (f.SceneObject(n + 1, "", f.Kind.DEFORMABLE, (p,)) for n, p in enumerate(parts))
+        frame = f.Frame(15, time=0.0, objects=tuple(cloths), poses=np.zeros((3, 7)))
+        decoder.decode(encoder.encode(frame))
+
+    for index in (0, 0, 1, 1, 2):
+        send()
+        parts[index] = part._replace(mesh=f.Mesh(np.zeros((1000, 3))))
+    with pytest.raises(ProtocolError, match="exceed"):
+        send()
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_replies_and_requests_survive_the_round_trip(seed):
     dice = Dice(seed)

@@ -14,7 +14,19 @@ from roqsim.core import commands
 from roqsim.core.imaging import Channel, Exposure
 from roqsim.render.views import Orbit, Size
 from roqsim.stream import Frame, Mirror, Onboard, ProtocolError
-from roqsim.stream.frame import Instances, Kind, Mask, Mesh, Part, SceneObject, Shape
+from roqsim.stream.frame import (
+    Instances,
+    Kind,
+    Mask,
+    Mesh,
+    Optics,
+    Part,
+    SceneObject,
+    Sensor,
+    SensorKind,
+    Shape,
+    Sweep,
+)
 
 from support.stream import SOFT, pack, receive, sized, stepped, text, update
 from support.worlds import distance_to_walls, prop, robot, world
@@ -211,6 +223,22 @@ def test_what_only_other_servers_send_is_mirrored_too(stack, tmp_path):
     assert tops == approx([2, 3, 1, -5, -5, 1.5, -5], abs=0.02)
     assert mirror.unresolved == [private]
     assert (mirror.tags["a_b"], mirror.tags["a_b_2"]) == (1, 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_sensors_with_absurd_numbers_are_bounded_or_left_out(mirror, caplog):
+    outside = Pose((-3, 0, 0))
+    sensors = (
+        Sensor(SensorKind.DEPTH, "eye", Optics(3, 3, 0.1, 1e300, 0.1), pose=outside),
+        Sensor(SensorKind.LIDAR, "far", Sweep(4, 1, 0, 0, 0.1, 1e300, 60), pose=outside),
+        Sensor(SensorKind.LIDAR, "dense", Sweep(2**31 - 1, 1, 0, 0, 0.1, 9, 60)),
+    )
+    item = single(1, Shape.BOX, (2, 2, 2), "bot")
+    mirror.update(in_a_row(replace(item, kind=Kind.ARTICULATED, sensors=sensors)))
+    onboard = Onboard(mirror, "bot")
+    assert onboard.read("eye/depth/image_raw").pixels[1, 1] == approx(2, abs=0.01)
+    assert onboard.read("scan").range_max == 1e6
+    assert "'dense' is left out" in caplog.text
 
 
 def test_a_scene_too_large_to_mirror_is_refused(mirror, monkeypatch):

@@ -1,5 +1,6 @@
 """What the server shows and does, through a real socket."""
 
+import contextlib
 import math
 import socket
 import struct
@@ -346,7 +347,8 @@ def test_a_stalling_client_loses_the_seat_while_physics_goes_on(serve, monkeypat
 
         def dropped():
             if manner == "dripping" and served.server.connected:
-                peer.send(b"\0")
+                with contextlib.suppress(ConnectionError):
+                    peer.send(b"\0")
             return "dropped the client" in caplog.text
 
         until(dropped)
