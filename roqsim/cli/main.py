@@ -33,7 +33,6 @@ _ADDED_COMMANDS = {
     "ros": "prepare ROS 2 on a machine without it",
 }
 _INTERRUPTED = 130
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +43,6 @@ def guarded(command: Main, argv: Sequence[str]) -> int:
     """Run a command. A user's mistake is a message and an exit code, never a traceback."""
     # Our matrices are tiny, and BLAS would start a spinning thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Or leaving would take as long as loading a world.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Names can be in any script, in any locale.
@@ -88,7 +86,11 @@ def _dispatch(argv: Sequence[str]) -> int:
         print(_usage(), file=sys.stdout if name else sys.stderr)
         return 0 if name else InputError.exit_code
     if name in _COMMANDS:
-        command = importlib.import_module(f"roqsim.cli.{name}").main
+        gc.disable()  # Importing makes many objects and no garbage.
+        try:
+            command = importlib.import_module(f"roqsim.cli.{name}").main
+        finally:
+            gc.enable()
     elif name in _ADDED_COMMANDS:
         command = plugin("roqsim.commands", name)
     else:

@@ -24,8 +24,9 @@ SECONDS = float(os.environ.get("ROQSIM_SOAK_SECONDS", 120))
 SEED = int(os.environ.get("ROQSIM_SOAK_SEED", 1))
 PLAYING, PAUSED = SimulationState.STATE_PLAYING, SimulationState.STATE_PAUSED
 CLIENTS = 3
+LONG = SECONDS > 3600
 # Mean wall seconds for which a client idles. A long run has to leave time for stepping.
-IDLE = 0.5 if SECONDS > 3600 else 0.02
+IDLE = 0.5 if LONG else 0.02
 
 
 def meddle(sim, number, done):
@@ -108,8 +109,8 @@ def test_a_long_busy_run_answers_everyone_and_stays_the_same_size(bridge, tmp_pa
 
     quarters = [np.median(part, axis=0) for part in np.array_split(np.array(sizes), 4)]
     print(dict(calls), "MiB, files and threads by quarter:", *quarters)
-    # Guests come and go, each with its memory; the first quarter is for warming up.
-    assert (quarters[3] - quarters[1] <= (40, 10, 4)).all()
+    # The heap settles after some hundred spawns, which a short run does not reach.
+    assert (quarters[3] - quarters[1] <= (25 if LONG else 100, 10, 4)).all()
     steps = int(re.search(r"(\d+) steps", sim.logs(" steps, ")).group(1))
     with open_recording(tmp_path / "run.npz") as recording:
         assert not recording.partial
