@@ -35,14 +35,14 @@ def overhead() -> Iterator[Figure]:
 
 
 def _overhead(what: str, world: str, paths: Iterator[Path]) -> Figure:
-    """A TurtleBot drives with its lidar read. The two runs take turns, second by second."""
+    """A TurtleBot drives for five minutes with its lidar read. The two runs take turns by the second."""
     added = []
     for _ in range(ROUNDS):
         runs = [roqsim.load(world, overrides=CIRCLING, record=p) for p in (None, next(paths))]
         spent = [0.0, 0.0]
         for sim in runs:
             sim.subscribe("scan", lambda _: None)
-        for _, (which, sim) in itertools.product(range(120), enumerate(runs)):
+        for _, (which, sim) in itertools.product(range(300), enumerate(runs)):
             spent[which] += cpu(lambda: sim.run(1))  # noqa: B023
         plain, recorded = (total + cpu(sim.close) for total, sim in zip(spent, runs, strict=True))
         added.append(100 * (recorded / plain - 1))

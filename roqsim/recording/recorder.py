@@ -128,8 +128,8 @@ class Recorder:
                 self._watched = bool(camera)
                 self._begin_generation(state)
             now, wall = state.stamp / 1e9, time.monotonic() - self._start
-            record = store.pack_sample(now, wall, state.step, self._episode, self._generation)
-            self._spool.add_sample(record, self._row(camera))
+            record = now, wall, state.step, self._episode, self._generation
+            self._spool.add_sample(self._take(record, camera))
             outputs.clock_map.add(self._start_epoch + wall, now)
             if outputs.poses:
                 outputs.poses.add(self._start_epoch + wall, now, state)
@@ -146,7 +146,7 @@ class Recorder:
         self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
         self._model = state.model
         components = describe.remembering(self._simulation).values()
-        self._row = row_reader(state, scene, components, self._text_number)
+        self._take = row_reader(state, scene, components, self._text_number)
         if self._outputs.poses:
             self._outputs.poses.follow(self._world, self._simulation.scene)
 

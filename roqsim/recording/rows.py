@@ -1,4 +1,8 @@
-"""A running state as the bytes of a row. This runs at every sample, so it avoids numpy calls."""
+"""A running state as the row of a sample.
+
+Code that runs between physics steps finds the processor's caches cold, and costs several times what it
+does in a loop. So a sample is only copied there, without numpy, and many are encoded together later.
+"""
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +14,11 @@ from roqsim.core.state import State
 from roqsim.recording.describe import ARRAYS, Remembering
 from roqsim.recording.documents import SceneDocument
 
-_TIME = struct.Struct("<d")
+Record = tuple[float, float, int, int, int]
+# The fields of a SAMPLE; then the row, as MuJoCo's time, the arrays, and the remaining columns.
+Taken = tuple[Record, float, bytes, list[float]]
+
+_SAMPLE, _TIME = struct.Struct("<ddqii"), struct.Struct("<d")
 
 
 def row_reader(
@@ -18,18 +26,17 @@ def row_reader(
     scene: SceneDocument,
     components: Iterable[Remembering],
     number_of: Callable[[str], int],
-) -> Callable[[Sequence[float]], bytes]:
-    """A function of the window's camera, for as long as `state` has the layout of `scene`."""
+) -> Callable[[Record, Sequence[float]], Taken]:
+    """A function of the record and the window's camera, while `state` has the layout of `scene`."""
     data, memories = state.data, [component.memory for component in components]
     switches, as_reals = data.eq_active, np.empty(len(data.eq_active))  # The one array of bytes.
     arrays = [as_reals if name == "eq_active" else getattr(data, name) for name in ARRAYS[1:]]
     views = [array.data for array in (*arrays, state.mocap_twist) if array.size]
-    switched = bool(switches.size)
+    switched, join = bool(switches.size), b"".join
     kinds = "f" * scene.layout["camera"] + "".join(scene.memory.values())
     texts = [column for column, kind in enumerate(kinds) if kind == "t"]
-    pack_time, pack_rest = _TIME.pack, struct.Struct(f"<{len(kinds)}d").pack
 
-    def row(camera: Sequence[float]) -> bytes:
+    def take(record: Record, camera: Sequence[float]) -> Taken:
         if switched:
             as_reals[:] = switches
         rest: list[Any] = [*camera]
@@ -37,6 +44,15 @@ def row_reader(
             rest += memory()
         for column in texts:
             rest[column] = number_of(rest[column])
-        return b"".join([pack_time(data.time), *views, pack_rest(*rest)])
+        return record, data.time, join(views), rest
 
-    return row
+    return take
+
+
+def encode(taken: Sequence[Taken]) -> tuple[list[bytes], list[bytes]]:
+    """The records and the rows of samples of one generation."""
+    pack_rest = struct.Struct(f"<{len(taken[0][3])}d").pack
+    records = [_SAMPLE.pack(*sample[0]) for sample in taken]
+    return records, [
+        _TIME.pack(time) + arrays + pack_rest(*rest) for _, time, arrays, rest in taken
+    ]

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 
+from roqsim.recording.rows import Taken, encode
 from roqsim.recording.stream import StreamWriter
 
 # Wall seconds between writes.
@@ -17,16 +18,16 @@ class Spool:
     def __init__(self, stream: StreamWriter) -> None:
         self.failure: OSError | None = None
         self._stream = stream
-        self._waiting: deque[tuple[bytes, bytes]] = deque()
+        self._waiting: deque[Taken] = deque()
         self._writing = threading.Lock()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
-    def add_sample(self, record: bytes, row: bytes) -> None:
+    def add_sample(self, sample: Taken) -> None:
         """Call `flush` before the generation changes."""
-        self._waiting.append((record, row))
-        if len(self._waiting) * len(row) > _BACKLOG_BYTES:
+        self._waiting.append(sample)
+        if len(self._waiting) * len(sample[2]) > _BACKLOG_BYTES:
             self.flush()
 
     def add_member(self, name: str, content: bytes) -> None:
@@ -42,7 +43,7 @@ class Spool:
             taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
             if taken and not self.failure:
                 try:
-                    self._stream.add_block(*zip(*taken, strict=True))
+                    self._stream.add_block(*encode(taken))
                 except OSError as error:
                     self.failure = error
 

@@ -2,7 +2,6 @@
 
 import abc
 import json
-import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +16,6 @@ VERSION = 1
 SAMPLE = np.dtype(
     [("t", "<f8"), ("w", "<f8"), ("step", "<i8"), ("episode", "<i4"), ("generation", "<i4")]
 )
-pack_sample = struct.Struct("<ddqii").pack
 MAX_MEMBER = 2**30
 MAX_DOCUMENT = 64 * 2**20
 
