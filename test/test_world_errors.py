@@ -179,3 +179,9 @@ def test_components_are_closed_when_a_later_one_fails(problems, write, tmp_path)
     )
     assert problems(world({"held.py:Held": {}}, robot(lidar={"site": "nowhere"})))
     assert (tmp_path / "closed").exists()
+
+
+def test_too_many_entities_are_refused_at_the_first_one_too_many(problems):
+    entries = "".join(f"  - {{spawn_model: {{model: ball}}, name: b{n}}}\n" for n in range(2001))
+    (problem,) = problems("components:\n" + entries)
+    assert problem.endswith(":2002: a world holds at most 2000 entities")

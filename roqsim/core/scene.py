@@ -16,7 +16,8 @@ from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
 from roqsim.messages import JointState, Transforms
 
-MAX_ENTITIES = 5000
+# Attaching and compiling take time that grows with the square of this.
+MAX_ENTITIES = 2000
 
 # From this many geoms in the static scene, placing them anew at every step is most of its cost.
 _MANY_GEOMS = 1000

@@ -8,6 +8,7 @@ from dataclasses import replace
 from roqsim.components.driven import Driven
 from roqsim.core.config import Config, as_ros_name
 from roqsim.core.plan import ComponentPlan, EntityPlan
+from roqsim.core.scene import MAX_ENTITIES
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
 from roqsim.refusals import MissingAssetError, MissingFileError
 from roqsim.world import overrides as overriding
@@ -49,7 +50,11 @@ class Planner:
         self._assign_owners(entries)
         overriding.apply_to_entries(entries, overrides, self._problems, early=True)
         unloaded = set()
-        for spawn in [entry for entry in entries if entry.spawns and entry.enabled]:
+        enabled = [entry for entry in entries if entry.spawns and entry.enabled]
+        if len(enabled) > MAX_ENTITIES:
+            message = f"a world holds at most {MAX_ENTITIES} entities"
+            raise WorldError(Problem("config", enabled[MAX_ENTITIES].origin, message))
+        for spawn in enabled:
             if self._load(spawn):
                 entries += self._defaults(spawn, entries)
             else:

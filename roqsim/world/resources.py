@@ -89,17 +89,28 @@ def _path_list(variable: str) -> list[Path]:
 
 def contents(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
     """The worlds or models that a package folder offers, by name."""
+    places = [(folder / sub, _names_in(folder / sub)) for sub in _SUBFOLDERS]
+    for name in _names_in(folder / "models"):  # Also models/NAME/NAME.xml.
+        own = folder / "models" / name
+        places.append((own, [file for file in _names_in(own) if stem(Path(file)) == name]))
     found: dict[str, Path] = {}
     for suffix in suffixes:
-        for subfolder in _SUBFOLDERS:
-            paths = sorted((folder / subfolder).glob(f"*{suffix}"))
-            if subfolder == "models":
-                nested = sorted((folder / subfolder).glob(f"*/*{suffix}"))
-                paths += [path for path in nested if stem(path) == path.parent.name]
-            for path in paths:
-                if not path.name.endswith(MANIFEST_SUFFIX) and path.name != "package.xml":
-                    found.setdefault(stem(path), path)
+        for place, names in places:
+            for name in names:
+                if (
+                    name.endswith(suffix)
+                    and not name.endswith(MANIFEST_SUFFIX)
+                    and name != "package.xml"
+                ):
+                    found.setdefault(stem(place / name), place / name)
     return found
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
 
 
 def stem(path: Path) -> str:
