@@ -78,6 +78,11 @@ def test_depth_is_along_the_axis_and_misses_follow_rep_117(studio):
     assert studio(clip_far=4).read("depth").pixels[40, 20] == np.inf
 
 
+def test_the_sky_has_no_depth_however_far_the_camera_sees(load):
+    sim = load(world(robot(oakd_camera={"clip_far": 5000}), world="empty_floor"))
+    assert (sim.read("depth").pixels[0] == np.inf).all()
+
+
 def test_millimetres_agree_with_metres_and_are_zero_for_misses(studio):
     metres = studio().read("depth").pixels
     image = studio(depth_encoding="16UC1").read("depth")

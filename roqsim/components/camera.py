@@ -99,7 +99,7 @@ class Camera(Component[CameraConfig]):
             (config.width - 1) / 2,
             (config.height - 1) / 2,
             min(config.near, config.clip_near),
-            max(config.clip_far, _FARTHEST_DRAWN),
+            max(2 * config.clip_far, _FARTHEST_DRAWN),  # MuJoCo draws the sky at 0.7 of this.
             fisheye,
         )
         self._noise = scope.noise()
