@@ -4,7 +4,7 @@ from typing import Any
 
 from roqsim import changes
 from roqsim.components.camera import Camera
-from roqsim.core import commands, filters, ground_truth
+from roqsim.core import commands, filters, ground_truth, manual
 from roqsim.core.commands import Command
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, NotFoundError
@@ -20,6 +20,8 @@ def execute(command: Command[Any], simulation: Simulation, world: World, resolve
     match command:
         case commands.Write(endpoint, message):
             return simulation.write(scene.port(endpoint), message)
+        case commands.SetControl(index, value):
+            return manual.set_control(state, index, value)
         case commands.ListEntities(where):
             return filters.select(scene, state, where)
         case commands.GetEntityStates(where):

@@ -78,6 +78,14 @@ class Write(Command[Any]):
 
 
 @dataclass(frozen=True)
+class SetControl(Command[None]):
+    """Write one entry of `data.ctrl`. It lasts only if the controllers have been stood down."""
+
+    index: int
+    value: float
+
+
+@dataclass(frozen=True)
 class ListEntities(Command[list[str]]):
     where: EntityFilter = EntityFilter()
 

@@ -1,7 +1,7 @@
 """A world that steps. One thread uses it; others go through a session's commands."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -15,6 +15,7 @@ from roqsim.core.endpoints import Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
 from roqsim.core.imaging import Imager
 from roqsim.core.loads import Loads
+from roqsim.core.manual import Controller, Handover
 from roqsim.core.plan import EntityPlan, WorldPlan
 from roqsim.core.profile import Profile
 from roqsim.core.scene import Scene
@@ -27,8 +28,6 @@ from roqsim.errors import DivergenceError, InputError, Problem, WorldError
 
 # Steps between looks at the divergence counters and at signals, when nothing else is due.
 _LONGEST_BATCH = 250
-
-Controller = Callable[[State, float], None]
 
 
 class Simulation:
@@ -45,6 +44,7 @@ class Simulation:
         self._tags = itertools.count(FIRST_TAG + len(plan.entities))
         self._profile = profile
         self._mj_step = profile.timed("physics", mujoco.mj_step) if profile else mujoco.mj_step
+        self._handover: Handover | None = None
         self.loads = Loads()
         self._feeds = Feeds(imager, self.snapshot, profile)
         problems: list[Problem] = []
@@ -214,9 +214,20 @@ class Simulation:
                     assembly.spec = assembly.built
                 self._swap(self.scene.assemblies, ())
             self.loads.clear()
+            if self._handover:
+                self._handover.reset()
             self.state.reset()
             self.fault = None
             _reset(self.scene, self.state, self.scene.assemblies)
+
+    @property
+    def manual(self) -> bool:
+        return self._handover is not None
+
+    def hand_over_controls(self) -> None:
+        """From now on the actuators follow SetControl. Odometry and endpoints go on."""
+        self._handover = Handover()
+        self._schedule_controllers()
 
     def _schedule_controllers(self) -> None:
         self._controllers: Schedule[Controller] = Schedule()
@@ -224,6 +235,8 @@ class Simulation:
         for part in self.scene.parts:
             if rate := part.component.control_rate_hz:
                 control: Controller = part.component.control
+                if self._handover:
+                    control = self._handover.muted(part, control)
                 if self._profile:
                     control = self._profile.timed(part.address, control)
                 self._controllers.add([period(rate, self.timestep)], control, self.state.step)

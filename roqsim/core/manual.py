@@ -1,0 +1,36 @@
+"""Manual control: the controllers go on running, but what they write to `ctrl` is taken back."""
+
+import math
+from collections.abc import Callable
+
+from roqsim.core.state import State
+from roqsim.errors import InputError
+
+Controller = Callable[[State, float], None]
+
+
+class Handover:
+    """A controller's first tick after a reset stands, so that the sliders open at the home pose."""
+
+    def __init__(self) -> None:
+        self._seeded: set[object] = set()
+
+    def reset(self) -> None:
+        self._seeded.clear()
+
+    def muted(self, owner: object, control: Controller) -> Controller:
+        def run(state: State, dt: float) -> None:
+            before = state.data.ctrl.copy()
+            control(state, dt)
+            if owner in self._seeded:
+                state.data.ctrl[:] = before
+            self._seeded.add(owner)
+
+        return run
+
+
+def set_control(state: State, index: int, value: float) -> None:
+    if not (0 <= index < state.model.nu and math.isfinite(value)):
+        raise InputError(f"cannot set control {index} of {state.model.nu} to {value}")
+    state.data.ctrl[index] = value
+    state.changed()
