@@ -16,7 +16,7 @@ _JPEG = {"quality": 88, "optimize": True, "subsampling": 0}
 _STILLS: dict[str, dict[str, Any]] = {".png": {}, ".jpg": _JPEG, ".jpeg": _JPEG}
 _VIDEOS = {
     ".webm": ("libvpx-vp9", {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
-    ".mp4": ("libx264", {"crf": "20", "preset": "veryfast"}),
+    **dict.fromkeys((".mp4", ".mov", ".mkv"), ("libx264", {"crf": "20", "preset": "veryfast"})),
 }
 # FFmpeg converts RGB by BT.601, and players guess another matrix unless they are told.
 _COLORS = {"colorspace": "smpte170m", "color_range": "tv"}
@@ -36,12 +36,15 @@ def write_still(frame: Image.Image, path: Path) -> None:
         frame.save(draft, **_STILLS[path.suffix.lower()])
 
 
-def write_video(frames: Iterable[Image.Image], path: Path, size: Size, fps: Fraction) -> int:
+def write_video(
+    frames: Iterable[Image.Image], path: Path, size: Size, fps: Fraction, crf: int | None = None
+) -> int:
     """Returns the number of frames. `size` is even in both directions."""
     import av
 
     codec, options = _VIDEOS[path.suffix.lower()]
-    layout = {"movflags": "+faststart"} if codec == "libx264" else {}
+    options = options if crf is None else options | {"crf": str(crf)}
+    layout = {"movflags": "+faststart"} if path.suffix.lower() in (".mp4", ".mov") else {}
     count = 0
     with replacing(path) as draft:
         try:

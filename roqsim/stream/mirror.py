@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Self
 
+import mujoco
 import numpy as np
 
 from roqsim.components.camera import OPTICAL_IN_BODY
@@ -62,6 +63,11 @@ class Mirror:
     def state(self) -> states.State:
         """It changes with the next frame. Its step counts nanoseconds."""
         return self._replica.state
+
+    @property
+    def spec(self) -> mujoco.MjSpec:
+        """What the state's model was compiled from. Copy it before any edit."""
+        return self._replica.spec
 
     @property
     def unresolved(self) -> list[str]:

@@ -103,8 +103,8 @@ class Replica:
         self, frame: Frame, names: Mapping[int, str], anchors: Mapping[int, Pose], assets: Assets
     ) -> None:
         self.roots: dict[int, int] = {}
-        self._spec = blank_scene()
-        self._props = Props(self._spec, assets)
+        self.spec = blank_scene()
+        self._props = Props(self.spec, assets)
         self._bodies = self._mocaps = 0
         self._rooted: list[tuple[int, int]] = []  # Mocap index and row of poses.
         self._linked: list[tuple[int, int]] = []  # The root's mocap index, and the row.
@@ -117,17 +117,17 @@ class Replica:
                 if item.sensors or not is_rigid(item):
                     self._loose.append((index, self._mocaps))
                     self._add_loose(item, name, frame)
-        self.state = State(self._spec.compile(), NANOSECOND)
+        self.state = State(self.spec.compile(), NANOSECOND)
         self._root_rows = np.array(self._rooted, np.intp).reshape(-1, 2).T
         self._link_rows = np.array(self._linked, np.intp).reshape(-1, 2).T
-        del self._spec, self._props
+        del self._props
 
     def _add_body(self, parent: Any = None, **keys: Any) -> Any:
         self._bodies += 1
         if self._bodies > MAX_BODIES:
             raise ProtocolError(f"a scene of over {MAX_BODIES} bodies cannot be mirrored")
         self._mocaps += parent is None
-        return (parent or self._spec.worldbody).add_body(
+        return (parent or self.spec.worldbody).add_body(
             mocap=parent is None,
             mass=1,
             inertia=(1, 1, 1),
@@ -188,7 +188,7 @@ class Replica:
     def _add_strand(self, name: str, ends: Any, widths: Sequence[float], color: Any) -> None:
         sites = [body.add_site(name=body.name, group=5) for body in self._add_points(name, ends)]
         for index, width in enumerate(widths):
-            tendon = self._spec.add_tendon(width=np.clip(width / 2, 1e-4, 1e3), rgba=color)
+            tendon = self.spec.add_tendon(width=np.clip(width / 2, 1e-4, 1e3), rgba=color)
             for site in sites[2 * index : 2 * index + 2]:
                 tendon.wrap_site(site.name)
 
@@ -197,7 +197,7 @@ class Replica:
         bodies = self._add_points(name, points)
         corners = part.mesh.triangles
         if len(corners := corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]):
-            self._spec.add_flex(
+            self.spec.add_flex(
                 name=name,
                 dim=2,
                 radius=0.001,
