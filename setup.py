@@ -49,6 +49,7 @@ setup(
         "scenario-execution>=1.8,<1.9",
         "scipy>=1.11",
         "trimesh>=4.4",
+        "websockets>=15",
         "xacro>=2.1",
     ],
     extras_require={
@@ -71,6 +72,7 @@ setup(
             "psutil>=5.9",
             "pytest>=8",
             "pytest-timeout>=2.3",
+            "selenium>=4.20",
             "yourdfpy>=0.0.56",
         ],
         "lint": ["import-linter~=2.18", "mypy~=2.5", "ruff~=0.17.8", "types-PyYAML"],

@@ -29,6 +29,7 @@ NAMES = [
     "lockstep.trivial",
     "stream.boxes",
     "stream.overhead",
+    "viewer.overhead",
     "node.topics",
     "node.camera",
     "gazebo.driving",

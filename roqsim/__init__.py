@@ -7,6 +7,7 @@ The rest is private.
 from typing import TYPE_CHECKING, Any
 
 from roqsim.errors import (
+    DisplayError,
     DivergenceError,
     GraphicsError,
     InputError,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "DisplayError",
     "DivergenceError",
     "GraphicsError",
     "InputError",

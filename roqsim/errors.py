@@ -43,6 +43,10 @@ class GraphicsError(RoqsimError):
     exit_code = 3
 
 
+class DisplayError(GraphicsError):
+    """A window was asked for, and none can be opened."""
+
+
 class RecordingError(RoqsimError):
     """A recording is truncated, damaged, foreign, oversized or of a newer format."""
 

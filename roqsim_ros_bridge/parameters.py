@@ -78,7 +78,8 @@ class Parameters:
         """Fill in what the flags left open."""
         run = self._run
         arguments.world = arguments.world or run.world
-        arguments.headless = arguments.headless or run.headless
+        arguments.headless = arguments.headless or (run.headless and not arguments.viewer)
+        arguments.viewer = not arguments.headless
         arguments.paused = arguments.paused or run.paused
         arguments.set = [*run.set, *arguments.set]
         arguments.override = [*run.override, *arguments.override]

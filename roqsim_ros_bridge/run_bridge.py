@@ -14,7 +14,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _main(argv: Sequence[str]) -> int:
-    from roqsim.cli import options  # Slow, so it is imported where an early Ctrl-C is caught.
+    from roqsim.cli import (
+        options,
+        viewer_options,
+    )  # Slow, so it is imported where an early Ctrl-C is caught.
 
     parser = argparse.ArgumentParser(
         prog="roqsim_bridge",
@@ -24,7 +27,11 @@ def _main(argv: Sequence[str]) -> int:
     options.add_run_flags(parser)
     options.add_lockstep_flags(parser)
     options.add_world_flags(parser)
-    return run(parse_with_ros_args(parser, argv))
+    parser.add_argument("--viewer", action="store_true", help="show the run; see docs/viewer.md")
+    viewer_options.add_window_flags(parser, of_a_run=True)
+    arguments = parse_with_ros_args(parser, argv)
+    arguments.viewer = viewer_options.wants_viewer(arguments)
+    return run(arguments)
 
 
 def parse_with_ros_args(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:

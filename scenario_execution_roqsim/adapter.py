@@ -13,6 +13,7 @@ from scenario_execution.scenario_execution_base import ScenarioExecutionConfig
 from scenario_execution.simulation import SimulationInterface
 
 from roqsim import recording, runner
+from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
@@ -56,6 +57,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._held = ExitStack()
         self._session: Session | None = None
         self._pacer: Pacer | None = None
+        self._watched = False
 
     @property
     def session(self) -> Session:
@@ -130,11 +132,9 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
         loaded = self.load(world, world_overrides, seed)
         self._steps = self._steps_in_tick(loaded)
-        if not switched_on(headless):
-            self._logger.warning("this version of roqsim has no viewer, so the run is headless")
         with ExitStack() as held:
             session = held.enter_context(Session(loaded, confine=True))
-            recording.attach(session, output_dir=self._output_dir, suffix=suffix)
+            recorder = recording.attach(session, output_dir=self._output_dir, suffix=suffix)
             if folder := self._variables.get("ROQSIM_SCENE_EXPORT_DIR"):
                 from roqsim.export.web import export_scene
 
@@ -146,13 +146,26 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 self._pacer = Pacer(loaded.settings.pacing)
                 services = switched_on(self._variables.get("ROQSIM_SIM_CONTROL"))
                 on_ros.attach(session, self._pacer, held, services=services)
+            self._watched = not switched_on(headless)
+            if self._watched:
+                from roqsim.viewer import feed, launch, options
+
+                outputs = self._output_dir or Path()
+                takes = feed.Takes(str(outputs.absolute() / "take.npz"), None, recorder)
+                launch.attach(session, options.Options(folder=outputs), takes)
+                self._pacer = self._pacer or Pacer(loaded.settings.pacing)
+                self._pacer.resume()
             self._session, self._held = session, held.pop_all()
 
     def step(self) -> None:
         """An exception here would cost the runner its test.xml, so the scenario is failed instead."""
         session = self.session
         try:
-            if self._pacer:
+            if self._pacer and self._watched:
+                runner.take(session, self._pacer, self._steps)  # A pause holds the scenario up too.
+                if session.run_state is RunState.QUITTING:
+                    raise StateError("the viewer was closed before the scenario ended")
+            elif self._pacer:
                 runner.keep_pace(session, self._pacer, self._steps)
             else:
                 session.simulation.advance(self._steps)

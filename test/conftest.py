@@ -18,6 +18,7 @@ os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.pop("ROS_STATIC_PEERS", None)
 for variable in ("ROQSIM_RECORD", "ROQSIM_SIM_POSES", "RUN_OUTPUT_DIR", "OUTPUT_DIR"):
     os.environ.pop(variable, None)
+os.environ.pop("DISPLAY", None)  # No test opens a window on the desktop.
 
 HAS_ROS = locate("rclpy") is not None and not missing_packages()
 HAS_GL = any(map(ctypes.util.find_library, ("EGL", "OSMesa")))

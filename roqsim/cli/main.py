@@ -17,6 +17,7 @@ Main = Callable[[Sequence[str]], int]
 
 _COMMANDS = {
     "sim": "run a world",
+    "viewer": "watch and control a server, a world, a model or a recording",
     "check": "report every problem of a world, or what it holds",
     "list": "show the installed worlds, models and components",
     "state": "read numbers out of a recording, or plot them",

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from roqsim import recording, runner
 from roqsim.cli.run_video import RunVideo
+from roqsim.cli.viewer_options import window_options
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
@@ -32,12 +33,14 @@ def play(
         _serve(session, arguments)
         if connect:
             session.attach(connect(session, pacer))
+        if arguments.viewer:
+            _show(session, arguments, recorder)
         timestep = session.simulation.dt
         steps = (
             arguments.steps if arguments.seconds is None else round(arguments.seconds / timestep)
         )
         wall, cpu = time.perf_counter(), time.process_time()
-        taken = runner.run(session, pacer, steps=steps, resilient=connect is not None)
+        taken = runner.run(session, pacer, steps=steps, resilient=bool(connect or arguments.viewer))
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     simulated = taken * timestep
     speed = f" ({pacer.simulated / pacer.wall:.3g}x real time while playing)" if pacer.wall else ""
@@ -57,6 +60,17 @@ def _serve(session: Session, arguments: argparse.Namespace) -> None:
         session.attach(Server(session, arguments.serve, host, wire))
     elif arguments.bind or arguments.wire:
         raise InputError("--bind and --wire need --serve")
+
+
+def _show(
+    session: Session, arguments: argparse.Namespace, recorder: "recording.Recorder | None"
+) -> None:
+    from roqsim.viewer import feed, launch
+
+    if arguments.manual_control:
+        session.simulation.hand_over_controls()
+    takes = feed.Takes(arguments.record, arguments.capture_fps, recorder)
+    launch.attach_any(session, window_options(arguments), takes)
 
 
 def _table(profile: Profile, cpu: float, steps: int) -> str:

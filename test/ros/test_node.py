@@ -38,7 +38,7 @@ def parameters(sim, *names, node="/roqsim_bridge"):
 @pytest.mark.parametrize(
     "command",
     [
-        [sys.executable, "-m", "roqsim", "sim", "turtlebot4", "--ros"],
+        [sys.executable, "-m", "roqsim", "sim", "turtlebot4", "--ros", "--headless"],
         [BIN / "roqsim_bridge", "--ros-args", "-p", "world:=turtlebot4", "--", "--headless"],
         BRIDGE,
     ],

@@ -1,0 +1,317 @@
+"""The viewer's state and actions. Nothing here needs a display; `panels` draws it."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from roqsim.core import commands
+from roqsim.core.commands import Command, RunState
+from roqsim.errors import InputError
+from roqsim.render import framing
+from roqsim.render.views import Orbit
+from roqsim.viewer import markers, prompts
+from roqsim.viewer.camera import Camera, Pixel, Viewport, outline
+from roqsim.viewer.capture import Capture
+from roqsim.viewer.cast import Item, Key, Sight
+from roqsim.viewer.controls import Controls
+from roqsim.viewer.grabber import Grabber
+from roqsim.viewer.keys import Keyboard
+from roqsim.viewer.measure import Measure
+from roqsim.viewer.notices import Notices
+from roqsim.viewer.opening import Opener
+from roqsim.viewer.options import Options
+from roqsim.viewer.pipe import ToggleTake
+from roqsim.viewer.pointer import Pointer
+from roqsim.viewer.previews import Previews
+from roqsim.viewer.replay import Replay
+from roqsim.viewer.scenery import Hit, Scenery
+from roqsim.viewer.servers import Connection
+from roqsim.viewer.settings import Preferences, Settings, settings_path
+from roqsim.viewer.shooting import Shooting
+from roqsim.viewer.signals import Signals
+from roqsim.viewer.source import Ability, Source
+from roqsim.viewer.view_saving import save_view
+
+
+@dataclass
+class Layout:
+    """Which panels are open. `view_to_save` opens the question whether to save it."""
+
+    left: bool
+    right: bool
+    help: bool = False
+    view_to_save: dict[str, Any] | None = None
+
+    def toggle(self, panel: str) -> None:
+        setattr(self, panel, not getattr(self, panel))
+
+
+class App:
+    """It closes its source. One that is `attached` belongs to a run, and opens nothing else.
+
+    Actions raise RoqsimError, so call them through `notices.attempt`. Set `settled` to False while
+    a slider is held.
+    """
+
+    def __init__(
+        self, options: Options, source: Source | None = None, *, attached: bool = False
+    ) -> None:
+        self.options, self.attached = options, attached
+        self.running = self.settled = True
+        self.notices = Notices()
+        self.preferences = Preferences(
+            settings_path(), self.notices.warn, save=options.save_settings
+        )
+        self.update_rate = options.update_rate or self.settings.update_rate_hz
+        self.layout: Layout = Layout(options.left_ui, options.right_ui)
+        self.controls = Controls(size=options.size)
+        self.scenery, self.switches = Scenery(), markers.Switches()
+        self.camera: Camera = Camera()
+        self.bookmarks: dict[int, Camera] = {}
+        self.pointer, self.keyboard = Pointer(), Keyboard()
+        self.measure: Measure = Measure()
+        self.capture, self.previews = Capture(options.folder, self.notices), Previews()
+        self.opener = Opener(self)
+        self.after_update: Callable[[], None] = lambda: None
+        self._repeating: dict[type, Future[Any]] = {}
+        self.source = Source()
+        self.show(source or self.source)
+
+    def show(self, source: Source) -> None:
+        """Close what is open, and take up another source."""
+        old, self.source = self.source, source
+        if old is not source:
+            old.close()
+        self.sight: Sight | None = None
+        self.grabber: Grabber | None = None
+        self.shots: Shooting | None = None
+        self.signals = Signals()
+        self.hits = np.empty((0, 3))
+        self.link = 0
+        self._selected: Key | None = None
+        self._repeating.clear()
+        if isinstance(source, Replay):
+            self.shots = Shooting(
+                source, self.options.shots, self.options.render_size, self.notices
+            )
+
+    def close(self) -> None:
+        with ExitStack() as closing:
+            closing.callback(self.notices.update)
+            for part in (self.capture, self.previews, self.opener, self.source):
+                closing.callback(part.close)
+            self.preferences.flush(now=True)
+
+    def quit(self) -> None:
+        self.running = False
+
+    @property
+    def settings(self) -> Settings:
+        return self.preferences.values
+
+    @property
+    def viewport(self) -> Viewport:
+        fovy = max(self.settings.camera_fov_deg or self.scenery.own_fovy, 1.0)
+        standoff = 2 * self.scenery.model.stat.extent if self.camera.orthographic else 0.0
+        return Viewport(self.camera.orbit, self.controls.size, fovy, standoff)
+
+    @property
+    def selected(self) -> Item | None:
+        return self.sight.cast.by_key.get(self._selected) if self.sight and self._selected else None
+
+    @property
+    def drivable(self) -> Item | None:
+        """The selected robot, or else the only one."""
+        if not (self.sight and self.can(Ability.SESSION)) or self.can(Ability.CONTROLS):
+            return None
+        robots = [item for item in self.sight.cast.items if item.cmd_vel]
+        return self.selected if self.selected in robots else robots[0] if len(robots) == 1 else None
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.source.abilities
+
+    def update(self, controls: Controls) -> None:
+        """One frame."""
+        self.controls = controls
+        self.notices.attempt(self._poll)
+        self.keyboard.update(self, controls)
+        self.pointer.update(self, controls)
+        if self.options.lookat and self.options.force_lookat:
+            self.camera.place(Orbit.between(*self.options.lookat))
+        self.notices.attempt(self._pose_scenery)
+        self.capture.ceiling = self.switches.ceiling
+        self.notices.attempt(self.capture.update, self.sight, self.viewport)
+        if self.shots:
+            self.shots.ceiling = self.switches.ceiling
+            self.shots.update(self.camera)
+        self.notices.update()
+        self.preferences.flush()
+        self.after_update()
+
+    def _poll(self) -> None:
+        source, before = self.source, self.sight
+        try:
+            sight = source.poll(self.update_rate, self.selected)
+        finally:
+            self.running &= not source.ended
+            while source.problems:
+                self.notices.warn(source.problems.popleft())
+        if isinstance(source, Connection) and source.lost and not self.settings.auto_connect:
+            self.notices.warn(source.status)
+            self.show(Source())
+            return
+        if sight:
+            self.sight = sight
+            if before is None or before.cast.world != sight.cast.world:
+                self.notices.attempt(self.scenery.dress, sight, self.settings)
+                self._open_camera(sight)
+            self.camera.follow(sight)
+            self.signals.sample(sight, self.selected)
+        while self.sight and source.prompts:
+            self.notices.attempt(prompts.obey, self, source.prompts.popleft())
+
+    def _pose_scenery(self) -> None:
+        scenery, shown, settings = self.scenery, self.switches, self.settings
+        scenery.dress(self.sight, settings, settled=self.settled)
+        scenery.show(collisions=shown.collisions, ceiling=shown.ceiling, x_ray=shown.x_ray)
+        scenery.set_lens(self.viewport.fovy, settings.camera_near, settings.camera_far)
+        if self.grabber and not (self.selected and self.can(Ability.PLACE)):
+            self.grabber = None
+        if self.sight:
+            grabber, item = self.grabber, self.selected
+            if grabber and item and not grabber.moved:
+                grabber.pose = self.sight.pose(item)
+            scenery.pose(self.sight, (item, grabber.pose) if grabber and item else None)
+            self.hits = markers.lidar_hits(self, self.sight)
+
+    def send(self, command: Command[Any], then: Callable[[Any], object] | None = None) -> None:
+        self.notices.watch(self.source.submit(command), then)
+
+    def repeat(self, command: Command[Any]) -> None:
+        """Send what is sent every frame, unless the last of its type is still on its way."""
+        last = self._repeating.get(type(command))
+        if last is None or last.done():
+            self.notices.watch(future := self.source.submit(command))
+            self._repeating[type(command)] = future
+
+    def toggle_pause(self) -> None:
+        if timeline := self.source.timeline:
+            timeline.toggle()
+        else:
+            target = RunState.PLAYING if self.source.paused else RunState.PAUSED
+            self.send(commands.Batch((commands.SetRunState(target),)))
+
+    def step(self, count: int) -> None:
+        """It pauses first."""
+        if timeline := self.source.timeline:
+            timeline.seek(timeline.index + count)
+        else:
+            self.send(commands.Batch((commands.Step(count),)))
+
+    def toggle_take(self) -> None:
+        verb = "wrote the take" if self.source.take else "recording a take to"
+        self.send(ToggleTake(), lambda path: self.notices.hint(f"{verb} {path}"))
+
+    def pick(self, pixel: Pixel) -> Hit | None:
+        hit = self.scenery.pick(*self.viewport.ray(pixel))
+        return hit if hit and self.sight and hit.geom in self.sight.cast.owners else None
+
+    def select(self, item: Item | None, body: int | None = None) -> None:
+        """`body` is the id of the link that was clicked."""
+        if (key := item.key if item else None) != self._selected:
+            self._release_grabber()
+            self._selected = key
+            self.layout.right = item is not None or self.options.right_ui
+            if self.sight:
+                self.signals.sample(self.sight, item)
+        self.link = body - item.root if item and item.links and body is not None else 0
+
+    def toggle_grabber(self) -> None:
+        if self.grabber:
+            self._release_grabber()
+        elif self.sight and (item := self.selected) and item.movable:
+            self.grabber = Grabber(item.key, self.sight.pose(item))
+        else:
+            raise InputError("select an object that can be moved")
+
+    def _release_grabber(self) -> None:
+        grabber, self.grabber = self.grabber, None
+        if grabber and grabber.moved and (item := self.selected):
+            self.send(commands.SetPose(item.links[0], grabber.pose))
+
+    def escape(self) -> None:
+        if self.layout.view_to_save or self.layout.help:
+            self.layout.view_to_save, self.layout.help = None, False
+        elif self.measure.needs:
+            self.measure.use(0)
+        elif self.grabber:
+            self._release_grabber()
+        else:
+            self.select(None)
+
+    def _open_camera(self, sight: Sight) -> None:
+        self.reset_camera()
+        if self.options.auto_frame:
+            self.frame_scene()
+        if self.options.lookat:
+            self.camera.place(Orbit.between(*self.options.lookat))
+        elif self.camera.track and self.options.follow_offset:
+            self.camera.start_tracking(sight, self.camera.track, self.options.follow_offset)
+        if self.source.abilities == Ability.PLACE:  # There is a model to inspect, and nothing else.
+            self.select(max(sight.cast.items, key=lambda i: len(i.links), default=None))
+        self.switches.ceiling = self.camera.orbit.eye[2] < self.scenery.ceiling_height
+
+    def reset_camera(self) -> None:
+        if self.sight:
+            self.camera = Camera.opening(self.sight, self.viewport.field)
+
+    def frame_scene(self) -> None:
+        if self.sight:
+            self.camera.frame(framing.scene_points(self.sight.state), self.viewport.field, 1.04)
+
+    def frame_selection(self) -> None:
+        if self.sight and (item := self.selected):
+            self.camera.frame(outline(self.sight, item), self.viewport.field, 2.0)
+
+    def look_from(self, side: str) -> None:
+        if self.sight:
+            self.camera.look_from(side, framing.scene_points(self.sight.state), self.viewport.field)
+
+    def toggle_tracking(self) -> None:
+        item = self.selected
+        if self.sight and item and item.links and item.name != self.camera.track:
+            self.camera.start_tracking(self.sight, item.name, self.options.follow_offset)
+        else:
+            self.camera.release()
+
+    def toggle_flight(self) -> None:
+        self.camera.toggle_flight()
+        self.notices.hint(
+            "Flight: the arrows fly" if self.camera.flying else "Mouse: drag to orbit"
+        )
+
+    def set_bookmark(self, slot: int) -> None:
+        self.bookmarks[slot] = replace(self.camera)
+
+    def go_to_bookmark(self, slot: int) -> None:
+        self.camera = replace(self.bookmarks[slot])
+
+    def offer_view(self) -> None:
+        if not (self.sight and self.sight.cast.file):
+            raise InputError("there is no world YAML to save the view into")
+        self.layout.view_to_save = self.camera.stated()
+
+    def save_view(self) -> None:
+        view, self.layout.view_to_save = self.layout.view_to_save, None
+        if view and self.sight and (file := self.sight.cast.file):
+            save_view(file, view)
+            self.notices.say(f"saved the view into {file}")
+
+    def screenshot(self) -> None:
+        if not self.sight:
+            raise InputError("there is no scene to take a picture of")
+        self.capture.screenshot(self.sight, self.viewport)

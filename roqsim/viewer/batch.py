@@ -1,0 +1,68 @@
+"""The flags that make `roqsim viewer` do something by itself, and then perhaps end."""
+
+import time
+
+from roqsim.errors import InputError, RoqsimError
+from roqsim.files import check_writable
+from roqsim.render import encoding
+from roqsim.stream import StreamError
+from roqsim.viewer import reports
+from roqsim.viewer.app import App
+from roqsim.viewer.capture import Film
+from roqsim.viewer.live import Child
+
+
+class Batch:
+    """Raises InputError at once for a file that could not be written.
+
+    Make it once the first source is open: if that is a world and does not load, the viewer ends.
+    `finish` raises what went wrong.
+    """
+
+    def __init__(self, app: App) -> None:
+        options = app.options
+        if options.screenshot and encoding.is_video(options.screenshot):
+            raise InputError(f"--screenshot {options.screenshot} must end in .png or .jpg")
+        for path in filter(None, (options.screenshot, options.export_scene)):
+            check_writable(path)
+        self._app, self._first = app, app.source
+        self._trajectory = reports.Trajectory(options.trajectory) if options.trajectory else None
+        self._start = time.monotonic()
+        self._seen = False
+        self._screenshot: Film | None = None
+        self._failure: RoqsimError | None = None
+
+    def update(self) -> None:
+        try:
+            self._work()
+        except RoqsimError as error:
+            self._failure = error
+            self._app.quit()
+
+    def _work(self) -> None:
+        app, options = self._app, self._app.options
+        sight, source, elapsed = app.sight, app.source, time.monotonic() - self._start
+        if sight and not self._seen:
+            self._seen = True
+            if options.export_scene:
+                reports.write_scene(sight, options.export_scene)
+            if options.screenshot:
+                self._screenshot = app.capture.screenshot(sight, app.viewport, options.screenshot)
+                app.quit()
+        if sight and self._trajectory:
+            self._trajectory.add(sight)
+        over = options.exit_after is not None and elapsed >= options.exit_after
+        if not self._seen:
+            if isinstance(source, Child) and source.stopped and source is self._first:
+                raise InputError(f"{source.name} did not load")
+            waited = options.wait_for_server is not None and elapsed >= options.wait_for_server
+            if waited or (over and (options.screenshot or options.export_scene)):
+                raise StreamError(f"no scene came within {elapsed:.1f} s: {source.status}")
+        if over:
+            app.quit()
+
+    def finish(self) -> None:
+        if self._failure:
+            raise self._failure
+        if self._screenshot:
+            self._screenshot.done.result()

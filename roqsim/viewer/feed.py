@@ -1,0 +1,152 @@
+"""A session's end of the pipe. The stepping thread copies a state only when the viewer wants one."""
+
+import functools
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim import recording
+from roqsim.core.commands import RunState, SetRunState
+from roqsim.core.endpoints import Input
+from roqsim.core.geometry import Twist
+from roqsim.errors import RoqsimError
+from roqsim.recording.describe import INTEGRATION, Describer
+from roqsim.recording.request import DEFAULT_PATH
+from roqsim.render.views import Orbit
+from roqsim.session import Loaded, Session
+from roqsim.viewer.pipe import Layout, Pipe, Problem, Reply, Request, Tick, ToggleTake, Want
+from roqsim.world.resources import WORLD_SUFFIXES
+
+
+class Takes(NamedTuple):
+    """Takes are numbered beside `path`. `recorder` is the one that records the whole run."""
+
+    path: str | None = None
+    fps: str | None = None
+    recorder: recording.Recorder | None = None
+
+
+class Feed:
+    """An attachment. When the viewer's end closes, it asks the session to quit.
+
+    `closed` is called once the pipe is.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        pipe: Pipe,
+        takes: Takes,
+        closed: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._session, self._pipe, self._closed = session, pipe, closed
+        self._takes = takes
+        self._camera: Orbit | None = None
+        self._members: dict[str, bytes] = {}
+        self._describer = Describer(self._members.__setitem__)
+        self._model: mujoco.MjModel | None = None
+        self._described = False
+        self._fault: object = None
+        self._take: recording.Recorder | None = None
+        self._toggles: list[Request] = []
+        self._wanted = False
+        self._listener = threading.Thread(target=self._listen, name="viewer feed", daemon=True)
+        self._listener.start()
+
+    def _listen(self) -> None:
+        session = self._session
+        while (message := self._pipe.receive()) is not None:
+            if isinstance(message, Want):
+                self._wanted, self._camera = True, message.camera
+                self._tell_recorders()
+                if session.run_state is not RunState.PLAYING:
+                    session.wake()
+            elif isinstance(message.command, ToggleTake):
+                self._toggles.append(message)
+                session.wake()
+            else:
+                reply = functools.partial(self._reply, message.number)
+                session.submit(message.command).add_done_callback(reply)
+        session.submit(SetRunState(RunState.QUITTING))
+
+    def _tell_recorders(self) -> None:
+        for recorder in (self._takes.recorder, self._take):
+            if recorder and self._camera:
+                recorder.watched_through(self._camera)
+
+    def _reply(self, number: int, future: "Future[Any]") -> None:
+        error = future.exception()
+        self._pipe.send(
+            Reply(number, None, str(error)) if error else Reply(number, future.result(), None)
+        )
+
+    def sync(self, *, changed: bool) -> None:
+        while self._toggles:
+            self._toggle_take(self._toggles.pop(0).number)
+        if self._wanted:
+            self._wanted = False
+            loaded, take = self._session.loaded, str(self._take.path) if self._take else ""
+            row = self._row(loaded) if loaded else None
+            step = loaded.simulation.state.step if loaded else 0
+            self._pipe.send(Tick(row, step, self._session.run_state, take))
+
+    def _row(self, loaded: Loaded) -> NDArray[np.float64] | None:
+        state, fault = loaded.simulation.state, loaded.simulation.fault
+        if fault and fault is not self._fault:
+            self._pipe.send(Problem(f"{fault}. Reset the simulation to go on."))
+        self._fault = fault
+        if state.model is not self._model:
+            self._model, self._described = state.model, self._describe(loaded)
+            self._size = mujoco.mj_stateSize(state.model, INTEGRATION)
+        if not self._described:
+            return None
+        row = np.empty(self._size + state.mocap_twist.size)
+        mujoco.mj_getState(state.model, state.data, row[: self._size], INTEGRATION)
+        row[self._size :] = state.mocap_twist.flat
+        return row
+
+    def _describe(self, loaded: Loaded) -> bool:
+        world, simulation = loaded
+        try:
+            document = self._describer.scene(world, simulation, 1)
+        except (OSError, ValueError) as error:  # No reason to end the run.
+            self._pipe.send(Problem(f"this scene cannot be shown: {error}"))
+            return False
+        drives = {
+            port.entity: key
+            for key, port in simulation.scene.ports.items()
+            if port.entity and isinstance(port.endpoint, Input) and port.endpoint.kind is Twist
+        }
+        path = Path(url2pathname(urlsplit(world.listing.uri).path))
+        file = path if path.name.lower().endswith(WORLD_SUFFIXES) else None
+        document = document.model_copy(update={"memory": {}})
+        self._pipe.send(Layout(document, dict(self._members), drives, file, simulation.manual))
+        self._members.clear()
+        return True
+
+    def _toggle_take(self, number: int) -> None:
+        take, self._take = self._take, None
+        try:
+            if take:
+                take.close()
+            else:
+                path, fps = self._takes.path or DEFAULT_PATH, self._takes.fps
+                take = self._take = recording.attach(self._session, path=path, fps=fps)
+                self._tell_recorders()
+        except RoqsimError as error:
+            self._pipe.send(Reply(number, None, str(error)))
+        else:
+            self._pipe.send(Reply(number, str(take.path) if take else "", None))
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._listener.join()
+        self._closed()

@@ -1,0 +1,78 @@
+"""The frames of a viewer on a screen."""
+
+import math
+import time
+
+import mujoco
+import numpy as np
+
+from roqsim.viewer.app import App
+from roqsim.viewer.controls import Controls
+from roqsim.viewer.options import Options
+from roqsim.viewer.screen import Picture, Screen
+
+_HIT_COLOR = np.array((1.0, 0.1, 0.1, 1.0), np.float32)
+_HIT_PIXELS = 2.2
+# Wall seconds between updates while no browser has the controls.
+_IDLE_PERIOD = 0.1
+
+
+def open_screen(options: Options) -> Screen:
+    if options.web:
+        from roqsim.viewer.web import Web
+
+        return Web(options.web_port)
+    from roqsim.viewer.window import Window
+
+    return Window(options.size)
+
+
+def run(app: App, screen: Screen | None) -> None:
+    """Until the app or the screen is closed. With no screen, the app only follows its source."""
+    if screen is None:
+        while app.running:
+            app.update(Controls(size=app.options.size))
+            time.sleep(1 / app.update_rate)
+        return
+    from roqsim.viewer.panels import Panels
+
+    app.preferences.choose_automatically(screen.preset)
+    panels, pool = Panels(app, screen), list[mujoco.MjvGeom]()
+    last = -math.inf
+    while app.running and not screen.closed:
+        start = time.monotonic()
+        if begun := screen.begin():
+            if file := screen.dropped():
+                app.notices.attempt(app.opener.open, file)
+            app.update(panels.controls(min(start - last, 0.25)))
+            panels.draw()
+            app.source.camera = app.camera.orbit if app.sight else None
+        else:
+            app.source.hold()
+            app.update(Controls(size=app.controls.size))
+        last = start
+        screen.present(_picture(app, pool), begun=begun)
+        period = 1 / app.settings.max_fps if begun else _IDLE_PERIOD
+        time.sleep(max(0.0, start + period - time.monotonic()))
+
+
+def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:
+    """`pool` keeps the geoms of the lidar hits from frame to frame."""
+    scenery, viewport = app.scenery, app.viewport
+    perturb = mujoco.MjvPerturb()
+    if (item := app.selected) and item.root + app.link < scenery.model.nbody:
+        perturb.select = item.root + app.link
+    pool += (mujoco.MjvGeom() for _ in range(len(app.hits) - len(pool)))
+    level = np.eye(3).ravel()
+    ranges = np.linalg.norm(app.hits - viewport.orbit.eye, axis=1, keepdims=True)
+    if viewport.orthographic:
+        ranges[:] = viewport.orbit.distance
+    sizes = np.repeat(ranges * _HIT_PIXELS / viewport.focal, 3, axis=1)
+    for geom, hit, size in zip(pool, app.hits, sizes, strict=False):
+        mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_BOX, size, hit, level, _HIT_COLOR)
+        geom.category, geom.emission = mujoco.mjtCatBit.mjCAT_DECOR, 1.0
+    camera = app.camera.for_mujoco()
+    extras = pool[: len(app.hits)]
+    return Picture(
+        scenery.model, scenery.data, camera, scenery.options, perturb, extras, app.settings
+    )

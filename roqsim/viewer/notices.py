@@ -1,0 +1,65 @@
+"""What the user is told, on the screen and in the terminal."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from roqsim.errors import RoqsimError
+
+_log = logging.getLogger("roqsim")
+
+
+class Notice(NamedTuple):
+    time: float
+    text: str
+    bad: bool
+
+
+class Notices:
+    def __init__(self) -> None:
+        self.all: deque[Notice] = deque(maxlen=200)
+        self._watched: list[tuple[Future[Any], Callable[[Any], object] | None]] = []
+
+    def hint(self, text: str) -> None:
+        """On the screen only."""
+        self.all.append(Notice(time.monotonic(), text, False))
+
+    def say(self, text: str) -> None:
+        self.hint(text)
+        _log.info("%s", text)
+
+    def warn(self, text: str) -> None:
+        """One that is still on the screen is not repeated."""
+        if not any(notice.text == text for notice in self.fresh()):
+            self.all.append(Notice(time.monotonic(), text, True))
+            _log.warning("%s", text)
+
+    def fresh(self) -> list[Notice]:
+        now = time.monotonic()
+        return [n for n in list(self.all)[-5:] if now - n.time < (12 if n.bad else 4)]
+
+    def attempt(self, action: Callable[..., object], *arguments: Any, **keys: Any) -> None:
+        """Do something that the user asked for. If it is refused, say why."""
+        try:
+            action(*arguments, **keys)
+        except RoqsimError as error:
+            self.warn(str(error))
+
+    def watch(self, future: "Future[Any]", then: Callable[[Any], object] | None = None) -> None:
+        """The same for what ends later. `then` gets the result, on the viewer's thread."""
+        self._watched.append((future, then))
+
+    def update(self) -> None:
+        watched, self._watched = self._watched, []
+        for future, then in watched:
+            if not future.done():
+                self._watched.append((future, then))
+            elif future.cancelled():
+                continue
+            elif error := future.exception():
+                self.warn(str(error))
+            elif then:
+                then(future.result())

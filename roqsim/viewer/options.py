@@ -1,0 +1,42 @@
+"""How a viewer starts. The command line's flags end up here."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from roqsim.core.geometry import Vec3
+
+
+@dataclass(frozen=True)
+class Options:
+    web: bool = False
+    web_port: int | None = None
+    size: tuple[int, int] = (1280, 800)
+    left_ui: bool = False
+    right_ui: bool = False
+    save_settings: bool = True
+    resource_dirs: tuple[str, ...] = ()
+    folder: Path = Path()
+    shots: Path = Path("shots.yaml")
+    render_size: tuple[int, int] = (1920, 1080)
+    update_rate: float | None = None
+    endpoints: tuple[str, ...] = ()
+    wire: tuple[str, ...] = ()
+    network: bool = False
+    replay_speed: float = 1.0
+    replay_loop: bool = False
+    auto_frame: bool = False
+    lookat: tuple[Vec3, Vec3] | None = None
+    force_lookat: bool = False
+    follow_offset: Vec3 | None = None
+    screenshot: Path | None = None
+    export_scene: Path | None = None
+    trajectory: Path | None = None
+    wait_for_server: float | None = None
+    exit_after: float | None = None
+
+
+def has_display() -> bool:
+    """Studio's window needs X11 on Linux, which a Wayland desktop offers through Xwayland."""
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))

@@ -1,0 +1,116 @@
+"""How well the updates and the frames keep up, and what has been said."""
+
+import time
+
+import numpy as np
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+from roqsim.viewer import reports
+from roqsim.viewer.app import App
+from roqsim.viewer.panels import widgets
+from roqsim.viewer.panels.widgets import button, section
+from roqsim.viewer.servers import Connection
+from roqsim.viewer.source import Packet
+
+# Wall seconds: of the graphs, of the figures, and between refreshes of both.
+_SPAN, _WINDOW, _PERIOD = 10.0, 2.0, 0.2
+
+
+class DiagnosticsPanel:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._packets: list[Packet] = []
+        self._refreshed = 0.0
+
+    def draw(self) -> None:
+        app, source = self._app, self._app.source
+        imgui.SeparatorText("Diagnostics")
+        if (now := time.monotonic()) - self._refreshed > _PERIOD:
+            self._packets, self._refreshed = source.recent(_SPAN), now
+        rows = [("Frames", f"{imgui.GetIO().Framerate:.0f} a second")]
+        if sight := app.sight:
+            sensors = sum(len(item.sensors) for item in sight.cast.items)
+            rows.append(
+                (
+                    "Scene",
+                    f"{len(sight.cast.items)} objects, {sight.state.model.ngeom} shapes, {sensors} sensors",
+                )
+            )
+        widgets.facts("figures", rows + self._figures())
+        if not source.timeline:
+            widgets.slider("Updates/s", app, "update_rate", 15, 120, "%.0f")
+            if imgui.IsItemDeactivatedAfterEdit():
+                app.preferences.change(update_rate_hz=app.update_rate)
+            if section("Traffic"):
+                self._graphs()
+            if section("Packets", opened=False):
+                latest = reversed(self._packets[-12:])
+                widgets.facts(
+                    "packets",
+                    (
+                        (
+                            f"{p.arrival - now:.2f} s",
+                            f"{p.size} bytes in {p.round_trip * 1e3:.1f} ms",
+                        )
+                        for p in latest
+                    ),
+                )
+        if isinstance(source, Connection):
+            widgets.check("Log every field that arrives", source, "verbose")
+            widgets.note(
+                "The stream is neither encrypted nor authenticated. "
+                "Use loopback, a tunnel or a network that you trust."
+            )
+        if app.sight and section("Assets", opened=False):
+            self._assets()
+        if section("Messages", opened=False):
+            for notice in reversed(app.notices.all):
+                widgets.note(notice.text, widgets.RED if notice.bad else None)
+
+    def _figures(self) -> list[tuple[str, str]]:
+        if not (recent := [p for p in self._packets if p.arrival > self._refreshed - _WINDOW]):
+            return []
+        _, sizes, trips = np.array(recent).T
+        trips *= 1e3
+        return [
+            (
+                "Updates",
+                f"{len(recent) / _WINDOW:.0f} a second, {sizes.sum() / _WINDOW / 1e3:.1f} kB/s",
+            ),
+            (
+                "Round trip",
+                f"{trips[-1]:.1f} ms, mean {trips.mean():.1f}, "
+                f"jitter {trips.std():.1f}, most {trips.max():.1f}",
+            ),
+        ]
+
+    def _graphs(self) -> None:
+        arrivals, sizes, trips = np.array(self._packets).reshape(-1, 3).T
+        ages = arrivals - self._refreshed
+        amounts, edges = np.histogram(ages, 20, (-_SPAN, 0), weights=sizes / 1e3 / (_SPAN / 20))
+        widgets.plot("##received", [("received, kB/s", edges[1:].tolist(), amounts.tolist())], 7)
+        widgets.plot("##trip", [("round trip, ms", ages.tolist(), (trips * 1e3).tolist())], 7)
+
+    def _assets(self) -> None:
+        app, sight = self._app, self._app.sight
+        assert sight
+        for file, found in sight.cast.assets.items():
+            widgets.note(
+                f"{'found' if found else 'missing'}: {file}", None if found else widgets.RED
+            )
+        if not sight.cast.assets:
+            widgets.note("The scene names no mesh files that the viewer has to find.")
+        if isinstance(app.source, Connection):
+            button(app, "Look again", app.opener.refresh_assets)
+            imgui.SameLine()
+        if imgui.Button("Export the scene as JSON"):
+            app.notices.attempt(self._export)
+
+    def _export(self) -> None:
+        app = self._app
+        if app.sight:
+            reports.write_scene(
+                app.sight,
+                path := app.options.export_scene or app.capture.new_path("scene", ".json"),
+            )
+            app.notices.say(f"wrote {path}")

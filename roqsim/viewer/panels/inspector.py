@@ -1,0 +1,107 @@
+"""The panel on the right: all about the selected object."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from mujoco.studio import ux
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+from roqsim.core import commands
+from roqsim.viewer import reports
+from roqsim.viewer.app import App
+from roqsim.viewer.cast import Item, Sight
+from roqsim.viewer.panels import joints, widgets
+from roqsim.viewer.panels.handling import Handling
+from roqsim.viewer.panels.sensors import SensorsPage
+from roqsim.viewer.panels.widgets import button, numbers
+from roqsim.viewer.screen import Screen
+from roqsim.viewer.source import Ability
+
+
+class Inspector:
+    def __init__(self, app: App, screen: Screen) -> None:
+        self._app = app
+        self._handling, self._sensors = Handling(app), SensorsPage(app, screen)
+
+    def draw(self, sight: Sight) -> None:
+        app, item = self._app, self._app.selected
+        pages: list[tuple[str, Callable[[], object]]] = []
+        if app.can(Ability.CONTROLS):
+            pages.append(("Controls", self._controls))
+        if item:
+            imgui.SeparatorText(widgets.plain(item.name))
+            jointed = ("Joints", functools.partial(joints.draw, app, sight, item))
+            pages.append(("Object", functools.partial(self._object, sight, item)))
+            if item.articulated:
+                pages.insert(0 if app.source.abilities == Ability.PLACE else len(pages), jointed)
+            if item.links and app.source.abilities != Ability.PLACE:
+                pages.append(("Signals", functools.partial(self._signals, sight, item)))
+            if item.sensors:
+                pages.append(
+                    (
+                        f"Sensors ({len(item.sensors)})###Sensors",
+                        functools.partial(self._sensors.draw, sight, item),
+                    )
+                )
+        if pages:
+            widgets.tabs("pages", pages)
+        else:
+            widgets.note("Click an object, in the scene or in the list, to inspect it.")
+
+    def _controls(self) -> None:
+        app, scenery = self._app, self._app.scenery
+        before = scenery.data.ctrl.copy()
+        ux.controls_gui(scenery.model, scenery.data, scenery.options)
+        for index in np.flatnonzero(scenery.data.ctrl != before).tolist():
+            app.send(commands.SetControl(index, float(scenery.data.ctrl[index])))
+
+    def _object(self, sight: Sight, item: Item) -> None:
+        app, model = self._app, sight.state.model
+        pose, (linear, angular) = sight.pose(item), sight.twist(item)
+        rows = [("Type", item.kind), ("Tag, index", f"{item.tag}, {item.index}")]
+        if len(item.links) > 1:
+            link = model.body(item.root + app.link).name.removeprefix(f"{item.name}/")
+            rows.append(("Link", f"{link} ({app.link} of {len(item.links)})"))
+        if len(item.geoms) == 1:
+            (shape,) = reports.shapes(sight, item)
+            rows += ("Shape", shape["type"]), ("Half sizes", numbers(shape["size"], "m"))
+            rows.append(("Colour", numbers(shape["color"])))
+        else:
+            rows.append(("Shapes", str(len(item.geoms))))
+        rows += ("Position", numbers(pose.position, "m")), ("w, x, y, z", numbers(pose.orientation))
+        if item.links:
+            rows += ("Velocity", numbers(linear, "m/s")), ("Angular", numbers(angular, "rad/s"))
+            rows.append(("Speed", numbers([float(np.linalg.norm(linear))], "m/s")))
+        widgets.facts("object", rows)
+        self._handling.draw(sight, item)
+
+    def _signals(self, sight: Sight, item: Item) -> None:
+        app, signals = self._app, self._app.signals
+        trace = signals.traces[item.key]
+        widgets.member("Keep when deselected", signals.pinned, item.key)
+        imgui.SameLine()
+        button(app, "Export CSV", self._export, item)
+        if widgets.section("Channels", opened=False):
+            for name in trace.rows[-1]:
+                if imgui.Checkbox(widgets.plain(name), name in signals.plotted)[0]:
+                    signals.toggle(name)
+        for name in signals.plotted:
+            lines = [
+                (
+                    widgets.plain(key[1]) + ("" if key == item.key else " (pinned)"),
+                    list(other.times),
+                    other.series(name),
+                )
+                for key, other in signals.traces.items()
+                if name in other.rows[-1]
+            ]
+            if lines:
+                widgets.plot(widgets.plain(name), lines, 10)
+
+    def _export(self, item: Item) -> None:
+        app = self._app
+        app.signals.traces[item.key].write_csv(
+            path := app.capture.new_path(f"signals_{item.name}", ".csv")
+        )
+        app.notices.say(f"wrote {path}")

@@ -1,0 +1,136 @@
+"""The object list, the ruler, and adding to, removing from and exporting the scene."""
+
+from dataclasses import astuple
+from typing import get_args
+
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+from roqsim.core import commands
+from roqsim.core.plan import Motion
+from roqsim.viewer.app import App
+from roqsim.viewer.cast import Item, Sight
+from roqsim.viewer.listing import ORDERS, Listing
+from roqsim.viewer.panels import widgets
+from roqsim.viewer.panels.widgets import button
+from roqsim.viewer.source import Ability
+from roqsim.viewer.spawn_form import FILES, GROUNDS, SHAPES, SpawnForm
+
+_ICONS = {
+    **dict.fromkeys(("robot", "articulated"), "\uf085"),
+    **dict.fromkeys(("fixture", "ground", "height map"), "\uf096"),
+    "human": "\uf183",
+    "sphere": "\uf111",
+    "sensors": "\uf030",
+}
+_SOLID = "\uf1b2"
+_MOST_ROWS = 13
+
+
+class ObjectsPanel:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._listing, self._form = Listing(), SpawnForm()
+        self._rows: list[Item | str] = []
+        self._rows_of: object = None
+        self._export = "saved_world.xml"
+
+    def draw(self) -> None:
+        app = self._app
+        imgui.SeparatorText("Objects")
+        if not app.sight:
+            return
+        self._list(app.sight)
+        if app.can(Ability.EDIT):
+            item = app.selected
+            with widgets.enabled(item and item.removable):
+                button(app, "Delete selected", app.send, commands.Delete(item.name if item else ""))
+        if widgets.section("Measure", opened=False):
+            self._measure(app.sight)
+        if app.can(Ability.EDIT) and widgets.section("Add an object", opened=False):
+            self._add()
+        if app.can(Ability.EDIT) and widgets.section("Export the world", opened=False):
+            path = self._export = widgets.entry("Export path", "FILE.xml", self._export, 4.5)[1]
+            imgui.SameLine()
+            button(
+                app,
+                "Export",
+                app.send,
+                commands.SaveWorld(path),
+                lambda _: app.notices.say(f"saved {path}"),
+            )
+            widgets.note(
+                "MJCF, written by the simulation. A relative path starts at the world's folder."
+            )
+
+    def _list(self, sight: Sight) -> None:
+        app, listing, em = self._app, self._listing, imgui.GetFontSize()
+        listing.text = widgets.entry("Filter", "Name, type or tag", listing.text, 5.5)[1]
+        imgui.SameLine()
+        imgui.SetNextItemWidth(5 * em)
+        listing.order = widgets.choice("##Sort", listing.order, list(ORDERS))
+        imgui.SetItemTooltip("Sort by")
+        widgets.check("Group by type", listing, "grouped")
+        imgui.SameLine()
+        widgets.check("Hide collisions", listing, "hide_collisions")
+        if (wanted := (sight.cast, astuple(listing))) != self._rows_of:
+            self._rows, self._rows_of = listing.rows(sight.cast.items), wanted
+        height = (
+            min(max(len(self._rows), 1), _MOST_ROWS) + 0.8
+        ) * imgui.GetTextLineHeightWithSpacing()
+        imgui.BeginChild("rows", imgui.Vec2(0, height), imgui.ChildFlags.Borders)
+        clipper = imgui.ListClipper()
+        clipper.Begin(len(self._rows))
+        while clipper.Step():
+            for row in self._rows[clipper.DisplayStart : clipper.DisplayEnd]:
+                if isinstance(row, str):
+                    imgui.TextDisabled(row)
+                    continue
+                label = f"{_ICONS.get(row.kind, _SOLID)}  {widgets.plain(row.name)}##{row.index}"
+                if imgui.Selectable(label, row is app.selected):
+                    app.select(row)
+        imgui.EndChild()
+
+    def _measure(self, sight: Sight) -> None:
+        app, measure = self._app, self._app.measure
+        for label, needs in (("Off", 0), ("Ruler", 2), ("Angle", 3)):
+            if imgui.RadioButton(label, measure.needs == needs):
+                measure.use(needs)
+            imgui.SameLine()
+        button(app, "Clear", measure.use, measure.needs)
+        with widgets.enabled(measure.needs and app.selected):
+            if imgui.Button("Point at the selection") and app.selected:
+                measure.add(sight.pose(app.selected).position)
+        points = [
+            (name, widgets.numbers(p, "m")) for name, p in zip("ABC", measure.points, strict=False)
+        ]
+        widgets.facts("points", points + [("=", measure.result)] * bool(measure.result))
+
+    def _add(self) -> None:
+        app, form = self._app, self._form
+        form.shape = widgets.choice("Shape", form.shape, list(SHAPES))
+        form.name = imgui.InputText("Name", form.name)[1]
+        if form.shape in FILES:
+            form.file = widgets.entry("File", FILES[form.shape], form.file)[1]
+        sizes = form.sizes[form.shape]
+        for name, size in sizes.items():
+            sizes[name] = imgui.InputDouble(name, size, 0, 0, "%g")[1]
+        if form.shape != "model":
+            form.color = imgui.ColorEdit4("Colour", form.color, imgui.ColorEditFlags.NoInputs)[1]
+        if form.shape not in GROUNDS:
+            if form.shape != "model":
+                form.mass = imgui.InputDouble("Mass, kg", form.mass, 0, 0, "%g")[1]
+            form.motion = widgets.choice("Motion", form.motion, get_args(Motion))
+            widgets.check("At the camera's target", form, "at_target")
+            if not form.at_target:
+                form.position = imgui.DragFloatN("Position, m", form.position, 0.01)[1]
+            form.angles = imgui.DragFloatN("Roll, pitch, yaw", form.angles, 0.5, 0, 0, "%.0f°")[1]
+            form.velocity = imgui.DragFloatN("Velocity, m/s", form.velocity, 0.01, 0, 0, "%.2f")[1]
+            form.spin = imgui.DragFloatN("Spin, rad/s", form.spin, 0.01, 0, 0, "%.2f")[1]
+        button(app, "Add", self._spawn)
+
+    def _spawn(self) -> None:
+        app = self._app
+        app.send(
+            self._form.command(app.camera.orbit.lookat),
+            lambda name: app.notices.hint(f"added {name}"),
+        )

@@ -1,0 +1,67 @@
+"""A recording as a source."""
+
+import functools
+import time
+
+from roqsim.core.state import State
+from roqsim.errors import RoqsimError
+from roqsim.recording import Recording
+from roqsim.viewer.cast import Item, Sight
+from roqsim.viewer.source import Source
+from roqsim.viewer.staged import StagedSight, Staging
+from roqsim.viewer.timeline import Timeline
+
+
+class Playback(Source):
+    """Shows the frame under a timeline's head."""
+
+    timeline: Timeline
+
+    def __init__(self, name: str, timeline: Timeline) -> None:
+        super().__init__(name)
+        self.timeline, self.healthy = timeline, True
+        self._shown = -1
+        self._polled: float | None = None
+
+    def _sight(self, index: int) -> Sight | None:
+        raise NotImplementedError
+
+    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
+        timeline, now = self.timeline, time.monotonic()
+        if self._polled is not None:
+            timeline.advance(now - self._polled)
+        self._polled, self.paused = now, not timeline.playing
+        self.status = "paused" if self.paused else "replaying"
+        if timeline.index == self._shown:
+            return None
+        self._shown = timeline.index
+        try:
+            return self._sight(timeline.index)
+        except RoqsimError:  # A damaged stretch. The rest can still be looked at.
+            timeline.playing = False
+            raise
+
+    def hold(self) -> None:
+        self._polled = None
+
+
+class Replay(Playback):
+    """It closes the recording. With `at` it opens there, paused."""
+
+    def __init__(
+        self, recording: Recording, at: str | None = None, speed: float = 1.0, loop: bool = False
+    ) -> None:
+        super().__init__(recording.path.name, Timeline(recording.times.tolist(), speed, loop=loop))
+        self.recording = recording
+        self._staging = functools.lru_cache(4)(Staging)
+        self._state: State | None = None
+        if at is not None:
+            self.timeline.seek(recording.at(at).index)
+
+    def _sight(self, index: int) -> Sight:
+        sample = self.recording.at(self.timeline.times[index])
+        self._state = sample.restore(self._state)
+        return StagedSight(self._staging(sample.stage), self._state)
+
+    def close(self) -> None:
+        self.recording.close()

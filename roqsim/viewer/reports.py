@@ -1,0 +1,79 @@
+"""The scene as JSON, and every object's path as CSV."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import mujoco
+
+from roqsim.errors import InputError
+from roqsim.files import write_bytes
+from roqsim.recording.files import csv_cell
+from roqsim.viewer.cast import Item, Sight
+
+
+def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
+    """`size` is MuJoCo's: radii and half lengths, m."""
+    model = sight.state.model
+    return [
+        {
+            "type": mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower(),
+            "size": model.geom_size[geom].tolist(),
+            "color": color(model, geom),
+        }
+        for geom in item.geoms.tolist()
+    ]
+
+
+def color(model: mujoco.MjModel, geom: int) -> list[float]:
+    material = model.geom_matid[geom]
+    rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
+    return [round(value, 4) for value in rgba.tolist()]
+
+
+def write_scene(sight: Sight, path: Path) -> None:
+    objects = [
+        {
+            "name": item.name,
+            "tag": item.tag,
+            "type": item.kind,
+            **sight.pose(item)._asdict(),
+            "shapes": shapes(sight, item),
+            "sensors": [{"name": sensor.name, "kind": sensor.kind} for sensor in item.sensors],
+        }
+        for item in sight.cast.items
+    ]
+    scene = {
+        "format": "roqsim_ros_bridge.viewer_scene",
+        "format_version": 1,
+        "world": sight.cast.world,
+        "time": sight.sim_time,
+        "objects": objects,
+        "assets": [{"file": file, "found": found} for file, found in sight.cast.assets.items()],
+    }
+    write_bytes(path, json.dumps(scene, indent=1).encode())
+
+
+class Trajectory:
+    """A row for each body of each object, whenever time has moved. Raises InputError."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._time: float | None = None
+        write_bytes(path, b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
+
+    def add(self, sight: Sight) -> None:
+        if sight.sim_time == self._time:
+            return
+        self._time = sight.sim_time
+        try:
+            with self._path.open("a", encoding="utf-8") as file:
+                for item in sight.cast.items:
+                    start = f"{sight.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
+                    for link in range(len(item.links)):
+                        position, turn = sight.state.body_pose(item.root + link)
+                        file.write(
+                            f"{start},{link},{','.join(f'{v:.7g}' for v in position + turn)}\n"
+                        )
+        except OSError as error:
+            raise InputError(f"cannot write {self._path}: {error.strerror}") from None

@@ -1,0 +1,46 @@
+"""What a window and a browser tab have in common."""
+
+from typing import NamedTuple, Protocol
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.viewer.settings import Preset, Settings
+
+
+class Picture(NamedTuple):
+    """The scene of one frame. `perturb` only says which body is selected."""
+
+    model: mujoco.MjModel
+    data: mujoco.MjData
+    camera: mujoco.MjvCamera
+    options: mujoco.MjvOption
+    perturb: mujoco.MjvPerturb
+    extras: list[mujoco.MjvGeom]
+    settings: Settings
+
+
+class Screen(Protocol):
+    """`address` is a browser's. `preset` is the quality that suits it."""
+
+    address: str
+    preset: Preset
+    closed: bool
+
+    @property
+    def inset(self) -> float:
+        """The pixels at the bottom that show no scene."""
+
+    def begin(self) -> bool:
+        """Start an ImGui frame, unless nobody is there to see it."""
+
+    def present(self, picture: Picture, *, begun: bool) -> None: ...
+
+    def upload(self, texture: int, pixels: NDArray[np.uint8]) -> int:
+        """Fill a texture for ImGui with RGB rows. 0 makes a new one. Returns its number."""
+
+    def dropped(self) -> str:
+        """The path of a file that has been dropped on it, if any."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from roqsim.recording import open_recording
+from roqsim.shots import read_shots, render_args
+from roqsim.viewer.timeline import Timeline
+
+
+@pytest.fixture
+def viewer(blind, recording):
+    viewer = blind(render_size=(321, 240))
+    viewer.app.opener.replay(recording, at="0")
+    viewer.frame()
+    return viewer
+
+
+def rendered(run, shot, *more):
+    """The camera that `roqsim render` takes from a shot."""
+    code, out, err = run("render", *render_args(shot), *more)
+    assert code == 0, err
+    return json.loads(out)["camera"]
+
+
+def test_a_timeline_plays_at_its_speed_and_stops_or_loops():
+    timeline = Timeline([1.0, 1.5, 2.0, 4.0], speed=2)
+    timeline.advance(0.3)
+    assert timeline.time == 1.5
+    timeline.advance(9)
+    assert (timeline.index, timeline.playing) == (3, False)
+    timeline.toggle()
+    assert (timeline.index, timeline.playing) == (0, True)
+    timeline.loop = True
+    timeline.advance(9)
+    timeline.advance(0)
+    assert (timeline.index, timeline.playing) == (0, True)
+    timeline.seek_time(2.9)
+    assert (timeline.time, timeline.playing) == (2, False)
+
+
+def test_scrubbing_shows_the_recorded_state(viewer, recording):
+    with open_recording(recording) as truth:
+        for scrub, time in (
+            (lambda: viewer.set("Timeline", 25), 1.0),
+            (lambda: viewer.key("Comma", shift=True), 0.6),
+            (lambda: viewer.set("Time", 1.63), 1.64),
+            (lambda: viewer.press("Back"), 1.6),
+            (lambda: viewer.frame(held={"LeftArrow"}, seconds=0.2) or viewer.release(), 1.4),
+        ):
+            scrub()
+            assert viewer.app.sight.sim_time == approx(time)
+            assert (viewer.app.scenery.data.qpos == truth.at(time).data.qpos).all()
+    viewer.key("F8")
+    viewer.until(lambda: viewer.app.sight.sim_time == 2)
+    viewer.press("robot", "tab Joints", "tab Signals")
+    assert {"Delete selected", "Set pose", "Reset"}.isdisjoint(viewer.widgets.boxes)
+
+
+@pytest.mark.gl
+def test_render_reproduces_a_shot(viewer, run):
+    viewer.set("Timeline", 10)
+    viewer.app.camera.turn(25, 5)
+    viewer.key("F9")
+    viewer.press("tab Record", "Add + PNG")
+    viewer.until(lambda: viewer.shows("wrote"))
+    first, second = read_shots("shots.yaml")
+    assert (first["at"], first["png"], second["png"]) == (0.4, "run_shot.png", "run_shot-2.png")
+    assert Path("run_shot-2.png").stat().st_size > 1000
+    camera = rendered(run, first, "--check")
+    assert (camera["azimuth"], camera["elevation"], camera["distance"]) == (65, -35, 6)
+
+
+def test_a_clip_keeps_the_tracking_camera(viewer, run):
+    viewer.press("robot")
+    viewer.key("T")
+    viewer.set("Timeline", 30)
+    viewer.press("tab Record", "Start a clip")
+    viewer.set("Timeline", 5)
+    viewer.press("End the clip")
+    (clip,) = read_shots("shots.yaml")
+    assert (clip["from"], clip["to"], clip["size"]) == (0.2, 1.2, "320x240")
+    camera = rendered(run, clip, "--check")
+    assert camera["track"] == "robot"
+    assert camera["lookat"] == approx(viewer.app.camera.orbit.lookat, abs=1e-5)
+
+
+def test_a_camera_take_is_flown_again_and_a_second_pass_replaces_the_first(viewer, run):
+    app, timeline = viewer.app, viewer.app.source.timeline
+
+    def fly(frames, azimuth):
+        timeline.speed = 0
+        for frame in frames:
+            timeline.seek(frame)
+            timeline.playing = True
+            app.camera.orbit = app.camera.orbit._replace(azimuth=azimuth + frame)
+            viewer.frame()
+        viewer.key("Space")
+
+    viewer.key("F9", shift=True)
+    fly(range(21), 100)
+    fly((8, 12), 200)
+    viewer.key("F9", shift=True)
+    (clip,) = read_shots("shots.yaml")
+    assert (clip["from"], clip["to"]) == (0, 0.8)
+    still = {key: value for key, value in clip.items() if key not in ("from", "to", "video")}
+    for frame, azimuth in ((3, 103), (10, 210), (15, 115)):
+        camera = rendered(run, still | {"at": frame / 25, "png": "look.png"}, "--check")
+        assert camera["azimuth"] == approx(azimuth)
+
+
+def test_a_take_that_never_played_and_a_foreign_shots_file_add_nothing(viewer, write):
+    viewer.key("F9", shift=True)
+    viewer.key("F9", shift=True)
+    assert viewer.shows("never played")
+    path = write("shots.yaml", "shopping: [milk]\n")
+    viewer.key("F9")
+    assert viewer.shows("shots.yaml:1")
+    assert path.read_text() == "shopping: [milk]\n"
+
+
+@pytest.mark.parametrize("name", ["junk.npz", "junk.rrtcs"])
+def test_a_bad_file_leaves_what_is_open(viewer, write, name):
+    write(name, "junk")
+    viewer.press("tab Connection")
+    viewer.set("File", name)
+    viewer.press("Open")
+    assert viewer.shows(f"{name} is not")
+    viewer.press("Step")
+    assert viewer.app.sight.sim_time == 0.04
