@@ -142,6 +142,18 @@ def test_ros2_control_gives_the_start(load, write):
     assert positions(sim) == pytest.approx({"boom_joint": -0.7}, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("limits", "initial", "start"),
+    [('lower="-1.57" upper="1.57"', "1.5708", 1.57), ('lower="0.1" upper="inf"', "", 0.1)],
+)
+def test_a_start_beyond_a_limit_moves_to_that_limit(limits, initial, start):
+    value = f'<param name="initial_value">{initial}</param>'
+    state = f'<joint name="tip_joint"><state_interface name="position">{value}</state_interface></joint>'
+    tip = link("tip", box()) + joint("base", "tip", "revolute", more=f"<limit {limits}/>")
+    model = parse(robot(BASE, tip, f"<ros2_control>{state}</ros2_control>"))
+    assert model.home == {"tip_joint": start}
+
+
 def test_mimic_joints_track_their_leader_along_a_chain(load, write):
     second = boom("b", "a", limit() + '<mimic joint="a_joint" multiplier="-2" offset="0.1"/>')
     third = boom("c", "b", limit() + '<mimic joint="b_joint" multiplier="0.1"/>', kind="prismatic")

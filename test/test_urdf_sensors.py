@@ -156,3 +156,13 @@ def test_what_is_ignored_is_listed_in_one_warning(load, write, caplog):
     (warning,) = caplog.messages
     assert all(word in warning for word in ("libmagic.so", "gps sensor fix", "<kp>", "typo"))
     assert "mu1" not in warning
+
+
+def test_a_sensor_on_the_world_link_stays_in_the_room(load, write):
+    inner = tags(pose="2 0 1 0 0 0", lidar=tags(scan=FORWARD) + RANGE)
+    eye = gazebo(f'<sensor name="eye" type="gpu_lidar">{inner}</sensor>', "world")
+    links = link("world") + link("base", box())
+    sim = load(write("bot.urdf", robot(links, joint("world", "base"), eye)))
+    assert sim.read("scan").ranges == pytest.approx([WALL - 2], abs=0.01)
+    floating = parse(robot(links, joint("world", "base", "floating"), eye))
+    assert any("floats free" in note for _, note in floating.notes)

@@ -1,6 +1,6 @@
 """The rigid bodies that are left when fixed links are fused into the link above them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from roqsim.core.geometry import Pose, Vec3, rotate
@@ -43,11 +43,11 @@ class Body:
         return solid or [(pose, shape) for pose, link in placed for shape in link.visuals]
 
 
-def leave_world(description: Description) -> bool:
+def leave_world(description: Description, sensing: Collection[Link]) -> bool:
     """Take out a root link named `world`, and say whether the robot was fixed to it.
 
     The world is the simulator's frame to publish. Where it carries an offset, several links or
-    shapes, a link named `mount` takes its place.
+    shapes, or is one of the `sensing` links, a link named `mount` takes its place.
     """
     root = next(iter(description.links.values()))
     joints = [joint for joint in description.joints.values() if joint.parent == root.name]
@@ -55,7 +55,7 @@ def leave_world(description: Description) -> bool:
     floats = bool(only and only.kind == "floating")
     if root.name != "world" and not floats:
         return False
-    if only and (floats or (only.kind == "fixed" and only.pose == Pose())):
+    if only and (floats or (only.kind == "fixed" and only.pose == Pose() and root not in sensing)):
         del description.links[root.name], description.joints[only.name]
         return not floats
     root.name = unused("mount", set(description.links))

@@ -12,6 +12,9 @@ from roqsim.core.geometry import Pose, Vec3
 from roqsim.world.urdf.mesh_formats import Floats
 from roqsim.world.urdf.meshes import Look, Mesh
 
+# A limit this large, such as the 1e16 that SDF has, stands for none.
+UNLIMITED = 1e6
+
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere", "ellipsoid", "mesh"]
 
 

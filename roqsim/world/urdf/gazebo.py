@@ -87,7 +87,7 @@ class Gazebo:
 
     static: bool = False
     plugins: list[Tag] = field(default_factory=list)
-    sensors: list[tuple[str, Tag]] = field(default_factory=list)
+    sensors: list[tuple[Link, Tag]] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     topics: set[str] = field(default_factory=lambda: {"tf", "tf_static", "joint_states"})
 
@@ -125,7 +125,7 @@ def read_gazebo(description: Description) -> Gazebo:
                 if not _IMPLIED.search(tag.kind):
                     gazebo.plugins.append(tag)
             elif element.tag == "sensor" and link:
-                gazebo.sensors.append((link.name, tag))
+                gazebo.sensors.append((link, tag))
             elif element.tag == "static":
                 gazebo.static |= tag.value.lower() in ("true", "1")
             elif element.tag not in read:

@@ -34,7 +34,7 @@ def import_urdf(text: str, source: str, resolver: Resolver) -> Model:
 
 def _import(description: Description, origin: Origin) -> Model:
     gazebo = read_gazebo(description)
-    anchored = leave_world(description) or gazebo.static
+    anchored = leave_world(description, [link for link, _ in gazebo.sensors]) or gazebo.static
     bodies, joints = fuse(description), description.joints.values()
     repairs: dict[str, str] = {}
     inertials = {body: body_inertia(body, repairs) for body in bodies}

@@ -12,6 +12,7 @@ from roqsim.errors import InputError, suggest
 from roqsim.refusals import MissingAssetError, ModelError, UnsupportedAssetError
 from roqsim.world.resources import Resolver
 from roqsim.world.urdf.description import (
+    UNLIMITED,
     Description,
     Inertial,
     Joint,
@@ -27,8 +28,6 @@ MAX_LINKS = 2000
 MAX_MOVING_JOINTS = 200
 MAX_SHAPES = 10_000
 _JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed", "planar", "floating")
-# A limit this large, such as the 1e16 that SDF has, stands for none.
-_UNLIMITED = 1e6
 _THINNEST = 1e-5
 
 
@@ -133,7 +132,7 @@ def _joint(name: str, element: Element, links: dict[str, Element]) -> Joint:
         lower, upper = _bound(limit, "lower"), _bound(limit, "upper")
         if lower > upper:
             raise ModelError(f"its lower limit {lower:g} is above its upper limit {upper:g}")
-        if upper - lower < 2 * _UNLIMITED and (limit.get("lower") or limit.get("upper")):
+        if upper - lower < 2 * UNLIMITED and (limit.get("lower") or limit.get("upper")):
             joint.limits = lower, upper
     joint.effort = max(_bound(limit, "effort"), 0.0)
     joint.damping = max(_value(dynamics, "damping"), 0.0)
@@ -148,7 +147,7 @@ def _bound(limit: Element | None, name: str) -> float:
     """A limit, which may be infinite."""
     text = "" if limit is None else limit.get(name, "").strip().lower()
     value = float(text) if text in ("inf", "+inf", "-inf") else _value(limit, name)
-    return max(-_UNLIMITED, min(value, _UNLIMITED))
+    return max(-UNLIMITED, min(value, UNLIMITED))
 
 
 def _tree(links: list[str], joints: dict[str, Joint]) -> tuple[str, dict[str, Joint]]:

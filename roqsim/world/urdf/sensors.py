@@ -31,11 +31,19 @@ class Sensors:
         self._labels = {"diff_drive", "omni_drive", "arm_controller", "joint_states", "link_frames"}
 
     def entries(self) -> Iterator[Entry]:
-        for link, sensor in self._gazebo.sensors:
-            kind, plugin = sensor.element.get("type", ""), sensor.first("plugin")
+        for carrier, sensor in self._gazebo.sensors:
+            link, kind, plugin = (
+                carrier.name,
+                sensor.element.get("type", ""),
+                sensor.first("plugin"),
+            )
             sonar = plugin.text("output_type").endswith("Range") or "rosrange" in plugin.kind
             with naming(f"sensor {sensor.name!r}"):
-                if kind in _LIDARS and not sonar and "sonar" not in plugin.kind:
+                if link not in self._places:
+                    self._gazebo.ignored.append(
+                        f"sensor {sensor.name} (the robot floats free of it)"
+                    )
+                elif kind in _LIDARS and not sonar and "sonar" not in plugin.kind:
                     yield self._lidar(link, sensor, plugin)
                 elif kind == "imu":
                     yield self._imu(link, sensor, plugin)

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.description import Joint
+from roqsim.world.urdf.description import UNLIMITED, Joint
 from roqsim.world.urdf.wheels import Wheel
 
 # Of every servo: its natural frequency in rad/s, and its damping ratio.
@@ -18,17 +18,21 @@ _ARMATURES = 1e-3, 2.0
 
 
 def home(joints: Collection[Joint]) -> dict[str, float]:
-    """ros2_control's initial value, or zero, or the middle of limits that leave zero out."""
-    start = {}
-    for joint in joints:
-        lower, upper = joint.limits or (-np.inf, np.inf)
-        wanted = joint.initial or 0.0
-        if joint.kind not in ("fixed", "planar"):
-            start[joint.name] = wanted if lower <= wanted <= upper else (lower + upper) / 2
+    """The joints that do not start at zero."""
+    start = {joint.name: _start(joint) for joint in joints if joint.kind not in ("fixed", "planar")}
     for joint in joints:
         if mimic := joint.mimic:
             start[joint.name] = mimic.multiplier * start[mimic.leader] + mimic.offset
     return {name: position for name, position in start.items() if position}
+
+
+def _start(joint: Joint) -> float:
+    """The nearest to ros2_control's initial value or to zero, or midway between limits beside zero."""
+    lower, upper = joint.limits or (-np.inf, np.inf)
+    two_sided = max(-lower, upper) < UNLIMITED
+    if joint.initial is None and two_sided and not lower <= 0 <= upper:
+        return (lower + upper) / 2
+    return min(max(joint.initial or 0.0, lower), upper)
 
 
 def add_servos(
