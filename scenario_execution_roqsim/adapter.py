@@ -33,11 +33,23 @@ def switched_on(value: object) -> bool:
     return str(value).strip().lower() not in ("", "0", "false", "no", "off", "none")
 
 
+def _scenario_folder() -> Path | None:
+    folder = ScenarioExecutionConfig().scenario_file_directory
+    return Path(folder) if folder else None
+
+
+def near_scenario(reference: str) -> str:
+    """The file of that name in the scenario's folder, if there is one, or else `reference`."""
+    path = (_scenario_folder() or Path()) / reference
+    return str(path.absolute()) if is_file(path) else reference
+
+
 class MujocoSim(SimulationInterface):  # type: ignore[misc]
     """Every scenario gets a newly built world, so nothing leaks from one into the next.
 
-    The arguments are for a campaign. `world` and `changes` win over the scenario's parameters, and
-    `variables` stands in for the ROQSIM_ variables that this class reads.
+    The arguments are for a campaign. `world` and `changes` win over the scenario's parameters,
+    `variables` stands in for the ROQSIM_ variables that this class reads, and `folder` for the
+    working folder.
     """
 
     def __init__(
@@ -45,7 +57,9 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         world: str = "",
         changes: Sequence[Override] = (),
         variables: Mapping[str, str] = os.environ,
+        folder: Path = Path(),
     ) -> None:
+        self._folder = folder
         self._variables = variables
         self.failures: list[str] = []
         self._pinned_world = world
@@ -87,21 +101,19 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
 
     def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
         """Parameters win over the environment. A path starts at the scenario, or else here."""
-        beside = Path(ScenarioExecutionConfig().scenario_file_directory or ".")
-        if world and is_file(beside / world):
-            world = str(beside / world)
-        target = self._pinned_world or world or self._variables.get("ROQSIM_WORLD")
+        beside = _scenario_folder()
+        target = self._pinned_world or near_scenario(world) or self._variables.get("ROQSIM_WORLD")
         if not target:
             raise InputError("set ROQSIM_WORLD, or give the scenario a parameter `world`")
         changes = [
             *_changes(
                 self._variables.get("ROQSIM_WORLD_OVERRIDES"), "ROQSIM_WORLD_OVERRIDES", Path()
             ),
-            *_changes(world_overrides, "world_overrides", beside),
+            *_changes(world_overrides, "world_overrides", beside or Path()),
             *overrides.for_seed(seed),
             *self._pinned_changes,
         ]
-        return load_world(target, changes, Resolver())
+        return load_world(target, changes, Resolver(self._folder, (beside,) if beside else ()))
 
     def _steps_per_tick(self) -> int:
         text = self._variables.get("ROQSIM_STEPS_PER_TICK", "").strip() or "1"

@@ -8,14 +8,20 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
 import pytest
 
+from roqsim import WorldError
 from roqsim.cli.main import main
 from roqsim.recording import open_recording
+from scenario_execution_roqsim.campaign import inputs
+from scenario_execution_roqsim.campaign.local import WarmParent
+from scenario_execution_roqsim.campaign.plan import read_campaign
+from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
 
 EXAMPLE = Path(__file__).parents[1] / "examples/slippery_floor"
 SMALL = """
@@ -134,16 +140,16 @@ def test_a_run_is_reproduced_bit_for_bit(small, capsys):
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(small, tmp_path):
     import distributed
 
-    inputs, out = tmp_path / "inputs", tmp_path / "out"
-    shutil.copytree(small[0].parent, inputs, ignore=shutil.ignore_patterns("one"))
+    copy, out = tmp_path / "inputs", tmp_path / "out"
+    shutil.copytree(small[0].parent, copy, ignore=shutil.ignore_patterns("one"))
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
         distributed.LocalCluster(0, scheduler_kwargs={"dashboard": False}, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
-        process = started(inputs / "small.yaml", out, "--scheduler", cluster.scheduler_address)
+        process = started(copy / "small.yaml", out, "--scheduler", cluster.scheduler_address)
         until(lambda: cluster.scheduler.tasks)
-        shutil.rmtree(inputs)  # The workers have only what Dask brings them.
+        shutil.rmtree(copy)  # The workers have only what Dask brings them.
         cluster.scale(2)
         client.wait_for_workers(2)
         pids = client.run(os.getpid)
@@ -226,6 +232,11 @@ def test_results_of_other_inputs_are_never_mixed_in(small, tmp_path, capsys):
         ),
         ("0.45]", "fast]", "speed"),
         ("[3, 4]", "[3, 3]", "none twice"),
+        (
+            "overrides: {",
+            "overrides: {sim.seed: [1, 2], ",
+            "sim.seed: has no effect beside `seeds`",
+        ),
         ("[3, 4]", "999999999999", "limit"),
         ("world.yaml", "[world.yaml, wrld.yaml]", "wrld.yaml"),
         ("0.01}", "[0.01, -1]}", "small.yaml:5: robot.diff_drive.odom_noise: must be greater"),
@@ -238,3 +249,80 @@ def test_a_bad_campaign_is_refused_before_the_first_run(small, tmp_path, capsys,
     assert campaign(tmp_path / "small.yaml", tmp_path / "out") == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_what_a_run_starts_ends_with_it(write, tmp_path):
+    write(
+        "stay.sh", "trap 'touch told; exit' TERM; echo $$ > pid; sleep 600 & echo $! >> pid; wait"
+    )
+    write("wait.sh", 'until [ "$(wc -l < pid)" = 2 ]; do sleep 0.02; done; sleep $1')
+    write(
+        "s.osc",
+        f"""
+        import osc.helpers
+        scenario trial:
+            command: string = ''
+            do serial:
+                run_process('sh {tmp_path}/stay.sh', wait_for_shutdown: false)
+                run_process(command)
+        """,
+    )
+    write("kill.sh", f"sh {tmp_path}/wait.sh 0; kill -KILL $(cat runner)")
+    write(
+        "note.py",
+        """
+        import os
+        from roqsim.plugin import Component
+
+        class Note(Component):
+            control_rate_hz = 0.001
+
+            def control(self, state, dt):
+                open("runner", "w").write(str(os.getpid()))
+        """,
+    )
+    write("world.yaml", "components: [{note.py:Note: {}, name: note}]")
+    commands = f"[sh {tmp_path}/wait.sh 0, sh {tmp_path}/kill.sh]"
+    text = f"scenario: s.osc\nworld: world.yaml\nrecord: false\nparameters: {{command: {commands}}}"
+    out = tmp_path / "out"
+    campaign(write("c.yaml", text), out, "--jobs", 1)
+    pids = [int(pid) for path in out.glob("runs/*/pid") for pid in path.read_text().split()]
+    left = [process for process in psutil.process_iter() if process.pid in pids]
+    for process in left:
+        process.kill()
+    assert (len(pids), left) == (4, [])
+    assert [row["status"] for row in rows(out)] == ["passed", "killed"]
+    assert (out / "runs/0000/told").exists(), "a run that ends by itself gives notice"
+
+
+def test_imports_are_read_once_and_count_as_inputs(write):
+    write("lib/a.osc", 'import "b.osc"\n')
+    write("lib/b.osc", 'import "a.osc"\nimport osc.types\n')
+    write("s.osc", 'import "lib/a.osc"\nscenario trial:\n    do wait elapsed(1s)\n')
+    found = inputs.check(read_campaign(write("c.yaml", "scenario: s.osc\nworld: box")))
+    assert sorted(found.files) == ["c.yaml", "lib/a.osc", "lib/b.osc", "s.osc"]
+
+
+def test_a_world_is_sought_at_the_campaign_and_not_in_the_working_folder(
+    write, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    write("room.yaml", "components: []")
+    write("sub/s.osc", "import osc.types\nscenario trial:\n    do wait elapsed(1s)\n")
+    with pytest.raises(WorldError, match=r"sub/room\.yaml' does not exist"):
+        inputs.check(read_campaign(write("sub/c.yaml", "scenario: s.osc\nworld: room.yaml")))
+
+
+def test_a_worker_that_lacks_a_file_says_which(write, tmp_path):
+    with closing(WarmParent(write("c.yaml", "scenario: absent.osc"))) as parent:
+        parent.run("0", tmp_path / "0")
+    outcome = load_outcome(tmp_path / "0")
+    assert outcome.status == "error"
+    assert "absent.osc" in outcome.message
+
+
+def test_a_damaged_result_counts_as_none(tmp_path):
+    save_outcome(tmp_path, Outcome("passed"))
+    path = tmp_path / "result.json"
+    path.write_text(path.read_text().replace("status", "verdict"))
+    assert load_outcome(tmp_path) is None

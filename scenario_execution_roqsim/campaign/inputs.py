@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import os
-import re
 import sys
 from contextlib import closing
 from dataclasses import dataclass
@@ -64,21 +63,8 @@ def check(campaign: Campaign) -> Inputs:
         for path in read
         if path.is_relative_to(campaign.folder) or not any(map(path.is_relative_to, installed))
     }
-    own |= {campaign.path, *_with_imports(campaign.folder / campaign.config.scenario)}
+    own |= {campaign.path, *trials.scenario_files}
     paths = {Path(os.path.abspath(path)) for path in own if is_file(path)}
     root = os.path.commonpath([path.parent for path in paths])
     files = {str(path.relative_to(root)): path.read_bytes() for path in paths}
     return Inputs(str(campaign.path.relative_to(root)), files)
-
-
-def _with_imports(scenario: Path) -> set[Path]:
-    found, pending = set(), [scenario]
-    while pending:
-        path = Path(os.path.abspath(pending.pop()))
-        if path not in found and is_file(path):
-            found.add(path)
-            names = re.findall(
-                r"""^import\s+["'](.+?)["']""", path.read_text(errors="replace"), re.MULTILINE
-            )
-            pending += (path.parent / name for name in names)
-    return found

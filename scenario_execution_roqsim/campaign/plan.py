@@ -12,7 +12,7 @@ from pydantic import Field
 from roqsim.core.config import Config, Positive, key
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.world.nodes import Table
-from roqsim.world.resources import Resolver, is_file
+from roqsim.world.resources import Resolver
 from roqsim.world.settings import MAX_SEED
 from roqsim.world.validation import describe, validate
 from roqsim.world.yaml_reader import read_yaml
@@ -20,6 +20,12 @@ from roqsim.world.yaml_reader import read_yaml
 MAX_RUNS = 1_000_000
 
 _Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+# Factors, by kind and name, and the key that would overrule each.
+_OVERRULED = {
+    ("parameter", "world"): "world",
+    ("parameter", "seed"): "seeds",
+    ("override", "sim.seed"): "seeds",
+}
 
 
 class CampaignFile(Config):
@@ -111,9 +117,13 @@ def read_campaign(path: Path) -> Campaign:
     except InputError as error:
         problems.append(Problem("inputs", node.at("scenario"), f"scenario: {error}"))
     campaign = Campaign(Path(os.path.abspath(path)), config, tuple(_factors(config, node)))
+    stated = {name for name in ("world", "seeds") if getattr(config, name)}
     for factor in campaign.factors:
         if not factor.levels or len(set(map(repr, factor.levels))) < len(factor.levels):
             message = f"{factor.name}: needs at least one level, and none twice"
+            problems.append(Problem("config", factor.origin, message))
+        if (winner := _OVERRULED.get((factor.kind, factor.name))) and winner in stated:
+            message = f"{factor.name}: has no effect beside `{winner}`; give only one of them"
             problems.append(Problem("config", factor.origin, message))
     if campaign.size > MAX_RUNS:
         problems.append(Problem("config", origin, f"makes more than the limit of {MAX_RUNS} runs"))
@@ -136,9 +146,3 @@ def _factors(config: CampaignFile, node: Table) -> Iterator[Factor]:
 
 def _levels(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
-
-
-def world_target(campaign: Campaign, run: Run) -> str:
-    """The run's world, with a path made absolute; "" leaves it to the scenario."""
-    target: str = campaign.chosen(run, "world").get("world", "")
-    return str(campaign.folder / target) if is_file(campaign.folder / target) else target

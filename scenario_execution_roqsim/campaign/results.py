@@ -52,8 +52,9 @@ def save_outcome(folder: Path, outcome: Outcome) -> None:
 
 
 def load_outcome(folder: Path) -> Outcome | None:
-    document = _read(folder / RESULT_FILE)
-    return Outcome(*(document[field.name] for field in fields(Outcome))) if document else None
+    """None if the run has no result, or a damaged one."""
+    document, names = _read(folder / RESULT_FILE) or {}, [field.name for field in fields(Outcome)]
+    return Outcome(*(document[name] for name in names)) if document.keys() >= {*names} else None
 
 
 def stored_inputs(out: Path) -> dict[str, str] | None:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ from scenario_execution.scenario_execution_base import ScenarioExecution, Scenar
 from roqsim.errors import Origin, Problem, WorldError, suggest
 from roqsim.world import overrides
 from roqsim.world.loader import World
+from roqsim.world.urdf.cache import stamp
 from scenario_execution_roqsim.adapter import MujocoSim
-from scenario_execution_roqsim.campaign.plan import Campaign, Run, world_target
+from scenario_execution_roqsim.campaign.plan import Campaign, Run
 from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.tracks import Tracks
 
@@ -32,22 +34,29 @@ class _Quiet:
 class _Parser(OpenScenario2Parser):  # type: ignore[misc]
     """Parses each file once a process. That takes longer than most runs."""
 
+    @property
+    def own_files(self) -> set[Path]:
+        """The scenario and its imports, less the libraries, which packages keep in `lib_osc`."""
+        scenario, *imports = map(Path, self.parsed_files)
+        return {scenario, *(path for path in imports if "lib_osc" not in path.parts)}
+
     def parse_file(self, file: str, log_model: bool = False, error_prefix: str = "") -> Any:
-        return _syntax_tree(
-            file, error_prefix, os.stat(file).st_mtime_ns if os.path.isfile(file) else 0
-        )
+        if (path := os.path.abspath(file)) in self.parsed_files:
+            return None  # As in the base class: a file is imported once.
+        self.parsed_files.append(path)
+        return _syntax_tree(path, error_prefix, stamp(path))
 
 
 @functools.cache
-def _syntax_tree(file: str, error_prefix: str, _modified: int) -> Any:
+def _syntax_tree(file: str, error_prefix: str, _stamp: str) -> Any:
     return OpenScenario2Parser(_Quiet()).parse_file(file, False, error_prefix)
 
 
-def _scenarios(campaign: Campaign, parameter_file: str | None, logger: Any) -> dict[str, Any]:
+def _scenarios(campaign: Campaign, parameter_file: str | None, parser: _Parser) -> dict[str, Any]:
     path = campaign.folder / campaign.config.scenario
     ScenarioExecutionConfig().scenario_file_directory = str(path.parent)
     try:
-        parsed = _Parser(logger).process_file(str(path), False, False, parameter_file)
+        parsed = parser.process_file(str(path), False, False, parameter_file)
     except Exception as error:  # The parser raises several unrelated types.
         where = campaign.path if parameter_file else path
         raise WorldError(
@@ -56,9 +65,9 @@ def _scenarios(campaign: Campaign, parameter_file: str | None, logger: Any) -> d
     return {entry[0].name: entry for entry in parsed}
 
 
-def _declared(campaign: Campaign) -> tuple[str, dict[str, Any]]:
+def _declared(campaign: Campaign, parser: _Parser) -> tuple[str, dict[str, Any]]:
     """The scenario's name and its parameters' defaults."""
-    scenarios = _scenarios(campaign, None, _Quiet())
+    scenarios = _scenarios(campaign, None, parser)
     name = campaign.config.scenario_name or (next(iter(scenarios)) if len(scenarios) == 1 else "")
     if name not in scenarios:
         message = f"scenario_name must name one of the file's scenarios{suggest(name, scenarios)}"
@@ -70,8 +79,10 @@ class Trials:
     """Prepares a campaign once; then each run is quick to start, in this process or a fork of it."""
 
     def __init__(self, campaign: Campaign) -> None:
-        self._campaign = campaign
-        self._name, self._defaults = _declared(campaign)
+        self.campaign = campaign
+        parser = _Parser(_Quiet())
+        self._name, self._defaults = _declared(campaign, parser)
+        self.scenario_files = parser.own_files
         unknown = [
             Problem(
                 "config",
@@ -91,7 +102,7 @@ class Trials:
         }
 
     def _prepare(self, run: Run, parameter_file: Path, logger: Any) -> tuple[Any, "_Tracked"]:
-        campaign = self._campaign
+        campaign = self.campaign
         seed = campaign.chosen(run, "seed")
         parameters = campaign.chosen(run, "parameter") | (seed if "seed" in self._defaults else {})
         parameter_file.write_text(yaml.safe_dump({self._name: parameters}))
@@ -102,11 +113,12 @@ class Trials:
             for change in overrides.from_mapping({factor.name: level}, factor.origin)
         ]
         adapter = _Tracked(
-            world_target(campaign, run),
+            campaign.chosen(run, "world").get("world", ""),
             changes + overrides.for_seed(seed.get("seed")),
             self._variables,
+            campaign.folder,
         )
-        scenario = _scenarios(campaign, str(parameter_file), logger)[self._name]
+        scenario = _scenarios(campaign, str(parameter_file), _Parser(logger))[self._name]
         adapter.fit_tick(adapter.load(**_world_arguments(scenario[1])))
         return scenario, adapter
 
@@ -118,9 +130,9 @@ class Trials:
 
     def run(self, run: Run, folder: Path) -> Outcome:
         """Changes the environment and scenario-execution's globals: give it a process of its own."""
-        config = self._campaign.config
+        config = self.campaign.config
         os.environ["ROQSIM_RECORD"] = "run.npz" if config.record else ""
-        scenario_file = str(self._campaign.folder / config.scenario)
+        scenario_file = str(self.campaign.folder / config.scenario)
         runner = ScenarioExecution(
             False, False, False, scenario_file, str(folder), register_signal=False
         )
@@ -128,8 +140,9 @@ class Trials:
         runner.scenarios_list, runner.simulation = [scenario], adapter
         runner.run()
         passed = runner.process_results()
-        if adapter.tracks is None:
+        if adapter.tracks is None or not runner.behaviour_tree.count:
             return Outcome("error", runner.results[0].failure_output.strip())
+        runner.behaviour_tree.shutdown()  # The runner leaves the scenario's processes running.
         (folder / "tracks.json").write_text(json.dumps(adapter.tracks.drawing()))
         message = "" if passed else "; ".join(adapter.failures) or _failed_step(runner.results[0])
         return Outcome("passed" if passed else "failed", message, adapter.seconds, adapter.digest)
@@ -159,6 +172,11 @@ class _Tracked(MujocoSim):
     tracks: Tracks | None = None
     seconds = 0.0
     digest = ""
+
+    def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
+        """A domain that the world names would put every run in the same one."""
+        loaded = super().load(world, world_overrides, seed)
+        return replace(loaded, bridge=loaded.bridge.model_copy(update={"domain_id": None}))
 
     def reset(
         self,

@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import fcntl
 import gc
+import glob
 import json
 import os
 import select
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
@@ -27,6 +29,7 @@ from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, sav
 from scenario_execution_roqsim.campaign.trial import Trials
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
+_ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 # Higher domains use ports that Linux also hands out at random.
 _DOMAINS = range(101, 0, -1)
 
@@ -34,36 +37,40 @@ _DOMAINS = range(101, 0, -1)
 def serve(campaign_file: str) -> int:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Nothing else may write where the replies go.
-    campaign = read_campaign(Path(campaign_file))
-    trials = Trials(campaign)
-    trials.world(next(campaign.samples()))  # Imports whatever the runs will need.
-    gc.freeze()  # Or every fork would copy the pages that the collector walks.
+    ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1)
+    attempt = _warm_up(Path(campaign_file))
     for line in sys.stdin:
         name, folder = json.loads(line)
-        run = campaign.run(name)
-        outcome = _supervise(
-            trials, run, Path(folder), campaign.config.time_limit, campaign.config.ros
-        )
-        if outcome is None:
+        if (outcome := attempt(name, Path(folder))) is None:
             break
         save_outcome(Path(folder), outcome)
         print(RESULT_FILE, file=replies, flush=True)
     return 0
 
 
-def _supervise(trials: Trials, run: Run, folder: Path, limit: float, ros: bool) -> Outcome | None:
+def _warm_up(campaign_file: Path) -> Callable[[str, Path], Outcome | None]:
+    """What does a run. If the campaign does not load here, as on a worker, each run says why."""
+    try:
+        trials = Trials(read_campaign(campaign_file))
+    except RoqsimError as error:
+        refusal = Outcome("error", str(error))
+        return lambda *_: refusal
+    with contextlib.suppress(RoqsimError):  # The runs that have this world will meet it again.
+        trials.world(next(trials.campaign.samples()))  # Imports whatever the runs will need.
+    gc.freeze()  # Or every fork would copy the pages that the collector walks.
+    return lambda name, folder: _supervise(trials, trials.campaign.run(name), folder)
+
+
+def _supervise(trials: Trials, run: Run, folder: Path) -> Outcome | None:
     """None if the campaign was interrupted."""
-    start = time.monotonic()
+    start, limit = time.monotonic(), trials.campaign.config.time_limit
     with tempfile.TemporaryFile("w+") as report:
         if (child := os.fork()) == 0:
-            _child(trials, run, folder, ros, report.fileno())
+            _child(trials, run, folder, report.fileno())
         ended = os.pidfd_open(child)
         ready, _, _ = select.select([ended, sys.stdin], [], [], min(limit, 1e8))
         os.close(ended)
-        for kill in (os.killpg, os.kill):  # With whatever it started, even if it ended by itself.
-            with contextlib.suppress(ProcessLookupError):
-                kill(child, signal.SIGKILL)
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        code = _end(child)
         report.seek(0)
         if text := report.read():
             outcome = Outcome(*json.loads(text))
@@ -79,7 +86,32 @@ def _supervise(trials: Trials, run: Run, folder: Path, limit: float, ros: bool) 
     return replace(outcome, wall_seconds=round(time.monotonic() - start, 3))
 
 
-def _child(trials: Trials, run: Run, folder: Path, ros: bool, report: int) -> NoReturn:
+def _end(child: int) -> int:
+    """Kill a run and all that it started, and return its exit code.
+
+    scenario-execution gives each process a session of its own, so the run's group does not hold
+    them. They become this process's children when their parents die.
+    """
+    os.kill(child, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(child, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    while orphans := _children():
+        for orphan in orphans:
+            os.kill(orphan, signal.SIGKILL)
+            os.waitpid(orphan, 0)
+    return code
+
+
+def _children() -> list[int]:
+    children: list[int] = []
+    for path in glob.glob("/proc/self/task/*/children"):
+        with contextlib.suppress(OSError):  # The thread has ended.
+            children += map(int, Path(path).read_text().split())
+    return children
+
+
+def _child(trials: Trials, run: Run, folder: Path, report: int) -> NoReturn:
     try:
         os.setsid()
         ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
@@ -90,7 +122,7 @@ def _child(trials: Trials, run: Run, folder: Path, ros: bool, report: int) -> No
         os.dup2(log, 1)
         os.dup2(log, 2)
         try:
-            if ros:
+            if trials.campaign.config.ros:
                 _claim_domain()
             outcome = trials.run(run, folder)
         except RoqsimError as error:
