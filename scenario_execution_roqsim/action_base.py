@@ -86,6 +86,7 @@ class Action(BaseAction):  # type: ignore[misc]
         self, names: Sequence[str], condition: Callable[[list[Pose]], bool], dwell: float
     ) -> Request[None]:
         """Until `condition` has held for `dwell` simulated seconds without a break."""
+        refuse_negative(dwell=dwell)
         since = None
         while True:
             time, poses = yield from self.poses(names)
@@ -100,6 +101,12 @@ class Action(BaseAction):  # type: ignore[misc]
 
 def _listed(names: Sequence[str], most: int = 50) -> str:
     return ", ".join(sorted(names)[:most]) + (", ..." if len(names) > most else "") or "none"
+
+
+def refuse_negative(**arguments: float) -> None:
+    for name, value in arguments.items():
+        if value < 0:
+            raise InputError(f"`{name}` cannot be negative, and is {value:g}")
 
 
 def unknown_instance(name: str, known: Sequence[str]) -> InputError:

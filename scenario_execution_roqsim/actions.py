@@ -13,6 +13,7 @@ from scenario_execution_roqsim.action_base import (
     FailedError,
     member,
     pose_from,
+    refuse_negative,
     unknown_instance,
 )
 from scenario_execution_roqsim.link import Request
@@ -37,6 +38,7 @@ class EntityMoved(_Displaced):
 
         def reached(start: Pose, now: Pose) -> bool:
             if along in ("distance", "planar"):
+                refuse_negative(threshold=threshold)
                 axes = 3 if along == "distance" else 2
                 return math.dist(start.position[:axes], now.position[:axes]) >= threshold
             axis = "xyz".index(along)
@@ -66,6 +68,7 @@ class EntityNear(Action):
         place = pose_from(pose)
 
         def near(poses: list[Pose]) -> bool:
+            refuse_negative(distance=distance)
             target = poses[1] if other else place
             return math.dist(poses[0].position[:2], target.position[:2]) <= distance
 
@@ -77,28 +80,23 @@ class EntityTeleport(Action):
         self.start(self._teleport(entity, pose_from(pose)))
 
     def _teleport(self, entity: str, pose: Pose) -> Request[None]:
+        """The simulation stands a free body on the floor however it is turned, but no static one."""
         x, y, z = pose.position
-        if z == 0 and (bounds := (yield from self.link.bounds(entity))):
+        upright = not any(pose.orientation[1:3])
+        if z == 0 and upright and (bounds := (yield from self.link.bounds(entity))):
             pose = pose._replace(position=(x, y, -bounds.low[2]))
         yield from self.link.teleport(entity, pose)
 
 
 class EntitySpawn(Action):
     def execute(self, entity: str, model: str, entity_namespace: str, pose: Any = None) -> None:
-        self.start(
-            self._spawn(commands.Spawn(model, entity, pose_from(pose), namespace=entity_namespace))
-        )
-
-    def _spawn(self, request: commands.Spawn) -> Request[None]:
-        yield from self.link.spawn(request)
+        request = commands.Spawn(model, entity, pose_from(pose), namespace=entity_namespace)
+        self.start(self.link.spawn(request))
 
 
 class EntityDelete(Action):
     def execute(self, entity: str) -> None:
-        self.start(self._delete(entity))
-
-    def _delete(self, entity: str) -> Request[None]:
-        yield from self.link.delete(entity)
+        self.start(self.link.delete(entity))
 
 
 class EntityDrive(Action):
@@ -110,6 +108,7 @@ class EntityDrive(Action):
         )
 
     def _drive(self, entity: str, twist: Twist, duration: float) -> Request[None]:
+        refuse_negative(duration=duration)
         endpoint = yield from self.endpoint(entity, "cmd_vel", "drive")
         yield from self.link.connect(endpoint)
         now, _ = yield from self.link.locate(entity)
@@ -131,8 +130,7 @@ class FailOnCollision(Action):
     def _watch(self, entity: str) -> Request[None]:
         lacking = "contact_monitor; add `- contact_monitor: {}` to its components in the world"
         endpoint = yield from self.endpoint(entity, "collision_with", lacking)
-        while not (obstacle := (yield from self.link.read_text(endpoint))):
-            yield
+        obstacle = yield from self.link.await_text(endpoint)
         raise FailedError(f"{entity} hit {obstacle}")
 
 

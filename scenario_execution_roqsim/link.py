@@ -1,6 +1,7 @@
 """What the actions ask of a simulation, and the way to one that runs in this process."""
 
 from collections.abc import Generator
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from roqsim.core import commands
@@ -9,7 +10,7 @@ from roqsim.core.geometry import Pose, Twist
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError
 from roqsim.messages import Answer
-from scenario_execution_roqsim.adapter import MujocoSim
+from scenario_execution_roqsim.adapter import MujocoSim, near_scenario
 
 Value = TypeVar("Value")
 # A request yields for as long as it has to wait, once a tick, and then returns its answer.
@@ -41,7 +42,8 @@ class Link(Protocol):
 
     def drive(self, endpoint: str, twist: Twist) -> None: ...
 
-    def read_text(self, endpoint: str) -> Request[str]: ...
+    def await_text(self, endpoint: str) -> Request[str]:
+        """The first text that is not empty, even if it comes and goes between two ticks."""
 
 
 def _at_once(value: Value) -> Request[Value]:
@@ -58,7 +60,9 @@ class LocalLink:
         return self._adapter.session.simulation.scene
 
     def _execute(self, command: commands.Command[Value]) -> Request[Value]:
-        return _at_once(self._adapter.session.execute(command))
+        """It runs when the request is first advanced, where its errors are looked for."""
+        yield from ()
+        return self._adapter.session.execute(command)
 
     def entities(self) -> Request[list[str]]:
         return _at_once(list(self._scene.entities))
@@ -77,7 +81,7 @@ class LocalLink:
         return self._execute(commands.SetEntityState(name, pose, Twist()))
 
     def spawn(self, request: commands.Spawn) -> Request[None]:
-        yield from self._execute(request)
+        yield from self._execute(replace(request, model=near_scenario(request.model)))
 
     def delete(self, name: str) -> Request[None]:
         return self._execute(commands.Delete(name))
@@ -91,8 +95,18 @@ class LocalLink:
     def drive(self, endpoint: str, twist: Twist) -> None:
         self._adapter.session.execute(commands.Write(endpoint, twist))
 
-    def read_text(self, endpoint: str) -> Request[str]:
-        return _at_once(self._adapter.session.simulation.read(self._scene.port(endpoint)))
+    def await_text(self, endpoint: str) -> Request[str]:
+        simulation, heard = self._adapter.session.simulation, list[str]()
+        cancel = simulation.subscribe(self._scene.port(endpoint), heard.append)
+        try:
+            while True:
+                heard.append(simulation.read(self._scene.port(endpoint)))
+                if text := next(filter(None, heard), ""):
+                    return text
+                heard.clear()
+                yield
+        finally:
+            cancel()
 
 
 def choose(handed: dict[str, Any]) -> Link:

@@ -4,6 +4,7 @@ import json
 import time
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from geometry_msgs.msg import Twist as RosTwist
@@ -50,7 +51,7 @@ class RosLink:
         self._clients: dict[str, Any] = {}
         self._topics: dict[str, str] = {}
         self._publishers: dict[str, Any] = {}
-        self._texts: dict[str, list[str]] = {}
+        self._texts: dict[str, Any] = {}  # By topic, the last message that was not empty.
 
     def _call(self, kind: Any, name: str, request: Any) -> Request[Any]:
         if name not in self._clients:
@@ -78,8 +79,9 @@ class RosLink:
 
     def endpoints(self) -> Request[list[str]]:
         response = yield from self._call(Trigger, ENDPOINTS_SERVICE, Trigger.Request())
-        self._topics = json.loads(response.message)
-        return list(self._topics)
+        topics = json.loads(response.message)
+        self._topics |= topics  # An action may still hold the endpoint of a deleted entity.
+        return list(topics)
 
     def locate(self, name: str) -> Request[tuple[float, Pose]]:
         request = srv.GetEntityState.Request(entity=name)
@@ -117,34 +119,33 @@ class RosLink:
     def connect(self, endpoint: str) -> Request[None]:
         """Publishes the type that the robot takes now, so as not to fight a stack for the topic."""
         topic, node = self._topics[endpoint], self._node
-        if endpoint not in self._publishers:
+        if topic not in self._publishers:
             yield from _wait(
                 lambda: node.count_subscribers(topic), f"nothing subscribed to {topic}"
             )
             stamped = node.get_subscriptions_info_by_topic(topic)[0].topic_type.endswith("Stamped")
-            self._publishers[endpoint] = node.create_publisher(
+            self._publishers[topic] = node.create_publisher(
                 TwistStamped if stamped else RosTwist, topic, 1
             )
-        yield from _wait(
-            self._publishers[endpoint].get_subscription_count, f"{topic} did not connect"
-        )
+        yield from _wait(self._publishers[topic].get_subscription_count, f"{topic} did not connect")
 
     def drive(self, endpoint: str, twist: Twist) -> None:
-        publisher = self._publishers[endpoint]
+        publisher = self._publishers[self._topics[endpoint]]
         plain = RosTwist(linear=to_ros.vector(twist.linear), angular=to_ros.vector(twist.angular))
         publisher.publish(
             TwistStamped(twist=plain) if publisher.msg_type is TwistStamped else plain
         )
 
-    def read_text(self, endpoint: str) -> Request[str]:
-        """The first text that is not empty since the last read, or else "" once any arrives."""
+    def await_text(self, endpoint: str) -> Request[str]:
         topic = self._topics[endpoint]
         if topic not in self._texts:
-            heard: list[str] = []
-            self._texts[topic] = heard
-            self._node.create_subscription(String, topic, lambda m: heard.append(m.data), 100)
-        texts = self._texts[topic]
-        texts.clear()
-        while not texts:  # With no deadline: the simulation may be paused.
+            self._texts[topic] = None
+            self._node.create_subscription(String, topic, partial(self._hear, topic), 100)
+        earlier = self._texts[topic]
+        while (message := self._texts[topic]) is earlier:  # No deadline: it may be paused.
             yield
-        return next(filter(None, texts), "")
+        return str(message.data)
+
+    def _hear(self, topic: str, message: Any) -> None:
+        if message.data:
+            self._texts[topic] = message

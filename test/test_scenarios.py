@@ -141,3 +141,47 @@ def test_a_tick_is_one_step_unless_told_otherwise(monkeypatch):
     with pytest.raises(Exception, match="does not divide"):
         adapter.reset(world_overrides={"sim": {"timestep": 0.003}})
     adapter.shutdown()
+
+
+BRICK = """
+<mujoco><worldbody><body name="brick"><freejoint/>
+  <geom type="box" size="0.1 0.4 0.05"/>
+</body></worldbody></mujoco>
+"""
+
+
+def test_brief_knocks_own_models_tilted_teleports_and_senseless_numbers(tmp_path, write):
+    write("scenario/brick.xml", BRICK)
+    entries = (
+        robot(contact_monitor={"latch": False}),
+        prop("ball", "ball", (0.1, 0, 0.6)),
+    )
+    scenario = write(
+        "scenario/s.osc",
+        IMPORTS
+        + """
+scenario tilted:
+    do serial:
+        entity_spawn('brick', 'brick.xml', pose_3d(position: position_3d(x: 2m)))
+        entity_teleport('brick', pose_3d(position_3d(x: 3m), orientation_3d(roll: 90deg)))
+        wait elapsed(1s)
+scenario knock:
+    do one_of:
+        fail_on_collision('robot')
+        wait elapsed(5s)
+scenario backwards:
+    do entity_moved(['robot'], -1.0)
+scenario timeless:
+    timeout(5s)
+    do entity_drive('robot', duration: -1.0)
+""",
+    )
+    target, out = write("worlds/world.yaml", world(*entries)), tmp_path / "out"
+    _, verdicts, _ = execute(scenario, out, WORLD=target, STEPS_PER_TICK=1000, RECORD="r.npz")
+    assert verdicts["tilted"] is None
+    with open_recording(out / "r.npz") as recording:
+        brick = recording.at(2.04).data.body("brick/brick")  # Just after the first tick.
+        assert brick.xpos == approx([3, 0, 0.4], abs=0.001)
+    assert "robot hit ball" in (verdicts["knock"] or "")
+    assert "`threshold` cannot be negative" in (verdicts["backwards"] or "")
+    assert "`duration` cannot be negative" in verdicts["timeless"]

@@ -8,7 +8,7 @@ components:
   - spawn_model: {model: box, pose: {position: {x: 0, y: 3}}}
     name: crate
   - model_override:
-      overrides: [{field: geom_friction, select: [floor, left_wheel, right_wheel], to: 0}]
+      overrides: [{field: geom_friction, select: [floor, left_wheel, right_wheel], to: 0.01}]
     name: ice
   - model_override:
       overrides: [{field: geom_friction, select: [left_wheel], to: 0.1}]
