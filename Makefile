@@ -1,5 +1,6 @@
 PYTHON ?= python3
 WORLD ?= worlds/turtlebot_ros2.yaml
+JOBS ?= 2
 BIN := .venv/bin
 
 # A sourced ROS is used as it is. Without one, rclpy comes from wheels.
@@ -36,7 +37,8 @@ run: setup
 # A sourced ROS brings pytest plugins of its own, which need not fit this pytest.
 test: setup
 	$(BIN)/python -m compileall -q roqsim roqsim_ros_bridge scenario_execution_roqsim
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout $(ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout -p xdist.plugin \
+		--numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 .venv/lint-ready: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[lint]"
@@ -52,7 +54,7 @@ bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak:
-	ROQSIM_SOAK_SECONDS=86400 $(MAKE) test ARGS="test/ros/test_soak.py -s"
+	ROQSIM_SOAK_SECONDS=86400 $(MAKE) test JOBS=0 ARGS="test/ros/test_soak.py -s"
 
 docs: setup
 	$(BIN)/python -m roqsim.world.reference > docs/world-reference.md

@@ -10,10 +10,12 @@ from roqsim.cli.main import main
 from roqsim_ros_bridge.interfaces import missing_packages
 from roqsim_ros_bridge.interfaces.install import locate
 
+from support import domains
 from support.recordings import record_drive
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 70)
+DOMAIN, _claim = domains.claim()
+os.environ["ROS_DOMAIN_ID"] = str(DOMAIN)
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.pop("ROS_STATIC_PEERS", None)
 for variable in ("ROQSIM_RECORD", "ROQSIM_SIM_POSES", "RUN_OUTPUT_DIR", "OUTPUT_DIR"):

@@ -163,3 +163,10 @@ def test_it_finds_the_run_as_the_recorder_does_and_needs_no_mujoco(drive, monkey
         "import sys, roqsim.cli.main as m; sys.exit(m.main(['health']) or 'mujoco' in sys.modules)"
     )
     assert b"healthy at 6 s" in subprocess.check_output([sys.executable, "-c", script])
+
+
+def test_a_run_that_ended_in_divergence_is_dead(run, tmp_path):
+    flags = ("--headless", "--set", "sim.gravity=[0, 0, -1e30]", "--record", tmp_path / "run.npz")
+    assert run("sim", "turtlebot4", *flags)[0] == 1
+    code, out, _ = run("health", tmp_path)
+    assert (code, "run-dead" in out) == (5, True)

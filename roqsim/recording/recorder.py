@@ -174,23 +174,24 @@ class Recorder:
             with closing(self._spool):
                 if self._loaded and self._episode < 0 and not self._stopped:
                     self._sample(self._simulation.state)
+                diverged = bool(self._loaded and self._simulation.fault)
                 self._follow(None)
             if self._stopped:
                 return
             try:
-                self._pack()
+                self._pack(complete=not diverged)
             except OSError as error:
                 raise self._stop(error) from None
         if self._derive and self._episode >= 0:
             self._derive(self.path)
 
-    def _pack(self) -> None:
+    def _pack(self, *, complete: bool) -> None:
         if self._spool.failure:
             raise self._spool.failure
         self._outputs.clock_map.end_episode()
         with closing(Stream(self._outputs.stream.path)) as stream:
             if count := len(stream.samples):
-                wanted, self.path = self.path, archive.pack(stream, self.path, complete=True)
+                wanted, self.path = self.path, archive.pack(stream, self.path, complete=complete)
                 if self.path != wanted:
                     _log.warning("%s appeared during the run, and is left as it is", wanted)
                 _log.info("recorded %d samples in %s", count, self.path)

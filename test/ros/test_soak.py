@@ -103,6 +103,7 @@ def test_a_long_busy_run_answers_everyone_and_stays_the_same_size(bridge, tmp_pa
                 sizes.append((node.memory_info().rss / 2**20, node.num_fds(), node.num_threads()))
         finally:
             done.set()
+            print(*sim.log[-5:])
         calls = sum((job.result() for job in jobs), Counter())
     sim.process.send_signal(signal.SIGINT)
     assert sim.process.wait(30 + SECONDS / 100) == 0

@@ -1,6 +1,5 @@
 """A real bridge process, and a client that reaches it over DDS."""
 
-import itertools
 import os
 import re
 import shutil
@@ -22,13 +21,13 @@ from simulation_interfaces.msg import Result, SimulationState
 
 from roqsim.world.resources import own_share
 
+from support import domains
+
 PATIENCE = 30.0
 BRIDGE = [sys.executable, "-m", "roqsim_ros_bridge.run_bridge"]
 RELIABLE = QoSProfile(depth=1000)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-_domains = itertools.cycle([10 + (os.getpid() + n) % 80 for n in range(80)])
 
 
 def seconds(stamp):
@@ -55,7 +54,7 @@ class Remote:
     """Starts `command` on a DDS domain of its own. `log` collects what it prints."""
 
     def __init__(self, command, cwd=None, env=None):
-        self.domain = next(_domains)
+        self.domain, self._claim = domains.claim()
         self.env = (env or os.environ) | {"ROS_DOMAIN_ID": str(self.domain)}
         self.log = []
         self._news = threading.Condition()
@@ -99,6 +98,7 @@ class Remote:
                 thread.join(PATIENCE)
             self.node.destroy_node()
             self._context.try_shutdown()
+            self._claim.close()
         assert "Traceback" not in self.output, self.output
 
     def _read(self):
