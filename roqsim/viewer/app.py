@@ -6,15 +6,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
 from roqsim.errors import InputError
 from roqsim.render import framing
 from roqsim.render.views import Orbit
 from roqsim.viewer import markers, prompts
-from roqsim.viewer.camera import Camera, Pixel, Viewport, outline
+from roqsim.viewer.camera import SCENE_MARGIN, Camera, Pixel, Viewport, outline
 from roqsim.viewer.capture import Capture
 from roqsim.viewer.cast import Item, Key, Sight
 from roqsim.viewer.controls import Controls
@@ -90,7 +88,7 @@ class App:
         self.grabber: Grabber | None = None
         self.shots: Shooting | None = None
         self.signals = Signals()
-        self.hits = np.empty((0, 3))
+        self.hits = markers.LidarHits()
         self.link = 0
         self._selected: Key | None = None
         self._repeating.clear()
@@ -160,7 +158,8 @@ class App:
             self.running &= not source.ended
             while source.problems:
                 self.notices.warn(source.problems.popleft())
-        if isinstance(source, Connection) and source.lost and not self.settings.auto_connect:
+        patient = self.settings.auto_connect or self.options.wait_for_server
+        if isinstance(source, Connection) and source.lost and not patient:
             self.notices.warn(source.status)
             self.show(Source())
             return
@@ -186,7 +185,7 @@ class App:
             if grabber and item and not grabber.moved:
                 grabber.pose = self.sight.pose(item)
             scenery.pose(self.sight, (item, grabber.pose) if grabber and item else None)
-            self.hits = markers.lidar_hits(self, self.sight)
+            self.hits.update(self.sight, item, shown)
 
     def send(self, command: Command[Any], then: Callable[[Any], object] | None = None) -> None:
         self.notices.watch(self.source.submit(command), then)
@@ -271,7 +270,9 @@ class App:
 
     def frame_scene(self) -> None:
         if self.sight:
-            self.camera.frame(framing.scene_points(self.sight.state), self.viewport.field, 1.04)
+            self.camera.frame(
+                framing.scene_points(self.sight.state), self.viewport.field, SCENE_MARGIN
+            )
 
     def frame_selection(self) -> None:
         if self.sight and (item := self.selected):

@@ -1,5 +1,6 @@
 """The user's camera, and what it makes of the pixels of a screen."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,6 +26,8 @@ SIDES = {
     "Left": (-90.0, 0.0),
     "Right": (90.0, 0.0),
 }
+# The picture's size over the scene's, which keeps the scene clear of the toolbar.
+SCENE_MARGIN = 1.15
 _OVERVIEW = 110.0, -45.0
 _PORTRAIT = 215.0, -22.0  # From the front left.
 _FLIGHT_PIVOT = 1.5  # Metres ahead of the eye.
@@ -50,7 +53,7 @@ class Viewport:
     def orthographic(self) -> bool:
         return self.standoff > 0
 
-    @property
+    @functools.cached_property
     def eye(self) -> Vec3:
         return self.orbit._replace(distance=self.standoff or self.orbit.distance).eye
 
@@ -64,7 +67,7 @@ class Viewport:
         fovy = math.degrees(2 * math.atan(0.5 * self.size[1] / self.focal))
         return Field(fovy, self.size[0] / self.size[1])
 
-    @property
+    @functools.cached_property
     def axes(self) -> Points:
         return axes(self.orbit.azimuth, self.orbit.elevation)
 
@@ -124,7 +127,7 @@ class Camera:
             points, margin = outline(sight, subjects[0]), 2.2
         else:
             azimuth, elevation = _OVERVIEW
-            points, margin = framing.scene_points(sight.state), 1.04
+            points, margin = framing.scene_points(sight.state), SCENE_MARGIN
         azimuth = stated.get("azimuth", BEHIND if track and follows else azimuth)
         orbit = field.fit(points, azimuth, stated.get("elevation", elevation), margin)
         if "lookat" in stated:
@@ -162,7 +165,7 @@ class Camera:
         turn = axes(*SIDES[side])
         local = points @ turn.T
         half, centre = np.ptp(local, axis=0) / 2, (local.min(axis=0) + local.max(axis=0)) / 2
-        height = 1.08 * max(half[1], half[0] / field.aspect)
+        height = SCENE_MARGIN * max(half[1], half[0] / field.aspect)
         distance = max(height / math.tan(math.radians(field.fovy) / 2), 0.1)
         self.place(Orbit(vec3(centre @ turn), float(distance), *SIDES[side]))
         self.orthographic = True

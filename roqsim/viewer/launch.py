@@ -23,7 +23,7 @@ def attach(session: Session, options: Options, takes: Takes) -> str:
     Closing it quits the session. Raises DisplayError if no window opens.
     """
     if not (options.web or has_display()):
-        raise DisplayError("a window needs a display, and DISPLAY is not set")
+        raise DisplayError("a window needs a display, and DISPLAY names none that answers")
     process, pipe = spawn("roqsim.viewer.attached")
     pipe.send(options)
     greeting = pipe.receive()
@@ -40,7 +40,7 @@ def attach(session: Session, options: Options, takes: Takes) -> str:
 
 def attach_any(session: Session, options: Options, takes: Takes) -> None:
     """A window where one can be had, and otherwise the browser's viewer."""
-    if has_display() and not options.web:
+    if not options.web:
         try:
             attach(session, options, takes)
             return

@@ -48,11 +48,12 @@ def run(app: App, screen: Screen | None) -> None:
             panels.draw()
             app.source.camera = app.camera.orbit if app.sight else None
         else:
-            app.source.hold()
+            if not app.options.trajectory:
+                app.source.hold()
             app.update(Controls(size=app.controls.size))
         last = start
         screen.present(_picture(app, pool), begun=begun)
-        period = 1 / app.settings.max_fps if begun else _IDLE_PERIOD
+        period = 1 / app.settings.max_fps if begun or app.options.trajectory else _IDLE_PERIOD
         time.sleep(max(0.0, start + period - time.monotonic()))
 
 
@@ -62,17 +63,17 @@ def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:
     perturb = mujoco.MjvPerturb()
     if (item := app.selected) and item.root + app.link < scenery.model.nbody:
         perturb.select = item.root + app.link
-    pool += (mujoco.MjvGeom() for _ in range(len(app.hits) - len(pool)))
+    pool += (mujoco.MjvGeom() for _ in range(len(app.hits.points) - len(pool)))
     level = np.eye(3).ravel()
-    ranges = np.linalg.norm(app.hits - viewport.orbit.eye, axis=1, keepdims=True)
+    ranges = np.linalg.norm(app.hits.points - viewport.orbit.eye, axis=1, keepdims=True)
     if viewport.orthographic:
         ranges[:] = viewport.orbit.distance
     sizes = np.repeat(ranges * _HIT_PIXELS / viewport.focal, 3, axis=1)
-    for geom, hit, size in zip(pool, app.hits, sizes, strict=False):
+    for geom, hit, size in zip(pool, app.hits.points, sizes, strict=False):
         mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_BOX, size, hit, level, _HIT_COLOR)
         geom.category, geom.emission = mujoco.mjtCatBit.mjCAT_DECOR, 1.0
     camera = app.camera.for_mujoco()
-    extras = pool[: len(app.hits)]
+    extras = pool[: len(app.hits.points)]
     return Picture(
         scenery.model, scenery.data, camera, scenery.options, perturb, extras, app.settings
     )

@@ -1,6 +1,8 @@
 """What is drawn besides the world: lines, dots and text over the picture, and lidar hits in it."""
 
 import itertools
+import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,6 +25,7 @@ _YELLOW, _ORANGE, _CYAN, _PINK = (
     (1.0, 0.3, 0.8),
 )
 _MOST = 400  # Of the frames, of the contacts, and of the lidar hits.
+_SCAN_PERIOD = 0.1  # Wall seconds.
 _LONGEST_FRUSTUM = 10.0
 _NEWTONS_PER_METRE = 100.0
 
@@ -94,18 +97,26 @@ def markers(app: "App", sight: Sight) -> Iterator[Marker]:
     yield from _tools(app)
 
 
-def lidar_hits(app: "App", sight: Sight) -> Points:
-    """Thinned out evenly, if there are many."""
-    shown = app.switches
-    scans = [
-        sight.hits(item, sensor)
-        for item, sensor in _sensors(sight)
-        if sensor.kind == "lidar"
-        and (shown.all_lidars or item is app.selected)
-        and (item.tag, sensor) not in shown.muted
-    ]
-    hits = np.concatenate([np.empty((0, 3)), *scans])
-    return np.take(hits, np.linspace(0, len(hits) - 1, min(len(hits), _MOST)).astype(int), axis=0)
+class LidarHits:
+    """`points` are thinned out evenly if there are many. A scan costs too much for every frame."""
+
+    def __init__(self) -> None:
+        self.points: Points = np.empty((0, 3))
+        self._lidars: list[tuple[Item, Sensor]] = []
+        self._scanned = -math.inf
+
+    def update(self, sight: Sight, selected: Item | None, shown: Switches) -> None:
+        lidars = [
+            (item, sensor)
+            for item, sensor in _sensors(sight)
+            if sensor.kind == "lidar"
+            and (shown.all_lidars or item is selected)
+            and (item.tag, sensor) not in shown.muted
+        ]
+        if lidars != self._lidars or time.monotonic() - self._scanned > _SCAN_PERIOD:
+            hits = np.concatenate([np.empty((0, 3)), *itertools.starmap(sight.hits, lidars)])
+            self.points = hits[np.linspace(0, len(hits) - 1, min(len(hits), _MOST)).astype(int)]
+            self._lidars, self._scanned = lidars, time.monotonic()
 
 
 def _sensors(sight: Sight) -> Iterator[tuple[Item, Sensor]]:

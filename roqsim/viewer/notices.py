@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
+import mujoco
+
 from roqsim.errors import RoqsimError
 
 _log = logging.getLogger("roqsim")
@@ -45,7 +47,7 @@ class Notices:
         """Do something that the user asked for. If it is refused, say why."""
         try:
             action(*arguments, **keys)
-        except RoqsimError as error:
+        except (RoqsimError, mujoco.FatalError) as error:
             self.warn(str(error))
 
     def watch(self, future: "Future[Any]", then: Callable[[Any], object] | None = None) -> None:

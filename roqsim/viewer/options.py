@@ -1,7 +1,7 @@
 """How a viewer starts. The command line's flags end up here."""
 
+import ctypes
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,5 +38,14 @@ class Options:
 
 
 def has_display() -> bool:
-    """Studio's window needs X11 on Linux, which a Wayland desktop offers through Xwayland."""
-    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+    """Whether an X server answers, as Xwayland does too. Studio exits the process if none does."""
+    if not os.environ.get("DISPLAY"):
+        return False
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+    except OSError:
+        return False
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if display := x11.XOpenDisplay(None):
+        x11.XCloseDisplay(ctypes.c_void_p(display))
+    return bool(display)

@@ -11,6 +11,9 @@ from roqsim.viewer.source import Source
 from roqsim.viewer.staged import StagedSight, Staging
 from roqsim.viewer.timeline import Timeline
 
+# Wall seconds. A longer stall, as when shaders compile, skips nothing of the replay.
+_LONGEST_FRAME = 0.5
+
 
 class Playback(Source):
     """Shows the frame under a timeline's head."""
@@ -29,7 +32,7 @@ class Playback(Source):
     def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
         timeline, now = self.timeline, time.monotonic()
         if self._polled is not None:
-            timeline.advance(now - self._polled)
+            timeline.advance(min(now - self._polled, _LONGEST_FRAME))
         self._polled, self.paused = now, not timeline.playing
         self.status = "paused" if self.paused else "replaying"
         if timeline.index == self._shown:

@@ -142,6 +142,8 @@ def _light(spec: mujoco.MjSpec, settings: Settings) -> None:
         castshadow=True,
         intensity=max(_SUN * settings.light_strength, 1.0),
     )
+    if not spec.text(colors := "filament.material.base_color_type"):
+        spec.add_text(name=colors, data="srgb")
     sky = spec.add_texture(
         name="roqsim viewer sky",
         type=mujoco.mjtTexture.mjTEXTURE_CUBE,
@@ -162,7 +164,6 @@ def _configure(spec: mujoco.MjSpec, settings: Settings) -> None:
     """An option that the world states itself is left alone."""
     stated = {custom.name for custom in (*spec.numerics, *spec.texts)}
     options: dict[str, str | float | tuple[float, ...]] = {
-        "material.base_color_type": "srgb",
         "shadows.type": settings.shadow_type,
         "shadows.map_size": settings.shadow_resolution,
         "ao.enabled": settings.ambient_occlusion,
@@ -176,6 +177,7 @@ def _configure(spec: mujoco.MjSpec, settings: Settings) -> None:
         "fog.density": settings.fog_density,
         "fog.color": settings.background,
         "vignette.enabled": settings.vignette,
+        "vignette.midpoint": 0.8,
         "clear_color": (*settings.background, 1.0),
     }
     for option, value in options.items():

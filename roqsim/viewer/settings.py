@@ -29,7 +29,7 @@ class Settings(Config):
 
     quality: Literal["auto", "fast", "balanced", "high", "ultra", "custom"] = key("auto", "Quality")
     shadows: bool = key(True, "Shadows")
-    shadow_type: Literal["pcf", "vsm", "pcss"] = key("pcf", "Shadow filter")
+    shadow_type: Literal["pcf", "pcss"] = key("pcf", "Shadow filter")
     shadow_resolution: Literal[1024, 2048, 4096] = key(2048, "Shadow map")
     reflections: bool = key(True, "Reflections")
     ambient_occlusion: bool = key(False, "Ambient occlusion")
@@ -45,7 +45,7 @@ class Settings(Config):
     exposure: float = key(0.0, "Exposure", ge=-3, le=3)
     contrast: float = key(1.0, "Contrast", ge=0, le=2)
     saturation: float = key(1.0, "Saturation", ge=0, le=2)
-    fog_density: float = key(0.0, "Fog", ge=0, le=0.5)
+    fog_density: float = key(0.0, "Fog", ge=0, le=0.2)
     vignette: bool = key(False, "Vignette")
     sky: bool = key(True, "Sky")
     background: tuple[_Share, _Share, _Share] = key((0.55, 0.65, 0.8), "Background")

@@ -8,6 +8,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from pydantic import ValidationError
 
 from roqsim.components.camera import Camera
 from roqsim.components.imu import ImuConfig
@@ -27,6 +28,7 @@ from roqsim.messages import LaserScan
 from roqsim.recording.rebuild import Stage
 from roqsim.render.views import tracked
 from roqsim.viewer.cast import Cast, Contacts, Item, Joint, JointKind, Points, Sensor, Sight, placed
+from roqsim.world.settings import ViewSettings
 
 # By mjtJoint: the name, and how many positions and velocities it has.
 _JOINTS: tuple[tuple[JointKind, int, int], ...] = (
@@ -49,7 +51,7 @@ class Staging:
         self.parts = {part.address: part for part in stage.scene.parts}
         items = list(self._items(drives or {}))
         document = stage.document
-        self.cast = Cast(document.world, stage.scene.compose(), items, document.view, file)
+        self.cast = Cast(document.world, stage.scene.compose(), items, _view(document.view), file)
         self.owners = np.full(stage.model.ngeom + 1, -1, np.intp)  # The last is for a flex.
         for item in items:
             self.owners[item.geoms] = item.index
@@ -98,6 +100,14 @@ class Staging:
             yield Item(
                 index, _SCENE_TAG, "fixed sensors", "sensors", 0, nothing, (), sensors=sensors
             )
+
+
+def _view(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """A recording's may be damaged, which is no reason not to show it."""
+    try:
+        return ViewSettings.model_validate(stated, strict=False).model_dump(exclude_defaults=True)
+    except ValidationError:
+        return {}
 
 
 def _sensors(parts: list[Part]) -> tuple[Sensor, ...]:

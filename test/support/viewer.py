@@ -234,7 +234,8 @@ class Browser:
         options.binary_location = chromium
         flags = (
             "headless disable-quic no-first-run disable-background-networking disable-sync "
-            "disable-component-update use-angle=swiftshader enable-unsafe-swiftshader"
+            "disable-component-update use-angle=swiftshader enable-unsafe-swiftshader "
+            "force-device-scale-factor=0.5"
         )
         for flag in (
             *flags.split(),
@@ -244,7 +245,7 @@ class Browser:
             options.add_argument(f"--{flag}")
         self._driver = webdriver.Chrome(options, webdriver.ChromeService(driver))
         self._send("Page.addScriptToEvaluateOnNewDocument", source=_FEW_FRAMES)
-        screen = {"width": size[0], "height": size[1], "deviceScaleFactor": 0.5, "mobile": False}
+        screen = {"width": size[0], "height": size[1], "deviceScaleFactor": 0, "mobile": False}
         self._send("Emulation.setDeviceMetricsOverride", **screen)
 
     def _send(self, command, **arguments):

@@ -75,7 +75,7 @@ def test_a_taken_port_is_an_error(run, yard):
     assert f"port {port} is taken" in err
 
 
-def test_a_window_that_fails_gives_way_to_the_browser(run, yard, monkeypatch):
+def test_a_stale_display_gives_way_to_the_browser(run, yard, monkeypatch):
     monkeypatch.setenv("DISPLAY", "not a display")
     code, out, _ = run("sim", yard, "--steps", 5)
     assert code == 0

@@ -224,9 +224,9 @@ def test_manual_control_leaves_the_actuators_to_the_user(live):
 
 def test_lidar_hits_lie_on_the_walls(live):
     _, viewer = live("turtlebot4", paused=True)
-    assert not len(viewer.app.hits)
+    assert not len(viewer.app.hits.points)
     viewer.press(names(viewer)[0])
-    x, y, z = viewer.app.hits.T
+    x, y, z = viewer.app.hits.points.T
     assert len(x) > 300
     reach = [distance_to_walls(0, 0, angle) for angle in np.arctan2(y, x)]
     assert np.hypot(x, y) == approx(reach, abs=0.1)
@@ -364,9 +364,14 @@ def test_a_bare_model_has_no_file_to_save_the_view_into(live):
 
 def test_divergence_is_shown_and_a_reset_mends_it(live):
     running, viewer = live(paused=True)
-    running.session.simulation.state.data.qvel[-1] = 1e30
+    viewer.press("robot", "tab Signals", "tab View", "Body frames", "Contact forces", "Track")
+    running.session.simulation.state.data.qvel[:] = 1e300
     viewer.press("Pause")
     viewer.until(lambda: viewer.shows("Reset the simulation to go on"))
+    viewer.press("tab Objects", "tab Object")
+    viewer.key("F")
+    viewer.key("G")
+    viewer.click(CRATE_FRONT)
     viewer.press("Reset", "Step 10")
     viewer.until(lambda: viewer.app.sight.sim_time == approx(0.02))
 

@@ -21,7 +21,8 @@ pytestmark = [pytest.mark.gl, pytest.mark.timeout(400)]
 
 
 @pytest.fixture
-def display(monkeypatch):
+def display(monkeypatch, request):
+    """An indirect parameter holds more flags for the server."""
     xvfb, _ = need("Xvfb", "xdotool")
     command = [
         xvfb,
@@ -34,6 +35,7 @@ def display(monkeypatch):
         "tcp",
         "-noreset",
     ]
+    command += getattr(request, "param", [])
     with ExitStack() as held:
         server = held.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         held.callback(server.terminate)
@@ -95,3 +97,10 @@ def test_the_adapter_opens_a_window_and_fails_the_scenario_when_it_closes(displa
     until(lambda: adapter.failures, adapter.step)
     assert adapter.session.run_state is RunState.QUITTING
     assert "viewer was closed" in adapter.failures[0]
+
+
+@pytest.mark.parametrize("display", [["-extension", "GLX"]], indirect=True)
+def test_a_display_without_opengl_gives_way_to_the_browser(display, run, yard):
+    code, out, _ = run("sim", yard, "--steps", 5)
+    assert code == 0
+    assert "http://localhost:" in out

@@ -1,7 +1,7 @@
 """Markers onto ImGui's background, which lies between the scene and the panels."""
 
+import functools
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
 from roqsim.viewer.camera import Viewport
-from roqsim.viewer.cast import Points, Sight
+from roqsim.viewer.cast import Sight
 from roqsim.viewer.markers import Color, Dots, Label, Line, markers
 
 _NEAR = 0.02  # Metres ahead of the eye, where a line is cut.
@@ -18,10 +18,10 @@ _FAR_OFF = 1e5  # Pixels.
 
 def paint(app: App, sight: Sight) -> None:
     canvas, viewport = imgui.GetBackgroundDrawList(), app.viewport
-    for marker in markers(app, sight):
+    drawn = list(markers(app, sight))
+    _lines(canvas, viewport, [marker for marker in drawn if isinstance(marker, Line)])
+    for marker in drawn:
         match marker:
-            case Line():
-                _line(canvas, viewport, marker)
             case Dots(points, color, radius):
                 for pixel in _visible(viewport, points):
                     canvas.AddCircleFilled(imgui.Vec2(*pixel), radius, _ink(color), 10)
@@ -33,8 +33,9 @@ def paint(app: App, sight: Sight) -> None:
                     canvas.AddText(imgui.Vec2(x + 10, y + 8), _ink((1, 1, 1)), text)
 
 
+@functools.cache
 def _ink(color: Color) -> int:
-    return int(imgui.GetColorU32(imgui.Vec4(*color, 1)))
+    return int(imgui.ColorConvertFloat4ToU32(imgui.Vec4(*color, 1)))
 
 
 def _visible(viewport: Viewport, points: Any) -> list[list[float]]:
@@ -42,29 +43,22 @@ def _visible(viewport: Viewport, points: Any) -> list[list[float]]:
     return list(pixels[(np.abs(pixels) < _FAR_OFF).all(axis=1)].tolist())
 
 
-def _segments(viewport: Viewport, points: Points) -> Iterator[Points]:
-    """In pixels, less what is behind the camera."""
-    ahead = (points - viewport.eye) @ viewport.axes[2] - _NEAR
-    if (ahead > 0).all():
-        yield from map(np.array, itertools.pairwise(viewport.project(points)))
-        return
-    for (a, b), (before, after) in zip(
-        itertools.pairwise(points), itertools.pairwise(ahead), strict=True
+def _lines(canvas: Any, viewport: Viewport, lines: list[Line]) -> None:
+    """All segments are cut at the near plane and projected at once, for there may be thousands."""
+    segments = [(line, pair) for line in lines for pair in itertools.pairwise(line.points)]
+    ends = np.array([pair for _, pair in segments], float).reshape(-1, 2, 3)
+    ahead = ((ends - viewport.eye) @ viewport.axes[2] - _NEAR)[..., None]
+    with np.errstate(all="ignore"):
+        cuts = ends + (ends[:, ::-1] - ends) * ahead / (ahead - ahead[:, ::-1])
+        pixels = viewport.project(np.where(ahead >= 0, ends, cuts))
+    shown = (ahead >= 0).any(axis=(1, 2)) & np.isfinite(pixels).all(axis=(1, 2))
+    for (line, _), (start, end) in itertools.compress(
+        zip(segments, pixels.tolist(), strict=True), shown
     ):
-        if max(before, after) > 0:
-            cut = a + (b - a) * before / (before - after) if before * after < 0 else None
-            yield viewport.project([a if before >= 0 else cut, b if after >= 0 else cut])
-
-
-def _line(canvas: Any, viewport: Viewport, line: Line) -> None:
-    ink = _ink(line.color)
-    segments = [s for s in _segments(viewport, np.array(line.points)) if np.isfinite(s).all()]
-    for start, end in segments:
+        ink = _ink(line.color)
         canvas.AddLine(imgui.Vec2(*start), imgui.Vec2(*end), ink, line.width)
-    if line.arrow and segments:
-        start, end = segments[-1]
-        if (length := np.hypot(*(end - start))) > 4:
-            along = (end - start) / length * 2 * line.width
-            across = along[::-1] * (1, -1)
-            corners = end + along, end - 1.5 * along + across, end - 1.5 * along - across
-            canvas.AddTriangleFilled(*(imgui.Vec2(*corner) for corner in corners), ink)
+        tail, tip = complex(*start), complex(*end)
+        if line.arrow and abs(tip - tail) > 4:
+            along = (tip - tail) / abs(tip - tail) * 2 * line.width
+            corners = (tip + along * turn for turn in (1, -1.5 + 1j, -1.5 - 1j))
+            canvas.AddTriangleFilled(*(imgui.Vec2(c.real, c.imag) for c in corners), ink)
