@@ -1,14 +1,14 @@
 """What an attached viewer costs the run. The viewer does all its work but the drawing."""
 
-import itertools
 import signal
 import socket
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+
+import numpy as np
 
 from benchmarks.core import CIRCLING
 from benchmarks.measure import ROUNDS, Figure
@@ -47,7 +47,7 @@ def overhead() -> Iterator[Figure]:
         watched.attach(Feed(watched, Pipe(ours), Takes()))
         _play(watched, 1.0, 5)  # While the viewer starts.
 
-        def rounds(factor: float, seconds: float) -> Iterator[tuple[float, float]]:
+        def rounds(factor: float, seconds: float) -> Iterator[tuple[float, float, float]]:
             for _ in range(ROUNDS):
                 viewer.send_signal(signal.SIGSTOP)
                 try:
@@ -55,16 +55,15 @@ def overhead() -> Iterator[Figure]:
                 finally:
                     viewer.send_signal(signal.SIGCONT)
                 watched_wall, watched_cpu = _play(watched, factor, seconds)
-                yield 1 - wall / watched_wall, watched_cpu - cpu
+                yield watched_cpu - cpu, watched_cpu / cpu - 1, 1 - wall / watched_wall
 
-        share = statistics.median(cpu for _, cpu in rounds(1.0, 1))
-        loss = statistics.median(wall for wall, _ in rounds(ASAP, 100))
+        share, _, _ = 100 * np.median(list(rounds(1.0, 1)), axis=0)
+        _, work, loss = 100 * np.median(list(rounds(ASAP, 100)), axis=0)
         watched.close()
         rate = float(viewer.communicate()[0])
-    yield Figure(
-        "A viewer on the TurtleBot world, of the physics thread's time", 100 * share, "%", 5
-    )
-    yield Figure("A viewer on the TurtleBot world, of the top speed", 100 * loss, "%", 5)
+    yield Figure("A viewer on the TurtleBot world, of the physics thread's time", share, "%", 5)
+    yield Figure("  at top speed, more CPU for each step on that thread", work, "%", 5)
+    yield Figure("  top speed lost, with a core free for the viewer", loss, "%", 5)
     yield Figure("  updates that it got", rate, "Hz")
 
 
@@ -74,8 +73,7 @@ def _watch() -> None:
     with closing(App(Options(save_settings=False, update_rate=60.0), source)) as app:
         app.after_update = lambda: app.select(app.drivable)
         loop.run(app, None)
-    arrivals = [packet.arrival for packet in source.packets]
-    print(1 / statistics.median(b - a for a, b in itertools.pairwise(arrivals)))
+    print(1 / np.median(np.diff([packet.arrival for packet in source.packets])))
 
 
 if __name__ == "__main__":

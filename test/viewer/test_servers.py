@@ -60,7 +60,7 @@ def test_step_inspect_and_edit_over_tcp(connected):
     state = running.session.simulation.state
     viewer.until(lambda: state.data.joint("robot/left_wheel_joint").qpos[0] == approx(0.5))
     viewer.press("tab Sensors", "tab Signals", "tab Diagnostics")
-    assert viewer.shows("kB/s")
+    viewer.until(lambda: viewer.shows("kB/s"))
     assert np.abs(app.hits.points[:, :2]).max() == approx(5, abs=0.01)
     viewer.press("Pause")
     viewer.until(lambda: running.session.run_state is RunState.PLAYING)
