@@ -125,8 +125,7 @@ class Client:
             raise StreamError(f"cannot connect to {self.address}: {cause}") from None
         self._link = Link(connection, wire.MAX_CLIENT_FRAME)
         self._decoder = reply_codec.Decoder(self._profile, self._trace)
-        if self._session_log:
-            self._session_log.write(b"")
+        self._write_log(b"")
         try:
             # It asks for nothing: a frame left in a busy server's backlog is read much later.
             return self.update()
@@ -192,8 +191,7 @@ class Client:
             raise EndedError(f"the simulation at {self.address} has ended")
         if frame.time is not None:
             self._scene = frame
-            if self._session_log:
-                self._session_log.write(reply)
+            self._write_log(reply)
         if frame.due_cameras:
             images = tuple(self._photographer(frame)) if self._photographer else ()
             update = SensorUpdate(self._profile.features, images)
@@ -235,4 +233,14 @@ class Client:
             self._session_log = LogWriter(path)
             if self._scene:  # Later replies rely on descriptions that have already gone by.
                 whole = replace(self._scene, prompts=())
-                self._session_log.write(reply_codec.Encoder(self._profile).encode(whole))
+                self._write_log(reply_codec.Encoder(self._profile).encode(whole))
+
+    def _write_log(self, payload: bytes) -> None:
+        """A log that fails is given up, or it would break every later exchange too."""
+        try:
+            if self._session_log:
+                self._session_log.write(payload)
+        except InputError:
+            with contextlib.suppress(InputError):
+                self.record(None)
+            raise

@@ -112,6 +112,10 @@ class Trajectory:
 
 def print_field(offset: int, name: str, value: object) -> None:
     """A Trace that writes a line for each field, and a blank one before each frame."""
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        for field in value.dtype.names:
+            print_field(offset, f"{name} {field}", value[field])
+        return
     if isinstance(value, np.ndarray):
         more = " ..." if value.size > 12 else ""
         shown = f"{value.shape} {value.ravel()[:12].tolist()}{more}"

@@ -16,6 +16,8 @@ from roqsim.stream import (
     SessionLog,
     SessionLogError,
     StreamError,
+    commands,
+    reports,
 )
 from roqsim.stream import profile as wire
 from roqsim.stream import requests as ask
@@ -195,3 +197,12 @@ def test_a_damaged_log_is_refused(tmp_path, content, reason):
     (tmp_path / "run.rrtcs").write_bytes(content)
     with pytest.raises(SessionLogError, match=reason):
         list(SessionLog(tmp_path / "run.rrtcs"))
+
+
+def test_a_dump_gives_each_field_one_line(serve, connect, capsys):
+    served = serve("turtlebot4")
+    served.call(commands.Step(100))
+    _, frame = connect(served, trace=reports.print_field)
+    assert len(frame.contacts)
+    lines = capsys.readouterr().out.strip().splitlines()
+    assert all(line.split()[0].isdecimal() and "array" not in line for line in lines)

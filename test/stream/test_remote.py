@@ -158,3 +158,11 @@ def test_it_waits_for_a_late_server_and_outlasts_a_restart(serve, stack, tmp_pat
     frames = list(SessionLog(tmp_path / "both.rrtcs"))
     assert frames[0].find("robot")
     assert frames[-1].find("ball")
+
+
+def test_a_session_log_that_cannot_be_written_does_not_cost_the_scene(serve, follow):
+    remote = follow(serve(ROOM))
+    with pytest.raises(roqsim.InputError, match="No space"):
+        remote.call(RecordSession("/dev/full"))
+    remote.call(c.Step(3))
+    assert remote.latest.frame.time == approx(0.006)
