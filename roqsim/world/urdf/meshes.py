@@ -89,8 +89,6 @@ def locate(reference: str, what: str, resolver: Resolver) -> Path:
 def load_mesh(reference: str, scale: Vec3, resolver: Resolver) -> Mesh | None:
     """None if it is too small to see or touch."""
     path = locate(reference, "mesh", resolver)
-    if path.suffix.lower() not in DECODERS:
-        raise UnsupportedAssetError(f"{path}: a mesh is one of {', '.join(DECODERS)}")
     if mesh := _cache.get((path, scale), resolver):
         return mesh
     files = _SideFiles(path, resolver)
@@ -149,8 +147,6 @@ class _SideFiles:
 
 def bare_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     """The vertices and faces of a whole mesh file, without its colours."""
-    if path.suffix.lower() not in DECODERS:
-        raise UnsupportedAssetError(f"{path}: a mesh ends in {', '.join(DECODERS)}")
     patches = _decode(path, _SideFiles(path, resolver))
     corners = np.concatenate([patch.corners for patch in patches]).astype(np.float32)
     vertices, faces = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
@@ -158,6 +154,8 @@ def bare_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32],
 
 
 def _decode(path: Path, files: _SideFiles) -> list[Patch]:
+    if path.suffix.lower() not in DECODERS:
+        raise UnsupportedAssetError(f"{path}: a mesh is one of {', '.join(DECODERS)}")
     raw, patches, triangles = _read(path), [], 0
     try:
         for patch in DECODERS[path.suffix.lower()](raw, files):
