@@ -2,6 +2,7 @@
 
 import logging
 import os
+import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
@@ -51,6 +52,8 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
     `variables` stands in for the ROQSIM_ variables that this class reads, and `folder` for the
     working folder.
     """
+
+    _survivable: type[Exception] = Exception  # What fails a scenario, and lets the next one run.
 
     def __init__(
         self,
@@ -181,8 +184,8 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 runner.keep_pace(session, self._pacer, self._steps)
             else:
                 session.simulation.advance(self._steps)
-        except RoqsimError as error:
-            self.report(str(error))
+        except self._survivable as error:
+            self.report(str(error) if isinstance(error, RoqsimError) else traceback.format_exc())
             for key in Blackboard.keys():  # noqa: SIM118 - it is a class, not a dict
                 if key.count("/") == 2 and key.endswith("/fail"):
                     Blackboard.set(key, True)

@@ -144,7 +144,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(small, tmp_path):
     shutil.copytree(small[0].parent, copy, ignore=shutil.ignore_patterns("one"))
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
-        distributed.LocalCluster(0, scheduler_kwargs={"dashboard": False}, **options) as cluster,
+        distributed.LocalCluster(
+            n_workers=0, scheduler_kwargs={"dashboard": False}, **options
+        ) as cluster,
         distributed.Client(cluster) as client,
     ):
         process = started(copy / "small.yaml", out, "--scheduler", cluster.scheduler_address)

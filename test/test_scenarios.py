@@ -185,3 +185,24 @@ scenario timeless:
     assert "robot hit ball" in (verdicts["knock"] or "")
     assert "`threshold` cannot be negative" in (verdicts["backwards"] or "")
     assert "`duration` cannot be negative" in verdicts["timeless"]
+
+
+def test_a_component_that_raises_fails_its_scenario_and_costs_no_result(tmp_path, write):
+    write(
+        "broken.py",
+        """
+        from roqsim.plugin import Component
+
+        class Broken(Component):
+            control_rate_hz = 1
+
+            def control(self, state, dt):
+                1 / state.step
+        """,
+    )
+    write("broken.yaml", "components: [{broken.py:Broken: {}, name: broken}]")
+    text = "scenario {0}:\n    world: string = '{1}'\n    do wait elapsed(0.01s)\n"
+    scenario = write("s.osc", IMPORTS + text.format("a", "broken.yaml") + text.format("b", "box"))
+    code, verdicts, output = execute(scenario, tmp_path / "out")
+    assert (code, [text is None for text in verdicts.values()]) == (1, [False, True])
+    assert "ZeroDivisionError" in output

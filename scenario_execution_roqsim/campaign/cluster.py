@@ -1,10 +1,12 @@
 """Runs on a Dask cluster. Inputs go out and results come back through Dask, not a shared disk."""
 
 import atexit
+import logging
 import shutil
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +70,8 @@ class ClusterPool:
         except self._distributed.KilledWorker:
             save_outcome(folder, Outcome("killed", "every worker that took it was lost"))
             return
+        except CancelledError:
+            raise InputError("the cluster's scheduler went away, or cancelled the runs") from None
         except Exception as error:  # The cluster's fault and not the run's, which stays to be done.
             raise InputError(f"the cluster could not do run {folder.name}: {error!r}") from None
         for name in sorted(files, key=lambda name: name == RESULT_FILE):
@@ -76,6 +80,8 @@ class ClusterPool:
                 write_bytes(path, files[name])
 
     def close(self) -> None:
+        # Dask logs a traceback if it is closed while it redials a lost scheduler.
+        logging.getLogger("distributed.client").disabled = self._client.status != "running"
         self._client.close()
 
 

@@ -14,7 +14,7 @@ import yaml
 from scenario_execution.model.osc2_parser import OpenScenario2Parser
 from scenario_execution.scenario_execution_base import ScenarioExecution, ScenarioExecutionConfig
 
-from roqsim.errors import Origin, Problem, WorldError, suggest
+from roqsim.errors import Origin, Problem, RoqsimError, WorldError, suggest
 from roqsim.world import overrides
 from roqsim.world.loader import World
 from roqsim.world.urdf.cache import stamp
@@ -169,6 +169,7 @@ def _failed_step(result: Any) -> str:
 class _Tracked(MujocoSim):
     """Notes where everything went, and the final state's digest."""
 
+    _survivable = RoqsimError  # Anything else is a crash, and no verdict.
     tracks: Tracks | None = None
     seconds = 0.0
     digest = ""
