@@ -36,7 +36,7 @@ class Window:
     inset = 0.0
 
     def __init__(self, size: tuple[int, int]) -> None:
-        # Filament asks for OpenGL 4.6 and dies of a refusal, though it gets by with 4.1.
+        # Filament asks for OpenGL 4.6 and dies of a refusal, though it runs on 4.5.
         os.environ.setdefault("MESA_GL_VERSION_OVERRIDE", "4.6COMPAT")
         os.environ.setdefault("SDL_VIDEO_X11_WMCLASS", TITLE)
         os.environ.setdefault("SDL_VIDEODRIVER", "x11")
