@@ -202,3 +202,16 @@ def test_topics_are_valid_ros_names_and_not_the_nodes_own(load, problems):
     sim = load(world(robot(), fault("body_mass", 50, entity="robot") | {"name": "2nd wet-floor"}))
     assert sim._simulation.scene.port("override").full_topic() == "/_2nd_wet_floor/override"
     assert "node's own" in problems(world(robot(lidar={"topics": {"scan": "/clock"}})))[0]
+
+
+def test_without_friction_things_stay_on_the_floor(load):
+    slip = fault("geom_friction", 0, select=["floor", "left_wheel", "right_wheel"])
+    sim = load(world(robot(), prop("box", "box", (2, 0), friction=0), slip))
+    sim.run(0.5)
+    heights = [sim.state(name).pose.position[2] for name in sim.entities]
+    sim.write("fault/override", True)
+    for _ in range(20):
+        sim.run(0.05)
+        assert [sim.state(name).pose.position[2] for name in sim.entities] == approx(
+            heights, abs=0.002
+        )

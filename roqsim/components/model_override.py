@@ -11,6 +11,7 @@ from pydantic import model_validator
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Config, Rate, key
 from roqsim.core.endpoints import Endpoint, Input, Output
+from roqsim.core.plan import LEAST_FRICTION
 from roqsim.core.scope import Scope
 from roqsim.core.state import State
 from roqsim.errors import InputError, NotFoundError
@@ -136,11 +137,13 @@ class ModelOverride(Component[ModelOverrideConfig]):
                 array[ids] = values[0]
             else:
                 array[ids, : len(values)] = values
-            if change.field == "actuator_forcerange":
+            if change.field == "geom_friction":
+                array[ids, 0] = max(values[0], LEAST_FRICTION)
+            elif change.field == "actuator_forcerange":
                 model.actuator_forcelimited[ids] = True
             elif change.field == "body_mass":
                 mujoco.mj_setConst(model, mujoco.MjData(model))
-            elif change.field != "geom_friction":  # Each body has the union of its geoms' masks.
+            else:  # Each body has the union of its geoms' masks.
                 masks = getattr(model, change.field.replace("geom", "body"))
                 masks[:] = 0
                 np.bitwise_or.at(masks, model.geom_bodyid, array)

@@ -14,6 +14,9 @@ from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage
 if TYPE_CHECKING:
     from roqsim.core.component import AnyComponent
 
+# With less sliding friction, MuJoCo's pyramidal cone throws a resting body into the air.
+LEAST_FRICTION = 1e-3
+
 Kind = Literal["robot", "prop", "human"]
 Motion = Literal["physics", "static", "driven"]
 

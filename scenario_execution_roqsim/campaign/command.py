@@ -15,6 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from roqsim.errors import InputError
 from roqsim.files import write_bytes
+from roqsim_ros_bridge.run_bridge import require_ros
 from scenario_execution_roqsim.campaign import inputs, results
 from scenario_execution_roqsim.campaign.cluster import ClusterPool
 from scenario_execution_roqsim.campaign.local import LocalPool
@@ -45,6 +46,8 @@ def main(argv: Sequence[str]) -> int:
     if arguments.jobs is not None and not 1 <= arguments.jobs <= 1024:
         parser.error("--jobs must be from 1 to 1024")
     campaign = read_campaign(arguments.campaign)
+    if campaign.config.ros and not arguments.scheduler:
+        require_ros()
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if arguments.reproduce:
