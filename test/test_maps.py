@@ -170,6 +170,17 @@ def test_a_measured_map_with_gaps_and_specks_comes_back_whole(export, draw):
     assert (grid.cells == expected).all()
 
 
+def test_props_are_added_to_a_measured_map_if_they_are_on_it(export, draw, write):
+    pixels = hall()
+    pixels[5:-1, 0] = 254
+    plain = export(draw(pixels))
+    props = prop("box", "inside", (1, 1)), prop("box", "beyond", (-4, 1))
+    grid = export(write("w.yaml", world(*props, world="plan.yaml")))
+    changed = grid.centre(*np.nonzero(grid.cells != plain.cells))
+    assert changed.mean(axis=0) == approx((1, 1))
+    assert np.abs(changed - 1).max() < 0.5
+
+
 @pytest.mark.parametrize(
     ("pixels", "keys"),
     [

@@ -35,9 +35,9 @@ class Outline(NamedTuple):
         """Mark every cell of the upright `grid` that the polygon enters."""
         origin, side = np.array(grid.origin.position[:2]), grid.resolution
         limit = solid.shape[::-1]
-        first = np.clip(np.floor((self.low - origin) / side + _GRAZE), 0, limit).astype(int)
-        last = np.ceil((self.high - origin) / side - _GRAZE)
-        end = np.clip(np.maximum(last, first + 1), 0, limit).astype(int)
+        low = np.floor((self.low - origin) / side + _GRAZE)
+        high = np.maximum(np.ceil((self.high - origin) / side - _GRAZE), low + 1)
+        first, end = np.clip((low, high), 0, limit).astype(int)
         x, y = (origin[i] + (np.arange(first[i], end[i]) + 0.5) * side for i in (0, 1))
         inside = np.ones((len(y), len(x)), np.bool_)
         for a, b, c in self.sides.tolist():
