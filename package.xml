@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- MuJoCo and the other Python libraries come from PyPI: see install_requires in setup.py. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

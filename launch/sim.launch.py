@@ -37,7 +37,7 @@ def bridge(context: LaunchContext) -> list[Node]:
             parameters=[given["params_file"]] if "params_file" in given else [],
             ros_arguments=[part for switch in switches for part in ("-p", switch)],
             output="screen",
-            on_exit=Shutdown(),
+            on_exit=lambda _, context: None if context.is_shutdown else Shutdown(),
         )
     ]
 

@@ -1,0 +1,85 @@
+"""A robot's facts as Nav2 parameters."""
+
+from typing import Any
+
+from roqsim_ros_bridge.nav2.robots import Motion, Robot
+
+# Nav2's stock tuning holds up to these, so a faster robot is driven no faster.
+_TUNED_SPEED = Motion(0.5, 0.5, 1.9)
+_TUNED_ACCELERATION = Motion(2.5, 2.5, 3.2)
+_TUNED_REVERSE = 0.35
+# Metres: kept clear around the robot, and of rising cost beyond that.
+_CLEARANCE = 0.06
+_INFLATION = 0.48
+_VOXELS = 16
+
+
+def parameters_of(robot: Robot) -> dict[str, Any]:
+    """In the layout of a parameter file, under the stock names of nodes and plugins."""
+    speed = Motion(*map(min, robot.speed, _TUNED_SPEED))
+    acceleration = Motion(*map(min, robot.acceleration, _TUNED_ACCELERATION))
+    holonomic = speed.sideways > 0
+    radius = round(robot.radius + _CLEARANCE, 3)
+    base = {"robot_base_frame": robot.base_frame}
+    frames = {"base_frame_id": robot.footprint_frame, "odom_frame_id": robot.odom_frame}
+    x, y, _ = robot.pose.position
+    # Kilted resolves a relative topic in the robot's namespace, and Jazzy in the costmap's.
+    scan = {"scan": {"topic": robot.scan, "raytrace_max_range": min(3.0, robot.scan_range)}}
+    costmap = {
+        **base,
+        "robot_radius": radius,
+        "inflation_layer": {"inflation_radius": round(radius + _INFLATION, 3)},
+    }
+    nodes = {
+        "amcl": {
+            **frames,
+            "scan_topic": robot.scan,
+            "initial_pose": {"x": x, "y": y, "z": 0.0, "yaw": robot.pose.yaw},
+            "robot_model_type": f"nav2_amcl::{'Omni' if holonomic else 'Differential'}MotionModel",
+        },
+        "bt_navigator": {**base, "odom_topic": robot.odom},
+        "controller_server": {
+            "odom_topic": robot.odom,
+            "min_y_velocity_threshold": 0.001 if holonomic else 0.5,
+            "FollowPath": _controller(speed),
+        },
+        "smoother_server": base,
+        "route_server": {"base_frame": robot.base_frame},
+        "behavior_server": {**base, "local_frame": robot.odom_frame},
+        "velocity_smoother": {
+            "odom_topic": robot.odom,
+            "max_velocity": speed,
+            "min_velocity": [0.0 - limit for limit in speed],
+            "max_accel": acceleration,
+            "max_decel": [0.0 - limit for limit in acceleration],
+        },
+        "collision_monitor": {
+            **frames,
+            "cmd_vel_out_topic": robot.cmd_vel,
+            "FootprintApproach": {"footprint_topic": "local_costmap/published_footprint"},
+            "scan": {"topic": robot.scan},
+        },
+        "docking_server": {"base_frame": robot.base_frame, "fixed_frame": robot.odom_frame},
+    }
+    costmaps = {
+        "global_costmap": {**costmap, "obstacle_layer": scan},
+        "local_costmap": {
+            **costmap,
+            "global_frame": robot.odom_frame,
+            "voxel_layer": {**scan, "z_resolution": max(0.05, 1.25 * robot.height / _VOXELS)},
+        },
+    }
+    return {name: {"ros__parameters": keys} for name, keys in nodes.items()} | {
+        name: {name: {"ros__parameters": keys}} for name, keys in costmaps.items()
+    }
+
+
+def _controller(speed: Motion) -> dict[str, Any]:
+    """MPPI's. Its accelerations are part of its tuning; the velocity smoother keeps to the robot's."""
+    return {
+        "motion_model": "Omni" if speed.sideways else "DiffDrive",
+        "vx_max": speed.forward,
+        "vx_min": -min(speed.forward, _TUNED_REVERSE),
+        "vy_max": speed.sideways or _TUNED_SPEED.sideways,
+        "wz_max": speed.turning,
+    }

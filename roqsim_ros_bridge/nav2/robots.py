@@ -1,0 +1,122 @@
+"""The facts about a simulated robot that Nav2's parameters have to agree with."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from roqsim.components.diff_drive import DiffDriveConfig
+from roqsim.components.omni_drive import OmniDriveConfig
+from roqsim.core import shapes
+from roqsim.core.config import Config
+from roqsim.core.endpoints import Port
+from roqsim.core.geometry import Pose
+from roqsim.core.simulation import Simulation
+from roqsim.errors import InputError
+from roqsim.export.occupancy import mobile_robots
+from roqsim.messages import LaserScan, Odometry
+from roqsim.world.ros_settings import BridgeSettings
+
+
+class Motion(NamedTuple):
+    """Speeds or accelerations, in SI units."""
+
+    forward: float
+    sideways: float
+    turning: float
+
+
+@dataclass(frozen=True)
+class Robot:
+    """Topics are absolute. `radius` holds the whole robot, about its base."""
+
+    name: str
+    namespace: str
+    pose: Pose
+    radius: float
+    speed: Motion
+    acceleration: Motion
+    odom_frame: str
+    base_frame: str
+    footprint_frame: str
+    cmd_vel: str
+    odom: str
+    scan: str
+    height: float
+    scan_range: float
+
+
+def navigators(simulation: Simulation, settings: BridgeSettings) -> list[Robot]:
+    """Every robot with a drive and a planar lidar. Raises InputError if there is none."""
+    scene = simulation.scene
+    scanning = {port.entity for port in scene.ports.values() if port.endpoint.kind is LaserScan}
+    robots = [_describe(simulation, settings, n) for n in mobile_robots(scene) if n in scanning]
+    if not robots:
+        raise InputError("Nav2 needs a robot with a drive and a `lidar`, and the world has none")
+    return robots
+
+
+def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Robot:
+    scene, state = simulation.scene, simulation.state
+    ports = [port for port in scene.ports.values() if port.entity == name]
+    command = next(port for port in scene.velocity_inputs() if port.entity == name)
+    drive = next(part for part in scene.parts if command in part.ports)
+    speed, acceleration = _limits(name, drive.plan.config)
+    odom = next(port for port in drive.ports if port.endpoint.kind is Odometry)
+    lidar = next(port for port in ports if port.endpoint.kind is LaserScan)
+    odometry, scan = simulation.read(odom), simulation.read(lidar)
+    links = {link.child for link in scene.entity(name).links} | {odometry.child_frame}
+    prefix = settings.frame_prefix.replace("{entity}", name)
+
+    def frame(usual: str) -> str:
+        return prefix + (usual if usual in links else str(odometry.child_frame))
+
+    root = scene.frame(name)
+    pose = state.pose(root)
+    geoms = np.flatnonzero(state.model.body_rootid[state.model.geom_bodyid] == root.body)
+    angles = np.linspace(0, math.tau, 64, endpoint=False)
+    axes = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
+    reach = shapes.bounding_box(state.model, state.data, geoms, axes)[1] - axes @ pose.position
+    top = shapes.bounding_box(state.model, state.data, geoms, np.eye(3)[2:])[1][0]
+    return Robot(
+        name=name,
+        namespace=_namespace(settings, command),
+        pose=pose,
+        radius=float(reach.max()),
+        speed=speed,
+        acceleration=acceleration,
+        odom_frame=prefix + odometry.frame,
+        base_frame=frame("base_link"),
+        footprint_frame=frame("base_footprint"),
+        cmd_vel=settings.topic(command),
+        odom=settings.topic(odom),
+        scan=settings.topic(lidar),
+        height=float(top),
+        scan_range=scan.range_max,
+    )
+
+
+def _namespace(settings: BridgeSettings, command: Port) -> str:
+    namespace = "/".join(filter(None, (settings.namespace, command.namespace)))
+    if settings.tf_namespace not in (None, namespace):
+        raise InputError(
+            f"nav2_bringup reads transforms in the robot's namespace, /{namespace}; "
+            "remove `tf_namespace` from the world"
+        )
+    return namespace
+
+
+def _limits(name: str, drive: Config) -> tuple[Motion, Motion]:
+    if isinstance(drive, DiffDriveConfig):
+        rim = drive.wheel_accel_limit or math.inf
+        turning = 2 * rim / (drive.wheel_separation * drive.slip_factor)
+        return Motion(drive.max_linear_vel, 0.0, drive.max_angular_vel), Motion(rim, 0.0, turning)
+    if isinstance(drive, OmniDriveConfig):
+        sideways = drive.max_lateral_vel or drive.max_linear_vel
+        linear = drive.accel_limit or math.inf
+        return (
+            Motion(drive.max_linear_vel, sideways, drive.max_angular_vel),
+            Motion(linear, linear, drive.angular_accel_limit or math.inf),
+        )
+    raise InputError(f"{name}: Nav2's limits are known for diff_drive and omni_drive only")

@@ -1,0 +1,101 @@
+"""What `roqsim_nav2` prepares for the launch file. It needs neither Nav2 nor ROS."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+import yaml
+from pytest import approx
+
+from roqsim_ros_bridge.nav2.command import main
+
+from support.maps import FREE, OCCUPIED, Map
+from support.worlds import robot, world
+
+STOCK = """
+amcl: {ros__parameters: {max_beams: 60, pf_err: 1.0e-10, set_initial_pose: false}}
+local_costmap: {local_costmap: {ros__parameters: {voxel_layer: {scan: {topic: /scan, marking: true}}}}}
+"""
+
+
+@pytest.fixture
+def prepare(write, tmp_path, capsys):
+    """The map, and by namespace each node's parameters. Or the message of a refusal."""
+
+    def prepare(text, *flags):
+        target = write("world.yaml", text) if "\n" in text else text
+        stock = write("stock.yaml", STOCK)
+        code = main(
+            list(map(str, ("--world", target, "--out", tmp_path, "--stock", stock, *flags)))
+        )
+        out, err = capsys.readouterr()
+        if code:
+            assert code == 2
+            return err
+        listed = json.loads(out)
+        files = {r["namespace"]: Path(r["params"]).read_text() for r in listed["robots"]}
+        return Map.read(Path(listed["map"])), {
+            namespace: {
+                name: node.get(name, node)["ros__parameters"]
+                for name, node in yaml.safe_load(text).items()
+            }
+            for namespace, text in files.items()
+        }
+
+    return prepare
+
+
+def test_each_robot_gets_its_own_topics_size_limits_and_start(prepare):
+    robots = (
+        robot("turtlebot3_waffle", "small", at=(1, -2, None, 0.5), lidar={"topics": {"scan": "s"}}),
+        robot("husky_a200", "large", at=(-2, 2)),
+        robot("omni_base", "omni"),
+    )
+    grid, stacks = prepare(world(*robots))
+    small, large, omni = stacks["small"], stacks["large"], stacks["omni"]
+    assert [grid.at(x, -2) for x in (1, 5.02)] == [FREE, OCCUPIED]
+    assert small["amcl"]["initial_pose"] == approx({"x": 1, "y": -2, "z": 0, "yaw": 0.5})
+    assert small["amcl"]["set_initial_pose"] is True
+    scan = small["local_costmap"]["voxel_layer"]["scan"]
+    assert (scan["topic"], scan["marking"], small["amcl"]["scan_topic"]) == (
+        "/small/s",
+        True,
+        "/small/s",
+    )
+    assert small["collision_monitor"]["cmd_vel_out_topic"] == "/small/cmd_vel"
+    assert small["velocity_smoother"]["max_velocity"] == [0.26, 0, 1.82]
+    assert large["controller_server"]["FollowPath"]["wz_max"] == 1
+    # A Husky is 0.99 x 0.67 m.
+    assert 0.99 / 2 < large["global_costmap"]["robot_radius"] < math.hypot(0.99, 0.67) / 2 + 0.07
+    assert omni["controller_server"]["FollowPath"]["motion_model"] == "Omni"
+    assert omni["velocity_smoother"]["min_velocity"][1] < 0
+    # ROS refuses a whole number where it declared a float.
+    assert {type(v) for v in small["velocity_smoother"]["max_decel"]} == {float}
+
+
+def test_frames_follow_the_model_and_the_worlds_prefix(prepare, write):
+    rover = Path(__file__).parent / "data/urdf/rover.urdf"
+    settings = {"ros2_bridge": {"namespace": "lab", "frame_prefix": "{entity}_"}}
+    _, stacks = prepare(world(robot(str(rover), "r"), settings))
+    nodes = stacks["lab"]
+    assert nodes["bt_navigator"]["robot_base_frame"] == "r_base_link"
+    assert nodes["bt_navigator"]["odom_topic"] == "/lab/odom"
+    assert nodes["local_costmap"]["global_frame"] == nodes["amcl"]["odom_frame_id"] == "r_odom"
+
+
+def test_the_users_parameters_and_flags_win_and_the_stock_ones_stay(prepare, write):
+    own = write("own.yaml", "amcl: {ros__parameters: {max_beams: 90, initial_pose: {y: 1e-1}}}")
+    flags = "--params", own, "--set", "components.robot.pose.position.x=2", "--seed", 3
+    amcl = prepare("roqsim_ros_bridge:warehouse", *flags)[1][""]["amcl"]
+    assert (amcl["max_beams"], amcl["pf_err"]) == (90, 1e-10)
+    assert amcl["initial_pose"] == approx({"x": 2, "y": 0.1, "z": 0, "yaw": 0})
+
+
+def test_what_nav2_cannot_work_with_is_refused(prepare, write):
+    assert "needs a robot with a drive and a `lidar`" in prepare("roqsim_arms:arm_demo")
+    assert "(5.1, 0), which is not free floor" in prepare(world(robot(at=(5.1, 0))))
+    shared = {"ros2_bridge": {"tf_namespace": "/"}}
+    assert "remove `tf_namespace`" in prepare(world(robot(namespace="a"), shared))
+    own = write("own.yaml", "amcl: {max_beams: 90}")
+    assert "own.yaml:1: amcl has no `ros__parameters`" in prepare("turtlebot4", "--params", own)
