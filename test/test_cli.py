@@ -151,7 +151,7 @@ def test_a_signal_ends_a_run_cleanly(write, number):
         assert (process.wait(), process.stdout.readline()) == (0, "closed\n")
 
 
-def test_list_shows_what_the_quickstart_names(run):
+def test_list_shows_the_bundled_worlds_and_models(run):
     listed = json.loads(run("list", "--json")[1])
     assert {"roqsim_mobile:turtlebot4_demo", "roqsim_mobile:husky_demo"} <= listed["worlds"].keys()
     assert "roqsim_assets:industrial_table" in listed["models"]
