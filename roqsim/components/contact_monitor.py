@@ -83,18 +83,28 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         return self._hit or self._touching(state)
 
     def _touching(self, state: State) -> str:
+        state.update_contacts()
+        if not self._candidates(state):
+            return ""
         state.update_forces()
-        watched, force = self._watched, np.empty(6)
+        force = np.empty(6)
+        for index, obstacle in self._candidates(state):
+            mujoco.mj_contactForce(state.model, state.data, index, force)
+            if force[0] >= self.config.min_force:
+                return obstacle
+        return ""
+
+    def _candidates(self, state: State) -> list[tuple[int, str]]:
+        """The contacts that would count, each with what is touched."""
+        watched, found = self._watched, []
         for index, (a, b) in enumerate(state.data.contact.geom.tolist()):
-            if min(a, b) >= 0 and watched[a] != watched[b]:
+            if a >= 0 and b >= 0 and watched[a] != watched[b]:
                 other = b if watched[a] else a
                 if other not in self._obstacles:
                     self._obstacles[other] = self._obstacle(state.model, other)
-                if self._obstacles[other]:
-                    mujoco.mj_contactForce(state.model, state.data, index, force)
-                    if force[0] >= self.config.min_force:
-                        return self._obstacles[other]
-        return ""
+                if obstacle := self._obstacles[other]:
+                    found.append((index, obstacle))
+        return found
 
     def _obstacle(self, model: mujoco.MjModel, geom: int) -> str:
         """What to call a geom that is touched, or "" if that does not count."""

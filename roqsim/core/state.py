@@ -48,6 +48,7 @@ class State:
         self.warnings = self.data.warning.number.data
         # MuJoCo keeps no velocity for mocap bodies. World frame: linear, then angular.
         self.mocap_twist = np.zeros((model.nmocap, 6))
+        self._has_flexes = model.nflex > 0
         self._xpos, self._xquat = self.data.xpos, self.data.xquat
         self._nanoseconds = timestep.numerator * 10**9, timestep.denominator
 
@@ -102,6 +103,14 @@ class State:
             mujoco.mj_comPos(self.model, self.data)
             mujoco.mj_comVel(self.model, self.data)
             self._updated = _VELOCITIES
+
+    def update_contacts(self) -> None:
+        """Which geoms touch, though not how hard. It costs a third of `update_forces`."""
+        if self._has_flexes:
+            self.update_forces()
+        elif self._updated < _FORCES:
+            self.update_poses()
+            mujoco.mj_collision(self.model, self.data)
 
     def update_forces(self) -> None:
         """Contacts, forces and accelerations. It costs about as much as a step."""

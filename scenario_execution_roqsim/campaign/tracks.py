@@ -1,5 +1,6 @@
 """What the report draws of a run: the floor plan, and where the moving entities went."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,11 @@ class Tracks:
     def sample(self, state: State) -> None:
         scene = self._simulation.scene
         for name, entity in scene.entities.items():
-            x, y, _ = state.pose(scene.frame(name)).position
+            x, y, _ = state.body_pose(scene.frame(name).body).position
             path = self._paths.setdefault(name, [])
             self._kinds[name] = entity.kind
-            if np.isfinite(x + y) and (
-                not path or np.hypot(x - path[-1][0], y - path[-1][1]) > _LEAST_MOVE
+            if math.isfinite(x + y) and (
+                not path or math.hypot(x - path[-1][0], y - path[-1][1]) > _LEAST_MOVE
             ):
                 path.append((round(x, 2), round(y, 2)))
 

@@ -7,10 +7,12 @@ import os
 import re
 import tempfile
 from dataclasses import replace
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 import yaml
+from scenario_execution.model import model_builder, model_to_py_tree
 from scenario_execution.model.osc2_parser import OpenScenario2Parser
 from scenario_execution.scenario_execution_base import ScenarioExecution, ScenarioExecutionConfig
 
@@ -50,6 +52,11 @@ class _Parser(OpenScenario2Parser):  # type: ignore[misc]
 @functools.cache
 def _syntax_tree(file: str, error_prefix: str, _stamp: str) -> Any:
     return OpenScenario2Parser(_Quiet()).parse_file(file, False, error_prefix)
+
+
+def remember_plugins() -> None:
+    """For this process. The parser rereads every package's metadata at each import and action."""
+    model_builder.entry_points = model_to_py_tree.entry_points = functools.cache(entry_points)
 
 
 def _scenarios(campaign: Campaign, parameter_file: str | None, parser: _Parser) -> dict[str, Any]:
@@ -173,11 +180,17 @@ class _Tracked(MujocoSim):
     tracks: Tracks | None = None
     seconds = 0.0
     digest = ""
+    _last: tuple[object, World] | None = None
 
     def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
-        """A domain that the world names would put every run in the same one."""
-        loaded = super().load(world, world_overrides, seed)
-        return replace(loaded, bridge=loaded.bridge.model_copy(update={"domain_id": None}))
+        """Once a run, though the tick's length and the scenario both need it."""
+        asked = world, world_overrides, seed
+        if self._last is None or self._last[0] != asked:
+            loaded = super().load(*asked)
+            # A domain that the world names would put every run in the same one.
+            bridge = loaded.bridge.model_copy(update={"domain_id": None})
+            self._last = asked, replace(loaded, bridge=bridge)
+        return self._last[1]
 
     def reset(
         self,

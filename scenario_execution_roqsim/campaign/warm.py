@@ -9,6 +9,7 @@ import ctypes
 import fcntl
 import gc
 import glob
+import importlib
 import json
 import os
 import select
@@ -26,7 +27,7 @@ from roqsim.cli.main import guarded
 from roqsim.errors import RoqsimError, StateError
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
 from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
-from scenario_execution_roqsim.campaign.trial import Trials
+from scenario_execution_roqsim.campaign.trial import Trials, remember_plugins
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 _ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
@@ -50,6 +51,9 @@ def serve(campaign_file: str) -> int:
 
 def _warm_up(campaign_file: Path) -> Callable[[str, Path], Outcome | None]:
     """What does a run. If the campaign does not load here, as on a worker, each run says why."""
+    remember_plugins()
+    for module in ("roqsim.recording.recorder", "roqsim.recording.request", "isal.isal_zlib"):
+        importlib.import_module(module)
     try:
         trials = Trials(read_campaign(campaign_file))
     except RoqsimError as error:
