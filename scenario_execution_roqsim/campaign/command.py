@@ -48,7 +48,11 @@ def main(argv: Sequence[str]) -> int:
     campaign = read_campaign(arguments.campaign)
     if campaign.config.ros and not arguments.scheduler:
         require_ros()
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, which a script's background job starts out ignoring.
+    previous = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
         if arguments.reproduce:
             return _reproduce(campaign, arguments.out, arguments.reproduce)
@@ -56,7 +60,8 @@ def main(argv: Sequence[str]) -> int:
     except OSError as error:
         raise InputError(f"cannot write the results: {error}") from None
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _run(campaign: Campaign, arguments: argparse.Namespace) -> int:
