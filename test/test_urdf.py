@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from roqsim.core.assembly import compiled
 from roqsim.core.geometry import Pose
 from roqsim.messages import JointTrajectory, TrajectoryPoint
 from roqsim.refusals import ModelError, UnsupportedFormatError
-from roqsim.world.models import compiled
 
 from support.urdf import box, gazebo, inertial, joint, link, parse, robot
 

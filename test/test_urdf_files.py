@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from roqsim.core.assembly import compiled
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, ModelError, UnsupportedAssetError
-from roqsim.world.models import compiled, load_model
+from roqsim.world.models import load_model
 from roqsim.world.resources import Resolver
 from roqsim.world.urdf import expansion, mesh_formats
 from roqsim.world.urdf.cache import FileCache

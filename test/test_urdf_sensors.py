@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from roqsim.core.assembly import compiled
 from roqsim.core.geometry import Twist
-from roqsim.world.models import compiled
 
 from support.urdf import WALL, box, gazebo, joint, link, parse, plugin, robot, tags
 

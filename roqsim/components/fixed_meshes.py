@@ -11,13 +11,12 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.imaging import VISIBLE_GROUPS
+from roqsim.core.imaging import HIDDEN_GROUP, VISIBLE_GROUPS
 from roqsim.core.state import State
 
 # Below these it saves too little to repay building the tree. Above, the tree takes gigabytes.
 _FEWEST_RAYS = 4096
 _FEWEST_FACES, _MOST_FACES = 5000, 20_000_000
-_HIDDEN = mujoco.mjNGROUP - 1
 
 
 class FixedMeshes:
@@ -30,7 +29,7 @@ class FixedMeshes:
         model, data = state.model, state.data
         self.geoms = geoms
         self.rest = copy.copy(model)
-        self.rest.geom_group[geoms] = _HIDDEN
+        self.rest.geom_group[geoms] = HIDDEN_GROUP
         # Embree works in single precision, which holds a millimetre only near its origin.
         self._centre = data.geom_xpos[geoms].mean(axis=0)
         self._tree = EmbreeScene(robust=True)

@@ -10,13 +10,13 @@ import weakref
 import mujoco
 import numpy as np
 
+from roqsim.core.imaging import HIDDEN_GROUP
 from roqsim.core.state import State
 
 # With fewer geoms, sorting them costs more than it saves.
 _WORTHWHILE = 100
 # Metres added on both sides, so that robots of one kind, at nearly one height, share the result.
 _SLACK = 0.002
-_HIDDEN = mujoco.mjNGROUP - 1
 
 
 class _Slab:
@@ -37,7 +37,7 @@ class _Slab:
         if not (0 <= low - self._kept[0] <= 2 * _SLACK and 0 <= self._kept[1] - high <= 2 * _SLACK):
             self._kept = low, high = low - _SLACK, high + _SLACK
             within = (self._bottoms <= high) & (self._tops >= low)
-            self.model.geom_group[:] = np.where(within, self.source.geom_group, _HIDDEN)
+            self.model.geom_group[:] = np.where(within, self.source.geom_group, HIDDEN_GROUP)
 
 
 _slabs: weakref.WeakKeyDictionary[State, _Slab] = weakref.WeakKeyDictionary()

@@ -12,6 +12,7 @@ from roqsim.core.config import as_ros_name
 from roqsim.core.endpoints import Port
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
+from roqsim.refusals import ModelError
 
 # The arrays of MjData that hold state, each with the MjModel size that gives its length.
 STATE_ARRAYS = {
@@ -107,6 +108,13 @@ class Assembly:
         if self.entity:
             self.sizes["nbody"] -= 1  # The world body is the scene's.
         return True
+
+
+def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    try:
+        return spec.copy().compile()
+    except ValueError as error:
+        raise ModelError(compiler_message(error)) from None
 
 
 def compiler_message(error: Exception) -> str:

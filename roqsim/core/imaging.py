@@ -16,6 +16,7 @@ from roqsim.core.state import Frame
 
 # Lidars and cameras see geom groups 0 to 2. Group 3 is for collision only.
 VISIBLE_GROUPS = np.array([group < 3 for group in range(mujoco.mjNGROUP)], np.uint8)
+HIDDEN_GROUP = len(VISIBLE_GROUPS) - 1
 
 
 class Channel(enum.Flag):

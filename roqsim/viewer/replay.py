@@ -1,5 +1,6 @@
 """A recording as a source."""
 
+import abc
 import functools
 import time
 
@@ -15,7 +16,7 @@ from roqsim.viewer.timeline import Timeline
 _LONGEST_FRAME = 0.5
 
 
-class Playback(Source):
+class Playback(Source, abc.ABC):
     """Shows the frame under a timeline's head."""
 
     timeline: Timeline
@@ -26,8 +27,8 @@ class Playback(Source):
         self._shown = -1
         self._polled: float | None = None
 
-    def _sight(self, index: int) -> Sight | None:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def _sight(self, index: int) -> Sight | None: ...
 
     def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
         timeline, now = self.timeline, time.monotonic()

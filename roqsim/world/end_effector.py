@@ -1,12 +1,13 @@
 """Fitting a tool to an arm."""
 
 from roqsim.core import geometry
+from roqsim.core.assembly import compiled
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
 from roqsim.core.plan import Link
 from roqsim.errors import InputError, NotFoundError
 from roqsim.world import reshape
-from roqsim.world.models import Model, compiled, load_model
+from roqsim.world.models import Model, load_model
 from roqsim.world.nodes import merged
 from roqsim.world.resources import Resolver
 

@@ -2,16 +2,13 @@
 
 import mujoco
 
-from roqsim.core.assembly import compiler_message
+from roqsim.core.assembly import compiled
 from roqsim.refusals import ModelError
 
 
 def set_mass(spec: mujoco.MjSpec, mass: float) -> None:
     """Give the whole model that mass, spread as it was."""
-    try:
-        present = spec.copy().compile().body_mass.sum()
-    except ValueError as error:
-        raise ModelError(compiler_message(error)) from None
+    present = compiled(spec).body_mass.sum()
     if present <= 0:
         raise ModelError("the model has no mass to scale")
     factor = mass / present

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import mujoco
 
 from roqsim.core import geometry
-from roqsim.core.assembly import compiler_message
+from roqsim.core.assembly import compiled
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
@@ -218,13 +218,6 @@ def _home_keyframe(spec: mujoco.MjSpec) -> dict[str, float]:
     qpos = model.key("home").qpos
     joints = (model.joint(i) for i in range(model.njnt))
     return {j.name: float(qpos[j.qposadr[0]]) for j in joints if j.name and len(j.qpos0) == 1}
-
-
-def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
-    try:
-        return spec.copy().compile()
-    except ValueError as error:
-        raise ModelError(compiler_message(error)) from None
 
 
 def _links(spec: mujoco.MjSpec) -> list[Link]:

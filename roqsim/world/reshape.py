@@ -7,11 +7,12 @@ import mujoco
 import numpy as np
 
 from roqsim.core import geometry, shapes
+from roqsim.core.assembly import compiled
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import LEAST_FRICTION
 from roqsim.errors import NotFoundError
 from roqsim.world import masses
-from roqsim.world.models import Model, compiled
+from roqsim.world.models import Model
 
 
 def scale(spec: mujoco.MjSpec, factor: float) -> None:

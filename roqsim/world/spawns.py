@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import ClassVar, Literal
 
 from roqsim.components.walker import WalkerConfig
+from roqsim.core.assembly import compiled
 from roqsim.core.catalog import Category, EntityInfo
 from roqsim.core.config import Config, Namespace, NonNegative, Positive, Rate, key
 from roqsim.core.geometry import Pose
@@ -17,7 +18,7 @@ from roqsim.world import masses, reshape
 from roqsim.world.actuators import Actuators
 from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import Entry
-from roqsim.world.models import Model, compiled
+from roqsim.world.models import Model
 from roqsim.world.placement import Placement
 
 MAX_NAME = 128

@@ -7,7 +7,8 @@ import mujoco
 import numpy as np
 
 from roqsim.core import shapes
-from roqsim.world.models import compiled, parse_model
+from roqsim.core.assembly import compiled
+from roqsim.world.models import parse_model
 from roqsim.world.resources import Resolver
 
 # The simulator's default room has its walls this far from the origin, m.

@@ -6,10 +6,11 @@ from dataclasses import replace
 import mujoco
 
 from roqsim.core import plan
+from roqsim.core.assembly import compiled
 from roqsim.errors import Origin
 from roqsim.world import xmltext
 from roqsim.world.entries import Entry
-from roqsim.world.models import Model, compiled
+from roqsim.world.models import Model
 from roqsim.world.resources import Resolver
 from roqsim.world.urdf import servos, wheels
 from roqsim.world.urdf.bodies import Body, fuse, leave_world
