@@ -15,6 +15,8 @@ from pytest import approx
 
 import roqsim
 from roqsim import Pose, Twist, recording
+from roqsim.cli.run_video import RunVideo
+from roqsim.core import commands
 from roqsim.render.views import Orbit
 from roqsim.session import Session
 from roqsim.shots import read_shots, render_args
@@ -147,6 +149,43 @@ def test_focus_finds_a_way_past_a_wall(render, tmp_path):
     assert spot(render(target, "--focus puck --view azimuth=180")["pictures"][0], RED) is None
 
 
+def test_focus_comes_closer_to_stay_inside_a_closet(render, tmp_path):
+    """From 1.8 times the puck's size the camera would be over 1 m away, and so beyond the walls."""
+    walls = "".join(
+        f'<geom type="box" size="{" ".join(".01" if a == axis else ".8" for a in range(3))}" '
+        f'pos="{" ".join(side if a == axis else "0" for a in range(3))}"/>'
+        for axis in range(3)
+        for side in ("-.75", ".75")
+    )
+    report = render(write_world(tmp_path, walls), "--focus puck")
+    eye = Orbit(*(report["camera"][key] for key in Orbit._fields)).eye
+    assert np.abs(eye).max() < 0.75
+    assert spot(report["pictures"][0], RED)
+
+
+def test_focus_takes_a_bare_geom_and_follows_a_body_that_is_named_like_one(render, write, tmp_path):
+    falling = '<body name="b" pos="3 0 0"><freejoint/><geom name="b" size=".1"/></body>'
+    target = write_world(tmp_path, falling)
+    write("puck.xml", PUCK.replace('<geom size="0.08"', '<geom name="nose" size="0.08"'))
+    with roqsim.load(target, record="run.npz") as sim:
+        sim.run(0.1)
+    assert render("--state run.npz --check --focus b --out a.mp4")["camera"]["track"] == "b"
+    assert spot(render(target, "--focus nose")["pictures"][0], BLUE) == approx((80, 60), abs=8)
+
+
+def test_an_orthographic_camera_draws_near_and_far_at_one_scale(run, tmp_path):
+    """Its `fovy` is the picture's height in metres, here 40 pixels to one. It sees nothing behind it."""
+    extra = (
+        '<camera name="plan" pos="0 0 2" projection="orthographic" fovy="3" resolution="160 120"/>'
+        '<geom size=".2" pos="-1 0 -4" rgba="1 0 0 1" contype="0" conaffinity="0"/>'
+    )
+    target = write_world(tmp_path, extra + ROOF)
+    assert run("render", target, "--camera", "plan")[0] == 0
+    (picture,) = pictures("render.png")
+    assert spot(picture, GREEN) == approx((80, 60 - 40), abs=0.5)
+    assert spot(picture[:, :60], RED) == approx((80 - 40, 60), abs=0.5)
+
+
 def test_a_sensor_is_looked_through_at_its_own_size(run, load):
     assert (
         run(
@@ -238,6 +277,24 @@ def test_a_still_of_a_path_is_the_clips_frame(render, glide):
     assert [spot(still, GREEN), spot(frame, GREEN)] == [at(-0.6, 0, 4)] * 2
 
 
+def test_a_path_that_places_the_camera_ends_the_tracking(render, glide):
+    path = json.dumps({"keyframes": [{"t": 0, "eye": [-4, 0, 0], "target": [0, 0, 0]}]})
+    flags = ["--camera-path", path], "--view track=puck follow_heading=true"
+    assert spot(render("--state", glide, *flags)["pictures"][0], GREEN) == at(-1, 0, 4)
+
+
+@pytest.mark.parametrize(("distance", "removed"), [(10, True), (2, False)])
+def test_a_run_that_was_watched_from_above_the_roof_is_drawn_without_it(
+    render, tmp_path, distance, removed
+):
+    with Session(load_world(str(write_world(tmp_path, ROOF)), (), Resolver())) as session:
+        recorder = recording.attach(session, path="run.npz", fps=5)
+        recorder.watched_through(Orbit((0, 0, 0), distance, 90, -90))
+        session.simulation.advance(100)
+    report = render("--state run.npz")
+    assert (report["ceiling_removed"], spot(report["pictures"][0], RED)) == (removed, CENTRE)
+
+
 def test_a_run_in_a_window_keeps_its_camera(render, tmp_path):
     with Session(load_world(str(write_world(tmp_path)), (), Resolver())) as session:
         recorder = recording.attach(session, path="run.npz", fps=5)
@@ -261,6 +318,33 @@ def test_a_video_follows_spawns_and_deletes(render, tmp_path):
     assert [spot(frame, RED) for frame in frames] == [CENTRE, CENTRE, None, at(-2, 0, 10)]
     chased = render("--state run.npz --out a.mp4 --view track=second")["pictures"]
     assert spot(chased[-1], RED) == approx((WIDTH / 2, HEIGHT / 2), abs=3)
+
+
+def test_what_was_in_the_world_for_a_moment_can_be_tracked(render, tmp_path, caplog):
+    with roqsim.load(write_world(tmp_path), record="run.npz", capture_fps=50) as sim:
+        sim.run(0.03)
+        sim.spawn("puck.xml", name="brief", pose=Pose.at(-2, 0, 1e-6))
+        sim.run(0.02)
+        sim.delete("brief")
+        sim.run(4.99)
+    report = render("--state run.npz --check --out a.mp4 --view track=brief")
+    assert report["camera"]["lookat"] == approx((-2, 0, 0), abs=1e-3)
+    render("--state run.npz --check --focus brief")
+    assert "'brief' is not in the world at 5.04 s" in caplog.text
+
+
+def test_the_video_of_a_run_has_every_episode_at_the_speed_of_its_time(write, tmp_path):
+    """0.4 s with the puck, a reset and 0.2 s more, then a world whose steps are two frames long."""
+    coarse = write("coarse.yaml", "sim: {world: scene.xml, timestep: 0.2}")
+    with Session(load_world(str(write_world(tmp_path)), (), Resolver())) as session:
+        recording.attach(session, path="run.npz", fps=10)
+        session.simulation.advance(200)
+        session.execute(commands.Reset())
+        session.simulation.advance(100)
+        session.execute(commands.LoadWorld(str(coarse)))
+        session.simulation.advance(1)
+    RunVideo("run.mp4").draw(Path("run.npz"))
+    assert [bool(spot(frame, RED)) for frame in pictures("run.mp4")] == [True] * 8 + [False] * 4
 
 
 def test_sim_draws_its_video_afterwards(run, tmp_path):

@@ -1,21 +1,28 @@
 """Drawing a recording, for `roqsim render --state` and for `--video` after a run.
 
-With no `out`, everything is resolved and nothing is drawn. Each returns its part of the JSON line.
+With no `out`, `still` and `video` resolve everything and draw nothing. Each returns its part of the
+JSON line.
 """
 
+import itertools
 import logging
+import math
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from roqsim.cli.progress import track
 from roqsim.errors import InputError
-from roqsim.recording import Recording, Sample
-from roqsim.render import encoding
-from roqsim.render.shoot import Request, Shoot
+from roqsim.recording import Recording, Sample, open_recording
+from roqsim.render import encoding, framing
+from roqsim.render.cameras import first_with
+from roqsim.render.shoot import VIDEO_SIZE, Request, Shoot
 from roqsim.world.loader import World
 
 # How many samples, spread over the run, the view of the whole scene takes in.
@@ -46,7 +53,7 @@ def video(
     """One frame for each sample, at the recording's rate."""
     indices = recording.indices(start, end)
     first, last = recording.times[indices[0]], recording.times[indices[-1]]
-    opening = recording.at(first)
+    opening = recording[indices[0]]
     shoot = _shoot(recording, request, opening)
     if out:
         samples = track(recording.range(start, end), len(indices), "frames")
@@ -54,6 +61,34 @@ def video(
             encoding.write_video(frames, out, shoot.size, recording.fps)
     span = {"from": first, "to": last, "frames": len(indices), "fps": float(recording.fps)}
     return _origin(recording, opening) | span | shoot.summary(opening)
+
+
+def whole_run(recording: Recording, out: Path) -> None:
+    """A video of every episode, one after the other, at the highest of their rates."""
+    fps = max(episode.fps for episode in _episodes(recording))
+    with (
+        closing(_held_frames(recording, fps)) as drawn,
+        closing(track(drawn, len(recording.store.samples), "frames")) as frames,
+    ):
+        repeated = itertools.chain.from_iterable(itertools.starmap(itertools.repeat, frames))
+        encoding.write_video(repeated, out, VIDEO_SIZE, fps)
+
+
+def _episodes(run: Recording) -> Iterator[Recording]:
+    for number in range(run.episodes):
+        with open_recording(run.path, number) as episode:
+            yield episode
+
+
+def _held_frames(run: Recording, fps: Fraction) -> Generator[tuple[Image.Image, int], None, None]:
+    """Each sample's picture, and how many frames it lasts: another world may have another rate."""
+    due = Fraction(0)
+    for episode in _episodes(run):
+        shoot = _shoot(episode, Request(video=True), episode[0])
+        with closing(shoot.frames(episode.range())) as frames:
+            for frame in frames:
+                shown, due = math.ceil(due), due + fps / episode.fps
+                yield frame, math.ceil(due) - shown
 
 
 def confirm_world(recording: Recording, world: World) -> None:
@@ -70,11 +105,19 @@ def confirm_world(recording: Recording, world: World) -> None:
 
 def _shoot(recording: Recording, request: Request, first: Sample) -> Shoot:
     spread = np.unique(np.linspace(0, len(recording) - 1, _FRAMED_SAMPLES).astype(int))
-    others = [recording.at(time) for time in recording.times[spread]]
+    others = [recording[index] for index in spread.tolist()]
     if request.aims:
-        return Shoot(request, [first, *others], recording.view.model_dump(exclude_defaults=True))
+        leading = [first]
+        if name := request.subject:
+            leading.append(first_with(name, itertools.chain([first], recording.landmarks()))[0])
+            if leading[1] is not first and not request.video:
+                _log.warning("%r is not in the world at %g s", name, first.sim_time)
+        return Shoot(request, [*leading, *others], recording.view.model_dump(exclude_defaults=True))
     if not request.path and recording.camera(-1):
-        return Shoot(replace(request, path=_Watched(recording)), others, {})
+        cameras = filter(None, (recording.camera(sample.index) for sample in others))
+        above = max(camera.eye[2] for camera in cameras) > framing.ceiling_height(first.state)
+        request = replace(request, path=_Watched(recording), no_ceiling=request.no_ceiling or above)
+        return Shoot(request, others, {})
     return Shoot(replace(request, no_ceiling=True), others, {})
 
 

@@ -15,7 +15,7 @@ class RunVideo:
     def __init__(self, name: str) -> None:
         from roqsim.render.encoding import is_video
 
-        self._path = output_folder() / Path(name).expanduser()
+        self._path = output_folder() / os.path.expanduser(name)
         if not is_video(self._path):
             raise InputError(f"--video {name} must end in .mp4 or .webm")
         check_writable(self._path)
@@ -29,11 +29,10 @@ class RunVideo:
     def draw(self, archive: Path) -> None:
         from roqsim.cli import replaying
         from roqsim.recording import open_recording
-        from roqsim.render.shoot import Request
 
         log = logging.getLogger("roqsim")
         with open_recording(archive) as recording:
             if recording.episodes > 1:
-                log.info("the video shows the last of %d episodes", recording.episodes)
-            replaying.video(recording, Request(video=True), self._path)
+                log.info("the video shows all %d episodes, one after another", recording.episodes)
+            replaying.whole_run(recording, self._path)
         log.info("wrote the video to %s", self._path)

@@ -1,6 +1,6 @@
 """The two cameras that a picture is taken through: one that orbits, and one that the world has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -17,18 +17,20 @@ from roqsim.errors import InputError
 from roqsim.render import framing
 from roqsim.render.framing import Field, Subject
 from roqsim.render.paths import Motion
-from roqsim.render.views import BEHIND, Moment, Orbit, Size, tracked
+from roqsim.render.views import BEHIND, SIDES, Moment, Orbit, Size, orthographic, tracked
 
 _OVERVIEW_AZIMUTH, _OVERVIEW_ELEVATION = 100.0, -55.0
 _CHASE_ELEVATION = -25.0
 # A MuJoCo camera looks along -z with y up.
 _OPTICAL = Pose(orientation=(0.0, 1.0, 0.0, 0.0))
+_PROJECTION = mujoco.mjtProjection
 
 
 class OrbitCamera:
     """`stated` has keys of `sim.view`; those left out are chosen so as to frame `moments`.
 
-    `path` then moves the keys that it states. Raises InputError if no moment has what is tracked.
+    `path` then moves the keys that it states, and with a `lookat` among them nothing is tracked.
+    Raises InputError if no moment has what is tracked.
     """
 
     def __init__(
@@ -40,6 +42,8 @@ class OrbitCamera:
     ) -> None:
         keys = {name: value for name, value in stated.items() if value is not None}
         self._track: str | None = keys.pop("track", None)
+        if path and "lookat" in path.at(moments[0].sim_time):
+            self._track = None
         self._follows = bool(keys.pop("follow_heading", False) and self._track)
         self._field, self._path = field, path
         if self._track:
@@ -87,9 +91,12 @@ class WorldCamera:
         return {"name": self._name}
 
     def own_size(self, moment: Moment) -> Size | None:
-        """A component's resolution."""
+        """Its resolution. An MJCF camera's is 1 by 1 unless it states one."""
         found = self._find(moment)
-        return Size(found.lens.width, found.lens.height) if isinstance(found, View) else None
+        if isinstance(found, View):
+            return Size(found.lens.width, found.lens.height)
+        sides = moment.state.model.cam_resolution[found].tolist()
+        return Size(*sides) if all(side in SIDES for side in sides) else None
 
     def view(self, moment: Moment, size: Size) -> View:
         found, state = self._find(moment), moment.state
@@ -100,8 +107,12 @@ class WorldCamera:
         turn, body = np.empty(4), int(state.model.cam_bodyid[found])
         mujoco.mju_mat2Quat(turn, state.data.cam_xmat[found])
         pose = Pose(vec3(state.data.cam_xpos[found]), quat(turn)) @ _OPTICAL
-        lens = Orbit(pose.position, 2.0, 0, 0).view(size, state.model.cam_fovy[found]).lens
-        return View(Frame(body, pose.relative_to(state.body_pose(body))), lens)
+        frame = Frame(body, pose.relative_to(state.body_pose(body)))
+        projection, fovy = state.model.cam_projection[found], float(state.model.cam_fovy[found])
+        if projection == _PROJECTION.mjPROJ_ORTHOGRAPHIC:
+            return orthographic(frame, size, fovy)
+        lens = Orbit(pose.position, 2.0, 0, 0).view(size, fovy).lens
+        return View(frame, replace(lens, fisheye=bool(projection == _PROJECTION.mjPROJ_FISHEYE)))
 
     def _find(self, moment: Moment) -> View | int:
         name, scene = self._name, moment.scene
@@ -117,9 +128,11 @@ class WorldCamera:
         return offered[unique("camera", name, [name] if name in offered else short, offered)]
 
 
-def first_with(name: str, moments: Sequence[Moment]) -> tuple[Moment, Subject]:
-    """The first moment in which `name` is in the world."""
-    for moment in moments[:-1]:
-        with suppress(InputError):
+def first_with(name: str, moments: Iterable[Moment]) -> tuple[Moment, Subject]:
+    """The first moment in which `name` is in the world. Raises the last one's InputError."""
+    for moment in moments:
+        try:
             return moment, Subject.named(moment, name)
-    return moments[-1], Subject.named(moments[-1], name)
+        except InputError as error:
+            refusal = error
+    raise refusal

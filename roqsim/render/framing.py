@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from roqsim.core.geometry import vec3
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.state import State
-from roqsim.errors import InputError
+from roqsim.errors import NotFoundError
 from roqsim.render.views import Moment, Orbit, axes
 
 Geoms = NDArray[np.intp]
@@ -71,11 +71,15 @@ def scene_points(state: State) -> Points:
 
 
 class Subject(NamedTuple):
-    """Something to take a picture of, at one moment. `heading` is degrees."""
+    """Something to take a picture of, at one moment. `heading` is degrees.
+
+    A lone geom is not `trackable`.
+    """
 
     geoms: Geoms
     points: Points
     heading: float
+    trackable: bool = True
 
     @classmethod
     def named(cls, moment: Moment, name: str) -> "Subject":
@@ -83,11 +87,12 @@ class Subject(NamedTuple):
         state, model = moment.state, moment.state.model
         try:
             frame = moment.scene.frame(name)
-        except InputError:
-            if name not in (known := moment.scene.names.all("geom")):
-                raise
-            geoms = np.array([known[name]])
-            return cls(geoms, np.clip(corners(state, geoms), -1e4, 1e4), 0.0)
+        except NotFoundError as unknown:
+            try:
+                geoms = np.array([moment.scene.names.find(["geom"], name)[1]])
+            except NotFoundError:
+                raise unknown from None
+            return cls(geoms, np.clip(corners(state, geoms), -1e4, 1e4), 0.0, trackable=False)
         below = np.arange(model.nbody) == frame.body
         for body in range(frame.body + 1, model.nbody):
             below[body] = below[model.body_parentid[body]]
@@ -131,6 +136,12 @@ def _share_in_sight(state: State, eye: Points, targets: Points, own: Geoms) -> f
         hit, reach, None, len(rays), mujoco.mjMAXVAL,
     )  # fmt: skip
     return float(np.mean((hit < 0) | (reach >= 1) | np.isin(hit, own)))
+
+
+def ceiling_height(state: State) -> float:
+    """Metres. From above it, the ceiling hides the scene. Infinite if there is none."""
+    geoms = ceiling(state)
+    return float(state.data.geom_xpos[geoms, 2].min(initial=math.inf))
 
 
 def ceiling(state: State) -> Geoms:

@@ -20,7 +20,7 @@ from roqsim.render.paths import CameraPath, Motion
 from roqsim.render.studio import Quality, Stagehand, Studio
 from roqsim.render.views import Moment, Size
 
-_STILL_SIZE, _VIDEO_SIZE = Size(1280, 720), Size(960, 540)
+STILL_SIZE, VIDEO_SIZE = Size(1280, 720), Size(960, 540)
 # The picture's size over its subject's.
 _MODEL_MARGIN, _FOCUS_MARGIN = 1.3, 1.8
 
@@ -54,6 +54,11 @@ class Request:
         """Whether it says where the camera is, apart from any path."""
         return bool(self.view or self.focus or self.camera)
 
+    @property
+    def subject(self) -> str | None:
+        """The name of what it asks the camera to look at."""
+        return self.focus or self.view.get("track")
+
 
 class Shoot:
     """Raises InputError for a request that the world cannot meet. Only `frames` needs GL.
@@ -72,7 +77,7 @@ class Shoot:
         self._request = request
         self._drawn_with: dict[str, str] = {}
         self.camera: OrbitCamera | WorldCamera
-        self.size = request.size or (_VIDEO_SIZE if request.video else _STILL_SIZE)
+        self.size = request.size or (VIDEO_SIZE if request.video else STILL_SIZE)
         stagehand = Stagehand(no_ceiling=request.no_ceiling)
         moments = [Instant(m.sim_time, stagehand.dress(m.state), m.scene) for m in moments]
         self._ceiling_geoms = stagehand.removed
@@ -100,8 +105,10 @@ class Shoot:
                 getattr(orbit, key) if request.view.get(key) is None else request.view[key]
                 for key in ("azimuth", "elevation")
             )
-            base = field.fit(subject.points, azimuth, elevation, margin)._asdict()
-            if request.video and name not in moment.scene.names.all("geom"):
+            if (azimuth, elevation) != (orbit.azimuth, orbit.elevation):
+                orbit = field.fit(subject.points, azimuth, elevation, margin)
+            base = orbit._asdict()
+            if request.video and subject.trackable:
                 base["track"] = name
         keys = base | dict(request.view)
         if keys.get("track") and request.view.get("lookat") and "track" not in request.view:

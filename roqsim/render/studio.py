@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from roqsim.core.imaging import Channel, Picture, View
+from roqsim.core.imaging import HIDDEN_GROUP, Channel, Picture, View
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
 from roqsim.render import fisheye, framing, gl
@@ -23,7 +23,6 @@ Quality = Literal["fast", "good", "best"]
 _SETTINGS = {"fast": (0, 0, 24), "good": (4096, 4, 40), "best": (4096, 4, 64)}
 # `best` draws twice as large and scales down, up to this many pixels of output.
 _MOST_OVERSAMPLED = 1920 * 1200
-_HIDDEN_GROUP = 3
 
 _log = logging.getLogger("roqsim")
 
@@ -46,7 +45,7 @@ class Stagehand:
         model = copy.copy(state.model)
         if self._no_ceiling:
             ceiling = framing.ceiling(state)
-            model.geom_group[ceiling], self.removed = _HIDDEN_GROUP, len(ceiling)
+            model.geom_group[ceiling], self.removed = HIDDEN_GROUP, len(ceiling)
         quality = model.vis.quality
         quality.shadowsize, quality.offsamples, quality.numslices = _SETTINGS[self._quality]
         quality.numstacks, quality.numquads = quality.numslices // 2, 1

@@ -21,9 +21,12 @@ from roqsim.world.yaml_reader import parse_yaml
 
 # Under `follow_heading`, the azimuth that is directly behind the body.
 BEHIND = 180.0
+# Pixels that a side of a picture may have.
+SIDES = range(16, 8192 + 1)
 
-_SIDES = range(16, 8192 + 1)
 _FLAG = Origin("--view")
+# An orthographic picture is taken from this many times its height away.
+_LONG_LENS = 300.0
 
 
 class Moment(Protocol):
@@ -47,8 +50,8 @@ class Size(NamedTuple):
 def parse_size(text: str) -> Size:
     """Raises ValueError."""
     sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX\u00d7]\s*([0-9]{1,5})\s*", text)
-    if not sides or not all(int(side) in _SIDES for side in sides.groups()):
-        raise ValueError(f"a size is WIDTHxHEIGHT, each {_SIDES[0]} to {_SIDES[-1]} pixels")
+    if not sides or not all(int(side) in SIDES for side in sides.groups()):
+        raise ValueError(f"a size is WIDTHxHEIGHT, each {SIDES[0]} to {SIDES[-1]} pixels")
     return Size(*map(int, sides.groups()))
 
 
@@ -80,6 +83,19 @@ class Orbit(NamedTuple):
         near, far = max(self.distance / 100, 1e-5), max(20 * self.distance, 300.0)
         lens = Lens(*size, focal, focal, *centre, near, far)
         return View(Frame(0, Pose(self.eye, quat(turn))), lens)
+
+
+def orthographic(frame: Frame, size: Size, height: float, exact_at: float = 0.0) -> View:
+    """What lies ahead of an optical frame, `height` metres from top to bottom.
+
+    The back ends have only perspective, so this is a long lens from far behind the frame. Its scale
+    is exact `exact_at` metres ahead.
+    """
+    reach = max(_LONG_LENS * height, 2 * exact_at)
+    focal, back = size.height * reach / height, reach - exact_at
+    centre = (size.width - 1) / 2, (size.height - 1) / 2
+    lens = Lens(*size, focal, focal, *centre, back, 2 * reach + 300.0)
+    return View(Frame(frame.body, frame.offset @ Pose((0.0, 0.0, -back))), lens)
 
 
 def axes(azimuth: float, elevation: float) -> NDArray[np.float64]:

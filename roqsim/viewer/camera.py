@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import mujoco
@@ -12,7 +12,7 @@ from roqsim.core.geometry import Vec3, vec3
 from roqsim.core.imaging import View
 from roqsim.render import framing
 from roqsim.render.framing import Field
-from roqsim.render.views import BEHIND, Orbit, Size, axes
+from roqsim.render.views import BEHIND, Orbit, Size, axes, orthographic
 from roqsim.viewer.cast import Item, Points, Sight
 
 Pixel = tuple[float, float]
@@ -32,8 +32,6 @@ _OVERVIEW = 110.0, -45.0
 _PORTRAIT = 215.0, -22.0  # From the front left.
 _FLIGHT_PIVOT = 1.5  # Metres ahead of the eye.
 _DISTANCES = 0.02, 1e4
-# The offscreen renderer has no orthographic lens, so it gets a long one from far away.
-_LONG_LENS = 2.0
 
 
 @dataclass(frozen=True)
@@ -96,11 +94,8 @@ class Viewport:
         orbit, fovy = self.orbit, self.field.fovy
         if not self.orthographic:
             return orbit.view(size, fovy)
-        farther = math.tan(math.radians(fovy) / 2) / math.tan(math.radians(_LONG_LENS) / 2)
-        view = orbit._replace(distance=orbit.distance * farther).view(size, _LONG_LENS)
-        return replace(
-            view, lens=replace(view.lens, near=max(orbit.distance * farther - self.standoff, 0.01))
-        )
+        frame = orbit._replace(distance=self.standoff).view(size, fovy).frame
+        return orthographic(frame, size, self.size[1] * orbit.distance / self.focal, self.standoff)
 
 
 @dataclass

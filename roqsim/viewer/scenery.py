@@ -65,7 +65,7 @@ class Scenery:
         groups = np.select([seen & felt, seen, felt], [_SOLID, _ONLY_SEEN, _ONLY_FELT], _NEITHER)
         self.ceiling_height = math.inf
         if sight and len(ceiling := framing.ceiling(sight.state)):
-            self.ceiling_height = float(sight.state.data.geom_xpos[ceiling, 2].min())
+            self.ceiling_height = framing.ceiling_height(sight.state)
             groups[ceiling[seen[ceiling]]] = _CEILING
         model.geom_group[:] = groups
         self.model, self.data, self.own_fovy = model, mujoco.MjData(model), model.vis.global_.fovy
