@@ -6,9 +6,9 @@ from typing import get_args
 
 from roqsim.cli import options
 from roqsim.cli.recording_options import add_state_flags
+from roqsim.cli.viewer_options import picture_size
 from roqsim.render import encoding
 from roqsim.render.studio import Quality
-from roqsim.render.views import parse_size
 
 _MOMENT = "seconds, onset, onset+N or onset-N"
 
@@ -62,7 +62,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("target", nargs="?", metavar="TARGET", help=f"{options.TARGET_HELP}; or a mesh")
     add("--out", type=Path, metavar="FILE", help=".png, .jpg, .mp4 or .webm (default render.png)")
-    add("--size", type=_size, metavar="WxH", help="default: 1280x720, or 960x540 for a video")
+    add(
+        "--size", type=picture_size, metavar="WxH", help="default: 1280x720, or 960x540 for a video"
+    )
     add("--quality", choices=get_args(Quality), help="default: best for a picture")
     add("--show", action="store_true", help="open the result")
     add("--check", action="store_true", help="print what would be drawn, and draw nothing")
@@ -91,10 +93,3 @@ def _parser() -> argparse.ArgumentParser:
     )
     options.add_world_flags(parser)
     return parser
-
-
-def _size(text: str) -> tuple[int, int]:
-    try:
-        return parse_size(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None

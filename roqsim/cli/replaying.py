@@ -23,6 +23,7 @@ from roqsim.recording import Recording, Sample, open_recording
 from roqsim.render import encoding, framing
 from roqsim.render.cameras import first_with
 from roqsim.render.shoot import VIDEO_SIZE, Request, Shoot
+from roqsim.render.views import Moment
 from roqsim.world.loader import World
 
 # How many samples, spread over the run, the view of the whole scene takes in.
@@ -107,7 +108,7 @@ def _shoot(recording: Recording, request: Request, first: Sample) -> Shoot:
     spread = np.unique(np.linspace(0, len(recording) - 1, _FRAMED_SAMPLES).astype(int))
     others = [recording[index] for index in spread.tolist()]
     if request.aims:
-        leading = [first]
+        leading: list[Moment] = [first]
         if name := request.subject:
             leading.append(first_with(name, itertools.chain([first], recording.landmarks()))[0])
             if leading[1] is not first and not request.video:

@@ -1,20 +1,23 @@
 """`roqsim viewer`"""
 
 import argparse
+import logging
 import re
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roqsim.cli import options, viewer_options
 from roqsim.cli.viewer_options import between, points
-from roqsim.errors import InputError
+from roqsim.errors import DisplayError, InputError
 from roqsim.viewer.options import Options
 
 if TYPE_CHECKING:
     from roqsim.viewer.app import App
+    from roqsim.viewer.screen import Screen
 
 # Scripts written for RaiSim's viewer pass these, which have nothing to do here.
 _IDLE = ("--keep-overlay-open", "--no-pre-warm", "--warm-at-startup")
@@ -32,13 +35,21 @@ def main(argv: Sequence[str]) -> int:
             else f"removed {desktop.uninstall()}"
         )
         return 0
+    from roqsim.viewer.opening import Opener
+
     local = arguments.file or arguments.simulate or arguments.inspect or arguments.replay_session
     address = arguments.connect or _address(arguments)
     if local and (address or arguments.record_session):
         parser.error("--host, --port and --record-session are for a server, not for a file")
+    if arguments.connect and _address(arguments):
+        parser.error("give --connect, or --host and --port, not both")
+    replays = arguments.replay_session or Opener.replays(arguments.file or "")
+    for name in () if replays else ("at", "episode"):
+        if getattr(arguments, name) is not None:
+            parser.error(f"only a replay takes --{name}")
     chosen = viewer_options.window_options(
         arguments,
-        left_ui=not (arguments.minimize_panels or arguments.inspect),
+        left_ui=arguments.left_ui or not (arguments.minimize_panels or arguments.inspect),
         update_rate=arguments.update_rate,
         endpoints=_endpoints(arguments.server_list),
         network=arguments.network,
@@ -57,10 +68,12 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> None:
-    opener, file = app.opener, arguments.replay_session or arguments.file
+    opener, file = app.opener, arguments.file
     if arguments.simulate or arguments.inspect:
         opener.run(arguments.simulate or arguments.inspect, inspects=bool(arguments.inspect))
-    elif arguments.replay_session or (file and opener.replays(file)):
+    elif arguments.replay_session:
+        opener.replay_log(Path(arguments.replay_session), arguments.at)
+    elif file and opener.replays(file):
         opener.replay(Path(file), arguments.episode, arguments.at)
     elif file:
         opener.open(file)
@@ -83,14 +96,24 @@ def show(chosen: Options, open_source: "Callable[[App], None]") -> int:
         app.after_update = batch.update
         for number in (signal.SIGINT, signal.SIGTERM):
             held.callback(signal.signal, number, signal.signal(number, lambda *_: app.quit()))
-        screen = (
-            None if chosen.screenshot else held.enter_context(closing(loop.open_screen(chosen)))
-        )
+        screen = None if chosen.screenshot else held.enter_context(closing(_any_screen(app)))
         if screen and screen.address:
             launch.announce(screen.address)
         loop.run(app, screen)
     batch.finish()
     return 0
+
+
+def _any_screen(app: "App") -> "Screen":
+    """A window where one can be had, and otherwise the browser's viewer."""
+    from roqsim.viewer import loop
+
+    try:
+        return loop.open_screen(app.options)
+    except DisplayError as error:
+        logging.getLogger("roqsim").warning("%s, so the viewer is served to a browser", error)
+        app.options = replace(app.options, web=True)
+        return loop.open_screen(app.options)
 
 
 def _address(arguments: argparse.Namespace) -> str | None:

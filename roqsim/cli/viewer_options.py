@@ -22,7 +22,7 @@ def add_window_flags(parser: argparse.ArgumentParser, *, of_a_run: bool) -> None
     group.add_argument(
         "--web-port", type=_port, metavar="PORT", help="default: the first free one from 8200"
     )
-    group.add_argument("--window-size", type=size, metavar="WxH", help="default 1280x800")
+    group.add_argument("--window-size", type=_window_size, metavar="WxH", help="default 1280x800")
     group.add_argument("--left-ui", action="store_true", help="open with the left panel")
     group.add_argument("--right-ui", action="store_true", help="open with the inspector")
     group.add_argument(
@@ -47,7 +47,7 @@ def add_replay_flags(parser: argparse.ArgumentParser) -> None:
         "--shots", type=Path, metavar="FILE", help="where shots and clips go (default shots.yaml)"
     )
     group.add_argument(
-        "--render-size", type=size, metavar="WxH", help="of those (default 1920x1080)"
+        "--render-size", type=picture_size, metavar="WxH", help="of those (default 1920x1080)"
     )
     group.add_argument(
         "--replay-speed", type=between(0.001, 100), metavar="N", help="1 is real time"
@@ -87,7 +87,17 @@ def wants_viewer(arguments: argparse.Namespace) -> bool:
     return bool(asked)
 
 
-def size(text: str) -> tuple[int, int]:
+def picture_size(text: str) -> tuple[int, int]:
+    """What `roqsim render` can draw."""
+    from roqsim.render.views import parse_size
+
+    try:
+        return parse_size(text.replace(",", "x"))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
+
+
+def _window_size(text: str) -> tuple[int, int]:
     sides = re.fullmatch(r"([0-9]{1,5})[xX,]([0-9]{1,5})", text.strip())
     if not sides or not all(int(side) in _SIDES for side in sides.groups()):
         raise argparse.ArgumentTypeError(f"{text!r} is not WIDTHxHEIGHT, each from 240 to 16384")

@@ -55,6 +55,8 @@ def write_video(
                     picture = av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")
                     picture.pts, picture.time_base = count - 1, 1 / fps
                     container.mux(stream.encode(picture))
+                if not count:
+                    raise InputError(f"{path} is not written: the video has no frame")
                 container.mux(stream.encode())
         except av.FFmpegError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -64,6 +64,11 @@ class Raycaster:
         return picture
 
 
+def takes_material_color(model: mujoco.MjModel) -> NDArray[np.bool_]:
+    """By geom id. A geom's own colour wins, unless it is the default."""
+    return np.asarray((model.geom_matid >= 0) & (model.geom_rgba == _DEFAULT_RGBA).all(axis=1))
+
+
 def geom_colors(model: mujoco.MjModel) -> NDArray[np.float64]:
     """RGB by geom id, with a row to spare for misses. A texture counts as its mean colour."""
     tints = model.mat_rgba[:, :3].astype(np.float64)
@@ -76,6 +81,6 @@ def geom_colors(model: mujoco.MjModel) -> NDArray[np.float64]:
             texels = model.tex_data[start : start + count].reshape(-1, depth)
             tints[material] *= texels[:, :3].mean(axis=0) / 255
     colors = model.geom_rgba[:, :3].astype(np.float64)
-    from_material = (model.geom_matid >= 0) & (model.geom_rgba == _DEFAULT_RGBA).all(axis=1)
+    from_material = takes_material_color(model)
     colors[from_material] = tints[model.geom_matid[from_material]]
     return np.vstack((colors, np.zeros(3)))

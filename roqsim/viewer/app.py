@@ -77,20 +77,23 @@ class App:
         self.after_update: Callable[[], None] = lambda: None
         self._repeating: dict[type, Future[Any]] = {}
         self.source = Source()
+        self.shots: Shooting | None = None
         self.show(source or self.source)
 
     def show(self, source: Source) -> None:
         """Close what is open, and take up another source."""
+        self._keep_camera_take()
         old, self.source = self.source, source
         if old is not source:
             old.close()
         self.sight: Sight | None = None
         self.grabber: Grabber | None = None
-        self.shots: Shooting | None = None
+        self.shots = self.layout.view_to_save = None
         self.signals = Signals()
         self.hits = markers.LidarHits()
-        self.link = 0
+        self._link = 0
         self._selected: Key | None = None
+        self.layout.right = self.options.right_ui
         self._repeating.clear()
         if isinstance(source, Replay):
             self.shots = Shooting(
@@ -102,7 +105,12 @@ class App:
             closing.callback(self.notices.update)
             for part in (self.capture, self.previews, self.opener, self.source):
                 closing.callback(part.close)
+            self._keep_camera_take()
             self.preferences.flush(now=True)
+
+    def _keep_camera_take(self) -> None:
+        if self.shots and self.shots.take:
+            self.notices.attempt(self.shots.toggle_take)
 
     def quit(self) -> None:
         self.running = False
@@ -120,6 +128,12 @@ class App:
     @property
     def selected(self) -> Item | None:
         return self.sight.cast.by_key.get(self._selected) if self.sight and self._selected else None
+
+    @property
+    def link(self) -> int:
+        """Of the selection. The next world may have an object of that name with fewer links."""
+        item = self.selected
+        return self._link if item and self._link < len(item.links) else 0
 
     @property
     def drivable(self) -> Item | None:
@@ -227,7 +241,7 @@ class App:
             self.layout.right = item is not None or self.options.right_ui
             if self.sight:
                 self.signals.sample(self.sight, item)
-        self.link = body - item.root if item and item.links and body is not None else 0
+        self._link = body - item.root if item and item.links and body is not None else 0
 
     def toggle_grabber(self) -> None:
         if self.grabber:

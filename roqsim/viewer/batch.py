@@ -10,6 +10,7 @@ from roqsim.viewer import reports
 from roqsim.viewer.app import App
 from roqsim.viewer.capture import Film
 from roqsim.viewer.live import Child
+from roqsim.viewer.source import Source
 
 
 class Batch:
@@ -55,6 +56,8 @@ class Batch:
         if not self._seen:
             if isinstance(source, Child) and source.stopped and source is self._first:
                 raise InputError(f"{source.name} did not load")
+            if options.screenshot and type(source) is Source:
+                raise InputError("nothing is open, so there is nothing to take a screenshot of")
             waited = options.wait_for_server is not None and elapsed >= options.wait_for_server
             if waited or (over and (options.screenshot or options.export_scene)):
                 raise StreamError(f"no scene came within {elapsed:.1f} s: {source.status}")

@@ -5,6 +5,7 @@ for it as a state, so a slow renderer finishes late, and drops nothing.
 """
 
 import functools
+import os
 import queue
 import re
 import threading
@@ -109,7 +110,7 @@ class Capture:
         return self.unused(f"roqsim_{kind}_{time.strftime('%Y%m%d_%H%M%S')}{suffix}")
 
     def unused(self, name: str) -> Path:
-        wanted = self.folder.expanduser() / name
+        wanted = Path(os.path.expanduser(self.folder), name)
         paths = (files.suffixed(wanted, number) for number in files.numbers())
         path = next(path for path in paths if not (files.taken(path) or path in self._named))
         self._named.add(path)

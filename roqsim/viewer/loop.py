@@ -42,8 +42,7 @@ def run(app: App, screen: Screen | None) -> None:
     while app.running and not screen.closed:
         start = time.monotonic()
         if begun := screen.begin():
-            if file := screen.dropped():
-                app.notices.attempt(app.opener.open, file)
+            app.notices.attempt(_open_dropped, app, screen)
             app.update(panels.controls(min(start - last, 0.25)))
             panels.draw()
             app.source.camera = app.camera.orbit if app.sight else None
@@ -55,6 +54,11 @@ def run(app: App, screen: Screen | None) -> None:
         screen.present(_picture(app, pool), begun=begun)
         period = 1 / app.settings.max_fps if begun or app.options.trajectory else _IDLE_PERIOD
         time.sleep(max(0.0, start + period - time.monotonic()))
+
+
+def _open_dropped(app: App, screen: Screen) -> None:
+    if file := screen.dropped():
+        app.opener.open(file)
 
 
 def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:

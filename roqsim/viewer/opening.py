@@ -1,6 +1,7 @@
 """From a file or an address to a source."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import time
@@ -18,17 +19,21 @@ from roqsim.viewer.live import Child, Job
 from roqsim.viewer.replay import Replay
 from roqsim.viewer.servers import Connection, LogReplay
 from roqsim.viewer.source import Source
-from roqsim.world.resources import MODEL_SUFFIXES
+from roqsim.world.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
 
 if TYPE_CHECKING:
     from roqsim.viewer.app import App
 
+_LOG = ".rrtcs"
 _MOST_RECENT = 8
 _LISTING_PERIOD = 0.5  # Wall seconds.
 
 
 class Opener:
-    """What fails to open raises RoqsimError, and leaves what was open. `address` is the last dialled."""
+    """What fails to open raises RoqsimError, and leaves what was open. `address` is the last dialled.
+
+    A world loads in a child process, so here it is only found: its source reports any problems.
+    """
 
     def __init__(self, app: "App") -> None:
         self._app = app
@@ -43,7 +48,7 @@ class Opener:
     @property
     def folders(self) -> list[str]:
         named = (*self._app.options.resource_dirs, *self._app.settings.resource_dirs)
-        return [folder for folder in dict.fromkeys(named) if Path(folder).is_dir()]
+        return list(filter(os.path.isdir, dict.fromkeys(map(os.path.expanduser, named))))
 
     def connect(self, address: str, log: Path | None = None) -> None:
         app, address = self._app, address.strip()
@@ -57,41 +62,61 @@ class Opener:
         app.preferences.change(recent_connections=tuple(recent)[:_MOST_RECENT])
 
     def run(self, target: str, *, inspects: bool = False) -> None:
+        resolver = Resolver(folders=tuple(map(Path, self.folders)))
+        resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
         takes = str(self._app.capture.folder.absolute() / DEFAULT_PATH)
         self._app.show(Child(Job(target, self.folders, inspects, takes)))
 
     def replay(self, path: Path, episode: int | None = None, at: str | None = None) -> None:
-        options = self._app.options
-        if path.suffix.lower() == ".rrtcs":
-            speed, loop = options.replay_speed, options.replay_loop
-            self._app.show(LogReplay(path, self.folders, self._profile, speed, loop))
+        """A recording, or by its extension a session log."""
+        if path.suffix.lower() == _LOG:
+            self.replay_log(path, at)
             return
+        options, notices = self._app.options, self._app.notices
         with contextlib.ExitStack() as undo:
             recording = undo.enter_context(open_recording(path, episode))
             self._app.show(Replay(recording, at, options.replay_speed, options.replay_loop))
             undo.pop_all()
+        if recording.partial:
+            notices.say(f"{path} is partial: its run was cut short or is still going")
+        if episode is None and recording.episodes > 1:
+            notices.say(
+                f"{path} has {recording.episodes} episodes; this is the last, "
+                f"--episode {recording.episode}"
+            )
+
+    def replay_log(self, path: Path, at: str | None = None) -> None:
+        """`at` is seconds since the log began."""
+        try:
+            start = None if at is None else float(at)
+        except ValueError:
+            raise InputError(f"a moment of a session log is seconds, not {at!r}") from None
+        speed, loop = self._app.options.replay_speed, self._app.options.replay_loop
+        log = LogReplay(path, self.folders, self._profile, speed, loop)
+        if start is not None:
+            log.timeline.seek_time(start)
+        self._app.show(log)
 
     @staticmethod
     def replays(name: str) -> bool:
-        return name.lower().endswith((files.ARCHIVE, files.PART, ".rrtcs"))
+        return name.lower().endswith((files.ARCHIVE, files.PART, _LOG))
 
     def open(self, name: str) -> None:
         """A recording or a log is replayed, a model is inspected, and anything else is run."""
         if self._app.attached:
             raise InputError("this viewer belongs to its run; open files in `roqsim viewer`")
-        if not (name := name.strip()):
+        if not (name := os.path.expanduser(name.strip())):
             raise InputError("name a world, a model, a recording or a session log")
-        path = Path(name).expanduser()
         if self.replays(name):
-            self.replay(path)
+            self.replay(Path(name))
         else:
-            self.run(str(path), inspects=name.lower().endswith(MODEL_SUFFIXES))
+            self.run(name, inspects=name.lower().endswith(MODEL_SUFFIXES))
 
     def add_folder(self, folder: str) -> None:
-        if not (folder and (path := Path(folder).expanduser()).is_dir()):
+        if not os.path.isdir(path := os.path.expanduser(folder)):
             raise InputError(f"{folder!r} is not a folder")
         known = self._app.settings.resource_dirs[-99:]
-        self.set_folders(tuple(dict.fromkeys((*known, str(path.absolute())))))
+        self.set_folders(tuple(dict.fromkeys((*known, os.path.abspath(path)))))
 
     def set_folders(self, folders: tuple[str, ...]) -> None:
         self._app.preferences.change(resource_dirs=folders)
@@ -114,11 +139,19 @@ class Opener:
 
     def open_another(self) -> None:
         """A viewer of its own, which outlasts this one if it has a window."""
-        flags = ["--no-auto-connect", *["--web"] * self._app.options.web]
-        flags += (f"--wire={change}" for change in self._app.options.wire)
+        options = self._app.options
+        flags = [
+            "--no-auto-connect",
+            *["--web"] * options.web,
+            *["--network"] * options.network,
+            *["--no-save-settings"] * (not options.save_settings),
+            f"--screenshot-dir={options.folder}",
+            *(f"--resource-dir={folder}" for folder in options.resource_dirs),
+            *(f"--wire={change}" for change in options.wire),
+        ]
         command = [sys.executable, "-P", "-m", "roqsim", "viewer", *flags]
         self._others.append(subprocess.Popen(command, stdin=subprocess.DEVNULL))
-        if self._app.options.web:
+        if options.web:
             self._app.notices.hint("Its address is in the terminal")
 
     def close(self) -> None:

@@ -37,8 +37,11 @@ class Options:
     exit_after: float | None = None
 
 
-def has_display() -> bool:
-    """Whether an X server answers, as Xwayland does too. Studio exits the process if none does."""
+def has_display(extension: str = "") -> bool:
+    """Whether an X server answers, as Xwayland does too, and has the `extension` if one is named.
+
+    Studio exits the process if it cannot open its window, so this is asked first.
+    """
     if not os.environ.get("DISPLAY"):
         return False
     try:
@@ -46,6 +49,9 @@ def has_display() -> bool:
     except OSError:
         return False
     x11.XOpenDisplay.restype = ctypes.c_void_p
-    if display := x11.XOpenDisplay(None):
-        x11.XCloseDisplay(ctypes.c_void_p(display))
-    return bool(display)
+    if not (display := ctypes.c_void_p(x11.XOpenDisplay(None))):
+        return False
+    codes = (ctypes.byref(ctypes.c_int()) for _ in range(3))
+    found = not extension or x11.XQueryExtension(display, extension.encode(), *codes)
+    x11.XCloseDisplay(display)
+    return bool(found)

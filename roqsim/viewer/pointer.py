@@ -106,7 +106,7 @@ class Pointer:
 
     def _pull(self, app: "App", gesture: _Gesture, at: Pixel) -> None:
         item = app.sight.cast.by_key.get(gesture.key) if app.sight else None
-        if not (item and app.sight):
+        if not (item and app.sight and gesture.link < len(item.links)):
             return
         body: Body = item.links[gesture.link]
         point = (app.sight.state.body_pose(item.root + gesture.link) @ Pose(gesture.grip)).position

@@ -9,6 +9,7 @@ import mujoco
 from roqsim.errors import InputError
 from roqsim.files import write_bytes
 from roqsim.recording.files import csv_cell
+from roqsim.render.raycaster import takes_material_color
 from roqsim.viewer.cast import Item, Sight
 
 
@@ -19,15 +20,15 @@ def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
         {
             "type": mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower(),
             "size": model.geom_size[geom].tolist(),
-            "color": color(model, geom),
+            "color": _color(model, geom),
         }
         for geom in item.geoms.tolist()
     ]
 
 
-def color(model: mujoco.MjModel, geom: int) -> list[float]:
-    material = model.geom_matid[geom]
-    rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
+def _color(model: mujoco.MjModel, geom: int) -> list[float]:
+    inherits = takes_material_color(model)[geom]
+    rgba = model.mat_rgba[model.geom_matid[geom]] if inherits else model.geom_rgba[geom]
     return [round(value, 4) for value in rgba.tolist()]
 
 

@@ -41,6 +41,6 @@ class Screen(Protocol):
         """Fill a texture for ImGui with RGB rows. 0 makes a new one. Returns its number."""
 
     def dropped(self) -> str:
-        """The path of a file that has been dropped on it, if any."""
+        """The path of a file that has been dropped on it, if any. Raises InputError."""
 
     def close(self) -> None: ...

@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import yaml
 from pydantic import Field, ValidationError
@@ -91,85 +91,104 @@ def settings_path() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "roqsim/viewer.yaml")
 
 
+def _changed(settings: Settings, changes: dict[str, Any], automatic: Preset) -> Settings:
+    """Numbers are clamped. Touching what a preset decides makes the quality custom."""
+    values = dict(settings)
+    for name, value in changes.items():
+        if (span := limits(name)) and type(value) in (int, float) and value == value:
+            value = max(span[0], min(value, span[1]))
+        if name in _PRESET_KEYS and value != values[name] and "quality" not in changes:
+            values["quality"] = "custom"
+        values[name] = value
+    quality = Settings.model_validate(values).quality
+    preset = PRESETS.get(automatic if quality == "auto" else quality, {})
+    return Settings.model_validate(values | preset)
+
+
+class _Stored(NamedTuple):
+    """What a file holds. One of another version is `foreign`, and is never written."""
+
+    values: Settings
+    faults: list[str]
+    foreign: bool = False
+
+
+def _read(path: Path) -> _Stored:
+    """A file with a fault keeps its sound keys."""
+    values, faults, instead = Settings(), list[str](), "the default settings are used"
+    try:
+        table = read_yaml(path) if os.path.exists(path) else None
+    except InputError as error:
+        return _Stored(values, [f"{error}; {instead}"])
+    if table is None:
+        return _Stored(values, faults)
+    if not isinstance(table, Table):
+        return _Stored(values, [f"{path} is not a mapping of settings; {instead}"])
+    if (version := table.get("version", VERSION)) != VERSION:
+        fault = f"{path} has version {version!r}, not {VERSION}; {instead}"
+        return _Stored(values, [fault], foreign=True)
+    stated = plain(table.without("version"))
+    for name in sorted(stated, key=lambda name: name != "quality"):  # The rest refine a preset.
+        if name not in _NAMES:
+            faults.append(
+                f"{table.at(name)}: unknown setting {name!r}{suggest(name, _NAMES, most=0)}"
+            )
+            continue
+        changes = {name: stated[name]}
+        if name in _PRESET_KEYS and values.quality == "auto":
+            changes["quality"] = "custom"
+        try:
+            values = _changed(values, changes, "balanced")
+        except ValidationError as error:
+            faults.append(f"{table.at(name)}: {name} is left out: {error.errors()[0]['msg']}")
+    return _Stored(values, faults)
+
+
 class Preferences:
     """`values` are those in force. What is wrong with the file goes to `complain`.
 
-    A file with a fault keeps its sound keys, and is copied to NAME.bad before it is replaced.
+    Viewers share the file, so each writes only its own changes into what is there by then.
+    A file with a fault is copied to NAME.bad before it is replaced.
     """
 
     def __init__(self, path: Path, complain: Callable[[str], None], *, save: bool) -> None:
         self.path = path
         self._complain, self._save = complain, save
         self._automatic: Preset = "balanced"
-        self._damaged = False
-        self._changed: float | None = None
-        self.values = Settings()
-        try:
-            if os.path.exists(path):
-                self._read(read_yaml(path))
-        except InputError as error:
-            self._fault(f"{error}; the default settings are used")
-        self._apply({})
-
-    def _fault(self, text: str) -> None:
-        self._damaged = True
-        self._complain(text)
-
-    def _read(self, table: Any) -> None:
-        if not isinstance(table, Table):
-            if table is None:
-                return
-            raise InputError(f"{self.path} is not a mapping of settings")
-        if (version := table.get("version", VERSION)) != VERSION:
-            self._save = False
-            raise InputError(f"{self.path} has version {version!r}, not {VERSION}")
-        for name, value in plain(table.without("version")).items():
-            if name not in _NAMES:
-                self._fault(
-                    f"{table.at(name)}: unknown setting {name!r}{suggest(name, _NAMES, most=0)}"
-                )
-                continue
-            try:
-                self._apply({name: value})
-            except ValidationError as error:
-                self._fault(f"{table.at(name)}: {name} is left out: {error.errors()[0]['msg']}")
-
-    def _apply(self, changes: dict[str, Any]) -> None:
-        """Numbers are clamped. Touching what a preset decides makes the quality custom."""
-        values = dict(self.values)
-        for name, value in changes.items():
-            if (span := limits(name)) and type(value) in (int, float) and value == value:
-                value = max(span[0], min(value, span[1]))
-            if name in _PRESET_KEYS and value != values[name] and "quality" not in changes:
-                values["quality"] = "custom"
-            values[name] = value
-        quality = Settings.model_validate(values).quality
-        preset = PRESETS.get(self._automatic if quality == "auto" else quality, {})
-        self.values = Settings.model_validate(values | preset)
+        self._unsaved: set[str] = set()
+        self._last_change = 0.0
+        self.values, faults, _ = _read(path)
+        for fault in faults:
+            complain(fault)
 
     def choose_automatically(self, preset: Preset) -> None:
         """What `auto` stands for on this screen."""
         self._automatic = preset
-        self._apply({})
+        self.values = _changed(self.values, {}, preset)
 
     def change(self, **changes: Any) -> None:
-        self._apply(changes)
-        self._changed = time.monotonic()
+        self.values = _changed(self.values, changes, self._automatic)
+        self._unsaved.update(changes)
+        if not self._unsaved.isdisjoint(quality := ("quality", *_PRESET_KEYS)):
+            self._unsaved.update(quality)
+        self._last_change = time.monotonic()
 
     def reset_rendering(self) -> None:
         self.change(**{name: Settings.model_fields[name].default for name in RENDERING})
 
     def flush(self, *, now: bool = False) -> None:
-        if self._changed is None or not (now or time.monotonic() - self._changed > _DELAY):
+        due = now or time.monotonic() - self._last_change > _DELAY
+        if not (self._save and self._unsaved and due):
             return
-        self._changed = None
-        if not self._save:
+        changes = {name: getattr(self.values, name) for name in self._unsaved}
+        self._unsaved.clear()
+        if (stored := _read(self.path)).foreign:
             return
-        implied = () if self.values.quality == "custom" else _PRESET_KEYS
-        stated = self.values.model_dump(mode="json", exclude_defaults=True, exclude=set(implied))
+        values = stored.values.model_copy(update=changes)
+        implied = () if values.quality == "custom" else _PRESET_KEYS
+        stated = values.model_dump(mode="json", exclude_defaults=True, exclude=set(implied))
         text = yaml.safe_dump({"version": VERSION, **stated}, sort_keys=False, allow_unicode=True)
-        if self._damaged:
-            self._damaged = False
+        if stored.faults:
             with contextlib.suppress(OSError):
                 shutil.copyfile(self.path, f"{self.path}.bad")
         try:

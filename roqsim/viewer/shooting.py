@@ -81,8 +81,8 @@ class Shooting:
     ) -> None:
         """Raises InputError, and adds nothing, if the file that is there is not a shots file."""
         folder, recording = self.path.parent, self._replay.recording
-        earlier = read_shots(self.path) if self.path.exists() else []
-        text = read_text(self.path) if self.path.exists() else ""
+        exists = os.path.exists(self.path)
+        earlier, text = (read_shots(self.path), read_text(self.path)) if exists else ([], "")
         named = {Path(shot.get(output, "")).name for shot in earlier}
         names = (f"{files.run_name(recording.path)}_{kind}{number}" for number in files.numbers())
         name = next(

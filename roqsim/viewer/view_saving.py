@@ -12,7 +12,8 @@ import yaml
 
 from roqsim.errors import InputError
 from roqsim.files import replacing
-from roqsim.world.nodes import located, plain
+from roqsim.world.maps.files import is_map
+from roqsim.world.nodes import Table, located, plain
 from roqsim.world.settings import ViewSettings
 from roqsim.world.yaml_reader import parse_yaml, read_text
 
@@ -37,13 +38,15 @@ def save_view(path: Path, view: Mapping[str, Any]) -> None:
 
 def with_view(text: str, view: Mapping[str, Any], file: str) -> str:
     before = parse_yaml(text, file)
-    if not isinstance(before, dict):
+    if not isinstance(before, Table):
         raise InputError(f"{file} is not a world")
+    if is_map(before):
+        raise InputError(f"{file} is a map, which holds no view; name it in a world's sim.world")
     view = dict(view)
     if "extends" in before:  # What the parent states would shine through.
         view = view | {"track": view.get("track"), "follow_heading": "follow_heading" in view}
     expected = copy.deepcopy(plain(before))
-    stated = plain(located(view, before.origin))  # type: ignore[attr-defined]
+    stated = plain(located(view, before.origin))
     sim = expected.get("sim")
     expected["sim"] = {**(sim if isinstance(sim, dict) else {}), "view": stated}
     try:

@@ -87,7 +87,11 @@ class Web:
         return int(self._viewer.upload_image(texture, pixels.tobytes(), width, height, depth))
 
     def dropped(self) -> str:
-        return str(self._viewer.get_drop_file())
+        with contextlib.redirect_stdout(io.StringIO()) as refusal:  # Studio only prints it.
+            file = str(self._viewer.get_drop_file())
+        if refusal.getvalue():
+            raise InputError("a browser can drop only a .urdf or .xml model; type any other path")
+        return file
 
     def close(self) -> None:
         self._viewer.close()

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from roqsim.errors import DisplayError, GraphicsError
 from roqsim.render import gl
+from roqsim.viewer.options import has_display
 from roqsim.viewer.screen import Picture
 from roqsim.viewer.settings import Preset
 
@@ -36,6 +37,8 @@ class Window:
     inset = 0.0
 
     def __init__(self, size: tuple[int, int]) -> None:
+        if not has_display("GLX"):
+            raise DisplayError("the display has no OpenGL")
         # Filament asks for OpenGL 4.6 and dies of a refusal, though it runs on 4.5.
         os.environ.setdefault("MESA_GL_VERSION_OVERRIDE", "4.6COMPAT")
         os.environ.setdefault("SDL_VIDEO_X11_WMCLASS", TITLE)

@@ -17,7 +17,7 @@ from roqsim.world.resources import Resolver
 
 def serve(pipe: Pipe, job: Job) -> None:
     world = load_world(job.target, [], Resolver(folders=tuple(map(Path, job.folders))))
-    with Session(world) as session, runner.quitting_on_signals(session):
+    with Session(world, confine=True) as session, runner.quitting_on_signals(session):
         if job.inspects:
             session.run_state = RunState.PAUSED
         session.attach(Feed(session, pipe, Takes(job.takes)))

@@ -13,7 +13,7 @@ from pytest import approx
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.recording import open_recording
-from roqsim.viewer import markers
+from roqsim.viewer import markers, reports
 from roqsim.viewer.grabber import Handle
 
 from support.worlds import distance_to_walls
@@ -385,3 +385,27 @@ def test_the_viewer_follows_a_new_world_and_ends_with_the_session(live):
     assert viewer.app.camera.orbit.distance == 2.4
     running.ask(commands.SetRunState(RunState.QUITTING))
     viewer.until(lambda: not viewer.app.running)
+
+
+def test_a_selected_link_that_the_next_world_lacks_gives_way_to_the_root(live, write):
+    entity = "components: [{{name: thing, spawn_model: {{model: {}}}}}]"
+    links = '<body name="a"><geom size=".1"/><body><joint/><geom size=".1"/></body></body>'
+    write("two.xml", f"<mujoco><worldbody>{links}</worldbody></mujoco>")
+    running, viewer = live(write("a.yaml", entity.format("two.xml")), paused=True)
+    app = viewer.app
+    (thing,) = (item for item in app.sight.cast.items if item.name == "thing")
+    app.select(thing, thing.root + 1)
+    running.ask(commands.LoadWorld(str(write("b.yaml", entity.format("ball.xml")))))
+    viewer.until(lambda: app.sight.cast.world == "b")
+    assert (app.selected.name, app.link) == ("thing", 0)
+
+
+def test_the_colour_of_a_geom_wins_over_its_materials(live, write):
+    """As in MuJoCo, unless the geom's is the default."""
+    scene = """<mujoco><asset><material name="red" rgba="1 0 0 1"/></asset><worldbody>
+        <geom name="own" size="1" material="red" rgba="0 0 1 1"/>
+        <geom name="plain" size="1" material="red"/></worldbody></mujoco>"""
+    write("scene.xml", scene)
+    sight = live(write("w.yaml", "sim: {world: scene.xml}"), paused=True)[1].app.sight
+    colors = {item.name: reports.shapes(sight, item)[0]["color"] for item in sight.cast.items}
+    assert colors == {"own": [0, 0, 1, 1], "plain": [1, 0, 0, 1]}

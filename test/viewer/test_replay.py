@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+import roqsim
 from roqsim.recording import open_recording
 from roqsim.shots import read_shots, render_args
 from roqsim.viewer.timeline import Timeline
@@ -129,3 +130,41 @@ def test_a_bad_file_leaves_what_is_open(viewer, write, name):
     assert viewer.shows(f"{name} is not")
     viewer.press("Step")
     assert viewer.app.sight.sim_time == 0.04
+
+
+@pytest.mark.parametrize("name", ["typo.yaml", "~nobody-at-all/run.npz"])
+def test_a_file_that_is_not_there_leaves_what_is_open(viewer, name):
+    viewer.press("tab Connection")
+    viewer.set("File", name)
+    viewer.press("Open")
+    assert viewer.shows(name)
+    assert viewer.app.sight
+
+
+def test_a_camera_take_that_is_under_way_is_kept_when_the_replay_closes(viewer):
+    viewer.key("F9", shift=True)
+    viewer.key("Space")
+    viewer.until(lambda: len(viewer.app.shots.take) > 1)
+    viewer.press("tab Connection", "Close")
+    (clip,) = read_shots("shots.yaml")
+    assert Path(clip["camera_path"]).exists()
+
+
+def test_a_replay_says_which_episode_it_shows(blind, yard):
+    with roqsim.load(yard, record="two.npz") as simulator:
+        simulator.run(0.1)
+        simulator.reset()
+        simulator.run(0.1)
+    viewer = blind()
+    viewer.app.opener.open("two.npz")
+    viewer.frame()
+    assert viewer.shows("has 2 episodes; this is the last")
+
+
+@pytest.mark.gl
+def test_a_video_that_ends_before_its_first_frame_is_not_written(viewer, tmp_path):
+    viewer.app.capture.start_video(viewer.app.viewport, "empty.mp4")
+    viewer.app.capture.stop_video()
+    viewer.until(lambda: viewer.shows("empty.mp4"))
+    assert viewer.shows("no frame")
+    assert not list(tmp_path.glob("*.mp4"))

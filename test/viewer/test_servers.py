@@ -1,13 +1,16 @@
 """The same viewer on a TCP server, on a session log, and on worlds that it runs itself."""
 
 import socket
+import subprocess
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
 from pytest import approx
 
+from roqsim.cli import viewer as cli
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.stream import Server
@@ -137,6 +140,8 @@ def test_a_session_log_replays_and_seeks_both_ways(connected, tmp_path):
         viewer.set("Timeline", frame)
         viewer.until(lambda time=time: app.sight and app.sight.sim_time == approx(time))
         assert app.sight.pose(find(viewer, "ball")).position[0] == approx(x)
+    app.opener.replay(next(tmp_path.glob("*.rrtcs")), at=str(app.source.timeline.times[-1]))
+    assert (app.source.timeline.index, app.source.timeline.playing) == (last, False)
 
 
 def test_a_local_world_runs_until_it_is_stopped_and_a_bad_one_is_a_message(blind, yard, write):
@@ -147,6 +152,9 @@ def test_a_local_world_runs_until_it_is_stopped_and_a_bad_one_is_a_message(blind
     viewer.set("File", str(yard))
     viewer.press("Open")
     viewer.until(lambda: viewer.app.sight and viewer.app.sight.sim_time > 0)
+    viewer.set("Export path", "../outside.xml")
+    viewer.press("Export")
+    viewer.until(lambda: viewer.shows("--resource-dir"))
     child = viewer.app.source.process.pid
     viewer.press("tab Connection", "Stop")
     assert not psutil.pid_exists(child)
@@ -169,3 +177,13 @@ def test_a_model_is_posed_with_sliders_and_never_stepped(blind, write):
     viewer.press("All to zero")
     viewer.until(lambda: tip() == approx((1, 0)))
     assert viewer.app.sight.sim_time == 0
+
+
+def test_a_new_viewer_has_the_flags_of_this_one(blind, monkeypatch, tmp_path):
+    started, shown = [], []
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **_: started.append(command))
+    monkeypatch.setattr(cli, "show", lambda options, _: shown.append(options))
+    viewer = blind(save_settings=False, resource_dirs=(str(tmp_path),), folder=tmp_path / "out")
+    viewer.press("New viewer")
+    cli.main(started[0][started[0].index("viewer") + 1 :])
+    assert replace(shown[0], web=False) == viewer.app.options

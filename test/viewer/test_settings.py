@@ -66,3 +66,33 @@ def test_a_newer_file_and_no_save_settings_are_never_written(text, save):
     preferences.change(ui_scale=2.0)
     preferences.flush(now=True)
     assert settings_path().read_bytes() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (b"shadows: false\nquality: high", (False, 4096)),
+        (b"quality: high\nshadows: false", (False, 4096)),
+        (b"shadows: true", (True, 2048)),
+    ],
+)
+def test_a_stated_key_wins_over_the_preset_wherever_it_stands(text, expected):
+    preferences, _ = opened(text)
+    preferences.choose_automatically("fast")
+    assert (preferences.values.shadows, preferences.values.shadow_resolution) == expected
+
+
+def test_two_viewers_keep_each_others_changes():
+    (first, _), (second, _) = opened(None), opened(None)
+    first.change(ui_scale=2.0, quality="ultra")
+    first.flush(now=True)
+    second.change(theme="light")
+    second.flush(now=True)
+    saved = {"version": 1, "quality": "ultra", "theme": "light", "ui_scale": 2}
+    assert yaml.safe_load(settings_path().read_text()) == saved
+
+
+def test_a_resource_folder_may_start_at_home(blind, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    opened(b"resource_dirs: [~/config, /" + b"x" * 300 + b"]")
+    assert blind().app.opener.folders == [str(tmp_path / "config")]

@@ -48,6 +48,11 @@ def test_an_edit_that_would_change_something_else_is_refused(write):
     assert path.read_text() == text
 
 
+def test_a_nav2_map_is_no_place_for_a_view():
+    with pytest.raises(InputError, match="is a map"):
+        with_view("image: map.pgm\nresolution: 0.05\n", FREE, "map.yaml")
+
+
 def test_a_free_view_overrules_the_tracking_of_a_parent(write):
     write("base.yaml", "sim: {view: {track: floor, follow_heading: true}}")
     path = write("world.yaml", "extends: base.yaml\n")

@@ -100,7 +100,10 @@ def test_the_adapter_opens_a_window_and_fails_the_scenario_when_it_closes(displa
 
 
 @pytest.mark.parametrize("display", [["-extension", "GLX"]], indirect=True)
-def test_a_display_without_opengl_gives_way_to_the_browser(display, run, yard):
-    code, out, _ = run("sim", yard, "--steps", 5)
+@pytest.mark.parametrize(
+    "command", ["sim yard.yaml --steps 5", "viewer --no-auto-connect --exit-after 0.01"]
+)
+def test_a_display_without_opengl_gives_way_to_the_browser(display, run, yard, command):
+    code, out, _ = run(*command.split())
     assert code == 0
     assert "http://localhost:" in out
