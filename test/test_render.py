@@ -4,9 +4,12 @@ import json
 import math
 import os
 import subprocess
+from contextlib import closing
+from fractions import Fraction
 from pathlib import Path
 
 import av
+import mujoco
 import numpy as np
 import pytest
 import trimesh
@@ -17,7 +20,11 @@ import roqsim
 from roqsim import Pose, Twist, recording
 from roqsim.cli.run_video import RunVideo
 from roqsim.core import commands
-from roqsim.render.views import Orbit
+from roqsim.core.imaging import Channel, Exposure
+from roqsim.core.snapshot import Snapshot
+from roqsim.core.state import State
+from roqsim.render.views import Orbit, Size
+from roqsim.render.worker import RenderWorker
 from roqsim.session import Session
 from roqsim.shots import read_shots, render_args
 from roqsim.world.loader import load_world
@@ -177,12 +184,15 @@ def test_an_orthographic_camera_draws_near_and_far_at_one_scale(run, tmp_path):
     """Its `fovy` is the picture's height in metres, here 40 pixels to one. It sees nothing behind it."""
     extra = (
         '<camera name="plan" pos="0 0 2" projection="orthographic" fovy="3" resolution="160 120"/>'
-        '<geom size=".2" pos="-1 0 -4" rgba="1 0 0 1" contype="0" conaffinity="0"/>'
+        '<geom size=".2" pos="-1 0 -4" rgba="1 0 0 1"/>'
+        '<geom name="floor" type="plane" size="0 0 1" pos="0 0 -5" rgba="0 0 1 1"/>'
     )
     target = write_world(tmp_path, extra + ROOF)
+    assert "is a plane" in run("render", target, "--focus", "floor")[2]
     assert run("render", target, "--camera", "plan")[0] == 0
     (picture,) = pictures("render.png")
     assert spot(picture, GREEN) == approx((80, 60 - 40), abs=0.5)
+    assert mask(picture, BLUE).mean() > 0.9
     assert spot(picture[:, :60], RED) == approx((80 - 40, 60), abs=0.5)
 
 
@@ -200,6 +210,18 @@ def test_a_sensor_is_looked_through_at_its_own_size(run, load):
     )
     live = load("roqsim_mobile:turtlebot4_demo").read("robot/image").pixels
     assert np.median(np.abs(pictures("render.png")[0] - live)) < 8
+
+
+def test_a_depth_camera_sees_an_infinite_floor_beyond_a_small_scene():
+    """From 1 m up and level, a row that is n pixels below the horizon shows it at focal / n."""
+    floor = '<mujoco><statistic extent="1"/><worldbody><geom type="plane" size="0 0 1"/>'
+    state = State(mujoco.MjModel.from_xml_string(f"{floor}</worldbody></mujoco>"), Fraction(1, 500))
+    view, pictures = Orbit((1, 0, 1), 1, 0, 0).view(Size(WIDTH, HEIGHT), 45), []
+    with closing(RenderWorker()) as worker:
+        snapshot = Snapshot.take(state, 0, 0, {})
+        worker.request("camera", Exposure(snapshot, view, Channel.DEPTH, pictures.append))
+        worker.wait()
+    assert pictures[0].depth[HEIGHT // 2 + 1, WIDTH // 2] == approx(FOCAL / 1.5, rel=0.01)
 
 
 def test_a_recording_is_shown_whole_and_without_its_roof(render, glide, caplog):
@@ -442,6 +464,7 @@ def test_every_bad_shot_is_named_by_its_line(write):
             '--camera-path {"keyframes":[{"t":1,"azimuth":0},{"t":"onset","azimuth":9}]}',
             "two keyframes",
         ),
+        ('--camera-path {"keyframes":[{"t":0,"azimuth":1e308}]}', "azimuth"),
         ("--set sim.timestep=1", "cannot be changed"),
         ("turtlebot4", "was not recorded in"),
     ],

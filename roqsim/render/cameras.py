@@ -17,7 +17,7 @@ from roqsim.errors import InputError
 from roqsim.render import framing
 from roqsim.render.framing import Field, Subject
 from roqsim.render.paths import Motion
-from roqsim.render.views import BEHIND, SIDES, Moment, Orbit, Size, orthographic, tracked
+from roqsim.render.views import BEHIND, SIDES, FlatView, Moment, Orbit, Size, tracked
 
 _OVERVIEW_AZIMUTH, _OVERVIEW_ELEVATION = 100.0, -55.0
 _CHASE_ELEVATION = -25.0
@@ -110,7 +110,7 @@ class WorldCamera:
         frame = Frame(body, pose.relative_to(state.body_pose(body)))
         projection, fovy = state.model.cam_projection[found], float(state.model.cam_fovy[found])
         if projection == _PROJECTION.mjPROJ_ORTHOGRAPHIC:
-            return orthographic(frame, size, fovy)
+            return FlatView.ahead_of(frame, size, fovy, state.model.stat.extent)
         lens = Orbit(pose.position, 2.0, 0, 0).view(size, fovy).lens
         return View(frame, replace(lens, fisheye=bool(projection == _PROJECTION.mjPROJ_FISHEYE)))
 

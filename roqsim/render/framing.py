@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from roqsim.core.geometry import vec3
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.state import State
-from roqsim.errors import NotFoundError
+from roqsim.errors import InputError, NotFoundError
 from roqsim.render.views import Moment, Orbit, axes
 
 Geoms = NDArray[np.intp]
@@ -92,7 +92,9 @@ class Subject(NamedTuple):
                 geoms = np.array([moment.scene.names.find(["geom"], name)[1]])
             except NotFoundError:
                 raise unknown from None
-            return cls(geoms, np.clip(corners(state, geoms), -1e4, 1e4), 0.0, trackable=False)
+            if model.geom_type[geoms[0]] == mujoco.mjtGeom.mjGEOM_PLANE:
+                raise InputError(f"{name!r} is a plane, which has no size to frame") from None
+            return cls(geoms, corners(state, geoms), 0.0, trackable=False)
         below = np.arange(model.nbody) == frame.body
         for body in range(frame.body + 1, model.nbody):
             below[body] = below[model.body_parentid[body]]

@@ -42,8 +42,8 @@ class Keyframe(Config):
     t: Time = key(..., "Simulated seconds, `onset` or `onset+N`.")
     lookat: Vec3 | None = key(None, "Point that the camera orbits, m.")
     distance: Positive | None = key(None, "From that point, m.")
-    azimuth: float | None = key(None, "Degrees about z.")
-    elevation: float | None = key(None, "Degrees; negative looks down.")
+    azimuth: float | None = key(None, "Degrees about z.", ge=-1e9, le=1e9)
+    elevation: float | None = key(None, "Degrees; negative looks down.", ge=-1e9, le=1e9)
     eye: Vec3 | None = key(None, "With `target`, in place of those four: where to stand, m.")
     target: Vec3 | None = key(None, "Where to look, m.")
 

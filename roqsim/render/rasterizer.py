@@ -10,9 +10,13 @@ from roqsim.core.geometry import Pose, rotate
 from roqsim.core.imaging import VISIBLE_GROUPS, Channel, Picture, View
 from roqsim.core.state import State
 from roqsim.render.gl import Context
+from roqsim.render.views import FlatView
 
 _FLAG = mujoco.mjtRndFlag
 _SOLIDS = int(mujoco.mjtCatBit.mjCAT_STATIC) | int(mujoco.mjtCatBit.mjCAT_DYNAMIC)
+# Metres to which a sensor sees an infinite plane, at least. MuJoCo draws it out to the model's own
+# far plane, which in a small scene is well within a depth camera's range.
+_PLANE_REACH = 150.0
 
 
 class Rasterizer:
@@ -97,6 +101,7 @@ class Rasterizer:
         model.vis.global_.offwidth, model.vis.global_.offheight = size
         quality = model.vis.quality
         if not self._as_modelled:
+            model.vis.map.zfar = max(model.vis.map.zfar, _PLANE_REACH / model.stat.extent)
             quality.offsamples = 0  # Multisampling would take depth off the pixel's centre.
             if self._context.software:
                 quality.shadowsize = 0
@@ -119,14 +124,17 @@ class Rasterizer:
         mount = state.pose(view.frame)
         pose = mount @ Pose(orientation=view.turn)
         forward = rotate(pose.orientation, (0.0, 0.0, 1.0))
+        flat = isinstance(view, FlatView)
+        reach = 1.0 if flat else lens.near
         for eye in self._scene.camera:
+            eye.orthographic = flat
             eye.pos, eye.forward = pose.position, forward
             eye.up = rotate(pose.orientation, (0.0, -1.0, 0.0))
             eye.frustum_near, eye.frustum_far = lens.near, lens.far
-            eye.frustum_top = lens.near * (lens.cy + 0.5) / lens.fy
-            eye.frustum_bottom = lens.near * (lens.cy + 0.5 - lens.height) / lens.fy
-            eye.frustum_width = lens.near * 0.5 * lens.width / lens.fx
-            eye.frustum_center = lens.near * (0.5 * lens.width - lens.cx - 0.5) / lens.fx
+            eye.frustum_top = reach * (lens.cy + 0.5) / lens.fy
+            eye.frustum_bottom = reach * (lens.cy + 0.5 - lens.height) / lens.fy
+            eye.frustum_width = reach * 0.5 * lens.width / lens.fx
+            eye.frustum_center = reach * (0.5 * lens.width - lens.cx - 0.5) / lens.fx
         camera = mujoco.MjvCamera()
         camera.type = mujoco.mjtCamera.mjCAMERA_USER
         mujoco.mjv_updateScene(model, data, self._options, None, camera, _SOLIDS, self._scene)

@@ -16,6 +16,7 @@ from roqsim.core.state import State
 from roqsim.render import fisheye, framing, gl
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster
+from roqsim.render.views import FlatView
 
 Quality = Literal["fast", "good", "best"]
 
@@ -93,6 +94,10 @@ class Studio:
             picture = fisheye.render(
                 lambda face: backend.render(state, face, Channel.COLOR), view, Channel.COLOR
             )
+        elif isinstance(view, FlatView):
+            # The rays of a ray-cast picture all start at one point.
+            seen = view.through_long_lens() if isinstance(backend, Raycaster) else view
+            picture = backend.render(state, seen, Channel.COLOR)
         elif self.quality == "best" and isinstance(backend, Rasterizer):
             picture = _with_sharp_shadows(backend, state, view)
         else:

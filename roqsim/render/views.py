@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import mujoco
@@ -25,7 +26,7 @@ BEHIND = 180.0
 SIDES = range(16, 8192 + 1)
 
 _FLAG = Origin("--view")
-# An orthographic picture is taken from this many times its height away.
+# A long lens stands this many times its picture's height away.
 _LONG_LENS = 300.0
 
 
@@ -85,17 +86,22 @@ class Orbit(NamedTuple):
         return View(Frame(0, Pose(self.eye, quat(turn))), lens)
 
 
-def orthographic(frame: Frame, size: Size, height: float, exact_at: float = 0.0) -> View:
-    """What lies ahead of an optical frame, `height` metres from top to bottom.
+@dataclass(frozen=True)
+class FlatView(View):
+    """Orthographic, and for colour only. The focal lengths of its lens are pixels per metre."""
 
-    The back ends have only perspective, so this is a long lens from far behind the frame. Its scale
-    is exact `exact_at` metres ahead.
-    """
-    reach = max(_LONG_LENS * height, 2 * exact_at)
-    focal, back = size.height * reach / height, reach - exact_at
-    centre = (size.width - 1) / 2, (size.height - 1) / 2
-    lens = Lens(*size, focal, focal, *centre, back, 2 * reach + 300.0)
-    return View(Frame(frame.body, frame.offset @ Pose((0.0, 0.0, -back))), lens)
+    @classmethod
+    def ahead_of(cls, frame: Frame, size: Size, height: float, depth: float) -> "FlatView":
+        """`height` is metres from top to bottom, and `depth` those ahead that must show."""
+        scale, centre = size.height / height, ((size.width - 1) / 2, (size.height - 1) / 2)
+        return cls(frame, Lens(*size, scale, scale, *centre, 0.01, max(20 * depth, 300.0)))
+
+    def through_long_lens(self) -> View:
+        """Nearly the same picture in perspective, from far behind the frame."""
+        lens, frame = self.lens, self.frame
+        back = _LONG_LENS * lens.height / lens.fy
+        lens = replace(lens, fx=lens.fx * back, fy=lens.fy * back, far=lens.far + back)
+        return View(Frame(frame.body, frame.offset @ Pose((0.0, 0.0, -back))), lens)
 
 
 def axes(azimuth: float, elevation: float) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from roqsim.core.geometry import Vec3, vec3
 from roqsim.core.imaging import View
 from roqsim.render import framing
 from roqsim.render.framing import Field
-from roqsim.render.views import BEHIND, Orbit, Size, axes, orthographic
+from roqsim.render.views import BEHIND, FlatView, Orbit, Size, axes
 from roqsim.viewer.cast import Item, Points, Sight
 
 Pixel = tuple[float, float]
@@ -95,7 +95,8 @@ class Viewport:
         if not self.orthographic:
             return orbit.view(size, fovy)
         frame = orbit._replace(distance=self.standoff).view(size, fovy).frame
-        return orthographic(frame, size, self.size[1] * orbit.distance / self.focal, self.standoff)
+        height = self.size[1] * orbit.distance / self.focal
+        return FlatView.ahead_of(frame, size, height, self.standoff)
 
 
 @dataclass

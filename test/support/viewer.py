@@ -267,6 +267,11 @@ class Browser:
 
         ActionChains(self._driver).send_keys(key).perform()
 
+    def drop(self, path):
+        files = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+        for kind in ("dragEnter", "dragOver", "drop"):
+            self._send("Input.dispatchDragEvent", type=kind, x=400, y=200, data=files)
+
     def picture(self):
         return Image.open(io.BytesIO(self._driver.get_screenshot_as_png())).convert("RGB")
 

@@ -65,7 +65,7 @@ def test_pause_step_select_and_move(held, sighted, yard):
     until(lambda: not running.thread.is_alive())
 
 
-def test_scrub_a_replay(sighted, recording):
+def test_scrub_a_replay_and_drop_files_on_it(sighted, recording, tmp_path):
     viewer = sighted(recording=recording)
     app = viewer.app
     viewer.drag(viewer.spot("Timeline", 0.2), viewer.spot("Timeline", 0.75))
@@ -75,3 +75,7 @@ def test_scrub_a_replay(sighted, recording):
     assert app.scenery.data.body("robot/base_link").xpos[0] > -1.3
     viewer.click("Pause")
     until(lambda: app.sight.sim_time == 2)
+    viewer.browser.drop(recording)
+    until(lambda: any("can drop only" in notice.text for notice in app.notices.fresh()))
+    viewer.browser.drop(tmp_path / "ball.xml")
+    until(lambda: app.source.status == "inspecting")
