@@ -14,7 +14,7 @@ from roqsim_ros_bridge.interfaces import environment, generate
 def test_the_standard_holds_on_the_other_layout(tmp_path):
     layout = 1 if hasattr(SetEntityState.Request(), "set_pose") else 2
     generate(tmp_path, ["simulation_interfaces"], layout=layout, progress=print)
-    suite = Path(__file__).with_name("test_standard.py")
+    suite = Path(__file__).with_name("standard")
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "addopts=", suite],
         env=environment(tmp_path) | {"ROQSIM_TEST_LAYOUT": str(layout)},
