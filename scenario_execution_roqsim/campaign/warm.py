@@ -6,7 +6,6 @@ has its result. When its input closes it kills the run under way, which then has
 
 import contextlib
 import ctypes
-import fcntl
 import gc
 import glob
 import importlib
@@ -21,10 +20,11 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 from roqsim.cli.main import guarded
-from roqsim.errors import RoqsimError, StateError
+from roqsim.errors import RoqsimError
+from scenario_execution_roqsim.campaign import domains
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
 from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
 from scenario_execution_roqsim.campaign.trial import Trials, remember_plugins
@@ -127,7 +127,7 @@ def _child(trials: Trials, run: Run, folder: Path, report: int) -> NoReturn:
         os.dup2(log, 2)
         try:
             if trials.campaign.config.ros:
-                _claim_domain()
+                _held = _enter_own_domain()  # Until this process ends.
             outcome = trials.run(run, folder)
         except RoqsimError as error:
             outcome = Outcome("error", str(error))
@@ -140,21 +140,14 @@ def _child(trials: Trials, run: Run, folder: Path, report: int) -> NoReturn:
         os._exit(1)
 
 
-def _claim_domain() -> None:
-    """A ROS domain that no other run on this machine has, held until this process ends."""
-    for domain in _DOMAINS:
-        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
-            continue
-        path = Path(tempfile.gettempdir()) / f"roqsim-domain-{domain}.lock"
-        with contextlib.suppress(OSError):
-            fcntl.flock(
-                os.open(path, os.O_RDONLY | os.O_CREAT, 0o444), fcntl.LOCK_EX | fcntl.LOCK_NB
-            )
-            # Runs on other machines claim the same numbers, so none may look beyond its own.
-            os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-            print(f"ROS_DOMAIN_ID={domain}")
-            return
-    raise StateError("every ROS domain on this machine is taken by another run")
+def _enter_own_domain() -> BinaryIO:
+    """Move to a ROS domain that no other run on this machine has. Returns its lock."""
+    users = os.environ.get("ROS_DOMAIN_ID")
+    domain, lock = domains.claim(domain for domain in _DOMAINS if str(domain) != users)
+    # Runs on other machines claim the same numbers, so none may look beyond its own.
+    os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+    print(f"ROS_DOMAIN_ID={domain}")
+    return lock
 
 
 if __name__ == "__main__":
