@@ -19,7 +19,7 @@ from roqsim import WorldError
 from roqsim.cli.main import main
 from roqsim.recording import open_recording
 from scenario_execution_roqsim.campaign import inputs
-from scenario_execution_roqsim.campaign.local import WarmParent
+from scenario_execution_roqsim.campaign.local import LocalPool, WarmParent
 from scenario_execution_roqsim.campaign.plan import read_campaign
 from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
 
@@ -31,6 +31,13 @@ parameters: {speed: [0.25, 0.45], oil: [false, true]}
 overrides: {components.robot.diff_drive.odom_noise: 0.01}
 seeds: [3, 4]
 steps_per_tick: 25
+"""
+FOUR_AT_A_TIME = """
+from roqsim.cli.main import main
+from scenario_execution_roqsim.campaign import cluster
+
+cluster._MOST_SUBMITTED = 4
+raise SystemExit(main())
 """
 TROUBLE = """
 import os, signal, time
@@ -73,8 +80,8 @@ def until(condition):
     return value
 
 
-def started(path, out, *flags):
-    command = [sys.executable, "-m", "roqsim", "campaign", path, "--out", out, *flags]
+def started(path, out, *flags, program=("-m", "roqsim")):
+    command = [sys.executable, *program, "campaign", path, "--out", out, *flags]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
@@ -149,8 +156,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(small, tmp_path):
         ) as cluster,
         distributed.Client(cluster) as client,
     ):
-        process = started(copy / "small.yaml", out, "--scheduler", cluster.scheduler_address)
-        until(lambda: cluster.scheduler.tasks)
+        flags = "--scheduler", cluster.scheduler_address
+        process = started(copy / "small.yaml", out, *flags, program=("-c", FOUR_AT_A_TIME))
+        until(lambda: len(cluster.scheduler.tasks) == 5)  # The inputs, and four of the eight runs.
         shutil.rmtree(copy)  # The workers have only what Dask brings them.
         cluster.scale(2)
         client.wait_for_workers(2)
@@ -321,6 +329,13 @@ def test_a_worker_that_lacks_a_file_says_which(write, tmp_path):
     outcome = load_outcome(tmp_path / "0")
     assert outcome.status == "error"
     assert "absent.osc" in outcome.message
+
+
+def test_a_pool_takes_runs_as_it_has_room(write, tmp_path):
+    folders = (tmp_path / str(index) for index in range(1000))
+    with closing(LocalPool(write("c.yaml", "scenario: absent.osc"), 1)) as pool:
+        next(pool.run(folders))
+    assert int(next(folders).name) < 10
 
 
 def test_a_damaged_result_counts_as_none(tmp_path):

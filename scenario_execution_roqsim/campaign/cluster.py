@@ -1,6 +1,7 @@
 """Runs on a Dask cluster. Inputs go out and results come back through Dask, not a shared disk."""
 
 import atexit
+import itertools
 import logging
 import shutil
 import tempfile
@@ -18,6 +19,10 @@ from scenario_execution_roqsim.campaign.local import WarmParent
 from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
 
 _CONNECT_SECONDS = 10
+# Runs that the cluster has at a time. Each costs memory here and in the scheduler, and an adaptive
+# cluster grows with their number.
+_MOST_SUBMITTED = 5000
+_LOST = "the cluster's scheduler went away, or cancelled the runs"
 
 _here = threading.local()
 
@@ -44,23 +49,34 @@ class ClusterPool:
 
     def run(self, folders: Iterable[Path]) -> Iterator[Path]:
         """Do the run that each folder is named after. Yields the folders as they finish."""
-        waiting = {folder.name: folder for folder in folders}
+        waiting, folder_of = iter(folders), dict[str, Path]()
+        # It alone holds the futures, so the cluster forgets each result once it is here.
+        finishing = self._distributed.as_completed(loop=self._client.loop)
+        while True:
+            room = _MOST_SUBMITTED - len(folder_of)
+            if 2 * room >= _MOST_SUBMITTED and (more := list(itertools.islice(waiting, room))):
+                folder_of.update(zip(self._submit(more, finishing), more, strict=True))
+            if not folder_of:
+                return
+            future = next(finishing)
+            folder = folder_of.pop(future.key)
+            self._store(future, folder)
+            yield folder
+
+    def _submit(self, folders: list[Path], finishing: Any) -> list[str]:
+        """Adds their futures to `finishing`, and returns the keys."""
+        if self._client.status != "running":
+            raise InputError(_LOST)
         futures = self._client.map(
             _run_here,
-            list(waiting),
+            [folder.name for folder in folders],
             inputs=self._inputs,
             version=__version__,
             pure=False,
             retries=0,
         )
-        folder_of = {
-            future.key: folder for future, folder in zip(futures, waiting.values(), strict=True)
-        }
-        finishing = self._distributed.as_completed(futures, loop=self._client.loop)
-        del futures  # So that the cluster forgets each result once it is here.
-        for future in finishing:
-            self._store(future, folder_of[future.key])
-            yield folder_of[future.key]
+        finishing.update(futures)
+        return [future.key for future in futures]
 
     def _store(self, future: Any, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -71,7 +87,7 @@ class ClusterPool:
             save_outcome(folder, Outcome("killed", "every worker that took it was lost"))
             return
         except CancelledError:
-            raise InputError("the cluster's scheduler went away, or cancelled the runs") from None
+            raise InputError(_LOST) from None
         except Exception as error:  # The cluster's fault and not the run's, which stays to be done.
             raise InputError(f"the cluster could not do run {folder.name}: {error!r}") from None
         for name in sorted(files, key=lambda name: name == RESULT_FILE):

@@ -6,7 +6,7 @@ import os
 import shlex
 import signal
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -69,29 +69,40 @@ def _run(campaign: Campaign, arguments: argparse.Namespace) -> int:
     files = inputs.check(campaign)
     with ExitStack() as stack:
         stack.enter_context(results.claimed(out, files.digests))
-        folders = [out / "runs" / run.id for run in campaign.runs()]
-        waiting = [folder for folder in folders if results.load_outcome(folder) is None]
-        if done := len(folders) - len(waiting):
-            _log.info("%d of %d runs are already finished", done, len(folders))
+        done = {run.id for run, _ in _finished(campaign, out)}
+        if done:
+            _log.info("%d of %d runs are already finished", len(done), campaign.size)
+        waiting = (out / "runs" / run.id for run in campaign.runs() if run.id not in done)
         try:
-            if waiting:
-                jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), len(waiting))
+            if left := campaign.size - len(done):
+                jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), left)
                 address = arguments.scheduler
                 pool = ClusterPool(address, files) if address else LocalPool(campaign.path, jobs)
                 with closing(pool):
-                    _follow(pool, waiting, done)
+                    _follow(pool.run(waiting), len(done), campaign.size)
         finally:
             rows = _summarise(campaign, arguments)
     return 0 if all(outcome.status == "passed" for _, outcome in rows) else FAILED_VERDICT
 
 
-def _follow(pool: LocalPool | ClusterPool, waiting: list[Path], done: int) -> None:
+def _finished(campaign: Campaign, out: Path) -> Iterator[Row]:
+    """In order. It takes time by the runs that were started, not by the campaign's size."""
+    for name in sorted(os.listdir(out / "runs") if (out / "runs").is_dir() else ()):
+        try:
+            run = campaign.run(name)
+        except InputError:  # Something that the user put there.
+            continue
+        if run.id == name and (outcome := results.load_outcome(out / "runs" / name)):
+            yield run, outcome
+
+
+def _follow(finishing: Iterator[Path], done: int, total: int) -> None:
     """A bar at a terminal; in a log, a line for each tenth."""
-    console, total, unpassed = Console(stderr=True), done + len(waiting), 0
+    console, unpassed = Console(stderr=True), 0
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task("runs", total=total, completed=done)
-        for count, folder in enumerate(pool.run(waiting), done + 1):
+        for count, folder in enumerate(finishing, done + 1):
             outcome = results.load_outcome(folder)
             unpassed += outcome is None or outcome.status != "passed"
             bar.update(task, completed=count, description=f"runs, {unpassed} not passed")
@@ -101,8 +112,7 @@ def _follow(pool: LocalPool | ClusterPool, waiting: list[Path], done: int) -> No
 
 def _summarise(campaign: Campaign, arguments: argparse.Namespace) -> list[Row]:
     out: Path = arguments.out
-    outcomes = ((run, results.load_outcome(out / "runs" / run.id)) for run in campaign.runs())
-    rows = [(run, outcome) for run, outcome in outcomes if outcome]
+    rows = list(_finished(campaign, out))
     again = shlex.join(
         ["roqsim", "campaign", str(arguments.campaign), "--out", str(out), "--reproduce"]
     )

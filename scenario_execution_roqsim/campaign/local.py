@@ -1,13 +1,14 @@
 """Runs on this machine, each forked from one of a few warm parents."""
 
 import contextlib
+import itertools
 import json
 import queue
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
@@ -84,8 +85,15 @@ class LocalPool:
                 idle.put(parent)
             return folder
 
-        for future in as_completed([self._threads.submit(one, folder) for folder in folders]):
-            yield future.result()
+        waiting, most = iter(folders), 2 * len(self._parents)
+        given: set[Future[Path]] = set()
+        while True:
+            more = itertools.islice(waiting, most - len(given))
+            given.update([self._threads.submit(one, folder) for folder in more])
+            if not given:
+                return
+            finished, given = wait(given, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
