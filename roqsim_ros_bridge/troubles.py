@@ -1,9 +1,11 @@
 """Why a robot does not move, as far as the ROS graph shows it."""
 
+import copy
 import logging
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from rclpy.duration import Infinite
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from roqsim.core.commands import RunState
@@ -105,8 +107,11 @@ class Troubles:
         for topic, outlet in {outlet.topic: outlet for outlet in outlets if outlet.topic}.items():
             if self._node.count_subscribers(topic) <= outlet.subscribers:
                 continue
+            # The graph gives "none" as an infinite time. Our profile has 0, which would not match it.
+            offered = copy.copy(outlet.qos)
+            offered.deadline = offered.liveliness_lease_duration = Infinite
             for peer in self._node.get_subscriptions_info_by_topic(topic):
-                verdict, reason = qos_check_compatible(outlet.qos, peer.qos_profile)
+                verdict, reason = qos_check_compatible(offered, peer.qos_profile)
                 if verdict == QoSCompatibility.ERROR:
                     faults = (part for part in reason.split(";") if part.startswith("ERROR: "))
                     yield (

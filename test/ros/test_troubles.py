@@ -30,7 +30,12 @@ def test_each_cause_is_named_and_clears_when_it_is_gone(bridge):
     sim.logs("-r /cmd_vel:=/tb/cmd_vel")
     sim.logs("/clock has several publishers (/client, /roqsim_bridge)")
     assert "volatile" in sim.logs("/client gets nothing on /tb/scan").lower()
-    assert reported("QoS is incompatible").level == DiagnosticStatus.WARN
+    status = reported("QoS is incompatible")
+    assert status.level == DiagnosticStatus.WARN
+    # By DDS's rules, only the durability of one of the two subscriptions is at odds.
+    [mismatch] = [line for line in status.message.splitlines() if "QoS" in line]
+    assert "deadline" not in mismatch
+    assert "liveliness" not in mismatch
 
     sim.node.destroy_publisher(stray)
     sim.node.destroy_publisher(clock)
