@@ -49,10 +49,9 @@ class LockStep:
         self._settings = settings
         self._connected = connected
         robots = {port.entity or "" for port in session.simulation.scene.velocity_inputs()}
-        for robot in set(settings.robots) - robots:
-            raise NotFoundError("mobile robot", robot, robots)
-        if not robots and settings.start == "connected":
-            _log.warning("lock-step: no robot takes a velocity, so time holds until one is spawned")
+        for robot in settings.robots:
+            if robot not in robots:
+                raise NotFoundError("mobile robot", robot, robots)
         self._alone = Pacer(1.0)
         self._begin(session.simulation)
 
@@ -64,8 +63,11 @@ class LockStep:
         self._owing: set[Port] = set()
         self._asked_at = -1
         self._waited = 0.0
-        if self._holding:
+        if self._holding and self._inputs():
             _log.info("lock-step: time holds until the controller has connected")
+        elif self._holding:
+            wanted = " or ".join(self._settings.robots) or "a mobile robot"
+            _log.warning("lock-step: time holds until %s is spawned", wanted)
 
     @property
     def status(self) -> str:

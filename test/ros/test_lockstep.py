@@ -18,6 +18,7 @@ from tf2_msgs.msg import TFMessage
 
 from support.maps import FREE, OCCUPIED, Map
 from support.ros import LATCHED, lookup, seconds, xyz, yaw
+from support.standard import load_request
 from support.worlds import robot, turned, world
 
 TRUTH = ("--ros-args", "-p", "publish_map:=true", "-p", "publish_map_to_odom:=true")
@@ -97,6 +98,9 @@ def test_a_period_waits_for_every_robot_that_is_named(bridge):
     a.publish(FORWARD)
     sim.ok("DeleteEntity", entity="b")
     sim.at(odom, 0.1)
+    sim.ok("LoadWorld", load_request(text=world(robot(name="c"))))
+    sim.set_state(SimulationState.STATE_PLAYING)
+    sim.logs("time holds until a or b is spawned")
 
 
 def test_time_runs_until_a_command_and_again_when_the_controller_goes_quiet(bridge):
