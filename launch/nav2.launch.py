@@ -1,8 +1,8 @@
 """The simulator and Nav2: `ros2 launch roqsim_ros_bridge nav2.launch.py world:=my_world.yaml`."""
 
 import json
+import os
 import shlex
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -51,7 +51,6 @@ def prepare(given: Mapping[str, str], folder: str) -> Any:
     ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        shutil.rmtree(folder)
         raise RuntimeError(done.stderr.strip())
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -106,9 +105,13 @@ def stack(given: Mapping[str, str], robot: Mapping[str, str], map_file: str) -> 
 
 def start(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    folder = tempfile.mkdtemp(prefix="roqsim-nav2-")
-    prepared = prepare(given, folder)
-    tidy = OnShutdown(on_shutdown=lambda *_: shutil.rmtree(folder, ignore_errors=True))
+    folder = tempfile.TemporaryDirectory(prefix="roqsim-nav2-")
+    prepared = prepare(given, folder.name)
+    if (domain := prepared["domain_id"]) not in (None, int(os.environ.get("ROS_DOMAIN_ID") or 0)):
+        raise RuntimeError(
+            f"the world's `domain_id` would hide the simulator from Nav2; set ROS_DOMAIN_ID={domain}"
+        )
+    tidy = OnShutdown(on_shutdown=lambda *_: folder.cleanup())
     stacks = [stack(given, robot, prepared["map"]) for robot in prepared["robots"]]
     return [RegisterEventHandler(tidy), simulator(given), *stacks]
 

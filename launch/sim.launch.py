@@ -26,17 +26,19 @@ def bridge(context: LaunchContext) -> list[Node]:
         for name in ("world", "pacing", "seed", "resource_dir")
         if name in given
     ]
-    switches = [
-        f"{name}:={given[name].lower()}" for name in ("headless", "paused") if name in given
-    ]
+    # Node's `parameters` would come last and win, and a file that is missing would only be warned of.
+    ros_flags = ["--params-file", given["params_file"]] if "params_file" in given else []
+    for name in ("headless", "paused"):
+        if name in given:
+            ros_flags += ["-p", f"{name}:={given[name].lower()}"]
     return [
         Node(
             package="roqsim_ros_bridge",
             executable="roqsim_bridge",
             arguments=flags + shlex.split(given.get("args", "")),
-            parameters=[given["params_file"]] if "params_file" in given else [],
-            ros_arguments=[part for switch in switches for part in ("-p", switch)],
+            ros_arguments=ros_flags,
             output="screen",
+            # A second shutdown is an error in launch_ros, once it has loaded a component.
             on_exit=lambda _, context: None if context.is_shutdown else Shutdown(),
         )
     ]

@@ -25,9 +25,10 @@ def tcp_bridge(context: LaunchContext) -> list[Node]:
         package="roqsim_ros_bridge",
         executable="roqsim_tcp_bridge",
         arguments=flags + shlex.split(given["args"]),
-        parameters=[given["params_file"]] if given["params_file"] else [],
+        # As Node's `parameters`, a file that is missing would only be warned of.
+        ros_arguments=["--params-file", given["params_file"]] if given["params_file"] else [],
         output="screen",
-        on_exit=Shutdown(),
+        on_exit=lambda _, context: None if context.is_shutdown else Shutdown(),
     )
     return [node]
 

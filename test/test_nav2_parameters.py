@@ -37,7 +37,7 @@ def prepare(write, tmp_path, capsys):
         files = {r["namespace"]: Path(r["params"]).read_text() for r in listed["robots"]}
         return Map.read(Path(listed["map"])), {
             namespace: {
-                name: node.get(name, node)["ros__parameters"]
+                name: node.get(name, node).get("ros__parameters")
                 for name, node in yaml.safe_load(text).items()
             }
             for namespace, text in files.items()
@@ -90,6 +90,37 @@ def test_the_users_parameters_and_flags_win_and_the_stock_ones_stay(prepare, wri
     amcl = prepare("roqsim_ros_bridge:warehouse", *flags)[1][""]["amcl"]
     assert (amcl["max_beams"], amcl["pf_err"]) == (90, 1e-10)
     assert amcl["initial_pose"] == approx({"x": 2, "y": 0.1, "z": 0, "yaw": 0})
+
+
+def test_the_users_parameters_win_however_ros_lets_a_node_be_named(prepare, write):
+    own = """
+    /**: {ros__parameters: {robot_radius: 0.7}}
+    /amcl: {ros__parameters: {max_beams: 90}}
+    /b/local_costmap/local_costmap: {ros__parameters: {robot_radius: 0.8}}
+    a:
+      amcl: {ros__parameters: {pf_err: 0.5}}
+      bt_navigator: {ros__parameters: {odom_topic: fused}}
+    """
+    robots = robot(name="a"), robot(name="b", at=(1, 1))
+    a, b = prepare(world(*robots), "--params", write("own.yaml", own))[1].values()
+    assert [stack["local_costmap"]["robot_radius"] for stack in (a, b)] == [0.7, 0.8]
+    assert [stack["amcl"]["max_beams"] for stack in (a, b)] == [90, 90]
+    assert [stack["amcl"]["pf_err"] for stack in (a, b)] == [0.5, 1e-10]
+    assert a["bt_navigator"]["odom_topic"] == "fused"
+    # nav2_bringup puts the namespace before each name, and ROS refuses `a//**`.
+    assert not any(name.startswith("/") for name in a)
+
+
+def test_a_short_low_lidar_marks_what_it_hits_and_nothing_else(prepare):
+    # A Husky's base is 14 cm above the floor, and this lidar 2 cm below that.
+    lidar = {"body": "base_link", "site": None, "pos": [0.6, 0, -0.02], "max_range": 2}
+    nodes = prepare(world(robot("husky_a200", lidar=lidar)))[1][""]
+    voxels = nodes["local_costmap"]["voxel_layer"]
+    assert voxels["origin_z"] < -0.02
+    for layer in (voxels, nodes["global_costmap"]["obstacle_layer"]):
+        assert max(layer["min_obstacle_height"], layer["scan"]["min_obstacle_height"]) < -0.02
+        # Nav2 reads a miss as 0.1 mm short of the range.
+        assert 1.5 < layer["scan"]["obstacle_max_range"] < 2 - 1e-4
 
 
 def test_what_nav2_cannot_work_with_is_refused(prepare, write):

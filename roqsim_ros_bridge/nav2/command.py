@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-import yaml
-
 from roqsim import files
 from roqsim.cli import options
 from roqsim.cli.main import guarded
@@ -19,9 +17,9 @@ from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import load_world
 from roqsim.world.maps.files import write_map
 from roqsim.world.maps.grid import FREE
-from roqsim.world.nodes import Table, located, merged
+from roqsim.world.nodes import located
 from roqsim.world.resources import installed_package, own_share
-from roqsim.world.yaml_reader import read_yaml
+from roqsim_ros_bridge.nav2.layers import entries_of, read_layer, stacked
 from roqsim_ros_bridge.nav2.parameters import parameters_of
 from roqsim_ros_bridge.nav2.robots import navigators
 
@@ -53,8 +51,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _main(argv: Sequence[str]) -> int:
     arguments, _ = _parser().parse_known_args(argv)
-    common = merged(_read(arguments.stock or _stock()), _read(own_share() / "config/nav2.yaml"))
-    own = _read(arguments.params) if arguments.params else Table(Origin(""))
+    common = read_layer(arguments.stock or _stock()) + read_layer(own_share() / "config/nav2.yaml")
+    own = read_layer(arguments.params) if arguments.params else []
     overrides = options.world_overrides(arguments)
     world = load_world(arguments.world, overrides, options.resolver(arguments))
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
@@ -70,12 +68,12 @@ def _main(argv: Sequence[str]) -> int:
     write_map(grid, out / "map.yaml")
     listed = []
     for robot in robots:
-        parameters = merged(merged(common, located(parameters_of(robot), Origin(robot.name))), own)
+        facts = entries_of(located(parameters_of(robot), Origin(robot.name)))
         path = out / f"{robot.name}.params.yaml"
-        # By way of JSON, the nodes become the plain lists and mappings that YAML can write.
-        files.write_bytes(path, yaml.safe_dump(json.loads(json.dumps(parameters))).encode())
+        files.write_bytes(path, stacked([*common, *facts, *own], robot.namespace))
         listed.append({"name": robot.name, "namespace": robot.namespace, "params": str(path)})
-    print(json.dumps({"map": str(out / "map.yaml"), "robots": listed}))
+    domain = world.bridge.domain_id
+    print(json.dumps({"map": str(out / "map.yaml"), "robots": listed, "domain_id": domain}))
     return 0
 
 
@@ -85,15 +83,3 @@ def _stock() -> Path:
     raise InputError(
         "nav2_bringup is not installed: install ros-$ROS_DISTRO-nav2-bringup and source ROS"
     )
-
-
-def _read(path: Path) -> Table:
-    table = read_yaml(path)
-    if not isinstance(table, Table):
-        raise InputError(f"{path} is not a file of ROS parameters")
-    for name, node in table.items():
-        while isinstance(node, Table) and len(node) == 1 and "ros__parameters" not in node:
-            [node] = node.values()
-        if not (isinstance(node, Table) and "ros__parameters" in node):
-            raise InputError(f"{table.at(name)}: {name} has no `ros__parameters`")
-    return table

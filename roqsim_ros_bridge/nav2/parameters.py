@@ -12,6 +12,9 @@ _TUNED_REVERSE = 0.35
 _CLEARANCE = 0.06
 _INFLATION = 0.48
 _VOXELS = 16
+# Metres: the stock distances up to which a scan clears cells, and marks them.
+_CLEARING = 3.0
+_MARKING = 2.5
 
 
 def parameters_of(robot: Robot) -> dict[str, Any]:
@@ -23,8 +26,17 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
     base = {"robot_base_frame": robot.base_frame}
     frames = {"base_frame_id": robot.footprint_frame, "odom_frame_id": robot.odom_frame}
     x, y, _ = robot.pose.position
-    # Kilted resolves a relative topic in the robot's namespace, and Jazzy in the costmap's.
-    scan = {"scan": {"topic": robot.scan, "raytrace_max_range": min(3.0, robot.scan_range)}}
+    # Heights count from the base, and a lidar may be lower than that.
+    floor = min(round(robot.floor, 3), 0.0)
+    source = {
+        # Kilted resolves a relative topic in the robot's namespace, and Jazzy in the costmap's.
+        "topic": robot.scan,
+        "min_obstacle_height": floor,
+        "raytrace_max_range": min(_CLEARING, robot.scan_range),
+        # Nav2 takes a beam that hits nothing for a hit at the end of its range.
+        "obstacle_max_range": min(_MARKING, 0.9 * robot.scan_range),
+    }
+    scan = {"scan": source, "min_obstacle_height": floor}
     costmap = {
         **base,
         "robot_radius": radius,
@@ -66,7 +78,11 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
         "local_costmap": {
             **costmap,
             "global_frame": robot.odom_frame,
-            "voxel_layer": {**scan, "z_resolution": max(0.05, 1.25 * robot.height / _VOXELS)},
+            "voxel_layer": {
+                **scan,
+                "origin_z": floor,
+                "z_resolution": max(0.05, 1.25 * robot.height / _VOXELS),
+            },
         },
     }
     return {name: {"ros__parameters": keys} for name, keys in nodes.items()} | {

@@ -29,7 +29,10 @@ class Motion(NamedTuple):
 
 @dataclass(frozen=True)
 class Robot:
-    """Topics are absolute. `radius` holds the whole robot, about its base."""
+    """Topics are absolute. `radius` holds the whole robot, about its base.
+
+    `floor` is the height of its lowest point in its odometry's frame, whose origin is at its base.
+    """
 
     name: str
     namespace: str
@@ -43,6 +46,7 @@ class Robot:
     cmd_vel: str
     odom: str
     scan: str
+    floor: float
     height: float
     scan_range: float
 
@@ -78,7 +82,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
     angles = np.linspace(0, math.tau, 64, endpoint=False)
     axes = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
     reach = shapes.bounding_box(state.model, state.data, geoms, axes)[1] - axes @ pose.position
-    top = shapes.bounding_box(state.model, state.data, geoms, np.eye(3)[2:])[1][0]
+    [bottom], [top] = shapes.bounding_box(state.model, state.data, geoms, np.eye(3)[2:])
     return Robot(
         name=name,
         namespace=_namespace(settings, command),
@@ -92,7 +96,8 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
         cmd_vel=settings.topic(command),
         odom=settings.topic(odom),
         scan=settings.topic(lidar),
-        height=float(top),
+        floor=float(bottom - pose.position[2]),
+        height=float(top - bottom),
         scan_range=scan.range_max,
     )
 
