@@ -8,6 +8,7 @@ from roqsim.core.commands import SetEntityState
 from roqsim.core.geometry import (
     Pose,
     Twist,
+    Vec3,
     add,
     checked_pose,
     checked_twist,
@@ -22,6 +23,7 @@ from roqsim.errors import InputError
 from roqsim.messages import EntityState
 
 _WORLD_NAMES = ("", "world", WORLD_FRAME)
+_UP = (0.0, 0.0, 1.0)
 
 
 def frame_pose(scene: Scene, state: State, frame: str) -> Pose:
@@ -55,7 +57,8 @@ def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
             raise InputError(f"{name!r} is static: it can be given a pose, but no velocity")
     place(state, body, pose, twist)
     if request.pose and pose.position[2] == 0 and model.body_mocapid[body] < 0:
-        standing = (*pose.position[:2], _depth_below_floor(state, body))
+        state.update_poses()
+        standing = (*pose.position[:2], max(depth(model, state.data, body, _UP), 0.0))
         place(state, body, pose._replace(position=standing), twist)
 
 
@@ -82,10 +85,13 @@ def place(state: State, body: int, pose: Pose, twist: Twist) -> None:
     state.changed()
 
 
-def _depth_below_floor(state: State, root: int) -> float:
-    model = state.model
-    solid = (model.geom_contype | model.geom_conaffinity) != 0
-    geoms = np.flatnonzero(solid & (model.body_rootid[model.geom_bodyid] == root))
-    state.update_poses()
-    low, _ = shapes.bounding_box(model, state.data, geoms, np.array([[0.0, 0.0, 1.0]]))
-    return max(-float(low[0]), 0.0)
+def depth(model: mujoco.MjModel, data: mujoco.MjData, root: int, up: Vec3) -> float:
+    """How far a root body and all below it reach under the origin, along the unit vector `up`.
+
+    Only solid geoms count, unless there are none. `data` needs its poses.
+    """
+    own = model.body_rootid[model.geom_bodyid] == root
+    solid = own & ((model.geom_contype | model.geom_conaffinity) != 0)
+    geoms = np.flatnonzero(solid if solid.any() else own)
+    low, _ = shapes.bounding_box(model, data, geoms, np.array([up]))
+    return -float(low[0]) if len(geoms) else 0.0

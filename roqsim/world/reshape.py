@@ -1,12 +1,10 @@
 """Edits that a spawn makes to its model."""
 
-import math
 from collections.abc import Sequence
 
 import mujoco
-import numpy as np
 
-from roqsim.core import geometry, shapes
+from roqsim.core import geometry, ground_truth
 from roqsim.core.assembly import compiled
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import LEAST_FRICTION
@@ -67,10 +65,5 @@ def at_home(model: Model) -> tuple[mujoco.MjModel, mujoco.MjData]:
 
 def rest_height(model: Model, pose: Pose) -> float:
     """The root's height at which the model, turned as in `pose`, touches a floor at z = 0."""
-    built, data = at_home(model)
-    solid = np.flatnonzero(built.geom_contype | built.geom_conaffinity)
     up = geometry.rotate(geometry.conjugate(pose.orientation), (0.0, 0.0, 1.0))
-    low, _ = shapes.bounding_box(
-        built, data, solid if len(solid) else range(built.ngeom), np.array([up])
-    )
-    return -float(low[0]) if math.isfinite(low[0]) else 0.0
+    return ground_truth.depth(*at_home(model), 1, up)
