@@ -8,6 +8,9 @@ from pytest import approx
 import roqsim
 from roqsim.core import commands
 from roqsim.core.geometry import Pose
+from roqsim.world import xmltext
+from roqsim.world.loader import load_world
+from roqsim.world.resources import Resolver
 
 from support.worlds import placed, prop, robot, world
 
@@ -140,3 +143,47 @@ def test_odd_xml_cannot_hide_an_include(write, text):
     except roqsim.InputError:
         spec = None
     assert spec is None or spec.body("secret") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (model('<replicate count="20001"><site/></replicate>'), "20000 bodies"),
+        (model(f'<replicate count="10000">{"<site/>" * 4}</replicate>'), "50000 elements"),
+        (
+            model(
+                '<body><attach model="part" body="it" prefix="p"/></body>' * 60,
+                '<asset><model name="part" file="part.xml"/></asset>',
+            ),
+            "50000 elements",
+        ),
+    ],
+    ids=["copies", "elements", "sub-models"],
+)
+def test_what_expands_past_a_limit_is_refused(write, problems, text, limit):
+    write("part.xml", model(body("<site/>" * 1000)))
+    [problem] = problems(write("scene.xml", text))
+    assert f"more than the limit of {limit}" in problem
+
+
+def test_a_model_with_nothing_solid_stands_alike_when_spawned_and_when_moved(write, load):
+    ghost = body().replace("<geom", '<geom contype="0" conaffinity="0"')
+    sim = load(world(prop(write("ghost.xml", model(ghost)), "ghost")))
+    assert sim.state("ghost").pose.position[2] == approx(0.3)
+    sim.set_state("ghost", pose=Pose.at(1, 0))
+    assert sim.state("ghost").pose.position == approx((1, 0, 0.3))
+
+
+def test_many_free_bodies_take_bounded_memory(write):
+    balls = '<body><freejoint/><geom size=".1"/></body>' * 1000
+    plan = load_world(str(write("scene.xml", model(balls))), [], Resolver()).plan
+    assert plan.scene.compile().narena <= 2**29, "MuJoCo would take 1.7 GiB"
+
+
+def test_running_out_of_memory_is_a_refusal(load, problems, monkeypatch):
+    sim = load("turtlebot4")
+    monkeypatch.setattr(xmltext, "parse", lambda *_: bytearray(2**60))
+    assert "not enough memory" in problems("empty_room")[0]
+    with pytest.raises(roqsim.WorldError, match="not enough memory"):
+        sim.spawn("box")
+    sim.step(1)

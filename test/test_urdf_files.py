@@ -207,6 +207,16 @@ def test_too_many_triangles_are_refused(meshed, monkeypatch):
         meshed("a.stl", binary_stl(cuboid()))
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.obj", b"\nf ?" * 12), ("a.ply", b"ply\nelement face 12\n"), ("a.stl", b"vertex ?\n" * 36)],
+)
+def test_too_many_triangles_are_refused_before_they_are_decoded(meshed, monkeypatch, name, content):
+    monkeypatch.setattr(mesh_formats, "MAX_TRIANGLES", 11)
+    with pytest.raises(ModelError, match="limit of 11 triangles"):
+        meshed(name, content)
+
+
 def test_a_changed_mesh_is_read_again(meshed):
     meshed("a.stl", binary_stl(cuboid()))
     model = meshed("a.stl", binary_stl(2 * cuboid(), b"again") + b"\0")

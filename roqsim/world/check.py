@@ -7,8 +7,9 @@ from typing import Any
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.imaging import Imager
 from roqsim.core.simulation import Simulation
-from roqsim.errors import STAGES, Problem, WorldError
+from roqsim.errors import STAGES, Origin, Problem, WorldError
 from roqsim.world.loader import World, load_sound_parts
+from roqsim.world.memory import refusing_shortage
 from roqsim.world.overrides import Override
 from roqsim.world.resources import Resolver
 
@@ -30,7 +31,10 @@ def check(
     try:
         world = load_sound_parts(target, overrides, resolver, problems)
         # Entities that are not present yet must build too.
-        with closing(Simulation(world.plan, imager)) as simulation:
+        with (
+            refusing_shortage(Origin(target)),
+            closing(Simulation(world.plan, imager)) as simulation,
+        ):
             inventory = _inventory(world, simulation)
             for absent in world.absent.values():
                 try:

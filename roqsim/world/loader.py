@@ -20,7 +20,7 @@ from roqsim.refusals import (
     UnsupportedAssetError,
     UnsupportedFormatError,
 )
-from roqsim.world import mjcf, xmltext
+from roqsim.world import memory, mjcf, xmltext
 from roqsim.world import overrides as overriding
 from roqsim.world.document import Document, read_document
 from roqsim.world.entries import Entry
@@ -87,6 +87,13 @@ def load_sound_parts(
     target: str, overrides: Sequence[Override], resolver: Resolver, problems: list[Problem]
 ) -> World:
     """The world less whatever is added to `problems`. Raises WorldError if nothing can be read."""
+    with memory.refusing_shortage(Origin(target)):
+        return _load(target, overrides, resolver, problems)
+
+
+def _load(
+    target: str, overrides: Sequence[Override], resolver: Resolver, problems: list[Problem]
+) -> World:
     try:
         path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
         origin = Origin(str(path))
@@ -110,6 +117,7 @@ def load_sound_parts(
     return replace(world, listing=listing, resolver=home)
 
 
+@memory.refusing_shortage(_TEXT)
 def load_requested(
     request: LoadWorld, overrides: Sequence[Override], resolver: Resolver
 ) -> tuple[World, list[str]]:
@@ -190,6 +198,7 @@ def _plan(
     settings.apply(scene)
     planner = Planner(resolver, problems)
     planner.plan(document.entries, disabled + overrides)
+    memory.bound_arena(scene, (e.spec for e in (*planner.entities, *planner.absent.values())))
     bridge = interfaces = None
     if entry := planner.ros.get("ros2_bridge"):
         bridge = validate(BridgeSettings, entry.config, entry.label, problems)

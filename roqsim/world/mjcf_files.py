@@ -5,6 +5,9 @@ MuJoCo's parser and ours read odd XML differently, so MuJoCo gets only what ours
 
 import os
 import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,6 +17,9 @@ from roqsim.refusals import MissingAssetError, MissingFileError, ModelError, Uns
 from roqsim.world import xmltext
 from roqsim.world.resources import Resolver, is_file
 
+# MuJoCo takes time by the square of these, to list a spec's elements and to make copies.
+LIMITS = {"elements": 50_000, "bodies": 20_000}
+_BODIES = ("body", "replicate", "composite", "flexcomp", "attach")
 _MOST_INCLUDES = 16
 
 
@@ -25,11 +31,8 @@ def parse(text: str, name: str, resolver: Resolver) -> mujoco.MjSpec:
     base = resolver.base.absolute()
     # MuJoCo resolves assets from the path of the main file, which a string does not have.
     main = base / "roqsim-main.xml"
-    tree = _Tree(resolver)
-    if tree.add(main, root, base, 0) > xmltext.MAX_ELEMENTS:
-        raise ModelError(
-            f"{name} expands to more than the limit of {xmltext.MAX_ELEMENTS} elements"
-        )
+    tree = _Tree(name, resolver)
+    tree.add_model(main, root, 0)
     with mujoco.MjVfs() as files:
         for path, element in tree.files.items():
             try:
@@ -39,33 +42,66 @@ def parse(text: str, name: str, resolver: Resolver) -> mujoco.MjSpec:
         return mujoco.MjSpec.from_file(str(main), vfs=files)
 
 
+@dataclass
+class _Model:
+    """A model as it is read. `home` is its own folder, and `size` is by the keys of LIMITS.
+
+    `parts` are the sizes of its sub-models, and `attached` how often each is used, by name.
+    """
+
+    home: Path
+    size: Counter[str] = field(default_factory=Counter)
+    parts: dict[str, Counter[str]] = field(default_factory=dict)
+    attached: Counter[str] = field(default_factory=Counter)
+
+
 class _Tree:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, name: str, resolver: Resolver) -> None:
         self.files: dict[Path, ElementTree.Element] = {}
+        self._name = name
         self._resolver = resolver
 
-    def add(self, path: Path, root: ElementTree.Element, home: Path, depth: int) -> int:
-        """Returns how many elements the file expands to. `home` is its model's own folder."""
+    def add_model(self, path: Path, root: ElementTree.Element, depth: int) -> Counter[str]:
+        """Returns what it expands to. A sub-model counts in full each time that it is attached."""
+        model = _Model(path.parent)
+        self._add(path, root, model, 1, depth)
+        for name, size in model.parts.items():
+            self._grow(model, size, max(model.attached[name] - 1, 0))
+        return model.size
+
+    def _grow(self, model: _Model, size: Mapping[str, int], times: int) -> None:
+        for what, count in size.items():
+            model.size[what] += times * count
+            if model.size[what] > LIMITS[what]:
+                raise ModelError(
+                    f"{self._name} expands to more than the limit of {LIMITS[what]} {what}"
+                )
+
+    def _add(
+        self, path: Path, root: ElementTree.Element, model: _Model, copies: int, depth: int
+    ) -> None:
         self.files[path] = root
-        total, pending = 0, [(root, 1)]
-        while pending and total <= xmltext.MAX_ELEMENTS:
+        pending = [(root, copies)]
+        while pending:
             element, copies = pending.pop()
             copies *= _repeats(element)
-            total += copies
+            self._grow(model, {"elements": 1, "bodies": element.tag in _BODIES}, copies)
             file = element.get("file")
             if file and element.tag in ("include", "model"):
-                total += copies * self._follow(element, file, path.parent, home, depth + 1)
+                self._follow(element, path.parent, model, copies, depth + 1)
             elif file and element.tag == "flexcomp" and self._resolver.confined:
                 raise ModelError("a flexcomp from a file cannot be loaded by request")
+            elif element.tag == "attach":
+                model.attached[element.get("model", "")] += copies
             pending += ((child, copies) for child in element)
-        return total
 
     def _follow(
-        self, element: ElementTree.Element, file: str, here: Path, home: Path, depth: int
-    ) -> int:
+        self, element: ElementTree.Element, here: Path, model: _Model, copies: int, depth: int
+    ) -> None:
+        file = element.attrib["file"]
         if depth > _MOST_INCLUDES:
             raise ModelError(f"{file} is included more than {_MOST_INCLUDES} levels deep")
-        folder = home if is_file(home / file) else here  # MuJoCo's order.
+        folder = model.home if is_file(model.home / file) else here  # MuJoCo's order.
         try:
             path = Path(os.path.abspath(self._resolver.at(folder).file(file, "included file")))
         except MissingFileError as error:
@@ -73,13 +109,15 @@ class _Tree:
         element.set("file", str(path))
         root = xmltext.parse(xmltext.read_xml(path), str(path))
         if element.tag == "include":
-            return self.add(path, root, home, depth)
+            self._add(path, root, model, copies, depth)
+            return
         if root.tag != "mujoco":
             raise UnsupportedFormatError(f"{path} is not MJCF: it starts with <{root.tag}>")
         before = set(self.files)
-        size = self.add(path, root, path.parent, depth)
+        size = self.add_model(path, root, depth)
+        model.parts[element.get("name") or root.get("model", "MuJoCo Model")] = size
+        self._grow(model, size, 1)
         _anchor_assets([root, *(self.files[p] for p in self.files.keys() - before)], path.parent)
-        return size
 
 
 def _anchor_assets(files: list[ElementTree.Element], folder: Path) -> None:
@@ -94,7 +132,7 @@ def _repeats(element: ElementTree.Element) -> int:
     copies = 1
     if element.tag in ("replicate", "composite", "flexcomp"):
         for count in re.findall(r"\d{1,12}", element.get("count", "1"))[:3]:
-            copies *= int(count)
+            copies *= max(int(count), 1)
     if element.tag == "hfield":
         copies += _integer(element, "nrow") * _integer(element, "ncol") // 1000
     return copies

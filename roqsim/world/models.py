@@ -157,15 +157,16 @@ def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
     spec.memory = -1
     roots = list(world.bodies)
     free = [body for body in roots if any(_is_free(joint) for joint in body.joints)]
-    if not roots and not world.geoms:
+    shaped = world.first_geom() is not None
+    if not (roots or shaped):
         raise ModelError(f"{source} has no body or geom")
-    if free and (len(roots) > 1 or world.geoms):
+    if free and (len(roots) > 1 or shaped):
         raise ModelError(f"{source} has a free body among other things; load it as `sim.world`")
     if free and (fixtures := [*world.sites, *world.cameras]):
         _log.warning("%s: the sites and cameras of its world body are left out", source)
         for element in fixtures:
             spec.delete(element)
-    alone = len(roots) == 1 and not (world.geoms or world.sites or world.cameras)
+    alone = len(roots) == 1 and not (shaped or world.sites or world.cameras)
     if not (free or (alone and not roots[0].joints)):
         spec = _under_one_root(spec)
     elif _unplace(spec):

@@ -11,6 +11,7 @@ from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.core.scene import MAX_ENTITIES
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
 from roqsim.refusals import MissingAssetError, MissingFileError
+from roqsim.world import memory
 from roqsim.world import overrides as overriding
 from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import ROS_ENTRIES, Entry, with_defaults
@@ -54,6 +55,7 @@ class Planner:
         if len(enabled) > MAX_ENTITIES:
             message = f"a world holds at most {MAX_ENTITIES} entities"
             raise WorldError(Problem("config", enabled[MAX_ENTITIES].origin, message))
+        memory.prepare_for(len(enabled))
         for spawn in enabled:
             if self._load(spawn):
                 entries += self._defaults(spawn, entries)

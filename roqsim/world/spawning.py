@@ -12,6 +12,7 @@ from roqsim.core.plan import EntityPlan
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.refusals import InvalidNameError, InvalidNamespaceError, NameTakenError
 from roqsim.world.entries import Entry
+from roqsim.world.memory import refusing_shortage
 from roqsim.world.models import Model, load_model, parse_model
 from roqsim.world.planner import Planner
 from roqsim.world.resources import Resolver
@@ -28,6 +29,7 @@ def spawn_ref(model: Model) -> str:
     return "spawn_robot" if model.entries or model.spec.actuators else "spawn_model"
 
 
+@refusing_shortage(_ORIGIN)
 def plan_spawn(
     request: Spawn, pose: Pose, present: Collection[EntityPlan], resolver: Resolver
 ) -> EntityPlan:

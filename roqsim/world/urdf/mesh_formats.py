@@ -35,12 +35,18 @@ def check_triangles(count: int, name: str) -> None:
         raise ModelError(f"{name} has more than the limit of {MAX_TRIANGLES} triangles")
 
 
+def _check_early(least: int) -> None:
+    """Decoding takes hundreds of bytes a triangle, so a file is refused as soon as it shows."""
+    check_triangles(least, "the mesh")
+
+
 def _stl(raw: bytes, _: SideFiles) -> Iterator[Patch]:
     """Binary files may start with "solid" too, and may have bytes to spare."""
     count = int.from_bytes(raw[80:84], "little")
     if count and len(raw) >= 84 + count * _STL_FACET.itemsize:
         yield Patch(np.frombuffer(raw, _STL_FACET, count, 84)["corners"])
     else:
+        _check_early(raw.count(b"vertex ") // 3)
         numbers = re.findall(rb"(?i)vertex\s+([-+.\d]\S*|nan)\s+(\S+)\s+(\S+)", raw)
         yield Patch(np.array(numbers, np.float64).reshape(-1, 3, 3))
 
@@ -69,6 +75,7 @@ def _dae(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
             for primitive in node.geometry.primitives:
                 faces = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
                 if isinstance(faces, collada.triangleset.TriangleSet) and len(faces):
+                    _check_early(len(faces))
                     corners = placed(faces.vertex[faces.vertex_index], matrix)
                     diffuse = getattr(effects.get(faces.material), "diffuse", None)
                     if isinstance(diffuse, collada.material.Map):
@@ -82,6 +89,7 @@ def _dae(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
 
 
 def _obj(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
+    _check_early(raw.count(b"\nf "))
     return _through_trimesh("obj", xmltext.decode(raw).encode(), side_files)
 
 
@@ -90,6 +98,8 @@ def _glb(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
 
 
 def _ply(raw: bytes, side_files: SideFiles) -> Iterator[Patch]:
+    if declared := re.search(rb"element face (\d{1,20})", raw[:4096]):
+        _check_early(int(declared.group(1)))
     return _through_trimesh("ply", raw, side_files)
 
 
@@ -117,6 +127,7 @@ def _through_trimesh(kind: str, raw: bytes, side_files: SideFiles) -> Iterator[P
         mesh = scene.geometry[name]
         if not isinstance(mesh, trimesh.Trimesh):
             continue
+        _check_early(len(mesh.faces))
         corners = placed(mesh.triangles, matrix)
         material, uv = getattr(mesh.visual, "material", None), getattr(mesh.visual, "uv", None)
         picture = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)

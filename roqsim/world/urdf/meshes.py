@@ -162,7 +162,7 @@ def _decode(path: Path, files: _SideFiles) -> list[Patch]:
             triangles += len(patch.corners)
             check_triangles(triangles, str(path))
             patches.append(patch)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # Decoders fail on damaged files in any way.
         raise files.refusal or UnsupportedAssetError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,50 @@
+"""How much memory a world sets aside, and what happens when there is not enough."""
+
+import ctypes
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import mujoco
+
+from roqsim.errors import Origin, Problem, WorldError
+
+# Each MjData has an arena for contacts and constraints. By default it takes 40 bytes times the square
+# of the degrees of freedom, as if every matrix were dense: 6 GiB for 2,000 free bodies. From this
+# many on, the fixed size is the smaller.
+_MANY_DOFS = 3000
+_ARENA = 512 * 2**20
+_DOFS = {mujoco.mjtJoint.mjJNT_FREE: 6, mujoco.mjtJoint.mjJNT_BALL: 3}
+_MANY_ENTITIES = 50
+_UNDER_ANY_ARENA = 12 * 2**20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def bound_arena(scene: mujoco.MjSpec, models: Iterable[mujoco.MjSpec]) -> None:
+    """Fix its size if much moves in the scene and these models, unless the scene states one."""
+    if (scene.memory, scene.nstack) == (-1, -1):
+        joints = (joint for spec in (scene, *models) for joint in spec.joints)
+        if sum(_DOFS.get(joint.type, 1) for joint in joints) >= _MANY_DOFS:
+            scene.memory = _ARENA
+
+
+def prepare_for(entities: int) -> None:
+    """If they are many, keep arenas out of the process's heap from now on.
+
+    Each entity is compiled alone. On glibc's heap, the aligned arena of each compile can leave a hole
+    that the next one does not fit, and 300 such holes are 4 GiB of address space.
+    """
+    if entities >= _MANY_ENTITIES:
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _UNDER_ANY_ARENA)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _UNDER_ANY_ARENA)  # As glibc would have it.
+
+
+@contextmanager
+def refusing_shortage(origin: Origin) -> Iterator[None]:
+    """Running out of memory in the block is a WorldError."""
+    try:
+        yield
+    except (MemoryError, mujoco.FatalError) as error:
+        if isinstance(error, mujoco.FatalError) and "allocate" not in str(error):
+            raise
+        raise WorldError(Problem("build", origin, "there is not enough memory for it")) from None
