@@ -15,6 +15,7 @@ from roqsim.core.geometry import MAX_COORDINATE, checked_pose
 from roqsim.core.plan import ComponentPlan, EntityPlan, Motion
 from roqsim.errors import InputError, Origin
 from roqsim.refusals import UnsupportedAssetError
+from roqsim.world import memory
 from roqsim.world.resources import Resolver
 from roqsim.world.spawning import free_name
 
@@ -22,13 +23,16 @@ MAX_HEIGHT_SAMPLES = 2048**2
 
 _TYPE = mujoco.mjtGeom
 _CATEGORIES: dict[Motion, Category] = {"physics": "object", "driven": "dynamic", "static": "static"}
+_ORIGIN = Origin("spawn request")
 _SIZES = {"box": 3, "sphere": 1, "cylinder": 2, "capsule": 2, "plane": 1, "height_map": 6}
 
 
+@memory.refusing_shortage(_ORIGIN)
 def plan_shape(
     request: SpawnShape, present: Collection[EntityPlan], resolver: Resolver
 ) -> EntityPlan:
     name = free_name(request.name or request.shape, True, present)
+    memory.prepare_for(len(present))
     count = _SIZES.get(request.shape, 0)
     size = request.size[:count]
     if len(size) < count or not all(abs(value) <= MAX_COORDINATE for value in size):
@@ -49,7 +53,7 @@ def plan_shape(
         motion,
         spec,
         checked_pose(request.pose),
-        Origin("spawn request"),
+        _ORIGIN,
         info=EntityInfo(_CATEGORIES[motion]),
         components=(ComponentPlan("driven", Driven, Config()),) if motion == "driven" else (),
     )

@@ -11,8 +11,8 @@ from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.refusals import InvalidNameError, InvalidNamespaceError, NameTakenError
+from roqsim.world import memory
 from roqsim.world.entries import Entry
-from roqsim.world.memory import refusing_shortage
 from roqsim.world.models import Model, load_model, parse_model
 from roqsim.world.planner import Planner
 from roqsim.world.resources import Resolver
@@ -29,7 +29,7 @@ def spawn_ref(model: Model) -> str:
     return "spawn_robot" if model.entries or model.spec.actuators else "spawn_model"
 
 
-@refusing_shortage(_ORIGIN)
+@memory.refusing_shortage(_ORIGIN)
 def plan_spawn(
     request: Spawn, pose: Pose, present: Collection[EntityPlan], resolver: Resolver
 ) -> EntityPlan:
@@ -37,6 +37,7 @@ def plan_spawn(
     if request.name:
         check_name(request.name)
     namespace = checked_namespace(request.namespace)
+    memory.prepare_for(len(present))
     if request.model:
         model = load_model(request.model, resolver)
     else:

@@ -1,0 +1,40 @@
+"""The launch files' own decisions, wherever `launch` is installed."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.ros import as_installed
+
+pytest.importorskip("launch_ros.actions")
+
+LAUNCH = """
+import sys, launch
+
+pairs = [argument.split(":=") for argument in sys.argv[2:]]
+service = launch.LaunchService()
+included = launch.actions.IncludeLaunchDescription(sys.argv[1], launch_arguments=pairs)
+service.include_launch_description(launch.LaunchDescription([included]))
+service.run()
+"""
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def launched(remote, tmp_path):
+    return lambda name, *arguments: remote(
+        sys.executable, "-c", LAUNCH, ROOT / "launch" / name, *arguments, env=as_installed(tmp_path)
+    )
+
+
+def test_an_argument_wins_over_the_parameter_file(launched):
+    sim = launched("sim.launch.py", "paused:=true", f"params_file:={ROOT}/config/bridge.yaml")
+    assert "is paused" in sim.logs("entities, seed")
+
+
+@pytest.mark.parametrize("name", ["sim.launch.py", "tcp_bridge.launch.py"])
+def test_a_missing_parameter_file_ends_the_launch(launched, name):
+    sim = launched(name, "params_file:=typo.yaml")
+    assert "typo.yaml" in sim.logs("ROS did not start")
+    sim.process.wait(30)
