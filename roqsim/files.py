@@ -1,22 +1,41 @@
 """Output files that are whole or not there."""
 
+import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from roqsim.errors import InputError
 
+_DISK_FAILURES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+class DiskError(InputError):
+    """The path is fine, and its disk is full or failing."""
+
+    exit_code = 1
+
+
+def cannot_write(path: Path, error: OSError) -> InputError:
+    cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
+    kind = DiskError if error.errno in _DISK_FAILURES else InputError
+    return kind(f"cannot write {path}: {cause or error}")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """An empty file to fill, which becomes `path` if the block ends well and vanishes if not.
 
-    Missing folders are made. A failure to write is an InputError.
+    Missing folders are made. A link is written through, and a file keeps its permissions. A failure
+    to write is an InputError.
     """
-    with _draft(path) as draft:
+    with _draft(path) as (draft, target):
         yield draft
-        draft.replace(path)
+        with suppress(OSError):  # There is no such file yet, or the file system has no modes.
+            shutil.copymode(target, draft)
+        draft.replace(target)
 
 
 def check_writable(path: Path) -> None:
@@ -26,17 +45,19 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[Path]:
+def _draft(path: Path) -> Iterator[tuple[Path, Path]]:
+    """A new file, and the one beside it that `path` leads to."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"cannot write {path}: it is a folder, or not a plain file")
-    draft = path.with_name(f".{os.getpid()}.{path.name[-100:]}")
+    target = Path(os.path.realpath(path))
+    # It ends as `path` does, for writers that go by the extension.
+    draft = target.parent / f".{os.urandom(6).hex()}.{path.name[-50:]}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(b"")
-        yield draft
+        yield draft, target
     except OSError as error:
-        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"cannot write {path}: {cause or error}") from None
+        raise cannot_write(path, error) from None
     finally:
         with suppress(OSError):
             draft.unlink()
