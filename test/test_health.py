@@ -170,3 +170,9 @@ def test_a_run_that_ended_in_divergence_is_dead(run, tmp_path):
     assert run("sim", "turtlebot4", *flags)[0] == 1
     code, out, _ = run("health", tmp_path)
     assert (code, "run-dead" in out) == (5, True)
+
+
+def test_a_recording_in_the_home_folder_is_found(run, drive, monkeypatch):
+    monkeypatch.setenv("HOME", str(drive.parent))
+    monkeypatch.setenv("ROQSIM_RECORD", "~/run.npz")
+    assert "healthy at 6 s" in run("health")[1]

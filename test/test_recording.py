@@ -1,16 +1,19 @@
 """What goes into a recording, and that it comes back."""
 
 import csv
+import itertools
 import json
 import math
 import shutil
 from fractions import Fraction
 from pathlib import Path
+from unittest.mock import Mock
 
 import mujoco
 import numpy as np
 import pytest
 import trimesh
+from isal import isal_zlib
 from PIL import Image
 from pytest import approx
 
@@ -21,10 +24,18 @@ from roqsim.core.endpoints import Output
 from roqsim.errors import InputError
 from roqsim.recording import open_recording
 from roqsim.session import Session
+from roqsim.world import xmltext
 from roqsim.world.loader import load_world
 from roqsim.world.resources import Resolver
 
-from support.recordings import ROOM, SPEED, TURN_THE_WRIST, driven, plain, positions
+from support.recordings import (
+    ROOM,
+    SPEED,
+    TURN_THE_WRIST,
+    driven,
+    plain,
+    positions,
+)
 from support.worlds import prop, robot, world
 
 DATA = Path(__file__).parent / "data"
@@ -419,3 +430,65 @@ def test_version_1_still_opens(name):
         assert ("box" in before.scene.entities, "box" in after.scene.entities) == (False, True)
         assert [old.at(time).read("stall/override_state") for time in (0.6, 0.8)] == [False, True]
         assert not old.at(0.8).model.actuator("robot/left_wheel_motor").forcerange.any()
+
+
+@pytest.mark.parametrize(("seconds", "time"), [(0.2, 0.200001), (0.21, 0.21)])
+def test_an_edit_after_the_last_sample_gets_one_more(load, seconds, time):
+    with load(ROOM, record="run.npz") as sim:
+        sim.run(seconds)
+        sim.delete("cone")
+    with open_recording("run.npz") as recorded:
+        assert recorded.times == approx([*np.arange(6) / 25, time], abs=1e-9)
+        assert "cone" in recorded.at(0.2).scene.entities
+        assert "cone" not in recorded.at(time).scene.entities
+
+
+def test_a_last_teleport_is_recorded_and_a_last_reset_is_no_episode(load):
+    with load(ROOM, record="moved.npz") as sim:
+        sim.run(0.2)
+        sim.set_state("robot", Pose.at(1, -1))
+    assert positions("moved.npz")[-2:, :2] == approx(np.array([[0, 0], [1, -1]]), abs=0.01)
+    with load(ROOM, record="reset.npz") as sim:
+        sim.run(0.2)
+        sim.delete("cone")
+        sim.reset()
+    assert len(positions("reset.npz")) == 6
+
+
+def test_a_models_files_may_go_before_the_first_sample(load, write):
+    trimesh.creation.box((1, 2, 3)).export("block.stl")
+    model = """<mujoco><asset><mesh file="block.stl"/></asset>
+        <worldbody><geom type="mesh" mesh="block"/></worldbody></mujoco>"""
+    with load(write("scene.xml", model), record="run.npz") as sim:
+        Path("block.stl").unlink()
+        sim.run(0.04)
+    with open_recording("run.npz") as recorded:
+        assert sorted(np.ptp(recorded[0].model.mesh_vert, axis=0)) == approx([1, 2, 3])
+
+
+def test_a_custom_text_with_markup_replays(load, write):
+    text = '<custom><text name="note" data="a &lt;b&gt; c"/></custom><worldbody>'
+    load(write("scene.xml", BALL.replace("<worldbody>", text)), record="run.npz").close()
+    with open_recording("run.npz") as recorded:
+        assert recorded[0].model.text_data == b"a <b> c\0"
+
+
+def test_a_model_may_be_larger_than_a_world_file(drive, monkeypatch):
+    """As it is with a spawned mesh or height map, which is written out in digits."""
+    monkeypatch.setattr(xmltext, "MAX_BYTES", 100)
+    assert positions(drive)[-1, 0] == approx(driven(6), abs=0.02)
+
+
+def test_a_run_is_told_which_file_has_its_name(load, caplog):
+    Path("run.clock_map.csv").touch()
+    load("empty_room", record="run.npz").close()
+    assert "run.clock_map.csv belongs to an earlier run" in caplog.text
+
+
+def test_packing_uses_the_fast_deflater(load, monkeypatch):
+    """It is handed to zipfile by a private name, which a later Python may drop."""
+    fast = Mock(wraps=isal_zlib.compressobj(1, wbits=-15))
+    makers = itertools.chain([Mock(return_value=fast)], itertools.repeat(isal_zlib.compressobj))
+    monkeypatch.setattr(isal_zlib, "compressobj", lambda *a, **k: next(makers)(*a, **k))
+    load("empty_room", record="run.npz").close()
+    assert fast.compress.called

@@ -1,5 +1,6 @@
 """Kills, full disks and damaged files."""
 
+import errno
 import json
 import os
 import random
@@ -7,6 +8,7 @@ import resource
 import shlex
 import shutil
 import signal
+import struct
 import subprocess
 import time
 import zipfile
@@ -17,7 +19,8 @@ import pytest
 
 import roqsim
 from roqsim.errors import RecordingError
-from roqsim.recording import open_recording
+from roqsim.files import write_bytes
+from roqsim.recording import open_recording, spool, store
 
 from support.recordings import ROQSIM, positions, rewritten, with_meta, with_text
 
@@ -186,6 +189,106 @@ def test_recover_keeps_a_stream_that_is_damaged_inside(run, caplog):
     assert (code, "never overwritten" in error) == (2, True)
 
 
+def test_recover_keeps_a_stream_whose_damage_looks_like_its_end(run, caplog):
+    content = bytearray(PART.read_bytes())
+    # The last byte of a payload's length comes just before the name.
+    content[content.rindex(b"scene/") - 1] = 1
+    Path("run.npz.part").write_bytes(content)
+    assert run("state", "--state", "run.npz.part")[0] == 0
+    assert "is damaged inside" in caplog.text
+    assert run("recover", "run.npz")[0] == 0
+    assert Path("run.npz.part").read_bytes() == content
+    assert "run.npz.part is damaged" in caplog.messages[-1]
+
+
+def test_recover_by_the_archives_name_reports_no_damage(run, caplog):
+    shutil.copy(PART, "run.npz.part")
+    assert run("recover", "run.npz")[0] == 0
+    assert (os.listdir(), caplog.text) == (["run.npz"], "")
+
+
+def test_a_stream_that_was_damaged_during_the_run_is_not_packed_as_whole():
+    sim = roqsim.load(WORLD, record="run.npz")
+    sim.run(0.04)
+    with open("run.npz.part", "r+b") as part:
+        part.seek(part.read().index(b"<mujoco"))
+        part.write(b"?")
+    with pytest.raises(roqsim.RoqsimError, match="damaged during the run"):
+        sim.close()
+    assert sorted(os.listdir()) == ["run.clock_map.csv", "run.npz.part"]
+
+
+def test_the_stream_is_synced_and_a_failure_to_stops_the_run(monkeypatch):
+    sizes = []
+
+    def fdatasync(descriptor):
+        sizes.append(os.fstat(descriptor).st_size)
+        if sizes[-1] > failing_from:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    failing_from = float("inf")
+    monkeypatch.setattr(os, "fdatasync", fdatasync)
+    monkeypatch.setattr(spool, "_SYNC_PERIOD", 0.01)
+    with roqsim.load(WORLD, record="run.npz") as sim:
+        sim.run(0.2)
+        until(lambda: reached() == 0.2 and os.path.getsize("run.npz.part") in sizes)
+        failing_from = sizes[-1]
+        with pytest.raises(roqsim.RoqsimError, match="Input/output error"):
+            until(lambda: sim.run(0.04))
+
+
+def test_a_run_stops_before_it_outgrows_what_can_be_read(run, monkeypatch):
+    monkeypatch.setattr(store, "MAX_SAMPLES", 10)
+    code, _, error = run(*SIM[len(ROQSIM) :], "--pacing", "asap", "--seconds", 1)
+    assert (code, "limit of 10 samples" in error) == (1, True)
+    assert len(positions("run.npz.part")) == 10
+
+
+def test_an_output_on_a_full_disk_gives_exit_1_and_keeps_the_old_one(run, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    Path("t.npz").write_text("old")
+    monkeypatch.setattr(np, "savez_compressed", full)
+    code, _, error = run("state", "--state", PART, "--out", "t.npz")
+    assert (code, "No space left" in error) == (1, True)
+    assert (os.listdir(), Path("t.npz").read_text()) == (["t.npz"], "old")
+
+
+def test_an_output_is_written_through_a_link_and_keeps_its_permissions():
+    Path("private").touch(0o600)
+    Path("link").symlink_to("private")
+    write_bytes(Path("link"), b"new")
+    assert (Path("link").is_symlink(), Path("private").read_bytes()) == (True, b"new")
+    assert Path("private").stat().st_mode & 0o777 == 0o600
+
+
+def repacked(header=None, method=zipfile.ZIP_DEFLATED):
+    """With `samples` as nothing but that header of an array."""
+
+    def damage(source, path):
+        with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w", method) as new:
+            for name in old.namelist():
+                if header and name == "samples.npy":
+                    new.writestr(name, b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header)
+                else:
+                    new.writestr(name, old.read(name))
+
+    return damage
+
+
+def with_scene(**keys):
+    def change(scene):
+        return np.frombuffer(json.dumps(json.loads(scene.tobytes()) | keys).encode(), np.uint8)
+
+    return replaced("scene/0", change)
+
+
+def without_steps(samples):
+    samples["step"] = -1
+    return samples
+
+
 def oversized(_, path):
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -219,6 +322,16 @@ DAMAGE = {
     "format version 2, and this release reads up to 1": edited(with_meta(format_version=2)),
     "oversized": oversized,
     "damaged: state/0/0": flipped,
+    "damaged: samples: ": repacked(b"{'descr': ((("),
+    "samples: cannot reshape": repacked(
+        b"{'descr': '<f8', 'fortran_order': False, 'shape': (1000000000000,)}"
+    ),
+    "neither stored nor deflated": repacked(method=zipfile.ZIP_BZIP2),
+    "at most 2001 items": with_scene(pieces=["asset/a.json"] * 2002),
+    "timestep.1": with_scene(timestep=[1, 10**400]),
+    "too large": with_scene(patches={"geom_size": {"index": [10**30], "value": [1]}}),
+    "do not match its steps": replaced("samples", without_steps),
+    "a declaration that no recorder": edited(with_text("<mujoco ", "<!DOCTYPE a><mujoco ")),
     "lacks scene/0": edited(lambda members: members.pop("scene/0")),
     "not in the order of time": replaced("samples", lambda samples: samples[::-1]),
     "do not match their samples": replaced("state/0/0", lambda states: states[:-1]),

@@ -68,6 +68,8 @@ def open_from(arguments: argparse.Namespace) -> "Recording":
 
 
 def say_if_partial(recording: "Recording") -> None:
+    if recording.store.corrupt:
+        _log.warning("%s is damaged inside, and is read up to there", recording.path)
     if recording.partial:
         _log.warning(
             "%s is partial: its run was cut short or is still going. It reaches %g s",

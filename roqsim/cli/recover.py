@@ -18,11 +18,10 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("part", type=Path, metavar="FILE.npz.part")
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="another name or disk for it")
     arguments = parser.parse_args(argv)
-    path, unread = recover(arguments.part, arguments.out)
-    if arguments.part.exists():
-        logging.getLogger("roqsim").warning(
-            "%s is damaged %d bytes before its end, so it is kept", arguments.part, unread
-        )
+    path, unread, kept = recover(arguments.part, arguments.out)
+    if kept:
+        cause = f"is damaged {unread} bytes before its end" if unread else "cannot be removed"
+        logging.getLogger("roqsim").warning("%s %s, so it is kept", kept, cause)
     with open_recording(path) as recording:
         samples, end = len(recording.store.samples), recording.times[-1]
     print(json.dumps({"out": str(path), "samples": samples, "to": end, "bytes_dropped": unread}))

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,13 +19,15 @@ from numpy.typing import NDArray
 
 from roqsim.errors import InputError, RecordingError
 from roqsim.recording import files
-from roqsim.recording.store import MAX_DOCUMENT, MAX_MEMBER, SAMPLE, Block, Samples, States, Store
+from roqsim.recording.store import SAMPLE, Block, Samples, States, Store
 from roqsim.recording.stream import Stream
 
 # Reading one sample inflates its whole block.
 _BLOCK_BYTES = 2**19
 _STATE = re.compile(r"state/\d+/(\d{1,18})", re.ASCII)
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+# numpy reads an array's header as Python source.
+_HEADER_ERRORS = (SyntaxError, tokenize.TokenError, TypeError, IndexError)
 
 
 def open_store(path: Path, *, meta_only: bool = False) -> Store:
@@ -53,7 +56,7 @@ class Archive(Store):
             self._members = {i.filename.removesuffix(".npy"): i for i in self._zip.infolist()}
             if "meta" not in self._members:
                 raise self._foreign("it has no `meta`")
-            meta = self._array("meta", MAX_DOCUMENT)
+            meta = self._array("meta")
             self.meta = self._parse_meta(
                 meta.item() if meta.dtype.kind == "U" and meta.size == 1 else ""
             )
@@ -72,11 +75,14 @@ class Archive(Store):
         if self.starts[:1] != [0] or self.starts[-1] >= len(self.samples):
             raise self.damaged("its states do not match its samples")
 
-    def _array(self, name: str, limit: int = MAX_MEMBER) -> NDArray[Any]:
+    def _array(self, name: str) -> NDArray[Any]:
         if name not in self._members:
             raise self.damaged(f"it lacks {name}")
         member = self._members[name]
-        self._check_size(name, member.file_size, limit)
+        self._check_size(name, member.file_size)
+        # zipfile inflates the other methods without a bound.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise self.damaged(f"{name} is neither stored nor deflated")
         try:
             with self._zip.open(member) as file:
                 content = file.read(member.file_size)
@@ -89,14 +95,16 @@ class Archive(Store):
             # Unlike np.load, this cannot be made to allocate what the header merely claims.
             values = np.frombuffer(content, dtype, offset=head.tell())
             return values.reshape(shape, order="F" if by_column else "C")
-        except _ZIP_ERRORS as error:
+        except (*_ZIP_ERRORS, *_HEADER_ERRORS) as error:
             raise self.damaged(f"{name}: {error}") from None
+        except MemoryError:
+            raise self.oversized(f"{name} does not fit in memory") from None
 
     def names(self) -> list[str]:
         return [n for n in self._members if n not in ("meta", "samples") and not _STATE.match(n)]
 
-    def read(self, name: str, limit: int = MAX_MEMBER) -> bytes:
-        return self._array(name, limit).tobytes()
+    def read(self, name: str) -> bytes:
+        return self._array(name).tobytes()
 
     def _states(self, number: int) -> States:
         name = self._blocks[self.starts[number]]
@@ -158,7 +166,8 @@ def _add(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
 
     with archive.open(f"{name}.npy", "w") as member:
         # The same format, several times faster: a run has seconds to pack after a SIGTERM.
-        # zipfile has no parameter for this. Were the name to change, zlib would do the work.
+        # zipfile has no parameter for this. Were the name to change, zlib would do the work, and
+        # a test would say so.
         vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
         npy.write_array(member, array, allow_pickle=False)
 

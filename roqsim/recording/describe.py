@@ -85,6 +85,12 @@ class Describer:
             },
         )
 
+    def keep_new(self, simulation: Simulation) -> None:
+        """Take in the files of what is new to the scene, which may not be there for long."""
+        for assembly in simulation.scene.assemblies:
+            if assembly not in self._pieces:
+                self._piece(assembly)
+
     def _piece(self, assembly: Assembly) -> str:
         known = self._pieces.get(assembly)
         if known is None or known[0] is not assembly.spec:
@@ -121,8 +127,8 @@ class Describer:
     def _store(self, file: str, content: bytes) -> str:
         name = f"asset/{file}"
         if name not in self._emitted:
-            self._emitted.add(name)
             self._emit(name, content)
+            self._emitted.add(name)
         return name
 
 

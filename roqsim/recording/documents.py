@@ -2,12 +2,16 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.geometry import Quat, Vec3
 from roqsim.core.plan import Kind, Motion
-from roqsim.recording.store import MAX_DOCUMENT, Store
+from roqsim.core.scene import MAX_ENTITIES
+from roqsim.recording.store import Store
+
+# Bounded, so that rates and times made of these fit a float.
+_Count = Annotated[int, Field(gt=0, lt=10**30)]
 
 
 class Document(BaseModel):
@@ -61,11 +65,11 @@ class SceneDocument(Document):
 
     world: str
     seed: int
-    timestep: tuple[PositiveInt, PositiveInt]
-    capture_every_steps: PositiveInt
+    timestep: tuple[_Count, _Count]
+    capture_every_steps: _Count
     view: dict[str, Any]
     ros: dict[str, Any]
-    pieces: Annotated[list[str], Field(min_length=1)]
+    pieces: Annotated[list[str], Field(min_length=1, max_length=MAX_ENTITIES + 1)]
     tags: list[int]
     patches: dict[str, Patch]
     layout: dict[str, Annotated[int, Field(ge=0)]]
@@ -90,7 +94,7 @@ DocumentT = TypeVar("DocumentT", bound=Document)
 
 def read_document(store: Store, name: str, kind: type[DocumentT]) -> DocumentT:
     try:
-        return kind.model_validate_json(store.read(name, MAX_DOCUMENT))
+        return kind.model_validate_json(store.read(name))
     except ValidationError as error:
         first = error.errors()[0]
         raise store.damaged(f"{name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

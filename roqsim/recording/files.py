@@ -1,5 +1,6 @@
 """The names and columns of a run's files, and whether a process still writes them."""
 
+import contextlib
 import fcntl
 import itertools
 import os
@@ -51,6 +52,16 @@ def csv_cell(text: str) -> str:
 def output_folder() -> Path:
     """Where a run's relative paths start. SCENARIO_OUTPUT_DIR is not it: a whole batch shares that."""
     return Path(os.environ.get("RUN_OUTPUT_DIR") or os.environ.get("OUTPUT_DIR") or "")
+
+
+def sync_name(path: Path) -> None:
+    """Put a new file's entry in its folder on the disk, where the file system can."""
+    with contextlib.suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def being_written(part: Path) -> bool:

@@ -16,7 +16,7 @@ FAILED = 5
 MIN_TRAVEL = 0.01
 MIN_ADVANCE = 5.0
 
-Track = list[tuple[float, list[bytes]]]
+Track = list[tuple[float, bytes]]
 
 
 @dataclass
@@ -158,10 +158,12 @@ def _links(name: str, member: Member | None, tracks: dict[str, Track]) -> list[T
 
 def _moved(track: Track) -> bool:
     """From where it was at first, at any time: a robot that drove a circle has moved."""
-    origin = list(map(float, track[0][1][:3]))
-    return any(
-        math.dist(origin, list(map(float, at[:3]))) >= MIN_TRAVEL for _, at in reversed(track)
-    )
+    origin = _numbers(track[0][1], 3)
+    return any(math.dist(origin, _numbers(at, 3)) >= MIN_TRAVEL for _, at in reversed(track))
+
+
+def _numbers(values: bytes, count: int | None = None) -> list[float]:
+    return list(map(float, values.split(b",")[:count]))
 
 
 def _state(run: Run, tracks: dict[str, Track]) -> dict[str, Any]:
@@ -172,7 +174,7 @@ def _state(run: Run, tracks: dict[str, Track]) -> dict[str, Any]:
     entities = []
     for name, kind, frame in listed if run.roster is not None else [(f, None, f) for f in tracks]:
         if frame in tracks:
-            stamp, values = tracks[frame][-1][0], list(map(float, tracks[frame][-1][1]))
+            stamp, values = tracks[frame][-1][0], _numbers(tracks[frame][-1][1])
             parts = values[:3], values[3:7], values[7:10], values[10:]
             keys = "position", "orientation", "twist_linear", "twist_angular"
             entity = {"name": name, "kind": kind, "sim_ts": stamp}

@@ -33,9 +33,11 @@ class Outputs:
         except OSError as error:
             raise self._refusal(wanted, error) from None
         if self.suffix != suffix:
+            usual = files.suffixed(wanted, suffix)
+            names = (files.sibling(usual, end) for end in (files.PART, files.CLOCK_MAP))
             _log.warning(
                 "%s belongs to an earlier run, so this one goes to %s",
-                *(files.suffixed(wanted, suffix), self.archive),
+                *(next(filter(files.taken, (usual, *names)), usual), self.archive),
             )
 
     def _claim(self, wanted: Path, suffix: str) -> bool:

@@ -10,10 +10,12 @@ from xml.etree import ElementTree
 
 import mujoco
 
-from roqsim.world import mjcf, xmltext
+from roqsim.world import mjcf
 
 # What MuJoCo expands while it parses, so that saved text never has it.
 _EXPANDED = ("include", "model", "attach", "replicate", "composite", "flexcomp")
+# Well above a world file's limit: MuJoCo writes out what a file can leave implicit.
+_MAX_ELEMENTS = 1_000_000
 
 
 def content_name(content: bytes, suffix: str) -> str:
@@ -21,9 +23,9 @@ def content_name(content: bytes, suffix: str) -> str:
 
 
 def to_text(spec: mujoco.MjSpec) -> tuple[str, dict[str, bytes]]:
-    """The text, and the files that it names, each after its content."""
+    """The text, and the files that it names, each after its content. Raises OSError, ValueError."""
     with _every_digit():
-        root = ElementTree.fromstring(spec.copy().to_xml())
+        root = _parse(spec.copy().to_xml())
     compiler = root.find("compiler")
     keys = {} if compiler is None else compiler.attrib
     folders = {key: keys.pop(key, "") for key in ("meshdir", "texturedir", "assetdir")}
@@ -42,12 +44,20 @@ def to_text(spec: mujoco.MjSpec) -> tuple[str, dict[str, bytes]]:
     return ElementTree.tostring(root, "unicode"), assets
 
 
-def from_text(text: str, assets: Mapping[str, bytes]) -> mujoco.MjSpec:
-    """Raises InputError or ValueError. No file is read."""
-    root = xmltext.parse(text, "its model")
+def from_text(text: bytes, assets: Mapping[str, bytes]) -> mujoco.MjSpec:
+    """`text` is UTF-8. Raises ValueError. No file is read."""
+    if b"<!" in text:
+        raise ValueError("its model has a declaration that no recorder writes")
+    root = _parse(text.decode())
     for element in root.iter():
         if element.tag in _EXPANDED or {"meshdir", "texturedir", "assetdir"} & set(element.attrib):
             raise ValueError(f"its model has a <{element.tag}> that no recorder writes")
+    for size in root.iter("size"):
+        size.attrib.pop("nkey", None)  # Blank keyframes, which take long to make and nobody reads.
+    for custom in root.iterfind("custom/text"):
+        # MuJoCo writes one that has markup as CDATA, and reads no other content of an element.
+        custom.attrib.setdefault("data", custom.text or "")
+        custom.text = None
     for element, key in _file_keys(root):
         if element.attrib[key] not in assets:
             raise ValueError(f"its model names the outside file {element.attrib[key]!r}")
@@ -60,6 +70,15 @@ def from_text(text: str, assets: Mapping[str, bytes]) -> mujoco.MjSpec:
     ):
         raise ValueError("its model has an oversized texture or height field")
     return spec
+
+
+def _parse(text: str) -> ElementTree.Element:
+    if text.count("<") - text.count("</") > _MAX_ELEMENTS:
+        raise ValueError(f"its model has over {_MAX_ELEMENTS} elements")
+    try:
+        return ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise ValueError(f"its model is not valid XML: {error}") from None
 
 
 def _file_keys(root: ElementTree.Element) -> list[tuple[ElementTree.Element, str]]:

@@ -69,6 +69,7 @@ class Query:
             entities = {name for scene in self._scenes() for name in scene.entities}
             whole = [f"{escape(n)}/*" if n in entities else n for n in selection.contacts]
             self._touching = self._names("body", whole)
+            self._all_contacts = "*" in selection.contacts
             self.subjects.append(Subject("contacts", "contacts"))
         if not self.subjects:
             self.subjects = [Subject("body", name) for name in self._roots()]
@@ -111,9 +112,9 @@ class Query:
             kind, name = subject
             if kind == "contacts":
                 bodies = scene.names.all("body")
-                reading[subject] = _contacts(
-                    state, [bodies[n] for n in self._touching if n in bodies]
-                )
+                named = [bodies[n] for n in self._touching if n in bodies]
+                everything = range(state.model.nbody)  # A scene's bodies need not have names.
+                reading[subject] = _contacts(state, everything if self._all_contacts else named)
             elif kind == "sensor":
                 if (port := scene.ports.get(name)) and isinstance(port.endpoint, Output):
                     reading[subject] = columns_of(port.endpoint.read(state))

@@ -30,6 +30,8 @@ Moment = float | str
 
 _ONSET = re.compile(r"onset\s*(?:([+-])\s*([\d.]+(?:e-?\d+)?))?")
 _ROUNDING = 1e-9
+# Seconds: the last that a ROS stamp can hold, and by how much a time may be off its step.
+_LATEST, _OFF_STEP = 2**31 - 1, 1e-5
 
 
 def open_recording(path: str | os.PathLike[str], episode: int | None = None) -> "Recording":
@@ -193,8 +195,12 @@ class Recording:
 
     def _read_block(self, number: int) -> Block:
         block = self.store.block(number)
-        if block.states.shape[1] != self.document(block.generation).width:
+        document, samples = self.document(block.generation), block.samples
+        if block.states.shape[1] != document.width:
             raise self.store.damaged(f"the states of generation {block.generation} do not fit it")
+        times = samples["step"] * float(Fraction(*document.timestep))
+        if samples["step"].min() < 0 or np.abs(times - samples["t"]).max() > _OFF_STEP:
+            raise self.store.damaged("its times do not match its steps")
         return block
 
     def _read_document(self, generation: int) -> SceneDocument:
@@ -211,6 +217,7 @@ def _episode_bounds(store: Store) -> list[int]:
     if not len(times):
         raise RecordingError(f"{store.path} holds no sample: its run has not written one")
     changes = episodes[1:] != episodes[:-1]
-    if not (np.isfinite(times).all() and (changes | (times[1:] > times[:-1])).all()):
+    onward = np.where(changes, episodes[1:] > episodes[:-1], times[1:] > times[:-1])
+    if not (0 <= times.min() <= times.max() <= _LATEST and onward.all()):
         raise store.damaged("its samples are not in the order of time")
     return [0, *(np.flatnonzero(changes) + 1).tolist(), len(times)]

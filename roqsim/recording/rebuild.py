@@ -24,12 +24,13 @@ from roqsim.recording.documents import (
     SceneDocument,
     read_document,
 )
-from roqsim.recording.store import MAX_DOCUMENT, Store
+from roqsim.recording.store import Store
 from roqsim.world.registry import BUILT_IN, component_class
 from roqsim.world.resources import Resolver
 
 # The solver's own workings, which another MuJoCo version may lay out differently.
 _DISPENSABLE = ("history", "qacc_warmstart", "plugin_state", "plastic")
+_BUILD_ERRORS = (InputError, ValueError, IndexError, TypeError, OverflowError, mujoco.FatalError)
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,13 @@ class Piece:
 
 def read_piece(store: Store, name: str) -> Piece:
     document = read_document(store, name, PieceDocument)
-    assets = {asset.removeprefix("asset/"): store.read(asset) for asset in document.assets}
     try:
-        spec = portable.from_text(store.read(document.mjcf).decode(), assets)
-    except (InputError, ValueError) as error:
+        assets = {asset.removeprefix("asset/"): store.read(asset) for asset in set(document.assets)}
+        spec = portable.from_text(store.read(document.mjcf), assets)
+    except ValueError as error:
         raise _unbuildable(store, error) from None
+    except MemoryError:
+        raise store.oversized("its world does not fit in memory") from None
     entity = _entity(store, document.entity, spec) if document.entity else None
     return Piece(document, spec, entity)
 
@@ -62,7 +65,7 @@ def _entity(store: Store, entity: EntityDocument, spec: mujoco.MjSpec) -> Entity
         namespace=entity.namespace,
         prefix=entity.prefix,
         links=tuple(Link(*link) for link in entity.links),
-        urdf=store.read(entity.urdf, MAX_DOCUMENT).decode(errors="replace") if entity.urdf else "",
+        urdf=store.read(entity.urdf).decode(errors="replace") if entity.urdf else "",
         info=entity.info,
     )
 
@@ -88,7 +91,7 @@ class Stage:
             self.scene = Scene(assemblies, Origin("its model"))
             self.model = patches.patched(self.scene.model, document.patches)
             self._arrays = list(self._fitting(State(self.model, self.timestep)))
-        except (InputError, ValueError, IndexError, TypeError, mujoco.FatalError) as error:
+        except _BUILD_ERRORS as error:
             raise _unbuildable(store, error) from None
         for problem in self.scene.bind(document.seed, assemblies):
             address, _, reason = problem.message.partition(": ")
@@ -156,7 +159,7 @@ class Stage:
             raise self._store.damaged(f"a component's memory does not fit it: {error}") from None
 
     def _text(self, number: float) -> str:
-        return self._store.read(f"text/{number:.0f}", MAX_DOCUMENT).decode(errors="replace")
+        return self._store.read(f"text/{number:.0f}").decode(errors="replace")
 
 
 def _array(state: State, name: str) -> NDArray[np.float64]:

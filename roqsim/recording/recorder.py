@@ -4,7 +4,7 @@ import logging
 import platform
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 # A rate that moves by more than this share, to fit the step grid, is worth a remark.
 _NOTICEABLE = 0.001
+# Seconds between two samples of one step, so that an episode's times always rise.
+_MOMENT = 1e-6
 
 _log = logging.getLogger("roqsim")
 
@@ -62,6 +64,9 @@ class Recorder:
         self._closed = False
         self._camera: tuple[float, ...] = ()
         self._watched = False
+        self._count, self._time = 0, 0.0
+        self._seen = -1, 0  # The state's step and revision.
+        self._written_to = False
 
     def _meta(self) -> dict[str, Any]:
         world, simulation = self._session.world, self._session.simulation
@@ -93,8 +98,18 @@ class Recorder:
         self._camera = *camera.lookat, camera.distance, camera.azimuth, camera.elevation
 
     def sync(self, *, changed: bool) -> None:
-        if changed and not self._closed and self._session.loaded is not self._loaded:
+        if self._closed:
+            return
+        if changed and self._session.loaded is not self._loaded:
             self._follow(self._session.loaded)
+        if self._loaded:
+            state = self._simulation.state
+            (step, revision), self._seen = self._seen, (state.step, state.revision)
+            # Stepping raises the revision too, but never without the step.
+            self._written_to |= step == state.step and revision != state.revision
+            if changed and state.model is not self._model:
+                with suppress(OSError, ValueError):  # The next sample reports it.
+                    self._describer.keep_new(self._simulation)
 
     def _follow(self, loaded: "Loaded | None") -> None:
         if self._cancel:
@@ -112,13 +127,15 @@ class Recorder:
                 )
             self._cancel = self._simulation.every(float(rate), self._sample, "recorder")
 
-    def _sample(self, state: State) -> None:
+    def _sample(self, state: State, earliest: float = 0.0) -> None:
         if self._stopped:
             raise self._stopped
         outputs = self._outputs
         try:
             if self._spool.failure:
                 raise self._spool.failure
+            if self._count == store.MAX_SAMPLES:
+                raise ValueError(f"it has reached the limit of {self._count} samples")
             if self._simulation.episode != self._simulation_episode:
                 self._simulation_episode = self._simulation.episode
                 self._episode += 1
@@ -128,6 +145,10 @@ class Recorder:
                 self._watched = bool(camera)
                 self._begin_generation(state)
             now, wall = state.stamp / 1e9, time.monotonic() - self._start
+            if now < earliest:
+                now = earliest
+            self._count, self._time = self._count + 1, now
+            self._seen, self._written_to = (state.step, state.revision), False
             record = now, wall, state.step, self._episode, self._generation
             self._spool.add_sample(self._take(record, camera))
             outputs.clock_map.add(self._start_epoch + wall, now)
@@ -172,8 +193,8 @@ class Recorder:
         with ExitStack() as held:
             held.callback(self._outputs.close)  # Last: the lock tells `health` that the run lives.
             with closing(self._spool):
-                if self._loaded and self._episode < 0 and not self._stopped:
-                    self._sample(self._simulation.state)
+                if self._loaded and not self._stopped:
+                    self._sample_the_end()
                 diverged = bool(self._loaded and self._simulation.fault)
                 self._follow(None)
             if self._stopped:
@@ -185,11 +206,22 @@ class Recorder:
         if self._derive and self._episode >= 0:
             self._derive(self.path)
 
+    def _sample_the_end(self) -> None:
+        """Only if there is no sample yet, or none that shows the episode's last edit."""
+        simulation, state = self._simulation, self._simulation.state
+        edited = self._written_to or state.model is not self._model
+        if self._episode < 0:
+            self._sample(state)
+        elif edited and simulation.episode == self._simulation_episode and not simulation.fault:
+            self._sample(state, self._time + _MOMENT)
+
     def _pack(self, *, complete: bool) -> None:
         if self._spool.failure:
             raise self._spool.failure
         self._outputs.clock_map.end_episode()
         with closing(Stream(self._outputs.stream.path)) as stream:
+            if stream.unread:
+                raise OSError("its stream was damaged during the run")
             if count := len(stream.samples):
                 wanted, self.path = self.path, archive.pack(stream, self.path, complete=complete)
                 if self.path != wanted:

@@ -54,7 +54,7 @@ def attach(
     from roqsim.recording.outputs import Outputs
     from roqsim.recording.recorder import Recorder
 
-    outputs = Outputs(folder / Path(path).expanduser(), suffix, poses=poses)
+    outputs = Outputs(folder / os.path.expanduser(path), suffix, poses=poses)
     derive = functools.partial(_export, folder / capture, outputs.suffix) if capture else None
     recorder = Recorder(session, outputs, rate, derive)
     session.attach(recorder)

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from roqsim.errors import InputError, RecordingError
+from roqsim.files import cannot_write
 from roqsim.recording import archive, files
 from roqsim.recording.documents import SceneDocument, read_document
 from roqsim.recording.reader import Recording
@@ -27,11 +29,16 @@ def is_recording(path: Path) -> bool:
     return path.suffix == files.ARCHIVE
 
 
-def recover(part: Path, out: Path | None = None) -> tuple[Path, int]:
-    """Pack a dead run's stream, and remove it unless a part of it could not be read.
+class Recovered(NamedTuple):
+    """`unread` counts the bytes at the stream's end that were of no use. `kept` is the stream."""
 
-    Returns the archive, and how many bytes at the stream's end were of no use.
-    """
+    archive: Path
+    unread: int
+    kept: Path | None
+
+
+def recover(part: Path, out: Path | None = None) -> Recovered:
+    """Pack a dead run's stream, and remove it unless it is damaged inside."""
     if files.being_written(part):
         raise InputError(f"{part} is still being written; every command reads it as it is")
     with closing(archive.open_store(part)) as stream:
@@ -45,8 +52,10 @@ def recover(part: Path, out: Path | None = None) -> tuple[Path, int]:
             archive.remove_drafts(usual)
             path = archive.pack(stream, path, complete=False)
     if not stream.corrupt:
-        part.unlink()
-    return path, stream.unread
+        files.sync_name(path)  # It may be on another disk.
+        with suppress(OSError):  # As on a disk that is read-only.
+            part.unlink()
+    return Recovered(path, stream.unread, part if part.exists() else None)
 
 
 def decimate(recording: Recording, factor: int, out: Path, *, every_episode: bool) -> Path:
@@ -95,4 +104,4 @@ def _new(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield path
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise cannot_write(path, error) from None

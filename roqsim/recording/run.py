@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -27,16 +28,17 @@ class Member(NamedTuple):
 
 
 class PoseRow(NamedTuple):
-    """`frame` is spelt as in the file. `values` is the text of the POSE_COLUMNS."""
+    """`frame` is spelt as in the file. `values` is the text of the POSE_COLUMNS, with commas."""
 
     frame: str
-    values: list[bytes]
+    values: bytes
 
 
 def find_clock_maps(target: Path | None) -> list[Path]:
     """Newest first. `target` is a folder or a file of a run; by default, where a run would record."""
     if target is None:
-        target = (files.output_folder() / (os.environ.get("ROQSIM_RECORD") or "-")).parent
+        asked = os.path.expanduser(os.environ.get("ROQSIM_RECORD", ""))
+        target = files.output_folder() / os.path.dirname(asked)
     if os.path.isdir(target):
         found = list(target.glob(f"*{files.CLOCK_MAP}"))
     else:
@@ -117,7 +119,8 @@ def _pose_row(text: bytes) -> PoseRow:
     frame, *values = text.partition(b",")[2].rsplit(b",", len(files.POSE_COLUMNS))
     if len(values) != len(files.POSE_COLUMNS):
         raise ValueError("a row has too few columns")
-    return PoseRow(frame.decode(errors="replace"), values)
+    # A minute of a large world is millions of these.
+    return PoseRow(sys.intern(frame.decode(errors="replace")), b",".join(values))
 
 
 def _read_roster(path: Path) -> list[Member]:

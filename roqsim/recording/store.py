@@ -2,6 +2,7 @@
 
 import abc
 import json
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +18,23 @@ SAMPLE = np.dtype(
     [("t", "<f8"), ("w", "<f8"), ("step", "<i8"), ("episode", "<i4"), ("generation", "<i4")]
 )
 MAX_MEMBER = 2**30
-MAX_DOCUMENT = 64 * 2**20
+# As many as fit into one member.
+MAX_SAMPLES = 33_000_000
+_MAX_MODEL, _MAX_DOCUMENT = 256 * 2**20, 64 * 2**20
 
 Samples = NDArray[np.void]
 States = NDArray[np.float64]
+
+
+def excess(name: str, size: int) -> str | None:
+    """Why a member of `size` bytes is too large, if it is. The recorder and the readers both ask."""
+    if name == "meta" or name.startswith(("scene/", "text/")) or name.endswith(".json"):
+        limit = _MAX_DOCUMENT
+    else:
+        limit = _MAX_MODEL if name.endswith((".xml", ".urdf")) else MAX_MEMBER
+    if size <= limit:
+        return None
+    return f"{name} has {math.ceil(size / 2**20)} MiB, and the limit is {limit // 2**20} MiB"
 
 
 class ForeignFileError(RecordingError):
@@ -48,13 +62,14 @@ class Store(abc.ABC):
     meta: dict[str, Any]
     samples: Samples
     starts: list[int]
+    corrupt = False  # It ends early, at damage.
 
     @abc.abstractmethod
     def names(self) -> list[str]:
         """Of the scenes, assets and texts."""
 
     @abc.abstractmethod
-    def read(self, name: str, limit: int = MAX_MEMBER) -> bytes: ...
+    def read(self, name: str) -> bytes: ...
 
     @abc.abstractmethod
     def _states(self, number: int) -> States: ...
@@ -72,15 +87,15 @@ class Store(abc.ABC):
     def damaged(self, cause: object) -> RecordingError:
         return RecordingError(f"{self.path} is damaged: {cause}")
 
+    def oversized(self, cause: str) -> RecordingError:
+        return RecordingError(f"{self.path} is oversized: {cause}")
+
     def _foreign(self, cause: str) -> RecordingError:
         return ForeignFileError(f"{self.path} is not a recording of this simulator: {cause}")
 
-    def _check_size(self, name: str, size: int, limit: int) -> None:
-        if size > limit:
-            raise RecordingError(
-                f"{self.path} is oversized: {name} has {size / 2**20:.0f} MiB, "
-                f"and the limit is {limit // 2**20} MiB"
-            )
+    def _check_size(self, name: str, size: int) -> None:
+        if cause := excess(name, size):
+            raise self.oversized(cause)
 
     def _parse_meta(self, text: str | bytes) -> dict[str, Any]:
         try:

@@ -1,9 +1,11 @@
 """The `.npz.part` file: chunks that check themselves, so that it can end anywhere."""
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,13 +15,16 @@ from typing import Any
 import numpy as np
 
 from roqsim.errors import RecordingError
-from roqsim.recording.store import MAX_DOCUMENT, MAX_MEMBER, SAMPLE, States, Store
+from roqsim.recording import files
+from roqsim.recording.store import MAX_MEMBER, SAMPLE, States, Store
 
 MAGIC = b"\x89roqsim part\r\n\x1a\n"
 # CRC-32 of the name and the payload, then their lengths.
 _HEADER = struct.Struct("<IHI")
 _COUNT = struct.Struct("<I")
 _BLOCK = "block"
+# A block's header from the length of its name on, and that name.
+_BLOCK_START = re.compile(rb"\x05\x00....block", re.DOTALL)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -34,6 +39,7 @@ class StreamWriter:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._written = self._synced = 0
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         with contextlib.suppress(OSError):  # Some network file systems have no locks.
             fcntl.flock(self._file, fcntl.LOCK_EX)
@@ -46,9 +52,23 @@ class StreamWriter:
         label = name.encode()
         header = _HEADER.pack(zlib.crc32(payload, zlib.crc32(label)), len(label), len(payload))
         write_all(self._file, header + label + payload)
+        self._written += 1
 
     def add_block(self, records: Sequence[bytes], rows: Sequence[bytes]) -> None:
         self.add(_BLOCK, b"".join((_COUNT.pack(len(records)), *records, *rows)))
+
+    def sync(self) -> None:
+        """Wait until what was added is on the disk. Another thread may add meanwhile."""
+        if (written := self._written) == self._synced:
+            return
+        try:
+            os.fdatasync(self._file)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # The file system has no sync.
+                raise
+        if not self._synced:
+            files.sync_name(self.path)
+        self._synced = written
 
     def close(self) -> None:
         os.close(self._file)
@@ -57,14 +77,13 @@ class StreamWriter:
 class Stream(Store):
     """Everything before the first chunk that is cut off or fails its check.
 
-    `unread` counts the bytes from there on. `corrupt` says that the chunk failed its check, which a
-    kill or a full disk never causes.
+    `unread` counts the bytes from there on. `corrupt` says that the chunk failed its check, or that
+    blocks follow it, which a kill or a full disk never causes.
     """
 
     def __init__(self, path: Path, *, meta_only: bool = False) -> None:
         self.path = path
         self.starts = []
-        self.corrupt = False
         self._members: dict[str, tuple[int, int]] = {}
         self._blocks: list[tuple[int, int, int]] = []
         self._file = path.open("rb")
@@ -73,7 +92,7 @@ class Stream(Store):
             name, _, payload = next(chunks, ("", 0, b""))
             if name != "meta":
                 raise RecordingError(f"{path} is truncated: it ends before its metadata")
-            self._check_size(name, len(payload), MAX_DOCUMENT)
+            self._check_size(name, len(payload))
             self.meta = self._parse_meta(payload) | {"complete": False}
             if not meta_only:
                 self._index(chunks)
@@ -92,14 +111,18 @@ class Stream(Store):
                 return
             checksum, label_size, size = _HEADER.unpack(header)
             if _HEADER.size + label_size + size > self.unread:
-                self.corrupt = size > MAX_MEMBER
+                self.corrupt = size > MAX_MEMBER or self._has_block(file.tell(), end)
                 return
-            self._check_size("a chunk", size, MAX_MEMBER)
+            self._check_size("a chunk", size)
             label, offset, payload = file.read(label_size), file.tell(), file.read(size)
             if not label or zlib.crc32(payload, zlib.crc32(label)) != checksum:
                 self.corrupt = True
                 return
             yield label.decode(errors="replace"), offset, payload
+
+    def _has_block(self, start: int, end: int) -> bool:
+        """A damaged length makes a chunk look cut off, however much comes after it."""
+        return bool(_BLOCK_START.search(os.pread(self._file.fileno(), end - start, start)))
 
     def _index(self, chunks: Iterator[tuple[str, int, bytes]]) -> None:
         samples = bytearray()
@@ -113,17 +136,18 @@ class Stream(Store):
                 raise self.damaged(f"the block at byte {offset} has the wrong length")
             self.starts.append(len(samples) // SAMPLE.itemsize)
             self._blocks.append((offset + head, len(payload) - head, count))
+            self._check_size("samples", len(samples) + head)
             samples += payload[_COUNT.size : head]
         self.samples = np.frombuffer(samples, SAMPLE)
 
     def names(self) -> list[str]:
         return list(self._members)
 
-    def read(self, name: str, limit: int = MAX_MEMBER) -> bytes:
+    def read(self, name: str) -> bytes:
         if name not in self._members:
             raise self.damaged(f"it lacks {name}")
         offset, size = self._members[name]
-        self._check_size(name, size, limit)
+        self._check_size(name, size)
         return os.pread(self._file.fileno(), size, offset)
 
     def _states(self, number: int) -> States:
