@@ -168,6 +168,34 @@ def test_a_web_scene_has_the_start_poses_and_its_arrays(export, write, tmp_path)
     assert Image.open(tmp_path / "site" / scene["textures"][0]["file"]).size == (256, 256)
 
 
+def test_a_mesh_has_a_limit_of_triangles(export, run, monkeypatch):
+    monkeypatch.setattr("roqsim.export.mesh._MOST_TRIANGLES", 12)
+    assert export("mesh --model cart.xml --groups 3 --out box.stl")["triangles"] == 12
+    code, _, errors = run("export", "mesh", "--model", "cart.xml", "--out", "all.stl")
+    assert (code, "over the limit of 12 triangles" in errors) == (2, True)
+
+
+def test_a_motors_control_range_is_the_joints_effort(export, write):
+    motor = '<actuator><motor joint="pan" gear="3" ctrlrange="-2 2"/></actuator></mujoco>'
+    write("cart.xml", CART.replace("</mujoco>", motor))
+    export("urdf --model cart.xml --out cart.urdf")
+    assert yourdfpy.URDF.load("cart.urdf").joint_map["pan"].limit.effort == 3 * 2
+
+
+def test_an_export_never_replaces_its_source(export, run, tmp_path):
+    export("urdf --model cart.xml --out cart.urdf")
+    export("mesh --model cart.xml --out cart.stl")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for command in (
+        "urdf --model cart.urdf --out cart.urdf",
+        "mesh --model cart.stl --units mm --out cart.stl",
+        "mesh --model cart.xml --out a.stl --sidecar cart.xml",
+    ):
+        code, _, errors = run("export", *command.split())
+        assert (code, "part of the world itself" in errors) == (2, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -177,6 +205,9 @@ def test_a_web_scene_has_the_start_poses_and_its_arrays(export, write, tmp_path)
         ("mesh --model cart.xml --out a.step", "must end in .stl"),
         ("mesh --model cart.xml --out a.stl --frame haed", "did you mean 'head'"),
         ("mesh --model cart.xml --out a.stl --groups 5", "the selection uses [0, 3]"),
+        ("mesh --model cart.xml --out a.stl --weld 1", "nothing is left after welding"),
+        ("mesh --model cart.xml --out . --format obj", "--out names a file"),
+        ("mesh --model cart.xml --out a.stl --sidecar a.stl", "name the same file"),
         ("mesh --model cart.xml --out a.stl --weld nan", "is not 0, or a length"),
         ("mesh --model cart.xml --out cart.xml/a.stl", "cannot write"),
         ("mesh --world turtlebot4_demo --prefix robto --out a.stl", "did you mean 'robot'"),

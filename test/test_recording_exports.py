@@ -15,7 +15,7 @@ from rosbags.highlevel import AnyReader
 from roqsim import Pose
 
 from support.recordings import ROOM, SPEED, driven
-from support.worlds import robot, world
+from support.worlds import prop, robot, world
 
 
 @pytest.fixture
@@ -133,3 +133,18 @@ def test_a_capture_says_when_a_body_is_there_and_that_it_is_partial(export):
     capture, _, found = tracks(export("capture", state=part))
     assert (capture["complete"], found["box/box"]["present"]) == (False, [[3, 6]])
     assert found["box/box"]["values"][:, 0] == approx(2, abs=1e-3)
+
+
+def test_an_unnamed_joint_keeps_its_track_when_another_is_deleted(export, load, write, tmp_path):
+    slider = """<mujoco><worldbody><body name="rail"><geom size="0.01"/><body name="weight">
+        <joint type="slide" axis="0 0 -1"/><geom size="0.1"/></body></body></worldbody></mujoco>"""
+    entries = [
+        prop(write("s.xml", slider), n, (x, 0, 2), motion="static") for x, n in enumerate("ab")
+    ]
+    with load(world(*entries), record=tmp_path / "run.npz") as sim:
+        sim.run(0.08)
+        sim.delete("a")
+        sim.run(0.08)
+    _, times, found = tracks(export("capture", state=tmp_path / "run.npz"))
+    assert found["a/weight/joint_0"]["present"] == [[0, 3]]
+    assert found["b/weight/joint_0"]["values"][:, 0] == approx(9.81 * times**2 / 2, abs=0.003)

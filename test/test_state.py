@@ -12,6 +12,7 @@ from PIL import Image
 from pytest import approx
 
 from roqsim import Pose
+from roqsim.export import series
 
 from support.recordings import (
     ROOM,
@@ -72,6 +73,20 @@ def test_the_floor_carries_the_robots_weight(state, load):
     contacts = state("--at 1.5 --contacts robot")["contacts"]
     assert contacts["force"] == approx(weight, rel=0.01)
     assert all("floor" in point["geoms"] for point in contacts["points"])
+
+
+def test_all_contacts_include_those_of_bodies_without_a_name(state, load, write):
+    stack = """<mujoco><worldbody><body><geom type="box" size="1 1 0.1"/></body>
+        <body pos="0 0 0.2"><freejoint/><geom size="0.1" mass="3"/></body></worldbody></mujoco>"""
+    with load(write("stack.xml", stack), record="run.npz") as sim:
+        sim.run(1)
+    assert state("--contacts", "run.npz")["contacts"]["force"] == approx(3 * 9.81, rel=0.01)
+
+
+def test_arrays_that_would_not_fit_in_memory_are_refused(run, drive, monkeypatch):
+    monkeypatch.setattr(series, "_MOST_NUMBERS", 151 * 14 - 1)
+    code, _, error = run("state", "--state", drive, "--body", "robot", "--out", "t.npz")
+    assert (code, "14 columns of 151 samples are over the limit" in error) == (2, True)
 
 
 def test_a_span_becomes_a_table_that_leads_with_both_clocks(state, run, drive):

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,9 +24,14 @@ def main(argv: Sequence[str]) -> int:
         raise InputError(
             f"--out {arguments.out} must end in .stl, .obj, .ply or .3mf; or add --format"
         )
+    if not arguments.out.name:
+        raise InputError("--out names a file")
+    outputs = [path for path in (arguments.out, arguments.sidecar) if path]
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise InputError("--sidecar and --out name the same file")
     from roqsim.export.mesh import export_mesh
 
-    with export_options.built(arguments) as (simulation, entity):
+    with export_options.built(arguments, *outputs) as (simulation, entity):
         scene = simulation.scene
         selection = Selection.of(scene, arguments.prefix or entity)
         frame = selection.root

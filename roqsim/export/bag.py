@@ -20,6 +20,7 @@ from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.export import bag_messages
+from roqsim.files import cannot_write
 from roqsim.messages import JointState, Odometry, Transforms
 from roqsim.recording import Recording, Sample
 from roqsim.render.worker import RenderWorker
@@ -33,13 +34,13 @@ def export_bag(
     recording: Recording, samples: Iterable[Sample], sensors: Collection[str], folder: Path
 ) -> dict[str, int]:
     """`sensors` are port keys. Returns the number of messages by topic. Raises InputError."""
-    if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} exists, and a bag needs a new or empty folder")
     try:
         settings = BridgeSettings.model_validate(recording.opening.ros, strict=False)
     except ValidationError as error:
         raise recording.store.damaged(f"its ROS settings: {error.errors()[0]['msg']}") from None
     try:
+        if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
+            raise InputError(f"{folder} exists, and a bag needs a new or empty folder")
         folder = folder.resolve()
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".bag", dir=folder.parent) as scratch:
@@ -51,7 +52,7 @@ def export_bag(
                     bag.add(sample)
             draft.rename(folder)
     except OSError as error:
-        raise InputError(f"cannot write {folder}: {error.strerror}") from None
+        raise cannot_write(folder, error) from None
     return dict(sorted(bag.counts.items()))
 
 

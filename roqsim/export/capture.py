@@ -3,9 +3,10 @@
 import itertools
 import json
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import mujoco
 import numpy as np
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 from roqsim import __version__
 from roqsim.core.state import State
-from roqsim.files import replacing, write_bytes
+from roqsim.export.solids import body_name, joint_name
+from roqsim.files import cannot_write, replacing, write_bytes
 from roqsim.recording import Recording, Sample
 
 # Metres, or a quaternion's components: less than this is a body at rest.
@@ -25,12 +27,12 @@ Key = tuple[str, str, str]
 
 
 class _Track:
-    """It takes no memory until it changes. While its owner is absent, it holds its nearest value."""
+    """What differs from its first value waits in `spool`: a long run does not fit in memory."""
 
-    def __init__(self, first: NDArray[np.float32], count: int) -> None:
-        self.first, self.count = first.copy(), count
-        self.values: NDArray[np.float32] | None = None
+    def __init__(self, first: NDArray[np.float32], count: int, spool: IO[bytes]) -> None:
         self.present: list[list[int]] = []
+        self._first, self._count, self._spool = first.copy(), count, spool
+        self._stretches: list[tuple[int, int, int]] = []
 
     def add(self, start: int, values: NDArray[np.float32]) -> None:
         end = start + len(values)
@@ -38,21 +40,28 @@ class _Track:
             self.present[-1][1] = end
         else:
             self.present.append([start, end])
-        if self.values is None and np.abs(values - self.first).max() > _STILL:
-            self.values = np.tile(self.first, (self.count, 1))
-        if self.values is not None:
-            self.values[start:end] = values
+        if self.moved or np.abs(values - self._first).max() > _STILL:
+            self._stretches.append((start, end, self._spool.tell()))
+            self._spool.write(values.tobytes())
+
+    @property
+    def moved(self) -> bool:
+        return bool(self._stretches)
 
     @property
     def always_present(self) -> bool:
-        return self.present == [[0, self.count]]
+        return self.present == [[0, self._count]]
 
     def filled(self) -> NDArray[np.float32]:
-        if self.values is None:
-            return np.tile(self.first, (self.count, 1))
-        for (_, gone), (back, _) in itertools.pairwise([*self.present, [self.count, 0]]):
-            self.values[gone:back] = self.values[gone - 1]
-        return self.values
+        """Once all is added. While its owner is absent, it holds its last value."""
+        values = np.tile(self._first, (self._count, 1))
+        for start, end, offset in self._stretches:
+            self._spool.seek(offset)
+            content = self._spool.read(values[start:end].nbytes)
+            values[start:end] = np.frombuffer(content, np.float32).reshape(end - start, -1)
+        for (_, gone), (back, _) in itertools.pairwise([*self.present, [self._count, 0]]):
+            values[gone:back] = values[gone - 1]
+        return values
 
 
 def export_capture(
@@ -62,20 +71,19 @@ def export_capture(
 
     `samples` stands for all of the recording's, for a caller that shows progress.
     """
-    tracks: dict[Key, _Track] = {}
-    for key, start, values in _series(recording.range() if samples is None else samples):
-        if key not in tracks:
-            tracks[key] = _Track(values[0], len(recording))
-        tracks[key].add(start, values)
     times, meta, folder = recording.times, recording.meta, Path(folder)
-    with replacing(folder / "capture.bin") as draft, draft.open("wb") as file:
-        time = _append(file, times[:, None], "f8")
-        listed = [
-            {"kind": kind, "name": name, "unit": unit, **_append(file, track.filled(), "f4")}
-            | ({} if track.always_present else {"present": track.present})
-            for (kind, name, unit), track in tracks.items()
-            if kind == "joint" or track.values is not None or not track.always_present
-        ]
+    try:
+        with tempfile.TemporaryFile() as spool:
+            tracks: dict[Key, _Track] = {}
+            for key, start, values in _series(recording.range() if samples is None else samples):
+                if key not in tracks:
+                    tracks[key] = _Track(values[0], len(recording), spool)
+                tracks[key].add(start, values)
+            with replacing(folder / "capture.bin") as draft, draft.open("wb") as file:
+                time = _append(file, times[:, None], "f8")
+                listed = list(_append_tracks(file, tracks))
+    except OSError as error:
+        raise cannot_write(Path(tempfile.gettempdir()), error) from None
     capture = {
         "format": "robovast.run_capture",
         "version": 1,
@@ -91,6 +99,13 @@ def export_capture(
     }
     write_bytes(folder / "capture.json", json.dumps(capture).encode())
     return folder / "capture.json"
+
+
+def _append_tracks(file: BinaryIO, tracks: dict[Key, _Track]) -> Iterator[dict[str, Any]]:
+    for (kind, name, unit), track in tracks.items():
+        if kind == "joint" or track.moved or not track.always_present:
+            entry = {"kind": kind, "name": name, "unit": unit} | _append(file, track.filled(), "f4")
+            yield entry if track.always_present else entry | {"present": track.present}
 
 
 def _append(file: BinaryIO, values: NDArray[Any], dtype: str) -> dict[str, Any]:
@@ -113,7 +128,7 @@ def _series(samples: Iterable[Sample]) -> Iterator[tuple[Key, int, NDArray[np.fl
         qpos, poses = np.array(positions, np.float32), np.array(frames, np.float32)
         for joint, kind in enumerate(model.jnt_type.tolist()):
             if kind in _UNITS:
-                key = "joint", model.joint(joint).name or f"joint_{joint}", _UNITS[kind]
+                key = "joint", joint_name(model, joint), _UNITS[kind]
                 yield key, indices[0], qpos[:, model.jnt_qposadr[joint], None]
         for body in range(1, model.nbody):
-            yield ("pose", model.body(body).name or f"body_{body}", "m"), indices[0], poses[:, body]
+            yield ("pose", body_name(model, body), "m"), indices[0], poses[:, body]

@@ -1,5 +1,6 @@
 """A model as one rigid mesh, in the frame of one of its bodies."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from roqsim.export.solids import Selection
 from roqsim.world.urdf.description import rotation, unused
 
 _PER_METRE = {"m": 1.0, "mm": 1000.0}
+_MOST_TRIANGLES = 5_000_000
 
 
 def export_mesh(
@@ -28,6 +30,8 @@ def export_mesh(
 ) -> dict[str, Any]:
     """Write the geoms in `groups`, and return the summary. `weld` is metres; 0 merges nothing."""
     parts = list(_parts(selection, frame, groups, weld, _PER_METRE[units]))
+    if not parts and weld and any(_parts(selection, frame, groups, 0.0, 1.0)):
+        raise InputError(f"nothing is left after welding on a grid of {weld:g} m")
     if not parts:
         model = selection.model
         used = sorted(set(model.geom_group[np.isin(model.geom_bodyid, selection.bodies)].tolist()))
@@ -62,11 +66,18 @@ def _parts(
 ) -> Iterator[Part]:
     model = selection.model
     names: set[str] = set()
+    uses: Counter[str] = Counter()
+    count = 0
     for geom in np.flatnonzero(np.isin(model.geom_bodyid, selection.bodies)).tolist():
         kind, body = solids.type_name(model, geom), int(model.geom_bodyid[geom])
         if kind == "plane" or model.geom_group[geom] not in groups:
             continue
         vertices, faces = solids.triangles(model, geom)
+        if (count := count + len(faces)) > _MOST_TRIANGLES:
+            raise InputError(
+                f"the mesh is over the limit of {_MOST_TRIANGLES} triangles: "
+                "choose a part with --prefix or --groups"
+            )
         if weld:
             first, merged = trimesh.grouping.unique_rows(np.rint(vertices / weld).astype(np.int64))
             vertices, faces = vertices[first], merged[faces]
@@ -75,6 +86,8 @@ def _parts(
             pose = solids.rest_pose(model, body, frame) @ solids.offset(model, "geom", geom)
             link = selection.name("body", body)
             name = selection.name("geom", geom) if model.geom(geom).name else f"{link}_{kind}"
+            uses[name] += 1  # `unused` alone would count up anew for each of a map's walls.
+            name = f"{name}_{uses[name]}" if uses[name] > 1 else name
             placed = (vertices @ rotation(pose).T + pose.position) * scale
             yield Part(unused(name, names), link, placed, faces, solids.color(model, geom))
 

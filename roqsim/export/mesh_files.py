@@ -16,7 +16,7 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
-from roqsim.files import write_bytes
+from roqsim.files import replacing, write_bytes
 
 _UNIT_NAMES = {"m": "meter", "mm": "millimeter"}
 _XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -54,6 +54,9 @@ def write(
     """Returns the files that it wrote."""
     header = f"roqsim units={units} frame={frame.encode('ascii', 'replace').decode()}"
     files = [path]
+    if file_format == "stl-ascii":
+        _write_ascii_stl(parts, path, header)
+        return files
     if file_format == "obj":
         # Readers split an `mtllib` line at spaces.
         files.append(path.with_name(re.sub(r"\s", "_", path.stem) + ".mtl"))
@@ -64,13 +67,20 @@ def write(
     elif file_format == "ply":
         content = _merged(parts).export(file_type="ply")
         content = content.replace(b"\nelement ", f"\ncomment {header}\nelement ".encode(), 1)
-    elif file_format == "stl":
-        content = header.encode()[:80].ljust(80) + _merged(parts).export(file_type="stl")[80:]
     else:
-        facets = _merged(parts).export(file_type="stl_ascii").partition("\n")[2]
-        content = f"solid {header}\n{facets}".encode()
+        content = header.encode()[:80].ljust(80) + _merged(parts).export(file_type="stl")[80:]
     write_bytes(path, content)
     return files
+
+
+def _write_ascii_stl(parts: Sequence[Part], path: Path, header: str) -> None:
+    """Part by part, because the text takes many times the memory of the numbers."""
+    with replacing(path) as draft, draft.open("w", encoding="ascii") as file:
+        file.write(f"solid {header}\n")
+        for part in parts:
+            solid = _merged([part]).export(file_type="stl_ascii")
+            file.write(solid[solid.index("\n") + 1 : solid.rindex("endsolid")].rstrip() + "\n")
+        file.write("endsolid\n")
 
 
 def _merged(parts: Sequence[Part]) -> Any:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO, TextIO
 
@@ -17,6 +18,8 @@ from roqsim.recording.query import Query, Subject
 
 Column = tuple[Subject, str]
 
+# In the arrays that are held in memory.
+_MOST_NUMBERS = 100_000_000
 _GROUPS = {
     "body": "bodies",
     "site": "sites",
@@ -61,8 +64,8 @@ def moment(query: Query, sample: Sample) -> dict[str, Any]:
 
 def labelled(query: Query) -> dict[str, tuple[Column, Any]]:
     """Each column with its first value, by `name.field`. A name of two kinds gets `kind:` too."""
-    names = [subject.name for subject in query.subjects]
-    shared = {name for name in names if names.count(name) > 1}
+    uses = Counter(subject.name for subject in query.subjects)
+    shared = {name for name, count in uses.items() if count > 1}
     return {
         f"{f'{subject.kind}:' * (subject.name in shared)}{subject.name}.{field}": (
             (subject, field),
@@ -98,7 +101,13 @@ def _cell(value: float | str) -> str:
 def collect(query: Query, samples: Iterable[Sample]) -> dict[Column, NDArray[Any]]:
     """A row a sample. It is NaN, or an empty text, while its subject is not in the world."""
     count = len(query.indices)
-    series = {column: _blank(first, count) for column, first in labelled(query).values()}
+    firsts = dict(labelled(query).values())
+    if count * len(firsts) > _MOST_NUMBERS:
+        raise InputError(
+            f"{len(firsts)} columns of {count} samples are over the limit of {_MOST_NUMBERS} "
+            "values: select less, or write a .csv"
+        )
+    series = {column: _blank(first, count) for column, first in firsts.items()}
     for row, sample in enumerate(samples):
         reading = query.read(sample)
         for (subject, field), values in series.items():
@@ -120,10 +129,12 @@ def _blank(first: Any, count: int) -> NDArray[Any]:
     with tempfile.TemporaryFile() as file:  # An hour of point clouds does not fit in memory.
         try:
             os.posix_fallocate(file.fileno(), 0, count * first.nbytes)
+            values = np.memmap(file, first.dtype, "r+", shape=(count, *first.shape))
         except OSError as error:
             size = f"{count * first.nbytes / 2**20:.0f} MiB"
-            raise InputError(f"TMPDIR cannot hold a series of {size}: {error.strerror}") from None
-        values = np.memmap(file, first.dtype, "r+", shape=(count, *first.shape))
+            raise InputError(
+                f"cannot keep a series of {size} in TMPDIR: {error.strerror}"
+            ) from None
     values[:] = np.nan
     return values
 

@@ -1,5 +1,6 @@
 """Geoms as triangles and colours, and the bodies that an export covers."""
 
+import functools
 from typing import Any, NamedTuple
 
 import mujoco
@@ -29,6 +30,18 @@ def type_name(model: mujoco.MjModel, geom: int) -> str:
     return str(_TYPE(model.geom_type[geom]).name).removeprefix("mjGEOM_").lower()
 
 
+def body_name(model: mujoco.MjModel, body: int) -> str:
+    """Only the static scene has bodies without a name, and their ids never change."""
+    return str(model.body(body).name or f"body_{body}")
+
+
+def joint_name(model: mujoco.MjModel, joint: int) -> str:
+    """One without a name is called after its body, because a spawn or delete shifts its id."""
+    body = model.jnt_bodyid[joint]
+    made_up = f"{body_name(model, body)}/joint_{joint - model.body_jntadr[body]}"
+    return str(model.joint(joint).name or made_up)
+
+
 def color(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
     """RGBA. As in MuJoCo, the geom's own colour wins over its material's unless it is the default."""
     rgba, material = model.geom_rgba[geom], model.geom_matid[geom]
@@ -45,19 +58,26 @@ def triangles(model: mujoco.MjModel, geom: int) -> Triangles:
         return Triangles(vertices.astype(np.float64), faces.astype(np.int64))
     if kind == "hfield":
         return _terrain(model, asset)
+    radius, half = size[:2]
+    vertices, faces = _unit(kind, half / radius if kind == "capsule" else 1.0)
+    scale = {"cylinder": (radius, radius, half), "capsule": radius, "sphere": radius}
+    return Triangles(vertices * scale.get(kind, size), faces.copy())
+
+
+@functools.lru_cache(64)
+def _unit(kind: str, half: float) -> Triangles:
+    """Of radius 1, because trimesh merges and drops what is small in absolute terms."""
     from trimesh import creation
 
-    # Made at unit size, because trimesh merges and drops what is small in absolute terms.
-    radius, half = size[:2]
     if kind == "box":
-        unit, scale = creation.box(extents=(2, 2, 2)), size
+        unit = creation.box(extents=(2, 2, 2 * half))
     elif kind == "cylinder":
-        unit, scale = creation.cylinder(1, 2, _SEGMENTS), (radius, radius, half)
+        unit = creation.cylinder(1, 2 * half, _SEGMENTS)
     elif kind == "capsule":
-        unit, scale = creation.capsule(2 * half / radius, 1, (_SEGMENTS // 2,) * 2), radius
+        unit = creation.capsule(2 * half, 1, (_SEGMENTS // 2,) * 2)
     else:
-        unit, scale = creation.icosphere(3), radius if kind == "sphere" else size
-    return Triangles(np.array(unit.vertices) * scale, np.array(unit.faces))
+        unit = creation.icosphere(3)
+    return Triangles(np.array(unit.vertices), np.array(unit.faces))
 
 
 def rows(model: mujoco.MjModel, array: str, asset: int) -> NDArray[Any]:

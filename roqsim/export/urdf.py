@@ -220,9 +220,16 @@ def _effort(model: mujoco.MjModel, joint: int) -> float:
     if model.jnt_actfrclimited[joint]:
         return float(np.abs(model.jnt_actfrcrange[joint]).max())
     for motor in map(model.actuator, range(model.nactuator)):
-        drives = motor.trntype[0] == mujoco.mjtTrn.mjTRN_JOINT and motor.trnid[0] == joint
-        if drives and motor.forcelimited[0]:
-            return float(np.abs(motor.forcerange * motor.gear.flat[0]).max())
+        if motor.trntype[0] != mujoco.mjtTrn.mjTRN_JOINT or motor.trnid[0] != joint:
+            continue
+        forces = [np.abs(motor.forcerange).max()] if motor.forcelimited[0] else []
+        # Without dynamics or a bias, the force is the control times a fixed gain.
+        if motor.ctrllimited[0] and not (
+            motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0]
+        ):
+            forces.append(np.abs(motor.ctrlrange * motor.gainprm[0]).max())
+        if forces:
+            return float(min(forces) * abs(motor.gear.flat[0]))
     return _ANY_EFFORT
 
 

@@ -77,7 +77,7 @@ def _body(state: State, body: int) -> Json:
     if model.body_mocapid[body] >= 0 or kinds in ({"free"}, {"ball"}):
         pose = state.body_pose(body).relative_to(state.body_pose(parent))
     return {
-        "name": model.body(body).name or f"body_{body}",
+        "name": solids.body_name(model, body),
         "parent": parent if body else -1,
         "pos": pose.position,
         "quat": pose.orientation,
@@ -87,7 +87,7 @@ def _body(state: State, body: int) -> Json:
 def _joint(model: mujoco.MjModel, joint: int) -> Json:
     kind = _JOINT_TYPES[model.jnt_type[joint]]
     return {
-        "name": model.joint(joint).name or f"joint_{joint}",
+        "name": solids.joint_name(model, joint),
         "body": int(model.jnt_bodyid[joint]),
         "type": kind,
         "axis": model.jnt_axis[joint].tolist(),
