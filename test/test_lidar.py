@@ -123,23 +123,61 @@ def test_the_warehouse_collides_where_the_lidar_sees_it(load):
     assert sim.state("robot").pose.position[0] == approx(12 - 0.164, abs=0.02)
 
 
+def single_rays(sim, scan, name="robot"):
+    """The scan again, as one plain mj_ray for each beam."""
+    state = sim._simulation.state
+    site, own = state.data.site(f"{name}/lidar"), state.model.body(f"{name}/base_link").id
+    ranges = []
+    for angle in angles(scan):
+        direction = site.xmat.reshape(3, 3) @ (math.cos(angle), math.sin(angle), 0)
+        hit = mujoco.mj_ray(
+            state.model, state.data, site.xpos, direction, [1, 1, 1, 0, 0, 0], True, own, None
+        )
+        ranges.append(np.inf if not 0 <= hit <= 12 else hit if hit >= scan.range_min else -np.inf)
+    return ranges
+
+
+def pitched(x, tilt):
+    return Pose((x, 0, 0), (math.cos(tilt / 2), 0, math.sin(tilt / 2), 0))
+
+
 @pytest.mark.parametrize("tilt", [0, 0.004, 0.3])
 def test_in_a_crowded_world_each_beam_equals_a_single_ray(load, tilt):
     sim = load("roqsim_people:pedestrians_demo")
     sim.spawn("turtlebot3_waffle", name="low", namespace="low", pose=Pose.at(1, 0.5))
     sim.run(0.5)
-    sim.set_state("robot", Pose((-1, 0, 0), (math.cos(tilt / 2), 0, math.sin(tilt / 2), 0)))
+    sim.set_state("robot", pitched(-1, tilt))
     sim.read("low/scan")
-    scan, state = sim.read("robot/scan"), sim._simulation.state
-    site, expected = state.data.site("robot/lidar"), []
-    for angle in angles(scan):
-        direction = site.xmat.reshape(3, 3) @ (math.cos(angle), math.sin(angle), 0)
-        own = state.model.body("robot/base_link").id
-        hit = mujoco.mj_ray(
-            state.model, state.data, site.xpos, direction, [1, 1, 1, 0, 0, 0], True, own, None
+    scan = sim.read("robot/scan")
+    assert scan.ranges == approx(single_rays(sim, scan), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "fan",
+    [{"rays": 360}, {"rays": 255}, {"rays": 300, "angle_min": -3.1, "angle_max": 3.0}],
+    ids=["even", "odd", "arc"],
+)
+def test_in_a_thicket_of_thin_posts_each_beam_equals_a_single_ray(load, write, fan):
+    random = np.random.default_rng(1)
+    posts = "".join(
+        f'<geom type="{kind}" size="{width} {height} {height}" pos="{x} {y} 0.2" '
+        f'euler="{random.choice([0, 15])} 0 {random.uniform(0, 90)}" contype="0" conaffinity="0"/>'
+        for kind in ("cylinder", "box", "sphere")
+        for x, y, width, height in random.uniform(
+            (-8, -8, 0.003, 0.01), (8, 8, 0.02, 0.2), (600, 4)
         )
-        expected.append(hit if 0 <= hit <= 12 else np.inf)
-    assert scan.ranges == approx(expected, abs=1e-5)
+    )
+    thicket = write("thicket.xml", f"<mujoco><worldbody>{posts}</worldbody></mujoco>")
+    other = robot(name="other", namespace="other", at=(3, 3), lidar={"rays": 20})
+    sim = load(world(robot(lidar=fan), other, world=str(thicket)))
+    hits = 0
+    for x, tilt in ((0, 0), (0.3, 0.001), (-1, 0.02), (2, 0.5), (1, 0)):
+        sim.set_state("robot", pitched(x, tilt))
+        for name in ("robot", "other"):
+            scan = sim.read(f"{name}/scan")
+            assert scan.ranges == approx(single_rays(sim, scan, name), abs=1e-5)
+            hits += np.isfinite(scan.ranges).sum()
+    assert hits > 300
 
 
 def test_a_dense_scan_of_fine_meshes_finds_them_before_and_after_one_moves(load, write, tmp_path):

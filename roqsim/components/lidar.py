@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from roqsim.components import slab
+from roqsim.components.culling import Fan
 from roqsim.components.fixed_meshes import fixed_meshes
 from roqsim.components.mount import Mount, MountConfig
 from roqsim.core.component import Component
@@ -76,8 +76,11 @@ class Beams:
             self._skipped = -1
         rotation = np.empty(9)
         mujoco.mju_quat2Mat(rotation, np.array(frame.offset.orientation))
-        self._directions = directions @ rotation.reshape(3, 3).T
-        self._normal = None if directions[:, 2].any() else rotation[2::3]
+        axes = rotation.reshape(3, 3)
+        self._directions = directions @ axes.T
+        self._fan = None
+        if not directions[:, 2].any():
+            self._fan = Fan(config.angles, config.angle_increment, config.max_range, axes)
         self._origin = np.array(frame.offset.position)
         self._geoms = np.empty(len(directions), np.int32)
 
@@ -88,10 +91,8 @@ class Beams:
         rotation = data.xmat[body].reshape(3, 3)
         origin = data.xpos[body] + rotation.dot(self._origin)
         model, meshes, count = state.model, None, len(self._geoms)
-        if self._normal is not None:
-            x, y, _ = rotation.dot(self._normal).tolist()
-            rise = config.max_range * math.hypot(x, y)
-            model = slab.model_between(state, origin[2] - rise, origin[2] + rise)
+        if self._fan:
+            model = self._fan.model(state, origin, rotation)
         elif meshes := fixed_meshes(state, count, self._skipped):
             model = meshes.rest
         directions = self._directions.dot(rotation.T)
