@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import rclpy
@@ -20,6 +21,8 @@ Result = TypeVar("Result")
 
 # Wall seconds that replies under way get, to leave before the node goes.
 _LAST_REPLIES = 1.0
+# By the name that each release of Fast DDS gives its library, its variable and its default file.
+_DDS_PROFILES = {"FASTRTPS": "fastdds2.xml", "FASTDDS": "fastdds3.xml"}
 
 _log = logging.getLogger("roqsim")
 
@@ -110,11 +113,17 @@ class Host:
 
 
 def _default_dds_profile() -> None:
-    variables = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
-    if not any(map(os.environ.get, variables)) and not os.path.exists(
-        "DEFAULT_FASTDDS_PROFILES.xml"
-    ):
-        os.environ[variables[0]] = str(own_share() / "config/fastdds.xml")
+    """Ours for the release of Fast DDS in use, unless the user has a profile."""
+    for name in _DDS_PROFILES:
+        if os.environ.get(f"{name}_DEFAULT_PROFILES_FILE"):
+            return
+        if Path(f"DEFAULT_{name}_PROFILES.xml").exists():
+            return
+    rclpy.get_rmw_implementation_identifier()  # Which loads the middleware's libraries.
+    loaded = Path("/proc/self/maps").read_bytes()
+    for name, profile in _DDS_PROFILES.items():
+        if f"/lib{name.lower()}.so".encode() in loaded:
+            os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(own_share() / "config" / profile)
 
 
 class _ToRos(logging.Handler):

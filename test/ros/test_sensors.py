@@ -61,6 +61,15 @@ def test_reliable_and_best_effort_subscribers_get_every_topic(bridge):
     sim.until(lambda: wanted <= {t.child_frame_id for m in static for t in m.transforms})
 
 
+def test_a_best_effort_subscriber_gets_images_larger_than_the_default_shared_memory(bridge):
+    sim = bridge(world(robot(oakd_camera={"width": 640, "height": 480})), "--paused")
+    images = sim.listen("/rgbd_camera/image_raw", Image, BEST_EFFORT)
+    sim.step_until(lambda: images)
+    for _ in range(10):
+        sim.step(50)
+        assert len(sim.at(images, sim.now()).data) == 640 * 480 * 3
+
+
 def test_a_scan_lands_on_the_walls_through_tf_at_its_own_stamp_without_any_gl(remote, write):
     entry = robot(lidar={"rate_hz": 7}, diff_drive={"test_cmd": [0.4, 0.1]})
     command = (*BRIDGE, "--world", write("world.yaml", world(entry)), "--paused")
