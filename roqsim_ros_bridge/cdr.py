@@ -1,4 +1,4 @@
-"""The three hottest messages, packed straight into little-endian CDR.
+"""The four hottest messages, packed straight into little-endian CDR.
 
 That costs a fifth of filling a message object and having rclpy serialise it. A field is aligned to
 its size, counted from after the 4-byte encapsulation header.
@@ -8,7 +8,9 @@ import functools
 import struct
 from collections.abc import Callable
 
-from roqsim.messages import Diagonal, Odometry, Transforms
+import numpy as np
+
+from roqsim.messages import Diagonal, LaserScan, Odometry, Transforms
 
 Rename = Callable[[str], str]
 
@@ -18,6 +20,7 @@ _COUNT = struct.Struct("<4sI")
 _STAMP = struct.Struct("<iI")
 _POSE = struct.Struct("<7d")
 _TWIST = struct.Struct("<6d")
+_LENGTH = struct.Struct("<I")
 
 
 def clock(stamp: int) -> bytes:
@@ -59,16 +62,40 @@ def transforms_encoder(rename: Rename) -> Callable[[Transforms], bytes]:
     return encode
 
 
+def scan_encoder(rename: Rename) -> Callable[[LaserScan], bytes]:
+    @functools.lru_cache(maxsize=64)
+    def sweep(frame: str, first: float, increment: float, count: int, *rest: float) -> bytes:
+        angles = first, first + increment * (count - 1), increment
+        numbers = np.array((*angles, 0.0, *rest), "<f4")
+        return _string(rename(frame), 8, 4) + numbers.tobytes() + _LENGTH.pack(count)
+
+    def encode(scan: LaserScan) -> bytes:
+        fan = scan.angle_min, scan.angle_increment, len(scan.ranges)
+        return b"".join(
+            (
+                clock(scan.stamp),
+                sweep(scan.frame, *fan, scan.scan_time, scan.range_min, scan.range_max),
+                scan.ranges.astype("<f4", copy=False).tobytes(),
+                _LENGTH.pack(0),  # Of the intensities.
+            )
+        )
+
+    return encode
+
+
+def _string(text: str, offset: int, alignment: int) -> bytes:
+    """A string that starts at `offset`, padded for a next field of that alignment."""
+    encoded = text.encode() + b"\0"
+    packed = _LENGTH.pack(len(encoded)) + encoded
+    return packed + bytes(-(offset + len(packed)) % alignment)
+
+
 def _frames(rename: Rename) -> Callable[[str, str, int], bytes]:
     @functools.lru_cache(maxsize=4096)
     def frames(parent: str, child: str, offset: int) -> bytes:
         """Two strings that start at `offset`, padded for the doubles that follow."""
-        packed = b""
-        for name, alignment in ((parent, 4), (child, 8)):
-            text = rename(name).encode() + b"\0"
-            packed += struct.pack("<I", len(text)) + text
-            packed += bytes(-(offset + len(packed)) % alignment)
-        return packed
+        first = _string(rename(parent), offset, 4)
+        return first + _string(rename(child), offset + len(first), 8)
 
     return frames
 

@@ -35,10 +35,9 @@ def translation(kind: type, rename: Rename) -> tuple[type, Callable[[Any], Any]]
     """
     if hasattr(kind, "get_fields_and_field_types"):
         return kind, lambda message: message
-    if kind is messages.Odometry:
-        return Odometry, cdr.odometry_encoder(rename)
-    if kind is messages.Transforms:
-        return TFMessage, cdr.transforms_encoder(rename)
+    if kind in _PACKED:
+        ros_type, encoder = _PACKED[kind]
+        return ros_type, encoder(rename)
     if kind in _PLAIN:
         return _PLAIN[kind], lambda value: _PLAIN[kind](data=kind(value))
     if kind is messages.PointCloud:
@@ -88,15 +87,6 @@ def _joint_state(target: Any, message: messages.JointState) -> None:
     target.effort = array.array("d", message.efforts)
 
 
-def _scan(target: Any, message: messages.LaserScan) -> None:
-    target.angle_min = message.angle_min
-    target.angle_max = message.angle_min + message.angle_increment * (len(message.ranges) - 1)
-    target.angle_increment = message.angle_increment
-    target.scan_time = message.scan_time
-    target.range_min, target.range_max = message.range_min, message.range_max
-    target.ranges = array.array("f", message.ranges.tobytes())
-
-
 def _imu(target: Any, message: messages.Imu) -> None:
     turn, spin, push = target.orientation, target.angular_velocity, target.linear_acceleration
     turn.w, turn.x, turn.y, turn.z = message.orientation or geometry.IDENTITY
@@ -132,10 +122,14 @@ def _camera_info(target: Any, message: messages.CameraInfo) -> None:
     target.p = [fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0]
 
 
+_PACKED: dict[type, tuple[Any, Callable[[Rename], Callable[[Any], bytes]]]] = {
+    messages.Odometry: (Odometry, cdr.odometry_encoder),
+    messages.Transforms: (TFMessage, cdr.transforms_encoder),
+    messages.LaserScan: (LaserScan, cdr.scan_encoder),
+}
 _PLAIN: dict[type, Any] = {bool: Bool, str: String, float: Float64}
 _FILLERS: dict[type, tuple[Any, Callable[[Any, Any], None]]] = {
     messages.JointState: (JointState, _joint_state),
-    messages.LaserScan: (LaserScan, _scan),
     messages.Imu: (Imu, _imu),
     messages.Image: (Image, _image),
     messages.CompressedImage: (CompressedImage, _compressed),

@@ -5,6 +5,7 @@ import pytest
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
@@ -55,6 +56,18 @@ def test_transforms_with_names_of_every_alignment(parent):
     assert {(tuple(xyz(t.transform.translation)), wxyz(t.transform.rotation)) for t in read} == {
         POSE
     }
+
+
+@pytest.mark.parametrize("frame", NAMES)
+def test_a_scan_with_a_name_of_every_alignment(frame):
+    ranges = np.array([1.5, np.inf, -np.inf, np.nan, 2], np.float32)
+    sent = messages.LaserScan(STAMP, frame, -1.0, 0.5, 0.125, 0.25, 12.0, ranges)
+    read = deserialize_message(cdr.scan_encoder(str.upper)(sent), LaserScan)
+    assert (read.header.stamp.nanosec, read.header.frame_id) == (34, frame.upper())
+    assert (read.angle_min, read.angle_max, read.angle_increment) == (-1, 1, 0.5)
+    assert (read.time_increment, read.scan_time) == (0, 0.125)
+    assert (read.range_min, read.range_max, len(read.intensities)) == (0.25, 12, 0)
+    np.testing.assert_array_equal(read.ranges, ranges)
 
 
 def test_the_stand_in_builds_the_cloud_that_sensor_msgs_py_builds(monkeypatch):
