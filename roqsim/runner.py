@@ -35,15 +35,9 @@ def run(
             if not resilient or steps is not None:
                 raise
             _log.error("%s. The simulation is paused until it is reset.", error)
-    if (
-        pacer.factor != ASAP
-        and pacer.wall > 1
-        and pacer.simulated < 0.95 * pacer.factor * pacer.wall
-    ):
-        achieved = pacer.simulated / pacer.wall
-        _log.warning(
-            "the run reached %.3gx real time, not the %gx asked for", achieved, pacer.factor
-        )
+    if pacer.wall > 1 and pacer.simulated < 0.95 * pacer.asked < ASAP:
+        achieved, asked = pacer.simulated / pacer.wall, pacer.asked / pacer.wall
+        _log.warning("the run reached %.3gx real time, not the %.3gx asked for", achieved, asked)
     return taken
 
 

@@ -118,3 +118,14 @@ def test_pacing_makes_up_jitter_but_not_a_stall(monkeypatch):
     clock[0] = 10.0
     pacer.played(0.1)
     assert pacer.wait_before(1.0) == pytest.approx(0.5 - 0.1)
+
+
+def test_a_changed_pace_asks_nothing_more_of_the_time_before(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
+    pacer = Pacer(2.0)
+    clock[0] = 10.0
+    pacer.played(20.0)
+    pacer.factor, clock[0] = 3.0, 11.0
+    pacer.played(3.0)
+    assert pacer.asked == pacer.simulated == 23

@@ -14,12 +14,16 @@ _MOST_LAG = 0.1
 
 
 class Pacer:
-    """`factor` is simulated seconds per wall second. `simulated` and `wall` add up while playing."""
+    """`factor` is simulated seconds per wall second, and can change on the way.
+
+    While playing, `simulated` and `wall` add up, and so do the seconds that the factor `asked` for.
+    """
 
     def __init__(self, factor: float) -> None:
         self.factor = factor
         self.simulated = 0.0
         self.wall = 0.0
+        self.asked = 0.0
         self._step_cost = _LONGEST_SLICE
         self._due = self._last = time.perf_counter()
 
@@ -52,4 +56,5 @@ class Pacer:
         self._due = max(self._due + seconds / self.factor, now - _MOST_LAG)
         self.simulated += seconds
         self.wall += now - self._last
+        self.asked += (now - self._last) * self.factor
         self._last = now
