@@ -46,8 +46,10 @@ def test_with_no_gl_it_ray_casts_and_says_so_once(tmp_path):
     assert run.stderr.count("ray-cast") == 1
 
 
-def test_a_back_end_that_was_asked_for_must_work(tmp_path):
-    run = look(tmp_path, MUJOCO_GL="egl", MUJOCO_EGL_DEVICE_ID="99")
+@pytest.mark.parametrize("backend", ["egl", "osmesa", "misspelt"])
+def test_a_back_end_that_was_asked_for_must_work(tmp_path, backend):
+    broken = ["libOSMesa.so", "libOSMesa.so.8", "libOSMesa.so.6"]
+    run = look(tmp_path, broken, MUJOCO_GL=backend, MUJOCO_EGL_DEVICE_ID="99")
     assert run.returncode == 3
-    assert "MUJOCO_GL=egl does not work" in run.stderr
+    assert f"MUJOCO_GL={backend} does not work" in run.stderr
     assert "Traceback" not in run.stderr

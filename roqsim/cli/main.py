@@ -7,11 +7,14 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from traceback import walk_tb
 from typing import Any
 
 from roqsim import __version__
 from roqsim.errors import InputError, NotFoundError, RoqsimError
+from roqsim.render import gl
 
 Main = Callable[[Sequence[str]], int]
 
@@ -55,7 +58,8 @@ def guarded(command: Main, argv: Sequence[str]) -> int:
         log.addHandler(handler)
         log.setLevel(logging.INFO)
     try:
-        code = command(argv)
+        with _explaining_gl():
+            code = command(argv)
         sys.stdout.flush()
         return code
     except RoqsimError as error:
@@ -67,6 +71,18 @@ def guarded(command: Main, argv: Sequence[str]) -> int:
     except BrokenPipeError:  # As in `roqsim list | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+@contextmanager
+def _explaining_gl() -> Iterator[None]:
+    """Importing MuJoCo fails, in one of many ways, if the back end in MUJOCO_GL does not load."""
+    try:
+        yield
+    except Exception as error:
+        modules = [frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__)]
+        if os.environ.get("MUJOCO_GL") and "mujoco" in modules and "mujoco" not in sys.modules:
+            raise gl.refusal(error) from None
+        raise
 
 
 def plugin(group: str, name: str) -> Any:

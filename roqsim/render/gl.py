@@ -42,10 +42,16 @@ def open_context() -> Context | None:
         return Context(backend, gl.glGetString(gl.GL_RENDERER).decode(), handle)
     except Exception as error:  # Drivers and PyOpenGL fail in many ways.
         if explicit:
-            raise GraphicsError(
-                f"MUJOCO_GL={asked} does not work here ({error}); unset it to let roqsim choose"
-            ) from None
+            raise refusal(error) from None
         return None
+
+
+def refusal(cause: Exception) -> GraphicsError:
+    """The error for a back end that was asked for."""
+    asked = os.environ["MUJOCO_GL"]
+    return GraphicsError(
+        f"MUJOCO_GL={asked} does not work here ({cause}); unset it to let roqsim choose"
+    )
 
 
 def _available() -> str | None:
