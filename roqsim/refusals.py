@@ -11,6 +11,10 @@ class NoWorldError(StateError):
     """No world is loaded."""
 
 
+class TooLateError(StateError):
+    """The simulation has ended."""
+
+
 class UnsupportedError(InputError):
     """A request asks for what is not defined, or what this end cannot do."""
 

@@ -15,7 +15,7 @@ from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
 from roqsim.core.simulation import Simulation
 from roqsim.errors import DivergenceError, InputError, StateError
-from roqsim.refusals import AlreadyThereError, NoWorldError
+from roqsim.refusals import AlreadyThereError, NoWorldError, TooLateError
 from roqsim.render.worker import RenderWorker
 from roqsim.world import catalog
 from roqsim.world.loader import World, load_requested
@@ -147,7 +147,7 @@ class Session:
                 _, future = self._queue.get_nowait()
             except queue.Empty:
                 return
-            settle(future, StateError("the simulation has ended"))
+            settle(future, TooLateError("the simulation has ended"))
 
     def serve(self, timeout: float = 0.0) -> None:
         """Run the commands that are waiting, or wait up to `timeout` seconds for one."""

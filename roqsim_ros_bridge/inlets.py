@@ -20,6 +20,7 @@ from roqsim.core import geometry
 from roqsim.core.commands import Commander, Write
 from roqsim.core.endpoints import Input, Port
 from roqsim.errors import RoqsimError
+from roqsim.refusals import TooLateError
 from roqsim_ros_bridge import from_ros
 from roqsim_ros_bridge.host import Host
 
@@ -158,6 +159,8 @@ class Listener:
 
     def _check(self, written: Future[Any]) -> None:
         error = written.exception()
+        if isinstance(error, TooLateError):  # A controller cannot know which command is its last.
+            return
         if error and time.monotonic() - self._last_warning > _WARNING_PERIOD:
             self._last_warning = time.monotonic()
             _log.warning("dropped a message on %s: %s", self.topic, error)

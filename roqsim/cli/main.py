@@ -66,6 +66,9 @@ def guarded(command: Main, argv: Sequence[str]) -> int:
         for line in str(error).splitlines():
             print(f"error: {line}", file=sys.stderr)
         return error.exit_code
+    except MemoryError:
+        print("error: there is not enough memory", file=sys.stderr)
+        return RoqsimError.exit_code
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:  # As in `roqsim list | head`.

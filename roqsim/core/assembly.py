@@ -104,7 +104,7 @@ class Assembly:
             name = self.entity.name if self.entity else "the scene"
             problems.append(Problem("build", origin, f"{name}: {compiler_message(error)}"))
             return False
-        self.sizes = {size: getattr(model, size) for size in STATE_ARRAYS.values()}
+        self.sizes = {size: getattr(model, size) for size in (*STATE_ARRAYS.values(), "ngeom")}
         if self.entity:
             self.sizes["nbody"] -= 1  # The world body is the scene's.
         return True

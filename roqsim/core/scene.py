@@ -21,6 +21,11 @@ MAX_ENTITIES = 2000
 
 # From this many geoms in the static scene, placing them anew at every step is most of its cost.
 _MANY_GEOMS = 1000
+# Each MjData has an arena for contacts and constraints. By default it takes 40 bytes times the square
+# of the degrees of freedom, as if every matrix were dense: 6 GiB for 2,000 free bodies. From this
+# many on, the fixed size is the smaller.
+MANY_DOFS = 3000
+ARENA = 512 * 2**20
 
 
 class Scene:
@@ -53,7 +58,11 @@ class Scene:
                     pos=entity.pose.position, quat=entity.pose.orientation
                 )
                 spec.attach(assembly.spec.copy(), prefix=f"{entity.name}/", frame=frame)
-        if len(self.assemblies[0].spec.geoms) >= _MANY_GEOMS:
+        # A recording's assemblies are not measured, and its scene is never stepped.
+        dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
+        if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):
+            spec.memory = ARENA
+        if self.assemblies[0].sizes.get("ngeom", 0) >= _MANY_GEOMS:
             _place_static_geoms_once(spec)
         return spec
 
@@ -129,7 +138,7 @@ class Scene:
         ends = dict.fromkeys(STATE_ARRAYS.values(), 0)
         slices = {}
         for assembly in self.assemblies:
-            starts, ends = ends, {size: ends[size] + n for size, n in assembly.sizes.items()}
+            starts, ends = ends, {size: end + assembly.sizes[size] for size, end in ends.items()}
             slices[assembly] = {size: slice(starts[size], ends[size]) for size in ends}
         return slices
 

@@ -6,13 +6,9 @@ from contextlib import contextmanager
 
 import mujoco
 
+from roqsim.core.scene import ARENA, MANY_DOFS
 from roqsim.errors import Origin, Problem, WorldError
 
-# Each MjData has an arena for contacts and constraints. By default it takes 40 bytes times the square
-# of the degrees of freedom, as if every matrix were dense: 6 GiB for 2,000 free bodies. From this
-# many on, the fixed size is the smaller.
-_MANY_DOFS = 3000
-_ARENA = 512 * 2**20
 _DOFS = {mujoco.mjtJoint.mjJNT_FREE: 6, mujoco.mjtJoint.mjJNT_BALL: 3}
 _MANY_ENTITIES = 50
 _UNDER_ANY_ARENA = 12 * 2**20
@@ -23,8 +19,8 @@ def bound_arena(scene: mujoco.MjSpec, models: Iterable[mujoco.MjSpec]) -> None:
     """Fix its size if much moves in the scene and these models, unless the scene states one."""
     if (scene.memory, scene.nstack) == (-1, -1):
         joints = (joint for spec in (scene, *models) for joint in spec.joints)
-        if sum(_DOFS.get(joint.type, 1) for joint in joints) >= _MANY_DOFS:
-            scene.memory = _ARENA
+        if sum(_DOFS.get(joint.type, 1) for joint in joints) >= MANY_DOFS:
+            scene.memory = ARENA
 
 
 def prepare_for(entities: int) -> None:
