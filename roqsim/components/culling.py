@@ -7,6 +7,7 @@ those wholly above or below the scan, and thin ones that stand between two beams
 
 import copy
 import functools
+import itertools
 import math
 import weakref
 from typing import NamedTuple
@@ -27,23 +28,26 @@ _FEWEST_GEOMS = 100
 _GRID = 0.004
 # The widest geom that counts as thin, as a radius in metres.
 _THIN = 0.1
-# Looking between the beams pays if it saves this many tests of a ray against a geom. A scan looks
-# again after this many sweeps, whether or not that paid.
+# Looking between the beams pays if it saves this many tests of a ray against a geom. A scan asks
+# that anew after so many sweeps.
 _FEWEST_TESTS = 60_000
-_SWEEPS_BETWEEN_LOOKS = 32
+_SWEEPS_PER_VERDICT = 32
 
 _HIDDEN = np.int32(HIDDEN_GROUP)  # The highest group.
+_ROUND = [
+    int(mujoco.mjtGeom.mjGEOM_SPHERE),
+    int(mujoco.mjtGeom.mjGEOM_CAPSULE),
+    int(mujoco.mjtGeom.mjGEOM_CYLINDER),
+]
 
 
 class _Posts(NamedTuple):
-    """Thin geoms, each inside an upright cylinder. `centres` is 3 x n, and `reach` is the greatest
-    half height."""
+    """Thin geoms, each inside an upright cylinder. A column of `places` is x, y and 1."""
 
     geoms: NDArray[np.intp]
     groups: NDArray[np.int32]
-    centres: Array
-    radii: Array
-    reach: float
+    places: Array
+    squared_radii: Array
 
 
 class _Slab:
@@ -51,37 +55,31 @@ class _Slab:
 
     def __init__(self, state: State, groups: NDArray[np.int32]) -> None:
         self.groups = groups
-        self._boxes, self._data = state.model.geom_aabb, state.data
+        self._model, self._data = state.model, state.data
 
     @functools.cached_property
     def posts(self) -> _Posts:
         geoms = np.flatnonzero(self.groups != HIDDEN_GROUP)
-        boxes, axes = self._boxes[geoms], self._data.geom_xmat[geoms].reshape(-1, 3, 3)
-        halves = boxes[:, 3:]
-        rises = np.abs(axes[:, 2]) * halves
-        reaches = rises.sum(axis=1)
-        # Every corner is as far from the centre as any other, so the most level one is farthest out.
-        least_rise = np.maximum(2 * rises.max(axis=1) - reaches, 0)
-        radii = np.sqrt(np.maximum(np.einsum("ij,ij->i", halves, halves) - least_rise**2, 0))
+        boxes, axes = self._model.geom_aabb[geoms], self._data.geom_xmat[geoms].reshape(-1, 3, 3)
+        x, y, z = boxes[:, 3:].T
+        across = np.where(np.isin(self._model.geom_type[geoms], _ROUND), x, np.hypot(x, y))
+        radii = across + z * np.hypot(axes[:, 0, 2], axes[:, 1, 2]) + 1e-6
         centres = self._data.geom_xpos[geoms] + np.einsum("ijk,ik->ij", axes, boxes[:, :3])
         thin = radii <= _THIN
-        return _Posts(
-            geoms[thin],
-            self.groups[geoms[thin]],
-            np.ascontiguousarray(centres[thin].T),
-            radii[thin] + 1e-6,
-            float(reaches[thin].max(initial=0)),
-        )
+        places = np.ones((3, np.count_nonzero(thin)))
+        places[:2] = centres[thin, :2].T
+        return _Posts(geoms[thin], self.groups[geoms[thin]], places, radii[thin] ** 2)
 
 
 class _Copy:
-    """The model that all scans of one state share. `showing` is the slab that its groups are."""
+    """The model that all scans of one state share."""
 
     def __init__(self, source: mujoco.MjModel) -> None:
         self.source = source
         self.model = copy.copy(source)
-        self.groups = self.model.geom_group
-        self.showing: _Slab | None = None
+        self._groups = self.model.geom_group
+        self._showing: _Slab | None = None
+        self._sifted = False
         seen = VISIBLE_GROUPS[source.geom_group.clip(0, HIDDEN_GROUP)]
         self._shown = np.where(seen, source.geom_group, _HIDDEN)
         self._centres = source.geom_aabb[:, :3].copy()
@@ -102,6 +100,14 @@ class _Copy:
             self._slabs[ends] = _Slab(state, np.where(within, self._shown, _HIDDEN))
         return self._slabs[ends]
 
+    def show(self, slab: _Slab, missed: NDArray[np.bool_] | None) -> None:
+        """Hide all but the slab's geoms, and those of its posts that are `missed`."""
+        if self._showing is not slab or (self._sifted and missed is None):
+            self._groups[:] = slab.groups
+        self._showing, self._sifted = slab, missed is not None
+        if missed is not None:  # Several times faster than indexing by a mask with no pattern.
+            self._groups[slab.posts.geoms] = np.maximum(slab.posts.groups, missed * _HIDDEN)
+
 
 _copies: weakref.WeakKeyDictionary[State, _Copy] = weakref.WeakKeyDictionary()
 
@@ -110,54 +116,53 @@ class Fan:
     """Evenly spaced beams in the xy plane of a sensor. `axes` is its rotation in its body."""
 
     def __init__(self, angles: Array, increment: float, max_range: float, axes: Array) -> None:
-        self._count, self._max_range = len(angles), max_range
-        self._increment = increment
-        self._normal = axes[:, 2].copy()
+        self._count, self._increment, self._max_range = len(angles), increment, max_range
         # Bearings count from the middle of the fan, so that they wrap around in its gap.
         middle = (angles[0] + angles[-1]) / 2
         cos, sin = math.cos(middle), math.sin(middle)
-        self._plane = np.array([[cos, sin, 0], [-sin, cos, 0]]) @ axes.T
-        self._wait = 0.0 if 0 < increment < math.pi else math.inf
+        self._axes = axes @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        # Up to half an increment, the sine of an angle is at least this times its share of one.
+        self._slope = 2 * math.sin(increment / 2)
+        self._sweeps = itertools.cycle(range(_SWEEPS_PER_VERDICT))
+        self._sifting = False
 
     def model(self, state: State, origin: Array, rotation: Array) -> mujoco.MjModel:
         """A model that gives the same hits as the state's, for a sweep from `origin` on a body that
         is turned by `rotation`. It holds until the next call. The poses must be up to date."""
-        if state.model.ngeom < _FEWEST_GEOMS:
-            return state.model
         shared = _copies.get(state)
         if shared is None or shared.source is not state.model:
+            if state.model.ngeom < _FEWEST_GEOMS:
+                return state.model
             shared = _copies[state] = _Copy(state.model)
-        x, y, _ = rotation.dot(self._normal).tolist()
-        tilt, height = math.hypot(x, y), origin.item(2)
-        rise = self._max_range * tilt
+        axes, place = rotation.dot(self._axes).tolist(), origin.tolist()
+        height, rise = place[2], self._max_range * math.hypot(axes[0][2], axes[1][2])
         if not abs(height) + rise < MAX_COORDINATE:  # The physics has diverged.
             return state.model
         slab = shared.slab(state, height - rise, height + rise)
-        if shared.showing is not slab:
-            shared.groups[:], shared.showing = slab.groups, slab
-        self._wait -= 1
-        if self._wait < 0:
-            posts = slab.posts
-            missed = self._between_beams(posts, origin, rotation, tilt)
-            # Several times faster than indexing by a mask that has no pattern.
-            shared.groups[posts.geoms] = np.maximum(posts.groups, missed * _HIDDEN)
-            shared.showing = None
+        if next(self._sweeps) == 0 and 0 < self._increment < math.pi:
+            missed, squares = self._sift(slab.posts, place, axes)
+            near = np.count_nonzero(missed & (squares < (self._slope * self._max_range) ** 2))
+            self._sifting = bool(near * self._count >= _FEWEST_TESTS)
+        shared.show(slab, self._sift(slab.posts, place, axes)[0] if self._sifting else None)
         return shared.model
 
-    def _between_beams(
-        self, posts: _Posts, origin: Array, rotation: Array, tilt: float
-    ) -> NDArray[np.bool_]:
-        plane = self._plane.dot(rotation.T)
-        points, sensor = plane.dot(posts.centres), plane.dot(origin)
-        x, y = points[0] - sensor[0], points[1] - sensor[1]
-        distances = np.sqrt(x * x + y * y)
-        bearings = np.arctan2(y, x) * (1 / self._increment)  # In increments.
+    def _sift(
+        self, posts: _Posts, place: list[float], axes: list[list[float]]
+    ) -> tuple[NDArray[np.bool_], Array]:
+        """Which posts no beam can hit, and the square of the beams' spacing at each.
+
+        The adjugate takes a level offset to the point of the fan's plane above it, shrunk by the
+        cosine of the tilt. That shrinks a post's oval cut through the plane to fit its radius.
+        """
+        (a, b, _), (c, d, _), (_, _, upright) = axes
+        scale, (x, y, _) = math.copysign(self._slope, upright), place
+        a, b, c, d = scale * a, scale * b, scale * c, scale * d
+        points = np.dot(((d, -b, b * y - d * x), (-c, a, c * x - a * y)), posts.places)
+        bearings = np.arctan2(points[1], points[0])
+        bearings *= 1 / self._increment
         if self._count % 2 == 0:  # The middle of the fan is then between two beams.
             bearings += 0.5
-        # Up to half an increment, the sine of an angle is at least this line through its ends.
-        slope = 2 * math.sin(self._increment / 2)
-        clearances = np.abs(bearings - np.rint(bearings)) * distances * slope
-        missed: NDArray[np.bool_] = clearances > posts.radii + posts.reach * tilt
-        saved = np.count_nonzero(missed & (distances < self._max_range)) * self._count
-        self._wait = 0 if saved >= _FEWEST_TESTS else _SWEEPS_BETWEEN_LOOKS
-        return missed
+        bearings -= np.rint(bearings)
+        points *= points
+        squares = points[0] + points[1]
+        return bearings * bearings * squares > posts.squared_radii, squares

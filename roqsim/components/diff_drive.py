@@ -113,9 +113,9 @@ class DiffDrive(Drive[DiffDriveConfig]):
         self._pose, self._travel = (x, y, yaw), (left, right)
 
     def control(self, state: State, dt: float) -> None:
-        left, right = _rims(state.qpos, self._angles)
-        before, self._travel = self._travel, (left, right)
-        left, right = left - before[0], right - before[1]
+        left_before, right_before = self._travel
+        left, right = self._travel = _rims(state.qpos, self._angles)
+        left, right = left - left_before, right - right_before
         if self._noise:
             errors = self.config.odom_noise * self._noise.at(state.step).standard_normal(2)
             left += float(errors[0]) * math.sqrt(abs(left))

@@ -111,15 +111,16 @@ class Beams:
             count,
             config.max_range,
         )
-        ranges[ranges < 0] = np.inf
         if meshes:
-            ranges = meshes.cast(origin, directions, np.minimum(ranges, 2 * config.max_range))
+            ranges[ranges < 0] = 2 * config.max_range
+            ranges = meshes.cast(origin, directions, ranges)
+        np.putmask(ranges, (ranges < 0) | (ranges > config.max_range), np.inf)
         if config.range_stddev or config.dropout_percent:
             random = self._noise.at(state.step)
             ranges += config.range_stddev * random.standard_normal(count)
             if config.dropout_percent:
                 ranges[random.random(count) < config.dropout_percent / 100] = np.nan
-        ranges[ranges > config.max_range] = np.inf
+            ranges[ranges > config.max_range] = np.inf
         ranges[ranges < config.range_min] = -np.inf
         return ranges.astype(np.float32)
 
@@ -137,6 +138,7 @@ class Lidar(Component[LidarConfig]):
         angles = self.config.angles
         directions = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
         self._beams = Beams(self.config, self.label, scope, directions)
+        self._increment = self.config.angle_increment
 
     def endpoints(self) -> Iterator[Output]:
         yield Output("scan", LaserScan, "scan", self.config.rate_hz, self._scan, needs_tf=True)
@@ -151,7 +153,7 @@ class Lidar(Component[LidarConfig]):
             state.stamp,
             self._beams.mount.frame_id,
             config.angle_min,
-            config.angle_increment,
+            self._increment,
             1 / config.rate_hz,
             config.range_min,
             config.max_range,
