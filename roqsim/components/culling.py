@@ -30,7 +30,7 @@ _GRID = 0.004
 _THIN = 0.1
 # Looking between the beams pays if it saves this many tests of a ray against a geom. A scan asks
 # that anew after so many sweeps.
-_FEWEST_TESTS = 60_000
+_FEWEST_TESTS = 40_000
 _SWEEPS_PER_VERDICT = 32
 
 _HIDDEN = np.int32(HIDDEN_GROUP)  # The highest group.
