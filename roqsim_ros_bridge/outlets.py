@@ -22,7 +22,7 @@ from roqsim_ros_bridge import cdr, to_ros
 # Messages kept for a reliable subscriber that falls behind, as in a burst of steps.
 _DEPTH = 100
 _DEPTH_OF_LARGE = 5
-_BATCH = 48
+_BATCH = 200
 
 _log = logging.getLogger("roqsim")
 
@@ -34,8 +34,13 @@ def create_publisher(node: Any, ros_type: type, topic: str, qos: QoSProfile | in
     return node.create_publisher(ros_type, topic, qos, event_callbacks=events)
 
 
+def _bytes_publisher(publisher: Any) -> Any:
+    """What `publish` calls for bytes, without its guard against another thread's `destroy`."""
+    return getattr(publisher.handle, "publish_raw", publisher.publish)
+
+
 class Outbox:
-    """Sends the stepping thread's messages in small batches.
+    """Sends the stepping thread's messages in batches.
 
     Waking a subscriber's process costs more than a message does, and a batch wakes it once. A paced
     run flushes at every due step, so only a run at full speed ever holds a message back.
@@ -147,13 +152,20 @@ def open_outlet(
     if latched:
         qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
     publisher = create_publisher(node, ros_type, settings.topic(port), qos)
-    publish = publisher.publish
+    publish, publish_bytes, post = publisher.publish, _bytes_publisher(publisher), outbox.post
 
     def send(message: Any) -> None:
         publish(encode(message))
 
+    def post_packed(message: Any) -> None:
+        post(publish_bytes, encode(message))
+
     def subscribe() -> Cancel:
-        listener = send if large or latched else functools.partial(outbox.post, send)
+        listener: Listener = functools.partial(post, send)
+        if large or latched:
+            listener = send
+        elif output.kind in to_ros.PACKED:
+            listener = post_packed
         return simulation.subscribe(port, listener, settings.rates)
 
     if latched and isinstance(output, Output) and output.revised:
@@ -179,6 +191,7 @@ class ClockOutlet(Outlet):
             self._publisher = self._publisher or create_publisher(
                 self._node, Clock, "/clock", _DEPTH
             )
+            self._publish = _bytes_publisher(self._publisher)
             self._simulation = simulation
             self._subscribe = lambda: simulation.every(rate_hz, self._tell, "clock")
 
@@ -189,4 +202,4 @@ class ClockOutlet(Outlet):
 
     def _tell(self, state: State) -> None:
         self._told = stamp = state.stamp
-        self._outbox.post(self._publisher.publish, cdr.clock(stamp))
+        self._outbox.post(self._publish, cdr.clock(stamp))

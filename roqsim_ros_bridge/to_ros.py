@@ -35,8 +35,8 @@ def translation(kind: type, rename: Rename) -> tuple[type, Callable[[Any], Any]]
     """
     if hasattr(kind, "get_fields_and_field_types"):
         return kind, lambda message: message
-    if kind in _PACKED:
-        ros_type, encoder = _PACKED[kind]
+    if kind in PACKED:
+        ros_type, encoder = PACKED[kind]
         return ros_type, encoder(rename)
     if kind in _PLAIN:
         return _PLAIN[kind], lambda value: _PLAIN[kind](data=kind(value))
@@ -122,7 +122,8 @@ def _camera_info(target: Any, message: messages.CameraInfo) -> None:
     target.p = [fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0]
 
 
-_PACKED: dict[type, tuple[Any, Callable[[Rename], Callable[[Any], bytes]]]] = {
+# The kinds that become bytes of their own, not a ROS message that the next one refills.
+PACKED: dict[type, tuple[Any, Callable[[Rename], Callable[[Any], bytes]]]] = {
     messages.Odometry: (Odometry, cdr.odometry_encoder),
     messages.Transforms: (TFMessage, cdr.transforms_encoder),
     messages.LaserScan: (LaserScan, cdr.scan_encoder),
