@@ -222,3 +222,44 @@ def test_a_closed_simulator_says_so(load):
     sim.close()
     with pytest.raises(roqsim.StateError, match="closed"):
         sim.step()
+
+
+COUPLED = """<mujoco><worldbody>
+  <body pos="0 0 3"><joint name="a" type="slide" axis="0 0 1"/><geom size="0.1"/></body>
+  <body pos="1 0 3"><joint name="b" type="slide" axis="0 0 1"/><geom size="0.1"/></body>
+</worldbody>
+<tendon><fixed name="sum"><joint joint="a" coef="1"/><joint joint="b" coef="1"/></fixed></tendon>
+<equality><tendon tendon1="sum"/></equality></mujoco>"""
+
+
+def large_scene(write, extra=""):
+    """A scene of so many geoms that MuJoCo is told to place them only once."""
+    pebbles = '<replicate count="1000" offset="0.1 0 0"><geom size="0.01" pos="9 9 0"/></replicate>'
+    wall = '<geom name="wall" type="box" size="0.1 5 5" pos="3.1 0 0"/>'
+    return str(
+        write("large.xml", f"<mujoco>{extra}<worldbody>{pebbles}{wall}</worldbody></mujoco>")
+    )
+
+
+def test_a_tendon_equality_holds_in_a_large_scene(load, write):
+    coupled = prop(write("coupled.xml", COUPLED), "pair", motion="static")
+    sim = load(world(coupled, world=large_scene(write)))
+    sim.run(1)
+    assert sim._simulation.state.qpos.tolist() == approx([0, 0], abs=0.01)
+
+
+def test_rk4_falls_exactly_in_a_large_scene(load, write):
+    sim = load(world(prop("box", "box", (0, 0, 10)), world=large_scene(write), integrator="rk4"))
+    sim.run(1)
+    assert sim.state("box").pose.position[2] == approx(10 - 9.81 / 2, abs=1e-6)
+
+
+def test_an_adjustment_can_move_a_geom_of_a_large_scene(load, write):
+    sim = load(world({"lidar": {"site": None, "rays": 4}}, world=large_scene(write)))
+
+    def push_back(model):
+        model.geom("wall").pos[0] += 1
+
+    for adjustment, distance in ((push_back, 4), (None, 3)):
+        sim._simulation.state.adjust(push_back.__name__, adjustment)
+        assert sim.read("scan").ranges[0] == approx(distance)

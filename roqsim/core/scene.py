@@ -5,6 +5,7 @@ from types import MappingProxyType
 
 import mujoco
 
+from roqsim.core import static_geoms
 from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
 from roqsim.core.endpoints import Input, Port
@@ -19,8 +20,6 @@ from roqsim.messages import JointState, Transforms
 # Attaching and compiling take time that grows with the square of this.
 MAX_ENTITIES = 2000
 
-# From this many geoms in the static scene, placing them anew at every step is most of its cost.
-_MANY_GEOMS = 1000
 # Each MjData has an arena for contacts and constraints. By default it takes 40 bytes times the square
 # of the degrees of freedom, as if every matrix were dense: 6 GiB for 2,000 free bodies. From this
 # many on, the fixed size is the smaller.
@@ -62,8 +61,8 @@ class Scene:
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
         if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):
             spec.memory = ARENA
-        if self.assemblies[0].sizes.get("ngeom", 0) >= _MANY_GEOMS:
-            _place_static_geoms_once(spec)
+        if self.assemblies[0].sizes.get("ngeom", 0) >= static_geoms.MANY:
+            static_geoms.place_once(spec)
         return spec
 
     @property
@@ -178,15 +177,3 @@ class Scene:
             return self.ports[name]
         known = (short for short in self._short_names if "/" in short)
         return self.ports[unique("endpoint", name, self._short_names.get(name, ()), known)]
-
-
-def _place_static_geoms_once(spec: mujoco.MjSpec) -> None:
-    """MuJoCo does that when sleeping is on. No tree may sleep, or runs would not repeat."""
-    spec.option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-    fixed = [spec.worldbody]
-    while fixed:
-        for body in fixed.pop().bodies:
-            if body.joints:
-                body.sleep = mujoco.mjtSleepPolicy.mjSLEEP_NEVER
-            else:
-                fixed.append(body)

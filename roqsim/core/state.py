@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from roqsim.core import static_geoms
 from roqsim.core.geometry import Pose, Twist, add, cross, subtract, vec3
 
 _STALE, _POSES, _VELOCITIES, _FORCES = range(4)
+_NO_OFFSET = Pose()
 
 Adjustment = Callable[[mujoco.MjModel], None]
 
@@ -73,6 +75,7 @@ class State:
         else:
             self.adjustments.pop(owner, None)
         self.model = self.model_without(None)
+        static_geoms.place_again(self.model, self.data)
         self.changed()
 
     def model_without(self, owner: object) -> mujoco.MjModel:
@@ -124,7 +127,8 @@ class State:
         return Pose(tuple(self._xpos[body].tolist()), tuple(self._xquat[body].tolist()))
 
     def pose(self, frame: Frame) -> Pose:
-        return self.body_pose(frame.body) @ frame.offset
+        pose = self.body_pose(frame.body)
+        return pose if frame.offset == _NO_OFFSET else pose @ frame.offset
 
     def twist(self, frame: Frame) -> Twist:
         """The velocity of the frame's origin, in world axes."""
