@@ -105,6 +105,7 @@ class Simulator:
             runner.take(self._session, self._pacer, int(steps))
         else:
             self._simulation.advance(int(steps))
+            self._session.serve()  # So that a recorder can tell later edits from these steps.
 
     def serve(
         self,

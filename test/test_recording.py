@@ -443,9 +443,10 @@ def test_an_edit_after_the_last_sample_gets_one_more(load, seconds, time):
         assert "cone" not in recorded.at(time).scene.entities
 
 
-def test_a_last_teleport_is_recorded_and_a_last_reset_is_no_episode(load):
+@pytest.mark.parametrize("seconds", [0.2, 0.21])
+def test_a_last_teleport_is_recorded_and_a_last_reset_is_no_episode(load, seconds):
     with load(ROOM, record="moved.npz") as sim:
-        sim.run(0.2)
+        sim.run(seconds)
         sim.set_state("robot", Pose.at(1, -1))
     assert positions("moved.npz")[-2:, :2] == approx(np.array([[0, 0], [1, -1]]), abs=0.01)
     with load(ROOM, record="reset.npz") as sim:

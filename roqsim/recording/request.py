@@ -91,3 +91,8 @@ def _export(wanted: Path, suffix: str, archive: Path) -> None:
     with open_recording(archive) as recording:
         export_capture(recording, folder)
     _log.info("wrote the run capture to %s", folder)
+    if recording.episodes > 1:
+        _log.warning(
+            "it has the last of %d episodes; `roqsim export capture --episode N` gives another",
+            recording.episodes,
+        )

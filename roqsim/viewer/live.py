@@ -14,7 +14,7 @@ from roqsim.core.commands import Command, Result, RunState
 from roqsim.core.state import State
 from roqsim.errors import RoqsimError, StateError
 from roqsim.recording.rebuild import Piece, Stage, read_piece
-from roqsim.recording.store import MAX_MEMBER, States, Store
+from roqsim.recording.store import States, Store
 from roqsim.viewer.cast import Item, Sight
 from roqsim.viewer.pipe import Layout, Pipe, Problem, Reply, Request, Tick, Want, reap, spawn
 from roqsim.viewer.source import Ability, Packet, Source
@@ -35,7 +35,7 @@ class _Members(Store):
     def names(self) -> list[str]:
         return list(self.held)
 
-    def read(self, name: str, limit: int = MAX_MEMBER) -> bytes:
+    def read(self, name: str) -> bytes:
         return self.held[name]
 
     def _states(self, number: int) -> States:

@@ -3,7 +3,6 @@
 import codecs
 import copy
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,14 +25,12 @@ _MARKS = {
 
 def save_view(path: Path, view: Mapping[str, Any]) -> None:
     """Raises InputError, and then leaves the file alone."""
-    path = Path(os.path.realpath(path))
     text = with_view(read_text(path), view, str(path))
     if not os.access(path, os.W_OK):
         raise InputError(f"cannot write {path}: it is read-only")
     with replacing(path) as draft:
         mark = next(filter(path.read_bytes().startswith, _MARKS), b"")
         draft.write_bytes(mark + text.encode(_MARKS.get(mark, "utf-8")))
-        shutil.copymode(path, draft)
 
 
 def with_view(text: str, view: Mapping[str, Any], file: str) -> str:
