@@ -45,6 +45,10 @@ class Scene:
             self.model = self.compose().compile()
         except ValueError as error:
             raise WorldError(Problem("build", origin, compiler_message(error))) from None
+        except RuntimeError as error:
+            if "unknown exception" not in str(error):  # The bindings' word for std::bad_alloc.
+                raise
+            raise MemoryError from None
         self.names = Names(self.model, {e.name: e.prefix for e in self.entities.values()})
         self.ports: dict[str, Port] = {}
 

@@ -15,7 +15,7 @@ from roqsim.world import mjcf
 # What MuJoCo expands while it parses, so that saved text never has it.
 _EXPANDED = ("include", "model", "attach", "replicate", "composite", "flexcomp")
 # Well above a world file's limit: MuJoCo writes out what a file can leave implicit.
-_MAX_ELEMENTS = 1_000_000
+_MAX_ELEMENTS = 300_000
 
 
 def content_name(content: bytes, suffix: str) -> str:

@@ -93,6 +93,8 @@ class Stage:
             self._arrays = list(self._fitting(State(self.model, self.timestep)))
         except _BUILD_ERRORS as error:
             raise _unbuildable(store, error) from None
+        except MemoryError:
+            raise store.oversized("its world does not fit in memory") from None
         for problem in self.scene.bind(document.seed, assemblies):
             address, _, reason = problem.message.partition(": ")
             self.refused[address] = reason

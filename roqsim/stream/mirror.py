@@ -21,6 +21,7 @@ from roqsim.core.names import Names
 from roqsim.core.snapshot import Snapshot
 from roqsim.errors import NotFoundError
 from roqsim.render.worker import RenderWorker
+from roqsim.stream.errors import ProtocolError
 from roqsim.stream.frame import Frame, Optics, SceneObject, Sensor, SensorKind, as_pose
 from roqsim.stream.props import UNSEEN, Assets
 from roqsim.stream.replica import Replica, is_rigid, lead_part, outline
@@ -86,7 +87,10 @@ class Mirror:
             return
         if self._learn_root(frame, selected) or not self._fits(frame):
             self._stale = True
-            self._build(frame)
+            try:
+                self._build(frame)
+            except MemoryError:
+                raise ProtocolError("there is not enough memory to mirror the scene") from None
             self._stale = False
         self.episode += frame.time < (self.frame.time or 0.0)
         self.frame = frame
