@@ -18,8 +18,6 @@ def execute(command: Command[Any], simulation: Simulation, world: World, resolve
         spawned = changes.apply([command], simulation, world, resolver)
         return spawned[0] if spawned else None
     match command:
-        case commands.Write(endpoint, message):
-            return simulation.write(scene.port(endpoint), message)
         case commands.SetControl(index, value):
             return manual.set_control(state, index, value)
         case commands.ListEntities(where):

@@ -235,6 +235,12 @@ class Session:
     def execute(self, command: Command[Result]) -> Result:
         """Run any command but Step at once, on the stepping thread."""
         result: Any = None
+        if isinstance(command, commands.Write):  # By far the commonest, and it changes no scene.
+            port = self.simulation.scene.port(command.endpoint)
+            result = self.simulation.write(port, command.message)
+            if self.governor:
+                self.governor.written(port)
+            return cast(Result, result)
         match command:
             case commands.GetRunState():
                 result = self.run_state
@@ -259,10 +265,7 @@ class Session:
                 world, simulation = self._require_world()
                 resolver = self._resolver.at(world.resolver.base)
                 result = scene_commands.execute(command, simulation, world, resolver)
-        if not isinstance(command, commands.Write):
-            self._sync(changed=True)
-        elif self.governor:
-            self.governor.written(self.simulation.scene.port(command.endpoint))
+        self._sync(changed=True)
         return cast(Result, result)
 
     def _batch(self, batch: commands.Batch) -> None:

@@ -4,12 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-import mujoco
-
 from roqsim.errors import InputError
+from roqsim.export import solids
 from roqsim.files import write_bytes
 from roqsim.recording.files import csv_cell
-from roqsim.render.raycaster import takes_material_color
 from roqsim.viewer.cast import Item, Sight
 
 
@@ -18,18 +16,12 @@ def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
     model = sight.state.model
     return [
         {
-            "type": mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower(),
+            "type": solids.type_name(model, geom),
             "size": model.geom_size[geom].tolist(),
-            "color": _color(model, geom),
+            "color": [round(part, 4) for part in solids.color(model, geom)],
         }
         for geom in item.geoms.tolist()
     ]
-
-
-def _color(model: mujoco.MjModel, geom: int) -> list[float]:
-    inherits = takes_material_color(model)[geom]
-    rgba = model.mat_rgba[model.geom_matid[geom]] if inherits else model.geom_rgba[geom]
-    return [round(value, 4) for value in rgba.tolist()]
 
 
 def write_scene(sight: Sight, path: Path) -> None:
