@@ -102,14 +102,21 @@ def _timed_advance(session: Session, pacer: Pacer, steps: int) -> int:
 
 @contextmanager
 def quitting_on_signals(session: Session) -> Iterator[None]:
-    """SIGINT and SIGTERM ask the session to quit, as any other client might. Main thread only."""
+    """SIGINT and SIGTERM ask the session to quit, as any other client might. Main thread only.
+
+    After either, SIGINT stays ignored: a terminal and a launch file both pass on Ctrl-C, and the
+    second must not cut the process's exit short.
+    """
+    afterwards = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def quit_session(*_: object) -> None:
+        afterwards[signal.SIGINT] = signal.SIG_IGN
         session.submit(SetRunState(RunState.QUITTING))
 
-    previous = {n: signal.signal(n, quit_session) for n in (signal.SIGINT, signal.SIGTERM)}
+    for number in afterwards:
+        signal.signal(number, quit_session)
     try:
         yield
     finally:
-        for number, handler in previous.items():
+        for number, handler in afterwards.items():
             signal.signal(number, handler)

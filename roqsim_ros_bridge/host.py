@@ -62,6 +62,9 @@ class Host:
         self._executor.shutdown()
         for node in self._nodes:
             node.destroy_node()
+            # That leaves action servers, which would keep the node's shared memory past the exit.
+            for waitable in list(node.waitables):
+                waitable.destroy()
         self._context.try_shutdown()
 
     def add_node(self, name: str) -> Any:

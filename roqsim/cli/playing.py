@@ -1,6 +1,7 @@
 """Running a session as the run flags say. `roqsim sim` and the ROS node both end up here."""
 
 import argparse
+import signal
 import time
 from collections.abc import Callable
 
@@ -48,6 +49,7 @@ def play(
     if profile:
         print(_table(profile, cpu, taken))
     if video and recorder:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # Drawing can take long.
         video.draw(recorder.path)
     return 0
 

@@ -2,10 +2,12 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -96,6 +98,33 @@ def test_a_signal_ends_it_cleanly(bridge, number, activity):
         os.killpg(sim.process.pid, 0)
     if step:
         assert sim.result(step).result.result == Result.RESULT_OPERATION_FAILED
+
+
+def test_ctrl_c_that_is_passed_on_again_does_not_cut_the_exit_short(bridge):
+    """It comes from the terminal, and then from `ros2 launch` at any moment of the exit."""
+    sim = bridge("turtlebot4")
+    sim.ok("GetEntities")
+    while sim.process.poll() is None:
+        sim.process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            sim.process.wait(0.002)
+    assert sim.process.returncode == 0
+
+
+def test_it_gives_its_shared_memory_back(bridge):
+    sim = bridge("turtlebot4")
+    scans = sim.listen("/scan", LaserScan)
+    sim.until(lambda: scans and sim.ok("GetEntities"))
+    # Fast DDS holds a lock file open beside each segment that the process owns.
+    held = {os.path.realpath(link) for link in Path(f"/proc/{sim.process.pid}/fd").iterdir()}
+    locks = [name for name in held if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]+_el", name)]
+    if not locks:
+        pytest.skip("needs Fast DDS with shared memory")
+    segments = [Path(name.removesuffix("_el")) for name in locks]
+    assert all(segment.exists() for segment in segments)
+    sim.process.terminate()
+    assert sim.process.wait(5) == 0
+    assert not any(segment.exists() for segment in segments)
 
 
 def test_quitting_is_answered_before_the_exit(bridge):

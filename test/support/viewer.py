@@ -78,6 +78,7 @@ class Running:
     def __exit__(self, *_):
         self.session.submit(commands.SetRunState(RunState.QUITTING))
         self.thread.join()
+        self.source.close()
 
     def ask(self, command):
         return self.session.submit(command).result(PATIENCE)
