@@ -1,6 +1,5 @@
 """A simulation, whatever is attached to it, and the one way in for other threads."""
 
-import queue
 from collections import deque
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from roqsim import changes, scene_commands
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState, SetRunState, Step
 from roqsim.core.endpoints import Port
+from roqsim.core.mailbox import Mailbox
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
 from roqsim.core.simulation import Simulation
@@ -82,7 +82,7 @@ class Session:
         self._seed = seed
         self._profile = profile
         self._resolver = replace(world.resolver, confined=confine)
-        self._queue: queue.SimpleQueue[tuple[Command[Any], Future[Any]]] = queue.SimpleQueue()
+        self._queue: Mailbox[tuple[Command[Any], Future[Any]]] = Mailbox()
         self._stepping: deque[_Stepping] = deque()
         self._attachments: list[Attachment] = []
         self._closed = False
@@ -142,22 +142,15 @@ class Session:
         self._queue.put((commands.GetRunState(), nothing))
 
     def _refuse_waiting(self) -> None:
-        while True:
-            try:
-                _, future = self._queue.get_nowait()
-            except queue.Empty:
-                return
+        for _, future in self._queue.take():
             settle(future, TooLateError("the simulation has ended"))
 
     def serve(self, timeout: float = 0.0) -> None:
         """Run the commands that are waiting, or wait up to `timeout` seconds for one."""
-        try:
-            if timeout > 0:
-                self._run(*self._queue.get(timeout=timeout))
-            for _ in range(self._queue.qsize()):
-                self._run(*self._queue.get_nowait())
-        except queue.Empty:
-            pass
+        if timeout > 0:
+            self._queue.wait(timeout)
+        for command, future in self._queue.take():
+            self._run(command, future)
         self._sync(changed=False)
 
     @property

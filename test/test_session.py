@@ -34,6 +34,25 @@ def now(session):
     return session.submit(commands.GetEntityState("robot")).result().stamp
 
 
+@pytest.mark.timeout(30)
+def test_the_shortest_wait_for_a_command_ends(session):
+    """Pacing waits for what is left of a slice, and that can run out before the wait begins."""
+    for _ in range(20_000):
+        future = session.submit(commands.GetRunState())
+        session.serve(1e-9)
+        assert future.done()
+        session.serve(1e-9)
+
+
+@pytest.mark.timeout(30)
+def test_a_command_ends_a_long_wait(session):
+    sender = threading.Thread(target=session.submit, args=[SetRunState(RunState.PLAYING)])
+    sender.start()
+    session.serve(3600)
+    sender.join()
+    assert session.run_state is RunState.PLAYING
+
+
 def test_a_future_holds_the_result_or_the_typed_error(running):
     assert running.submit(commands.ListEntities()).result() == ["robot"]
     with pytest.raises(roqsim.NotFoundError, match="did you mean 'robot'"):

@@ -95,9 +95,8 @@ class Remote:
         self._stall = stall
         self._control = Control(self.mirror, self._exchange, stall, self._stepped)
         self._watcher: Watcher | None = None
-        self._queue: queue.SimpleQueue[tuple[Command[Any], Future[Any]] | None] = (
-            queue.SimpleQueue()
-        )
+        # Not a SimpleQueue, whose shortest waits may never end.
+        self._queue: queue.Queue[tuple[Command[Any], Future[Any]] | None] = queue.Queue()
         self._closing = False
         self._looked = 0.0
         self._thread = threading.Thread(target=self._run, name="remote", daemon=True)
