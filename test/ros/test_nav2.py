@@ -11,7 +11,6 @@ from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid
 from pytest import approx
 from rcl_interfaces.srv import GetParameters
-from rclpy.action import ActionClient
 
 from roqsim.world.resources import installed_package
 
@@ -75,8 +74,7 @@ def test_nav2_drives_to_the_goal(nav2, arguments, goals):
     sim = nav2(*arguments, namespaces=namespaces)
     results = []
     for namespace, (x, y) in zip(namespaces, goals.values(), strict=True):
-        client = ActionClient(sim.node, NavigateToPose, f"{namespace}/navigate_to_pose")
-        sim.until(client.server_is_ready)
+        client = sim.action(NavigateToPose, f"{namespace}/navigate_to_pose")
         goal = NavigateToPose.Goal()
         goal.pose.header.frame_id = "map"
         goal.pose.pose.position.x, goal.pose.pose.position.y = x, y

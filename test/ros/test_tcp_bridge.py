@@ -11,7 +11,6 @@ import trimesh
 from geometry_msgs.msg import Point, Pose, PoseStamped, Transform, Vector3
 from nav_msgs.msg import Odometry
 from pytest import approx
-from rclpy.action import ActionClient
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, JointState, LaserScan
 from simulation_interfaces import srv
@@ -108,8 +107,7 @@ def test_pause_step_and_sense_through_the_stream(simulator, node, load):
     assert lidar[:3, 3] == approx(twin.state("robot/rplidar_link").pose.position, abs=1e-4)
     ros.until(lambda: lookup([], tf, "odom", image.header.frame_id, image.header.stamp))
 
-    action, feedback = ActionClient(ros.node, SimulateSteps, "simulate_steps"), []
-    ros.until(action.server_is_ready)
+    action, feedback = ros.action(SimulateSteps, "simulate_steps"), []
     goal = ros.result(action.send_goal_async(SimulateSteps.Goal(steps=20), feedback.append))
     assert ros.result(goal.get_result_async()).result.result.result == Result.RESULT_OK
     assert ros.call(Trigger, at="step").success

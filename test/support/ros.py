@@ -8,10 +8,12 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import rclpy
+from rclpy.action import ActionClient
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -97,6 +99,8 @@ class Remote:
             for thread in self._threads:
                 thread.join(PATIENCE)
             self.node.destroy_node()
+            for action in list(self.node.waitables):
+                action.destroy()
             self._context.try_shutdown()
             self._claim.close()
         assert "Traceback" not in self.output, self.output
@@ -148,6 +152,13 @@ class Remote:
             self._clients[name] = self.node.create_client(kind, name, qos_profile=RELIABLE)
         self.until(self._clients[name].service_is_ready)
         return self._clients[name].call_async(request or kind.Request(**fields))
+
+    def action(self, kind, name, **options):
+        """A client that is ready. The executor makes it, or it could meet it half-made and die."""
+        make = partial(ActionClient, self.node, kind, name, **options)
+        client = self.result(self._executor.create_task(make))
+        self.until(client.server_is_ready)
+        return client
 
     def call(self, service, request=None, at=None, **fields):
         return self.result(self.begin(service, request, at, **fields))

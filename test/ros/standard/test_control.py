@@ -7,7 +7,6 @@ from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 from pytest import approx
-from rclpy.action import ActionClient
 from simulation_interfaces import msg, srv
 from simulation_interfaces.action import SimulateSteps
 from simulation_interfaces.msg import (
@@ -105,10 +104,7 @@ def test_the_start_up_robot_still_drives_after_a_full_reset(sim):
 
 @pytest.fixture
 def steps(sim):
-    client = ActionClient(
-        sim.node, SimulateSteps, "/simulate_steps", feedback_sub_qos_profile=RELIABLE
-    )
-    sim.until(client.server_is_ready)
+    client = sim.action(SimulateSteps, "/simulate_steps", feedback_sub_qos_profile=RELIABLE)
     feedback = []
 
     def send(count):
