@@ -1,6 +1,6 @@
 """Conformance to simulation_interfaces, as a client sees it, on either field layout.
 
-The modules here share one node, since starting it takes longer than most of their tests.
+The tests of a module share one node, since starting it takes longer than most of them.
 """
 
 import contextlib
@@ -33,7 +33,7 @@ def folders(tmp_path_factory):
     return home, allowed, secret
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def node(folders):
     command = [*BRIDGE, "--world", folders[0] / "lab.yaml", "--resource-dir", folders[1]]
     with contextlib.closing(Remote(command)) as remote:
