@@ -14,6 +14,7 @@ from benchmarks.core import CIRCLING
 from benchmarks.measure import ROUNDS, Figure
 from roqsim import runner
 from roqsim.core.pacing import ASAP, Pacer
+from roqsim.inputs.resources import Resolver
 from roqsim.session import Session
 from roqsim.viewer import loop
 from roqsim.viewer.app import App
@@ -23,7 +24,6 @@ from roqsim.viewer.options import Options
 from roqsim.viewer.pipe import Pipe
 from roqsim.world.loader import load_world
 from roqsim.world.overrides import from_mapping
-from roqsim.world.resources import Resolver
 
 
 def _play(session: Session, factor: float, seconds: float) -> tuple[float, float]:

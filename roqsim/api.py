@@ -16,11 +16,11 @@ from roqsim.core.geometry import Pose, Twist
 from roqsim.core.pacing import Pacer
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, StateError
+from roqsim.inputs.resources import Resolver
 from roqsim.messages import EntityState
 from roqsim.session import Session
 from roqsim.world.loader import load_world
 from roqsim.world.overrides import for_seed, from_mapping
-from roqsim.world.resources import Resolver
 from roqsim.world.settings import pacing_factor
 
 if TYPE_CHECKING:

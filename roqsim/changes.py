@@ -8,10 +8,10 @@ from roqsim.core.geometry import Pose, Twist, checked_pose, checked_twist
 from roqsim.core.plan import EntityPlan
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, NotFoundError, StateError
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import InvalidPoseError, MissingFileError
 from roqsim.world import primitives, saving, spawning
 from roqsim.world.loader import World
-from roqsim.world.resources import Resolver
 
 
 def apply(

@@ -8,8 +8,8 @@ from roqsim.core import commands, filters, ground_truth, manual
 from roqsim.core.commands import Command
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, NotFoundError
+from roqsim.inputs.resources import Resolver
 from roqsim.world.loader import World
-from roqsim.world.resources import Resolver
 
 
 def execute(command: Command[Any], simulation: Simulation, world: World, resolver: Resolver) -> Any:

@@ -15,7 +15,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from roqsim.errors import InputError
-from roqsim.world.resources import own_share
+from roqsim.inputs.resources import own_share
 
 Result = TypeVar("Result")
 

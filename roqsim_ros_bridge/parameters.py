@@ -14,10 +14,10 @@ from roqsim.cli import options
 from roqsim.core.config import Config, Rate, key
 from roqsim.core.pacing import ASAP, Pacer
 from roqsim.errors import Origin, Problem, WorldError
+from roqsim.inputs.resources import own_share
 from roqsim.lockstep import LockStepSettings
 from roqsim.world.loader import World
 from roqsim.world.nodes import Table, located, merged
-from roqsim.world.resources import own_share
 from roqsim.world.ros_settings import BridgeSettings
 from roqsim.world.settings import MAX_SEED, Pacing, pacing_factor
 from roqsim.world.validation import validate

@@ -18,11 +18,11 @@ from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
+from roqsim.inputs.resources import Resolver, is_file
 from roqsim.session import Session
 from roqsim.world import overrides
 from roqsim.world.loader import World, load_world
 from roqsim.world.overrides import Override
-from roqsim.world.resources import Resolver, is_file
 
 _USUAL_TIMESTEP = Fraction(1, 500)
 

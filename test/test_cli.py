@@ -7,8 +7,8 @@ from importlib.metadata import version
 import pytest
 
 import roqsim
+from roqsim.inputs.resources import Resolver
 from roqsim.world import catalog
-from roqsim.world.resources import Resolver
 
 BROKEN = """
 sim:

@@ -10,9 +10,9 @@ from PIL import Image
 from pytest import approx
 
 import roqsim
+from roqsim.inputs.resources import Resolver
 from roqsim.world.loader import load_world
 from roqsim.world.maps.walls import cover
-from roqsim.world.resources import Resolver
 
 from support.maps import FREE, OCCUPIED, UNKNOWN, Map
 from support.worlds import prop, robot, world

@@ -8,9 +8,9 @@ from pytest import approx
 import roqsim
 from roqsim.core import commands
 from roqsim.core.geometry import Pose
-from roqsim.world import xmltext
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import Resolver
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 from support.worlds import placed, prop, robot, world
 
@@ -131,8 +131,8 @@ def test_an_arm_beside_a_mobile_robot_has_topics_of_its_own(load):
     ],
 )
 def test_odd_xml_cannot_hide_an_include(write, text):
+    from roqsim.inputs.resources import Resolver
     from roqsim.world.mjcf import read_mjcf
-    from roqsim.world.resources import Resolver
 
     outside = write("outside/secret.xml", marker("secret"))
     inside = write("inside/empty", "").parent

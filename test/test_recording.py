@@ -22,11 +22,11 @@ from roqsim import Pose, recording
 from roqsim.core import commands
 from roqsim.core.endpoints import Output
 from roqsim.errors import InputError
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import Resolver
 from roqsim.recording import open_recording
 from roqsim.session import Session
-from roqsim.world import xmltext
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 from support.recordings import (
     ROOM,

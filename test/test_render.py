@@ -23,12 +23,12 @@ from roqsim.core import commands
 from roqsim.core.imaging import Channel, Exposure
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
+from roqsim.inputs.resources import Resolver
 from roqsim.render.views import Orbit, Size
 from roqsim.render.worker import RenderWorker
 from roqsim.session import Session
 from roqsim.shots import read_shots, render_args
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 from support.recordings import ROQSIM
 from support.worlds import prop, world

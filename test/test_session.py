@@ -9,9 +9,9 @@ from roqsim import runner
 from roqsim.core import commands
 from roqsim.core.commands import RunState, SetRunState, Step
 from roqsim.core.pacing import ASAP, Pacer
+from roqsim.inputs.resources import Resolver
 from roqsim.session import Session
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 
 @pytest.fixture

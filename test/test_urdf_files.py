@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from roqsim.core.assembly import compiled
+from roqsim.description import expansion, mesh_formats
+from roqsim.inputs.cache import FileCache
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, ModelError, UnsupportedAssetError
 from roqsim.world.models import load_model
-from roqsim.world.resources import Resolver
-from roqsim.world.urdf import expansion, mesh_formats
-from roqsim.world.urdf.cache import FileCache
 
 from support.urdf import binary_stl, box, cuboid, extent, gazebo, link, parse, robot
 

@@ -5,9 +5,9 @@ import math
 import pytest
 from pytest import approx
 
+from roqsim.inputs.resources import Resolver, own_share
 from roqsim.world import overrides, reference
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver, own_share
 
 from support.worlds import robot, world
 

@@ -12,11 +12,11 @@ from roqsim.cli.export_options import sparing_inputs
 from roqsim.core.simulation import Simulation
 from roqsim.export import occupancy
 from roqsim.export.outlines import Band
+from roqsim.inputs.resources import WORLD_SUFFIXES
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import load_world
 from roqsim.world.maps.files import write_map
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN
-from roqsim.world.resources import WORLD_SUFFIXES
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

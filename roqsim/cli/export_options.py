@@ -9,9 +9,9 @@ from pathlib import Path
 from roqsim.cli import options
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
+from roqsim.inputs.resources import watching_reads
 from roqsim.render.worker import RenderWorker
 from roqsim.world import staging
-from roqsim.world.resources import watching_reads
 
 
 def parser_for(kind: str, description: str, out: str) -> argparse.ArgumentParser:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from roqsim.cli import options
 from roqsim.cli.tables import columns
 from roqsim.errors import InputError
+from roqsim.inputs.resources import Resolver
 from roqsim.world import catalog, registry
-from roqsim.world.resources import Resolver
 from roqsim.world.spawns import SPAWN_CONFIGS
 
 _SECTIONS = ("worlds", "models", "components")

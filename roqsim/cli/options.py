@@ -5,10 +5,10 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
+from roqsim.inputs.resources import Resolver
 from roqsim.recording.request import DEFAULT_FPS, DEFAULT_PATH
 from roqsim.world import overrides
 from roqsim.world.overrides import Override
-from roqsim.world.resources import Resolver
 from roqsim.world.settings import MAX_SEED, pacing_factor
 
 TARGET_HELP = "a world YAML, an MJCF scene, a model, or package:name"

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import trimesh
 
+from roqsim.description.model import rotation, unused
 from roqsim.errors import InputError
 from roqsim.export import mesh_files, solids
 from roqsim.export.mesh_files import Part
 from roqsim.export.solids import Selection
-from roqsim.world.urdf.description import rotation, unused
 
 _PER_METRE = {"m": 1.0, "mm": 1000.0}
 _MOST_TRIANGLES = 5_000_000

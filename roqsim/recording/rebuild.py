@@ -16,6 +16,7 @@ from roqsim.core.plan import ComponentPlan, EntityPlan, Link
 from roqsim.core.scene import Scene
 from roqsim.core.state import State
 from roqsim.errors import InputError, Origin, RecordingError
+from roqsim.inputs.resources import Resolver
 from roqsim.recording import patches, portable
 from roqsim.recording.describe import ARRAYS, Remembering
 from roqsim.recording.documents import (
@@ -26,7 +27,6 @@ from roqsim.recording.documents import (
 )
 from roqsim.recording.store import Store
 from roqsim.world.registry import BUILT_IN, component_class
-from roqsim.world.resources import Resolver
 
 # The solver's own workings, which another MuJoCo version may lay out differently.
 _DISPENSABLE = ("history", "qacc_warmstart", "plugin_state", "plastic")

@@ -8,6 +8,7 @@ from roqsim.core import commands
 from roqsim.core.commands import Body, Change
 from roqsim.core.geometry import Pose, Twist, checked_pose, quat, vec3
 from roqsim.errors import InputError, NotFoundError
+from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
 from roqsim.refusals import (
     InvalidPoseError,
     MissingFileError,
@@ -20,7 +21,6 @@ from roqsim.stream.appearance import as_text
 from roqsim.stream.frame import Detail, Kind
 from roqsim.stream.mirror import Mirror
 from roqsim.stream.requests import BodyType, Request, SpawnKind
-from roqsim.world.resources import MODEL_SUFFIXES, Resolver
 
 _BODY_TYPES = {
     None: BodyType.DYNAMIC,

@@ -11,10 +11,10 @@ import numpy as np
 
 from roqsim.core.geometry import MAX_COORDINATE, Pose
 from roqsim.errors import InputError
+from roqsim.inputs.resources import Resolver
 from roqsim.stream.appearance import as_color
 from roqsim.stream.frame import Mask, Mesh, Part, Shape
 from roqsim.world.primitives import add_height_field
-from roqsim.world.resources import Resolver
 
 # Lidars and cameras do not see this geom group.
 UNSEEN = 3
@@ -79,7 +79,7 @@ class Assets:
 
     def _read(self, file: str, folder: str) -> Mesh | None:
         """The server's own path comes first, then ever shorter tails of it in each folder."""
-        from roqsim.world.urdf.meshes import bare_triangles
+        from roqsim.description.meshes import bare_triangles
 
         steps = file.replace("\\", "/").split("/")[-16:]
         tails = ["/".join(steps[start:]) for start in range(len(steps))]

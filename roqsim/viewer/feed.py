@@ -18,12 +18,12 @@ from roqsim.core.commands import RunState, SetRunState
 from roqsim.core.endpoints import Input
 from roqsim.core.geometry import Twist
 from roqsim.errors import RoqsimError
+from roqsim.inputs.resources import WORLD_SUFFIXES
 from roqsim.recording.describe import INTEGRATION, Describer
 from roqsim.recording.request import DEFAULT_PATH
 from roqsim.render.views import Orbit
 from roqsim.session import Loaded, Session
 from roqsim.viewer.pipe import Layout, Pipe, Problem, Reply, Request, Tick, ToggleTake, Want
-from roqsim.world.resources import WORLD_SUFFIXES
 
 
 class Takes(NamedTuple):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from roqsim.errors import InputError, RoqsimError
 from roqsim.files import check_writable
+from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
 from roqsim.recording import files, open_recording
 from roqsim.recording.request import DEFAULT_PATH
 from roqsim.stream import Beacon, Discovery
@@ -19,7 +20,6 @@ from roqsim.viewer.live import Child, Job
 from roqsim.viewer.replay import Replay
 from roqsim.viewer.servers import Connection, LogReplay
 from roqsim.viewer.source import Source
-from roqsim.world.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
 
 if TYPE_CHECKING:
     from roqsim.viewer.app import App

@@ -7,12 +7,12 @@ from roqsim import runner
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.errors import RoqsimError
+from roqsim.inputs.resources import Resolver
 from roqsim.session import Session
 from roqsim.viewer.feed import Feed, Takes
 from roqsim.viewer.live import Job
 from roqsim.viewer.pipe import Pipe, Problem
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 
 def serve(pipe: Pipe, job: Job) -> None:

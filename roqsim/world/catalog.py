@@ -7,16 +7,16 @@ from pathlib import Path
 from roqsim.core import shapes
 from roqsim.core.catalog import Listing, Listings
 from roqsim.errors import InputError
-from roqsim.world import reshape
-from roqsim.world.models import load_model, read_manifest
-from roqsim.world.nodes import Table
-from roqsim.world.resources import (
+from roqsim.inputs.resources import (
     MODEL_SUFFIXES,
     WORLD_SUFFIXES,
     Resolver,
     contents,
     registered_packages,
 )
+from roqsim.world import reshape
+from roqsim.world.models import load_model, read_manifest
+from roqsim.world.nodes import Table
 from roqsim.world.yaml_reader import read_yaml
 
 _SCENES = "roqsim_scenes"

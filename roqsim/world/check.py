@@ -8,10 +8,10 @@ from roqsim.core.endpoints import Input, Port
 from roqsim.core.imaging import Imager
 from roqsim.core.simulation import Simulation
 from roqsim.errors import STAGES, Origin, Problem, WorldError
+from roqsim.inputs.resources import Resolver
 from roqsim.world.loader import World, load_sound_parts
 from roqsim.world.memory import refusing_shortage
 from roqsim.world.overrides import Override
-from roqsim.world.resources import Resolver
 
 _TOTALS = {
     "bodies": "nbody",

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from roqsim.core.catalog import NamedPose
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
+from roqsim.inputs.resources import WORLD_SUFFIXES, Resolver
 from roqsim.world.entries import Entry, read_entries
 from roqsim.world.nodes import Table, merged
 from roqsim.world.placement import NamedPoseConfig
-from roqsim.world.resources import WORLD_SUFFIXES, Resolver
 from roqsim.world.validation import describe, validate
 from roqsim.world.yaml_reader import read_yaml
 

@@ -6,10 +6,10 @@ from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
 from roqsim.core.plan import Link
 from roqsim.errors import InputError, NotFoundError
+from roqsim.inputs.resources import Resolver
 from roqsim.world import reshape
 from roqsim.world.models import Model, load_model
 from roqsim.world.nodes import merged
-from roqsim.world.resources import Resolver
 
 _NAMING_KEYS = ("gripper_actuator", "gripper_joint", "site", "body", "camera")
 

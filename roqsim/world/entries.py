@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import Origin, Problem
+from roqsim.inputs.resources import stem
 from roqsim.world.nodes import Items, Table, located, merged
-from roqsim.world.resources import stem
 from roqsim.world.validation import describe
 
 # The entries that make an entity, with the name it gets in a `plugins:` list if it has none.

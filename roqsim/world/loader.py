@@ -12,6 +12,16 @@ from roqsim.core.commands import LoadWorld
 from roqsim.core.diagnostics import capture_warnings
 from roqsim.core.plan import EntityPlan, Mention, WorldPlan
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import (
+    MANIFEST_SUFFIX,
+    MODEL_SUFFIXES,
+    WORLD_SUFFIXES,
+    Resolver,
+    is_file,
+    is_prop,
+    stem,
+)
 from roqsim.refusals import (
     MissingAssetError,
     MissingFileError,
@@ -20,7 +30,7 @@ from roqsim.refusals import (
     UnsupportedAssetError,
     UnsupportedFormatError,
 )
-from roqsim.world import memory, mjcf, xmltext
+from roqsim.world import memory, mjcf
 from roqsim.world import overrides as overriding
 from roqsim.world.document import Document, read_document
 from roqsim.world.entries import Entry
@@ -31,15 +41,6 @@ from roqsim.world.models import load_model
 from roqsim.world.nodes import Table, located
 from roqsim.world.overrides import Override
 from roqsim.world.planner import Planner, input_problems
-from roqsim.world.resources import (
-    MANIFEST_SUFFIX,
-    MODEL_SUFFIXES,
-    WORLD_SUFFIXES,
-    Resolver,
-    is_file,
-    is_prop,
-    stem,
-)
 from roqsim.world.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.settings import SimSettings
 from roqsim.world.spawning import spawn_ref

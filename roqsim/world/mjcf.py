@@ -8,6 +8,7 @@ from typing import Any
 import mujoco
 
 from roqsim.core.assembly import compiler_message
+from roqsim.inputs.resources import Resolver, is_file
 from roqsim.refusals import (
     MissingAssetError,
     MissingFileError,
@@ -15,7 +16,6 @@ from roqsim.refusals import (
     UnsupportedAssetError,
 )
 from roqsim.world import masses, mjcf_files
-from roqsim.world.resources import Resolver, is_file
 
 MAX_TEXELS = 8192**2
 _ASSET_SUFFIXES: dict[type, tuple[str, ...]] = {

@@ -13,9 +13,9 @@ from xml.etree import ElementTree
 
 import mujoco
 
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import Resolver, is_file
 from roqsim.refusals import MissingAssetError, MissingFileError, ModelError, UnsupportedFormatError
-from roqsim.world import xmltext
-from roqsim.world.resources import Resolver, is_file
 
 # MuJoCo takes time by the square of these, to list a spec's elements and to make copies.
 LIMITS = {"elements": 50_000, "bodies": 20_000}

@@ -17,11 +17,12 @@ from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
 from roqsim.core.plan import Link
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
 from roqsim.refusals import ModelError, UnsupportedFormatError
-from roqsim.world import mjcf, xmltext
+from roqsim.world import mjcf
 from roqsim.world.entries import Entry, read_entries
 from roqsim.world.nodes import Items, Table
-from roqsim.world.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
 from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import read_yaml
 
@@ -95,7 +96,7 @@ def load_model(
     lenders = [here.package(name) for name in manifest.assets]
     text = xmltext.read_xml(path)
     if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
-        from roqsim.world.urdf.expansion import expand
+        from roqsim.description.expansion import expand
 
         text = expand(path, xacro_args, resolver)
     model = parse_model(text, str(path), here, lenders)
@@ -117,7 +118,7 @@ def parse_model(text: str, source: str, resolver: Resolver, lenders: Sequence[Pa
     if xmltext.uses_xacro(text, source):
         raise UnsupportedFormatError(f"{source} needs xacro, which is read only from a file")
     if tag == "robot":
-        from roqsim.world.urdf.importer import import_urdf
+        from roqsim.world.robot_files import import_urdf
 
         return import_urdf(text, source, resolver)
     spec = mjcf.read_mjcf(text, source, resolver, lenders)

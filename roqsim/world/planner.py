@@ -10,6 +10,7 @@ from roqsim.core.config import Config, as_ros_name
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.core.scene import MAX_ENTITIES
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import MissingAssetError, MissingFileError
 from roqsim.world import memory
 from roqsim.world import overrides as overriding
@@ -19,7 +20,6 @@ from roqsim.world.models import Model, load_model
 from roqsim.world.nodes import Table
 from roqsim.world.overrides import Override
 from roqsim.world.registry import component_class
-from roqsim.world.resources import Resolver
 from roqsim.world.spawns import SPAWN_CONFIGS, SpawnConfig, check_name
 from roqsim.world.validation import validate
 

@@ -14,9 +14,9 @@ from roqsim.core.config import Config
 from roqsim.core.geometry import MAX_COORDINATE, checked_pose
 from roqsim.core.plan import ComponentPlan, EntityPlan, Motion
 from roqsim.errors import InputError, Origin
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import UnsupportedAssetError
 from roqsim.world import memory
-from roqsim.world.resources import Resolver
 from roqsim.world.spawning import free_name
 
 MAX_HEIGHT_SAMPLES = 2048**2
@@ -75,7 +75,7 @@ def _form(
         case "plane":
             return {"type": _TYPE.mjGEOM_PLANE, "size": (0, 0, 1), "pos": (0, 0, size[0])}
         case "mesh":
-            from roqsim.world.urdf.meshes import bare_triangles
+            from roqsim.description.meshes import bare_triangles
 
             vertices, faces = bare_triangles(resolver.file(request.file, "mesh"), resolver)
             spec.add_mesh(name="shape", uservert=vertices.ravel(), userface=faces.ravel())

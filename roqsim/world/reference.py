@@ -15,10 +15,10 @@ from roqsim.components.lidar import BeamsConfig
 from roqsim.components.mount import MountConfig
 from roqsim.core.component import ProducerConfig
 from roqsim.core.config import Config
+from roqsim.inputs.resources import Resolver
 from roqsim.world import registry
 from roqsim.world.document import Header
 from roqsim.world.models import Manifest
-from roqsim.world.resources import Resolver
 from roqsim.world.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.settings import SimSettings
 from roqsim.world.spawns import SPAWN_CONFIGS, SpawnConfig

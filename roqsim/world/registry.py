@@ -8,8 +8,8 @@ from types import ModuleType
 
 from roqsim.core.component import AnyComponent, Component
 from roqsim.errors import InputError, NotFoundError, suggest
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import UnknownElementError
-from roqsim.world.resources import Resolver
 
 # Imported on first use: a world pays only for the components that it has.
 BUILT_IN = {

@@ -11,8 +11,8 @@ from roqsim.core.scene import Scene
 from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.files import write_bytes
+from roqsim.inputs.resources import Resolver, is_file
 from roqsim.refusals import ForbiddenPathError
-from roqsim.world.resources import Resolver, is_file
 
 _MARK = b"<!-- A world saved by roqsim. The next save under this name replaces it. -->\n"
 

@@ -10,12 +10,12 @@ from roqsim.core.config import as_ros_name, ros_namespace
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan
 from roqsim.errors import Origin, Problem, WorldError
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import InvalidNameError, InvalidNamespaceError, NameTakenError
 from roqsim.world import memory
 from roqsim.world.entries import Entry
 from roqsim.world.models import Model, load_model, parse_model
 from roqsim.world.planner import Planner
-from roqsim.world.resources import Resolver
 from roqsim.world.spawns import check_name
 
 _ORIGIN = Origin("spawn request")

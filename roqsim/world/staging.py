@@ -9,12 +9,12 @@ from xml.sax.saxutils import quoteattr
 from roqsim.core.commands import Spawn
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan
+from roqsim.description.mesh_formats import DECODERS
 from roqsim.errors import InputError
+from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
 from roqsim.world.loader import World, load_world
 from roqsim.world.overrides import Override
-from roqsim.world.resources import MODEL_SUFFIXES, Resolver
 from roqsim.world.spawning import plan_spawn
-from roqsim.world.urdf.mesh_formats import DECODERS
 
 _FLOOR = "roqsim_scenes:empty_floor"
 _MESH_AS_URDF = """<robot name="mesh"><link name="base_link">

@@ -13,12 +13,12 @@ from roqsim.cli.main import guarded
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
 from roqsim.export.occupancy import survey
+from roqsim.inputs.resources import installed_package, own_share
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import load_world
 from roqsim.world.maps.files import write_map
 from roqsim.world.maps.grid import FREE
 from roqsim.world.nodes import located
-from roqsim.world.resources import installed_package, own_share
 from roqsim_ros_bridge.nav2.layers import entries_of, read_layer, stacked
 from roqsim_ros_bridge.nav2.parameters import parameters_of
 from roqsim_ros_bridge.nav2.robots import navigators

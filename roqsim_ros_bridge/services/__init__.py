@@ -9,7 +9,7 @@ from simulation_interfaces.srv import GetSimulatorFeatures
 
 from roqsim import __version__
 from roqsim.core.commands import Commander
-from roqsim.world.resources import MODEL_FORMATS
+from roqsim.inputs.resources import MODEL_FORMATS
 from roqsim_ros_bridge.host import Host
 from roqsim_ros_bridge.services import control, entities, shortcuts, spawning, worlds
 from roqsim_ros_bridge.services.server import Server

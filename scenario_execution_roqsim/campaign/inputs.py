@@ -10,8 +10,8 @@ from pathlib import Path
 
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.inputs.resources import is_file, registered_packages, watching_reads
 from roqsim.render.worker import RenderWorker
-from roqsim.world.resources import is_file, registered_packages, watching_reads
 from scenario_execution_roqsim.campaign.plan import Campaign
 from scenario_execution_roqsim.campaign.trial import Trials
 

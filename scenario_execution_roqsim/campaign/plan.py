@@ -11,8 +11,8 @@ from pydantic import Field
 
 from roqsim.core.config import Config, Positive, key
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.inputs.resources import Resolver
 from roqsim.world.nodes import Table
-from roqsim.world.resources import Resolver
 from roqsim.world.settings import MAX_SEED
 from roqsim.world.validation import describe, validate
 from roqsim.world.yaml_reader import read_yaml

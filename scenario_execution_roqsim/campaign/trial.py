@@ -17,9 +17,9 @@ from scenario_execution.model.osc2_parser import OpenScenario2Parser
 from scenario_execution.scenario_execution_base import ScenarioExecution, ScenarioExecutionConfig
 
 from roqsim.errors import Origin, Problem, RoqsimError, WorldError, suggest
+from roqsim.inputs.cache import stamp
 from roqsim.world import overrides
 from roqsim.world.loader import World
-from roqsim.world.urdf.cache import stamp
 from scenario_execution_roqsim.adapter import MujocoSim
 from scenario_execution_roqsim.campaign.plan import Campaign, Run
 from scenario_execution_roqsim.campaign.results import Outcome

@@ -23,7 +23,7 @@ from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from roqsim.world.resources import own_share
+from roqsim.inputs.resources import own_share
 from roqsim.world.ros_settings import BridgeSettings
 
 from support.ros import BRIDGE, LATCHED, as_installed, seconds, xyz

@@ -8,8 +8,8 @@ import numpy as np
 
 from roqsim.core import shapes
 from roqsim.core.assembly import compiled
+from roqsim.inputs.resources import Resolver
 from roqsim.world.models import parse_model
-from roqsim.world.resources import Resolver
 
 # The simulator's default room has its walls this far from the origin, m.
 WALL = 5.0

@@ -20,6 +20,7 @@ from roqsim import runner
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
+from roqsim.inputs.resources import Resolver
 from roqsim.session import Session
 from roqsim.viewer import loop
 from roqsim.viewer.controls import Controls
@@ -28,7 +29,6 @@ from roqsim.viewer.live import Live
 from roqsim.viewer.panels import Panels
 from roqsim.viewer.pipe import Pipe
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 PATIENCE = 120
 _BUTTONS = ("Button", "Selectable", "RadioButton")

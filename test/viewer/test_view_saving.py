@@ -3,9 +3,9 @@ import codecs
 import pytest
 
 from roqsim.errors import InputError
+from roqsim.inputs.resources import Resolver
 from roqsim.viewer.view_saving import save_view, with_view
 from roqsim.world.loader import load_world
-from roqsim.world.resources import Resolver
 
 FREE = {"lookat": [1.0, 2.0, 0.5], "distance": 3.0}
 FLOW = "{lookat: [1.0, 2.0, 0.5], distance: 3.0}"

@@ -14,10 +14,10 @@ from roqsim import files
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import MAX_COORDINATE, Pose
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import MissingAssetError, MissingFileError, ModelError, UnsupportedAssetError
 from roqsim.world.maps.grid import FREE, MAX_CELLS, OCCUPIED, UNKNOWN, Grid, check_size
 from roqsim.world.nodes import Table
-from roqsim.world.resources import Resolver
 from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import read_yaml
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from roqsim.description.bodies import Body
+from roqsim.description.gazebo import Gazebo, Tag
+from roqsim.description.parsing import naming
+from roqsim.description.wheels import Wheel, find_wheels, slip_factor
 from roqsim.errors import suggest
 from roqsim.refusals import ModelError
-from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.gazebo import Gazebo, Tag
-from roqsim.world.urdf.parsing import naming
-from roqsim.world.urdf.wheels import Wheel, find_wheels, slip_factor
 
 _DIFFERENTIAL = r"diffdrive|skidsteer"
 _HOLONOMIC = r"planarmove|mecanumdrive|velocitycontrol|forcebasedmove"

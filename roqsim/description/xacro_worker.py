@@ -20,10 +20,10 @@ import xacro
 from xacro import substitution_args
 
 from roqsim.errors import InputError
+from roqsim.inputs import xmltext
+from roqsim.inputs.cache import stamp
+from roqsim.inputs.resources import Resolver, is_file
 from roqsim.refusals import MissingAssetError, MissingFileError, ModelError
-from roqsim.world import xmltext
-from roqsim.world.resources import Resolver, is_file
-from roqsim.world.urdf.cache import stamp
 
 MAX_ELEMENTS = 25_000
 MAX_DEPTH = 200

@@ -12,9 +12,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roqsim import refusals
+from roqsim.inputs.cache import FileCache
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import ModelError
-from roqsim.world.resources import Resolver
-from roqsim.world.urdf.cache import FileCache
 
 MAX_SECONDS = 15.0
 
@@ -36,7 +36,7 @@ def expand(path: Path, arguments: Mapping[str, object], resolver: Resolver) -> s
         return text
     try:
         worker = subprocess.run(
-            [sys.executable, "-P", "-m", "roqsim.world.urdf.xacro_worker"],
+            [sys.executable, "-P", "-m", "roqsim.description.xacro_worker"],
             input=request.encode(),
             capture_output=True,
             timeout=MAX_SECONDS,

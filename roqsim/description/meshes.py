@@ -16,17 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core.geometry import Vec3
-from roqsim.errors import InputError
-from roqsim.refusals import (
-    ForbiddenPathError,
-    MissingAssetError,
-    MissingFileError,
-    ModelError,
-    UnsupportedAssetError,
-)
-from roqsim.world.resources import Resolver
-from roqsim.world.urdf.cache import FileCache, stamp
-from roqsim.world.urdf.mesh_formats import (
+from roqsim.description.mesh_formats import (
     DECODERS,
     Floats,
     Patch,
@@ -34,6 +24,16 @@ from roqsim.world.urdf.mesh_formats import (
     check_triangles,
     placed,
     wound,
+)
+from roqsim.errors import InputError
+from roqsim.inputs.cache import FileCache, stamp
+from roqsim.inputs.resources import Resolver
+from roqsim.refusals import (
+    ForbiddenPathError,
+    MissingAssetError,
+    MissingFileError,
+    ModelError,
+    UnsupportedAssetError,
 )
 
 MAX_BYTES = 128 * 2**20

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from roqsim.core.geometry import Pose, conjugate, from_rpy, vec3
+from roqsim.description.bodies import Body
+from roqsim.description.gazebo import Gazebo, Tag, ros_name
+from roqsim.description.model import unused
+from roqsim.description.parsing import naming, numbers
 from roqsim.errors import Origin
 from roqsim.world.entries import Entry
-from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.description import unused
-from roqsim.world.urdf.gazebo import Gazebo, Tag, ros_name
-from roqsim.world.urdf.parsing import naming, numbers
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
 _CAMERAS = ("camera", "depth", "depth_camera", "rgbd", "rgbd_camera")

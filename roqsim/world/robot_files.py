@@ -7,20 +7,20 @@ import mujoco
 
 from roqsim.core import plan
 from roqsim.core.assembly import compiled
+from roqsim.description import servos, wheels
+from roqsim.description.bodies import Body, fuse, leave_world
+from roqsim.description.builder import build, even_out
+from roqsim.description.drives import Base, find_base
+from roqsim.description.gazebo import Gazebo, read_gazebo
+from roqsim.description.inertia import body_inertia, centre_of_mass
+from roqsim.description.model import Contact, Description, Inertial
+from roqsim.description.parsing import naming, read_description
+from roqsim.description.sensors import Sensors
 from roqsim.errors import Origin
-from roqsim.world import xmltext
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import Resolver
 from roqsim.world.entries import Entry
 from roqsim.world.models import Model
-from roqsim.world.resources import Resolver
-from roqsim.world.urdf import servos, wheels
-from roqsim.world.urdf.bodies import Body, fuse, leave_world
-from roqsim.world.urdf.builder import build, even_out
-from roqsim.world.urdf.description import Contact, Description, Inertial
-from roqsim.world.urdf.drives import Base, find_base
-from roqsim.world.urdf.gazebo import Gazebo, read_gazebo
-from roqsim.world.urdf.inertia import body_inertia, centre_of_mass
-from roqsim.world.urdf.parsing import naming, read_description
-from roqsim.world.urdf.sensors import Sensors
 
 
 def import_urdf(text: str, source: str, resolver: Resolver) -> Model:

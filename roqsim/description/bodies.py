@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from roqsim.core.geometry import Pose, Vec3, rotate
+from roqsim.description.model import Description, Joint, Link, Shape, unused
 from roqsim.refusals import ModelError
-from roqsim.world.urdf.description import Description, Joint, Link, Shape, unused
 
 
 @dataclass(eq=False)

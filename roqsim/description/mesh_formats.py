@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.inputs import xmltext
 from roqsim.refusals import ModelError
-from roqsim.world import xmltext
 
 MAX_TRIANGLES = 2_000_000
 _MAX_NODES = 100_000

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from roqsim.world.resources import Resolver
+from roqsim.inputs.resources import Resolver
 
 T = TypeVar("T")
 

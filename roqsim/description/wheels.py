@@ -12,9 +12,9 @@ import mujoco
 import numpy as np
 
 from roqsim.core.geometry import Pose, Vec3, quat, vec3
-from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.description import Contact, Joint, Link, Shape, bounds
-from roqsim.world.urdf.mesh_formats import Floats
+from roqsim.description.bodies import Body
+from roqsim.description.mesh_formats import Floats
+from roqsim.description.model import Contact, Joint, Link, Shape, bounds
 
 _CASTER = re.compile(r"cast[eo]r", re.IGNORECASE)
 _ROLLING = re.compile(r"wheel|cast[eo]r|roller", re.IGNORECASE)

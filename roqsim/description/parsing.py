@@ -8,10 +8,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from roqsim.core.geometry import ZERO, Pose, from_rpy, vec3
-from roqsim.errors import InputError, suggest
-from roqsim.refusals import MissingAssetError, ModelError, UnsupportedAssetError
-from roqsim.world.resources import Resolver
-from roqsim.world.urdf.description import (
+from roqsim.description.mesh_formats import check_triangles
+from roqsim.description.meshes import MAX_LENGTH, Look, Mesh, load_mesh, load_texture
+from roqsim.description.model import (
     UNLIMITED,
     Description,
     Inertial,
@@ -21,8 +20,9 @@ from roqsim.world.urdf.description import (
     Shape,
     rotation,
 )
-from roqsim.world.urdf.mesh_formats import check_triangles
-from roqsim.world.urdf.meshes import MAX_LENGTH, Look, Mesh, load_mesh, load_texture
+from roqsim.errors import InputError, suggest
+from roqsim.inputs.resources import Resolver
+from roqsim.refusals import MissingAssetError, ModelError, UnsupportedAssetError
 
 MAX_LINKS = 2000
 MAX_MOVING_JOINTS = 200

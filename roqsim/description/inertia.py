@@ -3,9 +3,9 @@
 import numpy as np
 
 from roqsim.core.geometry import Pose
-from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.description import Inertial, Link, bounds, rotation
-from roqsim.world.urdf.mesh_formats import Floats
+from roqsim.description.bodies import Body
+from roqsim.description.mesh_formats import Floats
+from roqsim.description.model import Inertial, Link, bounds, rotation
 
 # Of a link's bounding box, kg/m³.
 _DENSITY = 300.0

@@ -9,8 +9,8 @@ import mujoco
 import numpy as np
 
 from roqsim.core.geometry import Pose, Vec3
-from roqsim.world.urdf.mesh_formats import Floats
-from roqsim.world.urdf.meshes import Look, Mesh
+from roqsim.description.mesh_formats import Floats
+from roqsim.description.meshes import Look, Mesh
 
 # A limit this large, such as the 1e16 that SDF has, stands for none.
 UNLIMITED = 1e6

@@ -8,12 +8,12 @@ import mujoco
 import numpy as np
 
 from roqsim.core.geometry import Pose
+from roqsim.description.bodies import Body
+from roqsim.description.inertia import principal
+from roqsim.description.meshes import Asset, Look
+from roqsim.description.model import Contact, Inertial, Joint, Shape, unused
+from roqsim.description.wheels import across
 from roqsim.world.models import FRAME_GROUP
-from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.description import Contact, Inertial, Joint, Shape, unused
-from roqsim.world.urdf.inertia import principal
-from roqsim.world.urdf.meshes import Asset, Look
-from roqsim.world.urdf.wheels import across
 
 _VISUAL_GROUP, _COLLISION_GROUP = 2, 3
 _PLAIN = Look((0.7, 0.7, 0.72, 1.0))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from roqsim.world.urdf.description import Contact, Description, Link, unused
-from roqsim.world.urdf.meshes import Look
-from roqsim.world.urdf.parsing import color_of, naming, numbers
+from roqsim.description.meshes import Look
+from roqsim.description.model import Contact, Description, Link, unused
+from roqsim.description.parsing import color_of, naming, numbers
 
 _COLORS = {
     "black": (0.03, 0.03, 0.03), "flatblack": (0.1, 0.1, 0.1), "darkgrey": (0.175, 0.175, 0.175),

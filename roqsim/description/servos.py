@@ -5,9 +5,9 @@ from collections.abc import Collection
 import mujoco
 import numpy as np
 
-from roqsim.world.urdf.bodies import Body
-from roqsim.world.urdf.description import UNLIMITED, Joint
-from roqsim.world.urdf.wheels import Wheel
+from roqsim.description.bodies import Body
+from roqsim.description.model import UNLIMITED, Joint
+from roqsim.description.wheels import Wheel
 
 # Of every servo: its natural frequency in rad/s, and its damping ratio.
 _FREQUENCY, _DAMPING_RATIO = 40.0, 1.25

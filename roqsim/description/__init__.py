@@ -1,0 +1,1 @@
+"""Robot files into MuJoCo models, in three stages: read, repair and build."""

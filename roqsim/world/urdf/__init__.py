@@ -1,1 +1,0 @@
-"""URDF and xacro into a model. `importer` has the steps in order."""
