@@ -111,11 +111,16 @@ class CameraInfo(Stamped):
 
 @dataclass(slots=True)
 class PointCloud(Stamped):
-    """`points` is rows x columns x 3, NaN where nothing was measured; `colors` is RGB."""
+    """`points` is rows x columns x 3, NaN where nothing was measured; `colors` is RGB.
+
+    A lidar's cloud has an `intensity` and a `ring` for each point. Ring 0 is the lowest channel.
+    """
 
     frame: str
     points: NDArray[np.float32]
     colors: NDArray[np.uint8] | None = None
+    intensity: NDArray[np.float32] | None = None
+    ring: NDArray[np.uint16] | None = None
 
 
 @dataclass(slots=True)

@@ -14,6 +14,7 @@ from rosbags.highlevel import AnyReader
 
 from roqsim import Pose
 
+from support.clouds import read_points
 from support.recordings import ROOM, SPEED, driven
 from support.worlds import prop, robot, world
 
@@ -72,6 +73,16 @@ def test_a_bag_has_pictures_and_latches_static_frames(export):
     assert image.data.std() > 5
     assert info.k[4] == approx(info.height / 2 / math.tan(math.radians(56.84) / 2), rel=1e-3)
     assert static.ext.offered_qos_profiles[0].durability.name == "TRANSIENT_LOCAL"
+
+
+def test_a_bag_has_a_lidars_rings_and_intensities(export, load, tmp_path):
+    lidar = {"site": None, "pos": [0, 0, 1], "rays": 8, "channels": 3}
+    with load(world({"lidar_3d": lidar}), record=tmp_path / "run.npz") as sim:
+        sim.run(0.04)
+    topics = decoded(export("bag", "--sensor", "points", state=tmp_path / "run.npz"))
+    points = read_points(topics["/points"][0][1])
+    assert points.dtype.names == ("x", "y", "z", "intensity", "ring")
+    assert points[1, 2].tolist() == approx((0, 5, 0, 0, 1), abs=1e-5)
 
 
 def test_a_bag_follows_spawns_and_deletes(export, load, tmp_path):

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from roqsim import messages
+from roqsim import cloud_packing, messages
 from roqsim.core.geometry import IDENTITY, Quat
 
 Rename = Callable[[str], str]
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
-
-_FLOAT32 = 7
 
 
 def _new(name: str, *values: Any) -> Any:
@@ -110,24 +108,12 @@ def _imu(header: Any, imu: messages.Imu) -> Any:
 
 
 def _cloud(header: Any, cloud: messages.PointCloud) -> Any:
-    height, width, _ = cloud.points.shape
-    names = ["x", "y", "z"] if cloud.colors is None else ["x", "y", "z", "rgb"]
-    content = np.zeros((height, width, 4 * len(names)), np.uint8)
-    content.view(np.float32)[..., :3] = cloud.points
-    if cloud.colors is not None:
-        content[..., 12:15] = cloud.colors[..., ::-1]
-    fields = [_new("sensor_msgs/PointField", n, 4 * i, _FLOAT32, 1) for i, n in enumerate(names)]
-    steps = content.shape[2], content[0].size
+    fields, data = cloud_packing.pack(cloud)
+    height, width, point_step = data.shape
     return _new(
         "sensor_msgs/PointCloud2",
-        header,
-        height,
-        width,
-        fields,
-        False,
-        *steps,
-        content.ravel(),
-        False,
+        *(header, height, width, [_new("sensor_msgs/PointField", *field, 1) for field in fields]),
+        *(False, point_step, width * point_step, data.ravel(), False),
     )
 
 

@@ -20,6 +20,7 @@ from sensor_msgs.msg import (
 )
 from tf2_msgs.msg import TFMessage
 
+from support.clouds import read_points
 from support.ros import BEST_EFFORT, BRIDGE, LATCHED, lookup, seconds, xyz
 from support.worlds import distance_to_walls, prop, robot, world
 
@@ -180,5 +181,7 @@ def test_a_3d_lidar_is_an_organised_cloud(bridge):
     sim = bridge(world({"lidar_3d": keys}), "--paused")
     clouds = sim.listen("/points", PointCloud2)
     cloud = sim.step_until(lambda: clouds)[0]
-    assert (cloud.height, cloud.width, cloud.point_step, cloud.row_step) == (3, 8, 12, 96)
-    assert np.frombuffer(cloud.data, "<f4").reshape(3, 8, 3)[1, 2] == approx((0, 5, 0), abs=1e-5)
+    assert (cloud.height, cloud.width, cloud.row_step) == (3, 8, 8 * cloud.point_step)
+    points = read_points(cloud)
+    assert points.dtype.names == ("x", "y", "z", "intensity", "ring")
+    assert points[1, 2].tolist() == approx((0, 5, 0, 0, 1), abs=1e-5)

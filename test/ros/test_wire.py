@@ -12,6 +12,7 @@ from tf2_msgs.msg import TFMessage
 from roqsim import Pose, Twist, messages
 from roqsim_ros_bridge import cdr, point_cloud
 
+from support.clouds import read_points
 from support.ros import xyz
 
 POSE = Pose((1.0, 2.0, 3.0), (0.1, 0.2, 0.3, 0.4))
@@ -70,11 +71,10 @@ def test_a_scan_with_a_name_of_every_alignment(frame):
     np.testing.assert_array_equal(read.ranges, ranges)
 
 
-def test_the_stand_in_builds_the_cloud_that_sensor_msgs_py_builds(monkeypatch):
-    library = pytest.importorskip("sensor_msgs_py.point_cloud2")
+def test_a_cloud_with_every_field_is_read_back_by_its_own_description():
     points = np.arange(18, dtype=np.float32).reshape(2, 3, 3)
-    cloud = messages.PointCloud(0, "f", points, points.astype(np.uint8))
-    built = point_cloud.to_message(Header(), cloud)
-    assert library.read_points(built)["z"].ravel().tolist() == points[..., 2].ravel().tolist()
-    monkeypatch.setattr(point_cloud, "create_cloud", point_cloud._create_cloud)
-    assert point_cloud.to_message(Header(), cloud) == built
+    ring = np.array([[0, 0, 0], [700, 700, 700]], np.uint16)
+    cloud = messages.PointCloud(0, "f", points, points.astype(np.uint8), points[..., 0] / 2, ring)
+    read = read_points(point_cloud.to_message(Header(), cloud))[1, 2]
+    assert [read[name] for name in ("x", "y", "z", "intensity", "ring")] == [15, 16, 17, 7.5, 700]
+    assert read["rgb"].view(np.uint32) == 15 << 16 | 16 << 8 | 17
