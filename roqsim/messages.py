@@ -10,6 +10,8 @@ from roqsim.core.geometry import Pose, Quat, Twist, Vec3
 
 Diagonal = tuple[float, float, float, float, float, float]
 
+_DISTORTION_TERMS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+
 
 @dataclass(slots=True)
 class Stamped:
@@ -97,7 +99,11 @@ class CompressedImage(Stamped):
 
 @dataclass(slots=True)
 class CameraInfo(Stamped):
-    """Intrinsics in pixels. The centre of the top left pixel is (0, 0)."""
+    """Intrinsics in pixels. The centre of the top left pixel is (0, 0).
+
+    `distortion` has the coefficients of `distortion_model`, in OpenCV's order. `baseline` is how
+    many metres this camera is to the right of the first one of a stereo pair.
+    """
 
     frame: str
     width: int
@@ -107,6 +113,25 @@ class CameraInfo(Stamped):
     cx: float
     cy: float
     distortion_model: str = "plumb_bob"
+    distortion: tuple[float, ...] = ()
+    baseline: float = 0.0
+
+    @property
+    def d(self) -> list[float]:
+        """The D of sensor_msgs/CameraInfo, which has zeros if there is no distortion."""
+        zeros = [0.0] * _DISTORTION_TERMS.get(self.distortion_model, 0)
+        return list(map(float, self.distortion)) or zeros
+
+    @property
+    def k(self) -> list[float]:
+        """The 3 x 3 matrix K, row by row."""
+        return [self.fx, 0.0, self.cx, 0.0, self.fy, self.cy, 0.0, 0.0, 1.0]
+
+    @property
+    def p(self) -> list[float]:
+        """The 3 x 4 matrix P, row by row. A rectified image keeps the intrinsics of K."""
+        k, shift = self.k, -self.fx * self.baseline if self.baseline else 0.0
+        return [*k[:3], shift, *k[3:6], 0.0, *k[6:], 0.0]
 
 
 @dataclass(slots=True)

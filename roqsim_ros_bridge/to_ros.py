@@ -25,8 +25,6 @@ from roqsim.core import geometry
 from roqsim_ros_bridge import cdr, point_cloud
 from roqsim_ros_bridge.cdr import Rename
 
-_DISTORTION_TERMS = {"plumb_bob": 5, "equidistant": 4}
-
 
 def translation(kind: type, rename: Rename) -> tuple[type, Callable[[Any], Any]] | None:
     """The ROS type for a kind of message, and what makes one into something to publish.
@@ -113,13 +111,10 @@ def _compressed(target: Any, message: messages.CompressedImage) -> None:
 
 
 def _camera_info(target: Any, message: messages.CameraInfo) -> None:
-    fx, fy, cx, cy = message.fx, message.fy, message.cx, message.cy
     target.height, target.width = message.height, message.width
     target.distortion_model = message.distortion_model
-    target.d = [0.0] * _DISTORTION_TERMS[message.distortion_model]
-    target.k = [fx, 0.0, cx, 0.0, fy, cy, 0.0, 0.0, 1.0]
+    target.d, target.k, target.p = message.d, message.k, message.p
     target.r = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
-    target.p = [fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0]
 
 
 # The kinds that become bytes of their own, not a ROS message that the next one refills.

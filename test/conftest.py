@@ -39,6 +39,15 @@ def pytest_runtest_setup(item):
         (pytest.fail if IN_CI else pytest.skip)("needs EGL or OSMesa")
 
 
+@pytest.fixture(params=[pytest.param("", marks=pytest.mark.gl, id="gl"), "disable"])
+def backend(request, monkeypatch, caplog):
+    """Runs a test on OpenGL and on the ray caster."""
+    monkeypatch.setenv("MUJOCO_GL", request.param)
+    yield
+    if not request.param:
+        assert "ray-cast" not in "".join(record.message for record in caplog.get_records("call"))
+
+
 @pytest.fixture
 def write(tmp_path):
     """Write a file, less its common indent, into the test's folder."""

@@ -27,12 +27,7 @@ TERRAIN = """
 """
 
 
-@pytest.fixture(autouse=True, params=[pytest.param("", marks=pytest.mark.gl, id="gl"), "disable"])
-def backend(request, monkeypatch, caplog):
-    monkeypatch.setenv("MUJOCO_GL", request.param)
-    yield
-    if not request.param:
-        assert "ray-cast" not in "".join(record.message for record in caplog.get_records("call"))
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 @pytest.fixture

@@ -5,27 +5,27 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import model_validator
 
 from roqsim.components import image_codecs
-from roqsim.components.mount import Mount, MountConfig
+from roqsim.components.camera_config import CameraConfig
+from roqsim.components.color_encodings import ColorFrame
+from roqsim.components.mount import Mount
 from roqsim.core.component import Component
-from roqsim.core.config import NonNegative, Positive, Rate, Topic, key
 from roqsim.core.endpoints import Endpoint, ImageOutput
 from roqsim.core.geometry import Pose, conjugate, quat, vec3
-from roqsim.core.imaging import Channel, Lens, Picture, View
+from roqsim.core.imaging import FAR_PLANE_MARGIN, Channel, Lens, Picture, View
+from roqsim.core.mjcf_cameras import calibrated
 from roqsim.core.scope import Scope
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import Frame, State
+from roqsim.core.visibility import solid_bodies
 from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import CameraInfo, CompressedImage, Image, PointCloud
-
-MAX_PIXELS_A_SIDE = 4096
 
 # The optical frame (z forward, y down), seen from a body frame and from a MuJoCo camera.
 OPTICAL_IN_BODY = Pose(orientation=(0.5, -0.5, 0.5, -0.5))
@@ -33,47 +33,6 @@ _OPTICAL_IN_MUJOCO = Pose(orientation=(0.0, 1.0, 0.0, 0.0))
 BODY_IN_OPTICAL = Pose(orientation=conjugate(OPTICAL_IN_BODY.orientation))
 # Metres. Colour goes on beyond the depth's range.
 _FARTHEST_DRAWN = 1000.0
-
-
-def pixels(default: int | None, meaning: str) -> Any:
-    return key(default, meaning, ge=1, le=MAX_PIXELS_A_SIDE)
-
-
-class CameraConfig(MountConfig):
-    camera: str | None = key(None, "MJCF camera to look through, unless `body` or `site` is set.")
-    frame_id: str | None = key(None, "`LABEL_optical_frame` by default.", min_length=1)
-    width: int = pixels(640, "Pixels.")
-    height: int = pixels(480, "Pixels.")
-    fovy: float | None = key(
-        None, "Vertical view, degrees: the MJCF camera's, or 45.", ge=1, le=360
-    )
-    lens: Literal["pinhole", "fisheye"] = key("pinhole", "A fisheye is equidistant, up to 360°.")
-    rate_hz: Rate = key(10.0, "Images per simulated second.")
-    source: Literal["simulator", "manual"] = key(
-        "simulator", "A `manual` camera is drawn by the client of the TCP stream."
-    )
-    topic_prefix: Topic = key("camera", "Start of every topic's name.")
-    compressed: bool = key(True, "Offer the `compressed` and `compressedDepth` topics.")
-    jpeg_quality: int = key(95, "Quality of `compressed`.", ge=1, le=100)
-    depth: bool = key(False, "Offer the depth image.")
-    points: bool = key(False, "Offer the point cloud.")
-    segmentation: bool = key(False, "Offer an image of entity numbers, and their names.")
-    near: Positive = key(0.02, "Nearer things, such as the housing, are not drawn at all, m.")
-    clip_near: Positive = key(0.1, "Nearer depth reads -inf, m.")
-    clip_far: Positive = key(100.0, "Farther depth reads +inf, m.")
-    depth_stddev: NonNegative = key(0.0, "Gaussian depth noise, m.")
-    depth_encoding: Literal["32FC1", "16UC1"] = key("32FC1", "Metres, or mm with 0 for invalid.")
-    depth_codec: Literal["png"] = key("png", "Codec of `compressedDepth`.")
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if max(self.clip_near, self.near) >= self.clip_far:
-            raise ValueError("`near` and `clip_near` must be below `clip_far`")
-        if self.lens == "pinhole" and (self.fovy or 0) >= 180:
-            raise ValueError("a pinhole's `fovy` must be below 180; try `lens: fisheye`")
-        if self.source == "manual" and (self.segmentation or self.lens != "pinhole"):
-            raise ValueError("a `manual` camera is a pinhole without `segmentation`")
-        return self
 
 
 class Camera(Component[CameraConfig]):
@@ -87,11 +46,23 @@ class Camera(Component[CameraConfig]):
 
     def bind(self, scope: Scope) -> None:
         config = self.config
-        frame, fovy = self._locate(scope)
+        frame, camera = self._locate(scope)
         self._mount = Mount(scope, config, frame, config.frame_id or f"{self.label}_optical_frame")
+        self._lens = self._choose_lens(scope.model, camera)
+        if config.source == "manual" and not self._lens.is_ideal(tolerance=0.01):
+            raise InputError(
+                "the client of a `manual` camera is told only its field of view, so it needs "
+                "`fx` equal to `fy`, `cx` and `cy` in the centre, and no `distortion`"
+            )
+        self._depth_noise, self._color_noise = scope.noise(), scope.noise("color")
+
+    def _choose_lens(self, model: mujoco.MjModel, camera: int | None) -> Lens:
+        """Each key of the config wins over the MJCF camera, and that over the defaults."""
+        config = self.config
+        fovy = self.default_fovy if camera is None else float(model.cam_fovy[camera])
         fisheye, half_view = config.lens == "fisheye", math.radians(config.fovy or fovy) / 2
         focal = 0.5 * config.height / (half_view if fisheye else math.tan(half_view))
-        self._lens = Lens(
+        lens = Lens(
             config.width,
             config.height,
             focal,
@@ -99,17 +70,27 @@ class Camera(Component[CameraConfig]):
             (config.width - 1) / 2,
             (config.height - 1) / 2,
             min(config.near, config.clip_near),
-            max(2 * config.clip_far, _FARTHEST_DRAWN),  # MuJoCo draws the sky at 0.7 of this.
+            max(FAR_PLANE_MARGIN * config.clip_far, _FARTHEST_DRAWN),
             fisheye,
         )
-        self._noise = scope.noise()
+        if camera is not None:
+            lens = calibrated(lens, model, camera)
+        if config.distortion:
+            lens = replace(lens, distortion=config.distortion if any(config.distortion) else ())
+        return replace(
+            lens,
+            fx=config.fx or config.fy or (focal if config.fovy else lens.fx),
+            fy=config.fy or config.fx or (focal if config.fovy else lens.fy),
+            cx=lens.cx if config.cx is None else config.cx,
+            cy=lens.cy if config.cy is None else config.cy,
+        )
 
-    def _locate(self, scope: Scope) -> tuple[Frame, float]:
-        """The optical frame, and the vertical view in degrees that comes with it."""
+    def _locate(self, scope: Scope) -> tuple[Frame, int | None]:
+        """The optical frame, and the id of the MJCF camera if it comes from one."""
         config, model = self.config, scope.model
         if config.body or config.site or not config.camera:
             mounted = config.locate(scope)
-            return Frame(mounted.body, mounted.offset @ OPTICAL_IN_BODY), self.default_fovy
+            return Frame(mounted.body, mounted.offset @ OPTICAL_IN_BODY), None
         try:
             camera = scope.id("camera", config.camera)
         except NotFoundError as error:
@@ -121,7 +102,7 @@ class Camera(Component[CameraConfig]):
             Pose(vec3(model.cam_pos[camera]), quat(model.cam_quat[camera])) @ _OPTICAL_IN_MUJOCO
         )
         offset = optical @ BODY_IN_OPTICAL @ config.offset @ OPTICAL_IN_BODY
-        return Frame(int(model.cam_bodyid[camera]), offset), float(model.cam_fovy[camera])
+        return Frame(int(model.cam_bodyid[camera]), offset), camera
 
     def endpoints(self) -> Iterator[Endpoint]:
         config, color, output = self.config, self.color_folder, self._output
@@ -186,7 +167,6 @@ class Camera(Component[CameraConfig]):
 
     def _info(self, snapshot: Snapshot, _: Picture) -> CameraInfo:
         lens, frame = self._lens, self._mount.frame_id
-        model = "equidistant" if lens.fisheye else "plumb_bob"
         return CameraInfo(
             snapshot.stamp,
             frame,
@@ -196,20 +176,31 @@ class Camera(Component[CameraConfig]):
             lens.fy,
             lens.cx,
             lens.cy,
-            model,
+            lens.distortion_model,
+            lens.distortion,
+            self.config.baseline,
+        )
+
+    def _colors(self, snapshot: Snapshot, picture: Picture) -> ColorFrame:
+        config, random = self.config, self._color_noise.at(snapshot.step)
+        return ColorFrame(
+            picture.color, config.encoding, config.color_bias, config.color_stddev, random
         )
 
     def _image(self, snapshot: Snapshot, picture: Picture) -> Image:
-        return Image(snapshot.stamp, self._mount.frame_id, "rgb8", picture.color)
+        pixels = self._colors(snapshot, picture).pixels()
+        return Image(snapshot.stamp, self._mount.frame_id, self.config.encoding, pixels)
 
     def _jpeg(self, snapshot: Snapshot, picture: Picture) -> CompressedImage:
-        encoded = image_codecs.jpeg(picture.color, self.config.jpeg_quality)
+        config, pixels = self.config, self._colors(snapshot, picture).compressible()
+        encoded = image_codecs.jpeg(pixels, config.encoding, config.jpeg_quality)
         return CompressedImage(snapshot.stamp, self._mount.frame_id, *encoded)
 
     def _metres(self, snapshot: Snapshot, picture: Picture) -> NDArray[np.float32]:
-        config, depth = self.config, picture.depth.copy()
+        config = self.config
+        depth = picture.depth + np.float32(config.depth_bias)
         if config.depth_stddev:
-            random = self._noise.at(snapshot.step)
+            random = self._depth_noise.at(snapshot.step)
             depth += config.depth_stddev * random.standard_normal(depth.shape, np.float32)
         depth[depth > config.clip_far] = np.inf
         depth[depth < config.clip_near] = -np.inf
@@ -229,11 +220,12 @@ class Camera(Component[CameraConfig]):
         depth = self._metres(snapshot, picture)
         depth[np.isinf(depth)] = np.nan
         points = self._lens.rays() * depth[..., None]
-        return PointCloud(snapshot.stamp, self._mount.frame_id, points, picture.color)
+        colors = self._colors(snapshot, picture).rgb()
+        return PointCloud(snapshot.stamp, self._mount.frame_id, points, colors)
 
     def _labels(self, snapshot: Snapshot, picture: Picture) -> Image:
         model = snapshot.model
-        roots, root_of_geom = np.unique(model.body_rootid[model.geom_bodyid], return_inverse=True)
+        roots, root_of_geom = np.unique(model.body_rootid[solid_bodies(model)], return_inverse=True)
         tags = [snapshot.tags.get(model.body(root).name.partition("/")[0], 1) for root in roots]
         labels = np.append(np.array(tags, np.int64)[root_of_geom], 0).astype(np.uint16)
         return Image(snapshot.stamp, self._mount.frame_id, "mono16", labels[picture.geoms])

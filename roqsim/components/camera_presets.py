@@ -1,6 +1,7 @@
 """Cameras that come with a real product's resolution, range and topic names."""
 
-from roqsim.components.camera import Camera, CameraConfig, pixels
+from roqsim.components.camera import Camera
+from roqsim.components.camera_config import CameraConfig, pixels
 from roqsim.core.config import Positive, Rate, Topic, key
 
 

@@ -19,8 +19,10 @@ def millimetres(metres: NDArray[np.float32]) -> NDArray[np.uint16]:
     return np.where(valid, rounded, 0).astype(np.uint16)
 
 
-def jpeg(color: NDArray[np.uint8], quality: int) -> tuple[str, bytes]:
-    return "rgb8; jpeg compressed bgr8", _encode(color, "JPEG", quality=quality)
+def jpeg(pixels: NDArray[np.uint8], encoding: str, quality: int) -> tuple[str, bytes]:
+    """`pixels` are RGB or have one channel. The decoder converts them back to `encoding`."""
+    stored = "bgr8" if pixels.ndim == 3 else "mono8"
+    return f"{encoding}; jpeg compressed {stored}", _encode(pixels, "JPEG", quality=quality)
 
 
 def depth_png(metres: NDArray[np.float32], encoding: str, farthest: float) -> tuple[str, bytes]:

@@ -11,6 +11,7 @@ from roqsim.core.component import AnyComponent, ProducerConfig
 from roqsim.core.config import as_ros_name
 from roqsim.core.endpoints import Port
 from roqsim.core.plan import ComponentPlan, EntityPlan
+from roqsim.core.visibility import drop_overruled_materials
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
 from roqsim.refusals import ModelError
 
@@ -94,6 +95,7 @@ class Assembly:
                     problems.append(plan.problem("build", address, error))
                 else:
                     self.parts.append(Part(address, plan, component, entity))
+            drop_overruled_materials(self.spec)
             self.close = held.pop_all().close
 
     def measure(self, origin: Origin, problems: list[Problem]) -> bool:

@@ -130,12 +130,11 @@ def _compressed(header: Any, image: messages.CompressedImage) -> Any:
 
 
 def _camera_info(header: Any, info: messages.CameraInfo) -> Any:
-    projection = np.array([[info.fx, 0, info.cx, 0], [0, info.fy, info.cy, 0], [0, 0, 1, 0]])
-    distortion = np.zeros(5 if info.distortion_model == "plumb_bob" else 4)
+    d, k, p = (np.array(values, np.float64) for values in (info.d, info.k, info.p))
     return _new(
         "sensor_msgs/CameraInfo",
-        *(header, info.height, info.width, info.distortion_model, distortion),
-        *(projection[:, :3].ravel(), np.eye(3).ravel(), projection.ravel(), 0, 0),
+        *(header, info.height, info.width, info.distortion_model),
+        *(d, k, np.eye(3).ravel(), p, 0, 0),
         _new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
     )
 

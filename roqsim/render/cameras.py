@@ -11,6 +11,7 @@ import numpy as np
 from roqsim.core.endpoints import ImageOutput
 from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.imaging import View
+from roqsim.core.mjcf_cameras import calibrated
 from roqsim.core.names import unique
 from roqsim.core.state import Frame
 from roqsim.errors import InputError
@@ -112,7 +113,8 @@ class WorldCamera:
         if projection == _PROJECTION.mjPROJ_ORTHOGRAPHIC:
             return FlatView.ahead_of(frame, size, fovy, state.model.stat.extent)
         lens = Orbit(pose.position, 2.0, 0, 0).view(size, fovy).lens
-        return View(frame, replace(lens, fisheye=bool(projection == _PROJECTION.mjPROJ_FISHEYE)))
+        lens = replace(lens, fisheye=bool(projection == _PROJECTION.mjPROJ_FISHEYE))
+        return View(frame, calibrated(lens, state.model, found), sensor=False)
 
     def _find(self, moment: Moment) -> View | int:
         name, scene = self._name, moment.scene

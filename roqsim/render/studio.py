@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import math
 from dataclasses import replace
 from typing import Literal
 
@@ -13,7 +12,7 @@ from PIL import Image
 from roqsim.core.imaging import HIDDEN_GROUP, Channel, Picture, View
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
-from roqsim.render import fisheye, framing, gl
+from roqsim.render import framing, gl, resampling
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster
 from roqsim.render.views import FlatView
@@ -90,8 +89,8 @@ class Studio:
             2 if self.quality == "best" and lens.width * lens.height <= _MOST_OVERSAMPLED else 1
         )
         view = replace(view, lens=lens.resized(factor * lens.width, factor * lens.height))
-        if lens.fisheye:
-            picture = fisheye.render(
+        if not backend.draws(lens):
+            picture = resampling.render(
                 lambda face: backend.render(state, face, Channel.COLOR), view, Channel.COLOR
             )
         elif isinstance(view, FlatView):
@@ -114,7 +113,6 @@ def _with_sharp_shadows(rasterizer: Rasterizer, state: State, view: View) -> Pic
     picture = rasterizer.render(state, view, Channel.COLOR | Channel.DEPTH, first)
     reach = 3 * float(np.median(picture.depth[::8, ::8]))
     if reach < min(everything, usual):
-        slant = math.hypot(1, lens.cx / lens.fx, lens.cy / lens.fy)  # Range over depth, at most.
-        near = picture.depth < reach / slant
+        near = picture.depth < reach / lens.slant
         picture.color[near] = rasterizer.render(state, view, Channel.COLOR, reach).color[near]
     return picture

@@ -83,7 +83,7 @@ class Orbit(NamedTuple):
         centre = (size.width - 1) / 2, (size.height - 1) / 2
         near, far = max(self.distance / 100, 1e-5), max(20 * self.distance, 300.0)
         lens = Lens(*size, focal, focal, *centre, near, far)
-        return View(Frame(0, Pose(self.eye, quat(turn))), lens)
+        return View(Frame(0, Pose(self.eye, quat(turn))), lens, sensor=False)
 
 
 @dataclass(frozen=True)
@@ -94,14 +94,15 @@ class FlatView(View):
     def ahead_of(cls, frame: Frame, size: Size, height: float, depth: float) -> "FlatView":
         """`height` is metres from top to bottom, and `depth` those ahead that must show."""
         scale, centre = size.height / height, ((size.width - 1) / 2, (size.height - 1) / 2)
-        return cls(frame, Lens(*size, scale, scale, *centre, 0.01, max(20 * depth, 300.0)))
+        lens = Lens(*size, scale, scale, *centre, 0.01, max(20 * depth, 300.0))
+        return cls(frame, lens, sensor=False)
 
     def through_long_lens(self) -> View:
         """Nearly the same picture in perspective, from far behind the frame."""
         lens, frame = self.lens, self.frame
         back = _LONG_LENS * lens.height / lens.fy
         lens = replace(lens, fx=lens.fx * back, fy=lens.fy * back, far=lens.far + back)
-        return View(Frame(frame.body, frame.offset @ Pose((0.0, 0.0, -back))), lens)
+        return View(Frame(frame.body, frame.offset @ Pose((0.0, 0.0, -back))), lens, sensor=False)
 
 
 def axes(azimuth: float, elevation: float) -> NDArray[np.float64]:

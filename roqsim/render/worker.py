@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from roqsim.core.imaging import Exposure, Picture
 from roqsim.core.state import State
-from roqsim.render import fisheye, gl
+from roqsim.render import gl, resampling
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster
 
@@ -83,8 +83,8 @@ class RenderWorker:
         backend = self._backend = self._backend or _open_backend()
         state = self._state = exposure.snapshot.restore(self._state)
         view, channels = exposure.view, exposure.channels
-        if view.lens.fisheye:
-            return fisheye.render(
+        if not backend.draws(view.lens):
+            return resampling.render(
                 lambda face: backend.render(state, face, channels), view, channels
             )
         return backend.render(state, view, channels)

@@ -12,7 +12,7 @@ from roqsim.core.commands import Body
 from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.state import Frame
-from roqsim.render.raycaster import geom_colors, takes_material_color
+from roqsim.render.raycaster import flat_colors
 from roqsim.stream import quaternions
 from roqsim.stream.appearance import as_text
 from roqsim.stream.frame import Grid, Kind, Mask, Mesh, Part, Shape
@@ -61,10 +61,7 @@ class Describer:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
-        alpha = model.geom_rgba[:, 3].copy()
-        inherits = takes_material_color(model)
-        alpha[inherits] = model.mat_rgba[model.geom_matid[inherits], 3]
-        self._colors = np.column_stack((geom_colors(model)[:-1], alpha))
+        self._colors = flat_colors(model)[: model.ngeom]
         self._visible = VISIBLE_GROUPS[np.clip(model.geom_group, 0, mujoco.mjNGROUP - 1)]
         self._solid = model.geom_contype | model.geom_conaffinity
 

@@ -16,7 +16,7 @@ import numpy as np
 from roqsim.components.camera import OPTICAL_IN_BODY
 from roqsim.core import state as states
 from roqsim.core.geometry import MAX_COORDINATE, Pose
-from roqsim.core.imaging import Channel, Exposure, Lens, Picture, View
+from roqsim.core.imaging import FAR_PLANE_MARGIN, Channel, Exposure, Lens, Picture, View
 from roqsim.core.names import Names
 from roqsim.core.snapshot import Snapshot
 from roqsim.errors import NotFoundError
@@ -221,8 +221,7 @@ def _lens(optics: Optics, kind: SensorKind) -> Lens:
     near = min(max(near, 1e-4), 1e3)
     focal = 0.5 * width / math.tan(min(max(angle, 1e-3), math.pi - 1e-3) / 2)
     centre = (width - 1) / 2, (height - 1) / 2
-    # MuJoCo draws the sky at 0.7 of the far plane, which must be beyond the camera's range.
-    far = 2 * min(max(far, near), MAX_COORDINATE)
+    far = FAR_PLANE_MARGIN * min(max(far, near), MAX_COORDINATE)
     return Lens(width, height, focal, focal, *centre, near, far)
 
 

@@ -18,6 +18,8 @@ from roqsim.stream.profile import MAX_IMAGE_PIXELS
 
 _UNLIMITED = float(np.finfo(np.float32).max)
 _NO_NOISE, _GAUSSIAN = 0, 1
+# The wire gives a lens as one angle. It is sent if that misplaces no pixel by more than this.
+_LENS_TOLERANCE = 1.0
 
 
 class Mounted(NamedTuple):
@@ -54,7 +56,7 @@ def _sweep(config: BeamsConfig) -> Sweep:
 def _camera(camera: Camera, address: str) -> Iterator[Mounted]:
     config, view = camera.config, camera.view()
     lens = view.lens
-    if lens.fisheye or lens.width * lens.height > MAX_IMAGE_PIXELS:
+    if not lens.is_ideal(_LENS_TOLERANCE) or lens.width * lens.height > MAX_IMAGE_PIXELS:
         return  # The wire has no words for it.
     frame = Frame(view.frame.body, view.frame.offset @ BODY_IN_OPTICAL)
     manual = config.source == "manual"
@@ -65,7 +67,8 @@ def _camera(camera: Camera, address: str) -> Iterator[Mounted]:
         optics = optics._replace(
             near=config.clip_near,
             far=config.clip_far,
-            noise=_GAUSSIAN if config.depth_stddev else _NO_NOISE,
+            noise=_GAUSSIAN if config.depth_stddev or config.depth_bias else _NO_NOISE,
+            noise_mean=config.depth_bias,
             noise_stddev=config.depth_stddev,
         )
         sensors.append(Sensor(SensorKind.DEPTH, f"{camera.label}:depth", optics, manual))

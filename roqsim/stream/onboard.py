@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from roqsim import messages
-from roqsim.components.camera import OPTICAL_IN_BODY, Camera, CameraConfig
+from roqsim.components.camera import OPTICAL_IN_BODY, Camera
+from roqsim.components.camera_config import CameraConfig
 from roqsim.components.lidar import Lidar, LidarConfig
 from roqsim.components.lidar_3d import Lidar3d, Lidar3dConfig
 from roqsim.core.component import AnyComponent

@@ -141,12 +141,13 @@ def _forces(sight: Sight, shown: Switches, selected: Item | None) -> Iterator[Li
 
 
 def _frustum(sight: Sight, item: Item, sensor: Sensor) -> Iterator[Line]:
-    """A fisheye's is cut off at 160 degrees."""
+    """A fisheye's is cut off at 160 degrees. A lens's distortion is left out."""
     view = sight.camera(item, sensor)
     lens, depth = view.lens, sensor.kind == "depth"
-    half = np.array([lens.width / lens.fx, lens.height / lens.fy]) / 2
-    half = np.tan(np.minimum(half, 1.4)) if lens.fisheye else half
-    rim = np.array([(x * half[0], y * half[1], 1) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
+    left, right, top, bottom = (
+        np.tan(np.clip(lens.edges, -1.4, 1.4)) if lens.fisheye else lens.edges
+    )
+    rim = np.array([(left, top, 1), (right, top, 1), (right, bottom, 1), (left, bottom, 1)])
     pose = sight.state.pose(view.frame)
     corners = placed(pose, rim * (sensor.reach[1] if depth else min(lens.far, _LONGEST_FRUSTUM)))
     color = _ORANGE if depth else _CYAN

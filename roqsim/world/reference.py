@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from roqsim.components.camera import CameraConfig
+from roqsim.components.camera_config import CameraConfig
 from roqsim.components.drive import DriveConfig
 from roqsim.components.lidar import BeamsConfig
 from roqsim.components.mount import MountConfig
