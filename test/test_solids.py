@@ -4,7 +4,6 @@ The sensors are at the origin and look along x, at a wall that is 5 m away.
 """
 
 import json
-import math
 
 import numpy as np
 import pytest
@@ -138,6 +137,11 @@ def test_sensors_inside_another_entitys_geom_see_its_inside(scene, geom, distanc
     assert alpha < 1 or sim.read("image").pixels[MIDDLE].argmax() == 0
 
 
+def test_sensors_inside_a_height_field_see_the_top_of_its_base(scene):
+    geom = '<geom type="hfield" hfield="hill" pos="0.2 0 0" zaxis="-1 0 0"/>'
+    expect(scene(geom, HILL), 0.2)
+
+
 def test_a_camera_against_a_wall_does_not_look_through_it(scene):
     sim = scene('<geom type="box" size="0.2 1 1" pos="0.21 0 0"/>')
     assert ahead(sim) == (approx(0.41, abs=0.001), "thing")
@@ -247,12 +251,11 @@ def test_a_camera_inside_a_flex_sees_its_inside(scene):
     assert ahead(sim) == (approx(0.25, abs=0.002), "thing")
 
 
-def test_a_height_field_has_the_same_triangles_as_the_lidar_meets(room):
+@pytest.mark.parametrize("elevation", ["0 0 0 1", "0 0 1 0"])
+def test_a_height_field_has_the_same_triangles_as_the_lidar_meets(room, elevation):
     """One corner of a single cell is raised, so the two ways to split it differ by half its height."""
-    field = '<hfield name="cell" nrow="2" ncol="2" size="1 1 1 0.1" elevation="0 0 0 1"/>'
-    for turn in (0, math.pi / 2):
-        geom = '<geom type="hfield" hfield="cell" pos="3 0 0" zaxis="-1 0 0"/>'
-        sim = room(geom if turn else geom.replace('zaxis="-1 0 0"', 'xyaxes="0 1 0 0 0 -1"'), field)
-        distance = sim.read("scan").ranges[0]
-        assert distance in (approx(2.5), approx(3))
-        assert ahead(sim) == (approx(distance, abs=0.002), "scene")
+    field = f'<hfield name="cell" nrow="2" ncol="2" size="1 1 1 0.1" elevation="{elevation}"/>'
+    sim = room('<geom type="hfield" hfield="cell" pos="3 0 0" zaxis="-1 0 0"/>', field)
+    distance = sim.read("scan").ranges[0]
+    assert distance in (approx(2.5), approx(3))
+    assert ahead(sim) == (approx(distance, abs=0.002), "scene")

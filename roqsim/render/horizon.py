@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.imaging import Lens, Picture
+from roqsim.core.imaging import FAR_PLANE_MARGIN, Lens, Picture
 from roqsim.core.state import State
 from roqsim.render.surroundings import Surroundings
 
@@ -16,9 +16,14 @@ PLANE_REACH = 150.0
 _SKY_RANGE = 0.68
 
 
-@functools.lru_cache(maxsize=32)
-def sky_depth(lens: Lens) -> NDArray[np.float32]:
-    """For each pixel, the least depth that the sky can have."""
+@functools.lru_cache(maxsize=8)
+def sky_depth(lens: Lens) -> NDArray[np.float32] | float:
+    """For each pixel, the least depth that the sky can have.
+
+    One number serves for all pixels if even the corners' is beyond the camera's range.
+    """
+    if (in_corners := _SKY_RANGE * lens.far / lens.slant) >= lens.far / FAR_PLANE_MARGIN:
+        return in_corners
     x, y = _slopes(lens)
     return (_SKY_RANGE * lens.far / np.sqrt(1 + x**2 + y[:, None] ** 2)).astype(np.float32)
 

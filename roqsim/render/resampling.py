@@ -113,7 +113,7 @@ def _face(
     fx, fy = (min(sharpness * focal, _LARGEST_FACE / span) for focal in (lens.fx, lens.fy))
     places = slopes * [[fx], [fy]]
     # Faces share the lens's own pixel grid, so that a weak distortion moves few pixels.
-    centre = np.array([lens.cx, lens.cy]) * sharpness % 1
+    centre = np.array([lens.cx, lens.cy], np.float64) * sharpness % 1
     centre += 1 - np.rint(places.min(axis=1) + centre)
     places += centre[:, None]
     nearest = np.maximum(np.rint(places), 1).astype(np.intp)

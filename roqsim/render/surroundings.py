@@ -68,8 +68,11 @@ class Surroundings:
         seen = (margins >= -model.geom_rbound[geoms]) | (model.geom_type[geoms] == _PLANE)
         return np.concatenate((geoms[seen], solids[solids >= model.ngeom]))
 
+    def seen_from_behind(self, planes: list[int]) -> list[int]:
+        """Rays pass through a plane from that side."""
+        return [plane for plane in planes if self.height_over(plane) < 0]
+
     def height_over(self, plane: int) -> float:
-        """It is negative behind the plane, from where rays pass through it."""
         data = self._data
         return float((self.origin - data.geom_xpos[plane]) @ data.geom_xmat[plane, 2::3])
 

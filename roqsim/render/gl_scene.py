@@ -1,0 +1,170 @@
+"""MuJoCo's OpenGL scene and offscreen buffer for one model, and the single passes that draw it."""
+
+import copy
+from collections.abc import Collection
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.geometry import Pose, rotate
+from roqsim.core.imaging import HIDDEN_GROUP, VISIBLE_GROUPS, Channel, Picture, View
+from roqsim.core.state import State
+from roqsim.render import horizon
+from roqsim.render.views import FlatView
+
+_FLAG = mujoco.mjtRndFlag
+_CATEGORIES = int(mujoco.mjtCatBit.mjCAT_STATIC) | int(mujoco.mjtCatBit.mjCAT_DYNAMIC)
+_GEOM, _FLEX = int(mujoco.mjtObj.mjOBJ_GEOM), int(mujoco.mjtObj.mjOBJ_FLEX)
+
+
+class GlScene:
+    """Use it on the context's thread: `look`, then `fill`, then draw. `size` is the largest picture."""
+
+    def __init__(
+        self, source: mujoco.MjModel, size: tuple[int, int], *, as_modelled: bool, software: bool
+    ) -> None:
+        self.source, self.size = source, size
+        self._model = model = copy.copy(source)
+        model.vis.global_.offwidth, model.vis.global_.offheight = size
+        quality = model.vis.quality
+        if not as_modelled:
+            model.vis.map.zfar = max(model.vis.map.zfar, horizon.PLANE_REACH / model.stat.extent)
+            quality.offsamples = 0  # Multisampling would take depth off the pixel's centre.
+            if software:
+                quality.shadowsize = 0
+                quality.numslices, quality.numstacks, quality.numquads = 16, 6, 1
+        self.buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.buffers)
+        self.buffers.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        self.scene = mujoco.MjvScene(model, model.ngeom + model.nwrap + 1000)
+        flags = self.scene.flags
+        self.has_shadows = bool(quality.shadowsize > 0)
+        flags[_FLAG.mjRND_SHADOW] = flags[_FLAG.mjRND_REFLECTION] = self.has_shadows
+        flags[_FLAG.mjRND_HAZE] = False  # Haze is geometry, and would show up in the depth.
+        self._has_sky = bool((model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).any())
+        self._options = mujoco.MjvOption()
+        self._options.geomgroup[:] = VISIBLE_GROUPS
+        self._options.sitegroup[:] = 0
+        self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+        self._options.flags[mujoco.mjtVisFlag.mjVIS_FLEXVERT] = True  # It closes a rope's bends.
+        self._camera = mujoco.MjvCamera()
+        self._camera.type = mujoco.mjtCamera.mjCAMERA_USER
+        self._partial = False
+        # Pixels are read back into these, which saves mapping fresh memory for every picture.
+        self._colors = np.empty((size[0] * size[1], 3), np.uint8)
+        self._depths = np.empty(size[0] * size[1], np.float32)
+
+    def close(self) -> None:
+        self.buffers.free()
+
+    def look(self, state: State, view: View) -> None:
+        self._data, lens = state.data, view.lens
+        self._lens = lens
+        state.update_velocities()
+        for update in (mujoco.mj_camlight, mujoco.mj_flex, mujoco.mj_tendon):
+            update(self._model, state.data)
+        mount = state.pose(view.frame)
+        self._headlight = rotate(mount.orientation, (0.0, 0.0, 1.0))
+        pose = mount @ Pose(orientation=view.turn)
+        forward = rotate(pose.orientation, (0.0, 0.0, 1.0))
+        up = rotate(pose.orientation, (0.0, -1.0, 0.0))
+        flat = isinstance(view, FlatView)
+        left, right, top, bottom = (edge * (1.0 if flat else lens.near) for edge in lens.edges)
+        for eye in self.scene.camera:
+            eye.orthographic = flat
+            eye.pos, eye.forward, eye.up = pose.position, forward, up
+            eye.frustum_near, eye.frustum_far = lens.near, lens.far
+            eye.frustum_top, eye.frustum_bottom = -top, -bottom
+            eye.frustum_width, eye.frustum_center = (right - left) / 2, (right + left) / 2
+
+    def fill(self, only: NDArray[np.intp] | None = None) -> None:
+        """Put every visible solid into the scene, or `only` those with these solid ids."""
+        model, scene = self._model, self.scene
+        if only is not None or self._partial:
+            groups = np.concatenate((self.source.geom_group, self.source.flex_group))
+            if only is not None:
+                groups[:] = HIDDEN_GROUP
+                groups[only] = 0
+            model.geom_group[:] = groups[: model.ngeom]
+            model.flex_group[:] = groups[model.ngeom :]
+        self._partial = only is not None
+        mujoco.mjv_updateScene(
+            model, self._data, self._options, None, self._camera, _CATEGORIES, scene
+        )
+        if model.vis.headlight.active:
+            scene.lights[0].dir = self._headlight
+
+    def add_bases(self) -> None:
+        """Add the box under each height field of the scene. Rays from within meet its top."""
+        scene = self.scene
+        for field in scene.geoms[: scene.ngeom]:
+            if field.type == mujoco.mjtGeom.mjGEOM_HFIELD and scene.ngeom < scene.maxgeom:
+                x, y, _, thickness = self._model.hfield_size[field.dataid]
+                axes, base = field.mat.astype(np.float64), scene.geoms[scene.ngeom]
+                size, centre = (
+                    np.array((x, y, thickness / 2)),
+                    field.pos - axes[:, 2] * thickness / 2,
+                )
+                box = mujoco.mjtGeom.mjGEOM_BOX
+                mujoco.mjv_initGeom(base, box, size, centre, axes.ravel(), field.rgba)
+                base.objtype, base.objid = _GEOM, field.objid
+                scene.ngeom += 1
+
+    def aim_shadows(self, reach: float | None) -> None:
+        """`reach` spends the whole shadow map within so many metres of the camera."""
+        model, scene = self._model, self.scene
+        self.buffers.shadowClip = reach or model.stat.extent * model.vis.map.shadowclip
+        for light in scene.lights[: scene.nlight] if reach else ():
+            if light.castshadow and light.type == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL:
+                offset = scene.camera[0].pos - light.pos
+                light.pos += offset - light.dir * (offset @ light.dir)
+
+    def draw(self, channels: Channel) -> Picture:
+        """MuJoCo's ordinary pass, which gives the colour, and the depth of what is opaque."""
+        picture, lens = Picture.empty(), self._lens
+        shape, count = (lens.height, lens.width), lens.height * lens.width
+        color = self._colors[:count].reshape(*shape, 3) if Channel.COLOR in channels else None
+        depth = self._depths[:count].reshape(shape) if Channel.DEPTH in channels else None
+        if color is None and depth is None:
+            return picture
+        viewport = mujoco.MjrRect(0, 0, lens.width, lens.height)
+        mujoco.mjr_render(viewport, self.scene, self.buffers)
+        mujoco.mjr_readPixels(color, depth, viewport, self.buffers)
+        if color is not None:
+            picture.color = color[::-1].copy()  # OpenGL's first row is the bottom one.
+        if depth is not None:
+            picture.depth = self._metres(depth[::-1])
+        return picture
+
+    def _metres(self, buffer: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The buffer holds reversed depth: linear in 1/z, 1 at `near` and 0 at `far`."""
+        lens = self._lens
+        metres = buffer * np.float32(1 / lens.near - 1 / lens.far)
+        metres += np.float32(1 / lens.far)
+        np.reciprocal(metres, out=metres)
+        metres[metres > horizon.sky_depth(lens) if self._has_sky else buffer == 0] = np.inf
+        return metres
+
+    def draw_solids(self, channels: Channel, passed: Collection[int] = ()) -> Picture:
+        """The depth and geoms of the scene's solids, all drawn opaque, less those that are `passed`.
+
+        Each is drawn in a colour that spells its number, and the numbers are looked up.
+        """
+        scene, flags = self.scene, [int(_FLAG.mjRND_SEGMENT), int(_FLAG.mjRND_IDCOLOR)]
+        first_ids = {_GEOM: 0, _FLEX: self._model.ngeom}
+        solids = np.full(scene.ngeom + 1, -1, np.int32)
+        for number, drawn in enumerate(scene.geoms[: scene.ngeom]):
+            first = first_ids.get(drawn.objtype)
+            if first is None or first + drawn.objid in passed:
+                drawn.segid = -1
+            else:
+                drawn.segid, solids[number + 1] = number, first + drawn.objid
+        numbers = Channel.COLOR if Channel.GEOMS in channels else Channel.NONE
+        scene.flags[flags] = True
+        picture = self.draw(numbers | (channels & Channel.DEPTH))
+        scene.flags[flags] = False
+        if numbers:
+            codes = picture.color @ np.array([1, 2**8, 2**16], np.int32)
+            picture.color, picture.geoms = Picture.empty().color, solids.take(codes, mode="clip")
+        return picture
