@@ -75,6 +75,31 @@ def test_a_bag_has_pictures_and_latches_static_frames(export):
     assert static.ext.offered_qos_profiles[0].durability.name == "TRANSIENT_LOCAL"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "pixel_size"), [("rgb16", 6), ("bgra8", 4), ("bayer_rggb8", 1)]
+)
+def test_a_bag_has_a_cameras_calibration_encoding_and_noise(
+    export, load, tmp_path, encoding, pixel_size
+):
+    lens = {"fx": 50, "fy": 55, "cx": 14, "cy": 9, "distortion": [-0.1, 0.02, 0.003, 0.004, 0.005]}
+    keys = {"width": 32, "height": 24, "pos": [0, 0, 1], "baseline": 0.1, "color_stddev": 0.05}
+    camera = {"camera": lens | keys | {"encoding": encoding}}
+    with load(world(camera), record=tmp_path / "run.npz") as sim:
+        live = sim.read("image").pixels
+        sim.run(0.04)
+    topics = decoded(export("bag", "--sensor", "camera", "compressed", state=tmp_path / "run.npz"))
+    info, image, compressed = (
+        topics[f"/camera/{name}"][0][1]
+        for name in ("camera_info", "image_raw", "image_raw/compressed")
+    )
+    assert list(info.d) == lens["distortion"]
+    assert list(info.k) == [50, 0, 14, 0, 55, 9, 0, 0, 1]
+    assert list(info.p) == [50, 0, 14, -5, 0, 55, 9, 0, 0, 0, 1, 0]
+    assert (image.encoding, image.step) == (encoding, 32 * pixel_size)
+    assert bytes(image.data) == live.tobytes()
+    assert compressed.format.startswith(encoding)
+
+
 def test_a_bag_has_a_lidars_rings_and_intensities(export, load, tmp_path):
     lidar = {"site": None, "pos": [0, 0, 1], "rays": 8, "channels": 3}
     with load(world({"lidar_3d": lidar}), record=tmp_path / "run.npz") as sim:

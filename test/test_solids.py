@@ -10,6 +10,8 @@ import pytest
 import trimesh
 from pytest import approx
 
+from roqsim.recording import open_recording
+
 from support.worlds import prop, world
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -100,6 +102,24 @@ def test_a_geom_with_a_material_is_hidden_by_an_edit_of_its_alpha(scene):
     sim = scene(f'<geom {PANEL} material="m"/>', '<material name="m"/>')
     sim.edit_geom("panel", color=(1, 0, 0, 0))
     expect(sim, 5)
+    sim.edit_geom("panel", color=(0.5, 0.5, 0.5))
+    expect(sim, 2)
+
+
+def test_a_recording_keeps_a_geom_invisible_whose_material_comes_from_a_default(load, write):
+    room = write(
+        "room.xml",
+        '<mujoco><default><geom material="m"/></default><asset>'
+        '<texture name="t" type="2d" builtin="flat" width="2" height="2"/>'
+        '<material name="m" texture="t"/></asset>'
+        f'<worldbody>{WALL}<geom {PANEL} rgba="1 0 0 0"/></worldbody></mujoco>',
+    )
+    with load(
+        world({"lidar": {"site": None}}, world=str(room)), record=room.with_name("a.npz")
+    ) as sim:
+        sim.run(0.1)
+    with open_recording(room.with_name("a.npz")) as recording:
+        assert recording.at(0).read("scan").ranges[0] == approx(5)
 
 
 def test_a_translucent_geom_hides_only_what_is_behind_it(scene):

@@ -11,7 +11,7 @@ from roqsim.core.component import AnyComponent, ProducerConfig
 from roqsim.core.config import as_ros_name
 from roqsim.core.endpoints import Port
 from roqsim.core.plan import ComponentPlan, EntityPlan
-from roqsim.core.visibility import drop_overruled_materials
+from roqsim.core.visibility import match_materials
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
 from roqsim.refusals import ModelError
 
@@ -95,7 +95,6 @@ class Assembly:
                     problems.append(plan.problem("build", address, error))
                 else:
                     self.parts.append(Part(address, plan, component, entity))
-            drop_overruled_materials(self.spec)
             self.close = held.pop_all().close
 
     def measure(self, origin: Origin, problems: list[Problem]) -> bool:
@@ -106,6 +105,7 @@ class Assembly:
             name = self.entity.name if self.entity else "the scene"
             problems.append(Problem("build", origin, f"{name}: {compiler_message(error)}"))
             return False
+        match_materials(self.spec, model)
         self.sizes = {size: getattr(model, size) for size in (*STATE_ARRAYS.values(), "ngeom")}
         if self.entity:
             self.sizes["nbody"] -= 1  # The world body is the scene's.

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from roqsim.core.commands import EditGeom
-from roqsim.core.visibility import drop_overruled_materials
+from roqsim.core.visibility import match_material
 from roqsim.errors import InputError
 
 _TYPE = mujoco.mjtGeom
@@ -28,7 +28,7 @@ def edited(spec: mujoco.MjSpec, name: str, edit: EditGeom) -> mujoco.MjSpec:
         if color.shape not in ((3,), (4,)) or color.min() < 0 or color.max() > 1:
             raise InputError("a colour is 3 or 4 numbers from 0 to 1")
         geom.rgba = (*color, 1.0)[:4]
-        drop_overruled_materials(spec)
+        match_material(spec, geom)
     if edit.size is not None:
         _resize(geom, _numbers(edit.size, "a size"))
     if edit.mesh is not None:

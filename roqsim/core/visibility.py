@@ -14,6 +14,9 @@ from roqsim.core.imaging import VISIBLE_GROUPS
 
 DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
 
+_COPY = ":other_alpha"
+_LOOKS = ("texrepeat", "texuniform", "emission", "specular", "shininess", "reflectance")
+
 
 def solid_colors(model: mujoco.MjModel, materials: Any = None) -> NDArray[np.float32]:
     """RGBA by solid id. A solid's own colour wins over its material's, unless it is the default.
@@ -54,14 +57,30 @@ def solid_bodies(model: mujoco.MjModel) -> NDArray[np.int32]:
     return np.concatenate((model.geom_bodyid, carriers))
 
 
-def drop_overruled_materials(spec: mujoco.MjSpec) -> None:
-    """Take the material off each geom whose own colour disagrees with it on being invisible.
+def match_materials(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """Apply `match_material` to every geom of `spec`, which `model` was compiled from."""
+    coated = np.flatnonzero(model.geom_matid >= 0)
+    hidden_from_rays = model.mat_rgba[model.geom_matid[coated], 3] == 0
+    # Listing a spec's geoms takes seconds in a large map, so the model is asked first.
+    if (hidden_from_rays != (solid_colors(model)[coated, 3] == 0)).any():
+        for geom in spec.geoms:
+            match_material(spec, geom)
 
-    MuJoCo draws a geom with its own alpha, but casts rays by the alpha of its material.
+
+def match_material(spec: mujoco.MjSpec, geom: Any) -> None:
+    """Make a geom's material invisible exactly if the geom's own colour is.
+
+    MuJoCo draws a geom with its own alpha, but casts rays by the alpha of its material. Where the
+    two disagree, the geom gets a copy of the material with the other alpha.
     """
-    alphas = {material.name: material.rgba[3] for material in spec.materials}
-    for geom in spec.geoms if alphas else ():
-        alpha = alphas.get(geom.material) if geom.material else None
-        disagree = alpha is not None and (alpha == 0) != (geom.rgba[3] == 0)
-        if disagree and (geom.rgba != DEFAULT_RGBA).any():
-            geom.material = ""
+    material = spec.material(geom.material.removesuffix(_COPY)) if geom.material else None
+    if material is None:
+        return
+    geom.material = material.name
+    if (geom.rgba == DEFAULT_RGBA).all() or (geom.rgba[3] == 0) == (material.rgba[3] == 0):
+        return
+    geom.material += _COPY
+    if spec.material(geom.material) is None:
+        rgba = (*material.rgba[:3], float(geom.rgba[3] != 0))
+        looks = {name: getattr(material, name) for name in _LOOKS}
+        spec.add_material(name=geom.material, rgba=rgba, textures=list(material.textures), **looks)

@@ -176,6 +176,19 @@ def test_camera_messages_agree_with_each_other_and_with_the_world(studio):
     assert bytes(latest["image_raw/compressed"].data[:2]) == b"\xff\xd8"
 
 
+def test_a_camera_publishes_its_calibration_and_encoding(bridge):
+    lens = {"fx": 50, "fy": 55, "cx": 14, "cy": 9, "distortion": [-0.1, 0.02, 0.003, 0.004, 0.005]}
+    keys = {"width": 32, "height": 24, "pos": [0, 0, 1], "baseline": 0.1, "encoding": "rgb16"}
+    sim = bridge(world({"camera": lens | keys}), "--paused")
+    infos = sim.listen("/camera/camera_info", CameraInfo)
+    images = sim.listen("/camera/image_raw", Image)
+    sim.step_until(lambda: infos and images)
+    assert list(infos[0].d) == lens["distortion"]
+    assert list(infos[0].k) == [50, 0, 14, 0, 55, 9, 0, 0, 1]
+    assert list(infos[0].p) == [50, 0, 14, -5, 0, 55, 9, 0, 0, 0, 1, 0]
+    assert (images[0].encoding, images[0].step, len(images[0].data)) == ("rgb16", 192, 192 * 24)
+
+
 def test_a_3d_lidar_is_an_organised_cloud(bridge):
     keys = {"site": None, "pos": [0, 0, 1], "rays": 8, "channels": 3}
     sim = bridge(world({"lidar_3d": keys}), "--paused")

@@ -114,6 +114,36 @@ def test_a_mirrored_camera_sees_the_wall_where_it_is(serve, connect, mirror, wri
     assert onboard.read("camera/camera_info").fy == approx(24 / math.tan(math.pi / 8))
 
 
+@pytest.mark.parametrize(
+    ("keys", "sent"),
+    [
+        ({"cx": 32, "cy": 24, "encoding": "mono16"}, True),
+        ({"cx": 20}, False),
+        ({"fy": 40}, False),
+        ({"distortion": [0.1, 0, 0, 0, 0]}, False),
+    ],
+)
+def test_a_camera_is_sent_only_if_one_angle_describes_its_lens(serve, connect, mirror, keys, sent):
+    client, _ = connect(serve(world(robot(camera=EYE | {"fx": 32, "depth_bias": 0.1} | keys))))
+    look(client, mirror)
+    optics = {sensor.name: sensor.spec for sensor in mirror.find("robot").sensors}
+    assert ("camera:color" in optics) == sent
+    if sent:
+        assert optics["camera:color"].view == approx(math.pi / 2)
+        assert optics["camera:depth"].noise_mean == 0.1
+
+
+def test_a_manual_camera_publishes_the_clients_picture_in_its_encoding(
+    serve, connect, mirror, write
+):
+    eye = EYE | {"source": "manual", "encoding": "bgra8"}
+    served = serve(world(robot(camera=eye), world=str(write("wall.xml", WALL))))
+    client, _ = connect(served, photographer=mirror.photograph)
+    stepped(client, 50)
+    blue, green, red, alpha = served.sim.read("robot.camera/image").pixels[10, 32]
+    assert alpha == 255 > red > 80 > max(green, blue)
+
+
 def test_the_sky_has_no_depth(serve, connect, mirror):
     client, _ = connect(serve(world(robot(camera=EYE), world="empty_floor")))
     look(client, mirror)
