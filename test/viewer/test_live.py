@@ -290,6 +290,23 @@ def test_the_sensor_tab_shows_what_the_camera_sees(live):
 
 
 @pytest.mark.gl
+def test_the_preview_and_the_frustum_follow_an_off_centre_lens(live, yard):
+    """With the principal point at the right edge, the camera sees only what is to its left."""
+    lens = "{width: 640, height: 480, fx: 640, cx: 639.5, encoding: mono8}"
+    nested = f"name: robot\n    components: [{{oakd_camera: {lens}}}]"
+    yard.write_text(yard.read_text().replace("name: robot", nested))
+    _, viewer = live(paused=True)
+    viewer.press("robot", "tab Sensors", "Frustum")
+    viewer.until(lambda: len(viewer.uploads) == 2)
+    (color,) = (pixels for pixels in viewer.uploads if pixels[110, 310, 0] != pixels[110, 310, 1])
+    red = color[110, :, 0].astype(int) > 60 + color[110, :, 1].astype(int)
+    # The crate's face is 1.31 m away and reaches 0.25 m to the left. The preview is half as large.
+    assert np.flatnonzero(red)[[0, -1]] == approx([320 - 320 * 0.25 / 1.31, 319], abs=1.5)
+    rim, *_ = markers.markers(viewer.app, viewer.app.sight)
+    assert sorted(np.array(rim.points)[:4, 1]) == approx([0, 0, 10, 10], abs=0.05)
+
+
+@pytest.mark.gl
 @pytest.mark.parametrize("side", ["", "Top"])
 def test_a_screenshot_is_the_picture_on_the_screen(live, tmp_path, side):
     _, viewer = live(paused=True)
