@@ -70,15 +70,18 @@ class LaserScan(Stamped):
 
 @dataclass(slots=True)
 class Imu(Stamped):
-    """In the sensor's frame, with +g on z at rest. `orientation` is None if not measured."""
+    """In the sensor's frame, with +g on z at rest. `orientation` is None if not measured.
+
+    A variance that is one number holds for all three axes.
+    """
 
     frame: str
     orientation: Quat | None
     angular_velocity: Vec3
     linear_acceleration: Vec3
     orientation_variance: Vec3
-    angular_velocity_variance: float
-    linear_acceleration_variance: float
+    angular_velocity_variance: float | Vec3
+    linear_acceleration_variance: float | Vec3
 
 
 @dataclass(slots=True)

@@ -56,14 +56,17 @@ class Localization:
 
         def read(state: State) -> Transforms:
             odometry: Odometry = source.read(state)
-            true = state.pose(self._simulation.scene.frame(odom.entity or ""))
-            level = Pose.at(*true.position[:2], yaw=true.yaw)
-            correction = level @ Pose().relative_to(odometry.pose)
+            link = self._simulation.scene.frame(f"{odom.entity}/{odometry.child_frame}")
+            correction = _level(state.pose(link)) @ Pose().relative_to(_level(odometry.pose))
             return Transforms(state.stamp, [Transform(WORLD_FRAME, odometry.frame, correction)])
 
         rate = self._settings.rates.get("tf", source.rate_hz)
         output = Output("map_to_odom", Transforms, "tf", rate, read)
         return Port(output, odom.component, odom.entity, odom.namespace, "tf")
+
+
+def _level(pose: Pose) -> Pose:
+    return Pose.at(*pose.position[:2], yaw=pose.yaw)
 
 
 def _survey(loaded: Loaded) -> Any:

@@ -48,6 +48,13 @@ def _inventory(report: dict[str, Any]) -> Iterator[str]:
         (e["name"], e["kind"], e["model"], e["motion"], "" if e["present"] else "not present")
         for e in report["entities"]
     )
+    for entity in report["entities"]:
+        if repairs := entity["repairs"]:
+            yield f"\nrepairs to {entity['name']} (a spawn turns one off with `repairs: {{NAME: false}}`)"
+            yield from columns((name, "; ".join(changes)) for name, changes in repairs.items())
+        if unread := entity["unread"]:
+            yield f"\nnot read in {entity['name']}"
+            yield from (f"  {line}" for line in unread)
     yield "\nendpoints"
     yield from columns(
         (

@@ -3,12 +3,15 @@
 import functools
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from roqsim.components import trajectory as trajectories
-from roqsim.components.joint_states import Joints
-from roqsim.components.trajectory import Knot, Track
+from roqsim.control import trajectory as trajectories
+from roqsim.control.joints import Joints
+from roqsim.control.motors import Motor
+from roqsim.control.trajectory import Knot, Track
+from roqsim.core import custom
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Positive, Rate, Topic, key
 from roqsim.core.endpoints import Endpoint, Input, Output
@@ -48,13 +51,19 @@ class ArmControllerConfig(ProducerConfig):
 
 @dataclass(frozen=True)
 class _Axis:
-    """A controlled joint. The control is `servo.scale * (command - zero)`."""
+    """A controlled joint. The control is `servo.scale * (command - zero)`.
+
+    With a `motor` its limits hold and gravity is compensated, and with `integral` other loads too.
+    """
 
     servo: Servo
     qpos: int
     low: float
     high: float
     zero: float = 0.0
+    dof: int = -1
+    motor: Motor | None = None
+    integral: bool = False
 
 
 class ArmController(Component[ArmControllerConfig]):
@@ -66,15 +75,15 @@ class ArmController(Component[ArmControllerConfig]):
     def __init__(self, config: ArmControllerConfig, label: str) -> None:
         super().__init__(config, label)
         self.control_rate_hz = config.control_rate_hz
+        self._motors: dict[str, Motor] = defaultdict(Motor)
 
     def bind(self, scope: Scope) -> None:
         config = self.config
         self._all = Joints(scope)
         names = dict(zip(self._all.ids, self._all.names, strict=True))
-        servos = (
-            servo(scope, name) for name in scope.ids("actuator") if name != config.gripper_actuator
-        )
-        actuated = {names[s.joint]: s for s in servos if s.joint in names}
+        servos = {n: servo(scope, n) for n in scope.ids("actuator") if n != config.gripper_actuator}
+        actuators = {names[s.joint]: name for name, s in servos.items() if s.joint in names}
+        actuated = {joint: servos[name] for joint, name in actuators.items()}
         # A velocity actuator on an endless joint is a wheel, and the drive's.
         usual = [
             n
@@ -86,13 +95,29 @@ class ArmController(Component[ArmControllerConfig]):
             if name not in actuated and name != config.gripper_joint:
                 raise NotFoundError("actuated joint", name, actuated)
         self._axes = {
-            name: _axis(scope, name, actuated[name]) for name in self._arm if name in actuated
+            name: self._axis(scope, name, actuators[name]) for name in self._arm if name in actuated
         }
         self._gripper: list[str] = []
         if config.gripper_actuator:
             self._bind_gripper(scope, servo(scope, config.gripper_actuator), names)
         if len(config.test_target) not in (0, len(self._arm)):
             raise InputError(f"`test_target` needs {len(self._arm)} positions, for {self._arm}")
+
+    def _axis(self, scope: Scope, name: str, actuator: str) -> _Axis:
+        model, joint = scope.model, scope.id("joint", name)
+        limited, dof = model.jnt_limited[joint], int(model.jnt_dofadr[joint])
+        low, high = model.jnt_range[joint].tolist() if limited else (-math.inf, math.inf)
+        axis = _Axis(servo(scope, actuator), int(model.jnt_qposadr[joint]), low, high, dof=dof)
+        tuned = scope.entity.tuned.get(actuator, {}) if scope.entity else {}
+        own = custom.read(model, model.actuator(scope.id("actuator", actuator)).name, "motor")
+        if axis.servo.law == "effort" or not (own or tuned.get("control") == "impedance"):
+            return axis
+        self._motors[name].bind(scope, actuator, joint)
+        # Whoever chooses a stiffness wants the joint to give way by that much.
+        integral = (
+            tuned.keys().isdisjoint(("p", "stiffness")) and tuned.get("control") != "impedance"
+        )
+        return replace(axis, motor=self._motors[name], integral=integral)
 
     def _bind_gripper(self, scope: Scope, actuator: Servo, names: dict[int, str]) -> None:
         config = self.config
@@ -139,6 +164,9 @@ class ArmController(Component[ArmControllerConfig]):
         for name, axis in self._axes.items():
             position = state.qpos[axis.qpos] = self.config.rest.get(name, state.qpos[axis.qpos])
             self._tracks[name] = Track.holding(0.0 if axis.servo.law == "effort" else position)
+            if axis.motor:
+                axis.motor.reset(state)
+        state.changed()
         if target := self.config.test_target:
             point = TrajectoryPoint(_TEST_DURATION, target, (0.0,) * len(target))
             self._follow(state, JointTrajectory(tuple(self._arm), (point,)))
@@ -151,8 +179,15 @@ class ArmController(Component[ArmControllerConfig]):
             track.time += dt
             if actuator.law != "effort" and not axis.low <= command <= axis.high:
                 command, velocity = min(max(command, axis.low), axis.high), 0.0
+            motor = axis.motor
+            load = state.bias_forces()[axis.dof] if motor else 0.0
+            if motor and actuator.law == "position":
+                motor.move(state, command, velocity, dt, load=load, integral=axis.integral)
+                continue
             if actuator.law == "velocity":
                 command = velocity + _CORRECTION * (command - state.qpos[axis.qpos])
+                if motor:
+                    command = motor.within_limit(command) + motor.slowed_by(load)
             else:
                 command += actuator.lag * velocity
             state.ctrl[actuator.ctrl] = actuator.scale * (command - axis.zero)
@@ -192,14 +227,6 @@ class ArmController(Component[ArmControllerConfig]):
                 position = self._present(name)[0]
                 end = Knot(duration, position + velocity * duration, None)
                 self._tracks[name] = Track([Knot(0.0, position, None), end])
-
-
-def _axis(scope: Scope, name: str, actuator: Servo) -> _Axis:
-    model, joint = scope.model, scope.id("joint", name)
-    low, high = (
-        model.jnt_range[joint].tolist() if model.jnt_limited[joint] else (-math.inf, math.inf)
-    )
-    return _Axis(actuator, int(model.jnt_qposadr[joint]), low, high)
 
 
 def _paired(names: list[str], command: JointValues) -> Iterator[tuple[str, float]]:

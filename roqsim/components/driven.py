@@ -1,4 +1,4 @@
-"""Motion by decree, for entities that physics does not move."""
+"""Moving an entity at a given velocity, whatever forces act on it."""
 
 import mujoco
 
@@ -10,7 +10,10 @@ from roqsim.core.state import State
 
 
 class Driven(Component[Config]):
-    """Moves a mocap root at the velocity it was last given. Nothing stops it."""
+    """Moves a mocap root at the velocity it was last given. Nothing stops it.
+
+    What stands on it is carried along by friction; see `core/contacts.py`.
+    """
 
     needs_entity = True
     control_rate_hz = 100.0
@@ -19,10 +22,20 @@ class Driven(Component[Config]):
         self._mocap = int(scope.model.body_mocapid[scope.frame().body])
 
     def control(self, state: State, dt: float) -> None:
+        if not state.mocap_twist[self._mocap].any():
+            return
+        if state.step < state.corrected_until:  # It may touch something, which would feel a leap.
+            state.before_each_step(self, self._move_for_a_step, dt)
+        else:
+            self._move(state, dt)
+
+    def _move_for_a_step(self, state: State) -> None:
+        self._move(state, state.model.opt.timestep)
+
+    def _move(self, state: State, dt: float) -> None:
         twist = state.mocap_twist[self._mocap]
-        if twist.any():
-            state.data.mocap_pos[self._mocap] += dt * twist[:3]
-            orientation = state.data.mocap_quat[self._mocap]
-            spin = rotate(conjugate(quat(orientation)), vec3(twist[3:]))
-            mujoco.mju_quatIntegrate(orientation, spin, dt)
-            state.changed()
+        state.data.mocap_pos[self._mocap] += dt * twist[:3]
+        orientation = state.data.mocap_quat[self._mocap]
+        spin = rotate(conjugate(quat(orientation)), vec3(twist[3:]))
+        mujoco.mju_quatIntegrate(orientation, spin, dt)
+        state.changed()

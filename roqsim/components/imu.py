@@ -1,62 +1,146 @@
 """An inertial measurement unit, by REP 145."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import mujoco
+import numpy as np
 
 from roqsim import messages
+from roqsim.components.errors import NO_ERRORS, ErrorModel, Errors, PerAxis
 from roqsim.components.mount import Mount, MountConfig
 from roqsim.core import geometry
 from roqsim.core.component import Component
 from roqsim.core.config import NonNegative, Rate, Topic, key
 from roqsim.core.endpoints import Output
-from roqsim.core.geometry import Vec3, add, rotate, vec3
+from roqsim.core.geometry import Quat, Vec3, add, conjugate, cross, multiply, quat, rotate, vec3
 from roqsim.core.scope import Scope
-from roqsim.core.state import State
+from roqsim.core.state import Frame, State
+
+# What `_motion` gives where the interval has no known start.
+_UNKNOWN = [-1.0] + [0.0] * 10
 
 
 class ImuConfig(MountConfig):
     frame_id: str | None = key(None, "TF frame; `LABEL_link` by default.", min_length=1)
     topic: Topic = key("imu/data", "Topic of the `imu` endpoint.")
     rate_hz: Rate = key(100.0, "Samples per simulated second.")
-    orientation: bool = key(True, "Report the orientation in the world.")
-    accel_stddev: NonNegative = key(0.0, "Gaussian noise per sample, m/s².")
-    gyro_stddev: NonNegative = key(0.0, "Gaussian noise per sample, rad/s.")
-    orientation_stddev: NonNegative = key(0.0, "Gaussian noise about each world axis, rad.")
+    orientation: bool = key(True, "Report the orientation.")
+    reference: Literal["world", "start"] = key(
+        "world", "What the orientation counts from: the world's axes, or the sensor's at the start."
+    )
+    reference_rpy: Vec3 = key(geometry.ZERO, "Rotation of that reference: roll, pitch, yaw, rad.")
+    accel_stddev: PerAxis = key(0.0, "Gaussian noise per sample, m/s².")
+    gyro_stddev: PerAxis = key(0.0, "Gaussian noise per sample, rad/s.")
+    orientation_stddev: NonNegative = key(0.0, "Gaussian noise about each reference axis, rad.")
     yaw_stddev: NonNegative = key(0.0, "Further noise about the vertical, rad.")
     accel_bias: Vec3 = key(geometry.ZERO, "Constant offset, m/s².")
     gyro_bias: Vec3 = key(geometry.ZERO, "Constant offset, rad/s.")
+    accel_errors: Errors = key(NO_ERRORS, "Further errors of the accelerometer.")
+    gyro_errors: Errors = key(NO_ERRORS, "Further errors of the gyro.")
 
 
 class Imu(Component[ImuConfig]):
-    """Angular velocity, proper acceleration and orientation, in the sensor's frame."""
+    """Angular velocity, proper acceleration and orientation, in the sensor's frame.
+
+    The first two are means since the last sample, so they add up to the true change of attitude and
+    of velocity.
+    """
 
     config_type = ImuConfig
 
+    def __init__(self, config: ImuConfig, label: str) -> None:
+        super().__init__(config, label)
+        self.control_rate_hz = config.rate_hz
+        self._last: Sequence[float] = _UNKNOWN
+        self._start = geometry.IDENTITY
+
     def bind(self, scope: Scope) -> None:
-        config = self.config
+        config, model = self.config, scope.model
         frame_id = config.frame_id or f"{self.label}_link"
         self._mount = Mount(scope, config, config.locate(scope), frame_id)
-        self._noise = scope.noise()
+        body = self._mount.frame.body
+        self._root, joint = int(model.body_rootid[body]), model.body_jntadr[body]
+        self._free: tuple[slice, slice] | None = None
+        if joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
+            position, velocity = int(model.jnt_qposadr[joint]), int(model.jnt_dofadr[joint])
+            self._free = slice(position + 3, position + 7), slice(velocity, velocity + 6)
+        self._noise, rate = scope.noise(), config.rate_hz
+        self._accel = ErrorModel(
+            scope, "accel", 3, rate, config.accel_stddev, config.accel_bias, config.accel_errors
+        )
+        self._gyro = ErrorModel(
+            scope, "gyro", 3, rate, config.gyro_stddev, config.gyro_bias, config.gyro_errors
+        )
         tilt = config.orientation_stddev
         self._turn_stddev = (tilt, tilt, math.hypot(tilt, config.yaw_stddev))
-        self._stddev = (config.accel_stddev,) * 3 + (config.gyro_stddev,) * 3 + self._turn_stddev
 
     def endpoints(self) -> Iterator[Output]:
         yield Output("imu", messages.Imu, self.config.topic, self.config.rate_hz, self._sample)
         yield from self._mount.outputs()
 
+    def reset(self, state: State) -> None:
+        self._last = _UNKNOWN
+        if self.config.reference == "start":
+            self._start = state.pose(self._mount.frame).orientation
+        state.jump_listeners[self] = self._jumped
+
+    def _jumped(self, root: int) -> None:
+        if root == self._root:
+            self._last = _UNKNOWN
+
+    def memory(self) -> Sequence[float]:
+        return self._last if self.config.reference == "world" else (*self._last, *self._start)
+
+    def recall(self, memory: Sequence[float]) -> None:
+        count = len(_UNKNOWN)
+        self._last = memory[:count] if len(memory) >= count else _UNKNOWN
+        self._start = quat(memory[count:] or geometry.IDENTITY)
+
+    def control(self, state: State, dt: float) -> None:
+        self._last = self._motion(state)
+
+    def _motion(self, state: State) -> list[float]:
+        """The step; then the link's orientation, its velocity in the world and its spin in itself."""
+        if free := self._free:  # This runs at every sample whether or not anybody listens.
+            return [state.step, *state.qpos[free[0]], *state.qvel[free[1]]]
+        link = Frame(self._mount.frame.body)
+        orientation, (linear, angular) = state.pose(link).orientation, state.twist(link)
+        return [state.step, *orientation, *linear, *rotate(conjugate(orientation), angular)]
+
+    def _measure(self, state: State) -> tuple[Vec3, Vec3]:
+        """The proper acceleration and the angular velocity, in the link's axes."""
+        frame, last, now = self._mount.frame, self._last, self._motion(state)
+        before, after = quat(last[1:5]), quat(now[1:5])
+        if not 0 <= last[0] < now[0]:
+            return rotate(conjugate(after), state.proper_acceleration(frame).linear), vec3(now[8:])
+        seconds = (now[0] - last[0]) * state.model.opt.timestep
+        rough = vec3((a + b) * seconds / 2 for a, b in zip(last[8:], now[8:], strict=True))
+        turn = _rotation_vector(multiply(conjugate(before), after), rough)
+        first, second = (
+            add(vec3(motion[5:8]), rotate(turned, cross(vec3(motion[8:]), frame.offset.position)))
+            for motion, turned in ((last, before), (now, after))
+        )
+        gravity = state.model.opt.gravity.tolist()
+        felt = vec3((b - a) / seconds - g for a, b, g in zip(first, second, gravity, strict=True))
+        return _while_turning(rotate(conjugate(before), felt), turn), vec3(
+            a / seconds for a in turn
+        )
+
     def _sample(self, state: State) -> messages.Imu:
         config, frame = self.config, self._mount.frame
-        felt = state.proper_acceleration(frame).linear
-        orientation = state.pose(frame).orientation
-        to_sensor = geometry.conjugate(orientation)
-        acceleration = add(rotate(to_sensor, felt), config.accel_bias)
-        spin = add(rotate(to_sensor, state.twist(frame).angular), config.gyro_bias)
-        if any(self._stddev):
-            noise = (self._noise.at(state.step).standard_normal(9) * self._stddev).tolist()
-            acceleration = add(acceleration, vec3(noise[:3]))
-            spin = add(spin, vec3(noise[3:6]))
-            orientation = geometry.multiply(geometry.from_rpy(*noise[6:]), orientation)
+        to_sensor = conjugate(frame.offset.orientation)
+        acceleration, spin = (rotate(to_sensor, vector) for vector in self._measure(state))
+        reference = multiply(self._start, geometry.from_rpy(*config.reference_rpy))
+        orientation = multiply(conjugate(reference), state.pose(frame).orientation)
+        if not (self._accel.exact and self._gyro.exact) or any(self._turn_stddev):
+            normal = self._noise.at(state.step).standard_normal((3, 3))
+            values = np.array((acceleration, spin))
+            self._accel.apply(values[0], state.stamp, normal[0])
+            self._gyro.apply(values[1], state.stamp, normal[1])
+            acceleration, spin = map(vec3, values.tolist())
+            orientation = multiply(geometry.from_rpy(*normal[2] * self._turn_stddev), orientation)
         return messages.Imu(
             state.stamp,
             self._mount.frame_id,
@@ -64,6 +148,31 @@ class Imu(Component[ImuConfig]):
             spin,
             acceleration,
             vec3(stddev**2 for stddev in self._turn_stddev),
-            config.gyro_stddev**2,
-            config.accel_stddev**2,
+            _variance(config.gyro_stddev),
+            _variance(config.accel_stddev),
         )
+
+
+def _variance(stddev: float | Vec3) -> float | Vec3:
+    if not isinstance(stddev, tuple):
+        return stddev**2
+    return stddev[0] ** 2 if len(set(stddev)) == 1 else vec3(value**2 for value in stddev)
+
+
+def _rotation_vector(turn: Quat, rough: Vec3) -> Vec3:
+    """The axis times the angle. Of those that differ by whole turns, the one nearest to `rough`."""
+    w, *axis = turn
+    if (sine := math.hypot(*axis)) < 1e-15:
+        return geometry.ZERO
+    expected = sum(a * b for a, b in zip(axis, rough, strict=True)) / sine
+    angle = expected + math.remainder(2 * math.atan2(sine, w) - expected, math.tau)
+    return vec3(value * angle / sine for value in axis)
+
+
+def _while_turning(mean: Vec3, turn: Vec3) -> Vec3:
+    """The steady vector in a turning frame whose mean, in that frame's first axes, is `mean`."""
+    half = min(math.hypot(*turn), math.pi) / 2
+    once = cross(turn, mean)
+    twice = cross(turn, once)
+    factor = (1 - half / math.tan(half)) / (4 * half * half) if half > 1e-4 else 1 / 12
+    return vec3(m - a / 2 + factor * b for m, a, b in zip(mean, once, twice, strict=True))

@@ -1,46 +1,13 @@
 """The positions, velocities and efforts of an entity's joints."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-import mujoco
-
+from roqsim.control.joints import Joints
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Rate, key
 from roqsim.core.endpoints import Output
 from roqsim.core.scope import Scope
-from roqsim.core.state import State
-from roqsim.errors import InputError
 from roqsim.messages import JointState
-
-_SCALAR = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
-
-
-class Joints:
-    """The addresses of some hinge and slide joints: by default, all that the scope has."""
-
-    def __init__(self, scope: Scope, names: Iterable[str] | None = None) -> None:
-        model = scope.model
-        if names is None:
-            names = [n for n, i in scope.ids("joint").items() if model.jnt_type[i] in _SCALAR]
-        self.names = list(names)
-        self.ids = [scope.id("joint", name) for name in self.names]
-        for name, joint in zip(self.names, self.ids, strict=True):
-            if model.jnt_type[joint] not in _SCALAR:
-                raise InputError(f"the joint {name!r} is neither a hinge nor a slide")
-        self.positions: list[int] = model.jnt_qposadr[self.ids].tolist()
-        self.velocities: list[int] = model.jnt_dofadr[self.ids].tolist()
-
-    def read(self, state: State) -> JointState:
-        """Efforts are what the actuators apply in this state."""
-        state.update_forces()
-        qpos, qvel = state.qpos, state.qvel
-        return JointState(
-            state.stamp,
-            list(self.names),
-            [qpos[i] for i in self.positions],
-            [qvel[i] for i in self.velocities],
-            state.data.qfrc_actuator[self.velocities].tolist(),
-        )
 
 
 class JointStatesConfig(ProducerConfig):

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from roqsim.components.culling import Fan
+from roqsim.components.errors import NO_ERRORS, ErrorModel, Errors
 from roqsim.components.fixed_meshes import fixed_meshes
 from roqsim.components.mount import Mount, MountConfig
+from roqsim.components.own_body import OwnBody
 from roqsim.core.component import Component
 from roqsim.core.config import NonNegative, Positive, Rate, key
 from roqsim.core.endpoints import Output
+from roqsim.core.flex_rays import shorten_to_flexes
 from roqsim.core.geometry import Pose
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.scope import Scope
@@ -34,9 +37,11 @@ class BeamsConfig(MountConfig):
     max_range: Positive = key(20.0, "Farther hits read +inf, m.")
     rate_hz: Rate = key(10.0, "Sweeps per simulated second.")
     exclude_body: str | None = key(
-        None, "Link that beams pass through; by default the lidar's own."
+        None, "Link that beams pass through, with all that is fixed to it, in place of the housing."
     )
     range_stddev: NonNegative = key(0.0, "Gaussian range noise, m.")
+    range_bias: float = key(0.0, "Added to each range, m.")
+    range_errors: Errors = key(NO_ERRORS, "Further errors, which all beams of a sweep share.")
     dropout_percent: float = key(0.0, "Share of beams that read NaN.", ge=0, le=100)
 
     @model_validator(mode="after")
@@ -45,6 +50,8 @@ class BeamsConfig(MountConfig):
             raise ValueError("`range_min` must be below `max_range`")
         if not 0 <= self.angle_max - self.angle_min <= math.tau + 0.01:
             raise ValueError("`angle_max` must be 0 to 2π radians above `angle_min`")
+        if any(isinstance(value, tuple) for _, value in self.range_errors):
+            raise ValueError("each of `range_errors` is one number")
         return self
 
     @property
@@ -70,6 +77,15 @@ class Beams:
         self.mount = Mount(scope, config, config.locate(scope), frame_id)
         self._config = config
         self._noise = scope.noise()
+        self._errors = ErrorModel(
+            scope,
+            "range",
+            1,
+            config.rate_hz,
+            config.range_stddev,
+            config.range_bias,
+            config.range_errors,
+        )
         frame = self.mount.frame
         self._skipped = scope.frame(config.exclude_body).body if config.exclude_body else frame.body
         if self._skipped == 0:  # A lidar fixed in the room must still see the room.
@@ -78,6 +94,9 @@ class Beams:
         mujoco.mju_quat2Mat(rotation, np.array(frame.offset.orientation))
         axes = rotation.reshape(3, 3)
         self._directions = directions @ axes.T
+        self._own = None
+        if frame.body and not config.exclude_body:
+            self._own = OwnBody(scope, frame, self._directions, config.range_min)
         self._fan = None
         if not directions[:, 2].any():
             self._fan = Fan(config.angles, config.angle_increment, config.max_range, axes)
@@ -91,7 +110,10 @@ class Beams:
         rotation = data.xmat[body].reshape(3, 3)
         origin = data.xpos[body] + rotation.dot(self._origin)
         model, meshes, count = state.model, None, len(self._geoms)
-        if self._fan:
+        own = self._own
+        if own and own.without_housing:
+            model = own.without_housing
+        elif self._fan:
             model = self._fan.model(state, origin, rotation)
         elif meshes := fixed_meshes(state, count, self._skipped):
             model = meshes.rest
@@ -114,10 +136,14 @@ class Beams:
         if meshes:
             ranges[ranges < 0] = 2 * config.max_range
             ranges = meshes.cast(origin, directions, ranges)
-        np.putmask(ranges, (ranges < 0) | (ranges > config.max_range), np.inf)
-        if config.range_stddev or config.dropout_percent:
+        shorten_to_flexes(state, origin, directions, ranges)
+        np.putmask(ranges, ranges < 0, np.inf)
+        if own and own.ranges is not None:
+            np.minimum(ranges, own.ranges, out=ranges)
+        np.putmask(ranges, ranges > config.max_range, np.inf)
+        if not self._errors.exact or config.dropout_percent:
             random = self._noise.at(state.step)
-            ranges += config.range_stddev * random.standard_normal(count)
+            self._errors.apply(ranges, state.stamp, random.standard_normal(count))
             if config.dropout_percent:
                 ranges[random.random(count) < config.dropout_percent / 100] = np.nan
             ranges[ranges > config.max_range] = np.inf

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from pydantic import model_validator
 
+from roqsim.core import physics
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Config, Rate, key
 from roqsim.core.endpoints import Endpoint, Input, Output
@@ -143,6 +144,7 @@ class ModelOverride(Component[ModelOverrideConfig]):
                 model.actuator_forcelimited[ids] = True
             elif change.field == "body_mass":
                 mujoco.mj_setConst(model, mujoco.MjData(model))
+                physics.stiffen_wheels(model)
             else:  # Each body has the union of its geoms' masks.
                 masks = getattr(model, change.field.replace("geom", "body"))
                 masks[:] = 0

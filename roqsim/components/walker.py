@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from roqsim.components.drive import clamp
+from roqsim.components.obstacles import Obstacles
 from roqsim.core.component import Component
 from roqsim.core.config import Config, NonNegative, key
 from roqsim.core.scope import Scope
@@ -20,10 +20,14 @@ class WalkerConfig(Config):
         "loop", "What follows the last waypoint."
     )
     pause: NonNegative = key(0.0, "Simulated seconds to stand at each waypoint.")
+    waits: bool = key(True, "Stand still while a robot, or a free prop of 5 kg, is in the way.")
 
 
 class Walker(Component[WalkerConfig]):
-    """Steers an entity with `motion: driven` along straight lines. It avoids nothing."""
+    """Steers an entity with `motion: driven` along straight, level lines.
+
+    It waits for what it would otherwise crush, and passes through whatever is fixed.
+    """
 
     config_type = WalkerConfig
     needs_entity = True
@@ -34,6 +38,7 @@ class Walker(Component[WalkerConfig]):
             raise InputError("only an entity with `motion: driven` can be steered")
         self._root = scope.frame().body
         self._mocap = int(scope.model.body_mocapid[self._root])
+        self._obstacles = Obstacles(scope, self._root) if self.config.waits else None
         waypoints = self.config.waypoints
         self._route = waypoints + (
             waypoints[-2:0:-1] if self.config.route == "back_and_forth" else ()
@@ -54,6 +59,8 @@ class Walker(Component[WalkerConfig]):
         x, y, _ = state.data.mocap_pos[self._mocap].tolist()
         dx, dy = self._route[self._next][0] - x, self._route[self._next][1] - y
         distance = math.hypot(dx, dy)
+        if self._obstacles and self._obstacles.block(state, dx, dy, self.config.speed * dt):
+            return
         if distance <= self.config.speed * dt:
             self._standing = self.config.pause + dt
             self._next += 1
@@ -69,5 +76,5 @@ class Walker(Component[WalkerConfig]):
                 0,
                 0,
                 0,
-                clamp(turn / dt, _TURN_RATE),
+                max(-_TURN_RATE, min(turn / dt, _TURN_RATE)),
             )

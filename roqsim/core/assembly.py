@@ -29,6 +29,7 @@ STATE_ARRAYS = {
     "mocap_quat": "nmocap",
     "plugin_state": "npluginstate",
 }
+SIZES = (*STATE_ARRAYS.values(), "ngeom", "nactuator", "nsensor")
 _RESERVED_TOPICS = ("/clock", "/diagnostics", "/rosout", "/parameter_events")
 
 
@@ -106,7 +107,7 @@ class Assembly:
             problems.append(Problem("build", origin, f"{name}: {compiler_message(error)}"))
             return False
         match_materials(self.spec, model)
-        self.sizes = {size: getattr(model, size) for size in (*STATE_ARRAYS.values(), "ngeom")}
+        self.sizes = {size: getattr(model, size) for size in SIZES}
         if self.entity:
             self.sizes["nbody"] -= 1  # The world body is the scene's.
         return True

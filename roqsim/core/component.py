@@ -1,6 +1,6 @@
 """The unit of behaviour: a drive, a sensor or a fault."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Generic, TypeVar
 
 import mujoco
@@ -31,6 +31,8 @@ class Component(Generic[ConfigT]):
     config_type: ClassVar[type[Config]] = Config
     needs_entity: ClassVar[bool] = False
     control_rate_hz: float | None = None
+    # Set in `bind`, it is called after every physics step, while `data` has that step's contacts.
+    after_step: Callable[[State], None] | None = None
 
     def __init__(self, config: ConfigT, label: str) -> None:
         self.config = config

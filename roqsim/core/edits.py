@@ -76,7 +76,7 @@ def perform(edit: Edit, simulation: Simulation) -> None:
         case commands.SetCoordinates(root, values):
             _, positions, velocities = tree_joints(state.model, scene.body(root))
             state.data.qpos[positions], state.data.qvel[velocities] = values, 0.0
-            state.changed()
+            state.jumped(scene.body(root))
 
 
 def tree_joints(model: mujoco.MjModel, root: int) -> tuple[NDArray[np.intp], slice, slice]:

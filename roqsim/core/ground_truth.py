@@ -18,6 +18,7 @@ from roqsim.core.geometry import (
 )
 from roqsim.core.scene import Scene
 from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.standing import stand
 from roqsim.core.state import Frame, State
 from roqsim.errors import InputError
 from roqsim.messages import EntityState
@@ -39,7 +40,7 @@ def get_state(scene: Scene, state: State, name: str) -> EntityState:
 
 
 def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
-    """Move a free or mocap body at once. At z = 0, a free one stands on the floor."""
+    """Move a free or mocap body at once. At z = 0, a free one stands on whatever is under it."""
     name, pose, twist = request.name, request.pose, request.twist
     target = scene.frame(name)
     reference = frame_pose(scene, state, request.frame)
@@ -60,6 +61,7 @@ def set_state(scene: Scene, state: State, request: SetEntityState) -> None:
         state.update_poses()
         standing = (*pose.position[:2], max(depth(model, state.data, body, _UP), 0.0))
         place(state, body, pose._replace(position=standing), twist)
+        stand(scene, state, [body])
 
 
 def movable(model: mujoco.MjModel, body: int) -> bool:
@@ -82,7 +84,7 @@ def place(state: State, body: int, pose: Pose, twist: Twist) -> None:
     else:
         data.mocap_pos[mocap], data.mocap_quat[mocap] = pose
         state.mocap_twist[mocap] = twist.linear + twist.angular
-    state.changed()
+    state.jumped(body)
 
 
 def depth(model: mujoco.MjModel, data: mujoco.MjData, root: int, up: Vec3) -> float:

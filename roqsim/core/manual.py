@@ -1,5 +1,6 @@
 """Manual control: the controllers go on running, but what they write to `ctrl` is taken back."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -20,13 +21,21 @@ class Handover:
 
     def muted(self, owner: object, control: Controller) -> Controller:
         def run(state: State, dt: float) -> None:
-            before = state.data.ctrl.copy()
+            before, tasks = state.data.ctrl.copy(), dict(state.step_tasks)
             control(state, dt)
             if owner in self._seeded:
                 state.data.ctrl[:] = before
             self._seeded.add(owner)
+            for key, (task, until) in state.step_tasks.items() - tasks.items():
+                state.step_tasks[key] = functools.partial(_without_controls, task), until
 
         return run
+
+
+def _without_controls(task: Callable[[State], None], state: State) -> None:
+    before = state.data.ctrl.copy()
+    task(state)
+    state.data.ctrl[:] = before
 
 
 def set_control(state: State, index: int, value: float) -> None:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 # With less sliding friction, MuJoCo's pyramidal cone throws a resting body into the air.
 LEAST_FRICTION = 1e-3
 
+# Sites in this group are TF frames.
+FRAME_GROUP = 4
+
 Kind = Literal["robot", "prop", "human"]
 Motion = Literal["physics", "static", "driven"]
 
@@ -56,6 +59,8 @@ class EntityPlan:
     `home` holds the start position of each joint that does not start at its reference.
     `urdf` is the robot's description for ROS tools, if it came from one.
     `tuned` holds, by actuator, the keys that the world's `actuators` block set.
+    One that `stands` is put on whatever is under it; its `pose` is that on a floor at z = 0.
+    `repairs` and `unread` say how its file was taken, as in `roqsim check`.
     """
 
     name: str
@@ -71,6 +76,9 @@ class EntityPlan:
     home: Mapping[str, float] = field(default_factory=dict)
     urdf: str = ""
     tuned: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    stands: bool = False
+    repairs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()
     info: EntityInfo = field(default_factory=EntityInfo)
     components: tuple[ComponentPlan, ...] = ()
 

@@ -3,9 +3,10 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Profile:
@@ -15,11 +16,12 @@ class Profile:
         self.seconds: dict[str, float] = defaultdict(float)
         self.calls: Counter[str] = Counter()
 
-    def timed(self, name: str, function: Callable[P, object]) -> Callable[P, None]:
-        def call(*args: P.args, **kwargs: P.kwargs) -> None:
+    def timed(self, name: str, function: Callable[P, R]) -> Callable[P, R]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
             start = time.perf_counter()
-            function(*args, **kwargs)
+            result = function(*args, **kwargs)
             self.seconds[name] += time.perf_counter() - start
             self.calls[name] += 1
+            return result
 
         return call

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
 import mujoco
+import numpy as np
 
-from roqsim.core import static_geoms
-from roqsim.core.assembly import STATE_ARRAYS, Assembly, Part, compiler_message
+from roqsim.core import physics, static_geoms
+from roqsim.core.assembly import SIZES, STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.geometry import Twist
@@ -34,7 +35,8 @@ class Scene:
     elements in the order of attachment, which makes each assembly's state one slice of each array.
     """
 
-    def __init__(self, assemblies: Sequence[Assembly], origin: Origin) -> None:
+    def __init__(self, assemblies: Sequence[Assembly], origin: Origin, *, fit: bool = True) -> None:
+        """Without `fit`, the compiled numbers are left as MuJoCo gives them."""
         self.assemblies = tuple(assemblies)
         self._by_name = {a.entity.name: a for a in assemblies if a.entity}
         self.entities = {a.entity.name: a.entity for a in assemblies if a.entity}
@@ -49,6 +51,8 @@ class Scene:
             if "unknown exception" not in str(error):  # The bindings' word for std::bad_alloc.
                 raise
             raise MemoryError from None
+        if fit:
+            physics.fit_model(self.model)
         self.names = Names(self.model, {e.name: e.prefix for e in self.entities.values()})
         self.ports: dict[str, Port] = {}
 
@@ -65,6 +69,7 @@ class Scene:
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
         if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):
             spec.memory = ARENA
+        physics.fit_integrator(spec)
         if self.assemblies[0].sizes.get("ngeom", 0) >= static_geoms.MANY:
             static_geoms.place_once(spec)
         return spec
@@ -128,17 +133,25 @@ class Scene:
                 for array, size in STATE_ARRAYS.items():
                     getattr(new.data, array)[target[size]] = getattr(old.data, array)[source[size]]
                 new.mocap_twist[target["nmocap"]] = old.mocap_twist[source["nmocap"]]
+                _copy_histories(old, source, new, target)
+        new.corrected_until = max(
+            new.corrected_until, 0 if old.contacts.always else old.corrected_until
+        )
         # These are not ordered by assembly, so they carry over only while their layout holds.
-        for array in ("history", "plastic", "userdata"):
+        for array in ("plastic", "userdata"):
             if getattr(new.data, array).shape == getattr(old.data, array).shape:
                 getattr(new.data, array)[:] = getattr(old.data, array)
         for part in self.parts:
             if adjustment := old.adjustments.get(part.component):
                 new.adjust(part.component, adjustment)
+            if listener := old.jump_listeners.get(part.component):
+                new.jump_listeners[part.component] = listener
+            if task := old.step_tasks.get(part.component):
+                new.step_tasks[part.component] = task
         new.changed()
 
     def _slices(self) -> dict[Assembly, dict[str, slice]]:
-        ends = dict.fromkeys(STATE_ARRAYS.values(), 0)
+        ends = dict.fromkeys(SIZES, 0)
         slices = {}
         for assembly in self.assemblies:
             starts, ends = ends, {size: end + assembly.sizes[size] for size, end in ends.items()}
@@ -181,3 +194,19 @@ class Scene:
             return self.ports[name]
         known = (short for short in self._short_names if "/" in short)
         return self.ports[unique("endpoint", name, self._short_names.get(name, ()), known)]
+
+
+def _copy_histories(
+    old: State, source: dict[str, slice], new: State, target: dict[str, slice]
+) -> None:
+    """The buffers of an assembly's delayed actuators and sensors."""
+    if not old.model.nhistory:
+        return
+    starts = np.concatenate((old.model.actuator_historyadr, old.model.sensor_historyadr))
+    bounds = np.append(np.sort(starts[starts >= 0]), old.model.nhistory)
+    for kind in ("actuator", "sensor"):
+        before = getattr(old.model, f"{kind}_historyadr")[source[f"n{kind}"]]
+        after = getattr(new.model, f"{kind}_historyadr")[target[f"n{kind}"]]
+        for start, moved in zip(before[before >= 0], after[after >= 0], strict=True):
+            end = bounds[bounds.searchsorted(start, side="right")]
+            new.data.history[moved : moved + end - start] = old.data.history[start:end]

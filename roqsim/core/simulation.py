@@ -23,11 +23,10 @@ from roqsim.core.schedule import Schedule, exact, period
 from roqsim.core.scope import Scope
 from roqsim.core.servos import hold_joints
 from roqsim.core.snapshot import FIRST_TAG, Snapshot
+from roqsim.core.standing import stand
 from roqsim.core.state import State
+from roqsim.core.stepper import Stepper
 from roqsim.errors import DivergenceError, InputError, Problem, WorldError
-
-# Steps between looks at the divergence counters and at signals, when nothing else is due.
-_LONGEST_BATCH = 250
 
 
 class Simulation:
@@ -43,7 +42,10 @@ class Simulation:
         self.dt = float(self.timestep)
         self._tags = itertools.count(FIRST_TAG + len(plan.entities))
         self._profile = profile
-        self._mj_step = profile.timed("physics", mujoco.mj_step) if profile else mujoco.mj_step
+        self._stepper = Stepper(self.timestep)
+        self._step = self._stepper.advance
+        if profile:
+            self._step = profile.timed("physics", self._step)
         self._handover: Handover | None = None
         self.loads = Loads()
         self._feeds = Feeds(imager, self.snapshot, profile)
@@ -72,7 +74,7 @@ class Simulation:
         """Take exactly `steps` steps. Python runs when something is due, not once a step."""
         if self.fault:
             raise self.fault
-        feeds, mj_step = self._feeds, self._mj_step
+        feeds, take_steps = self._feeds, self._step
         observers = feeds.schedule
         while True:
             state = self.state
@@ -98,15 +100,11 @@ class Simulation:
                         for controller in timer.tasks:
                             controller(state, dt)
                 controllers.update()
-            batch = min(observers.due - step, controllers.due - step, steps, _LONGEST_BATCH)
             try:
-                mj_step(state.model, state.data, batch)
+                steps -= take_steps(state, min(observers.due - step, controllers.due - step, steps))
             except mujoco.FatalError as error:
                 self.fault = DivergenceError(f"MuJoCo gave up: {error}")
                 raise self.fault from None
-            steps -= batch
-            state.step = step + batch
-            state.changed()
             warned = state.warnings
             if warned[BAD_ACCELERATION] or warned[BAD_VELOCITY] or warned[BAD_POSITION]:
                 self.fault = diagnostics.divergence(state)
@@ -204,8 +202,7 @@ class Simulation:
             self.rearrange(self.plan.entities)
         if time:
             self.episode += 1
-            self.state.step = 0
-            self.state.data.time = 0.0
+            self.state.rewind()
             self._feeds.schedule.rewind()
             self._controllers.rewind()
         if state:
@@ -232,6 +229,11 @@ class Simulation:
     def _schedule_controllers(self) -> None:
         self._controllers: Schedule[Controller] = Schedule()
         self.loads.bind(self.scene, self.state, self._controllers)
+        self._stepper.watchers = tuple(
+            self._profile.timed(part.address, watcher) if self._profile else watcher
+            for part in self.scene.parts
+            if (watcher := part.component.after_step)
+        )
         for part in self.scene.parts:
             if rate := part.component.control_rate_hz:
                 control: Controller = part.component.control
@@ -256,6 +258,7 @@ def _assemble(
 
 
 def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:
+    standing = []
     for assembly in assemblies:
         if entity := assembly.entity:
             assembly.info = entity.info
@@ -264,7 +267,11 @@ def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:
                 state.qpos[state.model.jnt_qposadr[joints[joint]]] = position
             if entity.home:
                 hold_joints(Scope(scene.names, entity, entity.name, 0), state)
-        state.changed()
+            if entity.stands:
+                standing.append(scene.frame(entity.name).body)
+    state.changed()
+    stand(scene, state, standing)
+    for assembly in assemblies:
         for part in assembly.parts:
             part.component.reset(state)
     state.changed()

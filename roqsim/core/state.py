@@ -1,18 +1,24 @@
 """A model and its data at one step, as components read and write them."""
 
 import copy
+import math
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from roqsim.core import static_geoms
+from roqsim.core.contacts import Contacts
 from roqsim.core.geometry import Pose, Twist, add, cross, subtract, vec3
 
 _STALE, _POSES, _VELOCITIES, _FORCES = range(4)
 _NO_OFFSET = Pose()
+# Simulated seconds for which contacts are still corrected after the last sign that they need it.
+_CORRECTED = Fraction(1, 20)
 
 Adjustment = Callable[[mujoco.MjModel], None]
 
@@ -50,9 +56,16 @@ class State:
         self.warnings = self.data.warning.number.data
         # MuJoCo keeps no velocity for mocap bodies. World frame: linear, then angular.
         self.mocap_twist = np.zeros((model.nmocap, 6))
+        self.contacts = Contacts(model, self.mocap_twist)
+        self.corrected_until = 0
+        self.step_tasks: dict[object, tuple[Callable[[State], None], int]] = {}
+        self.jump_listeners: dict[object, Callable[[int], None]] = {}
+        self._corrected_steps = math.ceil(_CORRECTED / timestep)
+        self._bias: tuple[int, list[float]] = -1, []
         self._has_flexes = model.nflex > 0
         self._xpos, self._xquat = self.data.xpos, self.data.xquat
         self._nanoseconds = timestep.numerator * 10**9, timestep.denominator
+        self._restart_stepping()
 
     @property
     def stamp(self) -> int:
@@ -64,6 +77,33 @@ class State:
         """Say that `data` was written to, which outdates the derived quantities."""
         self._updated = _STALE
         self.revision += 1
+
+    def jumped(self, body: int) -> None:
+        """Say that a body was given a pose or a velocity, and did not get there by moving.
+
+        Each of `jump_listeners` is told its root body.
+        """
+        for listener in self.jump_listeners.values():
+            listener(int(self.model.body_rootid[body]))
+        self.correct_contacts()
+        self.changed()
+
+    def correct_contacts(self) -> None:
+        """Say that contacts may slide or be driven in the coming steps; see `core/contacts.py`."""
+        self.corrected_until = max(self.corrected_until, self.step + self._corrected_steps)
+
+    def before_each_step(self, owner: object, task: "Callable[[State], None]", dt: float) -> None:
+        """Call `task` before every physics step of the next `dt` seconds. An owner has one task."""
+        self.step_tasks[owner] = task, self.step + round(dt / self.model.opt.timestep)
+
+    def rewind(self) -> None:
+        """Make the present step the first."""
+        self.step, self.data.time = 0, 0.0
+        self._restart_stepping()
+
+    def _restart_stepping(self) -> None:
+        self.corrected_until = sys.maxsize if self.contacts.always else 0
+        self.step_tasks.clear()
 
     def adjust(self, owner: object, adjustment: Adjustment | None) -> None:
         """Set or remove `owner`'s change to the model's numbers. It outlasts recompilation.
@@ -93,6 +133,7 @@ class State:
         mujoco.mj_resetData(self.model, self.data)
         self.data.time = time
         self.mocap_twist[:] = 0.0
+        self._restart_stepping()
         self.changed()
 
     def update_poses(self) -> None:
@@ -118,9 +159,45 @@ class State:
     def update_forces(self) -> None:
         """Contacts, forces and accelerations. It costs about as much as a step."""
         if self._updated < _FORCES:
-            mujoco.mj_forward(self.model, self.data)
+            self.contacts.forward(self.model, self.data)
             mujoco.mj_rnePostConstraint(self.model, self.data)
             self._updated = _FORCES
+
+    def bias_forces(self) -> list[float]:
+        """What each degree of freedom needs against gravity and centrifugal forces.
+
+        What a model's own `gravcomp` bears is left out.
+        """
+        if self._bias[0] != self.revision:
+            model, data = self.model, self.data
+            self.update_velocities()
+            forces = np.empty(model.nv)
+            mujoco.mj_rne(model, data, 0, forces)
+            if model.flg_gravcomp:
+                mujoco.mj_passive(model, data)
+                forces -= data.qfrc_gravcomp
+            self._bias = self.revision, forces.tolist()
+        return self._bias[1]
+
+    def joint_efforts(self) -> NDArray[np.float64]:
+        """What the actuators apply to each degree of freedom over the next step.
+
+        MuJoCo's `qfrc_actuator` holds the forces at the start of the step, but `discrete` applies
+        those at its end. For a stiff servo the two differ by as much as the force itself.
+        """
+        self.update_forces()
+        model, data = self.model, self.data
+        efforts: NDArray[np.float64] = data.qfrc_actuator.copy()
+        if model.opt.integrator == mujoco.mjtIntegrator.mjINT_DISCRETE:
+            step, inertial = model.opt.timestep, np.empty(model.nv)
+            mujoco.mj_mulM(model, data, inertial, data.qacc)
+            stiffness = model.jnt_stiffness[model.dof_jntid]
+            end_velocity = data.qvel + step * data.qacc
+            passive = step * (model.dof_damping * data.qacc + stiffness * end_velocity)
+            balance = inertial + passive - data.qfrc_smooth - data.qfrc_constraint
+            actuated = data.moment_colind[: data.moment_rownnz.sum()]
+            efforts[actuated] += balance[actuated]
+        return efforts
 
     def body_pose(self, body: int) -> Pose:
         self.update_poses()

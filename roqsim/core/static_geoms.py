@@ -8,7 +8,7 @@ import mujoco
 MANY = 200
 
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-_SLEEPLESS = (mujoco.mjtIntegrator.mjINT_RK4, mujoco.mjtIntegrator.mjINT_DISCRETE)
+_NO_ISLANDS = int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
 
 
 def place_once(spec: mujoco.MjSpec) -> None:
@@ -17,7 +17,9 @@ def place_once(spec: mujoco.MjSpec) -> None:
     No tree may fall asleep, or runs would not repeat.
     """
     tendons_coupled = any(e.type == mujoco.mjtEq.mjEQ_TENDON for e in spec.equalities)
-    if tendons_coupled or spec.flexes or spec.option.integrator in _SLEEPLESS:
+    integrator, kinds = spec.option.integrator, mujoco.mjtIntegrator
+    needs_islands = integrator == kinds.mjINT_DISCRETE and spec.option.disableflags & _NO_ISLANDS
+    if tendons_coupled or spec.flexes or integrator == kinds.mjINT_RK4 or needs_islands:
         return
     spec.option.enableflags |= _SLEEP
     fixed = [spec.worldbody]

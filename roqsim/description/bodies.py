@@ -1,10 +1,10 @@
 """The rigid bodies that are left when fixed links are fused into the link above them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from roqsim.core.geometry import Pose, Vec3, rotate
-from roqsim.description.model import Description, Joint, Link, Shape, unused
+from roqsim.description.model import Description, Joint, Link, Shape
 from roqsim.refusals import ModelError
 
 
@@ -36,33 +36,17 @@ class Body:
             yield body
             body = body.parent
 
+    def below(self) -> "Iterator[Body]":
+        """Itself and all that it carries."""
+        yield self
+        for child in self.children:
+            yield from child.below()
+
     def shapes(self) -> list[tuple[Pose, Shape]]:
         """What best tells its extent, each with its link's pose in the root."""
         placed = [(self.rest @ pose, link) for link, pose in self.links.items()]
         solid = [(pose, shape) for pose, link in placed for shape in link.collisions]
         return solid or [(pose, shape) for pose, link in placed for shape in link.visuals]
-
-
-def leave_world(description: Description, sensing: Collection[Link]) -> bool:
-    """Take out a root link named `world`, and say whether the robot was fixed to it.
-
-    The world is the simulator's frame to publish. Where it carries an offset, several links or
-    shapes, or is one of the `sensing` links, a link named `mount` takes its place.
-    """
-    root = next(iter(description.links.values()))
-    joints = [joint for joint in description.joints.values() if joint.parent == root.name]
-    only = joints[0] if len(joints) == 1 and not root.shapes else None
-    floats = bool(only and only.kind == "floating")
-    if root.name != "world" and not floats:
-        return False
-    if only and (floats or (only.kind == "fixed" and only.pose == Pose() and root not in sensing)):
-        del description.links[root.name], description.joints[only.name]
-        return not floats
-    root.name = unused("mount", set(description.links))
-    description.links = {link.name: link for link in description.links.values()}
-    for joint in joints:
-        joint.parent = root.name
-    return True
 
 
 def fuse(description: Description) -> list[Body]:

@@ -1,14 +1,17 @@
-"""A URDF as checked values. Lengths are metres, angles radians."""
+"""What a robot's file says, as checked values that belong to no format.
+
+Lengths are metres and angles radians. None stands for something that the file does not state.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
-from xml.etree.ElementTree import Element
 
 import mujoco
 import numpy as np
 
 from roqsim.core.geometry import Pose, Vec3
+from roqsim.description.devices import Drive, Sensor
 from roqsim.description.mesh_formats import Floats
 from roqsim.description.meshes import Look, Mesh
 
@@ -18,11 +21,20 @@ UNLIMITED = 1e6
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere", "ellipsoid", "mesh"]
 
 
-class Contact(NamedTuple):
-    """None is MuJoCo's friction. A `skidding` tyre is one of a skid steer's."""
+class Friction(NamedTuple):
+    """`along` holds in `direction`, and `across` at right angles to it.
 
-    friction: float | None = None
-    skidding: bool = False
+    `direction` is fixed in the link `frame`, or else in the shape's own link.
+    """
+
+    along: float | None = None
+    across: float | None = None
+    direction: Vec3 | None = None
+    frame: str | None = None
+
+    @property
+    def stated(self) -> list[float]:
+        return [value for value in (self.along, self.across) if value is not None]
 
 
 @dataclass(eq=False)
@@ -34,7 +46,7 @@ class Shape:
     size: Vec3 = (0.0, 0.0, 0.0)
     mesh: Mesh | None = None
     look: Look | None = None
-    contact: Contact = field(default_factory=Contact)
+    friction: Friction = field(default_factory=Friction)
 
     def reach(self, link: Pose, directions: Floats) -> Floats:
         """Its greatest coordinate along each unit direction, with its link at `link`."""
@@ -67,6 +79,8 @@ class Link:
     inertial: Inertial | None = None
     visuals: list[Shape] = field(default_factory=list)
     collisions: list[Shape] = field(default_factory=list)
+    self_collides: bool = False
+    has_weight: bool = True
 
     @property
     def shapes(self) -> list[Shape]:
@@ -82,7 +96,10 @@ class Mimic(NamedTuple):
 
 @dataclass(eq=False)
 class Joint:
-    """An `effort` of 0 is no limit. `commands` and `initial` come from ros2_control."""
+    """`commands` are the interfaces by which a controller or a plugin moves it.
+
+    `servo` and `initial` say whether a position servo holds it, and where it starts.
+    """
 
     name: str
     kind: str
@@ -91,22 +108,47 @@ class Joint:
     pose: Pose
     axis: Vec3 = (1.0, 0.0, 0.0)
     limits: tuple[float, float] | None = None
-    effort: float = 0.0
+    effort: float | None = None
+    velocity: float | None = None
     damping: float = 0.0
     friction: float = 0.0
+    stiffness: float = 0.0
+    spring_reference: float = 0.0
     mimic: Mimic | None = None
     commands: set[str] = field(default_factory=set)
+    servo: bool = False
     initial: float | None = None
+
+    @property
+    def scalar(self) -> bool:
+        return self.kind in ("revolute", "continuous", "prismatic")
 
 
 @dataclass
 class Description:
-    """`links` and `joints` are by name, parents first."""
+    """`links` and `joints` are by name, parents first.
+
+    An `anchored` robot is fixed to the world by its file, and a `bolted` one stands still wherever
+    it is put. `unread` names what the file holds and no field here does, and `warnings` what is
+    odd about the rest.
+    """
 
     name: str
     links: dict[str, Link]
     joints: dict[str, Joint]
-    gazebo: list[Element]
+    anchored: bool = False
+    bolted: bool = False
+    drive: Drive | None = None
+    sensors: list[Sensor] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def rest_poses(self) -> dict[str, Pose]:
+        """Of each link in the root, with every joint at zero."""
+        poses = {next(iter(self.links)): Pose()}
+        for joint in self.joints.values():
+            poses[joint.child] = poses[joint.parent] @ joint.pose
+        return poses
 
 
 def rotation(pose: Pose) -> Floats:

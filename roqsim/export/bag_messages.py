@@ -101,9 +101,9 @@ def _imu(header: Any, imu: messages.Imu) -> Any:
         _quaternion(imu.orientation or IDENTITY),
         _diagonal(imu.orientation_variance if imu.orientation else (-1, 0, 0)),
         _vector(imu.angular_velocity),
-        _diagonal([imu.angular_velocity_variance] * 3),
+        _diagonal(np.full(3, imu.angular_velocity_variance).tolist()),
         _vector(imu.linear_acceleration),
-        _diagonal([imu.linear_acceleration_variance] * 3),
+        _diagonal(np.full(3, imu.linear_acceleration_variance).tolist()),
     )
 
 

@@ -14,11 +14,11 @@ import numpy as np
 
 from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.imaging import VISIBLE_GROUPS
+from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.model import rotation, unused
 from roqsim.export import solids
 from roqsim.export.solids import Selection
 from roqsim.files import write_bytes
-from roqsim.world.models import FRAME_GROUP
 
 _JOINT = mujoco.mjtJoint
 # URDF demands both limits, and MuJoCo has none for speed. N or N m; m/s or rad/s.

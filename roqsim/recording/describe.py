@@ -21,6 +21,8 @@ from roqsim.world.loader import World
 from roqsim.world.registry import BUILT_IN
 
 INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+# What a recording keeps. The solver's warm start is a quarter of a row, and no reading depends on it.
+RECORDED = INTEGRATION & ~int(mujoco.mjtState.mjSTATE_WARMSTART)
 # The arrays of MjData that mj_getState joins, in its order.
 ARRAYS = (
     *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
@@ -67,7 +69,9 @@ class Describer:
         self, world: World, simulation: Simulation, every: int, *, watched: bool = False
     ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
-        layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
+        layout = {
+            name: mujoco.mj_stateSize(model, 1 << bit & RECORDED) for bit, name in enumerate(ARRAYS)
+        }
         return SceneDocument(
             world=world.listing.name,
             seed=simulation.plan.seed,
@@ -77,6 +81,7 @@ class Describer:
             ros=world.bridge.model_dump(mode="json", exclude_defaults=True),
             pieces=[self._piece(assembly) for assembly in scene.assemblies],
             tags=[assembly.tag for assembly in scene.assemblies],
+            fitted=True,
             patches=patches.differences(scene.model, model),
             layout=layout | {"mocap_twist": 6 * model.nmocap, "camera": 6 * watched},
             memory={

@@ -74,6 +74,8 @@ class SceneDocument(Document):
     patches: dict[str, Patch]
     layout: dict[str, Annotated[int, Field(ge=0)]]
     memory: dict[str, str]
+    # Whether the compiled model was fitted as in `core/physics.py`.
+    fitted: bool = False
 
     def columns(self) -> dict[str, slice]:
         """Where each array, and the memory at each component's address, is in a row."""

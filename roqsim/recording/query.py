@@ -144,8 +144,7 @@ def _joint(state: State, joint: int) -> Values:
     if axes := _AXES.get(int(model.jnt_type[joint])):
         positions = {f"position.{a}": state.qpos[i] for i, a in enumerate(axes[0], position)}
         return positions | {f"velocity.{a}": state.qvel[i] for i, a in enumerate(axes[1], dof)}
-    state.update_forces()
-    effort = float(state.data.qfrc_actuator[dof])
+    effort = float(state.joint_efforts()[dof])
     return {"position": state.qpos[position], "velocity": state.qvel[dof], "effort": effort}
 
 

@@ -17,7 +17,7 @@ from roqsim.core.scene import Scene
 from roqsim.core.state import State
 from roqsim.errors import InputError, Origin, RecordingError
 from roqsim.inputs.resources import Resolver
-from roqsim.recording import patches, portable
+from roqsim.recording import patches, portable, upgrade
 from roqsim.recording.describe import ARRAYS, Remembering
 from roqsim.recording.documents import (
     EntityDocument,
@@ -88,7 +88,7 @@ class Stage:
             assemblies = list(map(self._assembly, pieces))
             for assembly, tag in zip(assemblies, document.tags, strict=True):
                 assembly.tag = tag
-            self.scene = Scene(assemblies, Origin("its model"))
+            self.scene = Scene(assemblies, Origin("its model"), fit=document.fitted)
             self.model = patches.patched(self.scene.model, document.patches)
             self._arrays = list(self._fitting(State(self.model, self.timestep)))
         except _BUILD_ERRORS as error:
@@ -101,7 +101,7 @@ class Stage:
         self._remembering = [
             (part.component, self._columns[f"memory/{part.address}"], document.memory[part.address])
             for part in self.scene.parts
-            if isinstance(part.component, Remembering)
+            if isinstance(part.component, Remembering) and part.address in document.memory
         ]
 
     def refusal(self, address: str) -> str:
@@ -118,13 +118,16 @@ class Stage:
                 continue
             factory = component_class(stored.type, Resolver())
             try:
-                config = factory.config_type.model_validate_json(json.dumps(stored.config))
+                config = factory.config_type.model_validate_json(
+                    json.dumps(upgrade.config(stored, piece.spec))
+                )
             except ValidationError as error:
                 self.refused[address] = f"its config is not valid: {error.errors()[0]['msg']}"
                 continue
             plan = ComponentPlan(stored.label, factory, config)
             part = Part(address, plan, factory(config, stored.label), piece.entity)
-            if isinstance(part.component, Remembering) and address not in self.document.memory:
+            forgotten = address not in self.document.memory and upgrade.needs_memory(stored)
+            if forgotten and isinstance(part.component, Remembering):
                 self.refused[address] = "it depends on its past, which was not recorded"
                 continue
             if stored.type == "model_override":  # It reports even if its targets were deleted.

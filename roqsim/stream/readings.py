@@ -10,10 +10,10 @@ from roqsim.core import geometry
 from roqsim.core.edits import tree_joints
 from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.ground_truth import movable
+from roqsim.core.plan import FRAME_GROUP
 from roqsim.core.state import Frame, State
 from roqsim.stream.describe import Solid
 from roqsim.stream.frame import Detail, Floats, Instances, Joint, JointKind, Kind, Mask, Shape
-from roqsim.world.models import FRAME_GROUP
 
 _JOINTS = {
     int(mujoco.mjtJoint.mjJNT_FREE): JointKind.FLOATING,

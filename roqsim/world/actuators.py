@@ -19,7 +19,7 @@ _GAINS = {
 
 class ActuatorLaw(Config):
     control: Literal["position", "velocity", "effort", "impedance"] | None = key(
-        None, "The law. `impedance` is a spring and damper with gravity compensated."
+        None, "The law. `impedance` is a spring and damper; `arm_controller` compensates gravity."
     )
     p: Positive | None = key(None, "Position gain, N/m or N m/rad.")
     d: NonNegative | None = key(None, "Velocity gain of `position` and `velocity`.")
@@ -94,6 +94,3 @@ def _set_law(spec: mujoco.MjSpec, actuator: Any, keys: dict[str, Any]) -> None:
         )
     if limit := keys.get("effort_limit"):
         actuator.forcerange, actuator.forcelimited = (-limit, limit), True
-    if law == "impedance" and (joint := spec.joint(actuator.target)):
-        for body in (joint.parent, *joint.parent.find_all("body")):
-            body.gravcomp = 1.0

@@ -71,6 +71,8 @@ def _inventory(world: World, simulation: Simulation) -> dict[str, Any]:
                 "model": entity.model_name,
                 "motion": entity.motion,
                 "present": entity.name in scene.entities,
+                "repairs": {name: list(changes) for name, changes in entity.repairs.items()},
+                "unread": list(entity.unread),
             }
             for entity in (*scene.entities.values(), *world.absent.values())
         ],

@@ -8,7 +8,8 @@ from roqsim.core.plan import Link
 from roqsim.errors import InputError, NotFoundError
 from roqsim.inputs.resources import Resolver
 from roqsim.world import reshape
-from roqsim.world.models import Model, load_model
+from roqsim.world.model import Model
+from roqsim.world.models import load_model
 from roqsim.world.nodes import merged
 
 _NAMING_KEYS = ("gripper_actuator", "gripper_joint", "site", "body", "camera")

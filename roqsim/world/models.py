@@ -1,11 +1,9 @@
-"""A model file and its manifest, brought into the one shape that spawning works with."""
+"""Loading a model file and its manifest."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, Literal
 
 import mujoco
@@ -15,19 +13,19 @@ from roqsim.core.assembly import compiled
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
-from roqsim.core.plan import Link
+from roqsim.core.plan import FRAME_GROUP, Link
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.inputs import xmltext
 from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
 from roqsim.refusals import ModelError, UnsupportedFormatError
 from roqsim.world import mjcf
 from roqsim.world.entries import Entry, read_entries
+from roqsim.world.model import Model, ModelOptions
 from roqsim.world.nodes import Items, Table
 from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import read_yaml
 
-# Sites in this group are TF frames.
-FRAME_GROUP = 4
+_AS_IT_IS = ModelOptions()
 
 _log = logging.getLogger("roqsim")
 
@@ -52,39 +50,7 @@ class Manifest(Config):
     home: dict[str, float] = key({}, "Start position by joint name.")
 
 
-@dataclass
-class Model:
-    """`spec` has one root body and nothing else in its world body.
-
-    The root is free if the model is meant to move, and has no joint otherwise. Its pose in the
-    spec is the one it was drawn in. `links` is the TF tree, parents first. `urdf` is the text
-    that it was made from, if any. An `anchored` model's file fixes it to the world, with its root
-    at z = 0. `notes` are what its import has to say, each with its log level; a spawn logs them.
-    """
-
-    name: str
-    spec: mujoco.MjSpec
-    links: list[Link]
-    entries: list[Entry] = field(default_factory=list)
-    home: dict[str, float] = field(default_factory=dict)
-    info: EntityInfo = field(default_factory=EntityInfo)
-    urdf: str = ""
-    anchored: bool = False
-    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
-    notes: list[tuple[int, str]] = field(default_factory=list)
-
-    @property
-    def root(self) -> Any:
-        return self.spec.worldbody.first_body()
-
-    @property
-    def free(self) -> bool:
-        return bool(self.root.joints)
-
-
-def load_model(
-    reference: str, resolver: Resolver, xacro_args: Mapping[str, object] = MappingProxyType({})
-) -> Model:
+def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_IT_IS) -> Model:
     """Raises InputError. Each call gives a spec of its own, for the caller to edit."""
     path = resolver.find(reference, "model", MODEL_SUFFIXES)
     if not path.name.lower().endswith(MODEL_SUFFIXES):
@@ -98,8 +64,8 @@ def load_model(
     if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
         from roqsim.description.expansion import expand
 
-        text = expand(path, xacro_args, resolver)
-    model = parse_model(text, str(path), here, lenders)
+        text = expand(path, options.xacro_args, resolver)
+    model = parse_model(text, str(path), here, lenders, options)
     model.name = model.name or stem(path)
     model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
     model.entries += entries
@@ -109,7 +75,13 @@ def load_model(
     return model
 
 
-def parse_model(text: str, source: str, resolver: Resolver, lenders: Sequence[Path] = ()) -> Model:
+def parse_model(
+    text: str,
+    source: str,
+    resolver: Resolver,
+    lenders: Sequence[Path] = (),
+    options: ModelOptions = _AS_IT_IS,
+) -> Model:
     """A model from its text. Its name is empty if the text gives none."""
     tag = xmltext.root_tag(text, source)
     if tag not in ("robot", "mujoco"):
@@ -120,7 +92,9 @@ def parse_model(text: str, source: str, resolver: Resolver, lenders: Sequence[Pa
     if tag == "robot":
         from roqsim.world.robot_files import import_urdf
 
-        return import_urdf(text, source, resolver)
+        return import_urdf(text, source, resolver, options)
+    if options.joint_modes:
+        raise ModelError(f"{source} is MJCF, which states its own actuators; drop `joint_modes`")
     spec = mjcf.read_mjcf(text, source, resolver, lenders)
     return from_spec(
         "" if spec.modelname == mujoco.MjSpec().modelname else spec.modelname, spec, source

@@ -16,7 +16,7 @@ _REACH = {"ge": -MAX_COORDINATE, "le": MAX_COORDINATE}
 class Position(Config):
     x: float = key(0.0, "m.", **_REACH)
     y: float = key(0.0, "m.", **_REACH)
-    z: float | None = key(None, "m. Without it, a model stands on the floor.", **_REACH)
+    z: float | None = key(None, "m. Without it, a model stands on what is under it.", **_REACH)
 
 
 class Orientation(Config):

@@ -16,11 +16,12 @@ from roqsim.world import memory
 from roqsim.world import overrides as overriding
 from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import ROS_ENTRIES, Entry, with_defaults
-from roqsim.world.models import Model, load_model
+from roqsim.world.model import Model
+from roqsim.world.models import load_model
 from roqsim.world.nodes import Table
 from roqsim.world.overrides import Override
 from roqsim.world.registry import component_class
-from roqsim.world.spawns import SPAWN_CONFIGS, SpawnConfig, check_name
+from roqsim.world.spawns import SPAWN_CONFIGS, SpawnConfig, check_name, model_options
 from roqsim.world.validation import validate
 
 _TELL_JOINTS = ("diff_drive", "omni_drive", "arm_controller", "joint_states")
@@ -57,7 +58,7 @@ class Planner:
             raise WorldError(Problem("config", enabled[MAX_ENTITIES].origin, message))
         memory.prepare_for(len(enabled))
         for spawn in enabled:
-            if self._load(spawn):
+            if self._load(spawn, entries):
                 entries += self._defaults(spawn, entries)
             else:
                 unloaded.add(spawn.label)
@@ -98,23 +99,19 @@ class Planner:
                 error = NotFoundError("entity", entry.owner, spawns)
                 self._problems.append(Problem("config", entry.origin, f"{entry.label}: {error}"))
 
-    def _load(self, spawn: Entry) -> bool:
+    def _load(self, spawn: Entry, entries: list[Entry]) -> bool:
         reference, at = spawn.config.get("model"), spawn.config.at("model")
         if spawn.label not in self.models and isinstance(reference, str) and reference:
             try:
-                self.models[spawn.label] = self._equipped(spawn, reference, at)
+                self.models[spawn.label] = self._equipped(spawn, reference, at, entries)
             except InputError as error:
                 self._problems += input_problems(at, f"{spawn.label}.model", error)
         return spawn.label in self.models
 
-    def _equipped(self, spawn: Entry, reference: str, at: Origin) -> Model:
+    def _equipped(self, spawn: Entry, reference: str, at: Origin, entries: list[Entry]) -> Model:
         """The model with its tool. What is wrong with these keys is reported with the others."""
-        arguments, tool = spawn.config.get("xacro_args"), spawn.config.get("end_effector")
-        words = {
-            name: str(value).lower() if isinstance(value, bool) else str(value)
-            for name, value in (arguments.items() if isinstance(arguments, Table) else ())
-        }
-        model = load_model(reference, self._resolver.beside(at), words)
+        tool = spawn.config.get("end_effector")
+        model = load_model(reference, self._resolver.beside(at), model_options(spawn, entries))
         if isinstance(tool, Table) and (fitting := validate(EndEffector, tool, "", [])):
             fitting.fit(model, self._resolver.beside(tool.at("model")))
         return model

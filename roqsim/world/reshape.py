@@ -10,7 +10,7 @@ from roqsim.core.geometry import Pose
 from roqsim.core.plan import LEAST_FRICTION
 from roqsim.errors import NotFoundError
 from roqsim.world import masses
-from roqsim.world.models import Model
+from roqsim.world.model import Model
 
 
 def scale(spec: mujoco.MjSpec, factor: float) -> None:
@@ -33,7 +33,6 @@ def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:
     for geom in spec.geoms:
         geom.friction[: len(friction)] = friction
         geom.friction[0] = max(friction[0], LEAST_FRICTION)
-        geom.priority = max(geom.priority, 1)  # Or the floor's would win whenever it is higher.
 
 
 def seat_root(model: Model, free_joint: str | None) -> None:

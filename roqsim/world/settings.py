@@ -1,5 +1,6 @@
 """The `sim` section of a world."""
 
+import functools
 import math
 from typing import Annotated, Any, Literal
 
@@ -16,7 +17,10 @@ _ENUMS = {
     "integrator": (mujoco.mjtIntegrator, "mjINT_"),
     "solver": (mujoco.mjtSolver, "mjSOL_"),
     "cone": (mujoco.mjtCone, "mjCONE_"),
+    "fricmix": (mujoco.mjtFricMix, "mjFRICMIX_"),
 }
+# With an elliptic cone, this holds what is parked on a slope to a fraction of a millimetre a minute.
+_IMPRATIO = 1000.0
 _NUMBERS = ("timestep", "iterations", "ls_iterations", "noslip_iterations", "impratio", "gravity")
 
 
@@ -54,7 +58,7 @@ class ViewSettings(Config):
 
 
 class SimSettings(Config):
-    """Physics options that are left out keep the scene's value, or MuJoCo's default."""
+    """Physics options that are left out keep the scene's value, or else have the default below."""
 
     name: str | None = key(None, "The world's name; the file's by default.")
     world: str = key(
@@ -65,29 +69,35 @@ class SimSettings(Config):
     seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
     pacing: Pacing = key(1.0, "`realtime`, `asap`, a factor, or `{factor: N}`.")
     timestep: float | None = key(None, "Seconds; 0.002 in the bundled scenes.", ge=1e-6, le=1)
-    integrator: Literal["implicitfast", "implicit", "euler", "rk4"] | None = key(
-        None, "`implicitfast`, unless the scene chooses."
+    integrator: Literal["discrete", "implicitfast", "implicit", "euler", "rk4"] | None = key(
+        None, "`discrete`, unless the scene chooses."
     )
     solver: Literal["newton", "cg", "pgs"] | None = key(None, "Constraint solver.")
-    cone: Literal["pyramidal", "elliptic"] | None = key(None, "Friction cone.")
+    cone: Literal["pyramidal", "elliptic"] | None = key(
+        None, "Friction cone; `elliptic`, unless the scene chooses."
+    )
+    fricmix: Literal["min", "max", "geometric"] | None = key(
+        None, "Friction of two surfaces in contact; see [Physics](physics.md#friction)."
+    )
     iterations: int | None = key(None, "Most solver iterations.", ge=1, le=10**6)
     ls_iterations: int | None = key(None, "Most line search iterations.", ge=1, le=10**6)
     noslip_iterations: int | None = key(None, "Iterations against slow slip.", ge=0, le=10**6)
-    impratio: Positive | None = key(None, "Frictional over normal constraint impedance.")
+    impratio: Positive | None = key(
+        None, "Frictional over normal impedance; 1000 with an elliptic cone."
+    )
     gravity: Vec3 | None = key(None, "m/s².")
     contact_override: ContactOverride | None = key(None, "One contact model for the whole world.")
     view: ViewSettings = key(ViewSettings.model_construct(), "How a viewer frames the world.")
 
     def apply(self, spec: mujoco.MjSpec) -> None:
         option = spec.option
-        if not spec.authored.option & _integrator_bit():
-            option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         for name in _NUMBERS:
             if (value := getattr(self, name)) is not None:
                 setattr(option, name, value)
         for name, (choices, prefix) in _ENUMS.items():
             if value := getattr(self, name):
                 setattr(option, name, getattr(choices, prefix + value.upper()))
+        self._fill_in(spec)
         if self.contact_override:
             option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_OVERRIDE)
             for name, values in self.contact_override:
@@ -97,8 +107,39 @@ class SimSettings(Config):
         option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
+    def _fill_in(self, spec: mujoco.MjSpec) -> None:
+        """Our defaults, for the options that neither the world nor its scene states."""
+        option = spec.option
 
-def _integrator_bit() -> int:
-    """The bit by which MuJoCo notes that a file chose its integrator."""
-    chosen = mujoco.MjSpec.from_string('<mujoco><option integrator="RK4"/></mujoco>')
-    return int(chosen.authored.option)
+        def unstated(name: str) -> bool:
+            return getattr(self, name) is None and not spec.authored.option & _authored_bit(name)
+
+        if unstated("integrator"):
+            # Dual solvers leave a motor's gain out of `discrete`, and refuse an elastic flex there.
+            dual = option.solver == mujoco.mjtSolver.mjSOL_PGS
+            dual |= bool(option.noslip_iterations and spec.flexes)
+            kinds = mujoco.mjtIntegrator
+            option.integrator = kinds.mjINT_IMPLICITFAST if dual else kinds.mjINT_DISCRETE
+        if unstated("cone"):
+            option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+        newton = option.solver == mujoco.mjtSolver.mjSOL_NEWTON  # The others would not converge.
+        if unstated("impratio") and option.cone == mujoco.mjtCone.mjCONE_ELLIPTIC and newton:
+            option.impratio = _IMPRATIO
+        if unstated("fricmix") and not _written_for_max(spec):
+            option.fricmix = mujoco.mjtFricMix.mjFRICMIX_MIN
+
+
+def _written_for_max(scene: mujoco.MjSpec) -> bool:
+    """Whether another rule than MuJoCo's own would change how the scene's own bodies move."""
+    if not scene.joints:
+        return False
+    solids = (g for g in (*scene.geoms, *scene.flexes) if g.contype or g.conaffinity)
+    return len({solid.friction[0] for solid in solids if not solid.priority}) > 1
+
+
+@functools.cache
+def _authored_bit(name: str) -> int:
+    """The bit by which MuJoCo notes that a file states this option."""
+    value = {"integrator": "RK4", "cone": "elliptic", "impratio": "2", "fricmix": "min"}[name]
+    stating = mujoco.MjSpec.from_string(f'<mujoco><option {name}="{value}"/></mujoco>')
+    return int(stating.authored.option)

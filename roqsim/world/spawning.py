@@ -14,7 +14,8 @@ from roqsim.inputs.resources import Resolver
 from roqsim.refusals import InvalidNameError, InvalidNamespaceError, NameTakenError
 from roqsim.world import memory
 from roqsim.world.entries import Entry
-from roqsim.world.models import Model, load_model, parse_model
+from roqsim.world.model import Model
+from roqsim.world.models import load_model, parse_model
 from roqsim.world.planner import Planner
 from roqsim.world.spawns import check_name
 
@@ -77,6 +78,8 @@ def plan_return(
     pose = None if pose == Pose() else pose  # A request over ROS always has a pose.
     if pose and pose.position[2] == 0:
         pose = pose._replace(position=(*pose.position[:2], declared.pose.position[2]))
+    elif pose:
+        declared = replace(declared, stands=False)
     namespace = checked_namespace(request.namespace) or declared.namespace
     return replace(declared, name=name, pose=pose or declared.pose, namespace=namespace)
 

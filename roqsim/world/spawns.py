@@ -3,8 +3,9 @@
 import abc
 import logging
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 from roqsim.components.walker import WalkerConfig
 from roqsim.core.assembly import compiled
@@ -12,13 +13,14 @@ from roqsim.core.catalog import Category, EntityInfo
 from roqsim.core.config import Config, Namespace, NonNegative, Positive, Rate, key
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import EntityPlan, Kind, Motion
+from roqsim.description.usage import JointMode, Usage
 from roqsim.errors import InputError, NotFoundError, Origin
 from roqsim.refusals import InvalidNameError
 from roqsim.world import masses, reshape
 from roqsim.world.actuators import Actuators
 from roqsim.world.end_effector import EndEffector
 from roqsim.world.entries import Entry
-from roqsim.world.models import Model
+from roqsim.world.model import Model, ModelOptions
 from roqsim.world.placement import Placement
 
 MAX_NAME = 128
@@ -41,6 +43,32 @@ def check_name(name: str) -> None:
         )
 
 
+def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
+    """From keys that are not checked yet. What is wrong with them is reported with the others."""
+
+    def mapping(table: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+        value = table.get(name)
+        return value if isinstance(value, Mapping) else {}
+
+    config = spawn.config
+    controllers = [e for e in entries if e.owner == spawn.label and e.ref == "arm_controller"]
+    named = [*mapping(mapping(config, "actuators"), "each")]
+    for entry in controllers:
+        joints = entry.config.get("joints")
+        named += [*(joints if isinstance(joints, list) else ()), *mapping(entry.config, "rest")]
+    controlled = bool(controllers) or spawn.ref == "spawn_arm" or "actuators" in config
+    return ModelOptions(
+        mapping(config, "xacro_args"),
+        {name: on is not False for name, on in mapping(config, "repairs").items()},
+        {
+            n: mode
+            for n, mode in mapping(config, "joint_modes").items()
+            if mode in get_args(JointMode)
+        },
+        Usage(spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))),
+    )
+
+
 class SpawnConfig(Config, abc.ABC):
     kind: ClassVar[Kind]
 
@@ -51,6 +79,12 @@ class SpawnConfig(Config, abc.ABC):
     prefix: str = key("", "Never needed. If given, other keys may put it before the model's names.")
     default_plugins: bool = key(True, "Add the components of the model's manifest.")
     xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro model.")
+    repairs: dict[str, bool] = key(
+        {}, "`false` turns off the [repair](your-robot.md#repairs) of that name."
+    )
+    joint_modes: dict[str, JointMode] = key(
+        {}, "By joint of a URDF: `passive`, or `position` for a servo."
+    )
     category: Category | None = key(
         None, "For entity filters; by default from its kind and motion."
     )
@@ -86,6 +120,9 @@ class SpawnConfig(Config, abc.ABC):
             home=model.home,
             urdf=model.urdf,
             tuned=model.tuned,
+            stands=self.pose.position.z is None and not model.anchored,
+            repairs=model.repairs,
+            unread=model.unread,
             info=EntityInfo(
                 self.category or _CATEGORIES.get(self.kind) or _CATEGORIES[motion],
                 model.info.description if self.description is None else self.description,
@@ -151,7 +188,7 @@ class SpawnArm(_SpawnActuated):
 
 
 class Pedestrian(SpawnConfig, WalkerConfig):
-    """A person who walks from waypoint to waypoint. Sensors see them, and they yield to nothing."""
+    """A person who walks from waypoint to waypoint. Sensors see them, and nothing pushes them."""
 
     kind = "human"
 

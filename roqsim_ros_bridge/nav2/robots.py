@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.components.diff_drive import DiffDriveConfig
-from roqsim.components.omni_drive import OmniDriveConfig
+from roqsim.components.drive import Drive
 from roqsim.core import shapes
-from roqsim.core.config import Config
+from roqsim.core.component import AnyComponent
 from roqsim.core.endpoints import Port
 from roqsim.core.geometry import Pose
 from roqsim.core.simulation import Simulation
@@ -31,7 +30,7 @@ class Motion(NamedTuple):
 class Robot:
     """Topics are absolute. `radius` holds the whole robot, about its base.
 
-    `floor` is the height of its lowest point in its odometry's frame, whose origin is at its base.
+    `floor` is the height of its lowest point in its odometry's frame.
     """
 
     name: str
@@ -66,8 +65,10 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
     ports = [port for port in scene.ports.values() if port.entity == name]
     command = next(port for port in scene.velocity_inputs() if port.entity == name)
     drive = next(part for part in scene.parts if command in part.ports)
-    speed, acceleration = _limits(name, drive.plan.config)
-    odom = next(port for port in drive.ports if port.endpoint.kind is Odometry)
+    speed, acceleration = _limits(name, drive.component)
+    odom = next((port for port in drive.ports if port.endpoint.kind is Odometry), None)
+    if odom is None:
+        raise InputError(f"{name}: Nav2 needs its odometry; set its drive's `publish_odom`")
     lidar = next(port for port in ports if port.endpoint.kind is LaserScan)
     odometry, scan = simulation.read(odom), simulation.read(lidar)
     links = {link.child for link in scene.entity(name).links} | {odometry.child_frame}
@@ -78,6 +79,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
 
     root = scene.frame(name)
     pose = state.pose(root)
+    base = state.pose(scene.frame(f"{name}/{odometry.child_frame}"))
     geoms = np.flatnonzero(state.model.body_rootid[state.model.geom_bodyid] == root.body)
     angles = np.linspace(0, math.tau, 64, endpoint=False)
     axes = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
@@ -96,7 +98,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
         cmd_vel=settings.topic(command),
         odom=settings.topic(odom),
         scan=settings.topic(lidar),
-        floor=float(bottom - pose.position[2]),
+        floor=float(bottom - base.position[2] + odometry.pose.position[2]),
         height=float(top - bottom),
         scan_range=scan.range_max,
     )
@@ -112,16 +114,7 @@ def _namespace(settings: BridgeSettings, command: Port) -> str:
     return namespace
 
 
-def _limits(name: str, drive: Config) -> tuple[Motion, Motion]:
-    if isinstance(drive, DiffDriveConfig):
-        rim = drive.wheel_accel_limit or math.inf
-        turning = 2 * rim / (drive.wheel_separation * drive.slip_factor)
-        return Motion(drive.max_linear_vel, 0.0, drive.max_angular_vel), Motion(rim, 0.0, turning)
-    if isinstance(drive, OmniDriveConfig):
-        sideways = drive.max_lateral_vel or drive.max_linear_vel
-        linear = drive.accel_limit or math.inf
-        return (
-            Motion(drive.max_linear_vel, sideways, drive.max_angular_vel),
-            Motion(linear, linear, drive.angular_accel_limit or math.inf),
-        )
-    raise InputError(f"{name}: Nav2's limits are known for diff_drive and omni_drive only")
+def _limits(name: str, drive: AnyComponent) -> tuple[Motion, Motion]:
+    if not isinstance(drive, Drive):
+        raise InputError(f"{name}: Nav2's limits are known for diff_drive and omni_drive only")
+    return Motion(*drive.top_speeds), Motion(*drive.accelerations)

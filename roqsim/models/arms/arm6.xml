@@ -40,14 +40,14 @@
   </asset>
 
   <worldbody>
-    <body name="base_link" gravcomp="1">
+    <body name="base_link">
       <inertial pos="0 0 0.04" mass="4" diaginertia="0.007 0.007 0.009"/>
       <geom class="collision" type="cylinder" size="0.075" fromto="0 0 0 0 0 0.095"/>
       <geom class="seal" size="0.075" fromto="0 0 0 0 0 0.018"/>
       <geom class="tube" size="0.062" fromto="0 0 0.018 0 0 0.09"/>
       <geom class="seal" size="0.059" fromto="0 0 0.09 0 0 0.098"/>
 
-      <body name="shoulder_link" pos="0 0 0.1625" gravcomp="1">
+      <body name="shoulder_link" pos="0 0 0.1625">
         <joint name="shoulder_pan_joint" class="large" axis="0 0 1"/>
         <inertial pos="0 0 0" mass="3.7" diaginertia="0.01 0.01 0.007"/>
         <geom class="collision" size="0.062" fromto="0 0 0 0 0 0.015"/>
@@ -55,7 +55,7 @@
         <geom class="cap" size="0.057" fromto="0 0 0.066 0 0 0.076"/>
         <geom class="seal" size="0.057" fromto="0 0 0 0 0.075 0"/>
 
-        <body name="upper_arm_link" gravcomp="1">
+        <body name="upper_arm_link">
           <joint name="shoulder_lift_joint" class="large"/>
           <inertial pos="0.2125 0.138 0" mass="8.1" diaginertia="0.015 0.15 0.15"/>
           <geom class="collision" size="0.06" fromto="0 0.142 0 0.425 0.142 0"/>
@@ -65,7 +65,7 @@
           <geom class="visual" size="0.06" fromto="0.425 0.075 0 0.425 0.2 0"/>
           <geom class="cap" size="0.055" fromto="0.425 0.2 0 0.425 0.21 0"/>
 
-          <body name="forearm_link" pos="0.425 0 0" gravcomp="1">
+          <body name="forearm_link" pos="0.425 0 0">
             <joint name="elbow_joint" class="large" range="-3.1416 3.1416"/>
             <inertial pos="0.17 0.007 0" mass="2.6" diaginertia="0.004 0.04 0.04"/>
             <geom class="collision" size="0.055" fromto="0 0.005 0 0 0.015 0"/>
@@ -77,7 +77,7 @@
             <geom class="visual" size="0.042" fromto="0.3922 -0.042 0 0.3922 0.07 0"/>
             <geom class="cap" size="0.038" fromto="0.3922 -0.05 0 0.3922 -0.042 0"/>
 
-            <body name="wrist_1_link" pos="0.3922 0.1333 0" gravcomp="1">
+            <body name="wrist_1_link" pos="0.3922 0.1333 0">
               <joint name="wrist_1_joint" class="small"/>
               <inertial pos="0 -0.01 0" mass="1.3" diaginertia="0.0025 0.0025 0.002"/>
               <geom class="collision" size="0.042" fromto="0 0 -0.01 0 0 0.015"/>
@@ -85,7 +85,7 @@
               <geom class="visual" size="0.042" fromto="0 0 -0.05 0 0 0.048"/>
               <geom class="cap" size="0.038" fromto="0 0 0.048 0 0 0.056"/>
 
-              <body name="wrist_2_link" pos="0 0 -0.0997" gravcomp="1">
+              <body name="wrist_2_link" pos="0 0 -0.0997">
                 <joint name="wrist_2_joint" class="small" axis="0 0 -1"/>
                 <inertial pos="0 0 0.01" mass="1.3" diaginertia="0.0025 0.002 0.0025"/>
                 <geom class="collision" size="0.042" fromto="0 -0.015 0 0 0.02 0"/>
@@ -93,7 +93,7 @@
                 <geom class="visual" size="0.042" fromto="0 -0.048 0 0 0.055 0"/>
                 <geom class="cap" size="0.038" fromto="0 -0.056 0 0 -0.048 0"/>
 
-                <body name="wrist_3_link" pos="0 0.0996 0" gravcomp="1">
+                <body name="wrist_3_link" pos="0 0.0996 0">
                   <joint name="wrist_3_joint" class="small"/>
                   <inertial pos="0 -0.02 0" mass="0.4" diaginertia="0.0002 0.0003 0.0002"/>
                   <geom class="collision" type="cylinder" size="0.038" fromto="0 -0.044 0 0 0 0"/>
@@ -129,4 +129,14 @@
     <position name="wrist_2" class="small" joint="wrist_2_joint"/>
     <position name="wrist_3" class="small" joint="wrist_3_joint"/>
   </actuator>
+
+  <!-- arm_controller compensates gravity and other loads on these, within their limits. -->
+  <custom>
+    <numeric name="shoulder_pan:motor" data="1"/>
+    <numeric name="shoulder_lift:motor" data="1"/>
+    <numeric name="elbow:motor" data="1"/>
+    <numeric name="wrist_1:motor" data="1"/>
+    <numeric name="wrist_2:motor" data="1"/>
+    <numeric name="wrist_3:motor" data="1"/>
+  </custom>
 </mujoco>

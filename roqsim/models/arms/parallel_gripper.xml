@@ -28,7 +28,7 @@
   </asset>
 
   <worldbody>
-    <body name="gripper_base" gravcomp="1">
+    <body name="gripper_base">
       <inertial pos="0 0 0.04" mass="0.7" diaginertia="0.0005 0.001 0.001"/>
       <geom name="housing" type="box" size="0.06 0.028 0.024" pos="0 0 0.044" mass="0" material="gripper_charcoal"/>
       <geom class="gripper_visual" type="cylinder" size="0.0315 0.01" pos="0 0 0.01"/>
@@ -36,13 +36,13 @@
       <geom class="gripper_visual" size="0.058 0.008 0.002" pos="0 0 0.07"/>
       <site name="tcp" group="4" size="0.005" pos="0 0 0.122"/>
 
-      <body name="left_finger" pos="0.0425 0 0.07" gravcomp="1">
+      <body name="left_finger" pos="0.0425 0 0.07">
         <joint name="finger_joint" class="finger"/>
         <inertial pos="0.007 0 0.035" mass="0.06" diaginertia="0.00003 0.00003 0.000004"/>
         <geom name="left_finger" class="finger"/>
         <geom name="left_pad" class="pad"/>
       </body>
-      <body name="right_finger" pos="-0.0425 0 0.07" quat="0 0 0 1" gravcomp="1">
+      <body name="right_finger" pos="-0.0425 0 0.07" quat="0 0 0 1">
         <joint name="right_finger_joint" class="finger"/>
         <inertial pos="0.007 0 0.035" mass="0.06" diaginertia="0.00003 0.00003 0.000004"/>
         <geom name="right_finger" class="finger"/>

@@ -17,7 +17,6 @@ components:
       motion: static
     name: barrel
 
-  # A contact takes the higher friction of its two geoms, so both sides are changed.
   - model_override:
       overrides:
         - {field: geom_friction, select: [floor, left_wheel, right_wheel], to: 0.001}

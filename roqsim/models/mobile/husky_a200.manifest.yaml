@@ -4,8 +4,8 @@ components:
   - diff_drive:
       wheel_radius: 0.17775
       wheel_separation: 0.5708
-      # Four wheels that slip alike turn as if 1 + (wheelbase / track)² = 1.80 times as far apart.
-      slip_factor: 1.82
+      # Four wheels that slip alike turn as if 1 + (wheelbase / track)² = 1.805 times as far apart.
+      slip_factor: 1.805
       max_linear_vel: 1
       max_angular_vel: 1
       wheel_accel_limit: 1

@@ -1,7 +1,7 @@
 <!-- Husky A200: a four-wheel skid steer.
      Real: wheel radius 0.17775, track 0.5708, wheelbase 0.512, axle height, the hull's size, the masses.
-     Assumed: inertias, motor torque, the tyre contact, and the poses of the lidar and the IMU.
-     base_link rests 0.144 m above the floor. Drive it with slip_factor 1.82. -->
+     Assumed: inertias, motor torque, and the poses of the lidar and the IMU.
+     base_link rests 0.144 m above the floor. Drive it with slip_factor 1.805. -->
 <mujoco model="husky_a200">
   <compiler angle="radian"/>
 
@@ -23,15 +23,11 @@
     </default>
     <default class="collision">
       <geom group="3" mass="0"/>
-      <!-- A flattened sphere touches the floor at one point and keeps the robot's true width.
-           The contact is lightly damped, and its friction high, so that a skidding tyre hardly reaches
-           the friction pyramid: it does not hop, and it turns alike at every heading. The price is
-           creep on a slope, 16 mm/s at 5 degrees. -->
+      <!-- A flattened sphere touches the floor at one point and keeps the robot's true width. -->
       <default class="wheel">
-        <geom type="ellipsoid" size="0.17775 0.057 0.17775" priority="1"
-              friction="2" solref="-7000 -18" solimp="0.9 0.9 0.001"/>
-        <joint axis="0 1 0" armature="0.5"/>
-        <velocity kv="2000" forcerange="-30 30"/>
+        <geom type="ellipsoid" size="0.17775 0.057 0.17775"/>
+        <joint axis="0 1 0" armature="0.1"/>
+        <velocity kv="200" forcerange="-30 30"/>
       </default>
     </default>
     <default class="frame">
@@ -127,4 +123,11 @@
     <velocity name="rear_left_wheel_motor" class="wheel" joint="rear_left_wheel_joint"/>
     <velocity name="rear_right_wheel_motor" class="wheel" joint="rear_right_wheel_joint"/>
   </actuator>
+
+  <custom>
+    <numeric name="front_left_wheel_motor:motor" data="1"/>
+    <numeric name="front_right_wheel_motor:motor" data="1"/>
+    <numeric name="rear_left_wheel_motor:motor" data="1"/>
+    <numeric name="rear_right_wheel_motor:motor" data="1"/>
+  </custom>
 </mujoco>

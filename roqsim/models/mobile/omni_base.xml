@@ -1,8 +1,7 @@
 <!-- A generic base on four mecanum wheels, 0.7 x 0.5 m and 30 kg. All figures are assumed:
      wheel radius 0.075, wheel separation 0.44, axis separation 0.46.
-     The rollers are not simulated. The base slides on frictionless supports, and base_vx, base_vy and
-     base_wz drive it in its own frame, with no more force than its tyres could give.
-     The wheels touch nothing: they turn for looks and for joint states. -->
+     Each wheel collides as a flattened sphere, and omni_drive lets it grip only along the roller that is
+     on the ground. The rollers that are drawn do not turn. -->
 <mujoco model="omni_base">
   <compiler angle="radian"/>
 
@@ -12,7 +11,7 @@
       <default class="wheel">
         <geom type="cylinder" size="0.056 0.02" zaxis="0 1 0" material="aluminium"/>
         <joint axis="0 1 0" armature="0.01"/>
-        <velocity kv="2" forcerange="-5 5"/>
+        <velocity kv="20" forcerange="-5 5"/>
       </default>
       <default class="roller">
         <geom type="ellipsoid" size="0.016 0.016 0.037" pos="0 0 0.059" material="rubber"/>
@@ -20,8 +19,9 @@
     </default>
     <default class="collision">
       <geom group="3" mass="0"/>
-      <default class="support">
-        <geom type="sphere" size="0.03" condim="1" priority="1"/>
+      <!-- No conaffinity: a wheel meets everything except another wheel. -->
+      <default class="tyre">
+        <geom type="ellipsoid" size="0.075 0.025 0.075" conaffinity="0"/>
       </default>
     </default>
     <default class="frame">
@@ -44,10 +44,6 @@
 
       <geom name="hull" class="collision" type="box" size="0.35 0.25 0.11" pos="0 0 0.14"/>
       <geom name="lidar_head" class="collision" type="cylinder" size="0.04 0.03" pos="0.27 0 0.28"/>
-      <geom name="front_left_support" class="support" pos="0.23 0.21 0.03"/>
-      <geom name="front_right_support" class="support" pos="0.23 -0.21 0.03"/>
-      <geom name="rear_left_support" class="support" pos="-0.23 0.21 0.03"/>
-      <geom name="rear_right_support" class="support" pos="-0.23 -0.21 0.03"/>
 
       <!-- Chassis, body, light strip, deck, headlight and lidar -->
       <geom class="visual" size="0.345 0.185 0.065" pos="0 0 0.1"/>
@@ -59,7 +55,6 @@
       <geom class="visual" type="cylinder" size="0.04 0.014" pos="0.27 0 0.258" material="aluminium"/>
       <geom class="visual" type="cylinder" size="0.035 0.019" pos="0.27 0 0.291" material="rubber"/>
 
-      <site name="drive" group="5" size="0.005"/>
       <site name="base_footprint" class="frame"/>
       <site name="lidar" class="frame" pos="0.27 0 0.29"/>
       <site name="imu_link" class="frame" pos="0 0 0.13"/>
@@ -67,6 +62,7 @@
       <body name="front_left_wheel" pos="0.23 0.22 0.075">
         <joint name="front_left_wheel_joint" class="wheel"/>
         <inertial pos="0 0 0" mass="1" diaginertia="0.0016 0.0028 0.0016"/>
+        <geom name="front_left_wheel" class="tyre"/>
         <geom class="wheel"/>
         <replicate count="8" euler="0 0.7854 0">
           <geom class="roller" zaxis="1 1 0"/>
@@ -75,6 +71,7 @@
       <body name="front_right_wheel" pos="0.23 -0.22 0.075">
         <joint name="front_right_wheel_joint" class="wheel"/>
         <inertial pos="0 0 0" mass="1" diaginertia="0.0016 0.0028 0.0016"/>
+        <geom name="front_right_wheel" class="tyre"/>
         <geom class="wheel"/>
         <replicate count="8" euler="0 0.7854 0">
           <geom class="roller" zaxis="1 -1 0"/>
@@ -83,6 +80,7 @@
       <body name="rear_left_wheel" pos="-0.23 0.22 0.075">
         <joint name="rear_left_wheel_joint" class="wheel"/>
         <inertial pos="0 0 0" mass="1" diaginertia="0.0016 0.0028 0.0016"/>
+        <geom name="rear_left_wheel" class="tyre"/>
         <geom class="wheel"/>
         <replicate count="8" euler="0 0.7854 0">
           <geom class="roller" zaxis="1 -1 0"/>
@@ -91,6 +89,7 @@
       <body name="rear_right_wheel" pos="-0.23 -0.22 0.075">
         <joint name="rear_right_wheel_joint" class="wheel"/>
         <inertial pos="0 0 0" mass="1" diaginertia="0.0016 0.0028 0.0016"/>
+        <geom name="rear_right_wheel" class="tyre"/>
         <geom class="wheel"/>
         <replicate count="8" euler="0 0.7854 0">
           <geom class="roller" zaxis="1 1 0"/>
@@ -100,12 +99,16 @@
   </worldbody>
 
   <actuator>
-    <velocity name="base_vx" site="drive" gear="1 0 0 0 0 0" kv="15000" forcerange="-150 150"/>
-    <velocity name="base_vy" site="drive" gear="0 1 0 0 0 0" kv="15000" forcerange="-150 150"/>
-    <velocity name="base_wz" site="drive" gear="0 0 0 0 0 1" kv="800" forcerange="-45 45"/>
     <velocity name="front_left_wheel_motor" class="wheel" joint="front_left_wheel_joint"/>
     <velocity name="front_right_wheel_motor" class="wheel" joint="front_right_wheel_joint"/>
     <velocity name="rear_left_wheel_motor" class="wheel" joint="rear_left_wheel_joint"/>
     <velocity name="rear_right_wheel_motor" class="wheel" joint="rear_right_wheel_joint"/>
   </actuator>
+
+  <custom>
+    <numeric name="front_left_wheel_motor:motor" data="1"/>
+    <numeric name="front_right_wheel_motor:motor" data="1"/>
+    <numeric name="rear_left_wheel_motor:motor" data="1"/>
+    <numeric name="rear_right_wheel_motor:motor" data="1"/>
+  </custom>
 </mujoco>

@@ -53,6 +53,7 @@
       </ray>
       <plugin name="scan" filename="libgazebo_ros_ray_sensor.so">
         <ros><remapping>~/out:=scan</remapping></ros>
+        <output_type>sensor_msgs/LaserScan</output_type>
         <frame_name>laser</frame_name>
       </plugin>
     </sensor>
@@ -63,6 +64,7 @@
       <right_joint>right_axle</right_joint>
       <wheel_separation>0.3</wheel_separation>
       <wheel_diameter>0.1</wheel_diameter>
+      <publish_odom_tf>true</publish_odom_tf>
     </plugin>
   </gazebo>
 </robot>

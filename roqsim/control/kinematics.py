@@ -1,0 +1,85 @@
+"""Between the motion of a base and that of its wheels' rims. Nothing here knows the simulation."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+# Forward, left and about the vertical: a pose, a displacement or a velocity.
+Planar = tuple[float, float, float]
+
+
+class Kinematics(Protocol):
+    """Both ways are linear, so they serve for velocities and for small displacements alike."""
+
+    def to_rims(self, motion: Planar) -> Sequence[float]: ...
+
+    def from_rims(self, rims: Sequence[float]) -> Planar: ...
+
+
+class Differential(NamedTuple):
+    """The rims are the left side and the right side. The motion is that of the axle's middle."""
+
+    track: float
+
+    def to_rims(self, motion: Planar) -> Sequence[float]:
+        spread = 0.5 * self.track * motion[2]
+        return motion[0] - spread, motion[0] + spread
+
+    def from_rims(self, rims: Sequence[float]) -> Planar:
+        left, right = rims
+        return 0.5 * (left + right), 0.0, (right - left) / self.track
+
+
+class Mecanum(NamedTuple):
+    """The rims are front left, front right, rear left and rear right, with rollers at 45 degrees.
+
+    The motion is that of their middle. `lever` is half the track plus half the wheelbase.
+    """
+
+    lever: float
+
+    def to_rims(self, motion: Planar) -> Sequence[float]:
+        forward, left, turn = motion[0], motion[1], self.lever * motion[2]
+        return (
+            forward - left - turn,
+            forward + left + turn,
+            forward + left - turn,
+            forward - left + turn,
+        )
+
+    def from_rims(self, rims: Sequence[float]) -> Planar:
+        a, b, c, d = rims
+        return (a + b + c + d) / 4, (b + c - a - d) / 4, (b + d - a - c) / (4 * self.lever)
+
+
+def seen_from(motion: Planar, place: Planar) -> Planar:
+    """The motion of a rigid body's frame at `place`, given that of the frame which `place` is in."""
+    forward, left, turn = motion
+    x, y, yaw = place
+    forward, left, cos, sin = forward - turn * y, left + turn * x, math.cos(yaw), math.sin(yaw)
+    return forward * cos + left * sin, left * cos - forward * sin, turn
+
+
+def skid_factor(
+    wheels: Sequence[tuple[float, float]], grips: Sequence[float], driven: Sequence[bool]
+) -> float:
+    """How much wider than its track a skid steer acts, from each wheel's place ahead and to the left.
+
+    In a steady turn under Coulomb friction, the body moves so that its tyres dissipate the least.
+    `grips` are each tyre's load times its friction. One that is not `driven` slips only sideways.
+    """
+    places, powered = np.array(wheels), np.array(driven, float)
+    x, y = (places - places[powered > 0].mean(axis=0)).T
+    half_track = np.abs(y[powered > 0]).mean()
+    rims = np.concatenate((-np.sign(y) * half_track * powered, np.zeros_like(x)))  # For 1 rad/s.
+    ones, zeros = np.ones_like(x), np.zeros_like(x)
+    rolling = np.column_stack((ones, zeros, -y)) * powered[:, None]
+    ground = np.vstack((rolling, np.column_stack((zeros, ones, x))))
+    slip = ones
+    for _ in range(200):  # Least squares, weighted anew until it minimises the sum of the slips.
+        weights = np.tile(np.sqrt(np.divide(grips, slip + 1e-6 * half_track)), 2)
+        motion = np.linalg.lstsq(ground * weights[:, None], rims * weights, rcond=None)[0]
+        slip = np.hypot(*(ground @ motion - rims).reshape(2, -1))
+    return float(1 / motion[2]) if motion[2] > 0.1 else 1.0  # No track makes up for that much.

@@ -1,0 +1,58 @@
+"""How a base that moves in any direction gets its grip on the ground."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from roqsim.core import contacts, custom
+from roqsim.core.assembly import compiled
+
+# Of the actuators that only carry a command: so little that they push nothing, N s/m.
+_NO_GAIN = 1e-9
+_ANY_FRICTION = 1e3  # Along a roller, the wheel keeps the friction that it has.
+
+
+def tyres(spec: mujoco.MjSpec, joint: str) -> list[Any]:
+    """The solid geoms of a wheel."""
+    element = spec.joint(joint)
+    return [g for g in element.parent.geoms if g.contype or g.conaffinity] if element else []
+
+
+def add_rollers(
+    spec: mujoco.MjSpec, joints: Sequence[str], rollers: Sequence[tuple[float, float]]
+) -> None:
+    """Let each wheel grip only along its roller, unless its friction has a direction already.
+
+    The wheels are front left, front right, rear left and rear right. A roller's axis is given as
+    ahead and to the left.
+    """
+    model = compiled(spec)
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    root = spec.worldbody.first_body()
+    places = np.array([data.joint(name).xanchor for name in joints]) @ data.xmat[1].reshape(3, 3)
+    left = (places[::2] - places[1::2]).sum(axis=0) * (1, 1, 0)
+    ahead = np.cross(left, (0, 0, 1))
+    for joint, (along, across) in zip(joints, rollers, strict=True):
+        for number, geom in enumerate(tyres(spec, joint)):
+            geom.name = geom.name or f"{joint}_tyre_{number}"
+            if not spec.numeric(f"{geom.name}:friction"):
+                contacts.direct_friction(
+                    spec, geom.name, root, along * ahead + across * left, _ANY_FRICTION, 0.0
+                )
+
+
+def add_underside(spec: mujoco.MjSpec, link: str | None, actuators: Sequence[str]) -> None:
+    """Have whatever the base stands on push it to the velocity in the controls of `actuators`."""
+    body = (link and spec.body(link)) or spec.worldbody.first_body()
+    site = body.add_site(name=f"{actuators[0]}:traction", group=5)
+    for name, axis in zip(actuators, (0, 1, 5), strict=True):
+        actuator = spec.add_actuator(name=name, target=site.name, trntype=mujoco.mjtTrn.mjTRN_SITE)
+        actuator.set_to_velocity(_NO_GAIN)
+        actuator.gear = np.eye(6)[axis]
+    custom.write(spec, actuators[0], "traction", [1.0])
+    for geom in spec.geoms:
+        if geom.condim == 1:  # A support that slides freely stands for a wheel that grips.
+            geom.condim, geom.priority = 3, 0

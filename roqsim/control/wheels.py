@@ -1,0 +1,138 @@
+"""The driven wheels of a base, as the rims that its kinematics speak of."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import mujoco
+
+from roqsim.control.motors import Motor, add_velocity_motor
+from roqsim.core.assembly import compiled
+from roqsim.core.scope import Scope
+from roqsim.core.servos import velocity_servo
+from roqsim.core.state import State
+
+# The most by which a rim speeds up, m/s². It is twice what a floor of friction 1 can pass on, so the
+# body does not feel it, but it lets the contact solver follow a tyre that breaks loose.
+_HARDEST_START = 20.0
+# A command that changes faster than this, m/s², is spread over the physics steps of its tick.
+_STEEP = 1.05
+
+
+class Wheel(NamedTuple):
+    """`rim` numbers the one that it follows. `radius` is negative if its joint turns backwards."""
+
+    joint: str
+    actuator: str
+    rim: int
+    radius: float
+
+
+def add_motors(spec: mujoco.MjSpec, wheels: Sequence[Wheel], effort: float | None) -> None:
+    """Give a motor to each wheel that has no actuator, as in a URDF."""
+    taken = {name for actuator in spec.actuators for name in (actuator.name, actuator.target)}
+    bare = [w for w in wheels if spec.joint(w.joint) and taken.isdisjoint((w.joint, w.actuator))]
+    if bare:
+        model = compiled(spec)
+        for wheel in bare:
+            carried = model.body_mass.sum() * wheel.radius**2 / len(wheels)
+            inertia = carried + model.joint(wheel.joint).M0[0]
+            add_velocity_motor(spec, spec.joint(wheel.joint), wheel.actuator, inertia, effort)
+
+
+class Wheels:
+    """Several wheels may follow one rim. Its travel and speed are then their mean.
+
+    All rims reach their targets together, within `acceleration`, which keeps the path's shape.
+    """
+
+    def __init__(self, owner: object, count: int, acceleration: float) -> None:
+        self._owner = owner
+        self._motors = [Motor() for _ in range(count)]
+        self._acceleration = min(acceleration or math.inf, _HARDEST_START)
+
+    def bind(self, scope: Scope, wheels: Sequence[Wheel]) -> None:
+        model = scope.model
+        mass = float(model.body_subtreemass[scope.frame().body])
+        self._rims = max(wheel.rim for wheel in wheels) + 1
+        self._driven: list[tuple[Motor, int, float]] = []
+        self._angles: list[tuple[int, int, float]] = []
+        self._rates: list[tuple[int, int, float]] = []
+        for motor, (name, actuator, rim, radius) in zip(self._motors, wheels, strict=True):
+            joint = scope.id("joint", name)
+            velocity_servo(scope, actuator)
+            motor.bind(scope, actuator, joint, mass * radius**2 / len(wheels))
+            share = radius / sum(wheel.rim == rim for wheel in wheels)
+            self._driven.append((motor, rim, radius))
+            self._angles.append((int(model.jnt_qposadr[joint]), rim, share))
+            self._rates.append((int(model.jnt_dofadr[joint]), rim, share))
+        self._can_chatter = any(
+            motor.can_chatter(model.opt.timestep) and motor.effort_limit(model) < math.inf
+            for motor in self._motors
+        )
+
+    def reset(self, state: State) -> None:
+        self._speeds = self._before = self.target = (0.0,) * self._rims
+        for motor in self._motors:
+            motor.reset(state)
+
+    def travel(self, state: State) -> list[float]:
+        return self._sum(state.qpos, self._angles)
+
+    def angles(self, state: State) -> list[float]:
+        return [state.qpos[address] for address, _, _ in self._angles]
+
+    def rims(self, angles: Sequence[float]) -> list[float]:
+        """The travel for these `angles`."""
+        return self._sum(
+            angles, [(i, rim, share) for i, (_, rim, share) in enumerate(self._angles)]
+        )
+
+    def speeds(self, state: State) -> list[float]:
+        return self._sum(state.qvel, self._rates)
+
+    def _sum(self, values: Sequence[float], terms: list[tuple[int, int, float]]) -> list[float]:
+        sums = [0.0] * self._rims
+        for address, rim, share in terms:
+            sums[rim] += values[address] * share
+        return sums
+
+    def excess(self, speeds: Sequence[float]) -> float:
+        """By what factor these rim speeds are too fast for a motor; 1 if they are not."""
+        wanted = (abs(speeds[rim] / radius) / m.speed_limit for m, rim, radius in self._driven)
+        return max(1.0, *wanted)
+
+    def run(self, state: State, dt: float) -> None:
+        """Bring the rims towards `target`, and hold them there for `dt`."""
+        before = speeds = self._speeds
+        steep = limited = False
+        if speeds != self.target:
+            gap = max(abs(to - now) for to, now in zip(self.target, speeds, strict=True))
+            share = self._acceleration * dt / gap
+            if share < 1:
+                speeds = tuple(
+                    a + (b - a) * share for a, b in zip(speeds, self.target, strict=True)
+                )
+            else:
+                speeds = self.target
+            self._speeds, steep = speeds, gap * min(share, 1) > _STEEP * dt
+        for motor, rim, radius in self._driven:
+            if motor.run(state, speeds[rim] / radius, dt):
+                limited = True
+        if steep or (limited and self._can_chatter):
+            self._before, self._elapsed, self._dt = before, 0.0, dt
+            state.before_each_step(self._owner, self._run_for_a_step, dt)
+            state.correct_contacts()
+
+    def _run_for_a_step(self, state: State) -> None:
+        self._elapsed += state.model.opt.timestep
+        share = min(self._elapsed / self._dt, 1.0)
+        for motor, rim, radius in self._driven:
+            before = self._before[rim]
+            motor.run_for_a_step(state, (before + share * (self._speeds[rim] - before)) / radius)
+        if self._can_chatter:
+            pairs = zip(self._motors, self._rates, strict=True)
+            if near := [(motor, dof) for motor, (dof, *_) in pairs if motor.may_overshoot(state)]:
+                mujoco.mj_forward(state.model, state.data)
+                for motor, dof in near:
+                    motor.ease_off(state, state.data.qacc[dof])

@@ -1,0 +1,189 @@
+"""Putting a model on whatever is under it."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.geometry import Pose, multiply, quat, rotate, vec3
+from roqsim.core.scene import Scene
+from roqsim.core.state import State
+
+Array = NDArray[np.float64]
+Geoms = NDArray[np.intp]
+
+_TYPE = mujoco.mjtGeom
+# Where the ground is looked for, in shares of the footprint's half sides.
+_PROBES = 0.7 * np.array([(x, y) for x in (0, -1, 1) for y in (0, -1, 1)])
+# A model stands below something if it fits there, or if there is this much room, m.
+_HEADROOM = 0.5
+# Ground that is this near to a plane, in shares of the footprint, is a slope to lean with.
+_EVEN = 0.02
+_UP = np.array([0.0, 0.0, 1.0])
+
+
+def stand(scene: Scene, state: State, roots: Sequence[int]) -> None:
+    """Move each free or mocap body from its height on a floor at z = 0 to that on its ground.
+
+    Of several surfaces with room above them, the ground is the one nearest to z = 0. Fixed things
+    are placed before free ones, and large before small, so each can stand on those before it.
+    """
+    if not roots:
+        return
+    ground = _Ground(scene, state)
+    for root in roots:
+        ground.placed[ground.geoms(root)] = False
+    free = state.model.body_mocapid < 0
+    for root in sorted(roots, key=lambda root: (free[root], -ground.area(root))):
+        ground.place(root)
+
+
+class _Ground:
+    def __init__(self, scene: Scene, state: State) -> None:
+        self._state = state
+        model = self._model = state.model
+        self._roots = model.body_rootid[model.geom_bodyid]
+        self._solid = (model.geom_contype | model.geom_conaffinity) != 0
+        self._fixed = model.body_treeid[model.geom_bodyid] < 0
+        beings = [scene.frame(n).body for n, e in scene.entities.items() if e.kind != "prop"]
+        self._alive = np.isin(self._roots, beings)
+        self._beings = set(beings)
+        self._planes = model.geom_type == _TYPE.mjGEOM_PLANE
+        self.placed = self._solid.copy()
+        self._low, self._high = np.empty((2, model.ngeom, 3))
+        self._measure(np.arange(model.ngeom))
+
+    def _measure(self, geoms: Geoms) -> None:
+        """Boxes along the world's axes."""
+        self._state.update_poses()
+        data, boxes = self._state.data, self._model.geom_aabb[geoms]
+        axes = data.geom_xmat[geoms].reshape(-1, 3, 3)
+        centres = data.geom_xpos[geoms] + np.einsum("nij,nj->ni", axes, boxes[:, :3])
+        reach = np.einsum("nij,nj->ni", np.abs(axes), boxes[:, 3:])
+        reach[self._planes[geoms]] = np.inf
+        self._low[geoms], self._high[geoms] = centres - reach, centres + reach
+
+    def geoms(self, root: int) -> Geoms:
+        return np.flatnonzero(self._roots == root)
+
+    def _extent(self, root: int) -> tuple[Geoms, Array, Array]:
+        """Its solid geoms, or else any, and the corners of their box."""
+        geoms = self.geoms(root)
+        geoms = geoms[~self._planes[geoms]]
+        geoms = geoms[self._solid[geoms]] if self._solid[geoms].any() else geoms
+        if not len(geoms):
+            return geoms, self._state.data.xpos[root].copy(), self._state.data.xpos[root].copy()
+        return geoms, self._low[geoms].min(axis=0), self._high[geoms].max(axis=0)
+
+    def area(self, root: int) -> float:
+        _, low, high = self._extent(root)
+        return round(float(np.prod((high - low)[:2])), 9)
+
+    def place(self, root: int) -> None:
+        own, low, high = self._extent(root)
+        free = self._model.body_mocapid[root] < 0
+        near = (self._low[:, :2] <= high[:2]) & (self._high[:, :2] >= low[:2])
+        able = self.placed & near[:, 0] & near[:, 1] & (self._roots != root)
+        if root in self._beings or not free:
+            able &= ~self._alive
+        supports = [g for g in np.flatnonzero(able).tolist() if free or self._holds_fixed_things(g)]
+        if not all(map(self._is_the_floor, supports)):
+            points = (low + high)[:2] / 2 + _PROBES * (high - low)[:2] / 2
+            room = min(float(high[2] - low[2]), _HEADROOM)
+            found = [(p, *top) for p in points if (top := self._top(p, supports, room))]
+            if found:
+                places, heights, geoms = map(np.array, zip(*found, strict=True))
+                self._put(root, own if free else own[:0], places, heights, geoms)
+                self._measure(self.geoms(root))
+        geoms = self.geoms(root)
+        self.placed[geoms] = self._solid[geoms]
+
+    def _is_the_floor(self, geom: int) -> bool:
+        data = self._state.data
+        return bool(
+            self._planes[geom] and data.geom_xmat[geom, 8] == 1 and not data.geom_xpos[geom, 2]
+        )
+
+    def _holds_fixed_things(self, geom: int) -> bool:
+        """A fixed thing stays inside a wall or a post, and is not put on something that can move."""
+        if self._model.geom_type[geom] in (_TYPE.mjGEOM_PLANE, _TYPE.mjGEOM_HFIELD):
+            return True
+        height, thickness = (
+            self._high[geom, 2] - self._low[geom, 2],
+            self._model.geom_aabb[geom, 3:],
+        )
+        upright = np.abs(self._state.data.geom_xmat[geom, 6:]).argmax()
+        return bool(self._fixed[geom] and height < 4 * np.delete(thickness, upright).min())
+
+    def _top(self, point: Array, geoms: Sequence[int], room: float) -> tuple[float, int] | None:
+        """The height of the ground at a point, and the geom that it is."""
+        spans = [(*span, geom) for geom in geoms if (span := self._span(geom, point))]
+        tops = [
+            (top, geom)
+            for _, top, geom in spans
+            if not any(bottom < top + room and other > top + 1e-9 for bottom, other, _ in spans)
+        ]
+        return min(tops, key=lambda top: abs(top[0]), default=None)
+
+    def _span(self, geom: int, point: Array) -> tuple[float, float] | None:
+        """The least and the greatest height at which a vertical line is inside a geom."""
+        model, data = self._model, self._state.data
+        position, axes, kind = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_type[geom]
+        if kind == _TYPE.mjGEOM_PLANE:
+            if axes[8] < 0.1:
+                return None
+            return -np.inf, float(position[2] - (point - position[:2]) @ axes[2:6:3] / axes[8])
+        ends = []
+        for height, way in ((self._low[geom, 2] - 1, 1.0), (self._high[geom, 2] + 1, -1.0)):
+            start, direction = np.append(point, height), way * _UP
+            if kind == _TYPE.mjGEOM_HFIELD:
+                distance = mujoco.mj_rayHfield(model, data, geom, start, direction)
+            elif kind in (_TYPE.mjGEOM_MESH, _TYPE.mjGEOM_SDF):
+                distance = mujoco.mj_rayMesh(model, data, geom, start, direction)
+            else:
+                size = model.geom_size[geom]
+                distance = mujoco.mju_rayGeom(position, axes, size, start, direction, kind)
+            if distance < 0:
+                return None
+            ends.append(round(float(height + way * distance), 12))
+        return -np.inf if kind == _TYPE.mjGEOM_HFIELD else ends[0], ends[1]
+
+    def _put(self, root: int, own: Geoms, places: Array, heights: Array, geoms: Geoms) -> None:
+        """With `own` geoms, it also leans with a slope and is lifted clear of bumps."""
+        (x, y, z), orientation = self._state.body_pose(root)
+        middle = float(np.sort(heights)[(len(heights) - 1) // 2])
+        pose, spread = Pose((x, y, z + middle), orientation), float(np.ptp(places, axis=0).max())
+        ground = np.abs(heights - middle) <= spread / 2  # The rest is a wall beside it, or a drop.
+        if len(own) and np.count_nonzero(ground) > 3 and np.ptp(heights[ground]) > 1e-6:
+            terms = np.column_stack((places[ground] - (x, y), np.ones(np.count_nonzero(ground))))
+            plane = np.linalg.lstsq(terms, heights[ground], rcond=None)[0]
+            level = rotate(orientation, (0.0, 0.0, 1.0))[2] > 1 - 1e-9
+            if level and np.abs(terms @ plane - heights[ground]).max() < _EVEN * spread:
+                lean = np.empty(4)
+                mujoco.mju_quatZ2Vec(lean, np.array((-plane[0], -plane[1], 1.0)))
+                height = plane[2] + z * float(np.hypot(1, np.hypot(*plane[:2])))
+                pose = Pose(vec3((x, y, height)), multiply(quat(lean), orientation))
+        for _ in range(20):
+            self._set_pose(root, pose)
+            depth = max((self._depth(a, b) for a in own for b in set(geoms[ground])), default=0.0)
+            if depth < 1e-4 or pose.position[2] > z + middle + spread:
+                return
+            pose = Pose((0.0, 0.0, depth)) @ pose
+
+    def _depth(self, first: int, second: int) -> float:
+        if not self._solid[first]:
+            return 0.0
+        return -float(
+            mujoco.mj_geomDistance(self._model, self._state.data, first, second, 0.0, None)
+        )
+
+    def _set_pose(self, root: int, pose: Pose) -> None:
+        model, state = self._model, self._state
+        if (mocap := model.body_mocapid[root]) >= 0:
+            state.data.mocap_pos[mocap], state.data.mocap_quat[mocap] = pose
+        else:
+            start = model.jnt_qposadr[model.body_jntadr[root]]
+            state.data.qpos[start : start + 7] = pose.position + pose.orientation
+        state.changed()
+        state.update_poses()

@@ -1,0 +1,132 @@
+"""The drive and the sensors of a description. None stands for something that is not stated."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from roqsim.core.geometry import ZERO, Pose, Vec3
+
+
+class Limits(NamedTuple):
+    """On one axis of a base. The minima are signed, so `min_acceleration` brakes forward motion."""
+
+    min_velocity: float | None = None
+    max_velocity: float | None = None
+    min_acceleration: float | None = None
+    max_acceleration: float | None = None
+    max_jerk: float | None = None
+
+
+@dataclass
+class Drive:
+    """A `planar` drive moves the base without its wheels.
+
+    `left` and `right` are joints, from front to rear for a `mecanum` drive. `radii` are by joint.
+    `acceleration` holds at each rim of a differential drive, and in any direction for the others.
+    `covariance` is that of x, y and yaw. `topics` are by endpoint. A `guessed` drive is not the
+    file's own.
+    """
+
+    kind: Literal["differential", "mecanum", "planar"]
+    left: list[str] = field(default_factory=list)
+    right: list[str] = field(default_factory=list)
+    radii: dict[str, float] = field(default_factory=dict)
+    separation: float | None = None
+    wheelbase: float | None = None
+    slip_factor: float = 1.0
+    linear: Limits = field(default_factory=Limits)
+    angular: Limits = field(default_factory=Limits)
+    acceleration: float | None = None
+    angular_acceleration: float | None = None
+    torque: float | None = None
+    timeout: float | None = None
+    true_odometry: bool = False
+    odom_frame: str = "odom"
+    base_frame: str | None = None
+    odom_rate: float | None = None
+    covariance: Vec3 | None = None
+    publish_odom: bool = True
+    publish_tf: bool = True
+    guessed: bool = False
+    topics: dict[str, str] = field(default_factory=lambda: {"cmd_vel": "cmd_vel", "odom": "odom"})
+
+    @property
+    def joints(self) -> list[str]:
+        return self.left + self.right
+
+
+class Noise(NamedTuple):
+    """The errors of one axis, as in `components/errors.py`."""
+
+    stddev: float = 0.0
+    bias: float = 0.0
+    start_bias: float = 0.0
+    start_bias_stddev: float = 0.0
+    drift: float = 0.0
+    drift_time: float = 0.0
+    resolution: float = 0.0
+
+
+@dataclass
+class Sensor:
+    """`pose` is in `link`, with x forward. `frame` is the one that its messages are to carry.
+
+    `topics` are by endpoint; one that is left out has its default.
+    """
+
+    name: str
+    link: str
+    pose: Pose
+    frame: str = ""
+    rate: float | None = None
+    topics: dict[str, str] = field(default_factory=dict)
+
+
+class Sweep(NamedTuple):
+    samples: int
+    first: float
+    last: float
+
+
+@dataclass(kw_only=True)
+class Lidar(Sensor):
+    """It has the topic `scan`, `points` or both. The scan is of the middle row."""
+
+    horizontal: Sweep
+    vertical: Sweep
+    range_min: float = 0.0
+    range_max: float | None = None
+    noise: Noise = field(default_factory=Noise)
+
+
+@dataclass(kw_only=True)
+class Imu(Sensor):
+    """Its orientation counts from the `reference`, turned by `reference_rpy`."""
+
+    gyro: list[Noise]
+    accelerometer: list[Noise]
+    yaw_stddev: float = 0.0
+    orientation: bool = True
+    reference: Literal["world", "start"] = "world"
+    reference_rpy: Vec3 = ZERO
+
+
+@dataclass(kw_only=True)
+class Camera(Sensor):
+    """`intrinsics` are fx, fy, cx and cy, and `distortion` is k1, k2, p1, p2 and k3.
+
+    `encoding` is a ROS name. `depth_range` is None for a camera that measures no depth.
+    """
+
+    width: int
+    height: int
+    horizontal_fov: float
+    fisheye: bool = False
+    intrinsics: tuple[float, float, float, float] | None = None
+    distortion: tuple[float, ...] = ()
+    baseline: float = 0.0
+    encoding: str = "rgb8"
+    near: float
+    far: float
+    depth_range: tuple[float, float] | None = None
+    color_noise: Noise = field(default_factory=Noise)
+    depth_noise: Noise = field(default_factory=Noise)

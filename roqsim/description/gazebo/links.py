@@ -1,0 +1,74 @@
+"""What a <gazebo> block says of its link or its joint."""
+
+import math
+import re
+
+from roqsim.core.geometry import rotate, vec3
+from roqsim.description.meshes import Look
+from roqsim.description.model import Description, Joint, Link
+from roqsim.description.tags import Tag, color_of, plain
+from roqsim.errors import suggest
+from roqsim.refusals import ModelError
+
+_COLORS = {
+    "black": (0.03, 0.03, 0.03), "flatblack": (0.1, 0.1, 0.1), "darkgrey": (0.175, 0.175, 0.175),
+    "grey": (0.7, 0.7, 0.7), "white": (1, 1, 1), "red": (1, 0, 0), "redbright": (0.87, 0.26, 0.07),
+    "green": (0, 1, 0), "blue": (0, 0, 1), "skyblue": (0.13, 0.44, 0.7), "indigo": (0.33, 0, 0.5),
+    "yellow": (1, 1, 0), "zincyellow": (0.97, 0.95, 0.21), "darkyellow": (0.7, 0.7, 0),
+    "purple": (1, 0, 1), "turquoise": (0, 1, 1), "orange": (1, 0.51, 0.05), "gold": (0.8, 0.65, 0.12),
+    "wood": (0.65, 0.47, 0.28), "woodpallet": (0.65, 0.52, 0.35), "bricks": (0.6, 0.3, 0.22),
+}  # fmt: skip
+_ODE = "collision/surface/friction/ode"
+
+
+def read_joint(block: Tag, joint: Joint) -> None:
+    stiffness = block.optional("spring_stiffness", "axis/dynamics/spring_stiffness")
+    reference = block.optional("spring_reference", "axis/dynamics/spring_reference")
+    if stiffness is not None:
+        if stiffness < 0:
+            raise ModelError(f"a spring's stiffness cannot be {stiffness:g}")
+        joint.stiffness = stiffness
+    if reference is not None:
+        joint.spring_reference = reference
+    block.expect("implicit_spring_damper", "true", 1)
+
+
+def read_link(block: Tag, link: Link, description: Description) -> None:
+    link.self_collides = block.flag("self_collide", default=link.self_collides)
+    link.has_weight = block.flag("gravity", default=link.has_weight)
+    link.has_weight &= not block.flag("turn_gravity_off")
+    _friction(block, link, description)
+    _color(block, link)
+
+
+def _friction(block: Tag, link: Link, description: Description) -> None:
+    stated = {
+        "along": block.optional("mu1", f"{_ODE}/mu", "mu", f"{_ODE}/mu1"),
+        "across": block.optional("mu2", f"{_ODE}/mu2"),
+    }
+    # To ODE, a negative coefficient is an infinite one.
+    values = {k: math.inf if mu < 0 else mu for k, mu in stated.items() if mu is not None}
+    direction = block.vector(3, "fdir1", f"{_ODE}/fdir1")
+    tag = block.first("fdir1", f"{_ODE}/fdir1")
+    frame = tag.attribute("gz:expressed_in") or tag.attribute("ignition:expressed_in")
+    if frame and frame not in description.links:
+        hint = suggest(frame, description.links)
+        raise ModelError(f"<fdir1> is expressed in {frame!r}, which is not a link{hint}")
+    for shape in link.collisions:
+        shape.friction = shape.friction._replace(**values)  # type: ignore[arg-type]
+        if direction and any(direction):
+            # With no frame of its own, it is in that of the collision shape.
+            way = vec3(direction) if frame else rotate(shape.pose.orientation, vec3(direction))
+            shape.friction = shape.friction._replace(direction=way, frame=frame or None)
+
+
+def _color(block: Tag, link: Link) -> None:
+    color = block.text("visual/material/diffuse", "material/diffuse", "visual/material/ambient")
+    for script in block.all("material", "material/script/name", "visual/material/script/name"):
+        name = re.sub(r"^gazebo|glow$|transparent$", "", plain(script.peek)).replace("gray", "grey")
+        if name in _COLORS and not color:
+            script.note("value")
+            color = " ".join(map(str, _COLORS[name]))
+    if color:
+        for shape in link.shapes + link.visuals:
+            shape.look = shape.look or Look(color_of(color, "<diffuse>"))

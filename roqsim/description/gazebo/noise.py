@@ -1,0 +1,23 @@
+"""SDFormat's <noise>."""
+
+import math
+
+from roqsim.description.devices import Noise
+from roqsim.description.tags import Tag
+
+
+def read_noise(tag: Tag) -> Noise:
+    if (tag.attribute("type") or tag.text("type")).lower() == "none":
+        tag.note_all()
+        return Noise()
+    # SDFormat gives the density of what drives the drift, and we want the spread that it settles to.
+    time = max(tag.number("dynamic_bias_correlation_time"), 0.0)
+    return Noise(
+        stddev=tag.number("stddev"),
+        bias=tag.number("mean"),
+        start_bias=abs(tag.number("bias_mean")),
+        start_bias_stddev=tag.number("bias_stddev"),
+        drift=tag.number("dynamic_bias_stddev") * math.sqrt(time / 2),
+        drift_time=time,
+        resolution=tag.number("precision"),
+    )

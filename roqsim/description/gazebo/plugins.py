@@ -1,0 +1,73 @@
+"""What Gazebo's plugins share: their kind, and the names of their topics."""
+
+import re
+from collections.abc import Mapping
+
+from roqsim.description.model import Joint
+from roqsim.description.tags import Tag, plain
+
+# Plugins whose work the simulator does in any case.
+_IMPLIED = re.compile(r"jointstatepublisher|(sensors|imu)system")
+
+
+def kind(plugin: Tag) -> str:
+    """Its file, or else its name, in lower case letters and digits."""
+    return plain(plugin.element.get("filename") or plugin.name)
+
+
+def is_ros_1(plugin: Tag) -> bool:
+    """Classic's plugins have the same files on ROS 1 and 2, but there their tags are in camel case."""
+    return any(child.tag != child.tag.lower() for child in plugin.element)
+
+
+def within(parent: Tag) -> list[Tag]:
+    """The plugins of a block or a sensor, less those that are implied. Those count as read."""
+    for plugin in filter(is_implied, parent.all("plugin")):
+        plugin.note_all()
+    return [plugin for plugin in parent.all("plugin") if not is_implied(plugin)]
+
+
+def is_implied(plugin: Tag) -> bool:
+    return bool(_IMPLIED.search(kind(plugin)))
+
+
+def topic(plugin: Tag, name: str, *aliases: str) -> str:
+    """Where a plugin puts its topic `name`, which a remapping may also know by an alias."""
+    namespace = plugin.text("ros/namespace", "robot_namespace").strip("/")
+    known = {ros_name(key) for key in (name, f"{namespace}/{name}", *aliases)}
+    for rule in plugin.all("ros/remapping", "ros/argument"):
+        old, _, new = rule.peek.partition(":=")
+        if new and ros_name(old) in known:
+            name = rule.value.partition(":=")[2].strip()
+    return ros_name(name if name.startswith("/") else f"{namespace}/{name}")
+
+
+def ros_name(name: str) -> str:
+    """The nearest valid relative name, so that the robot's namespace applies to it."""
+    parts = [re.sub(r"\W+", "_", part, flags=re.ASCII) for part in name.strip("~ ").split("/")]
+    return "/".join(f"_{part}" if part[0].isdigit() else part for part in parts if part)
+
+
+class Plugins:
+    """Those of the whole model that nobody has taken yet."""
+
+    def __init__(self) -> None:
+        self._left: list[Tag] = []
+
+    def add(self, block: Tag) -> None:
+        self._left += within(block)
+
+    def take(self, pattern: str) -> Tag:
+        plugin = next((tag for tag in self._left if re.search(pattern, kind(tag))), None) or Tag()
+        if plugin:
+            plugin.note("filename")
+            self._left.remove(plugin)
+        return plugin
+
+    def read_commanded_joints(self, joints: Mapping[str, Joint]) -> None:
+        """A controller that we lack still shows that the joints which it names have motors."""
+        for plugin in self._left:
+            if not re.search(r"publisher|sensor", kind(plugin)):
+                for element in plugin.element.iter():
+                    if "joint" in plain(element.tag) and (element.text or "").strip() in joints:
+                        joints[(element.text or "").strip()].commands.add("plugin")

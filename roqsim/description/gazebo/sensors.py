@@ -1,0 +1,204 @@
+"""Gazebo's lidars and IMUs, and what all of its sensors share."""
+
+import math
+from typing import Any
+
+from roqsim.core.geometry import Pose, from_rpy, normalized, vec3
+from roqsim.description.devices import Imu, Lidar, Noise, Sweep
+from roqsim.description.gazebo import plugins
+from roqsim.description.gazebo.cameras import CAMERAS, read_camera
+from roqsim.description.gazebo.noise import read_noise
+from roqsim.description.gazebo.plugins import Plugins, kind, topic
+from roqsim.description.model import Description
+from roqsim.description.tags import Tag, naming, numbers, truth
+from roqsim.errors import suggest
+from roqsim.refusals import ModelError
+
+_LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
+# The frames that an IMU can count from, in a world whose x is east and whose y is north.
+_COMPASS = {"ENU": (0.0, 0.0, 0.0), "NED": (math.pi, 0.0, math.pi / 2), "NWU": (0, 0, math.pi / 2)}
+
+
+def read_sensors(block: Tag, link: str, description: Description) -> None:
+    """A sensor of a kind that we lack stays unread."""
+    for sensor in block.all("sensor"):
+        type_ = sensor.element.get("type", "")
+        plugin = next((p for p in sensor.all("plugin") if not plugins.is_implied(p)), None) or Tag()
+        sonar = plugin.first("output_type").peek.endswith("Range")
+        sonar |= "rosrange" in kind(plugin) or "sonar" in kind(plugin)
+        if not (type_ == "imu" or type_ in CAMERAS or (type_ in _LIDARS and not sonar)):
+            continue
+        with naming(f"sensor {sensor.name!r}"):
+            sensor.note("type")
+            plugins.within(sensor)
+            common = _common(sensor, plugin, link, description)
+            if type_ in CAMERAS:
+                description.sensors.append(read_camera(sensor, plugin, type_, common))
+            else:
+                description.sensors.append(
+                    (_imu if type_ == "imu" else _lidar)(sensor, plugin, common)
+                )
+
+
+def read_model_imus(model: Plugins, description: Description) -> None:
+    """In ROS 1 an IMU is also a plugin of the whole model."""
+    while plugin := model.take(r"gazeborosimu"):
+        with naming(f"plugin {plugin.name!r}"):
+            body = plugin.text("body_name")
+            link = body if body in description.links else next(iter(description.links))
+            description.sensors.append(
+                _imu(Tag(), plugin, _common(Tag(), plugin, link, description))
+            )
+
+
+def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> dict[str, Any]:
+    """The fields of every `Sensor`."""
+    plugin.note("filename")
+    for tag in (sensor, plugin):
+        tag.expect("always_on", "true", 1)
+    frames = [
+        plugin.text("frame_name", "frame_id"),
+        *map(
+            sensor.text, ("camera/optical_frame_id", "gz_frame_id", "ignition_frame_id", "frame_id")
+        ),
+    ]
+    # A plugin passes on no more messages than its own rate allows.
+    rates = sensor.number("update_rate"), plugin.number("update_rate_hz", "update_rate")
+    return {
+        "name": sensor.name,
+        "link": link,
+        "pose": _pose(sensor.first("pose"), link, description),
+        "frame": next(filter(None, frames), ""),
+        "rate": min((rate for rate in rates if rate > 0), default=None),
+    }
+
+
+def _pose(tag: Tag, link: str, description: Description) -> Pose:
+    """An SDFormat pose, in `link`."""
+    form = tag.attribute("rotation_format") or "euler_rpy"
+    if form not in ("euler_rpy", "quat_xyzw"):
+        raise ModelError(f"<pose rotation_format> must be euler_rpy or quat_xyzw, not {form!r}")
+    degrees = truth(tag.attribute("degrees") or "false", "<pose degrees>")
+    pose = Pose()
+    if tag.value and form == "quat_xyzw":
+        *position, x, y, z, w = numbers(tag.value, 7, "<pose>")
+        if not any((x, y, z, w)):
+            raise ModelError("<pose> has a quaternion of zeros")
+        pose = Pose(vec3(position), normalized((w, x, y, z)))
+    elif tag.value:
+        values = numbers(tag.value, 6, "<pose>")
+        angles = map(math.radians, values[3:]) if degrees else values[3:]
+        pose = Pose(vec3(values[:3]), from_rpy(*angles))
+    if not (frame := tag.attribute("relative_to")):
+        return pose
+    rest = description.rest_poses()
+    frames = (
+        {"__model__": Pose()} | {j.name: rest[j.child] for j in description.joints.values()} | rest
+    )
+    if frame not in frames:
+        hint = suggest(frame, frames)
+        raise ModelError(f"<pose> is relative to {frame!r}, which is not a link or a joint{hint}")
+    return (frames[frame] @ pose).relative_to(rest[link])
+
+
+def _topic(sensor: Tag, plugin: Tag, default: str) -> str:
+    own = sensor.text("topic").replace("__default_topic__", "")
+    return topic(plugin, plugin.text("topic_name") or own or default, "~/out") or default
+
+
+def _lidar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Lidar:
+    beams = sensor.first("ray", "lidar")
+    vertical = _sweep(beams.first("scan/vertical"), 1)
+    noise = read_noise(beams.first("noise"))
+    added = plugin.number("gaussian_noise")
+    return Lidar(
+        **common,
+        topics=_lidar_topics(sensor, plugin, vertical.samples),
+        horizontal=_sweep(beams.first("scan/horizontal"), 640),
+        vertical=vertical,
+        range_min=max(plugin.number("min_range"), beams.number("range/min")),
+        range_max=min(
+            filter(None, (plugin.number("max_range"), beams.number("range/max"))), default=None
+        ),
+        noise=noise._replace(stddev=math.hypot(noise.stddev, added)),
+    )
+
+
+def _lidar_topics(sensor: Tag, plugin: Tag, rows: int) -> dict[str, str]:
+    if not plugin:  # As in gz, where a cloud comes beside the scan.
+        scan = _topic(sensor, plugin, "scan")
+        points = f"{scan}/points" if sensor.text("topic") else "points"
+        return {"scan": scan} | ({"points": points} if rows > 1 else {})
+    output = plugin.text("output_type").rpartition("/")[2]
+    if output not in ("", "LaserScan", "PointCloud2", "PointCloud"):
+        raise ModelError(f"<output_type> must be a LaserScan, PointCloud2 or Range, not {output!r}")
+    if output:
+        cloud = output != "LaserScan"
+    elif any(name in kind(plugin) for name in ("raysensor", "velodyne", "blocklaser")):
+        cloud = True
+    else:
+        cloud = rows > 1
+    endpoint = "points" if cloud else "scan"
+    return {endpoint: _topic(sensor, plugin, endpoint)}
+
+
+def _sweep(scan: Tag, samples: int) -> Sweep:
+    """There are `samples` times `resolution` ranges. Each is cast, where Gazebo interpolates."""
+    first, last = sorted((scan.number("min_angle"), scan.number("max_angle")))
+    count = scan.number("samples", default=samples) * (scan.number("resolution") or 1.0)
+    return Sweep(int(count + 1e-6) or int(count > 0), first, last)
+
+
+def _imu(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Imu:
+    tag = sensor.first("imu")
+    imu = Imu(
+        **common,
+        topics={"imu": _topic(sensor, plugin, "imu/data")},
+        gyro=_imu_noise(tag, plugin, "angular_velocity", "rate"),
+        accelerometer=_imu_noise(tag, plugin, "linear_acceleration", "accel"),
+        yaw_stddev=plugin.number("yaw_gaussian_noise", "heading_gaussian_noise"),
+        orientation=tag.flag("enable_orientation", default=True),
+    )
+    plugin.expect("body_name", imu.link)
+    for offset in ("xyz_offset", "rpy_offset"):
+        plugin.expect(offset, 0)
+    if plugin:
+        imu.reference = "start" if plugin.flag("initial_orientation_as_reference") else "world"
+        return imu
+    frame = tag.first("orientation_reference_frame")
+    localization = frame.first("localization").peek or "CUSTOM"
+    imu.reference = "start"
+    if localization in _COMPASS:
+        imu.reference, imu.reference_rpy = "world", vec3(_COMPASS[frame.text("localization")])
+    elif localization == "CUSTOM":
+        frame.expect("localization", "CUSTOM")
+        imu.reference_rpy = vec3(frame.vector(3, "custom_rpy") or (0, 0, 0))
+        if frame.first("custom_rpy").attribute("parent_frame") == "world":
+            imu.reference = "world"
+    return imu
+
+
+def _imu_noise(imu: Tag, plugin: Tag, quantity: str, short: str) -> list[Noise]:
+    """For x, y and z. `short` is the quantity's name in SDF 1.4 and in the plugins of ROS 1."""
+
+    def per_axis(*paths: str) -> tuple[float, ...]:
+        text = plugin.text(*paths) or "0"
+        single = len(text.split()) == 1
+        return numbers(text, 1 if single else 3, f"<{paths[0]}>") * (3 if single else 1)
+
+    imu.expect("noise/type", "gaussian")
+    added = per_axis(f"{short}_gaussian_noise", "gaussian_noise")
+    offsets, drifts = per_axis(f"{short}_offset"), per_axis(f"{short}_drift")
+    frequencies = per_axis(f"{short}_drift_frequency")
+    axes = []
+    for index, axis in enumerate("xyz"):
+        noise = read_noise(imu.first(f"{quantity}/{axis}/noise", f"noise/{short}"))
+        noise = noise._replace(
+            stddev=math.hypot(noise.stddev, added[index]), bias=noise.bias + offsets[index]
+        )
+        if drifts[index]:
+            noise = noise._replace(
+                drift=drifts[index], drift_time=1 / (frequencies[index] or 1 / 3600)
+            )
+        axes.append(noise)
+    return axes

@@ -1,0 +1,76 @@
+"""Named rules for descriptions that cannot be simulated as they stand.
+
+A rule changes the description, and yields one phrase for each thing that it changed. They run in the
+order of `RULES`, and each sees what the earlier ones left. docs/your-robot.md explains them.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from roqsim.description.model import Description
+from roqsim.description.repairs import casters, drives, joints, links, wheels
+from roqsim.description.usage import JointMode, Usage
+from roqsim.errors import NotFoundError
+
+
+class Repair(NamedTuple):
+    """One that applied. `surprising` is for a fault that the file's author would want to mend."""
+
+    name: str
+    changes: tuple[str, ...]
+    surprising: bool
+
+
+Rule = Callable[[Description, Usage], Iterable[str]]
+
+RULES: dict[str, Rule] = {
+    "missing_shapes": links.missing_shapes,
+    "mass": links.mass,
+    "dummy_mass": links.dummy_mass,
+    "inertia": links.inertia,
+    "friction_limit": links.friction_limit,
+    "guessed_drive": drives.guessed_drive,
+    "wheel_sides": drives.wheel_sides,
+    "wheel_dimensions": drives.wheel_dimensions,
+    "skid_track": drives.skid_track,
+    "planar_traction": drives.planar_traction,
+    "wheel_limits": wheels.wheel_limits,
+    "friction_direction": wheels.friction_direction,
+    "wheel_contact": wheels.wheel_contact,
+    "caster_friction": casters.caster_friction,
+    "caster_height": casters.caster_height,
+    "bolted_arm": joints.bolted_arm,
+    "zero_limits": joints.zero_limits,
+    "held_joints": joints.held_joints,
+    "mimic_limits": joints.mimic_limits,
+    "start_position": joints.start_position,
+}
+_SURPRISING = ("mass", "inertia")
+
+
+def repair(
+    description: Description,
+    usage: Usage,
+    enabled: Mapping[str, bool],
+    modes: Mapping[str, JointMode],
+) -> list[Repair]:
+    """`enabled` turns rules off by name, and `modes` overrules what moves a joint."""
+    movable = [
+        name for name, joint in description.joints.items() if joint.scalar and not joint.mimic
+    ]
+    for what, names, known in (("repair", enabled, RULES), ("moving joint", modes, movable)):
+        for name in names:
+            if name not in known:
+                raise NotFoundError(what, name, known)
+    for name, mode in modes.items():
+        description.joints[name].commands = set() if mode == "passive" else {mode}
+    usage = usage._replace(passive=frozenset(n for n, mode in modes.items() if mode == "passive"))
+    drives.check_drive(description)
+    applied = [
+        Repair(name, changes, name in _SURPRISING)
+        for name, rule in RULES.items()
+        if enabled.get(name, True) and (changes := tuple(rule(description, usage)))
+    ]
+    joints.give_servos(description)
+    drives.compare_dimensions(description)
+    return applied

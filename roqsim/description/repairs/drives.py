@@ -1,0 +1,221 @@
+"""Repairs to a drive: one that is missing, or that does not fit its wheels."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from roqsim.control import layout
+from roqsim.control.kinematics import skid_factor
+from roqsim.core.geometry import rotate
+from roqsim.description.chassis import Chassis
+from roqsim.description.devices import Drive
+from roqsim.description.inertia import inertia_of
+from roqsim.description.model import Description, Friction
+from roqsim.description.usage import Usage
+from roqsim.description.wheels import Wheel
+from roqsim.refusals import ModelError
+
+_SIDE = re.compile(r"left|right|(?<![a-z])([lr]|[fb][lr]|r[lr]|[lr][fb])(?![a-z])", re.IGNORECASE)
+# Of a drive that is ours and not the file's, in m/s² and rad/s².
+_ACCELERATION, _ANGULAR_ACCELERATION = 1.5, 3.0
+# A stated dimension that is within this share of the wheels' own means the same.
+_TOLERANCE = 0.02
+
+
+def check_drive(description: Description) -> None:
+    """Refuse a drive whose joints are no wheels. One on a robot that cannot move is left out."""
+    if not (drive := description.drive):
+        return
+    if description.anchored:
+        description.drive = None
+        description.unread.append("its drive (the robot is fixed to the world)")
+        return
+    driven = Chassis(description).driven
+    for name in set(drive.joints) - {wheel.joint.name for wheel in driven}:
+        raise ModelError(f"its drive: the wheel of {name!r} has no shape, and no radius is given")
+    if driven and not _rows(driven):
+        names = ", ".join(drive.joints)
+        raise ModelError(f"its drive: {names} are not wheels on the left and on the right")
+
+
+def guessed_drive(description: Description, usage: Usage) -> Iterator[str]:
+    """For wheels that have velocity interfaces, or else that are named left and right."""
+    if description.drive:
+        return
+    wheels = Chassis(description).wheels
+    fixed = [w for w in wheels if not (w.caster or w.joint.mimic or w.joint.name in usage.passive)]
+    commanded = [wheel for wheel in fixed if "velocity" in wheel.joint.commands]
+    named = [w for w in fixed if not w.pivot and _SIDE.search(f"{w.joint.name} {w.body.name}")]
+    driven = commanded or ([] if usage.prop else named)
+    straight = all(abs(wheel.body.axis[1]) > 0.99 for wheel in driven)
+    if not straight or any(wheel.steered for wheel in wheels) or not (rows := _rows(driven)):
+        return
+    mecanum = len(driven) == 4 and len(rows[0]) == 2 and all(map(_has_rollers, driven))
+    left, right = ([wheel.joint.name for wheel in row] for row in rows)
+    description.drive = Drive("mecanum" if mecanum else "differential", left, right)
+    description.drive.acceleration, description.drive.guessed = _ACCELERATION, True
+    kind = "an omni_drive" if mecanum else "a diff_drive"
+    yield f"{kind} for {', '.join(left + right)}, with {_ACCELERATION:g} m/s² at most"
+
+
+def _has_rollers(wheel: Wheel) -> bool:
+    """Whether its friction has a direction at a slant to its axle, which does not turn with it."""
+    frictions = [shape.friction for link in wheel.body.links for shape in link.collisions]
+    own = {link.name for link in wheel.body.links}
+    return any(
+        f.direction
+        and f.frame not in (None, *own)
+        and 0.5 < abs(f.direction[1]) / math.hypot(*f.direction) < 0.87
+        for f in frictions
+    )
+
+
+def _rows(wheels: Sequence[Wheel], heading: float | None = None) -> list[list[Wheel]]:
+    """Those on the left and those on the right, each from the front. Empty unless both have some."""
+    if len(wheels) < 2:
+        return []
+    if heading is None:
+        heading = _heading(wheels, wheels)
+    places = {wheel: _place(wheel, heading) for wheel in wheels}
+    lefts = [left for _, left in places.values()]
+    middle = (max(lefts) + min(lefts)) / 2
+    ordered = sorted(wheels, key=lambda wheel: -places[wheel][0])
+    rows = [[w for w in ordered if side * (places[w][1] - middle) > 1e-3] for side in (1, -1)]
+    return rows if all(rows) and sum(map(len, rows)) == len(wheels) else []
+
+
+def _heading(left: Sequence[Wheel], right: Sequence[Wheel]) -> float:
+    return layout.heading(
+        *([layout.Axle(w.centre, w.body.axis) for w in row] for row in (left, right))
+    )
+
+
+def _place(wheel: Wheel, heading: float) -> tuple[float, float]:
+    """Ahead and to the left."""
+    (x, y, _), cos, sin = wheel.centre, math.cos(heading), math.sin(heading)
+    return x * cos + y * sin, y * cos - x * sin
+
+
+def wheel_sides(description: Description, _: Usage) -> Iterator[str]:
+    """The legacy mode of Classic's plugin on ROS 1 had left and right the wrong way round."""
+    chassis, drive = Chassis(description), description.drive
+    if not (drive and chassis.driven):
+        return
+    rows = _rows(chassis.driven, _heading(chassis.left, chassis.right))
+    left, right = ([wheel.joint.name for wheel in row] for row in rows)
+    order = list if drive.kind == "mecanum" else sorted
+    if (order(drive.left), order(drive.right)) != (order(left), order(right)):
+        drive.left, drive.right = left, right
+        yield f"left is {', '.join(left)}, and right is {', '.join(right)}"
+
+
+def _measured(chassis: Chassis) -> tuple[float, float]:
+    """The separation and the wheelbase."""
+    heading = _heading(chassis.left, chassis.right)
+    left, right = (
+        np.array([_place(w, heading) for w in row]) for row in (chassis.left, chassis.right)
+    )
+    return abs(float(left[:, 1].mean() - right[:, 1].mean())), float(np.ptp(left[:, 0]))
+
+
+def wheel_dimensions(description: Description, _: Usage) -> Iterator[str]:
+    """Those that the drive does not state are taken from the wheels."""
+    chassis, drive = Chassis(description), description.drive
+    if not (drive and chassis.driven):
+        return
+    separation, wheelbase = _measured(chassis)
+    if not drive.radii:
+        drive.radii = {wheel.joint.name: wheel.radius for wheel in chassis.driven}
+        yield f"radius {fmean(drive.radii.values()):.4g} m"
+    if drive.separation is None:
+        drive.separation = separation
+        yield f"separation {separation:.4g} m"
+    if drive.kind == "mecanum" and drive.wheelbase is None:
+        drive.wheelbase = wheelbase
+        yield f"wheelbase {wheelbase:.4g} m"
+
+
+def compare_dimensions(description: Description) -> None:
+    """A drive that has its wheels wrong is simulated as it is, but its author will want to know."""
+    chassis, drive = Chassis(description), description.drive
+    if not (drive and chassis.driven):
+        return
+    pairs = {("radius", drive.radii.get(w.joint.name), w.radius) for w in chassis.driven}
+    if drive.kind != "differential" or _skid_factor(chassis) < 1 + _TOLERANCE:
+        pairs.add(("separation", drive.separation, _measured(chassis)[0]))
+    description.warnings += sorted(
+        {
+            f"its drive takes the wheel {what} for {stated:g} m, but the wheels have {true:.4g} m, "
+            "so its speed and its odometry are off"
+            for what, stated, true in pairs
+            if stated and abs(stated / true - 1) > _TOLERANCE
+        }
+    )
+
+
+def skid_track(description: Description, _: Usage) -> Iterator[str]:
+    """A skid steer that is driven by its true track turns at about half the rate it is told."""
+    chassis, drive = Chassis(description), description.drive
+    if not (drive and drive.kind == "differential" and drive.separation):
+        return
+    calibrated = abs(drive.separation / _measured(chassis)[0] - 1) > 5 * _TOLERANCE
+    if not calibrated and (factor := _skid_factor(chassis)) > 1 + _TOLERANCE:
+        drive.slip_factor = factor * _measured(chassis)[0] / drive.separation
+        yield f"a slip_factor of {drive.slip_factor:.3g}"
+
+
+def _skid_factor(chassis: Chassis) -> float:
+    """Of the wheels that cannot swivel and have the usual grip to the side."""
+    floor = min(wheel.bottom for wheel in chassis.driven)
+    wheels = [
+        wheel
+        for wheel in chassis.wheels
+        if wheel in chassis.gripping or not (wheel.pivot or wheel.caster or _slick(wheel))
+        if wheel.bottom < floor + 0.02 * wheel.radius
+    ]
+    if len(wheels) < 3 or any(wheel.pivot for wheel in wheels):
+        return 1.0
+    heading = _heading(chassis.left, chassis.right)
+    places = np.array([_place(wheel, heading) for wheel in wheels])
+    # Tyres of equal stiffness share the weight along a plane, which has the centre of mass in balance.
+    trailers = {body for w in chassis.wheels if w.pivot for body in w.pivot.below()}
+    x, y, _ = inertia_of(body for body in chassis.bodies if body not in trailers).centre
+    centre = rotate((math.cos(heading / 2), 0.0, 0.0, -math.sin(heading / 2)), (x, y, 0.0))
+    balance = np.vstack((np.ones(len(wheels)), places.T))
+    loads = np.linalg.lstsq(balance, (1.0, *centre[:2]), rcond=None)[0].clip(1e-3)
+    grips = [min(_grip(wheel), 1.0) for wheel in wheels]
+    return skid_factor(
+        places.tolist(), (loads * grips).tolist(), [w in chassis.gripping for w in wheels]
+    )
+
+
+def _grip(wheel: Wheel) -> float:
+    stated = (mu for _, shape in wheel.body.shapes() for mu in shape.friction.stated)
+    return max(max(stated, default=1.0), 1e-3)
+
+
+def _slick(wheel: Wheel) -> bool:
+    return _grip(wheel) < 0.01
+
+
+def planar_traction(description: Description, _: Usage) -> Iterator[str]:
+    """Gazebo sets such a base's velocity outright, so its file has no use for grip or wheels."""
+    drive = description.drive
+    if not (drive and drive.kind == "planar"):
+        return
+    chassis = Chassis(description)
+    for link in description.links.values():
+        for shape in link.collisions:
+            shape.friction = Friction()
+    yield "it pushes against the ground with a friction of 1"
+    rolling = {body.joint for wheel in chassis.wheels for body in (wheel.body, wheel.pivot) if body}
+    for joint in filter(None, rolling):
+        joint.friction = 100 * inertia_of(chassis.bodies).mass
+    if rolling:
+        yield "its wheels do not turn"
+    if not (drive.linear.max_acceleration or drive.angular.max_acceleration):
+        drive.acceleration, drive.angular_acceleration = _ACCELERATION, _ANGULAR_ACCELERATION
+        yield f"it speeds up by {_ACCELERATION:g} m/s² and {_ANGULAR_ACCELERATION:g} rad/s² at most"

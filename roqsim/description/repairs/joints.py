@@ -1,0 +1,139 @@
+"""Repairs to joints, and which of them have a servo."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from roqsim.description.bodies import Body
+from roqsim.description.chassis import Chassis
+from roqsim.description.inertia import inertia_of
+from roqsim.description.model import UNLIMITED, Description, Joint
+from roqsim.description.usage import Usage
+from roqsim.description.wheels import ROLLING, named
+
+_PASSIVE = re.compile(
+    r"(?<![a-z])(door|gate|hitch|drawer|flap|lid|passive|pendulum|rocker|bogie)s?(?![a-z])",
+    re.IGNORECASE,
+)
+# A joint's links hang in balance if gravity has a shorter lever on them than this, m.
+_BALANCED = 0.01
+
+
+def bolted_arm(description: Description, _: Usage) -> Iterator[str]:
+    """An arm's file seldom says what its base is fixed to."""
+    chassis = Chassis(description)
+    free = not (description.anchored or description.drive or chassis.wheels)
+    if free and len(chassis.bodies[0].children) == 1:
+        description.bolted = True
+        yield f"{chassis.bodies[0].name} does not move"
+
+
+def _jointed(chassis: Chassis) -> dict[Joint, Body]:
+    """The joints that could have a position servo: all but wheels, rollers and followers."""
+    rolling = {body for wheel in chassis.wheels for body in wheel.body.below()}
+    return {
+        joint: body
+        for body in chassis.bodies
+        if (joint := body.joint) and joint.scalar and not joint.mimic
+        if "position" in joint.commands
+        or not (body in rolling or (not joint.limits and named(ROLLING, joint)))
+        if body not in (wheel.body for wheel in chassis.driven)
+    }
+
+
+def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
+    """CAD exporters write 0 for the effort and the velocity of every joint."""
+    chassis = Chassis(description)
+    jointed = _jointed(chassis)
+    blank = [joint for joint in jointed if joint.effort == 0 and not joint.velocity]
+    if len(blank) < 2 or any(joint.effort for joint in jointed):
+        blank = []
+    driven = [wheel.joint for wheel in chassis.driven]
+    for joint in description.joints.values():
+        moved = joint in blank or joint in driven or joint.commands or joint.name in usage.named
+        if moved and joint.effort == 0:
+            joint.effort = None
+            yield joint.name
+
+
+def held_joints(description: Description, usage: Usage) -> Iterator[str]:
+    """A servo for a joint that no controller names, unless there is a sign that it is passive."""
+    chassis = Chassis(description)
+    jointed = _jointed(chassis)
+    selective = usage.prop or any(joint.commands for joint in jointed)
+    for joint, body in jointed.items():
+        if joint.commands or joint.name in usage.passive:
+            continue
+        held = joint.name in usage.named
+        if not (held or _passive(joint, body, chassis, description)):
+            # A file with no plugin and no interface says nothing of what moves it.
+            bare = not description.drive or description.drive.guessed
+            held = usage.controlled or (
+                not selective and (bare or _needs_holding(joint, body, chassis, description))
+            )
+        if held:
+            joint.commands.add("position")
+            yield joint.name
+
+
+def _passive(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
+    """Whether it has no effort, a spring or a telling name, or leads only to wheels that roll along."""
+    below = set(body.below())
+    wheels = [wheel for wheel in chassis.wheels if wheel.body in below]
+    trails = wheels and not any(wheel.steered or wheel in chassis.driven for wheel in wheels)
+    alone = description.name if len(chassis.bodies) == 2 else ""
+    telling = _PASSIVE.search(f"{joint.name} {joint.child} {alone}")
+    return bool(joint.effort == 0 or joint.stiffness or trails or telling)
+
+
+def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
+    """Whether it carries a sensor or a wheel, is part of an arm, or would drop at once."""
+    below = list(body.below())
+    links = {link.name for each in below for link in each.links}
+    if any(sensor.link in links for sensor in description.sensors):
+        return True
+    if any(wheel.body in below for wheel in chassis.wheels):
+        return True
+    if joint.kind == "prismatic":
+        drops: object = abs(body.axis[2]) > 0.1
+    else:
+        lever = inertia_of(below).centre - body.rest.position
+        drops = abs(np.cross(lever, (0, 0, 1)) @ body.axis) > _BALANCED or (
+            lever[2] > _BALANCED and abs(body.axis[2]) < 0.9
+        )
+    chained = len(below) > 1 or len(list(body.lineage())) > 1
+    return bool(joint.effort and (chained or drops))
+
+
+def give_servos(description: Description) -> None:
+    """To every joint that something commands, and that has effort to give."""
+    for joint in _jointed(Chassis(description)):
+        joint.servo = bool(joint.commands) and joint.effort != 0
+
+
+def mimic_limits(description: Description, _: Usage) -> Iterator[str]:
+    """A follower's limits could only fight its leader."""
+    for joint in description.joints.values():
+        if not (joint.mimic and joint.limits):
+            continue
+        leader, multiplier, offset = joint.mimic
+        ends = [
+            multiplier * end + offset for end in description.joints[leader].limits or (-1e9, 1e9)
+        ]
+        if min(ends) < joint.limits[0] - 1e-9 or max(ends) > joint.limits[1] + 1e-9:
+            joint.limits = None
+            yield joint.name
+
+
+def start_position(description: Description, _: Usage) -> Iterator[str]:
+    """The nearest that its limits allow, or midway between limits that leave zero out."""
+    for joint in description.joints.values():
+        lower, upper = joint.limits or (-np.inf, np.inf)
+        if joint.mimic or lower <= (joint.initial or 0.0) <= upper:
+            continue
+        if joint.initial is None and max(-lower, upper) < UNLIMITED:
+            joint.initial = (lower + upper) / 2
+        else:
+            joint.initial = min(max(joint.initial or 0.0, lower), upper)
+        yield f"{joint.name} starts at {joint.initial:g}"

@@ -1,0 +1,198 @@
+"""XML elements that note what is read of them, so that the rest can be reported."""
+
+import copy
+import functools
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from xml.etree.ElementTree import Element
+
+from roqsim.errors import InputError
+from roqsim.refusals import ModelError
+
+# Attributes that only label an element.
+_LABELS = re.compile(r"name|version|xmlns(:.*)?|xsi:.*")
+_DEEPEST = 20
+_MOST_OWNERS = 4
+
+
+def numbers(text: str, count: int, what: str, most: float = math.inf) -> tuple[float, ...]:
+    try:
+        values = tuple(map(float, text.split()))
+    except ValueError:
+        values = ()
+    if len(values) != count or not all(map(math.isfinite, values)):
+        wanted = "a finite number" if count == 1 else f"{count} finite numbers"
+        raise ModelError(f"{what} must be {wanted}, not {text[:80]!r}")
+    if max(map(abs, values)) > most:
+        raise ModelError(f"{what} is {text[:80]!r}, beyond the limit of {most:g}")
+    return values
+
+
+def color_of(text: str, what: str) -> tuple[float, float, float, float]:
+    """Red, green, blue and an optional alpha, up to 1 or up to 255."""
+    red, green, blue, alpha = numbers(text + " 1" * (len(text.split()) == 3), 4, what)
+    full = 255 if max(red, green, blue) > 2 else 1
+    return red / full, green / full, blue / full, min(alpha, 1.0)
+
+
+def truth(text: str, what: str) -> bool:
+    if text.lower() not in ("true", "1", "false", "0"):
+        raise ModelError(f"{what} must be true or false, not {text[:80]!r}")
+    return text.lower() in ("true", "1")
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Put `subject` before the message of a refusal."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{subject}: {error}",)
+        raise
+
+
+@functools.lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """In lower case letters and digits, which Gazebo's several spellings of a name share."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+class Tag:
+    """An element, or the lack of one, which is false and has nothing in it.
+
+    A path is names with `/` between them. Of several paths, the first that has a value counts. An
+    element is read once its value, an attribute or something inside it has been asked for.
+    """
+
+    def __init__(self, element: Element | None = None, parent: "Tag | None" = None) -> None:
+        self._spelling: Callable[[str], str] = str if parent is None else parent._spelling
+        self._present = element is not None
+        self.element = Element("") if element is None else element
+        self.name = self.element.get("name", "").strip()
+        self._parent = parent
+        self._read: dict[Element, set[str]] = parent._read if parent is not None else {}
+
+    def __bool__(self) -> bool:
+        return self._present
+
+    def loosely(self) -> "Tag":
+        """The same, but names below it match whatever their case and underscores."""
+        tag = copy.copy(self)
+        tag._spelling = plain
+        return tag
+
+    def note(self, *attributes: str) -> None:
+        """Say that the element has been read, with these attributes."""
+        known = self.element in self._read
+        self._read.setdefault(self.element, set()).update(attributes)
+        if self._parent is not None and not known:
+            self._parent.note()
+
+    def note_all(self) -> None:
+        """Say that there is nothing in the element to report."""
+        self.note()
+        self._read.update((element, set(element.attrib)) for element in self.element.iter())
+
+    def attribute(self, name: str) -> str:
+        self.note(name)
+        return self.element.get(name, "").strip()
+
+    @property
+    def peek(self) -> str:
+        """The value, without reading it."""
+        return (self.element.get("value") or self.element.text or "").strip()
+
+    @property
+    def value(self) -> str:
+        self.note("value")
+        return self.peek
+
+    def children(self) -> "list[Tag]":
+        return [Tag(child, self) for child in self.element]
+
+    def all(self, *paths: str) -> "Iterator[Tag]":
+        spelt = self._spelling
+        for path in paths:
+            found = [self]
+            for name in map(spelt, path.split("/")):
+                found = [Tag(e, tag) for tag in found for e in tag.element if spelt(e.tag) == name]
+            yield from found
+
+    def first(self, *paths: str) -> "Tag":
+        return next(self.all(*paths), None) or Tag()
+
+    def _stating(self, *paths: str) -> "Tag":
+        return next((tag for tag in self.all(*paths) if tag.value), None) or Tag()
+
+    def text(self, *paths: str) -> str:
+        return self._stating(*paths).peek
+
+    def vector(self, count: int, *paths: str) -> tuple[float, ...] | None:
+        tag = self._stating(*paths)
+        return numbers(tag.peek, count, f"<{tag.element.tag}>") if tag else None
+
+    def optional(self, *paths: str) -> float | None:
+        values = self.vector(1, *paths)
+        return values[0] if values else None
+
+    def number(self, *paths: str, default: float = 0.0) -> float:
+        value = self.optional(*paths)
+        return default if value is None else value
+
+    def flag(self, *paths: str, default: bool = False) -> bool:
+        tag = self._stating(*paths)
+        return tag.peek.lower() in ("true", "1") if tag else default
+
+    def expect(self, path: str, *values: float | str, within: float = 1e-6) -> None:
+        """Read the tags at `path` only if they ask for what happens anyway: any of `values`."""
+        for tag in self.all(path):
+            if not tag.peek or any(_equal(tag.peek, value, within) for value in values):
+                tag.note("value")
+
+    def unread(self) -> list[str]:
+        """What has not been read below this element: each kind once, with where it is."""
+        owners: dict[tuple[str, str], dict[str, None]] = {}
+        for what, path, owner in self._unread("", "", 0):
+            owners.setdefault((what, path), {})[owner] = None
+        return [_line(what, path, [*filter(None, of)]) for (what, path), of in owners.items()]
+
+    def _unread(self, path: str, owner: str, depth: int) -> Iterator[tuple[str, str, str]]:
+        for child in self.children():
+            element, read = child.element, self._read.get(child.element)
+            if read is None:
+                yield _label(element), path, owner
+                continue
+            within = owner or element.get("reference") or child.name
+            for name in element.attrib:
+                if name not in read and not _LABELS.fullmatch(name):
+                    yield f"<{element.tag} {name}>", path, within
+            if depth < _DEEPEST:
+                yield from child._unread(f"{path}/{element.tag}".lstrip("/"), within, depth + 1)
+
+
+def _equal(text: str, value: float | str, within: float) -> bool:
+    if isinstance(value, str):
+        return plain(text) == plain(value)
+    try:
+        return all(abs(float(word) - value) <= within for word in text.split())
+    except ValueError:
+        return False
+
+
+def _label(element: Element) -> str:
+    if element.tag == "plugin":
+        return f"plugin {element.get('filename') or element.get('name') or element.text or ''}"
+    if element.tag == "sensor":
+        return f"{element.get('type', '')} sensor {element.get('name', '')}".strip()
+    for key in ("reference", "name"):
+        if key in element.attrib:
+            return f"<{element.tag} {key}={element.get(key)!r}>"
+    return f"<{element.tag}>"
+
+
+def _line(what: str, path: str, owners: list[str]) -> str:
+    more = f" and {len(owners) - _MOST_OWNERS} more" if len(owners) > _MOST_OWNERS else ""
+    of = f" of {', '.join(owners[:_MOST_OWNERS])}{more}" if owners else ""
+    return f"{what} in {path}{of}" if path else f"{what}{of}"
