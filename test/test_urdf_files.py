@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from roqsim.core.assembly import compiled
-from roqsim.description import expansion, mesh_formats
+from roqsim.description import expansion
+from roqsim.description.mesh_formats import patches
 from roqsim.inputs.cache import FileCache
 from roqsim.inputs.resources import Resolver
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, ModelError, UnsupportedAssetError
@@ -166,18 +167,30 @@ def test_a_mirrored_mesh_still_faces_outwards(meshed):
 
 
 @pytest.mark.parametrize(
-    ("triangles", "scale"),
+    ("triangles", "scale", "bounds"),
     [
-        (cuboid()[:1], 1),
-        (cuboid()[:2], 100),
-        (cuboid(), 1e-5),
-        (cuboid(), 1e-9),
-        (cuboid(1, 0, 0), 1),
+        # A flat mesh becomes 0.1 mm thick, half to each side of its plane, which is x = 0 here.
+        (cuboid()[:1], 1, [(-5e-5, 0, 0), (5e-5, 2, 3)]),
+        (cuboid()[:2], 100, [(-5e-5, 0, 0), (5e-5, 200, 300)]),
+        (cuboid(), 1e-5, [(-5e-5, 0, 0), (6e-5, 2e-5, 3e-5)]),
     ],
-    ids=["triangle", "sheet", "tiny", "speck", "line"],
+    ids=["triangle", "sheet", "tiny"],
 )
-def test_flat_and_tiny_meshes_compile(meshed, triangles, scale):
-    compiled(meshed("a.stl", binary_stl(triangles), f"{scale} {scale} {scale}").spec)
+def test_flat_and_tiny_meshes_compile(meshed, triangles, scale, bounds):
+    model = meshed("a.stl", binary_stl(triangles), f"{scale} {scale} {scale}")
+    for geom in ("part", "part_visual"):
+        found = extent(model, geom)
+        assert found[:, 0] == pytest.approx(np.array(bounds)[:, 0], abs=1e-6)
+        assert found == pytest.approx(np.array(bounds), abs=1e-6 * max(scale, 1))
+
+
+@pytest.mark.parametrize(
+    ("triangles", "scale"), [(cuboid(), 1e-9), (cuboid(1, 0, 0), 1)], ids=["speck", "line"]
+)
+def test_a_mesh_with_no_area_is_left_out_with_a_warning(meshed, caplog, triangles, scale):
+    model = meshed("a.stl", binary_stl(triangles), f"{scale} {scale} {scale}")
+    assert compiled(model.spec).ngeom == 0
+    assert "a.stl is left out" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -202,7 +215,7 @@ def test_a_bad_mesh_is_named_or_skipped(meshed, name, content):
 
 
 def test_too_many_triangles_are_refused(meshed, monkeypatch):
-    monkeypatch.setattr(mesh_formats, "MAX_TRIANGLES", 11)
+    monkeypatch.setattr(patches, "MAX_TRIANGLES", 11)
     with pytest.raises(ModelError, match="limit of 11 triangles"):
         meshed("a.stl", binary_stl(cuboid()))
 
@@ -212,7 +225,7 @@ def test_too_many_triangles_are_refused(meshed, monkeypatch):
     [("a.obj", b"\nf ?" * 12), ("a.ply", b"ply\nelement face 12\n"), ("a.stl", b"vertex ?\n" * 36)],
 )
 def test_too_many_triangles_are_refused_before_they_are_decoded(meshed, monkeypatch, name, content):
-    monkeypatch.setattr(mesh_formats, "MAX_TRIANGLES", 11)
+    monkeypatch.setattr(patches, "MAX_TRIANGLES", 11)
     with pytest.raises(ModelError, match="limit of 11 triangles"):
         meshed(name, content)
 

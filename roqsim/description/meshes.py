@@ -6,6 +6,7 @@ of the world about ten times faster.
 
 import hashlib
 import io
+import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,20 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core.geometry import Vec3
-from roqsim.description.mesh_formats import (
-    DECODERS,
-    Floats,
-    Patch,
-    Rgba,
-    check_triangles,
-    placed,
-    wound,
-)
+from roqsim.description.mesh_formats import DECODERS
+from roqsim.description.mesh_formats.patches import Floats, Patch, Rgba, check_triangles
 from roqsim.errors import InputError
 from roqsim.inputs.cache import FileCache, stamp
 from roqsim.inputs.resources import Resolver
 from roqsim.refusals import (
-    ForbiddenPathError,
     MissingAssetError,
     MissingFileError,
     ModelError,
@@ -42,6 +35,8 @@ _TEXTURE_SIDE = 1024
 # Metres. MuJoCo refuses a mesh with no area, and cannot wrap a flat one in a hull.
 _SMALLEST = 1e-5
 _THINNEST = 1e-4
+
+_log = logging.getLogger("roqsim")
 
 
 class Asset(NamedTuple):
@@ -64,7 +59,8 @@ class Look(NamedTuple):
 class Mesh:
     """`parts` are for drawing, one for each look. `whole` is for collision.
 
-    `lacking` names the side files that were missing or damaged.
+    `lacking` names what it is drawn without: side files and materials that are missing or damaged,
+    and lines and points, which have no surface.
     """
 
     parts: tuple[tuple[Asset, Look | None], ...]
@@ -87,17 +83,19 @@ def locate(reference: str, what: str, resolver: Resolver) -> Path:
 
 
 def load_mesh(reference: str, scale: Vec3, resolver: Resolver) -> Mesh | None:
-    """None if it is too small to see or touch."""
+    """None, with a warning, if it is too small to see or touch."""
     path = locate(reference, "mesh", resolver)
     if mesh := _cache.get((path, scale), resolver):
         return mesh
     files = _SideFiles(path, resolver)
     patches = _decode(path, files)
-    if mesh := _assemble(patches, scale, path, files.lacking):
+    if mesh := _assemble(patches, scale, path, files):
         assets = {mesh.whole, *(asset for asset, _ in mesh.parts)}
         assets |= {look.texture for _, look in mesh.parts if look and look.texture}
         size = mesh.points.nbytes + sum(len(asset.content) for asset in assets)
         _cache.put((path, scale), mesh, size, files.stamps)
+    else:
+        _log.warning("%s is left out: at the scale %g %g %g it has no area", path, *scale)
     return mesh
 
 
@@ -118,31 +116,37 @@ def _read(path: Path) -> bytes:
 
 
 class _SideFiles:
-    """The files that a mesh names. A refusal waits in `refusal`, since decoders swallow errors."""
+    """The `MeshFiles` of one mesh. Every name goes through the resolver."""
 
     def __init__(self, mesh: Path, resolver: Resolver) -> None:
         self.stamps = {str(mesh): stamp(mesh)}
-        self.lacking: list[str] = []
-        self.refusal: InputError | None = None
+        self.lacking: dict[str, None] = {}
+        self._mesh = mesh
         self._resolver = resolver.at(mesh.parent)
-        self._contents: dict[str, bytes | None] = {}
+        self._contents: dict[Path, bytes] = {}
 
-    def __call__(self, name: str) -> bytes | None:
-        if name not in self._contents:
-            self._contents[name] = self._read(unquote(name))
-        return self._contents[name]
-
-    def _read(self, name: str) -> bytes | None:
+    def required(self, name: str) -> bytes:
         try:
-            path = locate(name, "file", self._resolver)
+            path = locate(unquote(name), "file", self._resolver)
+        except MissingAssetError as error:
+            raise MissingAssetError(f"{self._mesh}: {error}") from None
+        if (real := path.resolve()) not in self._contents:
             self.stamps[str(path)] = stamp(path)
-            return _read(path)
-        except MissingAssetError:
-            self.stamps[str(self._resolver.base / name)] = ""
-            self.lacking.append(name)
-        except (ForbiddenPathError, ModelError) as error:
-            self.refusal = error
+            self._contents[real] = _read(path)
+        return self._contents[real]
+
+    def optional(self, name: str) -> bytes | None:
+        if unquote(name) not in self.lacking:
+            try:
+                return self.required(name)
+            except MissingAssetError:
+                expected = self._resolver.base / unquote(name).replace("\\", "/")
+                self.stamps[str(expected)] = ""
+                self.lacking[unquote(name)] = None
         return None
+
+    def lacks(self, what: str) -> None:
+        self.lacking[f"{what} of {self._mesh.name}"] = None
 
 
 def bare_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
@@ -157,40 +161,43 @@ def _decode(path: Path, files: _SideFiles) -> list[Patch]:
     if path.suffix.lower() not in DECODERS:
         raise UnsupportedAssetError(f"{path}: a mesh is one of {', '.join(DECODERS)}")
     raw, patches, triangles = _read(path), [], 0
+    if raw.startswith(b"version https://git-lfs"):
+        raise UnsupportedAssetError(f"{path} is a Git LFS pointer; fetch it with `git lfs pull`")
     try:
-        for patch in DECODERS[path.suffix.lower()](raw, files):
-            triangles += len(patch.corners)
-            check_triangles(triangles, str(path))
-            patches.append(patch)
+        with np.errstate(all="ignore"):  # Numbers that are not finite are refused below.
+            for patch in DECODERS[path.suffix.lower()](raw, files):
+                triangles += len(patch.corners)
+                check_triangles(triangles, str(path))
+                patches.append(patch)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Decoders fail on damaged files in any way.
-        raise files.refusal or UnsupportedAssetError(f"{path} is damaged: {error}") from None
-    if files.refusal:
-        raise files.refusal
+        raise UnsupportedAssetError(f"{path} cannot be read: {str(error)[:300]}") from None
     if not triangles:
-        raise UnsupportedAssetError(f"{path} is damaged, or has no triangles")
+        raise UnsupportedAssetError(f"{path} has no faces, or is not in the format of its suffix")
     if not all(np.isfinite(patch.corners).all() for patch in patches):
         raise UnsupportedAssetError(f"{path} has a vertex that is not a finite number")
     return patches
 
 
-def _assemble(patches: list[Patch], scale: Vec3, path: Path, lacking: list[str]) -> Mesh | None:
+def _assemble(patches: list[Patch], scale: Vec3, path: Path, files: _SideFiles) -> Mesh | None:
     matrix = np.diag([*scale, 1.0])
     groups: dict[tuple[Rgba | None, bytes | None, bool], list[Patch]] = {}
     for patch in patches:
-        scaled = patch._replace(corners=placed(patch.corners, matrix), uv=wound(patch.uv, matrix))
-        groups.setdefault((patch.rgba, patch.image, patch.uv is None), []).append(scaled)
+        look = patch.rgba, patch.image, patch.image is None or patch.uv is None
+        groups.setdefault(look, []).append(patch.placed(matrix))
     everything = np.concatenate([patch.corners for group in groups.values() for patch in group])
     if np.abs(everything).max() > MAX_LENGTH:
         raise ModelError(f"{path} reaches beyond the limit of {MAX_LENGTH:g} m; check its scale")
     if not (whole := _msh(everything, None)):
         return None
+    images = {image for _, image, _ in groups}
+    textures = {image: _texture(image) for image in images if image is not None}
+    if None in textures.values():
+        files.lacks("a texture")
     parts = []
     for (rgba, image, _), group in groups.items():
-        texture = _texture(image) if image else None
-        if image and not texture:
-            lacking.append(f"a texture of {path.name}")
+        texture = None if image is None else textures[image]
         uvs = [patch.uv for patch in group if patch.uv is not None and texture]
         part: tuple[Asset, Floats] | None = whole
         if uvs or len(groups) > 1:
@@ -198,7 +205,7 @@ def _assemble(patches: list[Patch], scale: Vec3, path: Path, lacking: list[str])
             part = _msh(corners, np.concatenate(uvs) if uvs else None)
         if part:
             parts.append((part[0], Look(texture=texture) if texture else rgba and Look(rgba)))
-    return Mesh(tuple(parts), *whole, len(everything), tuple(lacking))
+    return Mesh(tuple(parts), *whole, len(everything), tuple(files.lacking))
 
 
 def _msh(corners: Floats, uv: Floats | None) -> tuple[Asset, Floats] | None:
