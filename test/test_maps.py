@@ -12,6 +12,7 @@ from pytest import approx
 import roqsim
 from roqsim.inputs.resources import Resolver
 from roqsim.world.loader import load_world
+from roqsim.world.maps.files import read_map
 from roqsim.world.maps.walls import cover
 
 from support.maps import FREE, OCCUPIED, UNKNOWN, Map
@@ -197,6 +198,11 @@ def test_props_are_added_to_a_measured_map_if_they_are_on_it(export, draw, write
         (hall(5000, 65000, np.uint16), {}),
         (hall(5000, 65000, np.uint16), {"image": "plan.pgm"}),
         (hall(False, True, bool), {}),
+        *((hall(), {"image": f"plan.{kind}"}) for kind in ("jpg", "tif", "gif", "webp", "tga")),
+        (hall(5000, 65000, np.uint16), {"image": "plan.tif"}),
+        (hall(), {"resolution": "0.1", "origin": ["-2", "-1e0", "0"], "free_thresh": ".2"}),
+        (hall(), {"negate": "n", "occupied_thresh": "0.5", "free_thresh": 0.5}),
+        *((hall(255, 0), {"negate": flag}) for flag in ("1", "true", "Y", 2, "0x1")),
     ],
 )
 def test_every_kind_of_map_gives_the_same_walls(draw, load, pixels, keys):
@@ -204,6 +210,51 @@ def test_every_kind_of_map_gives_the_same_walls(draw, load, pixels, keys):
     assert ranges(load(world(robot(), world="plan.yaml"))) == approx(
         [2.9, 2.5, 1.9, 0.9], abs=0.005
     )
+
+
+def test_a_map_may_start_as_opencv_writes_it(draw):
+    path = draw(hall())
+    plain = read_map(path, Resolver()).cells
+    path.write_text("%YAML:1.0\n---\n" + path.read_text())
+    assert (read_map(path, Resolver()).cells == plain).all()
+
+
+# The cells are those of map_server's arithmetic on the greys of GraphicsMagick 1.3.40 (Q16).
+@pytest.mark.parametrize(
+    ("pixels", "keys", "cells"),
+    [
+        # The lumas are 89.9 and 90.4, and only greys up to 89 reach 0.65.
+        (np.uint8([[(90, 90, 89), (90, 91, 88)]]), {}, [OCCUPIED, UNKNOWN]),
+        (np.uint16([[90 * 257 - 1, 90 * 257]]), {}, [OCCUPIED, UNKNOWN]),
+        # In single precision, 1 - 204 / 255 is just below 0.2.
+        (np.uint8([[203, 204]]), {"occupied_thresh": 0.2}, [OCCUPIED, UNKNOWN]),
+        (np.uint8([[(0, 0, 0, 255), (0, 0, 0, 9)]]), {"image": "a.bmp"}, [OCCUPIED, UNKNOWN]),
+    ],
+)
+def test_a_cell_at_a_threshold_is_as_map_server_has_it(draw, pixels, keys, cells):
+    assert read_map(draw(pixels, **keys), Resolver()).cells.tolist() == [cells]
+
+
+def test_sixteen_bits_keep_their_transparency_and_their_polarity(draw, tmp_path):
+    image = Image.fromarray(np.uint16([[0, 7, 65535]]))
+    image.save(tmp_path / "a.png", transparency=7)
+    assert read_map(draw(None, "a.png"), Resolver()).cells.tolist() == [[OCCUPIED, UNKNOWN, FREE]]
+    image.save(tmp_path / "a.tif", tiffinfo={262: 0})  # Zero is white.
+    assert read_map(draw(None, "a.tif"), Resolver()).cells.tolist() == [[FREE, FREE, OCCUPIED]]
+
+
+@pytest.mark.parametrize(
+    ("pixels", "tags", "cause"),
+    [
+        (hall(), {274: 3}, "orientation tag"),
+        (hall(0, 1, np.float32), {}, "up to 16 bits"),
+        (hall(0, 2**30, np.int32), {}, "up to 16 bits"),
+    ],
+)
+def test_a_tiff_that_would_give_other_cells_is_refused(draw, tmp_path, pixels, tags, cause):
+    Image.fromarray(pixels).save(tmp_path / "a.tif", tiffinfo=tags)
+    with pytest.raises(roqsim.WorldError, match=cause):
+        read_map(draw(None, "a.tif"), Resolver())
 
 
 def test_the_origins_yaw_turns_the_building_and_the_export_is_upright(draw, load, export):
@@ -258,7 +309,9 @@ def test_boxes_cover_exactly_the_solid_cells():
         ({"free_thresh": None}, "'free_thresh' is required"),
         ({"origin": [0, 0]}, "origin: has too few items"),
         ({"mode": "trinery"}, "did you mean 'trinary'"),
-        ({"negate": 2}, "negate: must be true or false"),
+        ({"negate": "maybe"}, "negate: must be true or false"),
+        ({"resolution": "0,1"}, "resolution: must be a number, not '0,1'"),
+        ({"origin": [0, 0, "-nan"]}, "origin.2: must be a finite number"),
     ],
 )
 def test_a_bad_map_is_refused_with_the_cause(draw, write, problems, keys, cause):

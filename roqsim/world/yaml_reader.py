@@ -63,6 +63,8 @@ def parse_yaml(text: str, file: str, *, lines: bool = True) -> Any:
 def _parse(text: str, file: str, *, lines: bool, several: bool) -> list[Any]:
     if len(text) > MAX_BYTES:
         _fail(Origin(file), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    # OpenCV starts its files with "%YAML:1.0", which is no directive but which ROS tools pass over.
+    text = re.sub(r"\A%YAML:", "#", text)
     try:
         return _Builder(yaml.parse(text, Loader=_LOADER), file, lines).documents(several)
     except yaml.MarkedYAMLError as error:

@@ -1,7 +1,7 @@
 """Nav2's map format: a YAML file, and the image that it names."""
 
 import io
-import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,37 +15,60 @@ from roqsim.core.config import Config, key
 from roqsim.core.geometry import MAX_COORDINATE, Pose
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.inputs.resources import Resolver
-from roqsim.refusals import MissingAssetError, MissingFileError, ModelError, UnsupportedAssetError
-from roqsim.world.maps.grid import FREE, MAX_CELLS, OCCUPIED, UNKNOWN, Grid, check_size
+from roqsim.refusals import MissingAssetError, MissingFileError, ModelError
+from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from roqsim.world.maps.images import read_greys
 from roqsim.world.nodes import Table
 from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import read_yaml
 
-_FORMATS = ("PPM", "PNG", "BMP")  # To Pillow, PGM is one of PPM.
 _GREYS = {OCCUPIED: 0, FREE: 254, UNKNOWN: 205}
 # Grey 205 is an occupancy of 0.19608, so with the usual 0.25 it would load as free.
 _THRESHOLDS = {"occupied_thresh": 0.65, "free_thresh": 0.196}
 
-_Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_FLAGS = {
+    **dict.fromkeys(("y", "yes", "true", "on"), True),
+    **dict.fromkeys(("n", "no", "false", "off"), False),
+}
+
+
+def _number(value: Any) -> Any:
+    """map_server converts a value to the type of its key, whether it is quoted or not."""
+    with suppress(ValueError):
+        return float(value) if isinstance(value, str) and "_" not in value else value
+    return value
+
+
+def _flag(value: Any) -> Any:
+    """map_server takes any whole number, and YAML 1.1's words for true and false."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return bool(int(value, 16))
+        return _FLAGS.get(value.strip().lower(), value)
+    return bool(value) if isinstance(value, int) or value in (0, 1) else value
+
+
+_Number = Annotated[float, BeforeValidator(_number)]
+_Coordinate = Annotated[_Number, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 _Mode = Annotated[
     Literal["trinary", "scale", "raw"],
     BeforeValidator(lambda mode: mode.lower() if isinstance(mode, str) else mode),
 ]
-_Flag = Annotated[bool, BeforeValidator(lambda flag: bool(flag) if flag in (0, 1) else flag)]
+_Flag = Annotated[bool, BeforeValidator(_flag)]
 
 
 class _Metadata(Config):
     image: str = key(..., "The image, relative to this file.", min_length=1)
-    resolution: float = key(..., "Metres a cell.", ge=0.001)
-    origin: tuple[_Coordinate, _Coordinate, float] = key(..., "x, y and yaw of the lower left.")
+    resolution: _Number = key(..., "Metres a cell.", ge=0.001)
+    origin: tuple[_Coordinate, _Coordinate, _Number] = key(..., "x, y and yaw of the lower left.")
     negate: _Flag = key(False, "White is occupied.")
-    occupied_thresh: float = key(..., "Occupancy from which a cell is occupied.", ge=0, le=1)
-    free_thresh: float = key(..., "Occupancy up to which a cell is free.", ge=0, le=1)
+    occupied_thresh: _Number = key(..., "Occupancy from which a cell is occupied.", ge=0, le=1)
+    free_thresh: _Number = key(..., "Occupancy up to which a cell is free.", ge=0, le=1)
     mode: _Mode = key("trinary", "How greys become occupancies.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.free_thresh >= self.occupied_thresh:
+        if self.free_thresh > self.occupied_thresh:
             raise ValueError(
                 f"`free_thresh` ({self.free_thresh:g}) must be below "
                 f"`occupied_thresh` ({self.occupied_thresh:g})"
@@ -54,14 +77,15 @@ class _Metadata(Config):
 
     def classes(self) -> NDArray[np.int8]:
         """The cell for each of the 256 greys. Outside trinary mode, what is no wall is floor."""
-        grey = np.arange(256)
-        if self.mode == "raw":
-            occupancy = grey / 100
-        else:
-            occupancy = (grey if self.negate else 255 - grey) / 255
+        # Single precision, as in map_server, decides on which side a grey at a threshold falls.
+        occupancy = np.arange(256, dtype=np.float32) / np.float32(
+            100 if self.mode == "raw" else 255
+        )
+        if self.mode != "raw" and not self.negate:
+            occupancy = np.float32(1) - occupancy
         cells = np.full(256, UNKNOWN if self.mode == "trinary" else FREE, np.int8)
-        cells[occupancy >= self.occupied_thresh] = OCCUPIED
-        cells[occupancy <= self.free_thresh] = FREE
+        cells[occupancy >= np.float32(self.occupied_thresh)] = OCCUPIED
+        cells[occupancy <= np.float32(self.free_thresh)] = FREE
         cells[occupancy > 1] = UNKNOWN
         return cells
 
@@ -84,7 +108,7 @@ def read_map(path: Path, resolver: Resolver) -> Grid:
         raise WorldError(*problems)
     try:
         image = resolver.at(path.parent).file(metadata.image, "map image")
-        grey, clear = _read_image(image, metadata.resolution)
+        grey, clear = read_greys(image, metadata.resolution)
     except InputError as error:
         cause = MissingAssetError(str(error)) if isinstance(error, MissingFileError) else error
         raise WorldError(Problem("inputs", table.at("image"), str(error), cause)) from None
@@ -93,28 +117,6 @@ def read_map(path: Path, resolver: Resolver) -> Grid:
         cells[clear] = UNKNOWN
     x, y, yaw = metadata.origin
     return Grid(cells[::-1], metadata.resolution, Pose.at(x, y, yaw=yaw))
-
-
-def _read_image(path: Path, resolution: float) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """Each pixel's grey, and whether it is at all transparent."""
-    from PIL import Image, UnidentifiedImageError
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path, formats=_FORMATS) as image:
-                check_size(image.height, image.width, resolution)
-                if image.mode.startswith("I"):  # Sixteen bits, which converting would clip.
-                    grey = (np.asarray(image) >> 8).astype(np.uint8)
-                    return grey, np.zeros(grey.shape, np.bool_)
-                pixels = np.asarray(image.convert("RGBA").convert("LA"))
-                return pixels[..., 0], pixels[..., 1] < 255
-    except Image.DecompressionBombError:
-        raise ModelError(f"{path} is over the limit of {MAX_CELLS} cells") from None
-    except UnidentifiedImageError:
-        raise UnsupportedAssetError(f"{path} is not a PGM, PNG or BMP image") from None
-    except (OSError, ValueError, SyntaxError) as error:
-        raise UnsupportedAssetError(f"{path} cannot be read as an image: {error}") from None
 
 
 def write_map(grid: Grid, path: Path, image_suffix: str = ".pgm") -> Path:
