@@ -1,6 +1,7 @@
 """Meshes, packages and xacro."""
 
 import io
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -321,8 +322,41 @@ def test_bad_xacro_is_refused_with_its_cause(write, body, refusal, words):
 
 def test_xacro_that_never_ends_is_stopped(write, monkeypatch):
     monkeypatch.setattr(expansion, "MAX_SECONDS", 0.5)
-    with pytest.raises(ModelError, match="longer than the limit"):
+    with pytest.raises(ModelError, match=r"longer than the limit of 0\.5 s of CPU time"):
         load_model(str(write("bot.xacro", robot(link("${9**9**9}")))), Resolver())
+
+
+def worker_that_first(monkeypatch, statement):
+    """Have the xacro worker run a statement once its limits are set."""
+    script = f"""import os, signal, time
+from roqsim.description import xacro_worker
+run = xacro_worker.Expansion.run
+def later(*arguments):
+    {statement}
+    return run(*arguments)
+xacro_worker.Expansion.run = later
+xacro_worker.main()"""
+    monkeypatch.setattr(expansion, "_WORKER", (sys.executable, "-c", script))
+
+
+def test_time_in_which_xacro_has_no_cpu_does_not_count(write, monkeypatch):
+    monkeypatch.setattr(expansion, "MAX_SECONDS", 0.3)
+    worker_that_first(monkeypatch, "time.sleep(0.7)")
+    assert load_model(str(write("bot.xacro", robot(link("a", box())))), Resolver()).name == "bot"
+
+
+def test_xacro_that_is_working_is_not_taken_for_blocked(write, monkeypatch):
+    monkeypatch.setattr(expansion, "MAX_BLOCKED_SECONDS", 0.5)
+    worker_that_first(monkeypatch, "while time.process_time() < 1: pass")
+    assert load_model(str(write("bot.xacro", robot(link("a", box())))), Resolver()).name == "bot"
+
+
+@pytest.mark.parametrize("statement", ["signal.pause()", "os.kill(os.getpid(), signal.SIGSTOP)"])
+def test_xacro_that_stays_blocked_is_stopped(write, monkeypatch, statement):
+    monkeypatch.setattr(expansion, "MAX_BLOCKED_SECONDS", 0.5)
+    worker_that_first(monkeypatch, statement)
+    with pytest.raises(ModelError, match=r"blocked for the limit of 0\.5 s"):
+        load_model(str(write("bot.xacro", robot(link("a")))), Resolver())
 
 
 @pytest.mark.parametrize(

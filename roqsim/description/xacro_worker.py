@@ -5,16 +5,22 @@ It replaces xacro's ways to find and read files, so import it nowhere else.
 
 import contextlib
 import errno
+import functools
 import glob
 import io
 import json
+import os
+import re
 import resource
+import signal
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import quote
 from xml.dom import expatbuilder
 from xml.parsers.expat import ExpatError
+from xml.sax.saxutils import escape
 
 import xacro
 from xacro import substitution_args
@@ -22,20 +28,25 @@ from xacro import substitution_args
 from roqsim.errors import InputError
 from roqsim.inputs import xmltext
 from roqsim.inputs.cache import stamp
-from roqsim.inputs.resources import Resolver, is_file
-from roqsim.refusals import MissingAssetError, MissingFileError, ModelError
+from roqsim.inputs.install_rules import InstallRules
+from roqsim.inputs.resources import Resolver, is_file, watching_reads
+from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError, ModelError
 
 MAX_ELEMENTS = 25_000
 MAX_DEPTH = 200
 MAX_MEMORY = 2**30
-# What $(find ...) gives for an absent package. That is an error only once a file in it is read.
-_ABSENT = "/absent-package/"
+# What $(find ...) gives, before its name, for a package that is absent or not built. Paths below it
+# are resolved as package:// URIs, so an absent package is an error only once a file in it is read.
+_PACKAGES = "/.xacro-find/"
+_PACKAGE_PATH = re.compile(rf"(file://)?({re.escape(_PACKAGES)}[^\s\"'<>&:,;]*)")
 
 
 class Expansion:
     def __init__(self, resolver: Resolver) -> None:
         self.stamps: dict[str, str] = {}
         self._resolver = resolver
+        self._found: dict[str, str] = {}
+        self._rules: dict[str, InstallRules] = {}
         self._elements = self._depth = 0
         self._evaluate = xacro.eval_all
         xacro.eval_all = self._evaluate_within_limits
@@ -57,28 +68,68 @@ class Expansion:
         late.setAttribute("value", name)
         root.appendChild(late)
         xacro.process_doc(document, mappings=arguments)
-        text = document.toprettyxml(indent="  ").replace(f"file://{_ABSENT}", _ABSENT)
-        return xmltext.cleaned(text.replace(_ABSENT, "package://"), path).lstrip()
+        text = self.with_real_paths(document.toprettyxml(indent="  "))
+        return xmltext.cleaned(text, path).lstrip()
+
+    def with_real_paths(self, text: str) -> str:
+        """A path from $(find ...) becomes that of its source, or a URI if it leads nowhere."""
+
+        @functools.cache
+        def real(scheme: str, name: str) -> str:
+            for locate in (self._resolver.file, self._resolver.folder):
+                with contextlib.suppress(InputError):
+                    path = str(locate(_reference(name)).absolute()) + "/" * name.endswith("/")
+                    return scheme + escape(path, {'"': "&quot;"})
+            return name.replace(_PACKAGES, "package://", 1)
+
+        return _PACKAGE_PATH.sub(lambda match: real(*match.groups("")), text)
 
     def _find(self, package: str) -> str:
-        try:
-            return str(self._resolver.package(package).absolute())
-        except MissingFileError:
-            return _ABSENT + package
+        if package not in self._found:
+            self._found[package] = _PACKAGES + package
+            with contextlib.suppress(MissingFileError):
+                if rules := self._resolver.install_rules(package):
+                    self._rules[package] = rules
+                    for file in (*rules.files, rules.files[0].with_name("package.xml")):
+                        self._depend_on(file)
+                else:
+                    self._found[package] = str(self._resolver.package(package).absolute())
+        return self._found[package]
+
+    def _depend_on(self, path: Path) -> None:
+        """Have the result expire with `path`, unless the request could not read it."""
+        with contextlib.suppress(ForbiddenPathError):
+            self.stamps[str(self._resolver.permit(path))] = stamp(path)
 
     def _open(self, name: str) -> io.StringIO:
         try:
-            path = self._resolver.file(name.replace(_ABSENT, "package://"), "file")
+            with watching_reads() as tried:
+                path = self._resolver.file(_reference(name), "file")
         except MissingFileError as error:
-            self.stamps[name] = ""
+            for path in tried:
+                self._depend_on(path)
             raise FileNotFoundError(errno.ENOENT, str(error)) from None
         self.stamps[str(path)] = stamp(path)
         return io.StringIO(xmltext.read_xml(path))
 
     def _glob(self, pattern: str) -> list[str]:
-        folder = self._resolver.permit(Path(pattern).parent)
-        self.stamps[str(folder)] = stamp(folder)
-        return [name for name in glob.glob(pattern) if is_file(Path(name))]
+        if not pattern.startswith(_PACKAGES):
+            folder = self._resolver.permit(Path(pattern).parent)
+            self.stamps[str(folder)] = stamp(folder)
+            return [name for name in glob.glob(pattern) if is_file(Path(name))]
+        package, _, inside = pattern.removeprefix(_PACKAGES).partition("/")
+        if package not in self._rules:
+            return []
+        inside = inside.lstrip("/")
+        if not (installed := self._rules[package].sources(inside)):
+            source = self._resolver.package(package).absolute() / inside
+            if not source.parent.is_dir():
+                self._resolver.folder(_reference(os.path.dirname(pattern)))  # It says to build.
+            return self._glob(str(source))
+        for sources in installed.values():
+            self._depend_on(sources[0].parent)
+        files = (place for place, sources in installed.items() if is_file(sources[0]))
+        return [f"{_PACKAGES}{package}/{place}" for place in files]
 
     def _parse(self, _: None, name: str) -> Any:
         try:
@@ -99,6 +150,12 @@ class Expansion:
             raise ValueError(f"macros or includes nest deeper than the limit of {MAX_DEPTH}")
         self._evaluate(*arguments)
         self._depth -= 1
+
+
+def _reference(name: str) -> str:
+    """A path that xacro has put together, as the resolver takes it."""
+    before, found, inside = name.partition(_PACKAGES)
+    return f"package://{quote(inside)}" if found and before in ("", "file://") else name
 
 
 def _refusal(error: Exception, path: str) -> InputError:
@@ -125,6 +182,10 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     sys.setrecursionlimit(20 * MAX_DEPTH)
     request = json.load(sys.stdin)
+    # The kernel then ends the process after so much CPU time, even within one long operation.
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
+    signal.setitimer(signal.ITIMER_PROF, request["cpu_seconds"])
     path, folders = request["path"], tuple(map(Path, request["folders"]))
     expansion = Expansion(Resolver(Path(path).parent, folders, request["confined"]))
     try:
@@ -132,7 +193,8 @@ def main() -> None:
             reply = {"text": expansion.run(path, request["arguments"]), "stamps": expansion.stamps}
     except Exception as error:  # An expression can fail in any way.
         refusal = _refusal(error, path)
-        reply = {"refusal": type(refusal).__name__, "message": str(refusal)}
+        message = expansion.with_real_paths(str(refusal))
+        reply = {"refusal": type(refusal).__name__, "message": message}
     json.dump(reply, sys.stdout)
 
 

@@ -1,5 +1,6 @@
 """Finding worlds, models and assets by path, URI or name, and keeping strangers inside bounds."""
 
+import glob
 import importlib.util
 import os
 import re
@@ -12,7 +13,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from roqsim.errors import InputError, Origin, suggest
-from roqsim.refusals import ForbiddenPathError, MissingFileError
+from roqsim.inputs.install_rules import InstallRules
+from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError
 
 WORLD_SUFFIXES = (".yaml", ".yml")
 MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro")
@@ -45,6 +47,11 @@ def watching_reads() -> Iterator[set[Path]]:
         yield files
     finally:
         _watched.reset(token)
+
+
+def _note_read(path: Path) -> None:
+    if (files := _watched.get()) is not None:
+        files.add(Path(os.path.abspath(path)))
 
 
 def own_share() -> Path:
@@ -184,7 +191,9 @@ class Resolver:
             siblings = os.listdir(path.parent) if os.path.isdir(path.parent) else []
             state = "is a folder" if os.path.isdir(path) else "does not exist"
             hint = suggest(path.name, siblings, most=0)
-            raise MissingFileError(f"the {what} {str(path)!r} {state}{hint}")
+            raise MissingFileError(
+                f"the {what} {str(path)!r} {state}{hint}{self._advice(reference)}"
+            )
         return path
 
     def folder(self, reference: str) -> Path:
@@ -192,7 +201,7 @@ class Resolver:
         bare = "/" not in reference and not os.path.isdir(self.base / reference)
         path = self.permit(self.package(reference) if bare else self._path(reference))
         if not os.path.isdir(path):
-            raise MissingFileError(f"{str(path)!r} is not a folder")
+            raise MissingFileError(f"{str(path)!r} is not a folder{self._advice(reference)}")
         return path
 
     def _path(self, reference: str) -> Path:
@@ -206,12 +215,53 @@ class Resolver:
         if scheme not in ("package", "model"):
             raise MissingFileError(f"{reference!r}: only file:// and package:// URIs are read")
         package, _, inside = rest.partition("/")
-        return self.package(package) / inside.lstrip("/")
+        return self._within(package, inside.lstrip("/"))
+
+    def _within(self, package: str, inside: str) -> Path:
+        """A path in a package. In one that is not built, it is the source of what goes there."""
+        if folder := installed_package(package):
+            return folder / inside
+        folder = self._source_package(package)
+        rules = InstallRules(package, folder)
+        sources = next(iter(rules.sources(glob.escape(inside)).values()), [])
+        if not sources or os.path.isdir(folder / inside):
+            return folder / inside
+        if len(sources) == 1 and os.path.realpath(sources[0]) == os.path.realpath(folder / inside):
+            return folder / inside
+        if len(sources) > 1:
+            cause = f"may be {' or '.join(repr(str(self.permit(path))) for path in sources)}"
+        elif rules.leave_open(inside):
+            cause = "may come from a rule that only a build can evaluate"
+        else:
+            for file in (*rules.files, folder / "package.xml"):
+                _note_read(file)
+            return sources[0]
+        raise MissingAssetError(
+            f"by {rules.files[0]}, {inside!r} {cause}; build and source the package first"
+        )
+
+    def install_rules(self, package: str) -> InstallRules | None:
+        """Those of a package that has a build file, and is not installed."""
+        if installed_package(package):
+            return None
+        rules = InstallRules(package, self._source_package(package))
+        return rules if rules.files else None
+
+    def _advice(self, reference: str) -> str:
+        """The end of the message for a path that is missing from a package that is not built."""
+        uri = _URI.fullmatch(reference)
+        if not (uri and uri.group(1) in ("package", "model")):
+            return ""
+        package = unquote(uri.group(2)).replace("\0", "").partition("/")[0]
+        if not self.install_rules(package):
+            return ""
+        return f" ({package} is not built: if its build makes this, build and source the package first)"
 
     def package(self, name: str) -> Path:
         """An installed package's folder, or a source folder of that name near `base`."""
-        if folder := installed_package(name):
-            return folder
+        return installed_package(name) or self._source_package(name)
+
+    def _source_package(self, name: str) -> Path:
         here = self.base.resolve()
         roots = [here, *here.parents, *self.folders, *_path_list("ROS_PACKAGE_PATH")]
         for folder in (candidate for root in roots for candidate in (root, root / name)):
@@ -237,14 +287,15 @@ class Resolver:
 
     def permit(self, path: Path) -> Path:
         """`path`, if it may be read. Links are followed, except those an installer put there."""
-        if (files := _watched.get()) is not None:
-            files.add(Path(os.path.abspath(path)))
+        _note_read(path)
         if self.confined:
             real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
-            shares = [prefix / "share" for prefix in _ament_prefixes()]
+            shares = [Path(os.path.abspath(prefix / "share")) for prefix in _ament_prefixes()]
+            # A ".." after a linked folder leads elsewhere than it reads.
+            as_it_reads = real == Path(os.path.realpath(lexical))
             if not (
                 any(real.is_relative_to(f.resolve()) for f in (*self.folders, _MODELS))
-                or (".." not in path.parts and any(map(lexical.is_relative_to, shares)))
+                or (as_it_reads and any(map(lexical.is_relative_to, shares)))
                 or any(real.is_relative_to(f.resolve()) for f in registered_packages().values())
             ):
                 raise ForbiddenPathError(
