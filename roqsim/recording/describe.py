@@ -21,8 +21,6 @@ from roqsim.world.loader import World
 from roqsim.world.registry import BUILT_IN
 
 INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
-# What a recording keeps. The solver's warm start is a quarter of a row, and no reading depends on it.
-RECORDED = INTEGRATION & ~int(mujoco.mjtState.mjSTATE_WARMSTART)
 # The arrays of MjData that mj_getState joins, in its order.
 ARRAYS = (
     *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
@@ -70,7 +68,7 @@ class Describer:
     ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
         layout = {
-            name: mujoco.mj_stateSize(model, 1 << bit & RECORDED) for bit, name in enumerate(ARRAYS)
+            name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)
         }
         return SceneDocument(
             world=world.listing.name,

@@ -30,11 +30,9 @@ def row_reader(
     """A function of the record and the window's camera, while `state` has the layout of `scene`."""
     data, memories = state.data, [component.memory for component in components]
     switches, as_reals = data.eq_active, np.empty(len(data.eq_active))  # The one array of bytes.
-    arrays = [
-        as_reals if name == "eq_active" else getattr(data, name)
-        for name in ARRAYS[1:]
-        if scene.layout[name]
-    ]
+    # The solver's warm start would be a quarter of the file, and no reading depends on it.
+    stand_ins = {"eq_active": as_reals, "qacc_warmstart": np.zeros(state.model.nv)}
+    arrays = [stand_ins.get(name, getattr(data, name)) for name in ARRAYS[1:]]
     views = [array.data for array in (*arrays, state.mocap_twist) if array.size]
     switched, join = bool(switches.size), b"".join
     kinds = "f" * scene.layout["camera"] + "".join(scene.memory.values())

@@ -19,7 +19,7 @@ from roqsim.core.endpoints import Input
 from roqsim.core.geometry import Twist
 from roqsim.errors import RoqsimError
 from roqsim.inputs.resources import WORLD_SUFFIXES
-from roqsim.recording.describe import RECORDED, Describer
+from roqsim.recording.describe import INTEGRATION, Describer
 from roqsim.recording.request import DEFAULT_PATH
 from roqsim.render.views import Orbit
 from roqsim.session import Loaded, Session
@@ -105,11 +105,11 @@ class Feed:
         self._fault = fault
         if state.model is not self._model:
             self._model, self._described = state.model, self._describe(loaded)
-            self._size = mujoco.mj_stateSize(state.model, RECORDED)
+            self._size = mujoco.mj_stateSize(state.model, INTEGRATION)
         if not self._described:
             return None
         row = np.empty(self._size + state.mocap_twist.size)
-        mujoco.mj_getState(state.model, state.data, row[: self._size], RECORDED)
+        mujoco.mj_getState(state.model, state.data, row[: self._size], INTEGRATION)
         row[self._size :] = state.mocap_twist.flat
         return row
 

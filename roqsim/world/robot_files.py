@@ -3,6 +3,7 @@
 import logging
 
 from roqsim.core import plan
+from roqsim.description.bodies import fuse
 from roqsim.description.build import build, start_positions
 from roqsim.description.components import Components
 from roqsim.description.model import Description
@@ -35,12 +36,15 @@ def _model(description: Description, origin: Origin, options: ModelOptions) -> M
     for ref, label, keys in Components(description):
         model.entries.append(entry := Entry.of(ref, origin, **keys))
         entry.label = label
-    model.repairs = {applied.name: applied.changes for applied in repairs}
-    model.unread = tuple(description.unread)
-    model.notes = [
-        (logging.WARNING if surprising else logging.INFO, f"repair {name}: {'; '.join(changes)}")
-        for name, changes, surprising in repairs
-    ]
+    model.repairs, model.unread = repairs, tuple(description.unread)
+    if repairs:
+        model.notes = [(logging.INFO, f"repairs: {', '.join(repairs)}; `roqsim check` has details")]
+    # The mass of a base that is bolted down has no effect.
+    fixed = fuse(description)[0].links if description.anchored or description.bolted else ()
+    exempt = tuple(f"{link.name} " for link in fixed)
+    guesses = [*repairs.get("mass", ()), *repairs.get("inertia", ())]
+    if guesses := [change for change in guesses if not change.startswith(exempt)]:
+        description.warnings.append(f"inertia is guessed from shapes: {'; '.join(guesses)}")
     meshes = (shape.mesh for link in description.links.values() for shape in link.visuals)
     if lacking := sorted({name for mesh in meshes if mesh for name in mesh.lacking}):
         description.warnings.append(f"meshes are drawn without {', '.join(lacking)}")

@@ -5,20 +5,11 @@ order of `RULES`, and each sees what the earlier ones left. docs/your-robot.md e
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
 
 from roqsim.description.model import Description
 from roqsim.description.repairs import casters, drives, joints, links, wheels
 from roqsim.description.usage import JointMode, Usage
 from roqsim.errors import NotFoundError
-
-
-class Repair(NamedTuple):
-    """One that applied. `surprising` is for a fault that the file's author would want to mend."""
-
-    name: str
-    changes: tuple[str, ...]
-    surprising: bool
 
 
 Rule = Callable[[Description, Usage], Iterable[str]]
@@ -45,7 +36,6 @@ RULES: dict[str, Rule] = {
     "mimic_limits": joints.mimic_limits,
     "start_position": joints.start_position,
 }
-_SURPRISING = ("mass", "inertia")
 
 
 def repair(
@@ -53,8 +43,11 @@ def repair(
     usage: Usage,
     enabled: Mapping[str, bool],
     modes: Mapping[str, JointMode],
-) -> list[Repair]:
-    """`enabled` turns rules off by name, and `modes` overrules what moves a joint."""
+) -> dict[str, tuple[str, ...]]:
+    """Returns what each rule changed, for those that applied.
+
+    `enabled` turns rules off by name, and `modes` overrules what moves a joint.
+    """
     movable = [
         name for name, joint in description.joints.items() if joint.scalar and not joint.mimic
     ]
@@ -66,11 +59,11 @@ def repair(
         description.joints[name].commands = set() if mode == "passive" else {mode}
     usage = usage._replace(passive=frozenset(n for n, mode in modes.items() if mode == "passive"))
     drives.check_drive(description)
-    applied = [
-        Repair(name, changes, name in _SURPRISING)
+    applied = {
+        name: changes
         for name, rule in RULES.items()
         if enabled.get(name, True) and (changes := tuple(rule(description, usage)))
-    ]
+    }
     joints.give_servos(description)
     drives.compare_dimensions(description)
     return applied

@@ -35,11 +35,11 @@ def friction_direction(description: Description, _: Usage) -> Iterator[str]:
             if direction and axle:
                 askew = np.linalg.norm(np.cross(direction, axle)) / np.linalg.norm(direction)
                 direction = direction if askew < 0.01 else None
-            usual = min(1.0 if mu is None else mu for mu in friction[:2]) >= 1
-            if friction.stated and (usual or not direction):
+            both = [1.0 if mu is None else mu for mu in friction[:2]]
+            if friction.stated and (min(both) >= 1 or not direction):
                 most = max(friction.stated)
                 shape.friction = Friction(most, most)
-                changed = changed if friction.stated == [most, most] else most
+                changed = changed if both == [most, most] else most
         if changed is not None:
             yield f"{link.name} has {changed:g} in every direction"
 
