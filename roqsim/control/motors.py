@@ -148,24 +148,6 @@ class Motor:
         self._expected += (speed - self._speed) * state.model.opt.timestep
         state.ctrl[self._ctrl] = self._scale * (speed + self.trim)
 
-    def may_overshoot(self, state: State) -> bool:
-        """Whether the servo is at its effort limit, with its speed within a step of the command."""
-        error, limit = abs(self._speed_error(state)), self.effort_limit(state.model)
-        return limit / self._gain < error < limit * state.model.opt.timestep / self._own_inertia
-
-    def ease_off(self, state: State, acceleration: float) -> None:
-        """If this step would pass the command, stay just within the effort limit.
-
-        MuJoCo applies the limit for a whole step, but within it solves for the speed at the end.
-        """
-        error, model = self._speed_error(state), state.model
-        if acceleration * model.opt.timestep / error > 1:
-            within = math.copysign(0.999 * self.effort_limit(model) / self._gain, error)
-            state.ctrl[self._ctrl] = self._scale * (state.qvel[self._dof] + within)
-
-    def _speed_error(self, state: State) -> float:
-        return float(state.ctrl[self._ctrl] / self._scale - state.qvel[self._dof])
-
     def move(
         self, state: State, target: float, speed: float, dt: float, *, load: float, integral: bool
     ) -> None:

@@ -119,9 +119,10 @@ class Wheels:
         for motor, rim, radius in self._driven:
             if motor.run(state, speeds[rim] / radius, dt):
                 limited = True
-        if steep or (limited and self._can_chatter):
+        if steep:
             self._before, self._elapsed, self._dt = before, 0.0, dt
             state.before_each_step(self._owner, self._run_for_a_step, dt)
+        if steep or (limited and self._can_chatter):
             state.correct_contacts()
 
     def _run_for_a_step(self, state: State) -> None:
@@ -130,9 +131,3 @@ class Wheels:
         for motor, rim, radius in self._driven:
             before = self._before[rim]
             motor.run_for_a_step(state, (before + share * (self._speeds[rim] - before)) / radius)
-        if self._can_chatter:
-            pairs = zip(self._motors, self._rates, strict=True)
-            if near := [(motor, dof) for motor, (dof, *_) in pairs if motor.may_overshoot(state)]:
-                mujoco.mj_forward(state.model, state.data)
-                for motor, dof in near:
-                    motor.ease_off(state, state.data.qacc[dof])

@@ -10,7 +10,8 @@ correction between the stages of a step:
 - A driven body. MuJoCo takes a mocap body to be at rest, so it would carry nothing.
 - A base that has traction but no wheels. Its underside moves like a belt, against its command.
 
-A corrected step costs several plain ones, so the stepper asks `needed` before it takes any.
+A corrected step also keeps servos to their limits; see `core/saturation.py`. It costs several plain
+ones, so the stepper asks `needed` before it takes any.
 """
 
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roqsim.core import custom
 from roqsim.core.geometry import Vec3, cross, vec3
+from roqsim.core.saturation import Saturation
 
 Array = NDArray[np.float64]
 
@@ -33,10 +35,10 @@ _SLOWEST_SLIP = 0.002
 _NO_FRICTION = 1e-5  # The least that MuJoCo takes.
 # The least cosine between a base's vertical and the normal of a contact that it stands on.
 _UPRIGHT = 0.7
-# With no earlier step to predict the slip, the correction is refined this many times, or until it
-# changes by less than this acceleration, m/s².
+# The correction of a sliding contact is refined until it changes by less than this acceleration, m/s².
+# A step starts from the last step's slip, which is mostly near enough.
+_IN_A_STEP, _FROM_NOTHING = 0.3, 0.01
 _REFINEMENTS = 12
-_SMALLEST_CHANGE = 0.01
 
 
 class _Direction(NamedTuple):
@@ -69,6 +71,7 @@ class Contacts:
 
     def __init__(self, model: mujoco.MjModel, mocap_twist: Array) -> None:
         self._mocap_twist = mocap_twist
+        self._saturation = Saturation(model)
         self._root = model.body_rootid[model.geom_bodyid]
         self._mocap = np.append(model.body_mocapid[self._root], -1)  # A flex is geom -1.
         self._directions: dict[int, _Direction] = {}
@@ -105,7 +108,7 @@ class Contacts:
         """`mj_step`, corrected. The last step's acceleration predicts the slip."""
         mujoco.mj_checkPos(model, data)
         mujoco.mj_checkVel(model, data)
-        self._solve(model, data, 1)
+        self._solve(model, data, _IN_A_STEP)
         mujoco.mj_checkAcc(model, data)
         self._integrate(model, data)
 
@@ -114,10 +117,10 @@ class Contacts:
         warm_start = data.qacc_warmstart
         kept = warm_start.copy()
         warm_start[:] = 0.0
-        self._solve(model, data, _REFINEMENTS)
+        self._solve(model, data, _FROM_NOTHING)
         warm_start[:] = kept
 
-    def _solve(self, model: mujoco.MjModel, data: mujoco.MjData, refinements: int) -> None:
+    def _solve(self, model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -> None:
         if self.always:
             mujoco.mj_fwdPosition(model, data)
             self._set_friction(model, data)
@@ -128,12 +131,25 @@ class Contacts:
             mujoco.mj_forwardSkip(model, data, mujoco.mjtStage.mjSTAGE_POS, 0)
         else:
             mujoco.mj_forward(model, data)
+        solved_again = self._correct(model, data, tolerance)
+
+        def from_actuators() -> None:
+            mujoco.mj_forwardSkip(model, data, mujoco.mjtStage.mjSTAGE_VEL, 1)
+            self._correct(model, data, tolerance)
+
+        if self._saturation.model is not model:  # A fault has changed its numbers.
+            self._saturation = Saturation(model)
+        solved_again |= self._saturation.settle(data, from_actuators)
+        if solved_again and model.nsensor:
+            mujoco.mj_sensorAcc(model, data)
+
+    def _correct(self, model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -> bool:
+        """False if MuJoCo's own solution stands."""
         if solved_again := self._move_surfaces(model, data):
             mujoco.mj_fwdConstraint(model, data)
         if self._coulomb and _SLIDING in data.efc_state.tobytes():
-            solved_again |= _remove_lift(model, data, refinements)
-        if solved_again and model.nsensor:
-            mujoco.mj_sensorAcc(model, data)
+            solved_again |= _remove_lift(model, data, tolerance)
+        return solved_again
 
     def _set_friction(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         """Turn each contact's first tangent into its geom's direction, and limit traction."""
@@ -242,18 +258,18 @@ def _tangential(values: Array, rows: NDArray[np.int32], friction: Array) -> Arra
     )
 
 
-def _remove_lift(model: mujoco.MjModel, data: mujoco.MjData, refinements: int) -> bool:
+def _remove_lift(model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -> bool:
     """Solve again, with each normal asked for less by as much as its slip would add."""
     rows, friction = _slipping(data)
     if not len(rows):
         return False
     reference = data.efc_aref
     normals, slip, lift = reference[rows], np.empty(len(reference)), np.zeros(len(rows))
-    for refinement in range(refinements):
+    for refinement in range(_REFINEMENTS):
         mujoco.mj_mulJacVec(model, data, slip, data.qacc if refinement else data.qacc_warmstart)
         slip -= reference
         before, lift = lift, _tangential(slip, rows, friction)
-        if refinement and np.abs(lift - before).max() < _SMALLEST_CHANGE:
+        if refinement and np.abs(lift - before).max() < tolerance:
             break
         reference[rows] = normals - lift
         mujoco.mj_fwdConstraint(model, data)
