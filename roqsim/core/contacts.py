@@ -36,8 +36,9 @@ _NO_FRICTION = 1e-5  # The least that MuJoCo takes.
 # The least cosine between a base's vertical and the normal of a contact that it stands on.
 _UPRIGHT = 0.7
 # The correction of a sliding contact is refined until it changes by less than this acceleration, m/s².
-# A step starts from the last step's slip, which is mostly near enough.
-_IN_A_STEP, _FROM_NOTHING = 0.3, 0.01
+# A step starts from the last step's slip, which is mostly near enough. A tyre sinks in by as much as
+# 0.3 m/s² would lift it, so an error of that size would take it off the floor.
+_IN_A_STEP, _FROM_NOTHING = 0.03, 0.01
 _REFINEMENTS = 12
 
 
@@ -99,8 +100,9 @@ class Contacts:
     def needed(self, data: mujoco.MjData) -> bool:
         """Whether the contacts of the step that `data` has just taken call for a correction."""
         if _SLIDING in data.efc_state.tobytes() and self._coulomb:
-            rows, friction = _slipping(data)
-            if len(rows) and _tangential(data.efc_vel, rows, friction).max() > _SLOWEST_SLIP:
+            rows, friction = _with_friction(data)
+            fast = _tangential(data.efc_vel, rows, friction) > _SLOWEST_SLIP
+            if (fast & (data.efc_state[rows] != _STICKING)).any():
                 return True
         return bool(self._mocap_twist.size and len(self._on_driven_bodies(data)))
 
@@ -244,11 +246,11 @@ def _velocity_at(twist: Array, lever: Vec3) -> Array:
     return twist[:3] + cross(vec3(twist[3:]), lever)
 
 
-def _slipping(data: mujoco.MjData) -> tuple[NDArray[np.int32], Array]:
-    """The first rows, and the friction, of the contacts that have friction and do not stick."""
+def _with_friction(data: mujoco.MjData) -> tuple[NDArray[np.int32], Array]:
+    """The first rows, and the friction, of the contacts that have friction."""
     contacts = data.contact
     rows = contacts.efc_address
-    chosen = (rows >= 0) & (contacts.dim > 1) & (data.efc_state[rows] != _STICKING)
+    chosen = (rows >= 0) & (contacts.dim > 1)
     return rows[chosen], contacts.friction[chosen]
 
 
@@ -260,7 +262,7 @@ def _tangential(values: Array, rows: NDArray[np.int32], friction: Array) -> Arra
 
 def _remove_lift(model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -> bool:
     """Solve again, with each normal asked for less by as much as its slip would add."""
-    rows, friction = _slipping(data)
+    rows, friction = _with_friction(data)
     if not len(rows):
         return False
     reference = data.efc_aref
@@ -269,7 +271,9 @@ def _remove_lift(model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -
         mujoco.mj_mulJacVec(model, data, slip, data.qacc if refinement else data.qacc_warmstart)
         slip -= reference
         before, lift = lift, _tangential(slip, rows, friction)
-        if refinement and np.abs(lift - before).max() < tolerance:
+        if not refinement:
+            lift[data.efc_state[rows] == _STICKING] = 0.0
+        elif np.abs(lift - before).max() < tolerance:
             break
         reference[rows] = normals - lift
         mujoco.mj_fwdConstraint(model, data)

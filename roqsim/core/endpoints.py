@@ -16,6 +16,8 @@ class Output:
     With no `rate_hz` a late listener still gets the message, which never changes unless it is
     `revised`: such transforms are looked at again now and then.
     `needs_tf` makes the entity's transforms go out at every one of this output's stamps.
+    A message that covers the time since the last one needs a `reader`, which makes a `read` for one
+    listener at another rate.
     """
 
     name: str
@@ -25,6 +27,7 @@ class Output:
     read: Callable[[State], Any]
     needs_tf: bool = False
     revised: bool = False
+    reader: Callable[[], Callable[[State], Any]] | None = None
 
 
 @dataclass(frozen=True, eq=False)

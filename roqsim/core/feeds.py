@@ -63,7 +63,7 @@ class Feeds:
             all_rates = [rate]
             if output.kind is Transforms:
                 all_rates += _sensor_rates(port.entity, others, rates)
-            read = output.read
+            read = output.reader() if output.reader and rate != output.rate_hz else output.read
             stop = self.every(all_rates, lambda now: listener(read(now)), state, port.key)
         cancels = self._cancels[port]
         cancels.append(stop)
