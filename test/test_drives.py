@@ -7,23 +7,8 @@ from pytest import approx
 import roqsim
 from roqsim import Pose, Twist
 
+from support.motion import creep, drive, own_velocity, tilt
 from support.worlds import robot, turned, world
-
-
-def body_velocity(sim):
-    """The true forward, leftward and turning speed."""
-    state = sim.state("robot")
-    (vx, vy, _), yaw = state.twist.linear, state.pose.yaw
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    return vx * cos + vy * sin, vy * cos - vx * sin, state.twist.angular[2]
-
-
-def mean_velocity(sim, seconds):
-    samples = []
-    for _ in range(round(seconds / 0.02)):
-        sim.run(0.02)
-        samples.append(body_velocity(sim))
-    return np.mean(samples, axis=0)
 
 
 def endless(model, **keys):
@@ -37,16 +22,15 @@ def endless(model, **keys):
         ("turtlebot4", 0.3, 0, 0.01),
         ("turtlebot4", -0.2, 1.0, 0.01),
         ("turtlebot3_waffle", 0.2, -0.8, 0.01),
-        ("husky_a200", 0, 0.5, 0.05),
-        ("husky_a200", 0.8, -0.6, 0.05),
+        ("husky_a200", 0, 0.5, 0.01),
+        ("husky_a200", 0.8, -0.6, 0.03),
     ],
 )
 def test_a_base_moves_as_commanded(load, model, linear, angular, tolerance):
     sim = load(endless(model))
-    sim.drive("robot", linear, angular)
-    sim.run(2)
-    forward, _, turn = mean_velocity(sim, 4)
-    assert (forward, turn) == approx((linear, angular), rel=tolerance, abs=0.003)
+    own = drive(sim, 3, linear, angular).own[:, ::2]
+    assert own[-1] == approx((linear, angular), rel=tolerance, abs=0.003)
+    assert (np.abs(own).max(axis=0) < 1.05 * np.abs((linear, angular)) + 0.003).all()
     reported = sim.read("odom").twist
     assert (reported.linear[0], reported.angular[2]) == approx((linear, angular), abs=0.02)
 
@@ -55,12 +39,12 @@ def test_speed_and_acceleration_are_limited(load):
     sim = load(endless("turtlebot4", max_linear_vel=0.31))
     sim.drive("robot", 5)
     sim.run(0.2)
-    assert body_velocity(sim)[0] == approx(0.9 * 0.2, abs=0.015)
+    assert own_velocity(sim)[0] == approx(0.9 * 0.2, abs=0.015)
     sim.run(1)
-    assert body_velocity(sim)[0] == approx(0.31, rel=0.01)
+    assert own_velocity(sim)[0] == approx(0.31, rel=0.01)
     sim.drive("robot", 0, -9)
     sim.run(2)
-    assert body_velocity(sim)[2] == approx(-1.9, rel=0.01)
+    assert own_velocity(sim)[2] == approx(-1.9, rel=0.01)
 
 
 def test_a_command_times_out_in_simulated_time(load):
@@ -69,18 +53,18 @@ def test_a_command_times_out_in_simulated_time(load):
     sim.run(3)
     # Speeding up loses what slowing down gains.
     assert sim.state("robot").pose.position[0] == approx(0.3 * 1, abs=0.003)
-    assert body_velocity(sim) == approx((0, 0, 0), abs=1e-4)
+    assert own_velocity(sim) == approx((0, 0, 0), abs=1e-4)
 
 
 def test_a_command_interrupts_test_cmd_until_it_times_out(load):
     sim = load(world(robot(diff_drive={"test_cmd": [0.2, 0]})))
     sim.run(3)
-    assert body_velocity(sim)[0] == approx(0.2, rel=0.01)
+    assert own_velocity(sim)[0] == approx(0.2, rel=0.01)
     sim.drive("robot", 0)
     sim.run(1)
-    assert body_velocity(sim)[0] == approx(0, abs=1e-3)
+    assert own_velocity(sim)[0] == approx(0, abs=1e-3)
     sim.run(1)
-    assert body_velocity(sim)[0] == approx(0.2, rel=0.01)
+    assert own_velocity(sim)[0] == approx(0.2, rel=0.01)
 
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf])
@@ -90,18 +74,35 @@ def test_a_command_that_is_not_finite_is_refused_and_the_last_holds(load, bad):
     with pytest.raises(roqsim.InputError, match="finite"):
         sim.drive("robot", 0.1, bad)
     sim.run(1)
-    assert body_velocity(sim)[0] == approx(0.2, rel=0.01)
+    assert own_velocity(sim)[0] == approx(0.2, rel=0.01)
 
 
 @pytest.mark.parametrize("model", ["turtlebot4", "turtlebot3_waffle", "husky_a200", "omni_base"])
-def test_a_parked_base_stays_put_and_level(load, model):
+def test_a_base_that_has_driven_stays_put_and_level(load, model):
     sim = load(model)
-    start = sim.state("robot").pose
-    sim.run(60)
-    end = sim.state("robot").pose
-    assert math.dist(start.position[:2], end.position[:2]) < 0.001
-    assert end.position[2] == approx(start.position[2], abs=0.002)
-    assert end.orientation == approx((1, 0, 0, 0), abs=0.001)
+    drive(sim, 1, 0.3, 0.8)
+    drive(sim, 1.5)
+    assert creep(sim, 60) < 0.001
+    assert tilt(sim) < 0.001
+
+
+@pytest.mark.parametrize("model", ["turtlebot4", "turtlebot3_waffle", "husky_a200", "omni_base"])
+def test_a_cruising_base_feels_no_acceleration(load, model):
+    sim = load(endless(model))
+    drive(sim, 2, 0.25)
+    felt = []
+    sim.subscribe("imu", lambda imu: felt.append(imu.linear_acceleration))
+    sim.run(2)
+    assert np.abs(np.subtract(felt, (0, 0, 9.81))).max() < 0.01
+
+
+@pytest.mark.parametrize(("timestep", "warned"), [(0.01, False), (0.02, True), (0.5, True)])
+def test_a_timestep_that_is_too_long_for_wheels_gets_a_warning(load, caplog, timestep, warned):
+    sim = load(world(robot(diff_drive={"test_cmd": [0.2, 0]}), timestep=timestep))
+    assert any("timestep" in message for message in caplog.messages) == warned
+    if not warned:
+        sim.run(2)
+        assert own_velocity(sim)[0] == approx(0.2, rel=0.01)
 
 
 def test_odometry_starts_at_zero_and_ignores_a_teleport(load):
@@ -145,9 +146,7 @@ def test_joint_states_match_the_distance_driven(load):
 @pytest.mark.parametrize("wheels", [{}, {"wheels": None, "wheel_actuators": None}])
 def test_an_omni_base_moves_sideways_while_it_turns(load, wheels):
     sim = load(endless("omni_base", **wheels))
-    sim.drive("robot", 0.3, 0.5, lateral=-0.4)
-    sim.run(2)
-    assert mean_velocity(sim, 2) == approx((0.3, -0.4, 0.5), rel=0.02)
+    assert drive(sim, 4, 0.3, 0.5, -0.4).own[-1] == approx((0.3, -0.4, 0.5), rel=0.02)
     truth, odometry = sim.state("robot").pose, sim.read("odom").pose
     assert odometry.position[:2] == approx(truth.position[:2], abs=0.03)
     assert turned(odometry.yaw - truth.yaw) == approx(0, abs=0.02)
@@ -157,7 +156,7 @@ def test_an_omni_base_keeps_its_direction_under_a_combined_limit(load):
     sim = load(endless("omni_base", max_combined_linear_vel=0.5))
     sim.write("cmd_vel", Twist((0.6, 0.8, 0.0)))
     sim.run(2)
-    assert body_velocity(sim)[:2] == approx((0.3, 0.4), rel=0.01)
+    assert own_velocity(sim)[:2] == approx((0.3, 0.4), rel=0.01)
 
 
 def test_an_omni_drive_adds_its_actuators_to_a_plain_model(load, write):
@@ -169,4 +168,4 @@ def test_an_omni_drive_adds_its_actuators_to_a_plain_model(load, write):
     )
     sim = load(world(robot("puck.xml", omni_drive={"test_cmd": [0.2, 0.3, -0.4]})))
     sim.run(2)
-    assert body_velocity(sim) == approx((0.2, 0.3, -0.4), rel=0.02)
+    assert own_velocity(sim) == approx((0.2, 0.3, -0.4), rel=0.02)

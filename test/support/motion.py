@@ -46,13 +46,15 @@ def centre_velocity(sim):
     return data.subtree_linvel[sim._simulation.scene.frame("robot").body].copy()
 
 
-def drive(sim, seconds, linear=0.0, angular=0.0, lateral=0.0):
+def drive(sim, seconds, linear=0.0, angular=0.0, lateral=0.0, each_tick=lambda: None):
     """Hold a command, and return the whole of what follows it."""
     rows = []
+    source = next(e for e in sim.endpoints if e.startswith("robot") and e.endswith("joint_states"))
     for _ in range(round(seconds / TICK)):
         sim.drive("robot", linear, angular, lateral=lateral)
         sim.run(TICK)
-        rows.append((own_velocity(sim), centre_velocity(sim), tilt(sim), sim.read("joint_states")))
+        each_tick()
+        rows.append((own_velocity(sim), centre_velocity(sim), tilt(sim), sim.read(source)))
     own, centre, tilts, joints = zip(*rows, strict=True)
     speeds, efforts = (
         dict(zip(joints[0].names, np.transpose([getattr(j, name) for j in joints]), strict=True))

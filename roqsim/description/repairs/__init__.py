@@ -11,7 +11,6 @@ from roqsim.description.repairs import casters, drives, joints, links, wheels
 from roqsim.description.usage import JointMode, Usage
 from roqsim.errors import NotFoundError
 
-
 Rule = Callable[[Description, Usage], Iterable[str]]
 
 RULES: dict[str, Rule] = {

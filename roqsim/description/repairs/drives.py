@@ -182,16 +182,23 @@ def _skid_factor(chassis: Chassis) -> float:
         return 1.0
     heading = _heading(chassis.left, chassis.right)
     places = np.array([_place(wheel, heading) for wheel in wheels])
-    # Tyres of equal stiffness share the weight along a plane, which has the centre of mass in balance.
-    trailers = {body for w in chassis.wheels if w.pivot for body in w.pivot.below()}
-    x, y, _ = inertia_of(body for body in chassis.bodies if body not in trailers).centre
+    # A trailer whose hitch cannot pitch or roll is one rigid load with the robot.
+    towed = [w for w in chassis.wheels if w.pivot and not w.caster and _rigidly_towed(w)]
+    apart = {b for w in chassis.wheels if w.pivot and w not in towed for b in w.pivot.below()}
+    x, y, _ = inertia_of(body for body in chassis.bodies if body not in apart).centre
     centre = rotate((math.cos(heading / 2), 0.0, 0.0, -math.sin(heading / 2)), (x, y, 0.0))
-    balance = np.vstack((np.ones(len(wheels)), places.T))
-    loads = np.linalg.lstsq(balance, (1.0, *centre[:2]), rcond=None)[0].clip(1e-3)
+    # Tyres of equal stiffness share the weight along a plane, which has the centre of mass in balance.
+    balance = np.array([(1.0, *_place(wheel, heading)) for wheel in wheels + towed]).T
+    loads = np.linalg.lstsq(balance, (1.0, *centre[:2]), rcond=None)[0].clip(1e-3)[: len(wheels)]
     grips = [min(_grip(wheel), 1.0) for wheel in wheels]
     return skid_factor(
         places.tolist(), (loads * grips).tolist(), [w in chassis.gripping for w in wheels]
     )
+
+
+def _rigidly_towed(wheel: Wheel) -> bool:
+    between = (body for body in wheel.body.lineage() if body.joint and body is not wheel.body)
+    return all(abs(body.axis[2]) > 0.9 for body in between)
 
 
 def _grip(wheel: Wheel) -> float:
