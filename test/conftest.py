@@ -103,6 +103,13 @@ def run(capsys):
     logging.getLogger("roqsim").handlers.clear()  # They write to this test's stderr.
 
 
+@pytest.fixture(autouse=True)
+def _log_level():
+    """A command sets the level, which would decide what a later test finds in its log."""
+    yield
+    logging.getLogger("roqsim").setLevel(logging.NOTSET)
+
+
 @pytest.fixture(scope="session")
 def drive(tmp_path_factory):
     """The path of the recording that `record_drive` makes. Tests only read it."""

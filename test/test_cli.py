@@ -90,6 +90,8 @@ def test_check_prints_the_inventory_of_a_sound_world(run):
             "model": "husky_a200",
             "motion": "physics",
             "present": True,
+            "repairs": {},
+            "unread": [],
         }
     ]
     scan = {

@@ -390,7 +390,7 @@ def test_the_pose_series_has_every_named_body_and_the_roster_follows(load, monke
     assert (roster["cone"]["present"], roster["ball"]["present"]) == (False, True)
 
 
-def test_a_row_is_mujocos_whole_state(load, write):
+def test_a_row_is_mujocos_whole_state_less_the_solvers_warm_start(load, write):
     model = """
         <mujoco><worldbody><body name="hook" mocap="true" pos="0 0 2"/>
         <body name="bob" pos="1 0 2"><joint name="lift" type="slide"/><geom size="0.1"/></body>
@@ -400,6 +400,7 @@ def test_a_row_is_mujocos_whole_state(load, write):
     """
     with load(write("scene.xml", model), record="run.npz") as sim:
         sim.run(0.2)
+        sim._simulation.state.data.qacc_warmstart[:] = 0
         live = sim._simulation.snapshot().vector
     with np.load("run.npz") as archive:
         assert archive["state/0/0"][-1, : len(live)].tolist() == live.tolist()

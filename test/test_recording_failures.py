@@ -141,10 +141,18 @@ def test_a_file_that_cannot_grow_stops_the_run_and_keeps_it(run, caplog):
     confirm_what_is_left(run, caplog)
 
 
-@pytest.mark.parametrize(
-    ("size", "length"), [("300k", []), ("420k", ["--seconds", "20"])], ids=["running", "packing"]
-)
-def test_a_full_disk_stops_the_run_and_keeps_it(run, caplog, tmp_path_factory, size, length):
+def room_without_the_archive(folder):
+    """Bytes that hold the stream of a run of 20 s, and half of what it is packed into."""
+    path = folder / "run.npz"
+    with roqsim.load(WORLD, record=path) as sim:
+        sim.run(20)
+        os.link(folder / "run.npz.part", folder / "stream")
+    return sum(file.stat().st_size for file in folder.iterdir()) - path.stat().st_size // 2
+
+
+@pytest.mark.parametrize("length", [[], ["--seconds", "20"]], ids=["running", "packing"])
+def test_a_full_disk_stops_the_run_and_keeps_it(run, caplog, tmp_path_factory, length):
+    size = room_without_the_archive(tmp_path_factory.mktemp("whole")) if length else "300k"
     disk = tmp_path_factory.mktemp("disk")
     mount = f"mount -t tmpfs -o size={size} tmpfs {shlex.quote(str(disk))}"
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]

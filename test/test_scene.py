@@ -10,8 +10,10 @@ from roqsim import Pose, Twist
 
 from support.worlds import prop, robot, world
 
+# An explicit integrator cannot follow so stiff a spring.
 ROCKET = """
-<mujoco><worldbody><body name="rocket"><joint name="spring" type="slide" stiffness="1e9" springref="1"/>
+<mujoco><option integrator="Euler"/>
+<worldbody><body name="rocket"><joint name="spring" type="slide" stiffness="1e9" springref="1"/>
   <geom size="0.1" mass="0.001"/></body></worldbody></mujoco>
 """
 

@@ -119,8 +119,8 @@ def test_a_friction_fault_lands_and_is_undone(load):
     assert sim.state("robot").twist.linear[0] == approx(0.4, rel=0.02)
 
 
-def test_friction_that_the_other_geom_overrules_has_no_effect(load):
-    sim = load(world(robot(), fault("geom_friction", 0.02, bodies=["left_wheel"])))
+def test_friction_above_that_of_the_other_geom_has_no_effect(load):
+    sim = load(world(robot(), fault("geom_friction", 5, bodies=["left_wheel"])))
     sim.run(0.2)
     assert sim.write("override", True) == (False, "no_effect")
     assert sim.read("override_verified") == "no_effect"
@@ -132,7 +132,7 @@ def test_writing_what_is_already_there_has_no_effect(load):
 
 
 def test_a_fault_is_untested_until_there_is_a_contact(load):
-    sim = load(world(prop("box", "box", (0, 0, 1)), fault("geom_friction", 2, entity="box")))
+    sim = load(world(prop("box", "box", (0, 0, 1)), fault("geom_friction", 0.1, entity="box")))
     assert sim.write("override", True) == (True, "untested")
     sim.run(1)
     assert (sim.read("override_state"), sim.read("override_verified")) == (True, "landed")

@@ -84,7 +84,7 @@ def test_fixed_links_fuse_by_the_parallel_axis_theorem():
 def test_bad_inertia_is_repaired_with_one_warning_that_names_the_link(load, write, caplog, given):
     arm = link("forearm", box(), given) + joint("base", "forearm", "continuous", "0 0 1")
     sim = load(write("bot.urdf", robot(BASE, arm)))
-    assert ["inertia of forearm" in message for message in caplog.messages] == [True]
+    assert ["guessed from shapes: forearm" in message for message in caplog.messages] == [True]
     body = compiled(parse(robot(BASE, arm)).spec).body("forearm")
     assert body.inertia == pytest.approx([body.mass[0] * 0.1**2 / 6] * 3, rel=1e-6)
     assert body.mass[0] == pytest.approx(2 if 'value="2"' in given else 0.3)
@@ -124,13 +124,46 @@ def test_a_floating_robot_with_arms_still_falls_at_g(load, write):
     assert sim.state("robot").twist.linear[2] == pytest.approx(-9.81 * 0.3, rel=0.02)
 
 
-def test_joint_dynamics_limits_and_effort_carry_over():
+@pytest.mark.parametrize(("reach", "tips"), [(0.15, False), (0.6, True)])
+def test_a_held_boom_tips_its_base_once_the_centre_of_mass_is_past_the_edge(
+    load, write, reach, tips
+):
+    # The base has 5 kg and its edge at 0.1 m, so with 2 kg it tips from a reach of 0.35 m.
+    weight = link("weight", more=inertial(2, 0.001, at=f"{reach} 0 0"))
+    arm = weight + joint("base", "weight", "revolute", "0 0 0.3", more=limit())
+    flag = link("flag", more=inertial(0.01, 1e-5)) + joint(
+        "base", "flag", "continuous", axis="0 0 1"
+    )
+    sim = load(write("bot.urdf", robot(BASE, arm, flag)))
+    sim.run(0.4)
+    pitch = 2 * math.asin(sim.state("robot").pose.orientation[2])
+    assert pitch > 0.2 if tips else abs(pitch) < 0.005
+    assert positions(sim)["weight_joint"] == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize("effort", [0.1, 2.5, 4.5, 5.2])
+def test_a_joint_gives_way_to_a_load_above_its_effort(load, write, effort):
+    moment = 2 * 9.81 * 0.25
+    damping = '<dynamics damping="0.5"/>'
+    sim = load(
+        write("bot.urdf", robot(BASE, boom(more=limit(effort=effort) + damping, at="0 0 1")))
+    )
+    efforts = []
+    sim.subscribe("joint_states", lambda state: efforts.append(state.efforts[0]))
+    sim.run(6)
+    assert max(map(abs, efforts)) <= effort * 1.001
+    # It comes to rest where gravity's moment has fallen to the effort.
+    assert positions(sim)["boom_joint"] == pytest.approx(
+        math.acos(min(effort / moment, 1)), abs=0.02
+    )
+
+
+def test_joint_dynamics_and_limits_carry_over():
     more = limit(0.5, 1.5, 7) + '<dynamics damping="0.7" friction="0.2"/>'
     model = parse(robot(BASE, boom(more=more)))
     built = compiled(model.spec)
     assert built.jnt_range[0] == pytest.approx((0.5, 1.5))
     assert (built.dof_damping[0], built.dof_frictionloss[0]) == pytest.approx((0.7, 0.2))
-    assert built.actuator("boom_joint").forcerange == pytest.approx((-7, 7))
     assert model.home == {"boom_joint": 1.0}
 
 

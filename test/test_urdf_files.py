@@ -14,6 +14,7 @@ from roqsim.description.mesh_formats import patches
 from roqsim.inputs.cache import FileCache
 from roqsim.inputs.resources import Resolver
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, ModelError, UnsupportedAssetError
+from roqsim.world.model import ModelOptions
 from roqsim.world.models import load_model
 
 from support.urdf import binary_stl, box, cuboid, extent, gazebo, link, parse, robot
@@ -283,12 +284,12 @@ def test_xacro_expands_with_includes_yaml_arguments_and_packages(workspace, writ
     text = robot(body, gazebo("<parameters>$(find absent)/a.yaml</parameters>"))
     path = write("src/one/robot/bot.urdf", text.replace('"bot"', '"$(arg name)"'))
 
-    model = load_model(str(path), Resolver(), {"tall": 2})
+    model = load_model(str(path), Resolver(), ModelOptions({"tall": 2}))
     assert model.name == "rover"
     assert "xacro" not in model.urdf.replace(str(workspace), "")
     assert np.ptp(extent(model, "part")[:, 2]) == pytest.approx(0.6)
     include.write_text(robot(macro.replace("h * ", "2 * h * ")))
-    changed = load_model(str(path), Resolver(), {"tall": 2})
+    changed = load_model(str(path), Resolver(), ModelOptions({"tall": 2}))
     assert np.ptp(extent(changed, "part")[:, 2]) == pytest.approx(1.2)
     sim = load(path, overrides={"components.robot.xacro_args": {"tall": 1}})
     assert sim.state("robot").pose.position[2] == pytest.approx(1)

@@ -11,5 +11,5 @@ components:
       overrides: [{field: geom_friction, select: [floor, left_wheel, right_wheel], to: 0.01}]
     name: ice
   - model_override:
-      overrides: [{field: geom_friction, select: [left_wheel], to: 0.1}]
+      overrides: [{field: geom_friction, select: [left_wheel], to: 5}]
     name: overruled

@@ -277,7 +277,7 @@ BAD_FRAMES = {
     "alone": sized(update(GOOD, pack("i", 11) + text("a.xml"))),
     ".png": sized(update(GOOD, spawn(4, size=(0, 0, 1, 1, 1, 0), file="a.jpg"))),
     "does not exist": sized(update(GOOD, spawn(5, file="missing.obj"))),
-    "damaged": sized(update(GOOD, spawn(5, file="broken.stl"))),
+    "has no faces": sized(update(GOOD, spawn(5, file="broken.stl"))),
     "broken.urdf": sized(update(GOOD, spawn(7, file="broken.urdf"))),
     "outside the folders": sized(update(GOOD, spawn(7, file="../secret.urdf"))),
     "link.urdf' is outside": sized(update(GOOD, spawn(7, file="link.urdf"))),
