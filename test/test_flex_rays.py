@@ -4,10 +4,13 @@ from fractions import Fraction
 
 import mujoco
 import numpy as np
+import pytest
 from pytest import approx
 
 from roqsim.core.flex_rays import shorten_to_flexes
 from roqsim.core.state import State
+
+from support.worlds import world
 
 CLOTH = """
 <mujoco><worldbody>
@@ -59,3 +62,10 @@ def test_a_model_without_flexes_is_left_alone():
     ranges = np.array([-1.0])
     assert shorten_to_flexes(state_of("<mujoco/>"), np.zeros(3), np.array([AHEAD]), ranges) == []
     assert ranges[0] == -1
+
+
+@pytest.mark.parametrize("kind", ["lidar", "lidar_3d"])
+def test_a_lidar_hits_a_cloth(load, write, kind):
+    keys = {"site": None, "rays": 4} | ({"scan": True, "channels": 3} if kind == "lidar_3d" else {})
+    sim = load(world({kind: keys}, world=str(write("cloth.xml", CLOTH))))
+    assert sim.read("scan").ranges == approx([1.95, np.inf, np.inf, np.inf])

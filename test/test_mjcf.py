@@ -187,3 +187,57 @@ def test_running_out_of_memory_is_a_refusal(load, problems, monkeypatch):
     with pytest.raises(roqsim.WorldError, match="not enough memory"):
         sim.spawn("box")
     sim.step(1)
+
+
+OPTIONS = """
+<option timestep="0.001" gravity="0 0 -3"><flag contact="disable"/></option>
+<size njmax="500" nconmax="50" nuser_geom="2"/><visual><map znear="0.5"/></visual>
+"""
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("bodies", [body(), '<geom size=".1"/>'], ids=["free", "rootless"])
+def test_a_models_own_options_are_left_out_with_one_warning(write, load, caplog, bodies):
+    sim = load(world(prop(write("moon.xml", model(bodies, OPTIONS)), "it", (0, 0, 2))))
+    sim.spawn("box", pose=Pose.at(2, 2))
+    sim.run(0.2)
+    assert caplog.messages == [
+        "moon: the world's physics options hold, and not its own: contact, gravity, timestep"
+    ]
+    assert sim.state("it").twist.linear[2] == approx(-9.81 * 0.2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_options_that_the_world_has_too_are_no_cause_for_a_warning(write, load, caplog):
+    rock = write("rock.xml", model(body(), '<option timestep="0.001" cone="elliptic"/>'))
+    load(world(prop(rock, "it"), timestep=0.001))
+    assert not caplog.messages
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tools_options_are_left_out_as_well(write, load, caplog):
+    tool = write("tool.xml", model('<body name="tip"><geom size=".01"/></body>', OPTIONS))
+    load(world({"spawn_arm": {"model": "arm6", "end_effector": {"model": str(tool)}}}))
+    assert ["gravity, timestep" in message for message in caplog.messages] == [True]
+
+
+DELAYED = """
+<mujoco><worldbody><body name="rail"><geom size=".01"/>
+  <body name="slider" pos="0 0 1"><joint name="slide" type="slide" axis="1 0 0"/><geom size=".1" mass="1"/></body>
+</body></worldbody><actuator><motor name="push" joint="slide" delay="0.1" nsample="60"/></actuator></mujoco>
+"""
+
+
+def test_a_delayed_command_arrives_though_others_come_and_go(write, load):
+    path = write("delayed.xml", DELAYED)
+    rails = (prop(path, name, (0, y, 0), motion="static") for y, name in enumerate("ab"))
+    sim = load(world(*rails))
+    sim._simulation.state.data.actuator("b/push").ctrl = 2.0
+    sim.run(0.04)
+    sim.spawn(str(path), name="c", pose=Pose.at(0, 2))
+    sim.run(0.02)
+    sim.delete("a")
+    sim.run(0.14)
+    # 2 N have pushed 1 kg for the 0.1 s since the delay ended.
+    assert sim.state("b/slider").twist.linear[0] == approx(0.2, abs=0.005)
+    assert sim.state("c/slider").twist.linear[0] == 0

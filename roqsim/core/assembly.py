@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import Any
 
 import mujoco
 
+from roqsim.core import options
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.component import AnyComponent, ProducerConfig
 from roqsim.core.config import as_ros_name
@@ -85,6 +87,7 @@ class Assembly:
         self.spec = self.built = spec.copy()
         self.parts: list[Part] = []
         self.sizes: dict[str, int] = {}
+        self.unreported_options: dict[str, Any] = {}
         with ExitStack() as held:
             for plan in components:
                 address = f"{entity.name}.{plan.label}" if entity else plan.label
@@ -110,6 +113,7 @@ class Assembly:
         self.sizes = {size: getattr(model, size) for size in SIZES}
         if self.entity:
             self.sizes["nbody"] -= 1  # The world body is the scene's.
+            self.unreported_options = options.stated(self.spec)
         return True
 
 

@@ -1,12 +1,13 @@
 """One compiled arrangement of entities. A change makes a new scene and leaves this one alone."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
 import mujoco
 import numpy as np
 
-from roqsim.core import physics, static_geoms
+from roqsim.core import options, physics, static_geoms
 from roqsim.core.assembly import SIZES, STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
 from roqsim.core.endpoints import Input, Port
@@ -26,6 +27,8 @@ MAX_ENTITIES = 2000
 # many on, the fixed size is the smaller.
 MANY_DOFS = 3000
 ARENA = 512 * 2**20
+
+_log = logging.getLogger("roqsim")
 
 
 class Scene:
@@ -55,6 +58,17 @@ class Scene:
             physics.fit_model(self.model)
         self.names = Names(self.model, {e.name: e.prefix for e in self.entities.values()})
         self.ports: dict[str, Port] = {}
+        self._report_options()
+
+    def _report_options(self) -> None:
+        """Once for each model that is new to the world."""
+        lost = {}
+        for assembly in self._by_name.values():
+            wanted, assembly.unreported_options = assembly.unreported_options, {}
+            if assembly.entity and (names := options.overruled(wanted, self.model.opt)):
+                lost[assembly.entity.model_name] = ", ".join(names)
+        for model, listed in lost.items():
+            _log.warning("%s: the world's physics options hold, and not its own: %s", model, listed)
 
     def compose(self) -> mujoco.MjSpec:
         """A spec of the whole scene, for the caller to keep."""
@@ -64,7 +78,7 @@ class Scene:
                 frame = spec.worldbody.add_frame(
                     pos=entity.pose.position, quat=entity.pose.orientation
                 )
-                spec.attach(assembly.spec.copy(), prefix=f"{entity.name}/", frame=frame)
+                options.attach(spec, assembly.spec.copy(), f"{entity.name}/", frame)
         # A recording's assemblies are not measured, and its scene is never stepped.
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
         if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):

@@ -1,6 +1,6 @@
 """Fitting a tool to an arm."""
 
-from roqsim.core import geometry
+from roqsim.core import geometry, options
 from roqsim.core.assembly import compiled
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
@@ -44,11 +44,9 @@ class EndEffector(Config):
         tool.root.mocap = False
         prefix, root = self.prefix, tool.root.name
         try:
-            spec.attach(
-                tool.spec,
-                prefix=prefix,
-                frame=body.add_frame(pos=pose.position, quat=pose.orientation),
-            )
+            frame = body.add_frame(pos=pose.position, quat=pose.orientation)
+            options.inherit(spec, tool.spec)
+            options.attach(spec, tool.spec, prefix, frame)
             spec.copy().compile()
         except ValueError as error:
             cause = str(error).splitlines()[0]

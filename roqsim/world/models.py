@@ -13,6 +13,7 @@ from roqsim.core.assembly import compiled
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import Vec3
+from roqsim.core.options import attach, inherit
 from roqsim.core.plan import FRAME_GROUP, Link
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.inputs import xmltext
@@ -182,7 +183,8 @@ def _under_one_root(spec: mujoco.MjSpec) -> mujoco.MjSpec:
     outer = mujoco.MjSpec()
     taken = {body.name for body in spec.bodies}
     root = outer.worldbody.add_body(name="mount" if "base_link" in taken else "base_link")
-    outer.attach(spec, prefix="", frame=root.add_frame())
+    inherit(outer, spec)
+    attach(outer, spec, "", root.add_frame())
     return outer
 
 
