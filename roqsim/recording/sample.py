@@ -59,8 +59,12 @@ class Sample:
     @property
     def scene(self) -> Scene:
         """Its components answer for this sample until another's `scene` is asked for."""
-        self.stage.recall(self._row)
+        self.recall()
         return self.stage.scene
+
+    def recall(self) -> None:
+        """Give the components the memory that they had at this sample."""
+        self.stage.recall(self._row)
 
     @property
     def snapshot(self) -> Snapshot:

@@ -19,7 +19,7 @@ from roqsim.core.endpoints import Input
 from roqsim.core.geometry import Twist
 from roqsim.errors import RoqsimError
 from roqsim.inputs.resources import WORLD_SUFFIXES
-from roqsim.recording.describe import INTEGRATION, Describer
+from roqsim.recording.describe import INTEGRATION, Describer, Remembering, remembering
 from roqsim.recording.request import DEFAULT_PATH
 from roqsim.render.views import Orbit
 from roqsim.session import Loaded, Session
@@ -54,6 +54,7 @@ class Feed:
         self._describer = Describer(self._members.__setitem__)
         self._model: mujoco.MjModel | None = None
         self._described = False
+        self._remembering: list[Remembering] = []
         self._fault: object = None
         self._take: recording.Recorder | None = None
         self._toggles: list[Request] = []
@@ -108,10 +109,10 @@ class Feed:
             self._size = mujoco.mj_stateSize(state.model, INTEGRATION)
         if not self._described:
             return None
-        row = np.empty(self._size + state.mocap_twist.size)
-        mujoco.mj_getState(state.model, state.data, row[: self._size], INTEGRATION)
-        row[self._size :] = state.mocap_twist.flat
-        return row
+        physics = np.empty(self._size)
+        mujoco.mj_getState(state.model, state.data, physics, INTEGRATION)
+        memories = (np.array(part.memory(), float) for part in self._remembering)
+        return np.concatenate((physics, state.mocap_twist.ravel(), *memories))
 
     def _describe(self, loaded: Loaded) -> bool:
         world, simulation = loaded
@@ -127,7 +128,10 @@ class Feed:
         }
         path = Path(url2pathname(urlsplit(world.listing.uri).path))
         file = path if path.name.lower().endswith(WORLD_SUFFIXES) else None
-        document = document.model_copy(update={"memory": {}})
+        # The viewer shows nothing of the components that remember a text.
+        memory = {address: kinds for address, kinds in document.memory.items() if "t" not in kinds}
+        self._remembering = [c for at, c in remembering(simulation).items() if at in memory]
+        document = document.model_copy(update={"memory": memory})
         self._pipe.send(Layout(document, dict(self._members), drives, file, simulation.manual))
         self._members.clear()
         return True

@@ -1,5 +1,6 @@
 """The viewer's end of the pipe: a session in another process."""
 
+import functools
 import itertools
 import math
 import queue
@@ -118,8 +119,9 @@ class Live(Source):
         if tick.row is None or self._staging is None:
             return None
         self.packets.append(Packet(arrival, tick.row.nbytes, arrival - self._asked))
-        self._state = self._staging.stage.restore(tick.row, tick.step, self._state)
-        return StagedSight(self._staging, self._state)
+        stage = self._staging.stage
+        self._state = stage.restore(tick.row, tick.step, self._state)
+        return StagedSight(self._staging, self._state, functools.partial(stage.recall, tick.row))
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         future: Future[Result] = Future()

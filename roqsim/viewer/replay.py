@@ -65,7 +65,7 @@ class Replay(Playback):
     def _sight(self, index: int) -> Sight:
         sample = self.recording.at(self.timeline.times[index])
         self._state = sample.restore(self._state)
-        return StagedSight(self._staging(sample.stage), self._state)
+        return StagedSight(self._staging(sample.stage), self._state, sample.recall)
 
     def close(self) -> None:
         self.recording.close()

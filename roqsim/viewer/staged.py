@@ -2,7 +2,7 @@
 end up here, and their sensors are computed in the viewer's process."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -135,10 +135,12 @@ def _sensors(parts: list[Part]) -> tuple[Sensor, ...]:
 
 
 class StagedSight(Sight):
-    def __init__(self, staging: Staging, state: State) -> None:
+    """`recall` gives the sensors the memory that goes with `state`."""
+
+    def __init__(self, staging: Staging, state: State, recall: Callable[[], None]) -> None:
         super().__init__(staging.cast, state.stamp / 1e9, state)
         self.scene = staging.stage.scene
-        self._staging = staging
+        self._staging, self._recall = staging, recall
         self._readings: dict[str, Any] = {}
 
     def pose(self, item: Item) -> Pose:
@@ -206,6 +208,7 @@ class StagedSight(Sight):
         if sensor.name not in self._readings:
             endpoint = self._staging.parts[sensor.name].ports[0].endpoint
             assert isinstance(endpoint, Output)
+            self._recall()
             self._readings[sensor.name] = endpoint.read(self.state)
         return self._readings[sensor.name]
 

@@ -277,6 +277,18 @@ def test_signals_go_on_for_a_pinned_object_and_into_a_csv(live, tmp_path):
         assert row["contacts"] == "0"
 
 
+def test_the_imu_shows_the_acceleration_of_the_drive(live, yard):
+    nested = "name: robot\n    components: [{diff_drive: {test_cmd: [0.4, 0]}}]"
+    yard.write_text(yard.read_text().replace("name: robot", nested))
+    running, viewer = live(paused=True)
+    running.ask(commands.Step(150))
+    viewer.until(lambda: viewer.app.sight.sim_time == approx(0.3))
+    sight = viewer.app.sight
+    (robot,) = (item for item in sight.cast.items if item.name == "robot")
+    (imu,) = (sensor for sensor in robot.sensors if sensor.kind == "imu")
+    assert sight.inertial(robot, imu).linear == approx((0.9, 0, 9.81), abs=0.1)
+
+
 @pytest.mark.gl
 def test_the_sensor_tab_shows_what_the_camera_sees(live):
     _, viewer = live(paused=True)

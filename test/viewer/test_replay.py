@@ -41,6 +41,15 @@ def test_a_timeline_plays_at_its_speed_and_stops_or_loops():
     assert (timeline.time, timeline.playing) == (2, False)
 
 
+def test_the_imu_shows_what_it_read_at_the_time(viewer, recording):
+    viewer.set("Time", 0.2)
+    sight = viewer.app.sight
+    (robot,) = (item for item in sight.cast.items if item.name == "robot")
+    (imu,) = (sensor for sensor in robot.sensors if sensor.kind == "imu")
+    with open_recording(recording) as truth:
+        assert sight.inertial(robot, imu).linear == truth.at(0.2).read("imu").linear_acceleration
+
+
 def test_scrubbing_shows_the_recorded_state(viewer, recording):
     with open_recording(recording) as truth:
         for scrub, time in (
