@@ -99,8 +99,32 @@ def test_a_span_becomes_a_table_that_leads_with_both_clocks(state, run, drive):
         metres = driven(float(row["sim_time"]))
         assert float(row["robot/right_wheel_joint.position"]) * 0.03575 == approx(metres, abs=0.02)
         assert float(row["robot.diff_drive/odom.position.x"]) == approx(metres, abs=0.02)
-        assert float(row["robot/left_wheel_motor.ctrl"]) == approx(SPEED / 0.03575)
+        # The command is a little above the speed, to make up for the load.
+        assert float(row["robot/left_wheel_motor.ctrl"]) == approx(SPEED / 0.03575, rel=0.005)
     assert run("state", "--state", drive, *flags.split())[1] == Path("t.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "actuators",
+    [
+        '<velocity name="a" joint="lift" kv="3000" gear="{0}"/>',
+        '<velocity name="a" joint="lift" kv="3000" gear="{0}"/><motor name="idle" joint="lift"/>',
+    ],
+    ids=["alone", "beside a motor"],
+)
+@pytest.mark.parametrize("gear", [1, 2])
+def test_an_actuators_force_is_what_accelerates_its_load(state, load, write, actuators, gear):
+    lift = f"""<mujoco><worldbody><body><joint name="lift" type="slide"/><geom size="0.1" mass="2"/>
+        </body></worldbody><actuator>{actuators.format(gear)}</actuator></mujoco>"""
+    with load(write("lift.xml", lift), record="run.npz", capture_fps=500) as sim:
+        sim._simulation.state.data.qvel[0] = -1
+        sim.run(0.01)
+    state("--joint lift --actuator * --out t.csv", "run.npz")
+    rows = table("t.csv")
+    speeds = [float(row["lift.velocity"]) for row in rows]
+    needed = 2 * (np.diff(speeds) / 0.002 + 9.81)
+    assert [gear * float(row["a.force"]) for row in rows[1:-1]] == approx(needed[1:], rel=1e-4)
+    assert [float(row.get("idle.force", 0)) for row in rows] == approx([0] * len(rows), abs=1e-6)
 
 
 def test_scans_become_arrays(state):

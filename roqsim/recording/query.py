@@ -14,6 +14,7 @@ from roqsim.core.scene import Scene
 from roqsim.core.state import Frame, State
 from roqsim.errors import InputError
 from roqsim.recording.files import POSE_COLUMNS
+from roqsim.recording.forces import actuator_force
 from roqsim.recording.reader import Recording
 from roqsim.recording.sample import Sample
 from roqsim.recording.selection import matching, names_in
@@ -149,9 +150,11 @@ def _joint(state: State, joint: int) -> Values:
 
 
 def _actuator(state: State, actuator: int) -> Values:
-    state.update_forces()
-    own = state.data.actuator(actuator)
-    return {"ctrl": own.ctrl.squeeze().tolist(), "force": own.force.squeeze().tolist()}
+    force = actuator_force(state, actuator)
+    return {
+        "ctrl": state.data.actuator(actuator).ctrl.squeeze().tolist(),
+        "force": force.squeeze().tolist(),
+    }
 
 
 def _contacts(state: State, bodies: Iterable[int]) -> Values:
