@@ -13,6 +13,7 @@ from roqsim_ros_bridge.nav2.command import main
 from support.maps import FREE, OCCUPIED, Map
 from support.worlds import robot, world
 
+ROVER = Path(__file__).parent / "data/urdf/rover.urdf"
 STOCK = """
 amcl: {ros__parameters: {max_beams: 60, pf_err: 1.0e-10, set_initial_pose: false}}
 local_costmap: {local_costmap: {ros__parameters: {voxel_layer: {scan: {topic: /scan, marking: true}}}}}
@@ -75,13 +76,30 @@ def test_each_robot_gets_its_own_topics_size_limits_and_start(prepare):
 
 
 def test_frames_follow_the_model_and_the_worlds_prefix(prepare, write):
-    rover = Path(__file__).parent / "data/urdf/rover.urdf"
     settings = {"ros2_bridge": {"namespace": "lab", "frame_prefix": "{entity}_"}}
-    _, stacks = prepare(world(robot(str(rover), "r"), settings))
+    _, stacks = prepare(world(robot(str(ROVER), "r"), settings))
     nodes = stacks["lab"]
     assert nodes["bt_navigator"]["robot_base_frame"] == "r_base_link"
     assert nodes["bt_navigator"]["odom_topic"] == "/lab/odom"
     assert nodes["local_costmap"]["global_frame"] == nodes["amcl"]["odom_frame_id"] == "r_odom"
+
+
+def test_a_drive_without_limits_gets_the_stock_ones_and_one_with_limits_its_own(prepare):
+    stock = prepare(world(robot(str(ROVER))))[1][""]["velocity_smoother"]
+    assert (stock["max_velocity"], stock["min_velocity"]) == ([0.5, 0, 1.9], [-0.5, 0, -1.9])
+    assert (stock["max_accel"], stock["max_decel"]) == ([2.5, 0, 3.2], [-2.5, 0, -3.2])
+    limits = {"min_velocity": -0.1, "max_acceleration": 1.5, "max_deceleration": 0.5}
+    nodes = prepare(world(robot(str(ROVER), diff_drive={"linear_limits": limits})))[1][""]
+    own = nodes["velocity_smoother"]
+    assert [own[key][0] for key in ("min_velocity", "max_accel", "max_decel")] == [-0.1, 1.5, -0.5]
+    assert nodes["controller_server"]["FollowPath"]["vx_min"] == -0.1
+
+
+def test_a_drive_that_publishes_no_transform_is_pointed_out(prepare, caplog):
+    prepare(world(robot()))
+    assert "publish_tf" not in caplog.text
+    prepare(world(robot(diff_drive={"publish_tf": False})))
+    assert "set its drive's `publish_tf`" in caplog.text
 
 
 def test_the_users_parameters_and_flags_win_and_the_stock_ones_stay(prepare, write):

@@ -19,8 +19,10 @@ _MARKING = 2.5
 
 def parameters_of(robot: Robot) -> dict[str, Any]:
     """In the layout of a parameter file, under the stock names of nodes and plugins."""
-    speed = Motion(*map(min, robot.speed, _TUNED_SPEED))
-    acceleration = Motion(*map(min, robot.acceleration, _TUNED_ACCELERATION))
+    tuned = _TUNED_SPEED, _TUNED_SPEED, _TUNED_ACCELERATION, _TUNED_ACCELERATION
+    speed, reverse, acceleration, deceleration = (
+        Motion(*map(min, own, stock)) for own, stock in zip(robot.limits, tuned, strict=True)
+    )
     holonomic = speed.sideways > 0
     radius = round(robot.radius + _CLEARANCE, 3)
     base = {"robot_base_frame": robot.base_frame}
@@ -53,7 +55,7 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
         "controller_server": {
             "odom_topic": robot.odom,
             "min_y_velocity_threshold": 0.001 if holonomic else 0.5,
-            "FollowPath": _controller(speed),
+            "FollowPath": _controller(speed, reverse),
         },
         "smoother_server": base,
         "route_server": {"base_frame": robot.base_frame},
@@ -61,9 +63,9 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
         "velocity_smoother": {
             "odom_topic": robot.odom,
             "max_velocity": speed,
-            "min_velocity": [0.0 - limit for limit in speed],
+            "min_velocity": [0.0 - limit for limit in reverse],
             "max_accel": acceleration,
-            "max_decel": [0.0 - limit for limit in acceleration],
+            "max_decel": [0.0 - limit for limit in deceleration],
         },
         "collision_monitor": {
             **frames,
@@ -90,12 +92,12 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
     }
 
 
-def _controller(speed: Motion) -> dict[str, Any]:
+def _controller(speed: Motion, reverse: Motion) -> dict[str, Any]:
     """MPPI's. Its accelerations are part of its tuning; the velocity smoother keeps to the robot's."""
     return {
         "motion_model": "Omni" if speed.sideways else "DiffDrive",
         "vx_max": speed.forward,
-        "vx_min": -min(speed.forward, _TUNED_REVERSE),
+        "vx_min": 0.0 - min(reverse.forward, _TUNED_REVERSE),
         "vy_max": speed.sideways or _TUNED_SPEED.sideways,
         "wz_max": speed.turning,
     }

@@ -1,5 +1,6 @@
 """The facts about a simulated robot that Nav2's parameters have to agree with."""
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,8 +15,10 @@ from roqsim.core.geometry import Pose
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
 from roqsim.export.occupancy import mobile_robots
-from roqsim.messages import LaserScan, Odometry
+from roqsim.messages import LaserScan, Odometry, Transforms
 from roqsim.world.ros_settings import BridgeSettings
+
+_log = logging.getLogger("roqsim")
 
 
 class Motion(NamedTuple):
@@ -24,6 +27,15 @@ class Motion(NamedTuple):
     forward: float
     sideways: float
     turning: float
+
+
+class Limits(NamedTuple):
+    """Sizes, which may be infinite."""
+
+    speed: Motion
+    reverse: Motion
+    acceleration: Motion
+    deceleration: Motion
 
 
 @dataclass(frozen=True)
@@ -37,8 +49,7 @@ class Robot:
     namespace: str
     pose: Pose
     radius: float
-    speed: Motion
-    acceleration: Motion
+    limits: Limits
     odom_frame: str
     base_frame: str
     footprint_frame: str
@@ -65,10 +76,16 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
     ports = [port for port in scene.ports.values() if port.entity == name]
     command = next(port for port in scene.velocity_inputs() if port.entity == name)
     drive = next(part for part in scene.parts if command in part.ports)
-    speed, acceleration = _limits(name, drive.component)
+    limits = _limits(name, drive.component)
     odom = next((port for port in drive.ports if port.endpoint.kind is Odometry), None)
     if odom is None:
         raise InputError(f"{name}: Nav2 needs its odometry; set its drive's `publish_odom`")
+    if not any(port.endpoint.kind is Transforms for port in drive.ports):
+        _log.warning(
+            "%s: Nav2 needs the transform of its odometry; "
+            "unless a filter publishes that, set its drive's `publish_tf`",
+            name,
+        )
     lidar = next(port for port in ports if port.endpoint.kind is LaserScan)
     odometry, scan = simulation.read(odom), simulation.read(lidar)
     links = {link.child for link in scene.entity(name).links} | {odometry.child_frame}
@@ -90,8 +107,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
         namespace=_namespace(settings, command),
         pose=pose,
         radius=float(reach.max()),
-        speed=speed,
-        acceleration=acceleration,
+        limits=limits,
         odom_frame=prefix + odometry.frame,
         base_frame=frame("base_link"),
         footprint_frame=frame("base_footprint"),
@@ -114,7 +130,10 @@ def _namespace(settings: BridgeSettings, command: Port) -> str:
     return namespace
 
 
-def _limits(name: str, drive: AnyComponent) -> tuple[Motion, Motion]:
+def _limits(name: str, drive: AnyComponent) -> Limits:
     if not isinstance(drive, Drive):
         raise InputError(f"{name}: Nav2's limits are known for diff_drive and omni_drive only")
-    return Motion(*drive.top_speeds), Motion(*drive.accelerations)
+    speed, acceleration = Motion(*drive.top_speeds), Motion(*drive.accelerations)
+    reverse = map(min, speed, (abs(limiter.lowest) for limiter in drive.limiters))
+    deceleration = map(min, acceleration, (limiter.deceleration for limiter in drive.limiters))
+    return Limits(speed, Motion(*reverse), acceleration, Motion(*deceleration))
