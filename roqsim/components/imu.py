@@ -1,7 +1,7 @@
 """An inertial measurement unit, by REP 145."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import mujoco
@@ -55,6 +55,7 @@ class Imu(Component[ImuConfig]):
         self.control_rate_hz = config.rate_hz
         self._last: Sequence[float] = _UNKNOWN
         self._start = geometry.IDENTITY
+        self._jumps = 0
 
     def bind(self, scope: Scope) -> None:
         config, model = self.config, scope.model
@@ -77,11 +78,12 @@ class Imu(Component[ImuConfig]):
         self._turn_stddev = (tilt, tilt, math.hypot(tilt, config.yaw_stddev))
 
     def endpoints(self) -> Iterator[Output]:
-        yield Output("imu", messages.Imu, self.config.topic, self.config.rate_hz, self._sample)
+        topic, rate = self.config.topic, self.config.rate_hz
+        yield Output("imu", messages.Imu, topic, rate, self._read, reader=self._reader)
         yield from self._mount.outputs()
 
     def reset(self, state: State) -> None:
-        self._last = _UNKNOWN
+        self._jumped(self._root)
         if self.config.reference == "start":
             self._start = state.pose(self._mount.frame).orientation
         state.jump_listeners[self] = self._jumped
@@ -89,6 +91,7 @@ class Imu(Component[ImuConfig]):
     def _jumped(self, root: int) -> None:
         if root == self._root:
             self._last = _UNKNOWN
+            self._jumps += 1
 
     def memory(self) -> Sequence[float]:
         return self._last if self.config.reference == "world" else (*self._last, *self._start)
@@ -109,9 +112,9 @@ class Imu(Component[ImuConfig]):
         orientation, (linear, angular) = state.pose(link).orientation, state.twist(link)
         return [state.step, *orientation, *linear, *rotate(conjugate(orientation), angular)]
 
-    def _measure(self, state: State) -> tuple[Vec3, Vec3]:
+    def _measure(self, state: State, last: Sequence[float]) -> tuple[Vec3, Vec3]:
         """The proper acceleration and the angular velocity, in the link's axes."""
-        frame, last, now = self._mount.frame, self._last, self._motion(state)
+        frame, now = self._mount.frame, self._motion(state)
         before, after = quat(last[1:5]), quat(now[1:5])
         if not 0 <= last[0] < now[0]:
             return rotate(conjugate(after), state.proper_acceleration(frame).linear), vec3(now[8:])
@@ -128,10 +131,26 @@ class Imu(Component[ImuConfig]):
             a / seconds for a in turn
         )
 
-    def _sample(self, state: State) -> messages.Imu:
+    def _read(self, state: State) -> messages.Imu:
+        return self._sample(state, self._last)
+
+    def _reader(self) -> Callable[[State], messages.Imu]:
+        """For a listener at another rate. Each message covers the time since its last one."""
+        last: Sequence[float] = _UNKNOWN
+        jumps = -1
+
+        def read(state: State) -> messages.Imu:
+            nonlocal last, jumps
+            message = self._sample(state, last if jumps == self._jumps else self._last)
+            last, jumps = self._motion(state), self._jumps
+            return message
+
+        return read
+
+    def _sample(self, state: State, last: Sequence[float]) -> messages.Imu:
         config, frame = self.config, self._mount.frame
         to_sensor = conjugate(frame.offset.orientation)
-        acceleration, spin = (rotate(to_sensor, vector) for vector in self._measure(state))
+        acceleration, spin = (rotate(to_sensor, vector) for vector in self._measure(state, last))
         reference = multiply(self._start, geometry.from_rpy(*config.reference_rpy))
         orientation = multiply(conjugate(reference), state.pose(frame).orientation)
         if not (self._accel.exact and self._gyro.exact) or any(self._turn_stddev):
