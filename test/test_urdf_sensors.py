@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from roqsim.core.assembly import compiled
-from roqsim.core.geometry import Twist
+from roqsim.core.geometry import Pose, Twist
 
-from support.urdf import WALL, box, gazebo, joint, link, parse, plugin, robot, tags
+from support.urdf import WALL, box, extent, gazebo, joint, link, parse, plugin, robot, tags
+from support.worlds import distance_to_walls, world
+from support.worlds import robot as spawned
 
 # A head in a housing, 0.5 m up and 1 m ahead of the origin.
 STAND = (
@@ -44,7 +46,7 @@ def test_a_sensor_with_a_pose_gets_a_frame_that_is_where_it_is(load, write):
     )
     sim = load(write("bot.urdf", robot(STAND, sensor("gpu_lidar", inner))))
     (transform,) = sim.read("robot.lidar/tf_static").transforms
-    assert sim.read("scan").ranges == pytest.approx([WALL + 1.5], abs=0.01)
+    assert sim.read("scan").ranges == pytest.approx([0.5 - 0.04], abs=1e-4), "it faces the head"
     assert sim.read("scan").frame == transform.child != "head"
     assert transform.pose.position == pytest.approx((1.5, 0, 0.5))
 
@@ -124,9 +126,11 @@ def test_imus_are_read_with_their_noise(load, write):
         gazebo(plugin("libhector_gazebo_ros_imu.so", hector)),
     )
     first, second = keys_of(*sensors).values()
-    assert (first["gyro_stddev"], first["accel_stddev"]) == (0.01, 0)
-    assert (second["accel_stddev"], second["rate_hz"], second["frame_id"]) == (0.2, 40, "optical")
-    reading = load(write("bot.urdf", robot(STAND, *sensors))).read("robot.imu/imu")
+    assert (first["rate_hz"], second["rate_hz"], second["frame_id"]) == (1000, 40, "optical")
+    sim = load(write("bot.urdf", robot(STAND, *sensors)))
+    reading = sim.read("robot.imu/imu")
+    assert reading.angular_velocity_variance == pytest.approx((0, 0, 0.01**2))
+    assert sim.read("robot.imu_2/imu").linear_acceleration_variance == pytest.approx(0.2**2)
     assert reading.linear_acceleration == pytest.approx((0, 0, 9.81), abs=1e-6)
 
 
@@ -166,3 +170,137 @@ def test_a_sensor_on_the_world_link_stays_in_the_room(load, write):
     assert sim.read("scan").ranges == pytest.approx([WALL - 2], abs=0.01)
     floating = parse(robot(links, joint("world", "base", "floating"), eye))
     assert any("floats free" in note for _, note in floating.notes)
+
+
+def topics_of(sim):
+    """The kind of message on each topic."""
+    ports = sim._simulation.scene.ports.values()
+    return {port.full_topic(): port.endpoint.kind.__name__ for port in ports}
+
+
+QUARTER = f"0 0 {math.sqrt(0.5)} {math.sqrt(0.5)}"
+
+
+@pytest.mark.parametrize(
+    ("pose", "place", "yaw"),
+    [
+        (f'<pose rotation_format="quat_xyzw">0.2 0 0 {QUARTER}</pose>', (1.2, 0, 0.5), 90),
+        ('<pose degrees="1">0 0.2 0 0 0 90</pose>', (1, 0.2, 0.5), 90),
+        ('<pose degrees="true">0 0.2 0 0 0 -90</pose>', (1, 0.2, 0.5), -90),
+        ('<pose relative_to="mast">0.1 0 0 0 0 0</pose>', (1, 0.1, 0.7), 90),
+        ('<pose relative_to="mast_joint"/>', (1, 0, 0.7), 90),
+        ('<pose relative_to="__model__">2 1 1 0 0 0</pose>', (2, 1, 1), 0),
+    ],
+)
+def test_a_sensors_pose_follows_sdformat(load, write, pose, place, yaw):
+    mast = link("mast") + joint("head", "mast", at="0 0 0.2", rpy=f"0 0 {math.pi / 2}")
+    sweep = tags(horizontal=tags(samples=2, min_angle=0, max_angle=math.pi / 2))
+    down = tags(vertical=tags(samples=2, min_angle=-0.5, max_angle=0))
+    eye = sensor("gpu_lidar", pose + tags(lidar=tags(scan=sweep + down) + RANGE))
+    stand = link("world") + link("head", box("0.01 0.01 0.01"), at="0 0 0.1")
+    stand += joint("world", "head", at="1 0 0.5")
+    low, level = load(write("bot.urdf", robot(stand, mast, eye))).read("points").points
+    headings = math.radians(yaw), math.radians(yaw + 90)
+    expected = [distance_to_walls(*place[:2], heading) for heading in headings]
+    assert np.linalg.norm(level, axis=1) == pytest.approx(expected, abs=1e-4)
+    assert low[0, 2] == pytest.approx(-place[2], abs=1e-4)
+
+
+def test_an_origin_can_be_a_quaternion(load, write):
+    turned = f'<origin xyz="0 0 0.2" quat_xyzw="{QUARTER}"/>'
+    mast = f'<joint name="j" type="fixed"><parent link="head"/><child link="mast"/>{turned}</joint>'
+    bar = f'<visual name="bar">{turned}<geometry>{box("1 0.2 0.2")}</geometry></visual>'
+    sim = load(write("bot.urdf", robot(STAND, link("mast"), mast)))
+    assert sim.state("bot/mast").pose.yaw == pytest.approx(math.pi / 2)
+    corners = extent(parse(robot(link("bar", more=bar))), "bar_visual")
+    assert np.ptp(corners, axis=0) == pytest.approx((0.2, 1, 0.2))
+
+
+@pytest.mark.parametrize(
+    ("samples", "resolution", "count"), [(200, 2, 400), (200, 0.5, 100), (7, 1, 7)]
+)
+def test_a_scan_has_its_samples_times_its_resolution(load, write, samples, resolution, count):
+    sweep = tags(samples=samples, resolution=resolution, min_angle=-2, max_angle=2)
+    eye = sensor("ray", tags(ray=tags(scan=tags(horizontal=sweep)) + RANGE))
+    scan = load(write("bot.urdf", robot(STAND, eye))).read("scan")
+    expected = [distance_to_walls(1, 0, angle) for angle in np.linspace(-2, 2, count)]
+    assert scan.ranges == pytest.approx(expected, abs=1e-4)
+    assert scan.angle_increment == pytest.approx(4 / (count - 1))
+
+
+def test_a_gz_lidar_with_rows_has_a_scan_on_its_topic_and_a_cloud_below_it(load, write):
+    rows = tags(vertical=tags(samples=16, resolution=1, min_angle=-0.15, max_angle=0.15))
+    eye = sensor("gpu_lidar", tags(topic="scan", lidar=tags(scan=FORWARD + rows) + RANGE))
+    sim = load(write("bot.urdf", robot(STAND, eye)))
+    assert topics_of(sim).items() >= {"/scan": "LaserScan", "/scan/points": "PointCloud"}.items()
+    assert sim.read("scan").ranges == pytest.approx([WALL - 1], abs=1e-3)
+    assert sim.read("points").points.shape == (16, 1, 3)
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize(
+    ("output", "kind"),
+    [
+        ("", "PointCloud"),
+        ("sensor_msgs/PointCloud2", "PointCloud"),
+        ("sensor_msgs/LaserScan", "LaserScan"),
+    ],
+)
+def test_classics_output_type_chooses_a_scan_or_a_cloud(load, write, rows, output, kind):
+    vertical = tags(
+        vertical=tags(samples=rows, min_angle=-0.1 * (rows > 1), max_angle=0.1 * (rows > 1))
+    )
+    inner = tags(ros=tags(remapping="~/out:=beams")) + (output and tags(output_type=output))
+    out = plugin("libgazebo_ros_ray_sensor.so", inner)
+    sim = load(
+        write(
+            "bot.urdf",
+            robot(STAND, sensor("ray", tags(ray=tags(scan=FORWARD + vertical) + RANGE) + out)),
+        )
+    )
+    kinds = {topic: k for topic, k in topics_of(sim).items() if k in ("LaserScan", "PointCloud")}
+    assert kinds == {"/beams": kind}
+
+
+def test_a_gz_camera_keeps_its_topic_beside_the_sensors_system():
+    system = plugin("gz-sim-sensors-system", tags(render_engine="ogre2"))
+    topics = keys_of(sensor("camera", tags(topic="front/image") + system))["camera"]["topics"]
+    assert (topics["image"], topics["camera_info"]) == ("front/image", "front/camera_info")
+
+
+def reference_frame(inner):
+    return tags(imu=tags(orientation_reference_frame=inner))
+
+
+@pytest.mark.parametrize(
+    ("inner", "yaw"),
+    [
+        ("", 0),
+        (reference_frame(tags(localization="ENU")), 1.5),
+        (reference_frame(tags(localization="NWU")), 1.5 - math.pi / 2),
+        (reference_frame('<custom_rpy parent_frame="world">0 0 0.5</custom_rpy>'), 1),
+        (plugin("libgazebo_ros_imu_sensor.so", tags(initial_orientation_as_reference="true")), 0),
+        (
+            plugin("libgazebo_ros_imu_sensor.so", tags(initial_orientation_as_reference="false")),
+            1.5,
+        ),
+    ],
+)
+def test_an_imus_orientation_counts_from_the_files_reference(load, write, inner, yaw):
+    path = write("bot.urdf", robot(link("head", box()), sensor("imu", inner)))
+    sim = load(world(spawned(str(path), at=(0, 0, None, 1.5))))
+    assert Pose(orientation=sim.read("imu").orientation).yaw == pytest.approx(yaw, abs=1e-6)
+    sim.set_state("robot", Pose.at(0, 0, 0.05, yaw=1.8))
+    assert Pose(orientation=sim.read("imu").orientation).yaw == pytest.approx(yaw + 0.3, abs=1e-6)
+
+
+def test_classics_drive_publishes_its_transform_only_if_told_and_has_the_files_covariance(
+    load, write
+):
+    text = (Path(__file__).parent / "data/urdf/rover.urdf").read_text()
+    assert "robot.diff_drive/tf" in load(write("told.urdf", text)).endpoints
+    stated = tags(covariance_x=0.25, covariance_y=0.5, covariance_yaw=0.75)
+    sim = load(write("bot.urdf", text.replace(tags(publish_odom_tf="true"), stated)))
+    assert "robot.diff_drive/tf" not in sim.endpoints
+    x, y, *_, yaw = sim.read("odom").pose_variance
+    assert (x, y, yaw) == (0.25, 0.5, 0.75)
