@@ -33,6 +33,7 @@ NAMES = [
     "node.topics",
     "node.camera",
     "gazebo.driving",
+    "agreement.motion",
 ]
 
 
