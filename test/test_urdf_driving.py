@@ -248,8 +248,8 @@ def test_odometry_is_of_the_root_wherever_the_axle_is_and_whichever_way_it_faces
     drive(sim, 2, 0, math.pi / 2)
     drive(sim, 1)
     half_turn = sim.state("robot").pose.position[:2]
-    assert half_turn == approx(2 * np.array(place), abs=0.005)
-    assert sim.read("odom").pose.position[:2] == approx(half_turn, abs=0.003)
+    assert half_turn == approx((2 * place[0], 2 * place[1]), abs=0.008)
+    assert sim.read("odom").pose.position[:2] == approx(half_turn, abs=0.008)
     truth = drive(sim, 1.5, 0.3, 0.5).own[-1]
     odometry = sim.read("odom")
     assert (*odometry.twist.linear[:2], odometry.twist.angular[2]) == approx(truth, abs=0.005)

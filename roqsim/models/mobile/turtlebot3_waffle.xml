@@ -55,7 +55,7 @@
 
       <geom name="hull" class="collision" type="box" size="0.136 0.138 0.05" pos="-0.064 0 0.06"/>
       <geom name="lidar_head" class="collision" type="cylinder" size="0.035 0.016" pos="-0.064 0 0.126"/>
-      <geom name="caster" class="caster" size="0.008" pos="-0.177 0 0.008"/>
+      <geom name="caster" class="caster" size="0.008" pos="-0.177 0 0.00807"/>
 
       <!-- Each deck is an octagon: two crossed plates, and two more that cut their corners. -->
       <frame pos="-0.064 0 0.015">

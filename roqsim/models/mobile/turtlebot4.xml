@@ -53,7 +53,7 @@
 
       <geom name="hull" class="collision" type="cylinder" size="0.164 0.03" pos="0 0 0.052"/>
       <geom name="tower" class="collision" type="cylinder" size="0.135 0.1345" pos="-0.022 0 0.2165"/>
-      <geom name="caster" class="caster" size="0.012" pos="0.125 0 0.01645"/>
+      <geom name="caster" class="caster" size="0.012" pos="0.125 0 0.01656"/>
 
       <!-- Create 3: body, bumper, light ring and button -->
       <geom class="visual" size="0.158 0.036" pos="-0.005 0 0.054" material="charcoal"/>
