@@ -130,6 +130,27 @@ def test_a_model_with_no_z_stands_on_the_terrain_under_it(load, write, model, x,
     assert np.abs(drive(sim, 0.5).centre).max() < 0.05, "it neither drops nor is thrown"
 
 
+GROUNDS = {
+    "plane": '<worldbody><geom type="plane" size="0 0 1" pos="0 0 0.5"/></worldbody>',
+    "height field": TERRAIN.strip().removeprefix("<mujoco>").removesuffix("</mujoco>"),
+    "box": '<worldbody><geom type="box" size="3 3 1" pos="0 0 -0.5"/></worldbody>',
+    "cylinder": '<worldbody><geom type="cylinder" size="3 0.25" pos="0 0 0.25"/></worldbody>',
+    "mesh": '<asset><mesh name="rock" vertex="-3 -3 .5  3 -3 .5  3 3 .5  -3 3 .5  0 0 -1"/></asset>'
+    '<worldbody><geom type="mesh" mesh="rock"/></worldbody>',
+}
+
+
+@pytest.mark.parametrize("ground", GROUNDS)
+@pytest.mark.parametrize("motion", ["physics", "static", "driven"])
+def test_a_prop_stands_on_ground_of_any_shape(load, write, ground, motion):
+    write("ground.xml", f"<mujoco>{GROUNDS[ground]}</mujoco>")
+    level, raised = (
+        load(world(prop("box", "box", (0.3, 0.2), motion=motion), world=name)).state("box").pose
+        for name in ("empty_floor", "ground.xml")
+    )
+    assert raised.position[2] - level.position[2] == approx(0.5, abs=1e-3)
+
+
 def test_a_spawned_model_stands_on_a_prop_under_it(load, write):
     write("slab.urdf", urdf(link("slab", box("2 2 0.2"), inertial(100, 30))))
     sim = load(world(prop("slab.urdf", "slab", (2, 0), motion="static")))

@@ -107,7 +107,7 @@ class _Ground:
 
     def _holds_fixed_things(self, geom: int) -> bool:
         """A fixed thing stays inside a wall or a post, and is not put on something that can move."""
-        if self._model.geom_type[geom] in (_TYPE.mjGEOM_PLANE, _TYPE.mjGEOM_HFIELD):
+        if int(self._model.geom_type[geom]) in (_TYPE.mjGEOM_PLANE, _TYPE.mjGEOM_HFIELD):
             return True
         height, thickness = (
             self._high[geom, 2] - self._low[geom, 2],
@@ -129,7 +129,8 @@ class _Ground:
     def _span(self, geom: int, point: Array) -> tuple[float, float] | None:
         """The least and the greatest height at which a vertical line is inside a geom."""
         model, data = self._model, self._state.data
-        position, axes, kind = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_type[geom]
+        position, axes = data.geom_xpos[geom], data.geom_xmat[geom]
+        kind = int(model.geom_type[geom])
         if kind == _TYPE.mjGEOM_PLANE:
             if axes[8] < 0.1:
                 return None
