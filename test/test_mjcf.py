@@ -223,7 +223,8 @@ def test_a_tools_options_are_left_out_as_well(write, load, caplog):
 
 DELAYED = """
 <mujoco><worldbody><body name="rail"><geom size=".01"/>
-  <body name="slider" pos="0 0 1"><joint name="slide" type="slide" axis="1 0 0"/><geom size=".1" mass="1"/></body>
+  <body name="slider" pos="0 0 1"><joint name="slide" type="slide" axis="1 0 0"/>
+    <geom size=".1" mass="1"/></body>
 </body></worldbody><actuator><motor name="push" joint="slide" delay="0.1" nsample="60"/></actuator></mujoco>
 """
 

@@ -433,6 +433,23 @@ def test_version_1_still_opens(name):
         assert not old.at(0.8).model.actuator("robot/left_wheel_motor").forcerange.any()
 
 
+def test_version_1_reads_what_its_release_read():
+    """Never make this file again. In it a person walks into `a`, a cart with cargo behind its lidar.
+
+    The numbers are those that release 0.1.0 gave.
+    """
+    with open_recording(DATA / "version_1_sensors.npz") as old:
+        # The lidar is 0.22 m ahead of the origin, and looked through the cargo to the wall.
+        assert old.at(0).read("a/scan").ranges[0] == approx(5.22, abs=0.03)
+        struck = old.at(0.8)
+        assert struck.read("a/collision_with") == "pedestrian"
+        imu = struck.read("a/imu")
+        assert imu.linear_acceleration == approx((-3.9264816, 7.2327448, 15.4058336), abs=1e-5)
+        assert imu.angular_velocity == approx((0.0657839, 0.0003533, -0.0858934), abs=1e-6)
+        assert struck.read("a/odom").pose.position == approx((0.1415745, 0.0152099, 0), abs=1e-6)
+        assert struck.read("a/joint_states").efforts == approx((7.4569808, 34.8080875), abs=1e-5)
+
+
 @pytest.mark.parametrize(("seconds", "time"), [(0.2, 0.200001), (0.21, 0.21)])
 def test_an_edit_after_the_last_sample_gets_one_more(load, seconds, time):
     with load(ROOM, record="run.npz") as sim:

@@ -147,11 +147,17 @@ class Stage:
                 raise ValueError(f"the recorded {name} does not fit the model")
 
     def restore(self, row: NDArray[np.float64], step: int, reuse: State | None) -> State:
-        state = reuse if reuse and reuse.model is self.model else State(self.model, self.timestep)
+        state = reuse if reuse and reuse.model is self.model else self._new_state()
         state.step, state.data.time = step, row[0]
         for name, columns in self._arrays:
             _array(state, name).flat[:] = row[columns]
         state.changed()
+        return state
+
+    def _new_state(self) -> State:
+        state = State(self.model, self.timestep)
+        if not self.document.fitted:
+            state.contacts = upgrade.PlainContacts(self.model, state.mocap_twist)
         return state
 
     def recall(self, row: NDArray[np.float64]) -> None:

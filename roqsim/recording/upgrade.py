@@ -7,7 +7,15 @@ from typing import Any
 
 import mujoco
 
+from roqsim.core.contacts import Contacts
 from roqsim.recording.documents import ComponentDocument
+
+
+class PlainContacts(Contacts):
+    """In 0.1.0, whose models are not `fitted`, forces were MuJoCo's own."""
+
+    def forward(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        mujoco.mj_forward(model, data)
 
 
 def config(stored: ComponentDocument, spec: mujoco.MjSpec) -> dict[str, Any]:
