@@ -90,6 +90,24 @@ def test_a_joint_is_held_unless_there_is_a_sign_that_it_is_passive(
     assert highest == (approx(math.pi, abs=0.03) if swings else approx(0, abs=0.005))
 
 
+@pytest.mark.parametrize(
+    ("mobile", "velocity", "finger"), [(False, 0, 0), (False, 3, 0), (False, 3, 20), (True, 3, 20)]
+)
+def test_an_arm_whose_efforts_are_all_zero_holds_its_pose(load, write, mobile, velocity, finger):
+    parts, parent = [POST], "post"
+    if mobile:
+        parts = [link("post", box("1 0.5 0.1"), solid_box(200, 1, 0.5, 0.1))]
+        for name, x, y in (("fl", 1, 1), ("fr", 1, -1), ("rl", -1, 1), ("rr", -1, -1)):
+            parts += tyre(name, 0.1, 1), joint("post", name, "continuous", f"{x} {y / 2} 0")
+    for name, effort in (("upper", 0), ("fore", 0), ("hand", 0), ("finger", finger)):
+        parts.append(WEIGHT.replace("weight", name))
+        parts.append(joint(parent, name, "revolute", "0.2 0 0.1", more=limit(effort, velocity)))
+        parent = name
+    sim = spawn(load, write, *parts)
+    sim.run(1)
+    assert sim.read("joint_states").positions == approx([0] * (8 if mobile else 4), abs=0.01)
+
+
 def test_damping_sets_the_speed_at_which_a_passive_slide_sinks(load, write):
     more = limit(0, lower=-1, upper=0) + '<dynamics damping="100"/>'
     sim = spawn(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from roqsim.control import trajectory as trajectories
 from roqsim.control.joints import Joints
 from roqsim.control.motors import Motor
+from roqsim.control.setpoints import Setpoints
 from roqsim.control.trajectory import Knot, Track
 from roqsim.core import custom
 from roqsim.core.component import Component, ProducerConfig
@@ -53,7 +54,7 @@ class ArmControllerConfig(ProducerConfig):
 class _Axis:
     """A controlled joint. The control is `servo.scale * (command - zero)`.
 
-    With a `motor` its limits hold and gravity is compensated, and with `integral` other loads too.
+    With a `motor` its limits hold and gravity is compensated.
     """
 
     servo: Servo
@@ -63,7 +64,6 @@ class _Axis:
     zero: float = 0.0
     dof: int = -1
     motor: Motor | None = None
-    integral: bool = False
 
 
 class ArmController(Component[ArmControllerConfig]):
@@ -76,6 +76,7 @@ class ArmController(Component[ArmControllerConfig]):
         super().__init__(config, label)
         self.control_rate_hz = config.control_rate_hz
         self._motors: dict[str, Motor] = defaultdict(Motor)
+        self._setpoints = Setpoints()
 
     def bind(self, scope: Scope) -> None:
         config = self.config
@@ -100,6 +101,12 @@ class ArmController(Component[ArmControllerConfig]):
         self._gripper: list[str] = []
         if config.gripper_actuator:
             self._bind_gripper(scope, servo(scope, config.gripper_actuator), names)
+        self._positioned = {
+            name: axis.motor
+            for name, axis in self._axes.items()
+            if axis.motor and axis.servo.law == "position"
+        }
+        self._setpoints.bind(list(self._positioned.values()))
         if len(config.test_target) not in (0, len(self._arm)):
             raise InputError(f"`test_target` needs {len(self._arm)} positions, for {self._arm}")
 
@@ -114,10 +121,10 @@ class ArmController(Component[ArmControllerConfig]):
             return axis
         self._motors[name].bind(scope, actuator, joint)
         # Whoever chooses a stiffness wants the joint to give way by that much.
-        integral = (
+        self._motors[name].integral = (
             tuned.keys().isdisjoint(("p", "stiffness")) and tuned.get("control") != "impedance"
         )
-        return replace(axis, motor=self._motors[name], integral=integral)
+        return replace(axis, motor=self._motors[name])
 
     def _bind_gripper(self, scope: Scope, actuator: Servo, names: dict[int, str]) -> None:
         config = self.config
@@ -166,6 +173,7 @@ class ArmController(Component[ArmControllerConfig]):
             self._tracks[name] = Track.holding(0.0 if axis.servo.law == "effort" else position)
             if axis.motor:
                 axis.motor.reset(state)
+        self._setpoints.reset([state.qpos[self._axes[name].qpos] for name in self._positioned])
         state.changed()
         if target := self.config.test_target:
             point = TrajectoryPoint(_TEST_DURATION, target, (0.0,) * len(target))
@@ -173,24 +181,26 @@ class ArmController(Component[ArmControllerConfig]):
         self.control(state, 0.0)
 
     def control(self, state: State, dt: float) -> None:
+        targets, speeds = [], []
         for name, axis in self._axes.items():
             track, actuator = self._tracks[name], axis.servo
-            command, velocity = track.sample(dt / 2)
+            command, velocity = track.sample(dt if name in self._positioned else dt / 2)
             track.time += dt
             if actuator.law != "effort" and not axis.low <= command <= axis.high:
                 command, velocity = min(max(command, axis.low), axis.high), 0.0
-            motor = axis.motor
-            load = state.bias_forces()[axis.dof] if motor else 0.0
-            if motor and actuator.law == "position":
-                motor.move(state, command, velocity, dt, load=load, integral=axis.integral)
+            if name in self._positioned:
+                targets.append(command)
+                speeds.append(velocity)
                 continue
             if actuator.law == "velocity":
                 command = velocity + _CORRECTION * (command - state.qpos[axis.qpos])
-                if motor:
+                if motor := axis.motor:
+                    load = state.bias_forces()[axis.dof]
                     command = motor.within_limit(command) + motor.slowed_by(load)
             else:
                 command += actuator.lag * velocity
             state.ctrl[actuator.ctrl] = actuator.scale * (command - axis.zero)
+        self._setpoints.follow(state, targets, speeds, dt)
 
     def _movable(self) -> list[str]:
         return [name for name, axis in self._axes.items() if axis.servo.law != "effort"]

@@ -30,6 +30,8 @@ _FASTEST_INTEGRAL = 10.0  # 1/s
 _HEAVIEST_LOAD = 1000.0
 # The share of its spare effort that a joint counts on for braking.
 _BRAKING = 0.6
+# Shares of the effort limit. With this much force and damping, a step needs `core/saturation.py`.
+_NEAR_LIMIT, _MOVING = 0.6, 0.1
 
 
 def add_velocity_motor(
@@ -79,19 +81,21 @@ def _add(spec: mujoco.MjSpec, joint: Any, name: str, effort: float | None) -> An
 class Motor:
     """A velocity or position servo on a hinge or a slide. Speeds are the joint's.
 
-    `trim` is the estimated load, as the speed by which it would slow the servo.
+    `trim` is the estimated load, as the speed by which it would slow the servo. A position servo
+    makes up for it only with `integral`.
     """
 
     def __init__(self) -> None:
         self.trim = self._speed = self._expected = 0.0
+        self.integral = True
 
     def bind(self, scope: Scope, name: str, joint: int, carried: float = 0.0) -> None:
         """`carried` is inertia that the joint moves besides its own links', as a wheel does."""
         model, actuator = scope.model, scope.id("actuator", name)
         self.servo: Servo = servo(scope, name)
         self._actuator, self._ctrl, self._scale = actuator, self.servo.ctrl, self.servo.scale
-        self._position, self._dof = int(model.jnt_qposadr[joint]), int(model.jnt_dofadr[joint])
-        self._own_inertia = float(model.dof_M0[self._dof])
+        self._position, self.dof = int(model.jnt_qposadr[joint]), int(model.jnt_dofadr[joint])
+        self._own_inertia = float(model.dof_M0[self.dof])
         self._inertia = self._own_inertia + carried
         gear = float(model.actuator_gear[actuator, 0]) or 1.0
         self._gain = max(-float(model.actuator_biasprm[actuator, 2]) * gear * gear, 1e-9)
@@ -108,7 +112,7 @@ class Motor:
 
     def effort_limit(self, model: mujoco.MjModel) -> float:
         """At the joint. A fault can change it while the world runs."""
-        actuator, joint, limit = self._actuator, model.dof_jntid[self._dof], math.inf
+        actuator, joint, limit = self._actuator, model.dof_jntid[self.dof], math.inf
         if model.actuator_forcelimited[actuator]:
             limit = abs(
                 model.actuator_forcerange[actuator] * model.actuator_gear[actuator, 0]
@@ -148,9 +152,7 @@ class Motor:
         self._expected += (speed - self._speed) * state.model.opt.timestep
         state.ctrl[self._ctrl] = self._scale * (speed + self.trim)
 
-    def move(
-        self, state: State, target: float, speed: float, dt: float, *, load: float, integral: bool
-    ) -> None:
+    def move(self, state: State, target: float, speed: float, dt: float, load: float) -> None:
         """Have a position servo follow a target, given in the middle of the next `dt` seconds.
 
         `load` is a force that it is known to need, such as that of gravity.
@@ -158,7 +160,8 @@ class Motor:
         position, lag = state.qpos[self._position], self.servo.lag
         # The servo's force is nil at the speed that closes its error in `lag`.
         horizon = lag + dt / 2
-        spare = max(self.effort_limit(state.model) - abs(load), 0.0)
+        effort = self.effort_limit(state.model)
+        spare = max(effort - abs(load), 0.0)
         error = target - speed * dt / 2 - position
         stoppable = math.sqrt(2 * _BRAKING * spare * abs(error) / self._inertia) if error else 0.0
         error = math.copysign(
@@ -166,10 +169,14 @@ class Motor:
         )
         reach = self.speed_limit * horizon
         lead = max(-reach, min(error + speed * horizon, reach))
-        if integral and lag and dt:
+        if self.integral and lag and dt:
             shortfall = (self._expected - position) * horizon / lag
             if abs(shortfall / dt + self.trim) < self._largest_trim:
                 self.trim += self._rate * shortfall
             self._expected = position + lead / horizon * dt
         command = position + lead + lag * self.trim + load / self._stiffness
         state.ctrl[self._ctrl] = self._scale * command
+        damping = self._gain * state.qvel[self.dof]
+        force = self._stiffness * (command - position) - damping
+        if abs(force) > _NEAR_LIMIT * effort and abs(damping) > _MOVING * effort:
+            state.correct_contacts()

@@ -1,4 +1,4 @@
-"""Keeping a stiff velocity servo to its effort limit.
+"""Keeping a stiff servo to its effort limit.
 
 MuJoCo decides from the start of a step whether a servo is at its limit, but `discrete` applies the
 force at the step's end. Full effort can then throw a light wheel past its command and back for ever,
@@ -14,7 +14,7 @@ _ATTEMPTS = 5
 
 
 class Saturation:
-    """For the velocity servos of one model that have an effort limit."""
+    """For the servos of one model that have an effort limit."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
@@ -23,7 +23,7 @@ class Saturation:
             & (model.actuator_dyntype == mujoco.mjtDyn.mjDYN_NONE)
             & (model.actuator_gaintype == mujoco.mjtGain.mjGAIN_FIXED)
             & (model.actuator_biastype == mujoco.mjtBias.mjBIAS_AFFINE)
-            & (model.actuator_biasprm[:, 1] == 0)
+            & (model.actuator_biasprm[:, 1] <= 0)
             & (model.actuator_biasprm[:, 2] < 0)
             & (model.actuator_delay == 0)
             & (model.actuator_forcelimited != 0)
@@ -36,9 +36,11 @@ class Saturation:
         bounded = model.actuator_ctrllimited[ctrls, None] != 0
         self._ctrl_range = np.where(bounded, model.actuator_ctrlrange[ctrls], (-np.inf, np.inf)).T
         self._low, self._high = model.actuator_forcerange[ids].T
-        self._gain, self._damping = model.actuator_gainprm[ids, 0], -model.actuator_biasprm[ids, 2]
+        self._gain, step = model.actuator_gainprm[ids, 0], model.opt.timestep
+        self._offset, self._stiffness, self._damping = -model.actuator_biasprm[ids, :3].T
         self._gear = model.actuator_gear[ids, 0]
-        self._per_acceleration = self._damping * self._gear * model.opt.timestep
+        self._per_speed = self._stiffness * step
+        self._per_acceleration = (self._damping + self._per_speed) * self._gear * step
 
     def settle(self, data: mujoco.MjData, solve: Callable[[], object]) -> bool:
         """Call `solve` until each servo that would pass its limit, and no other, is held at it.
@@ -52,9 +54,10 @@ class Saturation:
         lowest, highest = self._ctrl_range
         command = np.minimum(np.maximum(data.ctrl[self._ctrls], lowest), highest)
         at_start = self._gain * command - self._damping * speeds
+        at_start -= self._offset + self._stiffness * data.actuator_length[ids]
         above, below, solved = at_start >= high, at_start <= low, False
         for _ in range(_ATTEMPTS):
-            at_end = at_start - self._per_acceleration * data.qacc[dofs]
+            at_end = at_start - self._per_speed * speeds - self._per_acceleration * data.qacc[dofs]
             # One that was held at a limit is set free before it is held at the other.
             over, under = (at_end >= high) & ~below, (at_end <= low) & ~above
             if (over.tobytes(), under.tobytes()) == (above.tobytes(), below.tobytes()):

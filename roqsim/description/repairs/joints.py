@@ -43,12 +43,19 @@ def _jointed(chassis: Chassis) -> dict[Joint, Body]:
 
 
 def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
-    """CAD exporters write 0 for the effort and the velocity of every joint."""
+    """CAD exporters write 0 for every joint's effort, and so do the makers of industrial arms."""
     chassis = Chassis(description)
     jointed = _jointed(chassis)
-    blank = [joint for joint in jointed if joint.effort == 0 and not joint.velocity]
+    effortless = {body: joint for joint, body in jointed.items() if joint.effort == 0}
+    fixed = description.anchored or description.bolted
+    blank = [joint for joint in effortless.values() if fixed or not joint.velocity]
     if len(blank) < 2 or any(joint.effort for joint in jointed):
         blank = []
+    for body in effortless:  # Three in a row that have a speed limit are an arm on any robot.
+        chain = [
+            effortless[b] for b in body.lineage() if b in effortless and effortless[b].velocity
+        ]
+        blank += chain if len(chain) > 2 else []
     driven = [wheel.joint for wheel in chassis.driven]
     for joint in description.joints.values():
         moved = joint in blank or joint in driven or joint.commands or joint.name in usage.named
