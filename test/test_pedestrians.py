@@ -70,3 +70,20 @@ def test_a_person_who_does_not_wait_walks_into_a_robot(load):
     sim.run(2.05)
     assert place(sim) == approx((1, 0), abs=0.01)
     assert sim.read("collision_with") == "person"
+
+
+def test_a_light_prop_is_not_pressed_into_a_robot_at_a_wall(load):
+    box = prop("box", "box", (4.3, 0), mass=1)
+    sim = load(world(robot(at=(4.8, 0)), box, person((3.5, 0), (4.9, 0))))
+    sim.run(3)
+    # The hull has a radius of 0.164 m, and the box is 0.4 m long. Each contact gives a little.
+    assert place(sim, "robot")[0] == approx(5 - 0.164, abs=0.01)
+    assert place(sim, "box")[0] == approx(5 - 2 * 0.164 - 0.2, abs=0.03)
+
+
+def test_an_arm_that_is_bolted_down_is_waited_for(load):
+    arm = {"spawn_arm": {"model": "arm6"}, "name": "arm", "components": [{"contact_monitor": {}}]}
+    sim = load(world(arm, person((-1.5, 0), (1.5, 0))))
+    sim.run(3)
+    assert not sim.read("collision")
+    assert -1 < place(sim)[0] < 0

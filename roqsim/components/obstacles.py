@@ -16,6 +16,8 @@ from roqsim.core.state import State
 _HEAVY = 5.0
 # The gap that is kept, m.
 _CLEARANCE = 0.05
+# A prop that is pressed in by more than this cannot give way, m.
+_SQUEEZE = 0.01
 
 
 class _Tree(NamedTuple):
@@ -26,11 +28,16 @@ class _Tree(NamedTuple):
 
 
 class _Crowd(NamedTuple):
-    """The free robots and heavy props. `positions` indexes their x and y in `qpos`."""
+    """All that is free, then the robots that are bolted down. Some are `spared` any touch.
+
+    `positions` indexes x and y of the first kind in `qpos`, and `bolted` has the roots of the second.
+    """
 
     trees: list[_Tree]
-    positions: NDArray[np.intp]
+    spared: list[bool]
     reaches: NDArray[np.float64]
+    positions: NDArray[np.intp]
+    bolted: list[int]
 
 
 _crowds: weakref.WeakKeyDictionary[Names, _Crowd] = weakref.WeakKeyDictionary()
@@ -45,33 +52,42 @@ class Obstacles:
 
     def block(self, state: State, dx: float, dy: float, step: float) -> bool:
         """Whether a move of `step` metres in this direction would come too near one."""
-        model, data, (trees, positions, reaches) = state.model, state.data, self._crowd
-        margin = _CLEARANCE + step
-        offsets = data.qpos[positions] - data.mocap_pos[self._mocap, :2]
-        near = np.hypot(offsets[:, 0], offsets[:, 1]) < reaches + (self._own.reach + margin)
-        ends = np.empty(6)
-        for index in near.nonzero()[0]:
+        model, data, crowd = state.model, state.data, self._crowd
+        places = data.qpos[crowd.positions]
+        if crowd.bolted:
             state.update_poses()
+            places = np.vstack((places, data.xpos[crowd.bolted, :2]))
+        offsets = places - data.mocap_pos[self._mocap, :2]
+        margin = _CLEARANCE + step
+        near = np.hypot(offsets[:, 0], offsets[:, 1]) < crowd.reaches + (self._own.reach + margin)
+        ends, length = np.empty(6), math.hypot(dx, dy)
+        for index in near.nonzero()[0]:
+            if crowd.trees[index].geoms == self._own.geoms:
+                continue
+            state.update_poses()
+            least = margin if crowd.spared[index] else -_SQUEEZE
             for own in self._own.geoms:
-                for other in trees[index].geoms:
+                for other in crowd.trees[index].geoms:
                     gap = mujoco.mj_geomDistance(model, data, own, other, margin, ends)
                     x, y, z = (ends[3:] - ends[:3]) * math.copysign(1, gap)
                     # What is below it or beside it is not in its way.
-                    if gap < margin and x * dx + y * dy > 0.05 * math.hypot(x, y, z) * math.hypot(
-                        dx, dy
-                    ):
+                    if gap < least and x * dx + y * dy > 0.05 * math.hypot(x, y, z) * length:
                         return True
         return False
 
 
 def _crowd(model: mujoco.MjModel) -> _Crowd:
     joints = np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_FREE)
-    roots = model.jnt_bodyid[joints]
-    jointed = model.tree_dofnum[model.body_treeid[roots]] > 6
-    kept = jointed | (model.body_subtreemass[roots] >= _HEAVY)
-    trees = [_tree(model, root) for root in roots[kept]]
-    positions = model.jnt_qposadr[joints[kept]][:, None] + np.arange(2)
-    return _Crowd(trees, positions, np.array([tree.reach for tree in trees]))
+    free = model.jnt_bodyid[joints]
+    jointed = model.tree_dofnum[model.body_treeid[free]] > 6
+    spared = jointed | (model.body_subtreemass[free] >= _HEAVY)
+    on_joints = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
+    powered = model.body_rootid[model.jnt_bodyid[model.actuator_trnid[on_joints, 0]]]
+    bolted = [root for root in np.setdiff1d(powered, free).tolist() if "/" in model.body(root).name]
+    trees = [_tree(model, root) for root in (*free, *bolted)]
+    reaches = np.array([tree.reach for tree in trees])
+    positions = model.jnt_qposadr[joints][:, None] + np.arange(2)
+    return _Crowd(trees, spared.tolist() + [True] * len(bolted), reaches, positions, bolted)
 
 
 def _tree(model: mujoco.MjModel, root: int) -> _Tree:

@@ -20,7 +20,9 @@ class WalkerConfig(Config):
         "loop", "What follows the last waypoint."
     )
     pause: NonNegative = key(0.0, "Simulated seconds to stand at each waypoint.")
-    waits: bool = key(True, "Stand still while a robot, or a free prop of 5 kg, is in the way.")
+    waits: bool = key(
+        True, "Stand still while a robot, or a free prop that has 5 kg or is stuck, is in the way."
+    )
 
 
 class Walker(Component[WalkerConfig]):
