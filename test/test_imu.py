@@ -131,3 +131,17 @@ def test_a_teleport_is_no_acceleration(load):
     sim.run(0.1)
     readings = [sample.linear_acceleration + sample.angular_velocity for sample in samples]
     assert np.abs(readings).max() < 1e-3
+
+
+@pytest.mark.parametrize("rate", [30, 100, 250])
+def test_on_a_driven_turntable_it_reads_a_steady_turn(load, rate):
+    table = prop("box", "table", (0, 0, 1), motion="driven")
+    sim = load(world(table | {"components": [{"imu": {"rate_hz": rate, "pos": [0.5, 0, 0]}}]}))
+    sim.set_state("table", twist=Twist(angular=(0, 0, 2)))
+    sim.run(0.1)
+    samples = listen(sim)
+    sim.run(0.2)
+    readings = [sample.angular_velocity + sample.linear_acceleration for sample in samples]
+    assert np.array(readings) == approx(
+        np.tile((0, 0, 2, -(2**2) * 0.5, 0, G), (rate // 5, 1)), abs=1e-3
+    )

@@ -2,6 +2,7 @@
 
 import mujoco
 
+from roqsim.components.imu import ImuConfig
 from roqsim.core.component import Component
 from roqsim.core.config import Config
 from roqsim.core.geometry import conjugate, quat, rotate, vec3
@@ -20,11 +21,14 @@ class Driven(Component[Config]):
 
     def bind(self, scope: Scope) -> None:
         self._mocap = int(scope.model.body_mocapid[scope.frame().body])
+        plans = scope.entity.components if scope.entity else ()
+        self._has_imu = any(isinstance(plan.config, ImuConfig) for plan in plans)
 
     def control(self, state: State, dt: float) -> None:
         if not state.mocap_twist[self._mocap].any():
             return
-        if state.step < state.corrected_until:  # It may touch something, which would feel a leap.
+        # An IMU would feel a leap, and so would anything that it may touch.
+        if self._has_imu or state.step < state.corrected_until:
             state.before_each_step(self, self._move_for_a_step, dt)
         else:
             self._move(state, dt)
