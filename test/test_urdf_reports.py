@@ -108,3 +108,19 @@ def test_a_world_turns_a_repair_off(run, write, load):
 def test_a_misspelt_repair_is_refused(problems):
     (problem,) = problems(rover(caster_fiction=False))
     assert "did you mean 'caster_friction'" in problem
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "it is empty"),
+        (
+            f"<!-- By xacro -->\nwarning: redefining pi\n{robot(BASE)}",
+            "line 2 has 'warning: redefining pi'",
+        ),
+    ],
+    ids=["empty", "after a warning"],
+)
+def test_a_file_that_a_failed_export_left_is_refused_with_the_cause(problems, write, text, cause):
+    (problem,) = problems(write("bot.urdf", text))
+    assert f"is not XML: {cause}" in problem

@@ -59,6 +59,14 @@ def root_tag(text: str, name: str) -> str:
     return first.group(1)[:40] if first else ""
 
 
+def stray_start(text: str, name: str) -> str:
+    """Why a text has no `root_tag`, as a phrase."""
+    lines = enumerate(cleaned(text, name).split("\n"), 1)
+    found = ((number, line.strip()) for number, line in lines if line.strip())
+    number, line = next(found, (0, ""))
+    return f"line {number} has {line[:40]!r} before any element" if line else "it is empty"
+
+
 def uses_xacro(text: str, name: str) -> bool:
     text = cleaned(text, name)
     return "<xacro:" in text or ("xmlns:xacro" in text and "${" in text)

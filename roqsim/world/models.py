@@ -86,7 +86,9 @@ def parse_model(
     """A model from its text. Its name is empty if the text gives none."""
     tag = xmltext.root_tag(text, source)
     if tag not in ("robot", "mujoco"):
-        what = "is SDF" if tag == "sdf" else f"starts with <{tag}>" if tag else "is not XML"
+        what = "is SDF" if tag == "sdf" else f"starts with <{tag}>"
+        if not tag:
+            what = f"is not XML: {xmltext.stray_start(text, source)}"
         raise UnsupportedFormatError(f"{source} {what}; a model is URDF or MJCF")
     if xmltext.uses_xacro(text, source):
         raise UnsupportedFormatError(f"{source} needs xacro, which is read only from a file")
