@@ -39,6 +39,8 @@ def rover(**repairs):
             ARM.replace("<mass ", '<mass odd="2" ') + joint("base", "arm"),
             ["<mass odd>", "link/inertial"],
         ),
+        (gazebo(tags(selfCollide="yes"), "base"), ["<selfCollide>", "base"]),
+        (sensor("ray", tags(ray=tags(range=RANGE, noise=tags(type="odd", stddev=1)))), ["<noise>"]),
         (gazebo(tags(mu1=1, kp=5), "base"), ["<kp>", "base"]),
         (
             gazebo(

@@ -40,7 +40,7 @@ def inherit(parent: mujoco.MjSpec, child: mujoco.MjSpec) -> None:
 
 def overruled(wanted: dict[str, Any], world: mujoco.MjOption) -> list[str]:
     """The names of those options and flags in `wanted` that the world has otherwise."""
-    names = []
+    names: list[str] = []
     for name, value in wanted.items():
         if name in _FLAGS:
             lacking = value & ~getattr(world, name)

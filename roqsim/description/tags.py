@@ -15,6 +15,7 @@ from roqsim.refusals import ModelError
 _LABELS = re.compile(r"name|version|xmlns(:.*)?|xsi:.*")
 _DEEPEST = 20
 _MOST_OWNERS = 4
+_TRUE, _FALSE = ("true", "1"), ("false", "0")
 
 
 def numbers(text: str, count: int, what: str, most: float = math.inf) -> tuple[float, ...]:
@@ -38,9 +39,9 @@ def color_of(text: str, what: str) -> tuple[float, float, float, float]:
 
 
 def truth(text: str, what: str) -> bool:
-    if text.lower() not in ("true", "1", "false", "0"):
+    if text.lower() not in _TRUE + _FALSE:
         raise ModelError(f"{what} must be true or false, not {text[:80]!r}")
-    return text.lower() in ("true", "1")
+    return text.lower() in _TRUE
 
 
 @contextmanager
@@ -142,8 +143,11 @@ class Tag:
         return default if value is None else value
 
     def flag(self, *paths: str, default: bool = False) -> bool:
-        tag = self._stating(*paths)
-        return tag.peek.lower() in ("true", "1") if tag else default
+        """One that is neither true nor false stays unread."""
+        for tag in self.all(*paths):
+            if tag.peek.lower() in ("", *_TRUE, *_FALSE) and tag.value:
+                return tag.peek.lower() in _TRUE
+        return default
 
     def expect(self, path: str, *values: float | str, within: float = 1e-6) -> None:
         """Read the tags at `path` only if they ask for what happens anyway: any of `values`."""

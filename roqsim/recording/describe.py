@@ -67,9 +67,7 @@ class Describer:
         self, world: World, simulation: Simulation, every: int, *, watched: bool = False
     ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
-        layout = {
-            name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)
-        }
+        layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
         return SceneDocument(
             world=world.listing.name,
             seed=simulation.plan.seed,

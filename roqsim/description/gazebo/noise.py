@@ -7,9 +7,14 @@ from roqsim.description.tags import Tag
 
 
 def read_noise(tag: Tag) -> Noise:
-    if (tag.attribute("type") or tag.text("type")).lower() == "none":
+    """One of a type that we lack stays unread."""
+    kind = (tag.element.get("type") or tag.first("type").peek).strip().lower()
+    if kind == "none":
         tag.note_all()
+    if kind not in ("", "gaussian", "gaussian_quantized"):
         return Noise()
+    tag.note("type")
+    tag.expect("type", kind)
     # SDFormat gives the density of what drives the drift, and we want the spread that it settles to.
     time = max(tag.number("dynamic_bias_correlation_time"), 0.0)
     return Noise(
