@@ -126,3 +126,47 @@ def test_a_misspelt_repair_is_refused(problems):
 def test_a_file_that_a_failed_export_left_is_refused_with_the_cause(problems, write, text, cause):
     (problem,) = problems(write("bot.urdf", text))
     assert f"is not XML: {cause}" in problem
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reported"),
+    [
+        ("</plugin>", tags(odometry_source="odom") + "</plugin>", "<odometry_source>"),
+        ("</plugin>", tags(max_wheel_torque="20 N m") + "</plugin>", "<max_wheel_torque>"),
+        ("</plugin>", tags(max_linear_jerk="inf") + "</plugin>", "<max_linear_jerk>"),
+        ("</robot>", gazebo(tags(fdir1=1), "left") + "</robot>", "<fdir1>"),
+        (
+            "</robot>",
+            gazebo('<fdir1 gz:expressed_in="hull">1 0 0</fdir1>', "left") + "</robot>",
+            "'hull' is not a link",
+        ),
+        (
+            "</robot>",
+            gazebo(tags(springStiffness=-1), "left_joint") + "</robot>",
+            "<springStiffness>",
+        ),
+        (
+            "</robot>",
+            sensor("imu", '<pose relative_to="hull">0 0 0 0 0 0</pose>') + "</robot>",
+            "relative to 'hull'",
+        ),
+        (
+            "</robot>",
+            sensor("camera", tags(camera=tags(lens=tags(intrinsics=tags(fx=0, fy=0)))))
+            + "</robot>",
+            "not read: <camera>",
+        ),
+    ],
+    ids=["source", "torque", "jerk", "direction", "its frame", "spring", "pose", "calibration"],
+)
+def test_a_value_that_a_robot_can_do_without_is_reported_if_unusable(
+    load, write, caplog, old, new, reported
+):
+    wheels = (
+        link(side, '<sphere radius="0.05"/>', inertial(0.1, 1e-4))
+        + joint("base", side, "continuous", f"0 {y} -0.05")
+        for side, y in (("left", 0.1), ("right", -0.1))
+    )
+    text = robot(BASE, *wheels, gazebo(plugin("libgazebo_ros_diff_drive.so")))
+    load(write("bot.urdf", text.replace(old, new)))
+    assert reported in caplog.text

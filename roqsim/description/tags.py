@@ -5,7 +5,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from xml.etree.ElementTree import Element
 
 from roqsim.errors import InputError
@@ -141,6 +141,24 @@ class Tag:
     def number(self, *paths: str, default: float = 0.0) -> float:
         value = self.optional(*paths)
         return default if value is None else value
+
+    def usable_vector(
+        self, count: int, *paths: str, least: float = -math.inf
+    ) -> tuple[float, ...] | None:
+        """For what a model can do without. One that is malformed or below `least` stays unread."""
+        for tag in self.all(*paths):
+            if not tag.peek:
+                tag.note("value")
+                continue
+            with suppress(ModelError):
+                if min(values := numbers(tag.peek, count, "")) >= least:
+                    tag.note("value")
+                    return values
+        return None
+
+    def usable(self, *paths: str, least: float = -math.inf) -> float | None:
+        values = self.usable_vector(1, *paths, least=least)
+        return values[0] if values else None
 
     def flag(self, *paths: str, default: bool = False) -> bool:
         """One that is neither true nor false stays unread."""

@@ -40,7 +40,9 @@ def read_camera(sensor: Tag, plugin: Tag, type_: str, common: dict[str, Any]) ->
     _read_lens(tag, plugin, camera)
     noise = Noise()
     if tag.text("noise/type").lower() != "none":
-        noise = Noise(stddev=tag.number("noise/stddev"), bias=tag.number("noise/mean"))
+        noise = Noise(
+            stddev=tag.usable("noise/stddev", least=0) or 0.0, bias=tag.usable("noise/mean") or 0.0
+        )
     if type_ != "depth_camera":
         camera.color_noise = noise
     if type_ in _DEPTH_CAMERAS:
@@ -66,11 +68,13 @@ def _read_lens(tag: Tag, plugin: Tag, camera: Camera) -> None:
         return
     focal = camera.width / 2 / math.tan(max(camera.horizontal_fov, 1e-3) / 2)
     fx, fy, cx, cy = focal, focal, camera.width / 2, camera.height / 2
-    if stated := tag.first("lens/intrinsics"):
+    stated = tag.first("lens/intrinsics")
+    # A calibration that was never filled in has focal lengths of 0, and stays unread.
+    if stated and all(stated.usable(f, least=1) or not stated.first(f).peek for f in ("fx", "fy")):
         fx, fy, cx, cy = (stated.number(name, default=usual) for name, usual in _INTRINSICS.items())
         camera.intrinsics = fx, fy, cx, cy
         stated.expect("s", 0)
-    distortion = tuple(tag.number(f"distortion/{term}") for term in _TERMS)
+    distortion = tuple(tag.usable(f"distortion/{term}") or 0.0 for term in _TERMS)
     camera.distortion = distortion if any(distortion) else ()
     tag.expect("distortion/center", 0.5)
     camera.baseline = plugin.number("hack_baseline") or 0.0 - tag.number("lens/projection/tx") / (

@@ -9,7 +9,6 @@ from roqsim.refusals import ModelError
 
 _CLASSIC = "gazeboros"
 _CLASSIC_TORQUE = 5.0  # Its default, N m.
-_SOURCES = {"0": False, "encoder": False, "1": True, "world": True}
 
 
 def read_drive(plugins: Plugins, description: Description) -> Drive | None:
@@ -54,12 +53,10 @@ def _differential(plugin: Tag) -> Drive:
         drive.separation = sum(separations) / len(separations)
     plugin.expect("num_wheel_pairs", len(left))
     drive.acceleration = _positive(plugin, "max_wheel_acceleration", "wheel_acceleration")
-    drive.torque = _positive(plugin, "max_wheel_torque", "wheel_torque", "torque")
+    drive.torque = abs(plugin.usable("max_wheel_torque", "wheel_torque", "torque") or 0) or None
     if _CLASSIC in kind(plugin):
-        source = plugin.text("odometry_source").lower() or "world"
-        if source not in _SOURCES:
-            raise ModelError(f"<odometry_source> must be 0, 1, encoder or world, not {source!r}")
-        drive.true_odometry = _SOURCES[source]
+        plugin.expect("odometry_source", "encoder", "world", 0, 1)
+        drive.true_odometry = plugin.first("odometry_source").peek.lower() not in ("0", "encoder")
         drive.torque = drive.torque or _CLASSIC_TORQUE
         drive.publish_tf = is_ros_1(plugin) and "skidsteer" not in kind(plugin)
     return drive
@@ -88,7 +85,7 @@ def _read_common(plugin: Tag, drive: Drive) -> None:
     command = plugin.text("command_topic", "topic") or "cmd_vel"
     drive.topics["cmd_vel"] = topic(plugin, command, "cmd_vel")
     drive.linear, drive.angular = _limits(plugin, "linear"), _limits(plugin, "angular")
-    if (timeout := plugin.optional("cmd_timeout", "cmd_vel_time_out")) is not None:
+    if (timeout := plugin.usable("cmd_timeout", "cmd_vel_time_out")) is not None:
         drive.timeout = max(timeout, 0.0)
     _read_odometry(plugin, drive)
     for path in ("publish_wheel_tf", "publish_wheel_joint_state", "always_on"):
@@ -110,7 +107,7 @@ def _read_odometry(plugin: Tag, drive: Drive) -> None:
     drive.publish_tf = plugin.flag(
         "publish_odom_tf", "broadcast_tf", "publish_odometry_tf", default=drive.publish_tf
     )
-    x, y, yaw = (plugin.optional(f"covariance_{axis}") for axis in ("x", "y", "yaw"))
+    x, y, yaw = (plugin.usable(f"covariance_{axis}", least=0) for axis in ("x", "y", "yaw"))
     if (x, y, yaw) != (None, None, None):  # Those that are left out have Classic's defaults.
         drive.covariance = (
             1e-5 if x is None else x,
@@ -123,8 +120,8 @@ def _limits(plugin: Tag, axis: str) -> Limits:
     """In gz, a limit that names no axis holds for both."""
 
     def bound(end: str, quantity: str) -> float | None:
-        both = plugin.optional(f"{end}_{quantity}")
-        own = plugin.optional(f"{end}_{axis}_{quantity}")
+        both = plugin.usable(f"{end}_{quantity}")
+        own = plugin.usable(f"{end}_{axis}_{quantity}")
         value = both if own is None else own
         return None if value is None else abs(value) * (-1 if end == "min" else 1)
 

@@ -8,7 +8,6 @@ from roqsim.description.meshes import Look
 from roqsim.description.model import Description, Joint, Link
 from roqsim.description.tags import Tag, color_of, plain
 from roqsim.errors import suggest
-from roqsim.refusals import ModelError
 
 _COLORS = {
     "black": (0.03, 0.03, 0.03), "flatblack": (0.1, 0.1, 0.1), "darkgrey": (0.175, 0.175, 0.175),
@@ -22,11 +21,9 @@ _ODE = "collision/surface/friction/ode"
 
 
 def read_joint(block: Tag, joint: Joint) -> None:
-    stiffness = block.optional("spring_stiffness", "axis/dynamics/spring_stiffness")
-    reference = block.optional("spring_reference", "axis/dynamics/spring_reference")
+    stiffness = block.usable("spring_stiffness", "axis/dynamics/spring_stiffness", least=0)
+    reference = block.usable("spring_reference", "axis/dynamics/spring_reference")
     if stiffness is not None:
-        if stiffness < 0:
-            raise ModelError(f"a spring's stiffness cannot be {stiffness:g}")
         joint.stiffness = stiffness
     if reference is not None:
         joint.spring_reference = reference
@@ -44,16 +41,21 @@ def read_link(block: Tag, link: Link, description: Description) -> None:
 def _friction(block: Tag, link: Link, description: Description) -> None:
     stated = {
         "along": block.optional("mu1", f"{_ODE}/mu", "mu", f"{_ODE}/mu1"),
-        "across": block.optional("mu2", f"{_ODE}/mu2"),
+        "across": block.usable("mu2", f"{_ODE}/mu2"),
     }
     # To ODE, a negative coefficient is an infinite one.
     values = {k: math.inf if mu < 0 else mu for k, mu in stated.items() if mu is not None}
-    direction = block.vector(3, "fdir1", f"{_ODE}/fdir1")
+    direction = block.usable_vector(3, "fdir1", f"{_ODE}/fdir1")
     tag = block.first("fdir1", f"{_ODE}/fdir1")
-    frame = tag.attribute("gz:expressed_in") or tag.attribute("ignition:expressed_in")
+    frame = direction and (
+        tag.attribute("gz:expressed_in") or tag.attribute("ignition:expressed_in")
+    )
     if frame and frame not in description.links:
         hint = suggest(frame, description.links)
-        raise ModelError(f"<fdir1> is expressed in {frame!r}, which is not a link{hint}")
+        description.warnings.append(
+            f"the <fdir1> of {link.name!r} is left out, since {frame!r} is not a link{hint}"
+        )
+        direction = None
     for shape in link.collisions:
         shape.friction = shape.friction._replace(**values)  # type: ignore[arg-type]
         if direction and any(direction):

@@ -16,13 +16,13 @@ def read_noise(tag: Tag) -> Noise:
     tag.note("type")
     tag.expect("type", kind)
     # SDFormat gives the density of what drives the drift, and we want the spread that it settles to.
-    time = max(tag.number("dynamic_bias_correlation_time"), 0.0)
+    time = tag.usable("dynamic_bias_correlation_time", least=0) or 0.0
     return Noise(
         stddev=tag.number("stddev"),
-        bias=tag.number("mean"),
-        start_bias=abs(tag.number("bias_mean")),
-        start_bias_stddev=tag.number("bias_stddev"),
-        drift=tag.number("dynamic_bias_stddev") * math.sqrt(time / 2),
+        bias=tag.usable("mean") or 0.0,
+        start_bias=abs(tag.usable("bias_mean") or 0.0),
+        start_bias_stddev=tag.usable("bias_stddev", least=0) or 0.0,
+        drift=(tag.usable("dynamic_bias_stddev", least=0) or 0.0) * math.sqrt(time / 2),
         drift_time=time,
-        resolution=tag.number("precision"),
+        resolution=tag.usable("precision", least=0) or 0.0,
     )

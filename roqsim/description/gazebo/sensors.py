@@ -89,15 +89,20 @@ def _pose(tag: Tag, link: str, description: Description) -> Pose:
         values = numbers(tag.value, 6, "<pose>")
         angles = map(math.radians, values[3:]) if degrees else values[3:]
         pose = Pose(vec3(values[:3]), from_rpy(*angles))
-    if not (frame := tag.attribute("relative_to")):
+    if not (frame := tag.element.get("relative_to", "").strip()):
+        tag.note("relative_to")
         return pose
     rest = description.rest_poses()
     frames = (
         {"__model__": Pose()} | {j.name: rest[j.child] for j in description.joints.values()} | rest
     )
     if frame not in frames:
-        hint = suggest(frame, frames)
-        raise ModelError(f"<pose> is relative to {frame!r}, which is not a link or a joint{hint}")
+        description.warnings.append(
+            f"a sensor on {link!r} is placed in that link, since its <pose> is relative to "
+            f"{frame!r}, which is not a link or a joint{suggest(frame, frames)}"
+        )
+        return pose
+    tag.note("relative_to")
     return (frames[frame] @ pose).relative_to(rest[link])
 
 
@@ -110,7 +115,7 @@ def _lidar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Lidar:
     beams = sensor.first("ray", "lidar")
     vertical = _sweep(beams.first("scan/vertical"), 1)
     noise = read_noise(beams.first("noise"))
-    added = plugin.number("gaussian_noise")
+    added = plugin.usable("gaussian_noise") or 0.0
     return Lidar(
         **common,
         topics=_lidar_topics(sensor, plugin, vertical.samples),
@@ -129,10 +134,9 @@ def _lidar_topics(sensor: Tag, plugin: Tag, rows: int) -> dict[str, str]:
         scan = _topic(sensor, plugin, "scan")
         points = f"{scan}/points" if sensor.text("topic") else "points"
         return {"scan": scan} | ({"points": points} if rows > 1 else {})
-    output = plugin.text("output_type").rpartition("/")[2]
-    if output not in ("", "LaserScan", "PointCloud2", "PointCloud"):
-        raise ModelError(f"<output_type> must be a LaserScan, PointCloud2 or Range, not {output!r}")
-    if output:
+    stated = plugin.first("output_type")
+    if (output := stated.peek.rpartition("/")[2]) in ("LaserScan", "PointCloud2", "PointCloud"):
+        stated.note("value")
         cloud = output != "LaserScan"
     elif any(name in kind(plugin) for name in ("raysensor", "velodyne", "blocklaser")):
         cloud = True
@@ -145,7 +149,7 @@ def _lidar_topics(sensor: Tag, plugin: Tag, rows: int) -> dict[str, str]:
 def _sweep(scan: Tag, samples: int) -> Sweep:
     """There are `samples` times `resolution` ranges. Each is cast, where Gazebo interpolates."""
     first, last = sorted((scan.number("min_angle"), scan.number("max_angle")))
-    count = scan.number("samples", default=samples) * (scan.number("resolution") or 1.0)
+    count = scan.number("samples", default=samples) * (scan.usable("resolution", least=0) or 1.0)
     return Sweep(int(count + 1e-6) or int(count > 0), first, last)
 
 
@@ -172,7 +176,7 @@ def _imu(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Imu:
         imu.reference, imu.reference_rpy = "world", vec3(_COMPASS[frame.text("localization")])
     elif localization == "CUSTOM":
         frame.expect("localization", "CUSTOM")
-        imu.reference_rpy = vec3(frame.vector(3, "custom_rpy") or (0, 0, 0))
+        imu.reference_rpy = vec3(frame.usable_vector(3, "custom_rpy") or (0, 0, 0))
         if frame.first("custom_rpy").attribute("parent_frame") == "world":
             imu.reference = "world"
     return imu
