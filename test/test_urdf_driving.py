@@ -9,7 +9,7 @@ from pytest import approx
 
 from roqsim.refusals import ModelError
 
-from support.motion import TICK, creep, drive, tilt
+from support.motion import TICK, creep, drive, own_velocity, tilt
 from support.urdf import binary_stl, box, gazebo, inertial, joint, link, parse, plugin, robot, tags
 from support.worlds import robot as spawned
 from support.worlds import world
@@ -310,3 +310,48 @@ def test_planar_move_drives_sideways(load, write, wheels):
     own = drive(load(write("bot.urdf", text)), 1.5, 0.2, 0.5, -0.3).own
     assert own[-1] == approx((0.2, -0.3, 0.5), rel=0.02)
     assert (np.abs(own).max(axis=0) < 1.05 * np.array((0.2, 0.3, 0.5))).all()
+
+
+PLANAR_MOVE = gazebo(plugin("libgazebo_ros_planar_move.so"))
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        link("base", box("0.4 0.3 0.1"), inertial(5, 0.1)) + gazebo(tags(gravity="false"), "base"),
+        link("base", '<sphere radius="0.2"/>', inertial(5, 0.08)),
+    ],
+    ids=["weightless", "ball"],
+)
+def test_a_planar_base_that_could_not_push_as_it_is_follows_its_command(load, write, base):
+    sim = load(write("base.urdf", robot(base, PLANAR_MOVE)))
+    assert drive(sim, 1.5, 0.3, 0.5, 0.1).own[-1] == approx((0.3, 0.1, 0.5), abs=0.01)
+    assert tilt(sim) < 0.02
+
+
+def test_free_wheels_do_not_take_the_push_of_an_underside(load, write):
+    wheels = "".join(
+        f'<body pos="{x} {y} 0"><joint axis="0 1 0"/><geom size="0.08" mass="0.4"/></body>'
+        for x in (-0.2, 0.2)
+        for y in (-0.2, 0.2)
+    )
+    base = f'<freejoint/><geom type="box" size="0.25 0.1 0.03" mass="10"/>{wheels}'
+    write("base.xml", f'<mujoco><worldbody><body name="base">{base}</body></worldbody></mujoco>')
+    sim = load(world(spawned("base.xml") | {"components": [{"omni_drive": {}}]}))
+    assert drive(sim, 1.5, 0.3, 0.5, 0.1).own[-1] == approx((0.3, 0.1, 0.5), abs=0.01)
+
+
+def test_a_mecanum_base_takes_its_command_at_its_wheels_and_the_way_that_they_face(load, write):
+    root = link("root") + joint("root", "base", at="0.3 0 0", rpy=f"0 0 {math.pi / 2}")
+    joints = tags(
+        front_left_joint="fl_joint",
+        front_right_joint="fr_joint",
+        back_left_joint="rl_joint",
+        back_right_joint="rr_joint",
+    )
+    mecanum = gazebo(plugin("gz-sim-mecanum-drive-system", joints + tags(child_frame_id="base")))
+    sim = load(write("base.urdf", robot(root, hull("0 0 0.03"), four(), mecanum)))
+    drive(sim, 1, 0.3, 0.4, 0.1)
+    linear, angular = sim.read("odom").twist
+    assert (*linear[:2], angular[2]) == approx((0.3, 0.1, 0.4), abs=0.01)
+    assert own_velocity(sim, "robot/base") == approx((0.3, 0.1, 0.4), abs=0.01)

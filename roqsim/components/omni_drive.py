@@ -121,9 +121,9 @@ class OmniDrive(Drive[OmniDriveConfig]):
                 for wheel, axle in zip(self._listed, axles, strict=True)
             ],
         )
-        # The command is for the base's origin, and the kinematics are for the middle of the wheels.
         middle = layout.middle(axles, heading)
-        self._middle = (*middle.position[:2], heading)
+        # The command is for the middle of the wheels, unless actuators push the base's origin.
+        self._middle = (*middle.position[:2], heading) if self._pushers else (0.0, 0.0, 0.0)
         return middle
 
     def reset(self, state: State) -> None:

@@ -6,12 +6,18 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from roqsim.core import contacts, custom
+from roqsim.core import contacts, custom, shapes
 from roqsim.core.assembly import compiled
 
 # Of the actuators that only carry a command: so little that they push nothing, N s/m.
 _NO_GAIN = 1e-9
 _ANY_FRICTION = 1e3  # Along a roller, the wheel keeps the friction that it has.
+# The damping that keeps a wheel from turning, for each kilogram of the robot, N m s/rad.
+LOCKED = 1e4
+# A geom that reaches this near to a base's lowest point is one that it stands on, m.
+_NEAR_GROUND = 0.01
+_ROUND = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
+_TURNING = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_BALL)
 
 
 def tyres(spec: mujoco.MjSpec, joint: str) -> list[Any]:
@@ -56,3 +62,27 @@ def add_underside(spec: mujoco.MjSpec, link: str | None, actuators: Sequence[str
     for geom in spec.geoms:
         if geom.condim == 1:  # A support that slides freely stands for a wheel that grips.
             geom.condim, geom.priority = 3, 0
+    _stop_rolling(spec)
+
+
+def _stop_rolling(spec: mujoco.MjSpec) -> None:
+    """The ground's push would only spin a free wheel, or roll a base that is a ball."""
+    whole = spec.copy()  # With every element kept, the model numbers them as the spec does.
+    whole.compiler.discardvisual = whole.compiler.fusestatic = False
+    model = compiled(whole)
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
+    bottoms = {g: shapes.bounding_box(model, data, [g], np.eye(3))[0][2] for g in solid}
+    lowest = min(bottoms.values(), default=0.0)
+    supports = [geom for geom in solid if bottoms[geom] < lowest + _NEAR_GROUND]
+    if len(supports) == 1 and int(model.geom_type[supports[0]]) in _ROUND:
+        ball = spec.geoms[supports[0]]
+        ball.condim, ball.friction[1:] = 6, model.geom_rbound[supports[0]]
+    driven = {actuator.target for actuator in spec.actuators}
+    for index, joint in enumerate(spec.joints):
+        endless = int(model.jnt_type[index]) in _TURNING and not model.jnt_limited[index]
+        stands = model.jnt_bodyid[index] in model.geom_bodyid[supports]
+        on_base = model.body_parentid[model.jnt_bodyid[index]] > 0
+        if endless and stands and on_base and joint.name not in driven:
+            joint.damping[0] = max(joint.damping[0], LOCKED * model.body_mass.sum())

@@ -207,7 +207,8 @@ class Contacts:
                 if (mocap := self._mocap[geom]) >= 0:
                     lever = contacts.pos[index] - data.mocap_pos[mocap]
                     velocity = _velocity_at(self._mocap_twist[mocap], vec3(lever))
-                    moved |= self._add_velocity(data, index, sign * velocity)
+                    spin = self._mocap_twist[mocap, 3:]
+                    moved |= self._add_velocity(data, index, sign * velocity, sign * spin)
         for index, geoms in enumerate(contacts.geom.tolist() if self._tractions else ()):
             if traction := self._traction(data, index, *geoms):
                 forward, left, turn = data.ctrl[model.actuator_ctrladr[traction.actuators]]
@@ -217,22 +218,21 @@ class Contacts:
                 belt = axes @ (turn * y - forward, -turn * x - left, 0.0)
                 sign = 1 if self._tractions.get(geoms[1]) == traction else -1
                 normal = contacts.frame[index, :3]
-                moved |= self._add_velocity(data, index, sign * (belt - normal * belt.dot(normal)))
+                belt -= normal * belt.dot(normal)
+                moved |= self._add_velocity(data, index, sign * belt, -sign * turn * axes[:, 2])
         return moved
 
-    def _add_velocity(self, data: mujoco.MjData, index: int, velocity: Array) -> bool:
-        """Add to the velocity of a contact's second surface over its first, given in the world."""
+    def _add_velocity(self, data: mujoco.MjData, index: int, velocity: Array, spin: Array) -> bool:
+        """Add to the twist of a contact's second surface over its first, given in the world."""
         contact = data.contact[index]
         if (row := contact.efc_address) < 0:
             return False
-        normal, first, second = (contact.frame.reshape(3, 3) @ velocity).tolist()
-        if contact.dim == 1:
-            speeds = [normal]
-        elif self._elliptic:
-            speeds = [normal, first, second]
-        else:  # The rows are the edges of a pyramid.
-            slips = (contact.friction * (first, second, 0, 0, 0))[: contact.dim - 1]
-            speeds = [normal + sign * slip for slip in slips for sign in (1, -1)]
+        frame, size = contact.frame.reshape(3, 3), contact.dim
+        speeds = (frame @ velocity).tolist()
+        speeds = (speeds + (frame @ spin).tolist() if size > 3 else speeds)[:size]
+        if size > 1 and not self._elliptic:  # The rows are the edges of a pyramid.
+            slips = contact.friction[: size - 1] * speeds[1:]
+            speeds = [speeds[0] + sign * slip for slip in slips for sign in (1, -1)]
         rows, step = slice(row, row + len(speeds)), self._implicit_step
         # The rate at which a row damps its velocity. `discrete` evaluates it at the end of the step.
         stiffness, damping, impedance, _ = data.efc_KBIP[rows].T

@@ -9,6 +9,7 @@ import numpy as np
 
 from roqsim.control import layout
 from roqsim.control.kinematics import skid_factor
+from roqsim.control.traction import LOCKED
 from roqsim.core.geometry import rotate
 from roqsim.description.chassis import Chassis
 from roqsim.description.devices import Drive
@@ -21,8 +22,6 @@ from roqsim.refusals import ModelError
 _SIDE = re.compile(r"left|right|(?<![a-z])([lr]|[fb][lr]|r[lr]|[lr][fb])(?![a-z])", re.IGNORECASE)
 # Of a drive that is ours and not the file's, in m/s² and rad/s².
 _ACCELERATION, _ANGULAR_ACCELERATION = 1.5, 3.0
-# The damping that keeps a wheel from turning, for each kilogram of the robot, N m s/rad.
-_LOCKED = 1e4
 # A stated dimension that is within this share of the wheels' own means the same.
 _TOLERANCE = 0.02
 
@@ -220,9 +219,13 @@ def planar_traction(description: Description, _: Usage) -> Iterator[str]:
         for shape in link.collisions:
             shape.friction = Friction()
     yield "it pushes against the ground with a friction of 1"
+    if weightless := [link for link in chassis.bodies[0].links if not link.has_weight]:
+        for link in weightless:
+            link.has_weight = True
+        yield "its base has weight, to press it to the ground"
     rolling = {body.joint for wheel in chassis.wheels for body in (wheel.body, wheel.pivot) if body}
     for joint in filter(None, rolling):
-        joint.damping = _LOCKED * inertia_of(chassis.bodies).mass
+        joint.damping = LOCKED * inertia_of(chassis.bodies).mass
     if rolling:
         yield "its wheels do not turn"
     if not (drive.linear.max_acceleration or drive.angular.max_acceleration):
