@@ -157,3 +157,22 @@ def test_a_spawned_model_stands_on_a_prop_under_it(load, write):
     on_floor, on_slab = (sim.spawn("turtlebot4", pose=Pose.at(x, 0, 0)) for x in (-2, 2))
     heights = [sim.state(name).pose.position[2] for name in (on_floor, on_slab)]
     assert heights[1] - heights[0] == approx(0.2, abs=0.001)
+
+
+def test_a_model_does_not_stand_on_what_it_would_fall_through(load, write):
+    ghost = '<geom type="box" size="3 3 0.1" pos="0 0 0.1" contype="2" conaffinity="2"/>'
+    write("ghost.xml", scene('<geom type="plane" size="0 0 1"/>', ghost))
+    sim = load(world(prop("box", "box", (0, 0)), world="ghost.xml"))
+    assert sim.state("box").pose.position[2] == approx(0, abs=1e-3)
+
+
+def test_a_free_model_stands_on_the_hull_of_a_hollow_mesh(load, write):
+    valley = (
+        '<asset><mesh name="valley" inertia="shell" face="0 1 4  0 4 3  1 2 5  1 5 4"'
+        ' vertex="-3 -3 1  0 -3 0  3 -3 1  -3 3 1  0 3 0  3 3 1"/></asset>'
+        '<worldbody><geom type="mesh" mesh="valley" euler="0 0 20"/></worldbody>'
+    )
+    write("valley.xml", f"<mujoco>{valley}</mujoco>")
+    sim = load(world(robot("turtlebot4", at=(0.4, 0.1)), world="valley.xml"))
+    assert sim.state("robot").pose.position[2] == approx(1, abs=0.01)
+    assert np.abs(drive(sim, 0.5).centre).max() < 0.05, "it neither drops nor is thrown"

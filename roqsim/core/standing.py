@@ -87,11 +87,17 @@ class _Ground:
         able = self.placed & near[:, 0] & near[:, 1] & (self._roots != root)
         if root in self._beings or not free:
             able &= ~self._alive
+        if free and self._solid[own].any():  # It would fall through what it does not collide with.
+            types, affinities = self._model.geom_contype, self._model.geom_conaffinity
+            able &= (
+                types & np.bitwise_or.reduce(affinities[own])
+                | affinities & np.bitwise_or.reduce(types[own])
+            ) != 0
         supports = [g for g in np.flatnonzero(able).tolist() if free or self._holds_fixed_things(g)]
         if not all(map(self._is_the_floor, supports)):
             points = (low + high)[:2] / 2 + _PROBES * (high - low)[:2] / 2
             room = min(float(high[2] - low[2]), _HEADROOM)
-            found = [(p, *top) for p in points if (top := self._top(p, supports, room))]
+            found = [(p, *top) for p in points if (top := self._top(p, supports, room, free))]
             if found:
                 places, heights, geoms = map(np.array, zip(*found, strict=True))
                 self._put(root, own if free else own[:0], places, heights, geoms)
@@ -116,15 +122,34 @@ class _Ground:
         upright = np.abs(self._state.data.geom_xmat[geom, 6:]).argmax()
         return bool(self._fixed[geom] and height < 4 * np.delete(thickness, upright).min())
 
-    def _top(self, point: Array, geoms: Sequence[int], room: float) -> tuple[float, int] | None:
+    def _top(
+        self, point: Array, geoms: Sequence[int], room: float, free: bool
+    ) -> tuple[float, int] | None:
         """The height of the ground at a point, and the geom that it is."""
         spans = [(*span, geom) for geom in geoms if (span := self._span(geom, point))]
+        if free:  # What it rests on is a mesh's hull, which may be above the surface that is drawn.
+            spans = [(low, max(top, self._hull_top(g, point)), g) for low, top, g in spans]
         tops = [
             (top, geom)
             for _, top, geom in spans
             if not any(bottom < top + room and other > top + 1e-9 for bottom, other, _ in spans)
         ]
         return min(tops, key=lambda top: abs(top[0]), default=None)
+
+    def _hull_top(self, geom: int, point: Array) -> float:
+        """The height of a mesh's convex hull at a point. Minus infinity for any other geom."""
+        model, data = self._model, self._state.data
+        if int(model.geom_type[geom]) != _TYPE.mjGEOM_MESH:
+            return -np.inf
+        mesh, position = model.geom_dataid[geom], data.geom_xpos[geom]
+        faces = model.mesh_polyadr[mesh] + np.arange(model.mesh_polynum[mesh])
+        corners = model.mesh_vertadr[mesh] + model.mesh_polyvert[model.mesh_polyvertadr[faces]]
+        normals = model.mesh_polynormal[faces]
+        reach = np.einsum("ij,ij->i", normals, model.mesh_vert[corners])
+        normals = normals @ data.geom_xmat[geom].reshape(3, 3).T
+        upward = normals[:, 2] > 1e-6
+        heights = (reach - normals[:, :2] @ (point - position[:2]))[upward] / normals[upward, 2]
+        return float(position[2] + heights.min()) if len(heights) else -np.inf
 
     def _span(self, geom: int, point: Array) -> tuple[float, float] | None:
         """The least and the greatest height at which a vertical line is inside a geom."""
