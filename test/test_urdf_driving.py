@@ -355,3 +355,14 @@ def test_a_mecanum_base_takes_its_command_at_its_wheels_and_the_way_that_they_fa
     linear, angular = sim.read("odom").twist
     assert (*linear[:2], angular[2]) == approx((0.3, 0.1, 0.4), abs=0.01)
     assert own_velocity(sim, "robot/base") == approx((0.3, 0.1, 0.4), abs=0.01)
+
+
+def test_a_fault_that_weakens_unlimited_motors_brings_no_overshoot(load, write):
+    sides = tags(left_joint="left_joint", right_joint="right_joint")
+    cart = robot(hull(), pair(), caster(), gazebo(plugin("gz-sim-diff-drive-system", sides)))
+    write("cart.urdf", cart)
+    change = {"field": "actuator_forcerange", "entity": "robot", "to": 0.05}
+    fault = {"model_override": {"overrides": [change], "active": True}}
+    sim = load(world(spawned("cart.urdf"), fault))
+    assert drive(sim, 2, 0.3).own[:, 0].max() == approx(0.3, rel=0.02)
+    assert drive(sim, 2).own[:, 0].min() > -0.006

@@ -100,15 +100,20 @@ class Motor:
         gear = float(model.actuator_gear[actuator, 0]) or 1.0
         self._gain = max(-float(model.actuator_biasprm[actuator, 2]) * gear * gear, 1e-9)
         self._stiffness = -float(model.actuator_biasprm[actuator, 1]) * gear * gear
-        response = self._inertia / self._gain
-        self._rate = min(_OVERSHOOT / response, _FASTEST_INTEGRAL)
-        self._largest_trim = min(self.effort_limit(model) / self._gain, _HEAVIEST_LOAD * response)
+        self._rate = min(_OVERSHOOT / (self._inertia / self._gain), _FASTEST_INTEGRAL)
+        self.fit_limit(model)
         self.speed_limit = min(
             custom.read(model, model.joint(joint).name, "speed_limit"), default=math.inf
         )
         if self.servo.law == "velocity" and model.actuator_ctrllimited[self._ctrl]:
             fastest = float(abs(model.actuator_ctrlrange[self._ctrl]).max()) / abs(self._scale)
             self.speed_limit = min(self.speed_limit, fastest)
+
+    def fit_limit(self, model: mujoco.MjModel) -> None:
+        """Keep the estimated load within the effort limit that `model` has."""
+        heaviest = min(self.effort_limit(model), _HEAVIEST_LOAD * self._inertia)
+        self._model, self._largest_trim = model, heaviest / self._gain
+        self.trim = max(-self._largest_trim, min(self.trim, self._largest_trim))
 
     def effort_limit(self, model: mujoco.MjModel) -> float:
         """At the joint. A fault can change it while the world runs."""
@@ -138,6 +143,8 @@ class Motor:
 
     def run(self, state: State, speed: float, dt: float) -> bool:
         """Have a velocity servo hold `speed` for `dt`. Returns whether it was at its effort limit."""
+        if state.model is not self._model:
+            self.fit_limit(state.model)
         position = state.qpos[self._position]
         shortfall = self._expected - position
         within = abs(shortfall / dt + self.trim) < self._largest_trim
@@ -157,6 +164,8 @@ class Motor:
 
         `load` is a force that it is known to need, such as that of gravity.
         """
+        if state.model is not self._model:
+            self.fit_limit(state.model)
         position, lag = state.qpos[self._position], self.servo.lag
         # The servo's force is nil at the speed that closes its error in `lag`.
         horizon = lag + dt / 2

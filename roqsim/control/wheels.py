@@ -66,6 +66,10 @@ class Wheels:
             self._driven.append((motor, rim, radius))
             self._angles.append((int(model.jnt_qposadr[joint]), rim, share))
             self._rates.append((int(model.jnt_dofadr[joint]), rim, share))
+        self._look_for_chatter(model)
+
+    def _look_for_chatter(self, model: mujoco.MjModel) -> None:
+        self._model = model
         self._can_chatter = any(
             motor.can_chatter(model.opt.timestep) and motor.effort_limit(model) < math.inf
             for motor in self._motors
@@ -104,6 +108,8 @@ class Wheels:
 
     def run(self, state: State, dt: float) -> None:
         """Bring the rims towards `target`, and hold them there for `dt`."""
+        if state.model is not self._model:  # A fault may have changed an effort limit.
+            self._look_for_chatter(state.model)
         before = speeds = self._speeds
         steep = limited = False
         if speeds != self.target:
