@@ -10,6 +10,7 @@ from support.motion import G, drive
 from support.robots import solid_box, tyre
 from support.urdf import box, gazebo, inertial, joint, link, robot, tags
 from support.worlds import prop, world
+from support.worlds import robot as spawned
 
 POST = (
     link("world")
@@ -168,3 +169,14 @@ def test_a_robot_pushes_a_props_door_open(load, write):
     drive(sim, 6, 0.3)
     assert sim.state("robot").pose.position[0] > 1.6
     assert sim.state("panel/leaf").pose.yaw > 0.9
+
+
+@pytest.mark.parametrize(("friction", "holds"), [(11, True), (9, False)])
+def test_a_joint_holds_a_load_that_is_below_its_friction(load, write, friction, holds):
+    more = f'<limit lower="-1" upper="1" effort="0" velocity="1"/><dynamics friction="{friction}"/>'
+    lever = link("lever", box(), inertial(2, 0.01, at="0.5 0 0"))  # 9.81 N m
+    hinge = joint("world", "lever", "revolute", "0 0 2", more=more)
+    write("lever.urdf", robot(link("world"), lever, hinge))
+    sim = load(world(spawned("lever.urdf")))
+    sim.run(10)
+    assert (abs(sim.read("joint_states").positions[0]) < 5e-4) == holds

@@ -87,6 +87,8 @@ def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
         freedoms = {f"{joint.name}_{name}": freedom for name, freedom in named.items()}
     for name, (kind, axis) in freedoms.items():
         element = body.add_joint(name=name, type=kind, axis=axis, frictionloss=joint.friction)
+        # With MuJoCo's default softness, a joint creeps under a load that its friction should hold.
+        element.solref_friction, element.solimp_friction[:2] = (0.005, 1.0), 0.9999
         element.damping[0] = joint.damping
         element.stiffness[0], element.springref = joint.stiffness, joint.spring_reference
         if joint.effort:
