@@ -32,6 +32,8 @@ _THIN = 0.1
 # that anew after so many sweeps.
 _FEWEST_TESTS = 40_000
 _SWEEPS_PER_VERDICT = 32
+# Of the geoms on a robot's moving links that are never hidden, and of the slabs that are then kept.
+_MOST_KEPT, _MOST_SLABS = 12, 16
 
 _HIDDEN = np.int32(HIDDEN_GROUP)  # The highest group.
 _ROUND = [
@@ -51,15 +53,15 @@ class _Posts(NamedTuple):
 
 
 class _Slab:
-    """The geoms between two heights at one revision of the state."""
+    """The geoms between two heights at one revision of the state, and those that are `kept`."""
 
-    def __init__(self, state: State, groups: NDArray[np.int32]) -> None:
-        self.groups = groups
+    def __init__(self, state: State, groups: NDArray[np.int32], kept: NDArray[np.bool_]) -> None:
+        self.groups, self._kept = groups, kept
         self._model, self._data = state.model, state.data
 
     @functools.cached_property
     def posts(self) -> _Posts:
-        geoms = np.flatnonzero(self.groups != HIDDEN_GROUP)
+        geoms = np.flatnonzero((self.groups != HIDDEN_GROUP) & ~self._kept)
         boxes, axes = self._model.geom_aabb[geoms], self._data.geom_xmat[geoms].reshape(-1, 3, 3)
         x, y, z = boxes[:, 3:].T
         across = np.where(np.isin(self._model.geom_type[geoms], _ROUND), x, np.hypot(x, y))
@@ -85,11 +87,17 @@ class _Copy:
         self._centres = source.geom_aabb[:, :3].copy()
         self._halves = source.geom_aabb[:, 3:].copy()
         self._revision = -1
+        self._slabs: dict[tuple[int, int], _Slab] = {}
+        # A lone, simple robot is never hidden. Nothing else moves then, so the slabs stay true.
+        bodies = source.geom_bodyid
+        on_links = np.count_nonzero(seen & (source.body_rootid[bodies] != bodies))
+        self._lasting = source.ntree == 1 and not source.nmocap and on_links <= _MOST_KEPT
+        self._kept = (source.body_treeid[bodies] >= 0) & self._lasting
 
     def slab(self, state: State, low: float, high: float) -> _Slab:
-        if state.revision != self._revision:
-            self._revision = state.revision
-            self._slabs: dict[tuple[int, int], _Slab] = {}
+        lasts = self._lasting and 0 < len(self._slabs) < _MOST_SLABS
+        if state.revision != self._revision and not lasts:
+            self._revision, self._slabs = state.revision, {}
             up = state.data.geom_xmat[:, 6:]
             middles = state.data.geom_xpos[:, 2] + np.einsum("ij,ij->i", up, self._centres)
             reaches = np.einsum("ij,ij->i", np.abs(up), self._halves)
@@ -97,7 +105,8 @@ class _Copy:
         ends = math.floor(low / _GRID - 1e-3), math.ceil(high / _GRID + 1e-3)
         if ends not in self._slabs:
             within = (self._tops >= ends[0] * _GRID) & (self._bottoms <= ends[1] * _GRID)
-            self._slabs[ends] = _Slab(state, np.where(within, self._shown, _HIDDEN))
+            groups = np.where(within | self._kept, self._shown, _HIDDEN)
+            self._slabs[ends] = _Slab(state, groups, self._kept)
         return self._slabs[ends]
 
     def show(self, slab: _Slab, missed: NDArray[np.bool_] | None) -> None:

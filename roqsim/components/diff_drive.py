@@ -121,8 +121,8 @@ class DiffDrive(Drive[DiffDriveConfig]):
     def _set_velocity(self, velocity: Planar) -> None:
         self._wheels.target = tuple(self._kinematics.to_rims(velocity))
 
-    def _actuate(self, state: State, dt: float) -> None:
-        self._wheels.run(state, dt)
+    def _actuate(self, state: State, dt: float, skipped: float) -> bool:
+        return self._wheels.run(state, dt, skipped)
 
     def _encoders(self, state: State) -> Sequence[float]:
         return self._wheels.travel(state)

@@ -22,6 +22,7 @@ from roqsim.messages import Diagonal, JointState, Odometry, Transform, Transform
 _UNMEASURED = 1e6
 _VARIANCE = (1e-3, 1e-3, _UNMEASURED, _UNMEASURED, _UNMEASURED, 1e-3)
 _LONGEST_TIMESTEP = 0.01
+_LONGEST_SKIP = 0.0101  # s
 _NO_LIMITS = AxisLimits.model_construct()
 
 _log = logging.getLogger("roqsim")
@@ -58,7 +59,7 @@ DriveConfigT = TypeVar("DriveConfigT", bound=DriveConfig)
 
 class Drive(Component[DriveConfigT], abc.ABC):
     """Odometry is committed at control ticks and only previewed between them, so reading it
-    changes nothing.
+    changes nothing. While its wheels hold a steady speed, every other tick is skipped.
 
     `limiters` are forward, sideways and turning. Motions are in the drive's own frame.
     """
@@ -103,8 +104,11 @@ class Drive(Component[DriveConfigT], abc.ABC):
         """Take a new velocity from the limiters."""
 
     @abc.abstractmethod
-    def _actuate(self, state: State, dt: float) -> None:
-        """Write the controls for the next `dt` seconds."""
+    def _actuate(self, state: State, dt: float, skipped: float) -> bool:
+        """Write the controls for the next `dt` seconds, and say whether they would do for twice that.
+
+        `skipped` is for how long the last ones held beyond their `dt`.
+        """
 
     @abc.abstractmethod
     def _encoders(self, state: State) -> Sequence[float]:
@@ -151,7 +155,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
     def reset(self, state: State) -> None:
         self._reckoning.pose = (0.0, 0.0, 0.0)
         self._marks = self._encoders(state)
-        self._time_left = math.inf
+        self._time_left, self._steady, self._skipped = math.inf, False, 0.0
         self._limited: Planar = (0.0, 0.0, 0.0)
         for limiter in self.limiters:
             limiter.reset()
@@ -166,6 +170,10 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._reckoning.pose = x, y, yaw
 
     def control(self, state: State, dt: float) -> None:
+        if self._steady and self._limited == self._target and self._time_left > dt:
+            self._steady, self._skipped = False, dt
+            self._time_left -= dt
+            return
         encoders, reckoning = self._encoders(state), self._reckoning
         reckoning.pose = reckoning.after(self._moved(state, encoders, noisy=True))
         self._marks = encoders
@@ -176,7 +184,8 @@ class Drive(Component[DriveConfigT], abc.ABC):
         if self._limited != self._target:
             self._limited = self._limit(self._target, dt)
             self._set_velocity(self._limited)
-        self._actuate(state, dt)
+        self._steady = self._actuate(state, dt, self._skipped) and dt <= _LONGEST_SKIP
+        self._skipped = 0.0
 
     def _limit(self, target: Planar, dt: float) -> Planar:
         forward, left, turn = self.limiters

@@ -1,6 +1,7 @@
 """An inertial measurement unit, by REP 145."""
 
 import math
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
@@ -17,6 +18,8 @@ from roqsim.core.endpoints import Output
 from roqsim.core.geometry import Quat, Vec3, add, conjugate, cross, multiply, quat, rotate, vec3
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame, State
+
+_Unpack = Callable[[memoryview], tuple[float, ...]]
 
 # What `_motion` gives where the interval has no known start.
 _UNKNOWN = [-1.0] + [0.0] * 10
@@ -63,10 +66,10 @@ class Imu(Component[ImuConfig]):
         self._mount = Mount(scope, config, config.locate(scope), frame_id)
         body = self._mount.frame.body
         self._root, joint = int(model.body_rootid[body]), model.body_jntadr[body]
-        self._free: tuple[slice, slice] | None = None
+        self._free: tuple[_Unpack, _Unpack] | None = None
         if joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
             position, velocity = int(model.jnt_qposadr[joint]), int(model.jnt_dofadr[joint])
-            self._free = slice(position + 3, position + 7), slice(velocity, velocity + 6)
+            self._free = _unpacker(position + 3, 4), _unpacker(velocity, 6)
         self._noise, rate = scope.noise(), config.rate_hz
         self._accel = ErrorModel(
             scope, "accel", 3, rate, config.accel_stddev, config.accel_bias, config.accel_errors
@@ -102,12 +105,15 @@ class Imu(Component[ImuConfig]):
         self._start = quat(memory[count:] or geometry.IDENTITY)
 
     def control(self, state: State, dt: float) -> None:
-        self._last = self._motion(state)
+        if free := self._free:  # This runs at every sample, whether or not anybody listens.
+            self._last = state.step, *free[0](state.qpos), *free[1](state.qvel)
+        else:
+            self._last = self._motion(state)
 
     def _motion(self, state: State) -> list[float]:
         """The step; then the link's orientation, its velocity in the world and its spin in itself."""
-        if free := self._free:  # This runs at every sample whether or not anybody listens.
-            return [state.step, *state.qpos[free[0]], *state.qvel[free[1]]]
+        if free := self._free:
+            return [state.step, *free[0](state.qpos), *free[1](state.qvel)]
         link = Frame(self._mount.frame.body)
         orientation, (linear, angular) = state.pose(link).orientation, state.twist(link)
         return [state.step, *orientation, *linear, *rotate(conjugate(orientation), angular)]
@@ -170,6 +176,11 @@ class Imu(Component[ImuConfig]):
             _variance(config.gyro_stddev),
             _variance(config.accel_stddev),
         )
+
+
+def _unpacker(start: int, count: int) -> _Unpack:
+    """Takes numbers out of a view of doubles, in half the time of a slice."""
+    return struct.Struct(f"{8 * start}x{count}d").unpack_from
 
 
 def _variance(stddev: float | Vec3) -> float | Vec3:

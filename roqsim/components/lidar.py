@@ -101,6 +101,7 @@ class Beams:
         if not directions[:, 2].any():
             self._fan = Fan(config.angles, config.angle_increment, config.max_range, axes)
         self._origin = np.array(frame.offset.position)
+        self._has_flexes = scope.model.nflex > 0
         self._geoms = np.empty(len(directions), np.int32)
 
     def ranges(self, state: State) -> NDArray[np.float32]:
@@ -136,18 +137,18 @@ class Beams:
         if meshes:
             ranges[ranges < 0] = 2 * config.max_range
             ranges = meshes.cast(origin, directions, ranges)
-        shorten_to_flexes(state, origin, directions, ranges)
-        np.putmask(ranges, ranges < 0, np.inf)
+        if self._has_flexes:
+            shorten_to_flexes(state, origin, directions, ranges)
         if own and own.ranges is not None:
-            np.minimum(ranges, own.ranges, out=ranges)
-        np.putmask(ranges, ranges > config.max_range, np.inf)
+            ranges = np.where(ranges < 0, own.ranges, np.minimum(ranges, own.ranges))
+        np.putmask(ranges, (ranges < 0) | (ranges > config.max_range), np.inf)
         if not self._errors.exact or config.dropout_percent:
             random = self._noise.at(state.step)
             self._errors.apply(ranges, state.stamp, random.standard_normal(count))
             if config.dropout_percent:
                 ranges[random.random(count) < config.dropout_percent / 100] = np.nan
-            ranges[ranges > config.max_range] = np.inf
-        ranges[ranges < config.range_min] = -np.inf
+            np.putmask(ranges, ranges > config.max_range, np.inf)
+        np.putmask(ranges, ranges < config.range_min, -np.inf)
         return ranges.astype(np.float32)
 
 

@@ -161,15 +161,16 @@ class OmniDrive(Drive[OmniDriveConfig]):
         if self._wheels:
             self._wheels.target = tuple(self._rims(velocity))
 
-    def _actuate(self, state: State, dt: float) -> None:
+    def _actuate(self, state: State, dt: float, skipped: float) -> bool:
         if self._wheels:
-            self._wheels.run(state, dt)
+            self._wheels.run(state, dt, skipped)
         if self._pushers:
             velocity = self._limited
             if self._pushers[0].joint >= 0:  # On a joint, they push along the world's axes.
                 velocity = seen_from(velocity, (0.0, 0.0, -state.pose(self._body).yaw))
             for pusher, speed in zip(self._pushers, velocity, strict=True):
                 state.ctrl[pusher.ctrl] = pusher.scale * speed
+        return False
 
     def _encoders(self, state: State) -> Sequence[float]:
         """The time, and each wheel's angle."""

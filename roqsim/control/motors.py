@@ -141,17 +141,18 @@ class Motor:
         self.trim = self._speed = 0.0
         self._expected = state.qpos[self._position]
 
-    def run(self, state: State, speed: float, dt: float) -> bool:
-        """Have a velocity servo hold `speed` for `dt`. Returns whether it was at its effort limit."""
-        if state.model is not self._model:
-            self.fit_limit(state.model)
-        position = state.qpos[self._position]
-        shortfall = self._expected - position
-        within = abs(shortfall / dt + self.trim) < self._largest_trim
+    def run(self, state: State, speed: float, dt: float, skipped: float) -> bool:
+        """Have a velocity servo hold `speed` for `dt`. Returns whether it was at its effort limit.
+
+        The last speed was held for `skipped` beyond its `dt`. After a fault, call `fit_limit` first.
+        """
+        position, trim, largest = state.qpos[self._position], self.trim, self._largest_trim
+        shortfall = self._expected + self._speed * skipped - position
+        within = -largest < shortfall / (dt + skipped) + trim < largest
         if within:
-            self.trim += self._rate * shortfall
+            self.trim = trim = trim + self._rate * shortfall
         self._expected, self._speed = position + speed * dt, speed
-        state.ctrl[self._ctrl] = self._scale * (speed + self.trim)
+        state.ctrl[self._ctrl] = self._scale * (speed + trim)
         return not within
 
     def run_for_a_step(self, state: State, speed: float) -> None:

@@ -1,6 +1,7 @@
 """The driven wheels of a base, as the rims that its kinematics speak of."""
 
 import math
+import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ class Wheels:
     """
 
     def __init__(self, owner: object, count: int, acceleration: float) -> None:
-        self._owner = owner
+        self._owner = weakref.ref(owner)  # A cycle would keep a deleted robot's model in memory.
         self._motors = [Motor() for _ in range(count)]
         self._acceleration = min(acceleration or math.inf, _HARDEST_START)
 
@@ -66,10 +67,12 @@ class Wheels:
             self._driven.append((motor, rim, radius))
             self._angles.append((int(model.jnt_qposadr[joint]), rim, share))
             self._rates.append((int(model.jnt_dofadr[joint]), rim, share))
-        self._look_for_chatter(model)
+        self._fit_limits(model)
 
-    def _look_for_chatter(self, model: mujoco.MjModel) -> None:
+    def _fit_limits(self, model: mujoco.MjModel) -> None:
         self._model = model
+        for motor in self._motors:
+            motor.fit_limit(model)
         self._can_chatter = any(
             motor.can_chatter(model.opt.timestep) and motor.effort_limit(model) < math.inf
             for motor in self._motors
@@ -81,7 +84,10 @@ class Wheels:
             motor.reset(state)
 
     def travel(self, state: State) -> list[float]:
-        return self._sum(state.qpos, self._angles)
+        qpos, sums = state.qpos, [0.0] * self._rims  # As `_sum`, less a call at every tick.
+        for address, rim, share in self._angles:
+            sums[rim] += qpos[address] * share
+        return sums
 
     def angles(self, state: State) -> list[float]:
         return [state.qpos[address] for address, _, _ in self._angles]
@@ -106,10 +112,13 @@ class Wheels:
         wanted = (abs(speeds[rim] / radius) / m.speed_limit for m, rim, radius in self._driven)
         return max(1.0, *wanted)
 
-    def run(self, state: State, dt: float) -> None:
-        """Bring the rims towards `target`, and hold them there for `dt`."""
+    def run(self, state: State, dt: float, skipped: float) -> bool:
+        """Bring the rims towards `target`, and hold them there for `dt`. True if all is steady.
+
+        `skipped` is for how long they were held beyond the last `dt`.
+        """
         if state.model is not self._model:  # A fault may have changed an effort limit.
-            self._look_for_chatter(state.model)
+            self._fit_limits(state.model)
         before = speeds = self._speeds
         steep = limited = False
         if speeds != self.target:
@@ -123,13 +132,14 @@ class Wheels:
                 speeds = self.target
             self._speeds, steep = speeds, gap * min(share, 1) > _STEEP * dt
         for motor, rim, radius in self._driven:
-            if motor.run(state, speeds[rim] / radius, dt):
+            if motor.run(state, speeds[rim] / radius, dt, skipped):
                 limited = True
         if steep:
             self._before, self._elapsed, self._dt = before, 0.0, dt
-            state.before_each_step(self._owner, self._run_for_a_step, dt)
+            state.before_each_step(self._owner(), self._run_for_a_step, dt)
         if steep or (limited and self._can_chatter):
             state.correct_contacts()
+        return speeds is before and not limited
 
     def _run_for_a_step(self, state: State) -> None:
         self._elapsed += state.model.opt.timestep

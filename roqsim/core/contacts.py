@@ -71,7 +71,7 @@ class Contacts:
     """The corrections for one compiled model and for copies of it with other numbers."""
 
     def __init__(self, model: mujoco.MjModel, mocap_twist: Array) -> None:
-        self._mocap_twist = mocap_twist
+        self._mocap_twist, self._at_rest = mocap_twist, bytes(mocap_twist.nbytes)
         self._saturation = Saturation(model)
         self._root = model.body_rootid[model.geom_bodyid]
         self._mocap = np.append(model.body_mocapid[self._root], -1)  # A flex is geom -1.
@@ -104,7 +104,10 @@ class Contacts:
             fast = _tangential(data.efc_vel, rows, friction) > _SLOWEST_SLIP
             if (fast & (data.efc_state[rows] != _STICKING)).any():
                 return True
-        return bool(self._mocap_twist.size and len(self._on_driven_bodies(data)))
+        # Comparing bytes is far quicker than `any`.
+        if not self._at_rest or self._mocap_twist.tobytes() == self._at_rest:
+            return False
+        return len(self._on_driven_bodies(data)) > 0
 
     def step(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         """`mj_step`, corrected. The last step's acceleration predicts the slip."""
@@ -192,7 +195,7 @@ class Contacts:
 
     def _on_driven_bodies(self, data: mujoco.MjData) -> NDArray[np.intp]:
         """The contacts with a mocap body that moves."""
-        if not self._mocap_twist.any():
+        if self._mocap_twist.tobytes() == self._at_rest:
             return np.empty(0, np.intp)
         moving = np.append(self._mocap_twist.any(axis=1), False)
         return np.flatnonzero(moving[self._mocap[data.contact.geom]].any(axis=1))

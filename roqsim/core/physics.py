@@ -7,6 +7,7 @@ from roqsim.core import custom
 
 _DISCRETE = mujoco.mjtIntegrator.mjINT_DISCRETE
 _EULER_DAMPING = int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
+_ISLANDS, _SLEEP = int(mujoco.mjtDisableBit.mjDSBL_ISLAND), int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 # Torsional or rolling friction that is above any in use, m.
 _UNLIMITED_FRICTION = 1e3
 
@@ -25,6 +26,8 @@ def fit_integrator(spec: mujoco.MjSpec) -> None:
 def fit_model(model: mujoco.MjModel) -> None:
     """Change the numbers of a model that has just been compiled."""
     stiffen_wheels(model)
+    if model.ntree == 1 and not (model.opt.enableflags & _SLEEP or model.nflex):
+        model.opt.disableflags |= _ISLANDS  # There is only one to find.
     if model.opt.integrator != _DISCRETE:
         _add_armature(model)
     if model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MIN:

@@ -27,10 +27,8 @@ class Stepper:
     def advance(self, state: State, most: int) -> int:
         """Take from one to `most` steps, and return their number."""
         step, stride, data = state.step, self._stride, state.data
-        count = stride - step % stride
-        checking = count <= most
-        if not checking:
-            count = most
+        to_check = stride - step % stride
+        count = most if most < to_check else to_check
         if step < state.corrected_until or state.step_tasks:
             self._one_at_a_time(state, count)
         elif watchers := self.watchers:
@@ -43,7 +41,7 @@ class Stepper:
             mujoco.mj_step(state.model, data, count)
         state.step = step + count
         state.changed()
-        if checking and state.contacts.needed(data):
+        if count == to_check and state.contacts.needed(data):
             state.correct_contacts()
         return count
 
