@@ -11,9 +11,9 @@ import numpy as np
 import roqsim
 from benchmarks.measure import Figure, cpu
 from roqsim.core.geometry import Pose
-from roqsim.world.maps.files import write_map
 from roqsim.world.maps.grid import FREE, OCCUPIED, Grid
 from roqsim.world.maps.walls import cover
+from roqsim.world.maps.writing import write_map
 
 _CELLS, _RESOLUTION = 2000, 0.05
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from roqsim import files
 from roqsim.cli import options
 from roqsim.core.geometry import MAX_COORDINATE, vec3
 from roqsim.errors import InputError
@@ -66,9 +67,7 @@ def _follow(
         placement.orbit = Orbit.between(vec3(lookat[:3]), vec3(lookat[3:]))
     cameraman = Cameraman(mirror, placement, arguments.window_size, arguments.screenshot_dir)
     stack.enter_context(closing(cameraman))
-    table = arguments.trajectory_csv and reports.Trajectory(arguments.trajectory_csv)
-    if table:
-        stack.callback(table.close)
+    table = _trajectory(arguments, stack) if arguments.trajectory_csv else None
     scenes = (frame for frame in frames if frame.time is not None)
     for count, frame in enumerate(scenes):
         looking = arguments.screenshot or arguments.export_scene or cameraman.filming
@@ -91,6 +90,14 @@ def _follow(
             cameraman.screenshot(arguments.screenshot)
             arguments.screenshot = None
             return
+
+
+def _trajectory(arguments: argparse.Namespace, stack: ExitStack) -> reports.Trajectory:
+    """That of a live server cannot be made again, so only that of a replay replaces an earlier one."""
+    path = arguments.trajectory_csv
+    if arguments.replay_session and not files.is_pipe(path):
+        path = stack.enter_context(files.replacing(path, reports.TRAJECTORY))
+    return stack.enter_context(closing(reports.Trajectory(path)))
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -165,9 +172,13 @@ def _check(arguments: argparse.Namespace) -> None:
     if (lookat and lookat[:3] == lookat[3:]) or (offset and not any(offset)):
         raise InputError("the camera cannot be at the point that it looks at")
     names = ("screenshot", "export_scene", "trajectory_csv", "record_session", "replay_session")
-    files = [os.path.realpath(path) for name in names if (path := getattr(arguments, name))]
-    if len(set(files)) < len(files):
+    paths = [os.path.realpath(path) for name in names if (path := getattr(arguments, name))]
+    if len(set(paths)) < len(paths):
         raise InputError("two of the options name the same file")
+    if arguments.screenshot:
+        files.check_writable(arguments.screenshot, encoding.PICTURE)
+    if arguments.export_scene:
+        files.check_writable(arguments.export_scene, reports.SCENE)
 
 
 def _within(least: float, most: float) -> Callable[[str], float]:

@@ -8,15 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 from roqsim.cli import options
-from roqsim.cli.export_options import sparing_inputs
 from roqsim.core.simulation import Simulation
 from roqsim.export import occupancy
 from roqsim.export.outlines import Band
 from roqsim.inputs.resources import WORLD_SUFFIXES
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import load_world
-from roqsim.world.maps.files import write_map
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN
+from roqsim.world.maps.writing import write_map
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -53,8 +52,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str]) -> int:
     arguments = _parse(argv)
     target, out = arguments.world or arguments.target or "", arguments.out
-    with sparing_inputs((out, out.with_suffix(f".{arguments.image}"))):
-        world = load_world(target, options.world_overrides(arguments), options.resolver(arguments))
+    world = load_world(target, options.world_overrides(arguments), options.resolver(arguments))
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
         robots = occupancy.mobile_robots(simulation.scene)
         if arguments.robot:

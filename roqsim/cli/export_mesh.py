@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import mujoco
 from roqsim.cli import export_options
 from roqsim.errors import InputError
 from roqsim.export.solids import COLLISION_GROUP, Selection
-from roqsim.files import write_bytes
 
 _BY_EXTENSION = ("stl", "obj", "ply", "3mf")
 _GROUPS = range(mujoco.mjNGROUP)
@@ -26,12 +24,9 @@ def main(argv: Sequence[str]) -> int:
         )
     if not arguments.out.name:
         raise InputError("--out names a file")
-    outputs = [path for path in (arguments.out, arguments.sidecar) if path]
-    if len(set(map(os.path.realpath, outputs))) < len(outputs):
-        raise InputError("--sidecar and --out name the same file")
     from roqsim.export.mesh import export_mesh
 
-    with export_options.built(arguments, *outputs) as (simulation, entity):
+    with export_options.built(arguments) as (simulation, entity):
         scene = simulation.scene
         selection = Selection.of(scene, arguments.prefix or entity)
         frame = selection.root
@@ -47,9 +42,8 @@ def main(argv: Sequence[str]) -> int:
             groups=chosen or set(_GROUPS) - {COLLISION_GROUP},
             units=arguments.units,
             weld=arguments.weld,
+            sidecar=arguments.sidecar,
         )
-    if arguments.sidecar:
-        write_bytes(arguments.sidecar, f"{json.dumps(summary, indent=2)}\n".encode())
     print(json.dumps(summary))
     return 0
 

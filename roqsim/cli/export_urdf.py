@@ -23,7 +23,7 @@ def main(argv: Sequence[str]) -> int:
     arguments = parser.parse_args(argv)
     if not arguments.out.name:
         parser.error("--out names a file")
-    with export_options.built(arguments, arguments.out) as (simulation, model):
+    with export_options.built(arguments) as (simulation, model):
         scene = simulation.scene
         selection = Selection.of(scene, arguments.prefix or model or _only_robot(scene))
         entity = scene.entities.get(selection.owner[:-1])

@@ -1,11 +1,11 @@
-"""`--video`: a run is recorded, and drawn once it has ended."""
+"""`--video`: a run is recorded, and drawn once it has ended. The video replaces nothing."""
 
 import logging
 import os
 from pathlib import Path
 
 from roqsim.errors import InputError
-from roqsim.files import check_writable
+from roqsim.files import check_writable, drafting, publish
 from roqsim.recording.files import output_folder
 
 
@@ -31,8 +31,11 @@ class RunVideo:
         from roqsim.recording import open_recording
 
         log = logging.getLogger("roqsim")
-        with open_recording(archive) as recording:
+        with open_recording(archive) as recording, drafting(self._path) as draft:
             if recording.episodes > 1:
                 log.info("the video shows all %d episodes, one after another", recording.episodes)
-            replaying.whole_run(recording, self._path)
-        log.info("wrote the video to %s", self._path)
+            replaying.whole_run(recording, draft)
+            path = publish(draft, self._path)
+        if path != self._path:
+            log.warning("%s exists, and is left as it is", self._path)
+        log.info("wrote the video to %s", path)

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,10 +13,10 @@ from roqsim.cli import recording_options
 from roqsim.cli.recording_options import with_progress
 from roqsim.errors import InputError
 from roqsim.export import series
-from roqsim.files import replacing, write_bytes
+from roqsim.files import check_writable, replacing, write_bytes
 from roqsim.recording import Recording, open_recording
 from roqsim.recording.query import Query, Selection
-from roqsim.recording.rewrite import decimate, is_recording
+from roqsim.recording.rewrite import decimate
 from roqsim.recording.summary import summary
 
 _SELECTORS = {
@@ -25,7 +26,7 @@ _SELECTORS = {
     "actuator": "an actuator's control and force",
     "sensor": "run one of the world's sensors again",
 }
-_TABLES, _PICTURES = (".csv", ".npz", ".json"), (".png", ".svg", ".pdf", ".jpg")
+_TABLES, _PICTURES = tuple(series.KINDS), (".png", ".svg", ".pdf", ".jpg")
 
 _log = logging.getLogger("roqsim")
 
@@ -131,8 +132,14 @@ def _answer(
     recording: Recording, selection: Selection, arguments: argparse.Namespace
 ) -> dict[str, Any]:
     out, plot = arguments.out, arguments.plot
-    if out and is_recording(out):
-        raise InputError(f"{out} is a recording, which is never overwritten: choose another --out")
+    if out and os.path.exists(f"{out}.part"):
+        raise InputError(f"{out} is the name of a recording that is not packed yet; choose another")
+    if out:
+        check_writable(out, series.KINDS[out.suffix])
+    if plot:
+        from roqsim.export.plot import PLOT
+
+        check_writable(plot, PLOT)
     tabular = out and out.suffix != ".json"
     span = arguments.start is not None or arguments.end is not None
     if arguments.at is None and (tabular or span or plot):
@@ -147,7 +154,7 @@ def _answer(
     asked = {} if arguments.at is None else {"requested": recording.moment(arguments.at)}
     moment = asked | series.moment(query, sample)
     if out:
-        write_bytes(out, series.to_json(moment).encode())
+        write_bytes(out, series.to_json(moment).encode(), series.KINDS[out.suffix])
     return moment
 
 
@@ -161,7 +168,7 @@ def _write_series(
         return {}
     if out and out.suffix == ".csv":
         with (
-            replacing(out) as draft,
+            replacing(out, series.KINDS[out.suffix]) as draft,
             draft.open("w", encoding="utf-8") as text,
             with_progress(recording, indices) as samples,
         ):
@@ -170,7 +177,7 @@ def _write_series(
         with with_progress(recording, indices) as samples:
             arrays = series.collect(query, samples)
         if out and out.suffix == ".npz":
-            with replacing(out) as draft, draft.open("wb") as file:
+            with replacing(out, series.KINDS[out.suffix]) as draft, draft.open("wb") as file:
                 series.write_npz(query, arrays, file)
         if plot:
             from roqsim.export.plot import draw

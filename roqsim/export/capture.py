@@ -15,13 +15,16 @@ from numpy.typing import NDArray
 from roqsim import __version__
 from roqsim.core.state import State
 from roqsim.export.solids import body_name, joint_name
-from roqsim.files import cannot_write, replacing, write_bytes
+from roqsim.file_kinds import Kind, starting
+from roqsim.files import replacing
 from roqsim.recording import Recording, Sample
 
 # Metres, or a quaternion's components: less than this is a body at rest.
 _STILL = 1e-5
 _BATCH = 256
 _UNITS = {int(mujoco.mjtJoint.mjJNT_HINGE): "rad", int(mujoco.mjtJoint.mjJNT_SLIDE): "m"}
+_CAPTURE = starting("run capture", rb'\{"format": "robovast.run_capture".*"producer": "roqsim ')
+_ARRAYS = Kind("part of a run capture", lambda path: _CAPTURE.recognises(path.with_suffix(".json")))
 
 Key = tuple[str, str, str]
 
@@ -71,20 +74,25 @@ def export_capture(
 
     `samples` stands for all of the recording's, for a caller that shows progress.
     """
-    times, meta, folder = recording.times, recording.meta, Path(folder)
-    try:
-        with tempfile.TemporaryFile() as spool:
+    path = Path(folder, "capture.json")
+    with replacing(path, _CAPTURE) as draft, replacing(path.with_suffix(".bin"), _ARRAYS) as arrays:
+        with tempfile.TemporaryFile(dir=arrays.parent) as spool, arrays.open("wb") as file:
             tracks: dict[Key, _Track] = {}
             for key, start, values in _series(recording.range() if samples is None else samples):
                 if key not in tracks:
                     tracks[key] = _Track(values[0], len(recording), spool)
                 tracks[key].add(start, values)
-            with replacing(folder / "capture.bin") as draft, draft.open("wb") as file:
-                time = _append(file, times[:, None], "f8")
-                listed = list(_append_tracks(file, tracks))
-    except OSError as error:
-        raise cannot_write(Path(tempfile.gettempdir()), error) from None
-    capture = {
+            time = _append(file, recording.times[:, None], "f8")
+            listed = list(_append_tracks(file, tracks))
+        draft.write_text(json.dumps(_document(recording, time, listed)))
+    return path
+
+
+def _document(
+    recording: Recording, time: dict[str, Any], tracks: list[dict[str, Any]]
+) -> dict[str, Any]:
+    times, meta = recording.times, recording.meta
+    return {
         "format": "robovast.run_capture",
         "version": 1,
         "complete": not recording.partial,
@@ -95,10 +103,8 @@ def export_capture(
         "overrides": meta.get("overrides"),
         "packages": meta.get("packages"),
         "seed": recording.opening.seed,
-        "tracks": listed,
+        "tracks": tracks,
     }
-    write_bytes(folder / "capture.json", json.dumps(capture).encode())
-    return folder / "capture.json"
 
 
 def _append_tracks(file: BinaryIO, tracks: dict[Key, _Track]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A model as one rigid mesh, in the frame of one of its bodies."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,8 +14,11 @@ from roqsim.errors import InputError
 from roqsim.export import mesh_files, solids
 from roqsim.export.mesh_files import Part
 from roqsim.export.solids import Selection
+from roqsim.file_kinds import starting
+from roqsim.files import Output, write_together
 
 _PER_METRE = {"m": 1.0, "mm": 1000.0}
+_SUMMARY = starting("mesh summary", rb'\{\s+"format_version": 1,\s+"out": "[^\n]+\s+"files": \[')
 _MOST_TRIANGLES = 5_000_000
 
 
@@ -27,6 +31,7 @@ def export_mesh(
     groups: Collection[int],
     units: str,
     weld: float,
+    sidecar: Path | None = None,
 ) -> dict[str, Any]:
     """Write the geoms in `groups`, and return the summary. `weld` is metres; 0 merges nothing."""
     parts = list(_parts(selection, frame, groups, weld, _PER_METRE[units]))
@@ -40,13 +45,13 @@ def export_mesh(
             f"the selection uses {used}"
         )
     name = selection.name("body", frame)
-    files = mesh_files.write(parts, path, file_format, units, name)
+    outputs = mesh_files.encode(parts, path, file_format, units, name)
     points = np.concatenate([part.vertices for part in parts])
     reports = [_report(part) for part in parts]
-    return {
+    summary = {
         "format_version": 1,
         "out": str(path),
-        "files": list(map(str, files)),
+        "files": [str(output.path) for output in outputs],
         "format": file_format,
         "units": units,
         "frame": name,
@@ -59,6 +64,10 @@ def export_mesh(
         "non_manifold_edges": sum(report["non_manifold_edges"] for report in reports),
         "geoms": reports,
     }
+    if sidecar:
+        outputs.append(Output(sidecar, f"{json.dumps(summary, indent=2)}\n".encode(), _SUMMARY))
+    write_together(outputs)
+    return summary
 
 
 def _parts(

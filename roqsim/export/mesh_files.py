@@ -16,7 +16,8 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
-from roqsim.files import replacing, write_bytes
+from roqsim import file_kinds
+from roqsim.files import Output
 
 _UNIT_NAMES = {"m": "meter", "mm": "millimeter"}
 _XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -48,20 +49,36 @@ class Part(NamedTuple):
         return bytes(round(255 * min(max(value, 0), 1)) for value in self.rgba)
 
 
-def write(
+def _is_mesh(path: Path) -> bool:
+    start = file_kinds.head(path)
+    if not start.startswith(b"PK"):
+        return bool(re.match(rb"(solid |# |ply\n(.*\n){1,3}comment )?roqsim units=", start))
+    try:
+        with zipfile.ZipFile(path) as package:
+            members = [(member.filename, member.date_time[0]) for member in package.infolist()]
+            if members != [(name, 1980) for name in (*_3MF_PACKAGING, "3D/3dmodel.model")]:
+                return False
+            return all(package.read(n) == (_XML + x).encode() for n, x in _3MF_PACKAGING.items())
+    except zipfile.BadZipFile:
+        return False
+
+
+_MESH = file_kinds.Kind("mesh", _is_mesh)
+_MATERIALS = file_kinds.starting("material library", rb"newmtl color_0\nKd [^\n]+\nd ")
+
+
+def encode(
     parts: Sequence[Part], path: Path, file_format: str, units: str, frame: str
-) -> list[Path]:
-    """Returns the files that it wrote."""
+) -> list[Output]:
+    """The mesh, and then any file that it names."""
     header = f"roqsim units={units} frame={frame.encode('ascii', 'replace').decode()}"
-    files = [path]
-    if file_format == "stl-ascii":
-        _write_ascii_stl(parts, path, header)
-        return files
     if file_format == "obj":
         # Readers split an `mtllib` line at spaces.
-        files.append(path.with_name(re.sub(r"\s", "_", path.stem) + ".mtl"))
-        content, materials = _obj(parts, header, files[1].name)
-        write_bytes(files[1], materials)
+        library = path.with_name(re.sub(r"\s", "_", path.stem) + ".mtl")
+        content, materials = _obj(parts, header, library.name)
+        return [Output(path, content, _MESH), Output(library, materials, _MATERIALS)]
+    if file_format == "stl-ascii":
+        content = _ascii_stl(parts, header)
     elif file_format == "3mf":
         content = _3mf(parts, units, frame)
     elif file_format == "ply":
@@ -69,18 +86,19 @@ def write(
         content = content.replace(b"\nelement ", f"\ncomment {header}\nelement ".encode(), 1)
     else:
         content = header.encode()[:80].ljust(80) + _merged(parts).export(file_type="stl")[80:]
-    write_bytes(path, content)
-    return files
+    return [Output(path, content, _MESH)]
 
 
-def _write_ascii_stl(parts: Sequence[Part], path: Path, header: str) -> None:
-    """Part by part, because the text takes many times the memory of the numbers."""
-    with replacing(path) as draft, draft.open("w", encoding="ascii") as file:
-        file.write(f"solid {header}\n")
-        for part in parts:
-            solid = _merged([part]).export(file_type="stl_ascii")
-            file.write(solid[solid.index("\n") + 1 : solid.rindex("endsolid")].rstrip() + "\n")
-        file.write("endsolid\n")
+def _ascii_stl(parts: Sequence[Part], header: str) -> bytes:
+    """Part by part, because making the text takes many times its size in memory."""
+    file = io.BytesIO()
+    file.write(f"solid {header}\n".encode())
+    for part in parts:
+        solid = _merged([part]).export(file_type="stl_ascii")
+        facets = solid[solid.index("\n") + 1 : solid.rindex("endsolid")]
+        file.write(f"{facets.rstrip()}\n".encode())
+    file.write(b"endsolid\n")
+    return file.getvalue()
 
 
 def _merged(parts: Sequence[Part]) -> Any:

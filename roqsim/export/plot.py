@@ -1,5 +1,6 @@
 """Pictures of a query: paths over the floor plan, or series over time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from roqsim import file_kinds
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.state import State
 from roqsim.errors import InputError
@@ -45,8 +47,25 @@ def draw(query: Query, series: Series, path: Path, *, over_floor: bool) -> None:
         figure = _floor(query, series) if over_floor else _panels(times, series)
         partial = " (partial)" * recording.partial
         figure.suptitle(f"{recording.opening.world}, {times[0]:g} to {times[-1]:g} s{partial}")
-        with replacing(path) as draft:
-            figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
+        form, mark = path.suffix[1:].lower(), file_kinds.mark(PLOT.name)
+        notes: dict[str, Any] = (
+            {"pil_kwargs": {"comment": mark}} if form == "jpg" else {"metadata": {"Creator": mark}}
+        )
+        with replacing(path, PLOT) as draft:
+            figure.savefig(draft, format=form, dpi=130, **notes)
+
+
+def _is_plot(path: Path) -> bool:
+    """Release 0.1.0 set no mark. Its PNG files are told by their two widths, at 130 dpi."""
+    unmarked = rb"\x89PNG.{14}(\x04\x92\0\0\x03\x8e|\x05\x96).*Matplotlib.*pHYs\0\0\x13\xfe"
+    if re.match(unmarked, start := file_kinds.head(path), re.DOTALL):
+        return True
+    if start.startswith(b"%PDF"):  # Its metadata comes before an index of any length.
+        return file_kinds.mark(PLOT.name).encode() in path.read_bytes()
+    return file_kinds.has_mark(path, PLOT.name)
+
+
+PLOT = file_kinds.Kind("plot", _is_plot)
 
 
 def _floor(query: Query, series: Series) -> Figure:

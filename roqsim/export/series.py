@@ -4,14 +4,18 @@ import json
 import math
 import os
 import tempfile
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.errors import InputError
+from roqsim.file_kinds import Kind, starting
+from roqsim.files import DiskError
 from roqsim.recording import Sample
 from roqsim.recording.files import csv_cell
 from roqsim.recording.query import Query, Subject
@@ -26,6 +30,23 @@ _GROUPS = {
     "joint": "joints",
     "actuator": "actuators",
     "sensor": "sensors",
+}
+
+
+def _is_series(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()[:2] == ["times.npy", "wall_times.npy"]
+    except zipfile.BadZipFile:
+        return False
+
+
+KINDS = {
+    ".csv": starting("table", rb"# wall_time is seconds since the recording started[^,\n]*\nsim_"),
+    ".npz": Kind("series", _is_series),
+    ".json": starting(
+        "moment", rb'\{("requested": [^,]+, )?"sim_time": [^,]+, "wall_time": [^,]+, "index": '
+    ),
 }
 
 
@@ -132,9 +153,7 @@ def _blank(first: Any, count: int) -> NDArray[Any]:
             values = np.memmap(file, first.dtype, "r+", shape=(count, *first.shape))
         except OSError as error:
             size = f"{count * first.nbytes / 2**20:.0f} MiB"
-            raise InputError(
-                f"cannot keep a series of {size} in TMPDIR: {error.strerror}"
-            ) from None
+            raise DiskError(f"cannot keep a series of {size} in TMPDIR: {error.strerror}") from None
     values[:] = np.nan
     return values
 

@@ -12,17 +12,19 @@ from xml.etree.ElementTree import Element, SubElement
 import mujoco
 import numpy as np
 
+from roqsim import file_kinds
 from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.model import rotation, unused
 from roqsim.export import solids
 from roqsim.export.solids import Selection
-from roqsim.files import write_bytes
+from roqsim.files import Output, write_together
 
 _JOINT = mujoco.mjtJoint
 # URDF demands both limits, and MuJoCo has none for speed. N or N m; m/s or rad/s.
 _ANY_EFFORT, _ANY_SPEED = 1000.0, 10.0
+_MESH_HEADER = file_kinds.mark("mesh of a URDF").encode().ljust(80)
 
 _log = logging.getLogger("roqsim")
 
@@ -34,10 +36,11 @@ def export_urdf(selection: Selection, name: str, path: Path, mesh_uri: str = "")
     """
     folder = path.with_name(f"{path.stem}_meshes")
     writer = _Writer(selection, name, mesh_uri.rstrip("/") or folder.name)
-    for file, content in writer.meshes.items():
-        write_bytes(folder / file, content)
+    mesh = file_kinds.Kind("mesh of a URDF", lambda file: _is_mesh(file, path))
     ElementTree.indent(writer.robot)
-    write_bytes(path, ElementTree.tostring(writer.robot, "utf-8", xml_declaration=True) + b"\n")
+    content = file_kinds.sealed(_URDF.name, _serialised(writer.robot), "<!-- {} -->", line=1)
+    meshes = (Output(folder / file, stl, mesh) for file, stl in writer.meshes.items())
+    write_together([*meshes, Output(path, content, _URDF)])
     return {
         "format_version": 1,
         "out": str(path),
@@ -47,6 +50,32 @@ def export_urdf(selection: Selection, name: str, path: Path, mesh_uri: str = "")
         "joints": len(writer.robot.findall("joint")),
         "meshes": [str(folder / file) for file in writer.meshes],
     }
+
+
+def _serialised(robot: Element) -> bytes:
+    return bytes(ElementTree.tostring(robot, "utf-8", xml_declaration=True) + b"\n")
+
+
+def _is_export(path: Path) -> bool:
+    """Release 0.1.0 set no seal. Its files are told by their layout and their materials' names."""
+    if file_kinds.is_sealed(path, _URDF.name, line=1):
+        return True
+    try:
+        robot = ElementTree.fromstring(content := path.read_bytes())
+    except (ElementTree.ParseError, LookupError):
+        return False
+    ElementTree.indent(robot)
+    return b'<material name="color_0">' in content and _serialised(robot) == content
+
+
+def _is_mesh(path: Path, urdf: Path) -> bool:
+    """Those of release 0.1.0 have a blank header, and are told by the URDF that names them."""
+    if (header := file_kinds.head(path)[:80]) == _MESH_HEADER:
+        return True
+    return not any(header) and _is_export(urdf) and f'/{path.name}"'.encode() in urdf.read_bytes()
+
+
+_URDF = file_kinds.Kind("URDF", _is_export)
 
 
 class _Freedom(NamedTuple):
@@ -134,7 +163,7 @@ class _Writer:
         if asset not in self._files:
             file = self._files[asset] = re.sub(r"\W", "_", link) + f"_{len(self._files)}.stl"
             mesh = trimesh.Trimesh(*solids.triangles(model, geom), process=False)
-            self.meshes[file] = mesh.export(file_type="stl")
+            self.meshes[file] = _MESH_HEADER + mesh.export(file_type="stl")[80:]
         return self._files[asset]
 
     def _connect(self, body: int) -> None:

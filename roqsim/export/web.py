@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.state import State
 from roqsim.export import solids
-from roqsim.files import write_bytes
+from roqsim.file_kinds import Kind, has_mark, json_document, mark
+from roqsim.files import Output, write_together
 
 __all__ = ["export_scene"]
 
 Json = dict[str, Any]
 
+_FORMAT = "roqsim_ros_bridge.scene"
 _JOINT_TYPES = ("free", "ball", "slide", "hinge")
 _TEXTURE_TYPES = ("2d", "cube", "skybox")
 _COLOR_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB)
@@ -36,7 +38,7 @@ def export_scene(state: State, folder: str | os.PathLike[str]) -> Path:
     joints = [_joint(model, joint) for joint in range(model.njnt)]
     textures = sorted(set(model.mat_texid[:, _COLOR_ROLE].tolist()) - {-1})
     scene = {
-        "format": "roqsim_ros_bridge.scene",
+        "format": _FORMAT,
         "format_version": 1,
         "up": "z",
         "bodies": [_body(state, body) for body in range(model.nbody)],
@@ -50,11 +52,32 @@ def export_scene(state: State, folder: str | os.PathLike[str]) -> Path:
         "meshes": list(meshes.values()),
         "skins": [_skin(model, skin, arrays) for skin in range(model.nskin)],
         "materials": [_material(model, material, textures) for material in range(model.nmat)],
-        "textures": [_texture(model, texture, folder) for texture in textures],
+        "textures": [
+            {"file": f"texture_{texture}.png", "type": _TEXTURE_TYPES[model.tex_type[texture]]}
+            for texture in textures
+        ],
     }
-    write_bytes(folder / "scene.bin", bytes(arrays.content))
-    write_bytes(folder / "scene.json", json.dumps(scene).encode())  # Last: it names the others.
-    return folder / "scene.json"
+    path = folder / "scene.json"
+    write_together(
+        [
+            *(Output(folder / f"texture_{t}.png", _png(model, t), _PART) for t in textures),
+            Output(folder / "scene.bin", bytes(arrays.content), _PART),
+            Output(path, json.dumps(scene).encode(), _SCENE),  # Last: it names the others.
+        ]
+    )
+    return path
+
+
+def _is_part(path: Path) -> bool:
+    if path.suffix == ".png" and has_mark(path, _PART.name):
+        return True
+    scene = path.with_name("scene.json")
+    return _SCENE.recognises(scene) and (
+        path.name == "scene.bin" or f'"file": "{path.name}"' in scene.read_text()
+    )
+
+
+_SCENE, _PART = json_document("scene", _FORMAT), Kind("part of a scene", _is_part)
 
 
 class _Arrays:
@@ -169,10 +192,11 @@ def _material(model: mujoco.MjModel, material: int, textures: list[int]) -> Json
     }
 
 
-def _texture(model: mujoco.MjModel, texture: int, folder: Path) -> Json:
-    from PIL import Image
+def _png(model: mujoco.MjModel, texture: int) -> bytes:
+    from PIL import Image, PngImagePlugin
 
-    pixels, png, name = model.tex(texture).data, io.BytesIO(), f"texture_{texture}.png"
-    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(png, "PNG")
-    write_bytes(folder / name, png.getvalue())
-    return {"file": name, "type": _TEXTURE_TYPES[model.tex_type[texture]]}
+    pixels, png, notes = model.tex(texture).data, io.BytesIO(), PngImagePlugin.PngInfo()
+    notes.add_text("Comment", mark(_PART.name))
+    picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    picture.save(png, "PNG", pnginfo=notes)
+    return png.getvalue()

@@ -6,13 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from roqsim import reads
 from roqsim.errors import InputError, Origin, suggest
+from roqsim.inputs import reads
 from roqsim.inputs.install_rules import InstallRules
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError
 
@@ -33,25 +33,6 @@ _OWN_PACKAGE = "roqsim_ros_bridge"
 _SUBFOLDERS = (".", "worlds", "models", "urdf")
 _REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
 _URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
-
-
-_watched: ContextVar[set[Path] | None] = ContextVar("watched", default=None)
-
-
-@contextmanager
-def watching_reads() -> Iterator[set[Path]]:
-    """Collects the paths that resolvers hand out meanwhile."""
-    files: set[Path] = set()
-    token = _watched.set(files)
-    try:
-        yield files
-    finally:
-        _watched.reset(token)
-
-
-def _note_read(path: Path) -> None:
-    if (files := _watched.get()) is not None:
-        files.add(Path(os.path.abspath(path)))
 
 
 def own_share() -> Path:
@@ -234,7 +215,7 @@ class Resolver:
             cause = "may come from a rule that only a build can evaluate"
         else:
             for file in (*rules.files, folder / "package.xml"):
-                _note_read(file)
+                reads.note(file)
             return sources[0]
         raise MissingAssetError(
             f"by {rules.files[0]}, {inside!r} {cause}; build and source the package first"
@@ -287,7 +268,7 @@ class Resolver:
 
     def permit(self, path: Path) -> Path:
         """`path`, if it may be read. Links are followed, except those an installer put there."""
-        _note_read(path)
+        reads.note(path)
         if self.confined:
             real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
             shares = [Path(os.path.abspath(prefix / "share")) for prefix in _ament_prefixes()]

@@ -18,7 +18,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from roqsim.errors import InputError, RecordingError
-from roqsim.recording import files
+from roqsim.files import publish
+from roqsim.inputs import reads
 from roqsim.recording.store import SAMPLE, Block, Samples, States, Store
 from roqsim.recording.stream import Stream
 
@@ -37,6 +38,7 @@ def open_store(path: Path, *, meta_only: bool = False) -> Store:
         path = part
     if not os.path.isfile(path):
         raise InputError(f"{path}: {'not a file' if os.path.exists(path) else 'no such file'}")
+    reads.note(path)
     try:
         with path.open("rb") as file:
             zipped = file.read(2) == b"PK"
@@ -140,8 +142,7 @@ def write_archive(
                     start += len(states)
             file.flush()
             os.fsync(file.fileno())
-        names = (files.suffixed(path, number) for number in files.numbers())
-        return next(name for name in names if _publish(draft, name))
+        return publish(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -184,14 +185,3 @@ def _merged(blocks: Iterable[Block]) -> Iterator[tuple[int, States]]:
         size += block.states.nbytes
     if held:
         yield generation, np.concatenate(held)
-
-
-def _publish(draft: Path, name: Path) -> bool:
-    """Give `draft` that name, unless it is taken."""
-    try:
-        os.link(draft, name)
-    except OSError:
-        if files.taken(name):
-            return False
-        draft.rename(name)  # The file system has no hard links.
-    return True

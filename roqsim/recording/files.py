@@ -2,9 +2,7 @@
 
 import contextlib
 import fcntl
-import itertools
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 ARCHIVE, PART, CLOCK_MAP = ".npz", ".npz.part", ".clock_map.csv"
@@ -27,19 +25,6 @@ def run_name(path: Path) -> str:
 
 def sibling(path: Path, ending: str) -> Path:
     return path.with_name(run_name(path) + ending)
-
-
-def suffixed(path: Path, suffix: str) -> Path:
-    return path.with_name(path.stem + suffix + path.suffix)
-
-
-def numbers() -> Iterator[str]:
-    """What to put before an extension, until the name is free."""
-    return itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
-
-
-def taken(*paths: Path) -> bool:
-    return any(map(os.path.lexists, paths))
 
 
 def csv_cell(text: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import InputError
+from roqsim.files import numbers, suffixed, taken
 from roqsim.recording import files
 from roqsim.recording.side_files import ClockMap, PoseSeries
 from roqsim.recording.stream import StreamWriter
@@ -23,26 +24,24 @@ class Outputs:
         self._made: list[Path] = []
         try:
             wanted.parent.mkdir(parents=True, exist_ok=True)
-            self.suffix = next(
-                suffix + n for n in files.numbers() if self._claim(wanted, suffix + n)
-            )
+            self.suffix = next(suffix + n for n in numbers() if self._claim(wanted, suffix + n))
             self.clock_map = ClockMap(files.sibling(self.archive, files.CLOCK_MAP))
             self._hold(self.clock_map)
             if poses:
-                next(n for n in files.numbers() if self._claim_poses(self.suffix + n))
+                next(n for n in numbers() if self._claim_poses(self.suffix + n))
         except OSError as error:
             raise self._refusal(wanted, error) from None
         if self.suffix != suffix:
-            usual = files.suffixed(wanted, suffix)
+            usual = suffixed(wanted, suffix)
             names = (files.sibling(usual, end) for end in (files.PART, files.CLOCK_MAP))
             _log.warning(
                 "%s belongs to an earlier run, so this one goes to %s",
-                *(next(filter(files.taken, (usual, *names)), usual), self.archive),
+                *(next(filter(taken, (usual, *names)), usual), self.archive),
             )
 
     def _claim(self, wanted: Path, suffix: str) -> bool:
-        self.archive = archive = files.suffixed(wanted, suffix)
-        if not files.taken(archive, files.sibling(archive, files.CLOCK_MAP)):
+        self.archive = archive = suffixed(wanted, suffix)
+        if not taken(archive, files.sibling(archive, files.CLOCK_MAP)):
             with suppress(FileExistsError):
                 self.stream = StreamWriter(files.sibling(archive, files.PART))
                 self._hold(self.stream)
@@ -51,8 +50,8 @@ class Outputs:
 
     def _claim_poses(self, suffix: str) -> bool:
         folder = self.archive.parent
-        poses, roster = (files.suffixed(folder / n, suffix) for n in (files.POSES, files.ROSTER))
-        if not files.taken(roster):
+        poses, roster = (suffixed(folder / n, suffix) for n in (files.POSES, files.ROSTER))
+        if not taken(roster):
             with suppress(FileExistsError):
                 self.poses = PoseSeries(poses, roster)
                 self._hold(self.poses)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roqsim.errors import InputError
+from roqsim.files import numbers, taken
 from roqsim.recording import files
 
 if TYPE_CHECKING:
@@ -86,8 +87,8 @@ def _export(wanted: Path, suffix: str, archive: Path) -> None:
     from roqsim.recording.reader import open_recording
 
     wanted = wanted.resolve()
-    folders = (wanted.with_name(wanted.name + suffix + number) for number in files.numbers())
-    folder = next(folder for folder in folders if not files.taken(folder / "capture.json"))
+    folders = (wanted.with_name(wanted.name + suffix + number) for number in numbers())
+    folder = next(folder for folder in folders if not taken(folder / "capture.json"))
     with open_recording(archive) as recording:
         export_capture(recording, folder)
     _log.info("wrote the run capture to %s", folder)

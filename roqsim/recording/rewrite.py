@@ -9,24 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.errors import InputError, RecordingError
-from roqsim.files import cannot_write
+from roqsim.errors import InputError
+from roqsim.files import cannot_write, taken
 from roqsim.recording import archive, files
 from roqsim.recording.documents import SceneDocument, read_document
 from roqsim.recording.reader import Recording
-from roqsim.recording.store import Block, ForeignFileError
+from roqsim.recording.store import Block
 from roqsim.recording.stream import Stream
-
-
-def is_recording(path: Path) -> bool:
-    """Whether it is a run's archive, even an unreadable one, or the name that a stream will take."""
-    try:
-        archive.open_store(path, meta_only=True).close()
-    except (InputError, ForeignFileError):
-        return False
-    except RecordingError:
-        return path.suffix == files.ARCHIVE and not (path.is_file() and path.stat().st_size == 0)
-    return path.suffix == files.ARCHIVE
 
 
 class Recovered(NamedTuple):
@@ -96,7 +85,7 @@ def decimate(recording: Recording, factor: int, out: Path, *, every_episode: boo
 def _new(path: Path) -> Iterator[Path]:
     if path.suffix != files.ARCHIVE:
         raise InputError(f"a recording's name ends in .npz, and {str(path)!r} does not")
-    if files.taken(path):
+    if taken(path):
         raise InputError(
             f"{path} exists, and a recording is never overwritten: choose another --out"
         )

@@ -11,8 +11,8 @@ import numpy as np
 
 from roqsim.core.scene import Scene
 from roqsim.core.state import Frame, State
+from roqsim.files import write_all
 from roqsim.recording.files import CLOCK_HEADER, POSE_COLUMNS, POSE_HEADER, csv_cell
-from roqsim.recording.stream import write_all
 from roqsim.world.loader import World
 
 # Wall seconds. Samples that come faster say nothing new about the clocks.

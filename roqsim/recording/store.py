@@ -37,10 +37,6 @@ def excess(name: str, size: int) -> str | None:
     return f"{name} has {math.ceil(size / 2**20)} MiB, and the limit is {limit // 2**20} MiB"
 
 
-class ForeignFileError(RecordingError):
-    """It is no recording at all, as opposed to one that cannot be read."""
-
-
 class Block(NamedTuple):
     """Consecutive samples of one generation, with a row of `states` for each."""
 
@@ -91,7 +87,7 @@ class Store(abc.ABC):
         return RecordingError(f"{self.path} is oversized: {cause}")
 
     def _foreign(self, cause: str) -> RecordingError:
-        return ForeignFileError(f"{self.path} is not a recording of this simulator: {cause}")
+        return RecordingError(f"{self.path} is not a recording of this simulator: {cause}")
 
     def _check_size(self, name: str, size: int) -> None:
         if cause := excess(name, size):

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from roqsim.errors import RecordingError
+from roqsim.files import write_all
 from roqsim.recording import files
 from roqsim.recording.store import MAX_MEMBER, SAMPLE, States, Store
 
@@ -25,13 +26,6 @@ _COUNT = struct.Struct("<I")
 _BLOCK = "block"
 # A block's header from the length of its name on, and that name.
 _BLOCK_START = re.compile(rb"\x05\x00....block", re.DOTALL)
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    """A disk that is filling up takes a part of a write before it refuses one."""
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
 
 
 class StreamWriter:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from roqsim.errors import InputError
-from roqsim.files import replacing
+from roqsim.file_kinds import Kind, has_mark, mark
+from roqsim.files import cannot_write, replacing
 from roqsim.render.views import Size
 
 _JPEG = {"quality": 88, "optimize": True, "subsampling": 0}
@@ -18,8 +19,23 @@ _VIDEOS = {
     ".webm": ("libvpx-vp9", {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
     **dict.fromkeys((".mp4", ".mov", ".mkv"), ("libx264", {"crf": "20", "preset": "veryfast"})),
 }
+_CONTAINERS = {".mp4": "mov", ".mov": "mov", ".mkv": "matroska", ".webm": "matroska"}
 # FFmpeg converts RGB by BT.601, and players guess another matrix unless they are told.
 _COLORS = {"colorspace": "smpte170m", "color_range": "tv"}
+
+
+def _is_own_video(path: Path) -> bool:
+    import av
+
+    try:
+        with av.open(str(path.absolute()), format=_CONTAINERS[path.suffix.lower()]) as container:
+            return mark(VIDEO.name) in container.metadata.values()
+    except av.FFmpegError:
+        return False
+
+
+PICTURE = Kind("picture", lambda path: has_mark(path, "picture"))
+VIDEO = Kind("video", _is_own_video)
 
 
 def is_video(path: Path) -> bool:
@@ -32,8 +48,10 @@ def is_video(path: Path) -> bool:
 
 
 def write_still(frame: Image.Image, path: Path) -> None:
-    with replacing(path) as draft:
-        frame.save(draft, **_STILLS[path.suffix.lower()])
+    text, notes = mark(PICTURE.name), PngImagePlugin.PngInfo()
+    notes.add_text("Comment", text)
+    with replacing(path, PICTURE) as draft:
+        frame.save(draft, pnginfo=notes, comment=text, **_STILLS[path.suffix.lower()])
 
 
 def write_video(
@@ -46,9 +64,10 @@ def write_video(
     options = options if crf is None else options | {"crf": str(crf)}
     layout = {"movflags": "+faststart"} if path.suffix.lower() in (".mp4", ".mov") else {}
     count = 0
-    with replacing(path) as draft:
+    with replacing(path, VIDEO) as draft:
         try:
             with av.open(str(draft.absolute()), "w", options=layout) as container:
+                container.metadata["comment"] = mark(VIDEO.name)
                 stream: Any = container.add_stream(codec, fps, options | _COLORS)
                 stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
                 for count, frame in enumerate(frames, 1):
@@ -59,5 +78,5 @@ def write_video(
                     raise InputError(f"{path} is not written: the video has no frame")
                 container.mux(stream.encode())
         except av.FFmpegError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+            raise cannot_write(path, OSError(error.errno, error.strerror)) from None
     return count

@@ -9,23 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from roqsim.errors import InputError
-from roqsim.files import write_bytes
+from roqsim.file_kinds import json_document, starting
+from roqsim.files import Log, write_bytes
 from roqsim.recording.files import csv_cell
 from roqsim.stream.appearance import as_color
 from roqsim.stream.frame import Floats, Frame, Part, SceneObject, Sensor
 from roqsim.stream.replica import link_of
 
+_FORMAT = "roqsim_ros_bridge.stream_scene"
+_COLUMNS = b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n"
+SCENE, TRAJECTORY = json_document("scene", _FORMAT), starting("trajectory", _COLUMNS)
+
 
 def export_scene(frame: Frame, unresolved: Sequence[str], path: Path) -> None:
     document = {
-        "format": "roqsim_ros_bridge.stream_scene",
+        "format": _FORMAT,
         "format_version": 1,
         "time": frame.time,
         "objects": [_object(item, frame.poses_of(item)) for item in frame.objects],
         "unresolved_meshes": list(unresolved),
     }
-    write_bytes(path, json.dumps(document, indent=1).encode() + b"\n")
+    write_bytes(path, json.dumps(document, indent=1).encode() + b"\n", SCENE)
 
 
 def _numbers(values: Any) -> list[float]:
@@ -75,14 +79,9 @@ class Trajectory:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path)
         self._last: Frame | None = None
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._path.open("wb", buffering=0)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
-        self._write("time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
+        self._file = Log(Path(path))
+        self._file.write(_COLUMNS)
 
     def add(self, frame: Frame) -> None:
         last, self._last = self._last, frame
@@ -96,15 +95,7 @@ class Trajectory:
             start = f"{frame.time:.9g},{item.tag},{csv_cell(item.name)}"
             for body, row in sorted(firsts.items()):
                 lines.append(f"{start},{body},{','.join(f'{value:.7g}' for value in rows[row])}\n")
-        self._write("".join(lines))
-
-    def _write(self, text: str) -> None:
-        rest = memoryview(text.encode())
-        try:
-            while rest:
-                rest = rest[self._file.write(rest) :]
-        except OSError as error:
-            raise InputError(f"cannot write {self._path}: {error.strerror}") from None
+        self._file.write("".join(lines).encode())
 
     def close(self) -> None:
         self._file.close()

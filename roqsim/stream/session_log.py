@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from roqsim.errors import InputError
+from roqsim.files import Log
+from roqsim.inputs import reads
 from roqsim.stream.binary import Trace
 from roqsim.stream.errors import ProtocolError, SessionLogError
 from roqsim.stream.frame import Frame
@@ -21,16 +23,12 @@ _HEADER = struct.Struct("<QI")  # Microseconds, and the payload's size.
 
 
 class LogWriter:
-    """Each record is flushed, so a killed program leaves a log that loads."""
+    """A killed program leaves a log that loads. `path` is numbered if the one asked for is taken."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path)
         self._start: float | None = None
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._path.open("wb")
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        self._file = Log(Path(path))
+        self.path = self._file.path
         self._file.write(_MAGIC)
 
     def write(self, payload: bytes) -> None:
@@ -40,17 +38,10 @@ class LogWriter:
             if not payload:
                 return
             self._start = now
-        try:
-            self._file.write(_HEADER.pack(round((now - self._start) * 1e6), len(payload)) + payload)
-            self._file.flush()
-        except OSError as error:
-            raise InputError(f"cannot write {self._path}: {error.strerror}") from None
+        self._file.write(_HEADER.pack(round((now - self._start) * 1e6), len(payload)) + payload)
 
     def close(self) -> None:
-        try:
-            self._file.close()
-        except OSError as error:
-            raise InputError(f"cannot write {self._path}: {error.strerror}") from None
+        self._file.close()
 
 
 class SessionLog:
@@ -67,6 +58,7 @@ class SessionLog:
         trace: Trace | None = None,
     ) -> None:
         self._path = Path(path)
+        reads.note(self._path)
         self._profile = profile
         self._trace = trace
         self.times = [seconds for seconds, size, _ in self._records() if size]

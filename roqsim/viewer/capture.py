@@ -22,8 +22,7 @@ from roqsim.core.imaging import View
 from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
 from roqsim.errors import InputError
-from roqsim.files import check_writable
-from roqsim.recording import files
+from roqsim.files import check_writable, numbers, suffixed, taken
 from roqsim.render import encoding
 from roqsim.render.studio import Studio
 from roqsim.render.views import Size
@@ -111,8 +110,8 @@ class Capture:
 
     def unused(self, name: str) -> Path:
         wanted = Path(os.path.expanduser(self.folder), name)
-        paths = (files.suffixed(wanted, number) for number in files.numbers())
-        path = next(path for path in paths if not (files.taken(path) or path in self._named))
+        paths = (suffixed(wanted, number) for number in numbers())
+        path = next(path for path in paths if not (taken(path) or path in self._named))
         self._named.add(path)
         return path
 

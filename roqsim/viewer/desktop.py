@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from roqsim.errors import InputError
+from roqsim.file_kinds import OWN
 from roqsim.files import write_bytes
 
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 64">
@@ -49,8 +50,8 @@ def install() -> Path:
         "Categories=Science;Robotics;",
         "StartupWMClass=roqsim",
     )
-    write_bytes(icon, _ICON.encode())
-    write_bytes(entry, os.fsencode("".join(f"{line}\n" for line in lines)))
+    write_bytes(icon, _ICON.encode(), OWN)
+    write_bytes(entry, os.fsencode("".join(f"{line}\n" for line in lines)), OWN)
     return entry
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from roqsim.errors import InputError
 from roqsim.export import solids
+from roqsim.file_kinds import json_document, starting
 from roqsim.files import write_bytes
 from roqsim.recording.files import csv_cell
 from roqsim.viewer.cast import Item, Sight
@@ -44,7 +45,9 @@ def write_scene(sight: Sight, path: Path) -> None:
         "objects": objects,
         "assets": [{"file": file, "found": found} for file, found in sight.cast.assets.items()],
     }
-    write_bytes(path, json.dumps(scene, indent=1).encode())
+    write_bytes(
+        path, json.dumps(scene, indent=1).encode(), json_document("scene", str(scene["format"]))
+    )
 
 
 class Trajectory:
@@ -53,7 +56,8 @@ class Trajectory:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._time: float | None = None
-        write_bytes(path, b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
+        columns = b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n"
+        write_bytes(path, columns, starting("trajectory", columns))
 
     def add(self, sight: Sight) -> None:
         if sight.sim_time == self._time:

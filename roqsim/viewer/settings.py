@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, suggest
+from roqsim.file_kinds import EDITED
 from roqsim.files import write_bytes
 from roqsim.world.nodes import Table, plain
 from roqsim.world.yaml_reader import read_yaml
@@ -192,7 +193,7 @@ class Preferences:
             with contextlib.suppress(OSError):
                 shutil.copyfile(self.path, f"{self.path}.bad")
         try:
-            write_bytes(self.path, text.encode())
+            write_bytes(self.path, text.encode(), EDITED)
         except InputError as error:
             self._save = False
             self._complain(f"{error}; the settings last for this run only")

@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 
 from roqsim.errors import InputError
-from roqsim.files import write_bytes
+from roqsim.file_kinds import EDITED, NEW
+from roqsim.files import numbers, taken, write_bytes
 from roqsim.recording import files
 from roqsim.shots import read_shots, render_args
 from roqsim.viewer.camera import Camera
@@ -84,12 +85,11 @@ class Shooting:
         exists = os.path.exists(self.path)
         earlier, text = (read_shots(self.path), read_text(self.path)) if exists else ([], "")
         named = {Path(shot.get(output, "")).name for shot in earlier}
-        names = (f"{files.run_name(recording.path)}_{kind}{number}" for number in files.numbers())
+        names = (f"{files.run_name(recording.path)}_{kind}{number}" for number in numbers())
         name = next(
             n
             for n in names
-            if n + suffix not in named
-            and not files.taken(folder / (n + suffix), folder / f"{n}.yaml")
+            if n + suffix not in named and not taken(folder / (n + suffix), folder / f"{n}.yaml")
         )
         width, height = (side - (side % 2 if output == "video" else 0) for side in self._size)
         shot = {
@@ -104,9 +104,9 @@ class Shooting:
             "source": "viewer",
         }
         if flown:
-            write_bytes(folder / f"{name}.yaml", _dump(flown).encode())
+            write_bytes(folder / f"{name}.yaml", _dump(flown).encode(), NEW)
         text += "\n" if text and not text.endswith("\n") else ""
-        write_bytes(self.path, f"{text}---\n{_dump(shot)}".encode())
+        write_bytes(self.path, f"{text}---\n{_dump(shot)}".encode(), EDITED)
         self._notices.say(f"added the {kind} {name} to {self.path}")
 
 

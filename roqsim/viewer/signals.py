@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from roqsim.file_kinds import NEW
 from roqsim.files import write_bytes
 from roqsim.recording.files import csv_cell
 from roqsim.viewer.cast import Item, Key, Sight
@@ -50,7 +51,7 @@ class Trace:
         table = np.array([self.times, *map(self.series, names)]).T
         lines = [",".join(map(csv_cell, ["time", *names]))]
         lines += (",".join("" if v != v else f"{v:.9g}" for v in row) for row in table.tolist())
-        write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+        write_bytes(path, "".join(f"{line}\n" for line in lines).encode(), NEW)
 
 
 class Signals:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from roqsim.errors import InputError
+from roqsim.file_kinds import EDITED
 from roqsim.files import replacing
 from roqsim.world.maps.files import is_map
 from roqsim.world.nodes import Table, located, plain
@@ -28,7 +29,7 @@ def save_view(path: Path, view: Mapping[str, Any]) -> None:
     text = with_view(read_text(path), view, str(path))
     if not os.access(path, os.W_OK):
         raise InputError(f"cannot write {path}: it is read-only")
-    with replacing(path) as draft:
+    with replacing(path, EDITED) as draft:
         mark = next(filter(path.read_bytes().startswith, _MARKS), b"")
         draft.write_bytes(mark + text.encode(_MARKS.get(mark, "utf-8")))
 

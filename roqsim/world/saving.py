@@ -10,6 +10,7 @@ from roqsim.core.assembly import compiler_message
 from roqsim.core.scene import Scene
 from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.file_kinds import EDITED
 from roqsim.files import write_bytes
 from roqsim.inputs.resources import Resolver, is_file
 from roqsim.refusals import ForbiddenPathError
@@ -39,7 +40,7 @@ def save(scene: Scene, state: State, name: str, resolver: Resolver) -> None:
         text = spec.to_xml()
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"the world cannot be saved: {compiler_message(error)}") from None
-    write_bytes(path, _MARK + text.encode())
+    write_bytes(path, _MARK + text.encode(), EDITED)  # `_destination` has checked it.
 
 
 def _destination(name: str, resolver: Resolver) -> Path:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from roqsim import files
+import yaml
+
+from roqsim import file_kinds, files
 from roqsim.cli import options
 from roqsim.cli.main import guarded
 from roqsim.core.simulation import Simulation
@@ -16,12 +18,27 @@ from roqsim.export.occupancy import survey
 from roqsim.inputs.resources import installed_package, own_share
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import load_world
-from roqsim.world.maps.files import write_map
 from roqsim.world.maps.grid import FREE
+from roqsim.world.maps.writing import is_unsealed_map, map_files
 from roqsim.world.nodes import located
 from roqsim_ros_bridge.nav2.layers import entries_of, read_layer, stacked
 from roqsim_ros_bridge.nav2.parameters import parameters_of
 from roqsim_ros_bridge.nav2.robots import navigators
+
+
+def _is_generated(path: Path) -> bool:
+    """Release 0.1.0 set no seal. Its files are plain dumps, beside a map of its own."""
+    if file_kinds.is_sealed(path, _KIND.name):
+        return True
+    if not is_unsealed_map(path.with_name("map.yaml")):
+        return False
+    try:
+        return yaml.safe_dump(yaml.safe_load(text := path.read_text())) == text
+    except yaml.YAMLError:
+        return False
+
+
+_KIND = file_kinds.Kind("parameter file", _is_generated)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -65,13 +82,15 @@ def _main(argv: Sequence[str]) -> int:
                 f"{robot.name} starts at ({x:g}, {y:g}), which is not free floor; give it another `pose`"
             )
     out = arguments.out.absolute()
-    write_map(grid, out / "map.yaml")
+    outputs = map_files(grid, out / "map.yaml")
     listed = []
     for robot in robots:
         facts = entries_of(located(parameters_of(robot), Origin(robot.name)))
         path = out / f"{robot.name}.params.yaml"
-        files.write_bytes(path, stacked([*common, *facts, *own], robot.namespace))
+        content = stacked([*common, *facts, *own], robot.namespace)
+        outputs.append(files.Output(path, file_kinds.sealed(_KIND.name, content), _KIND))
         listed.append({"name": robot.name, "namespace": robot.namespace, "params": str(path)})
+    files.write_together(outputs)
     domain = world.bridge.domain_id
     print(json.dumps({"map": str(out / "map.yaml"), "robots": listed, "domain_id": domain}))
     return 0

@@ -13,6 +13,7 @@ from typing import Any
 
 from roqsim import __version__
 from roqsim.errors import InputError
+from roqsim.file_kinds import OWN
 from roqsim.files import write_bytes
 from scenario_execution_roqsim.campaign.inputs import Inputs
 from scenario_execution_roqsim.campaign.local import WarmParent
@@ -93,7 +94,7 @@ class ClusterPool:
         for name in sorted(files, key=lambda name: name == RESULT_FILE):
             path = folder / name
             if path.resolve().is_relative_to(folder.resolve()):
-                write_bytes(path, files[name])
+                write_bytes(path, files[name], OWN)
 
     def close(self) -> None:
         # Dask logs a traceback if it is closed while it redials a lost scheduler.

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from roqsim.errors import InputError
+from roqsim.file_kinds import OWN
 from roqsim.files import write_bytes
 from roqsim_ros_bridge.run_bridge import require_ros
 from scenario_execution_roqsim.campaign import inputs, results
@@ -116,9 +117,9 @@ def _summarise(campaign: Campaign, arguments: argparse.Namespace) -> list[Row]:
     again = shlex.join(
         ["roqsim", "campaign", str(arguments.campaign), "--out", str(out), "--reproduce"]
     )
-    write_bytes(out / "results.csv", results_csv(campaign, rows))
-    write_bytes(out / "junit.xml", junit_xml(campaign, rows))
-    write_bytes(out / "report.html", report_html(campaign, rows, out, again))
+    write_bytes(out / "results.csv", results_csv(campaign, rows), OWN)
+    write_bytes(out / "junit.xml", junit_xml(campaign, rows), OWN)
+    write_bytes(out / "report.html", report_html(campaign, rows, out, again), OWN)
     counts = Counter(outcome.status for _, outcome in rows)
     summary = [f"{count} {status}" for status, count in counts.items()]
     if len(rows) < campaign.size:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from roqsim.errors import InputError
+from roqsim.file_kinds import OWN
 from roqsim.files import write_bytes
 
 Status = Literal["passed", "failed", "error", "crashed", "killed", "timeout"]
@@ -48,7 +49,7 @@ def _read(path: Path) -> dict[str, Any] | None:
 
 
 def save_outcome(folder: Path, outcome: Outcome) -> None:
-    write_bytes(folder / RESULT_FILE, _document(asdict(outcome)))
+    write_bytes(folder / RESULT_FILE, _document(asdict(outcome)), OWN)
 
 
 def load_outcome(folder: Path) -> Outcome | None:
@@ -82,7 +83,7 @@ def claimed(out: Path, inputs: dict[str, str]) -> Iterator[None]:
         if stored is None and any(not entry.name.startswith(".") for entry in out.iterdir()):
             raise InputError(f"{out} holds other files; choose an empty or new folder")
         if stored is None:
-            write_bytes(out / _MARKER, _document({"inputs": inputs}))
+            write_bytes(out / _MARKER, _document({"inputs": inputs}), OWN)
         elif changed := changed_inputs(stored, inputs):
             raise InputError(
                 f"{out} has results from before {changed} changed; choose a new folder"

@@ -1,16 +1,13 @@
 """Nav2's map format: a YAML file, and the image that it names."""
 
-import io
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
-from roqsim import files
 from roqsim.core.config import Config, key
 from roqsim.core.geometry import MAX_COORDINATE, Pose
 from roqsim.errors import InputError, Origin, Problem, WorldError
@@ -21,10 +18,6 @@ from roqsim.world.maps.images import read_greys
 from roqsim.world.nodes import Table
 from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import read_yaml
-
-_GREYS = {OCCUPIED: 0, FREE: 254, UNKNOWN: 205}
-# Grey 205 is an occupancy of 0.19608, so with the usual 0.25 it would load as free.
-_THRESHOLDS = {"occupied_thresh": 0.65, "free_thresh": 0.196}
 
 _FLAGS = {
     **dict.fromkeys(("y", "yes", "true", "on"), True),
@@ -117,29 +110,3 @@ def read_map(path: Path, resolver: Resolver) -> Grid:
         cells[clear] = UNKNOWN
     x, y, yaw = metadata.origin
     return Grid(cells[::-1], metadata.resolution, Pose.at(x, y, yaw=yaw))
-
-
-def write_map(grid: Grid, path: Path, image_suffix: str = ".pgm") -> Path:
-    """Write `path`, and beside it the image, whose path is returned."""
-    from PIL import Image
-
-    greys = np.zeros(256, np.uint8)
-    greys[list(_GREYS)] = list(_GREYS.values())
-    image, content = path.with_suffix(image_suffix), io.BytesIO()
-    Image.fromarray(greys[grid.cells[::-1]]).save(
-        content, Image.registered_extensions()[image_suffix]
-    )
-    origin = (*grid.origin.position[:2], grid.origin.yaw)
-    metadata = {
-        "image": image.name,
-        "mode": "trinary",
-        "resolution": grid.resolution,
-        "origin": [round(float(value), 9) for value in origin],
-        "negate": 0,
-        **_THRESHOLDS,
-    }
-    with files.replacing(path) as draft:
-        text = yaml.safe_dump(metadata, sort_keys=False, default_flow_style=None)
-        draft.write_text(text, encoding="utf-8")
-        files.write_bytes(image, content.getvalue())
-    return image
