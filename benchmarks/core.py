@@ -19,8 +19,9 @@ CIRCLING = {"components.robot.diff_drive.test_cmd": [0.2, 0.3]}
 def turtlebot() -> Iterator[Figure]:
     yardstick = reference()
     yield Figure("Bare mj_step on the reference", min(yardstick() for _ in range(3)) * 2000, "µs")
-    timers.switch_off()
-    yield Figure("  with MuJoCo's timers off", ratio(reference(timed=False), yardstick), "x bare")
+    with timers.switched_off():
+        untimed = ratio(reference(timed=False), yardstick)
+    yield Figure("  with MuJoCo's timers off", untimed, "x bare")
     for world, target in (("turtlebot4", 1.5), ("turtlebot_ros2", None), ("warehouse", None)):
         name = world if world == "turtlebot4" else f"roqsim_ros_bridge:{world}"
         with roqsim.load(name, overrides=CIRCLING) as sim:

@@ -140,15 +140,16 @@ class LockStep:
         gone = {port for port in self._owing if scene.ports.get(port.key) is not port}
         if not gone and self._waited >= self._settings.timeout:
             gone = set(self._owing)
-            _log.warning(
-                "lock-step: no command for %s at %g s within %g wall seconds. Time runs on until its "
-                "next one, so this run will not repeat. A controller must answer each period of "
-                "--lockstep-rate, which is %g Hz.",
-                ", ".join(sorted(port.entity or port.key for port in gone)),
-                self._session.simulation.state.stamp / 1e9,
-                self._settings.timeout,
-                self._settings.rate_hz,
+            simulation, settings = self._session.simulation, self._settings
+            robots = ", ".join(sorted(port.entity or port.key for port in gone))
+            flaw = (
+                f"lock-step: no command for {robots} at {simulation.state.stamp / 1e9:g} s within "
+                f"{settings.timeout:g} wall seconds. Time runs on until its next one, so this run will "
+                "not repeat."
             )
+            simulation.add_flaw(flaw)
+            advice = "A controller must answer each period of --lockstep-rate, which is %g Hz."
+            _log.warning(f"%s {advice}", flaw, settings.rate_hz)
         if gone:
             self._joined -= gone
             self._owing -= gone

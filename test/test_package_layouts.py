@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from roqsim.inputs.resources import Resolver, watching_reads
+from roqsim.inputs import reads
+from roqsim.inputs.resources import Resolver
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError
 from roqsim.world.models import load_model
 
@@ -125,7 +126,7 @@ def test_xacro_sees_an_unbuilt_package_as_it_would_be_installed(unbuilt, write, 
     mesh = f'<mesh filename="file://$(find moved)/meshes/a.stl" scale="1 1 {scale}"/>'
     write("moved/description/urdf/part.xacro", robot(link("a", mesh)))
     top = write("moved/top.xacro", robot('<xacro:include filename="$(find moved)/urdf/p*.xacro"/>'))
-    with watching_reads() as read:
+    with reads.watching() as read:
         model = load_model(str(top), resolver)
     assert np.ptp(extent(model, "a"), axis=0) == pytest.approx((1, 2, 6))
     assert f"file://{tmp_path}/moved/cad/a.stl" in model.urdf

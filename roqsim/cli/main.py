@@ -14,6 +14,7 @@ from typing import Any
 
 from roqsim import __version__
 from roqsim.errors import InputError, NotFoundError, RoqsimError
+from roqsim.inputs import reads
 from roqsim.render import gl
 
 Main = Callable[[Sequence[str]], int]
@@ -47,6 +48,7 @@ def guarded(command: Main, argv: Sequence[str]) -> int:
     """Run a command. A user's mistake is a message and an exit code, never a traceback."""
     # Our matrices are tiny, and BLAS would start a spinning thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    reads.forget()
     atexit.register(gc.freeze)  # Or leaving would take as long as loading a world.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Names can be in any script, in any locale.

@@ -10,6 +10,11 @@ from roqsim.errors import DivergenceError
 BAD_POSITION = int(mujoco.mjtWarning.mjWARN_BADQPOS)
 BAD_VELOCITY = int(mujoco.mjtWarning.mjWARN_BADQVEL)
 BAD_ACCELERATION = int(mujoco.mjtWarning.mjWARN_BADQACC)
+CONTACTS_FULL = int(mujoco.mjtWarning.mjWARN_CONTACTFULL)
+CONSTRAINTS_FULL = int(mujoco.mjtWarning.mjWARN_CNSTRFULL)
+DROPPED_CONTACTS = (
+    'contacts were left out for lack of memory; give the scene more, as with <size memory="1G"/>'
+)
 
 _log = logging.getLogger("roqsim")
 

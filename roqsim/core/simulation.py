@@ -33,7 +33,7 @@ class Simulation:
     """Raises WorldError, with every problem found, if `plan` does not build."""
 
     def __init__(self, plan: WorldPlan, imager: Imager, profile: Profile | None = None) -> None:
-        timers.switch_off()
+        self._flaws: list[str] = []
         self.plan = plan
         self.timestep = exact(plan.scene.option.timestep)
         self.generation = 0
@@ -51,6 +51,8 @@ class Simulation:
         self._feeds = Feeds(imager, self.snapshot, profile)
         problems: list[Problem] = []
         with ExitStack() as undo:
+            self._timers = undo.enter_context(ExitStack())
+            self._timers.enter_context(timers.switched_off())
             static = Assembly(plan.scene, plan.components, None, problems)
             undo.callback(static.close)
             if not static.measure(plan.origin, problems):
@@ -67,6 +69,7 @@ class Simulation:
 
     def close(self) -> None:
         with ExitStack() as closing:
+            closing.callback(self._timers.close)
             for assembly in self.scene.assemblies:
                 closing.callback(assembly.close)
 
@@ -109,6 +112,21 @@ class Simulation:
             if warned[BAD_ACCELERATION] or warned[BAD_VELOCITY] or warned[BAD_POSITION]:
                 self.fault = diagnostics.divergence(state)
                 raise self.fault
+
+    @property
+    def flaws(self) -> Sequence[str]:
+        """Why this run is not sound, or will not repeat. A reset does not clear them."""
+        self._note_dropped_contacts()
+        return self._flaws
+
+    def add_flaw(self, flaw: str) -> None:
+        if flaw not in self._flaws:
+            self._flaws.append(flaw)
+
+    def _note_dropped_contacts(self) -> None:
+        warned = self.state.warnings
+        if warned[diagnostics.CONTACTS_FULL] or warned[diagnostics.CONSTRAINTS_FULL]:
+            self.add_flaw(diagnostics.DROPPED_CONTACTS)
 
     @property
     def steps_to_next_output(self) -> int:
@@ -185,6 +203,7 @@ class Simulation:
             undo.pop_all()
         if leaving := set(old.assemblies).difference(scene.assemblies):
             self._feeds.wait_for_images()  # Their listeners are about to go.
+        self._note_dropped_contacts()
         self.scene, self.state = scene, state
         self.generation += 1
         self._schedule_controllers()
@@ -213,6 +232,7 @@ class Simulation:
             self.loads.clear()
             if self._handover:
                 self._handover.reset()
+            self._note_dropped_contacts()
             self.state.reset()
             self.fault = None
             _reset(self.scene, self.state, self.scene.assemblies)

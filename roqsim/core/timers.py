@@ -17,11 +17,20 @@ def _callback() -> ctypes.c_void_p:
 
 _CALLBACK = _callback()
 _STOCK = _CALLBACK.value
+_holders: list[None] = []
 
 
-def switch_off() -> None:
-    """For the whole process. `MjData.timer` then stays at zero."""
+@contextmanager
+def switched_off() -> Iterator[None]:
+    """For the whole process, until the last holder ends. `MjData.timer` stays at zero meanwhile."""
+    _holders.append(None)
     _CALLBACK.value = None
+    try:
+        yield
+    finally:
+        _holders.pop()
+        if not _holders:
+            _CALLBACK.value = _STOCK
 
 
 @contextmanager

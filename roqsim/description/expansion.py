@@ -53,7 +53,7 @@ def expand(path: Path, arguments: Mapping[str, object], resolver: Resolver) -> s
     reply = json.loads(worker.stdout)
     if "refusal" in reply:
         raise getattr(refusals, reply["refusal"], ModelError)(reply["message"])
-    for name in reply["stamps"]:  # So that `watching_reads` learns what the worker read.
+    for name in reply["stamps"]:  # This notes what the worker read.
         resolver.permit(Path(name))
     _cache.put(key, reply["text"], len(reply["text"]), reply["stamps"])
     return str(reply["text"])

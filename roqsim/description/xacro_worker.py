@@ -26,10 +26,10 @@ import xacro
 from xacro import substitution_args
 
 from roqsim.errors import InputError
-from roqsim.inputs import xmltext
+from roqsim.inputs import reads, xmltext
 from roqsim.inputs.cache import stamp
 from roqsim.inputs.install_rules import InstallRules
-from roqsim.inputs.resources import Resolver, is_file, watching_reads
+from roqsim.inputs.resources import Resolver, is_file
 from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError, ModelError
 
 MAX_ELEMENTS = 25_000
@@ -103,7 +103,7 @@ class Expansion:
 
     def _open(self, name: str) -> io.StringIO:
         try:
-            with watching_reads() as tried:
+            with reads.watching() as tried:
                 path = self._resolver.file(_reference(name), "file")
         except MissingFileError as error:
             for path in tried:

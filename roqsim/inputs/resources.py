@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from roqsim import reads
 from roqsim.errors import InputError, Origin, suggest
 from roqsim.inputs import reads
 from roqsim.inputs.install_rules import InstallRules

@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from roqsim.inputs import reads
 from roqsim.refusals import MissingFileError, ModelError
 
 MAX_BYTES = 64 * 2**20
@@ -16,6 +17,7 @@ _IGNORED = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml.*?(?:\?>|\Z)", re.DOTALL)
 
 
 def read_xml(path: Path) -> str:
+    reads.note(path)
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)

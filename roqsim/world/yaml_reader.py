@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import yaml
 
 from roqsim.errors import Origin, Problem, WorldError
+from roqsim.inputs import reads
 from roqsim.world.nodes import Items, Table
 
 MAX_BYTES = 8 * 2**20
@@ -41,6 +42,7 @@ def read_yaml_documents(path: Path) -> list[Any]:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """A text file in UTF-8, or in UTF-16 with a byte order mark."""
+    reads.note(path)
     try:
         with path.open("rb") as file:
             raw = file.read(limit + 1)

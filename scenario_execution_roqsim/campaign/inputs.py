@@ -10,7 +10,8 @@ from pathlib import Path
 
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin, Problem, WorldError
-from roqsim.inputs.resources import is_file, registered_packages, watching_reads
+from roqsim.inputs import reads
+from roqsim.inputs.resources import is_file, registered_packages
 from roqsim.render.worker import RenderWorker
 from scenario_execution_roqsim.campaign.plan import Campaign
 from scenario_execution_roqsim.campaign.trial import Trials
@@ -38,7 +39,7 @@ class Inputs:
 def check(campaign: Campaign) -> Inputs:
     """Parse the scenario and build the world with every level of every factor. Raises WorldError."""
     trials, problems = Trials(campaign), list[Problem]()
-    with watching_reads() as read:
+    with reads.watching() as read:
         for run in campaign.samples():
             try:
                 with closing(Simulation(trials.world(run).plan, RenderWorker())):
