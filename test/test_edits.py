@@ -204,7 +204,7 @@ def test_a_saved_world_loads_with_everything_in_place(load, tmp_path):
 def test_a_save_replaces_no_other_file_and_stays_in_its_folders(load, write, tmp_path):
     sim = load(write("inner/world.yaml", world()))
     mine = write("inner/mine.xml", "<mujoco/>")
-    with pytest.raises(roqsim.InputError, match="not an earlier save"):
+    with pytest.raises(roqsim.InputError, match="not a saved world"):
         do(sim, c.SaveWorld("mine.xml"))
     with pytest.raises(roqsim.InputError, match="outside"):
         do(sim, c.Batch((c.SaveWorld("../out.xml"),), confined=True))

@@ -109,6 +109,14 @@ def is_prop(path: Path) -> bool:
     return path.is_relative_to(_MODELS) and path.parent != _BUNDLED["roqsim_scenes"]
 
 
+def is_installed(path: Path) -> bool:
+    """Whether it comes with roqsim or another installed package, which an upgrade replaces."""
+    real = Path(os.path.realpath(path))
+    homes = [_MODELS, own_share() / "worlds", *(prefix / "share" for prefix in _ament_prefixes())]
+    in_library = not {"site-packages", "dist-packages"}.isdisjoint(real.parts)
+    return in_library or any(real.is_relative_to(home.resolve()) for home in homes)
+
+
 def is_file(path: Path) -> bool:
     """False too for a name that the system refuses, such as an overlong one."""
     return os.path.isfile(path)
@@ -149,6 +157,9 @@ class Resolver:
             offered = contents(folder, suffixes)
             if name in offered or is_file(folder / name):
                 return self.permit(offered.get(name, folder / name))
+            if not self._may_read(folder):
+                self.permit(folder / name)
+                offered = {}
             raise MissingFileError(f"{package} has no {what} {name!r}{suggest(name, offered)}")
         if "/" in reference or "." in reference or is_file(self.base / reference):
             return self.file(reference, what)
@@ -162,13 +173,13 @@ class Resolver:
     def _offers(self, suffixes: tuple[str, ...]) -> Iterator[dict[str, Path]]:
         yield from (contents(folder, suffixes) for folder in _BUNDLED.values())
         yield from (contents(folder, suffixes) for folder in registered_packages().values())
-        yield from (contents(folder, suffixes) for folder in (self.base, *self.folders))
+        yield from (contents(f, suffixes) for f in (self.base, *self.folders) if self._may_read(f))
 
     def file(self, reference: str, what: str = "file") -> Path:
         """An existing file by path, or by `file://`, `package://` or `model://` URI."""
         path = self.permit(self._path(reference))
         if not is_file(path):
-            siblings = os.listdir(path.parent) if os.path.isdir(path.parent) else []
+            siblings = _names_in(path.parent) if self._may_read(path.parent) else []
             state = "is a folder" if os.path.isdir(path) else "does not exist"
             hint = suggest(path.name, siblings, most=0)
             raise MissingFileError(
@@ -266,23 +277,28 @@ class Resolver:
             yield from (path.parent for path in sorted(root.glob("*/" * depth + "package.xml")))
 
     def permit(self, path: Path) -> Path:
-        """`path`, if it may be read. Links are followed, except those an installer put there."""
+        """`path`, if it may be read."""
         reads.note(path)
-        if self.confined:
-            real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
-            shares = [Path(os.path.abspath(prefix / "share")) for prefix in _ament_prefixes()]
-            # A ".." after a linked folder leads elsewhere than it reads.
-            as_it_reads = real == Path(os.path.realpath(lexical))
-            if not (
-                any(real.is_relative_to(f.resolve()) for f in (*self.folders, _MODELS))
-                or (as_it_reads and any(map(lexical.is_relative_to, shares)))
-                or any(real.is_relative_to(f.resolve()) for f in registered_packages().values())
-            ):
-                raise ForbiddenPathError(
-                    f"{str(path)!r} is outside the folders that requests may read; "
-                    "start the simulator with --resource-dir to allow its folder"
-                )
+        if not self._may_read(path):
+            raise ForbiddenPathError(
+                f"{str(path)!r} is outside the folders that requests may read; "
+                "start the simulator with --resource-dir to allow its folder"
+            )
         return path
+
+    def _may_read(self, path: Path) -> bool:
+        """Links are followed, except those an installer put there."""
+        if not self.confined:
+            return True
+        real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
+        shares = [Path(os.path.abspath(prefix / "share")) for prefix in _ament_prefixes()]
+        # A ".." after a linked folder leads elsewhere than it reads.
+        as_it_reads = real == Path(os.path.realpath(lexical))
+        return (
+            any(real.is_relative_to(f.resolve()) for f in (*self.folders, _MODELS))
+            or (as_it_reads and any(map(lexical.is_relative_to, shares)))
+            or any(real.is_relative_to(f.resolve()) for f in registered_packages().values())
+        )
 
 
 def _package_name(folder: Path) -> str | None:

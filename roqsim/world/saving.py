@@ -1,5 +1,6 @@
 """Writing a running scene as MJCF."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -10,15 +11,20 @@ from roqsim.core.assembly import compiler_message
 from roqsim.core.scene import Scene
 from roqsim.core.state import State
 from roqsim.errors import InputError
-from roqsim.file_kinds import EDITED
+from roqsim.file_kinds import Kind, head, is_sealed, sealed
 from roqsim.files import write_bytes
-from roqsim.inputs.resources import Resolver, is_file
+from roqsim.inputs.resources import Resolver, is_installed
 from roqsim.refusals import ForbiddenPathError
 
-_MARK = b"<!-- A world saved by roqsim. The next save under this name replaces it. -->\n"
+_NAME = "saved world"
+# Earlier releases started a save with this, in place of a seal.
+_OLD_MARK = b"<!-- A world saved by roqsim. The next save under this name replaces it. -->\n"
+_SAVE = Kind(_NAME, lambda path: is_sealed(path, _NAME) or head(path).startswith(_OLD_MARK))
+
+_log = logging.getLogger("roqsim")
 
 
-def save(scene: Scene, state: State, name: str, resolver: Resolver) -> None:
+def save(scene: Scene, state: State, name: str, resolver: Resolver) -> Path:
     """Free and mocap bodies stand where they are now; the keyframe `saved` has the joints too.
 
     Components are not part of MJCF, so drives and sensors are left out.
@@ -40,25 +46,23 @@ def save(scene: Scene, state: State, name: str, resolver: Resolver) -> None:
         text = spec.to_xml()
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"the world cannot be saved: {compiler_message(error)}") from None
-    write_bytes(path, _MARK + text.encode(), EDITED)  # `_destination` has checked it.
-
-
-def _destination(name: str, resolver: Resolver) -> Path:
-    if "\0" in name or not name.lower().endswith(".xml"):
-        raise InputError(f"a world is saved to an .xml file, not to {name!r}")
-    path = Path(os.path.realpath(resolver.base / name))
-    if resolver.confined and not any(path.is_relative_to(f.resolve()) for f in resolver.folders):
-        raise ForbiddenPathError(
-            f"{str(path)!r} is outside the world's folder and every --resource-dir"
-        )
-    if is_file(path) and not _is_save(path):
-        raise ForbiddenPathError(f"{str(path)!r} exists, and is not an earlier save")
+    write_bytes(path, sealed(_NAME, text.encode(), "<!-- {} -->"), _SAVE)
+    _log.info("saved the world as %s", path)
     return path
 
 
-def _is_save(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(len(_MARK)) == _MARK
-    except OSError:
-        return False
+def _destination(name: str, resolver: Resolver) -> Path:
+    """The working folder stands in for the folder of a world that is installed."""
+    if "\0" in name or not name.lower().endswith(".xml"):
+        raise InputError(f"a world is saved to an .xml file, not to {name!r}")
+    base, folders = resolver.base, resolver.folders
+    if is_installed(base):
+        base, folders = Path(), (*folders, Path())
+    path = Path(os.path.realpath(base / name))
+    if is_installed(path):
+        raise ForbiddenPathError(f"{str(path)!r} is inside an installed package")
+    if resolver.confined and not any(path.is_relative_to(f.resolve()) for f in folders):
+        raise ForbiddenPathError(
+            f"{str(path)!r} is outside the world's folder and every --resource-dir"
+        )
+    return path

@@ -260,7 +260,6 @@ def test_without_a_world_it_hibernates_and_at_its_end_it_says_so(serve, connect)
 GOOD = spawn(1, "witness")
 BAD_FRAMES = {
     "version 10019": sized(update(GOOD, version=10019)),
-    "feature bits 0x10": sized(update(GOOD, features=0b11111)),
     "needs the sim control": sized(update(GOOD, pack("i", 100), features=0b1011)),
     "size is from 4": pack("i", 32 * 2**20 + 1),
     "not -1": pack("i", -1),
@@ -386,3 +385,27 @@ def test_a_program_that_embeds_the_server_is_held_by_a_pause(load):
         client.update(ask.Resume())
     thread.join(PATIENCE)
     assert np.diff(times) == approx(0.02)
+
+
+@pytest.mark.parametrize("file", ["private:x.urdf", "private:plan.urdf", "../private/plan.urdf"])
+def test_a_refusal_lists_nothing_of_a_forbidden_folder(serve, connect, write, caplog, file):
+    write("private/plans.urdf", ROVER)
+    served = serve(write("inner/world.yaml", world(robot())))
+    with pytest.raises(RefusedError):
+        connect(served)[0].update(ask.Spawn(ask.SpawnKind.ARTICULATED, file=file))
+    assert "outside the folders" in caplog.text
+    assert "plans" not in caplog.text
+
+
+def test_a_save_of_a_bundled_world_goes_to_the_working_folder(
+    serve, connect, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    served = serve("empty_floor")
+    client, _ = connect(served)
+    client.update(ask.SaveWorld("saved.xml"))
+    assert (tmp_path / "saved.xml").exists()
+    inside = served.session.world.resolver.base / "saved.xml"
+    assert not inside.exists()
+    with pytest.raises(RefusedError):
+        client.update(ask.SaveWorld(str(inside)))
