@@ -22,7 +22,8 @@ class Snapshot:
 
     `model` is shared with the simulation, which never writes to a model: an edit swaps in a copy.
     `generation` counts changes to the set of entities, and `episode` counts time resets.
-    `tags` gives each entity a number that no other entity ever has.
+    `tags` gives each entity a number that no other entity ever has. `vector` is MuJoCo's state, and
+    `mocap_twist` the velocities of the bodies that components move, which that state lacks.
     """
 
     generation: int
@@ -33,6 +34,7 @@ class Snapshot:
     model: mujoco.MjModel
     vector: NDArray[np.float64]
     tags: Mapping[str, int]
+    mocap_twist: NDArray[np.float64] | float = 0.0
 
     @classmethod
     def take(
@@ -41,15 +43,17 @@ class Snapshot:
         model = state.model
         vector = np.empty(mujoco.mj_stateSize(model, _EVERYTHING))
         mujoco.mj_getState(model, state.data, vector, _EVERYTHING)
-        vector.flags.writeable = False
+        twist = state.mocap_twist.copy()
+        vector.flags.writeable = twist.flags.writeable = False
         return cls(
-            generation, episode, state.step, state.stamp, state.timestep, model, vector, tags
+            generation, episode, state.step, state.stamp, state.timestep, model, vector, tags, twist
         )
 
     def restore(self, reuse: State | None = None) -> State:
         """This snapshot as a state of the caller's own; `reuse` is filled if its model matches."""
         state = reuse if reuse and reuse.model is self.model else State(self.model, self.timestep)
         mujoco.mj_setState(self.model, state.data, self.vector, _EVERYTHING)
+        state.mocap_twist[:] = self.mocap_twist
         state.step = self.step
         state.changed()
         return state

@@ -98,14 +98,17 @@ class Reader:
             raise self.error(f"{len(elements)} {what} elements are no multiple of {width}")
         return elements.reshape(-1, width)
 
-    def header(self, profile: WireProfile) -> int:
-        """The feature bits, once they and the version are accepted."""
+    def header(self, profile: WireProfile, *, offer: bool = False) -> int:
+        """The feature bits that both ends have, once the version is accepted.
+
+        A client's `offer` may have more. A reply's bits govern its layout, so all must be known.
+        """
         if (version := self.integer("version")) != profile.version:
             raise ProtocolError(f"the peer speaks version {version}, not {profile.version}")
         features: int = self.unpack("<Q", "features")[0]
-        if unknown := features & ~profile.features:
+        if (unknown := features & ~profile.features) and not offer:
             raise ProtocolError(f"the feature bits {unknown:#x} are unknown")
-        return features
+        return features & profile.features
 
     def finish(self) -> None:
         if extra := len(self.payload) - self.offset:

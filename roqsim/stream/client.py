@@ -15,16 +15,25 @@ from roqsim.stream import profile as wire
 from roqsim.stream import reply_codec, request_codec
 from roqsim.stream.binary import Trace
 from roqsim.stream.discovery import LOOPBACK, Discovery
-from roqsim.stream.errors import EndedError, NoReplyError, OccupiedError, RefusedError, StreamError
+from roqsim.stream.errors import (
+    EndedError,
+    NoReplyError,
+    OccupiedError,
+    ProtocolError,
+    RefusedError,
+    StreamError,
+)
 from roqsim.stream.frame import Frame, Status
 from roqsim.stream.link import ClosedError, Link
 from roqsim.stream.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
 from roqsim.stream.request_codec import SensorUpdate, Update
-from roqsim.stream.requests import Request, SensorImage
+from roqsim.stream.requests import Drag, Request, SensorImage
 from roqsim.stream.session_log import LogWriter
 
 # Wall seconds between attempts to connect.
 RETRY_PERIOD = 0.2
+# Wall seconds before a server that is still at work is asked again.
+_BUSY_PAUSE = 0.01
 DEFAULT_ADDRESS = f"{LOOPBACK}:{DEFAULT_PORT}"
 
 _log = logging.getLogger("roqsim")
@@ -134,10 +143,17 @@ class Client:
                 raise OccupiedError(f"{self.address} is occupied by another client") from None
             raise
         except ClosedError:
+            if not self._listening():
+                raise StreamError(f"{self.address} went away before its first reply") from None
             raise StreamError(
                 f"{self.address} hung up at once; it may not speak version "
                 f"{self._profile.version} with the features {self._profile.features:#x}"
             ) from None
+
+    def _listening(self) -> bool:
+        with contextlib.suppress(OSError), socket.create_connection(self._endpoint, self._timeout):
+            return True
+        return False
 
     def _occupied(self, host: str) -> bool:
         local = host == "::1" or host.startswith("127.")
@@ -152,14 +168,16 @@ class Client:
     def update(self, *requests: Request, select: int = 0) -> Frame:
         """Send the requests, which apply all or not at all, and return the scene after them.
 
-        The frame has the detail of the tag in `select`. Raises RefusedError.
+        The frame has the detail of the tag in `select`. Raises RefusedError. It waits for as long
+        as the server answers that it is still at work on them, as when it loads a mesh.
         """
         link = self._link
         if link is None:
             raise StreamError(f"not connected to {self.address}")
         payload = self._checked(Update(self._profile.features, select, requests))
         try:
-            return self._exchange(link, payload)
+            frame = self._exchange(link, payload)
+            return self._outcome(link, frame, requests, select) if requests else frame
         except BaseException as error:  # Half an exchange cannot be taken up again.
             self.disconnect()
             if isinstance(error, NoReplyError):
@@ -182,21 +200,41 @@ class Client:
             raise InputError(str(error)) from None
         return payload
 
-    def _exchange(self, link: Link, request: bytes) -> Frame:
+    def _outcome(self, link: Link, frame: Frame, requests: Sequence[Request], select: int) -> Frame:
+        """The first reply that has a message. A drag would go slack unless it is repeated."""
+        deadline = time.monotonic() + wire.BUSY_TIMEOUT
+        while frame.time is None and frame.status is Status.RENDERING:
+            if time.monotonic() > deadline:
+                raise NoReplyError(f"a request was not carried out within {wire.BUSY_TIMEOUT:g} s")
+            time.sleep(_BUSY_PAUSE)
+            drags = tuple(request for request in requests if isinstance(request, Drag))
+            again = Update(self._profile.features, select, drags)
+            frame = self._exchange(link, request_codec.encode(again, self._profile))
+        return frame
+
+    def _round_trip(self, link: Link, request: bytes) -> bytes:
         with contextlib.suppress(ClosedError):  # A farewell may be waiting to be read.
             link.send(request, self._timeout)
-        reply = link.receive(self._timeout)
-        frame, self.reply_size = self._decoder.decode(reply), len(reply)
-        if frame.status is Status.TERMINATING:
+        return link.receive(self._timeout)
+
+    def _decode(self, reply: bytes) -> Frame:
+        if (frame := self._decoder.decode(reply)).status is Status.TERMINATING:
             raise EndedError(f"the simulation at {self.address} has ended")
+        return frame
+
+    def _exchange(self, link: Link, request: bytes) -> Frame:
+        reply = self._round_trip(link, request)
+        frame, self.reply_size = self._decode(reply), len(reply)
         if frame.time is not None:
             self._scene = frame
             self._write_log(reply)
         if frame.due_cameras:
             images = tuple(self._photographer(frame)) if self._photographer else ()
             update = SensorUpdate(self._profile.features, images)
-            link.send(request_codec.encode(update, self._profile), self._timeout)
-            reply_codec.check_acknowledgement(link.receive(self._timeout), self._profile)
+            answer = self._round_trip(link, request_codec.encode(update, self._profile))
+            if not reply_codec.is_acknowledgement(answer, self._profile):
+                self._decode(answer)
+                raise ProtocolError("a sensor update was answered with a frame")
         return frame
 
     def frames(

@@ -50,6 +50,22 @@ class Link:
             self._frames.feed(data)
         return payload
 
+    def wait(self, timeout: float) -> bool:
+        """Whether the peer has begun a frame, or hung up, within that time."""
+        try:
+            if not self._frames.partial:
+                self._socket.settimeout(timeout)
+                self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return not isinstance(error, TimeoutError)
+        return True
+
+    def discard_input(self) -> None:
+        """Closing with unread bytes resets the connection, which drops what is still to be sent."""
+        with contextlib.suppress(OSError):
+            self._socket.setblocking(False)
+            self._socket.recv(2**24)
+
     def interrupt(self, how: int = socket.SHUT_RDWR) -> None:
         """End another thread's wait."""
         with contextlib.suppress(OSError):

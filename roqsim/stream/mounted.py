@@ -1,25 +1,29 @@
 """A scene's sensor components, as the wire describes them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import mujoco
 import numpy as np
 
 from roqsim.components.camera import BODY_IN_OPTICAL, Camera
 from roqsim.components.imu import ImuConfig
 from roqsim.components.lidar import BeamsConfig
 from roqsim.components.lidar_3d import Lidar3dConfig
+from roqsim.core.imaging import Lens
 from roqsim.core.scene import Scene
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame
 from roqsim.stream.frame import ImuLimits, Optics, Sensor, SensorKind, Sweep
-from roqsim.stream.profile import MAX_IMAGE_PIXELS
+from roqsim.stream.profile import MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE
 
 _UNLIMITED = float(np.finfo(np.float32).max)
 _NO_NOISE, _GAUSSIAN = 0, 1
-# The wire gives a lens as one angle. It is sent if that misplaces no pixel by more than this.
+# The wire gives a lens as one angle. That counts as exact if no pixel is further off than this.
 _LENS_TOLERANCE = 1.0
+# Radians. A pinhole that stands in for a fisheye is no wider than this.
+_WIDEST = math.radians(120)
 
 
 class Mounted(NamedTuple):
@@ -46,6 +50,36 @@ def mounted_sensors(scene: Scene) -> Iterator[Mounted]:
             yield Mounted(sensor, frame, part.address)
 
 
+def omissions(model: mujoco.MjModel, sensors: Sequence[Mounted], scene: Scene) -> Iterator[str]:
+    """What a client does not get of the scene's sensors as they are, in words for the user."""
+    carriers = set(model.body_rootid[model.geom_bodyid].tolist()) - {0}
+    unsent = {s.address for s in sensors if model.body_rootid[s.frame.body] not in carriers}
+    if unsent:
+        yield f"the stream sends sensors with their objects, so it lacks {', '.join(sorted(unsent))}"
+    for part in scene.parts:
+        if isinstance(part.component, Camera) and part.address not in unsent:
+            lens = part.component.view().lens
+            sent = _optics(lens)
+            if not lens.is_ideal(_LENS_TOLERANCE) or sent.width != lens.width:
+                yield (
+                    f"the stream cannot describe the lens of {part.address}, so a client sees it as "
+                    f"a centred pinhole of {sent.width} x {sent.height} pixels, "
+                    f"{math.degrees(sent.view):.0f} degrees wide"
+                )
+
+
+def _optics(lens: Lens) -> Optics:
+    """The nearest that the wire has: a centred pinhole with square pixels, of a limited size."""
+    spread = lens.width / lens.fx
+    angle = min(spread, _WIDEST) if lens.fisheye else 2 * math.atan(spread / 2)
+    width, height = lens.width, lens.height
+    scale = min(
+        1.0, math.sqrt(MAX_IMAGE_PIXELS / (width * height)), MAX_IMAGE_SIDE / max(width, height)
+    )
+    width, height = (max(int(side * scale), 1) for side in (width, height))
+    return Optics(width, height, lens.near, lens.far, angle)
+
+
 def _sweep(config: BeamsConfig) -> Sweep:
     rows = (1, 0.0, 0.0)
     if isinstance(config, Lidar3dConfig):
@@ -55,13 +89,9 @@ def _sweep(config: BeamsConfig) -> Sweep:
 
 def _camera(camera: Camera, address: str) -> Iterator[Mounted]:
     config, view = camera.config, camera.view()
-    lens = view.lens
-    if not lens.is_ideal(_LENS_TOLERANCE) or lens.width * lens.height > MAX_IMAGE_PIXELS:
-        return  # The wire has no words for it.
     frame = Frame(view.frame.body, view.frame.offset @ BODY_IN_OPTICAL)
     manual = config.source == "manual"
-    angle = 2 * math.atan(0.5 * lens.width / lens.fx)
-    optics = Optics(lens.width, lens.height, lens.near, lens.far, angle)
+    optics = _optics(view.lens)
     sensors = [Sensor(SensorKind.RGB, f"{camera.label}:color", optics, manual)]
     if config.depth or config.points:
         optics = optics._replace(

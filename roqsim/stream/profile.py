@@ -21,6 +21,8 @@ MAX_IMAGE_PIXELS = 2**23
 # Wall seconds.
 REPLY_TIMEOUT = 5.0
 IDLE_TIMEOUT = 10.0
+BUSY_PERIOD = 1.0  # Between the replies of a server that is still carrying out a request.
+BUSY_TIMEOUT = 600.0  # For how long a client puts up with those.
 BEACON_PERIOD = 1.0
 BEACON_LIFETIME = 8.0
 
@@ -43,6 +45,7 @@ QUATERNION_TOLERANCE = 1e-3
 #   Without the delta feature, it is described afresh in every reply.
 # - A height map's grid lies in the frame of its pose. A PNG's first row has the least y.
 # - A lidar's spin rate is in rad/s.
+# - A reply with no message, to a frame with requests, says that they are still being carried out.
 # - An empty record in a session log clears the scene.
 
 

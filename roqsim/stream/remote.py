@@ -20,7 +20,7 @@ from roqsim.stream import requests as ask
 from roqsim.stream.binary import Trace
 from roqsim.stream.client import DEFAULT_ADDRESS, RETRY_PERIOD, Client, check_rate
 from roqsim.stream.control import POLL_PERIOD, Control
-from roqsim.stream.errors import RefusedError, StreamError
+from roqsim.stream.errors import EndedError, RefusedError, StreamError
 from roqsim.stream.frame import Frame, Prompt
 from roqsim.stream.mirror import Mirror
 from roqsim.stream.profile import DEFAULT_PROFILE, WireProfile
@@ -97,7 +97,7 @@ class Remote:
         self._watcher: Watcher | None = None
         # Not a SimpleQueue, whose shortest waits may never end.
         self._queue: queue.Queue[tuple[Command[Any], Future[Any]] | None] = queue.Queue()
-        self._closing = False
+        self._closing = self._ended = False
         self._looked = 0.0
         self._thread = threading.Thread(target=self._run, name="remote", daemon=True)
 
@@ -196,7 +196,11 @@ class Remote:
     def _lose(self, error: Exception) -> None:
         if not isinstance(error, NoWorldError):
             self._client.disconnect()
-        self.latest, told, self.problem = None, self.problem, str(error)
+        told = self.problem
+        # That nobody listens after the end is no news.
+        if not (self._ended and type(error) is StreamError):
+            self.problem, self._ended = str(error), isinstance(error, EndedError)
+        self.latest = None
         self._control.interrupt(NoWorldError(self.problem))
         self._control.clock = Timekeeper(self._stall)
         if self.problem != told and not self._closing:
@@ -242,6 +246,7 @@ class Remote:
     def _take(self, frame: Frame, name: str, started: float) -> Frame:
         round_trip = time.perf_counter() - started
         self.prompts += frame.prompts
+        self._ended = False
         if frame.time is None:
             raise NoWorldError(f"{self.address} has no world")
         self.mirror.update(frame, self.mirror.tags.get(name, 0))

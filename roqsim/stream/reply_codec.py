@@ -40,10 +40,11 @@ def acknowledgement(features: int, profile: WireProfile) -> bytes:
     return bytes(out)
 
 
-def check_acknowledgement(payload: bytes, profile: WireProfile) -> None:
+def is_acknowledgement(payload: bytes, profile: WireProfile) -> bool:
+    """Whether it is a header and nothing else. Raises ProtocolError for a bad header."""
     reader = Reader(payload)
     reader.header(profile)
-    reader.finish()
+    return reader.offset == len(payload)
 
 
 class Encoder:

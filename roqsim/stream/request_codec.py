@@ -106,7 +106,7 @@ def _write_request(out: Writer, request: Request) -> None:
 def decode(payload: bytes, profile: WireProfile) -> Update | SensorUpdate:
     """Raises ProtocolError."""
     reader = Reader(payload)
-    features = reader.header(profile)
+    features = reader.header(profile, offer=True)
     message: Update | SensorUpdate
     if (kind := reader.integer("message type")) == _UPDATE:
         message = _read_update(reader, features, wire.has(features, profile.sim_control))

@@ -1,5 +1,6 @@
 """The TCP server: a session's attachment with a thread for its one client."""
 
+import atexit
 import contextlib
 import errno
 import itertools
@@ -10,10 +11,11 @@ import socket
 import sys
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
 
-from roqsim.core.commands import Command, Result
+from roqsim.core.commands import Command, Result, RunState
 from roqsim.core.geometry import Vec3, vec3
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError, RoqsimError
@@ -23,13 +25,14 @@ from roqsim.stream.conversation import Conversation
 from roqsim.stream.discovery import LOOPBACK, Announcer, Beacon
 from roqsim.stream.frame import Ask, Prompt
 from roqsim.stream.link import ClosedError, Link
-from roqsim.stream.mounted import mounted_sensors
+from roqsim.stream.mounted import mounted_sensors, omissions
 from roqsim.stream.portrait import Cast, Sitting
 from roqsim.stream.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
 
 # Wall seconds that a reply waits for a busy stepping thread, before it repeats the last state.
 _PATIENCE = 1.0
 _MOST_PROMPTS = 256
+_BACKLOG = 8
 
 _log = logging.getLogger("roqsim")
 
@@ -45,6 +48,11 @@ class _Stage:
         self._scene: Scene | None = None
         self._simulation: object = None
         self._cast = Cast(0, frozenset(), ())
+        self._told: set[str] = set()
+
+    @property
+    def ending(self) -> bool:
+        return self._session.run_state is RunState.QUITTING
 
     def sync(self) -> None:
         if self._taken.is_set():
@@ -56,6 +64,10 @@ class _Stage:
                 world = self._cast.world + (simulation is not self._simulation)
                 self._cast = Cast(world, robots, tuple(mounted_sensors(scene)))
                 self._scene, self._simulation = scene, simulation
+                for text in omissions(simulation.state.model, self._cast.sensors, scene):
+                    if text not in self._told:
+                        self._told.add(text)
+                        _log.warning("%s", text)
             self._latest = Sitting(simulation.snapshot(), self._cast)
         else:
             self._latest = self._scene = self._simulation = None
@@ -98,6 +110,7 @@ class Server:
         self.host: str = self._listener.getsockname()[0]
         self.port: int = self._listener.getsockname()[1]
         self._link: Link | None = None
+        self._conversation: Conversation | None = None
         self._closing = threading.Event()
         self._alarm, self._alarmed = socket.socketpair()
         self._threads = [
@@ -109,6 +122,7 @@ class Server:
         _log.info("streaming on %s", self.address)
         for thread in self._threads:
             thread.start()
+        atexit.register(self.close)
 
     @property
     def address(self) -> str:
@@ -152,12 +166,11 @@ class Server:
         if self._closing.is_set():
             return
         self._closing.set()
+        atexit.unregister(self.close)
         self._alarm.close()
         self._stage.release()
         if link := self._link:
-            link.interrupt(socket.SHUT_RD)
-            self._threads[0].join(0.5)  # Time for a farewell, unless the client is not reading.
-            link.interrupt()
+            link.interrupt(socket.SHUT_RD)  # Its reply still goes out, and then the farewell.
         for thread in self._threads:
             thread.join()
         self._listener.close()
@@ -167,25 +180,37 @@ class Server:
         """A second client waits in the listener's backlog, as the protocol has it."""
         tags = itertools.count(wire.FIRST_TAG)
         while self._alarmed not in select.select([self._listener, self._alarmed], [], [])[0]:
-            with contextlib.suppress(OSError):  # It gave up while it waited.
-                connection, (host, port, *_) = self._listener.accept()
-                with connection:
-                    link = self._link = Link(connection, wire.MAX_SERVER_FRAME)
-                    self._converse(
-                        Conversation(link, self._stage, self._profile, tags), f"{host}:{port}"
-                    )
-            self._link = None
+            self._admit(tags)
+        for _ in range(2 * _BACKLOG):  # Those who wait are told of the end too.
+            self._admit(tags)
+
+    def _wanted(self) -> bool:
+        return bool(select.select([self._listener], [], [], 0)[0])
+
+    def _admit(self, tags: Iterator[int]) -> None:
+        with contextlib.suppress(OSError):  # Nobody is there, or it gave up while it waited.
+            connection, (host, port, *_) = self._listener.accept()
+            with connection:
+                link = Link(connection, wire.MAX_SERVER_FRAME)
+                conversation = Conversation(link, self._stage, self._profile, tags, self._wanted)
+                self._link, self._conversation = link, conversation
+                self._converse(conversation, f"{host}:{port}")
+        self._link = self._conversation = None
+
+    @property
+    def _ending(self) -> bool:
+        return self._closing.is_set() or self._stage.ending
 
     def _converse(self, conversation: Conversation, client: str) -> None:
         try:
-            if not self._closing.is_set():
+            if not self._ending:
                 conversation.hold()
         except RoqsimError as error:
-            if not (isinstance(error, ClosedError) or self._closing.is_set()):
+            if not (isinstance(error, ClosedError) or self._ending):
                 _log.warning("dropped the client %s: %s", client, error)
         except Exception:  # Not even a fault of ours may take the stream from the next client.
             _log.exception("dropped the client %s", client)
-        if self._closing.is_set():
+        if self._ending:
             conversation.bid_farewell()
 
     def _announce(self) -> None:
@@ -200,7 +225,9 @@ class Server:
                 "loopback" if announcer.local else "all",
             )
             while True:
-                announcer.send(beacon._replace(occupied=self.connected))
+                # A client that waits for its first reply would take itself for another.
+                seated = self._conversation
+                announcer.send(beacon._replace(occupied=bool(seated and not seated.greeting)))
                 if self._closing.wait(wire.BEACON_PERIOD):
                     return
 
@@ -214,7 +241,7 @@ def _listen(host: str, port: int) -> socket.socket:
     for candidate in range(port, last + 1):
         try:
             listener = socket.create_server(
-                (host, candidate), family=family, backlog=8, dualstack_ipv6=host == "::"
+                (host, candidate), family=family, backlog=_BACKLOG, dualstack_ipv6=host == "::"
             )
         except (OSError, ValueError, TypeError) as error:
             if getattr(error, "errno", None) != errno.EADDRINUSE:

@@ -115,22 +115,24 @@ def test_a_mirrored_camera_sees_the_wall_where_it_is(serve, connect, mirror, wri
 
 
 @pytest.mark.parametrize(
-    ("keys", "sent"),
+    ("keys", "degrees", "exact"),
     [
-        ({"cx": 32, "cy": 24, "encoding": "mono16"}, True),
-        ({"cx": 20}, False),
-        ({"fy": 40}, False),
-        ({"distortion": [0.1, 0, 0, 0, 0]}, False),
+        ({"cx": 32, "cy": 24, "encoding": "mono16"}, 90, True),
+        ({"cx": 20}, 90, False),
+        ({"fy": 40}, 90, False),
+        ({"distortion": [0.1, 0, 0, 0, 0]}, 90, False),
+        ({"lens": "fisheye", "fx": 20}, 120, False),
     ],
 )
-def test_a_camera_is_sent_only_if_one_angle_describes_its_lens(serve, connect, mirror, keys, sent):
+def test_a_lens_goes_as_the_nearest_pinhole_and_the_server_says_if_that_differs(
+    serve, connect, mirror, caplog, keys, degrees, exact
+):
     client, _ = connect(serve(world(robot(camera=EYE | {"fx": 32, "depth_bias": 0.1} | keys))))
     look(client, mirror)
     optics = {sensor.name: sensor.spec for sensor in mirror.find("robot").sensors}
-    assert ("camera:color" in optics) == sent
-    if sent:
-        assert optics["camera:color"].view == approx(math.pi / 2)
-        assert optics["camera:depth"].noise_mean == 0.1
+    assert optics["camera:color"].view == approx(math.radians(degrees))
+    assert optics["camera:depth"].noise_mean == 0.1
+    assert caplog.text.count("the lens of robot.camera") == (not exact)
 
 
 def test_a_manual_camera_publishes_the_clients_picture_in_its_encoding(

@@ -166,3 +166,14 @@ def test_a_session_log_that_cannot_be_written_does_not_cost_the_scene(serve, fol
         remote.call(RecordSession("/dev/full"))
     remote.call(c.Step(3))
     assert remote.latest.frame.time == approx(0.006)
+
+
+def test_a_walking_person_has_the_velocity_that_the_server_knows(serve, follow):
+    served = serve("pedestrians_demo")
+    served.call(c.Step(500))
+    remote = follow(served)
+    twists = {name: state.twist for name, state in served.call(c.GetEntityStates()).items()}
+    walking = [name for name, twist in twists.items() if max(map(abs, twist.linear)) > 0.3]
+    assert walking
+    for name in walking:
+        assert remote.call(c.GetEntityState(name)).twist.linear == approx(twists[name].linear)
