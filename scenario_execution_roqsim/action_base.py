@@ -1,6 +1,7 @@
 """An OSC action written as a generator: each `yield` gives the tick back."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from py_trees.common import Status
@@ -26,13 +27,17 @@ class Action(BaseAction):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self._work: Request[None] | None = None
+        self._turn: AbstractContextManager[object] = nullcontext()
 
     def setup(self, **kwargs: Any) -> None:
         try:
+            self._check_files()
             self.link = link.choose(kwargs)
         except InputError as error:
             raise ActionError(str(error), action=self) from None
-        self._report = getattr(kwargs.get("simulation"), "report", self.logger.error)
+        simulation = link.stepped(kwargs)
+        self._report = simulation.report if simulation else self.logger.error
+        self._turn = simulation.turn if simulation else nullcontext()
 
     def start(self, work: Request[None]) -> None:
         self._work = self._naming_the_known(work)
@@ -48,7 +53,8 @@ class Action(BaseAction):  # type: ignore[misc]
 
     def update(self) -> Status:
         try:
-            next(self._work or iter(()))
+            with self._turn:
+                next(self._work or iter(()))
         except StopIteration:
             return Status.SUCCESS
         except RoqsimError as error:
@@ -60,7 +66,8 @@ class Action(BaseAction):  # type: ignore[misc]
     def request_cancel(self) -> bool:
         work, self._work = self._work, None
         if work:
-            work.close()
+            with self._turn:
+                work.close()
         return True
 
     def shutdown(self) -> None:

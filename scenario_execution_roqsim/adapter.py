@@ -2,12 +2,14 @@
 
 import logging
 import os
+import sys
+import threading
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from py_trees.blackboard import Blackboard
 from scenario_execution.scenario_execution_base import ScenarioExecutionConfig
@@ -20,6 +22,7 @@ from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
 from roqsim.inputs.resources import Resolver, is_file
 from roqsim.session import Session
+from roqsim.switches import switch
 from roqsim.world import overrides
 from roqsim.world.loader import World, load_world
 from roqsim.world.overrides import Override
@@ -29,9 +32,10 @@ _USUAL_TIMESTEP = Fraction(1, 500)
 _log = logging.getLogger("roqsim")
 
 
-def switched_on(value: object) -> bool:
-    """OSC parameters and the environment both spell booleans as text."""
-    return str(value).strip().lower() not in ("", "0", "false", "no", "off", "none")
+def _beside_ros_runner() -> bool:
+    """Whether this process is a ROS node already, as scenario_execution_ros is."""
+    rclpy = sys.modules.get("rclpy")
+    return bool(rclpy and rclpy.ok())
 
 
 def _scenario_folder() -> Path | None:
@@ -51,8 +55,12 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
     The arguments are for a campaign. `world` and `changes` win over the scenario's parameters,
     `variables` stands in for the ROQSIM_ variables that this class reads, and `folder` for the
     working folder.
+
+    The ROS runner hands no simulation to the actions, and ticks them on other threads than it steps
+    on. So they find the one that is `running`, and whoever touches it holds its `turn`.
     """
 
+    running: ClassVar["MujocoSim | None"] = None
     _survivable: type[Exception] = Exception  # What fails a scenario, and lets the next one run.
 
     def __init__(
@@ -62,6 +70,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         variables: Mapping[str, str] = os.environ,
         folder: Path = Path(),
     ) -> None:
+        self.turn = threading.RLock()
         self._folder = folder
         self._variables = variables
         self.failures: list[str] = []
@@ -145,6 +154,10 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self.failures = []
         self._scenarios += 1
         suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
+        ros_runner, variable = _beside_ros_runner(), self._variables.get
+        ros = switch("ROQSIM_ROS", variable("ROQSIM_ROS"), default=ros_runner)
+        services = switch("ROQSIM_SIM_CONTROL", variable("ROQSIM_SIM_CONTROL"), default=ros_runner)
+        self._watched = not switch("headless", headless, default=True)
         loaded = self.load(world, world_overrides, seed)
         self._steps = self._steps_in_tick(loaded)
         with ExitStack() as held:
@@ -155,13 +168,11 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
 
                 path = (self._output_dir or Path()) / f"{folder.rstrip('/')}{suffix}"
                 export_scene(session.simulation.state, path)
-            if switched_on(self._variables.get("ROQSIM_ROS")):
+            if ros:
                 from scenario_execution_roqsim import on_ros
 
                 self._pacer = Pacer(loaded.settings.pacing)
-                services = switched_on(self._variables.get("ROQSIM_SIM_CONTROL"))
-                on_ros.attach(session, self._pacer, held, services=services)
-            self._watched = not switched_on(headless)
+                on_ros.attach(session, self._pacer, held, services=services, inherit=ros_runner)
             if self._watched:
                 from roqsim.viewer import feed, launch, options
 
@@ -171,10 +182,14 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 self._pacer = self._pacer or Pacer(loaded.settings.pacing)
                 self._pacer.resume()
             self._session, self._held = session, held.pop_all()
+            MujocoSim.running = self
 
     def step(self) -> None:
         """An exception here would cost the runner its test.xml, so the scenario is failed instead."""
-        session = self.session
+        with self.turn:
+            self._step(self.session)
+
+    def _step(self, session: Session) -> None:
         try:
             if self._pacer and self._watched:
                 runner.take(session, self._pacer, self._steps)  # A pause holds the scenario up too.
@@ -196,8 +211,11 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._logger.error(failure)
 
     def shutdown(self) -> None:
-        self._session = self._pacer = None
-        self._held.close()
+        with self.turn:
+            if MujocoSim.running is self:
+                MujocoSim.running = None
+            self._session = self._pacer = None
+            self._held.close()
 
 
 def _changes(value: Any, source: str, folder: Path) -> list[Override]:

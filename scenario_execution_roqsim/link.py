@@ -1,9 +1,11 @@
 """What the actions ask of a simulation, and the way to one that runs in this process."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
+from roqsim.components.drive import Drive
+from roqsim.control.kinematics import Planar
 from roqsim.core import commands
 from roqsim.core.catalog import Box
 from roqsim.core.geometry import Pose, Twist
@@ -40,7 +42,11 @@ class Link(Protocol):
     def connect(self, endpoint: str) -> Request[None]:
         """Get ready for `drive`."""
 
-    def drive(self, endpoint: str, twist: Twist) -> None: ...
+    def drive(self, endpoint: str, twist: Twist) -> Planar | None:
+        """Returns what the base's speed limits leave of it, if that is known."""
+
+    def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:
+        """Go on telling `listener` the endpoint's text, until it returns true."""
 
     def await_text(self, endpoint: str) -> Request[str]:
         """The first text that is not empty, even if it comes and goes between two ticks."""
@@ -92,8 +98,18 @@ class LocalLink:
     def connect(self, endpoint: str) -> Request[None]:
         return _at_once(None)
 
-    def drive(self, endpoint: str, twist: Twist) -> None:
+    def drive(self, endpoint: str, twist: Twist) -> Planar | None:
         self._adapter.session.execute(commands.Write(endpoint, twist))
+        if isinstance(base := self._scene.port(endpoint).component, Drive):
+            return base.allowed((*twist.linear[:2], twist.angular[2]))
+        return None
+
+    def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:
+        def look() -> bool:
+            port = self._scene.ports.get(endpoint)
+            return port is None or listener(self._adapter.session.simulation.read(port))
+
+        self._adapter.after_each_step.append(look)
 
     def await_text(self, endpoint: str) -> Request[str]:
         simulation, heard = self._adapter.session.simulation, list[str]()
@@ -109,9 +125,15 @@ class LocalLink:
             cancel()
 
 
+def stepped(handed: dict[str, Any]) -> MujocoSim | None:
+    """The simulation that the runner steps, from what it hands to an action."""
+    simulation = handed.get("simulation") or (MujocoSim.running if handed.get("node") else None)
+    return simulation if isinstance(simulation, MujocoSim) else None
+
+
 def choose(handed: dict[str, Any]) -> Link:
-    """By what the runner hands to an action: the stepped simulation, or else a ROS node."""
-    if isinstance(simulation := handed.get("simulation"), MujocoSim):
+    """The simulation that is stepped in this process, or else the runner's ROS node."""
+    if simulation := stepped(handed):
         return LocalLink(simulation)
     if node := handed.get("node"):
         from scenario_execution_roqsim.ros_link import link_for

@@ -1,12 +1,14 @@
-"""A stepped world on ROS, for `ROQSIM_ROS=1`."""
+"""A stepped world on ROS, for `ROQSIM_ROS=1` and for the ROS runner."""
 
 import os
+import sys
 from concurrent.futures import Future
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from roqsim.cli.ros_flags import split_ros_args
 from roqsim.core import commands
-from roqsim.core.commands import Command
+from roqsim.core.commands import Command, RunState
 from roqsim.core.pacing import Pacer
 from roqsim.errors import StateError
 from roqsim.session import Session
@@ -22,10 +24,14 @@ _RUNNERS_OWN = (
     commands.LoadWorld,
     commands.UnloadWorld,
 )
+_PLAY = commands.SetRunState(RunState.PLAYING)
 
 
 class _Guest:
-    """Takes the commands that others may give while a scenario runs."""
+    """Takes the commands that others may give while a scenario runs.
+
+    A scenario for any simulator opens by asking it to play, so that is granted.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -33,13 +39,21 @@ class _Guest:
     def submit(self, command: Command[Result]) -> Future[Result]:
         if not isinstance(command, _RUNNERS_OWN):
             return self._session.submit(command)
-        refused: Future[Result] = Future()
-        refused.set_exception(StateError("a scenario is running, and only it moves the time"))
-        return refused
+        answer: Future[Any] = Future()
+        if command == _PLAY and self._session.run_state is RunState.PLAYING:
+            answer.set_result(None)
+        else:
+            answer.set_exception(StateError("a scenario is running, and only it moves the time"))
+        return answer
 
 
-def attach(session: Session, pacer: Pacer, held: ExitStack, *, services: bool) -> None:
-    """`held` closes the session, and then the node."""
+def attach(
+    session: Session, pacer: Pacer, held: ExitStack, *, services: bool, inherit: bool = False
+) -> None:
+    """`held` closes the session, and then the node.
+
+    With `inherit` the node takes this process's ROS arguments, as any node in it would.
+    """
     require_ros()
     from roqsim_ros_bridge.bridge import Bridge
     from roqsim_ros_bridge.host import Host
@@ -47,6 +61,8 @@ def attach(session: Session, pacer: Pacer, held: ExitStack, *, services: bool) -
 
     settings, namespace = session.world.bridge, os.environ.get("ROQSIM_TF_NAMESPACE")
     ros_args = ["-p", f"tf_namespace:='{namespace}'"] if namespace else []
+    if inherit:  # Of two rules the first wins, and a new name is meant for the runner's node.
+        ros_args += ["-r", f"__node:={settings.node_name}", *split_ros_args(sys.argv[1:])[1]]
     host = held.enter_context(Host(settings.node_name, ros_args, settings.domain_id))
     held.callback(session.close)
     session.attach(

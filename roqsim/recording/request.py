@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from roqsim import switches
 from roqsim.errors import InputError
 from roqsim.files import numbers, taken
 from roqsim.recording import files
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 DEFAULT_PATH = "run.npz"
 DEFAULT_FPS = 25
 
-_ON, _OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 _RATE = re.compile(r"[\d.]{1,30}(e[+-]?\d{1,2})?|\d{1,15}/\d{1,15}", re.ASCII)
 
 _log = logging.getLogger("roqsim")
@@ -39,10 +39,13 @@ def attach(
     `suffix` goes before the extension of everything that is written. Raises InputError.
     """
     variable = os.environ.get
-    capture, poses = variable("ROQSIM_CAPTURE_EXPORT_DIR"), _switch("ROQSIM_SIM_POSES")
+    capture = variable("ROQSIM_CAPTURE_EXPORT_DIR")
+    poses = switches.switch("ROQSIM_SIM_POSES", variable("ROQSIM_SIM_POSES"))
     if path is None:
         path = variable("ROQSIM_RECORD", "")
-        path = DEFAULT_PATH if path.lower() in _ON else None if path.lower() in _OFF else path
+        if not Path(path).suffix:
+            name = "ROQSIM_RECORD, unless it names a file that ends in .npz,"
+            path = DEFAULT_PATH if switches.switch(name, path) else None
     if path is None:
         if capture or poses or fps:
             _log.warning("nothing is recorded without --record or ROQSIM_RECORD")
@@ -73,13 +76,6 @@ def capture_rate(value: Fraction | float | str) -> Fraction:
             f"{value!r} is not a capture rate: give 0.001 to 1000000 fps, as in 25 or 500/17"
         )
     return rate
-
-
-def _switch(name: str) -> bool:
-    value = os.environ.get(name, "")
-    if value.lower() not in _ON + _OFF:
-        raise InputError(f"{name} is 1 or 0, not {value!r}")
-    return value.lower() in _ON
 
 
 def _export(wanted: Path, suffix: str, archive: Path) -> None:
