@@ -483,3 +483,22 @@ def test_without_gl_it_ray_casts_unless_a_back_end_was_demanded(tmp_path, backen
     ended = subprocess.run(command, env=headless | {"MUJOCO_GL": backend}, capture_output=True)
     assert (ended.returncode, b"Traceback" in ended.stderr) == (code, False)
     assert code or spot(pictures("render.png")[0], GREEN) == at(0, 1, 10)
+
+
+def test_lit_surfaces_have_no_speckles_of_shadow(run, tmp_path):
+    out = tmp_path / "table.png"
+    assert run("render", "industrial_table", "--size", "480x270", "--out", out)[0] == 0
+    grey = np.asarray(Image.open(out).convert("L")).astype(int)[60:]  # Less the far tiles.
+    sides = grey[:-2, 1:-1], grey[2:, 1:-1], grey[1:-1, :-2], grey[1:-1, 2:]
+    middle = grey[1:-1, 1:-1]
+    assert ((middle < np.min(sides, axis=0) - 4) & (middle > 120)).sum() < 5
+
+
+def test_a_mesh_without_a_colour_stands_out_from_the_floor(run, tmp_path):
+    trimesh.creation.box((0.3, 0.2, 0.4)).export(tmp_path / "part.stl")
+    out = tmp_path / "part.png"
+    code, _, err = run("render", tmp_path / "part.stl", "--size", "64x48", "--out", out)
+    assert (code, err) == (0, "")
+    pixels = np.asarray(Image.open(out)).astype(int)
+    assert np.ptp(pixels[24, 32]) > 80
+    assert np.ptp(pixels[44, 2]) < 25

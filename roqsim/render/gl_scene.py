@@ -1,6 +1,7 @@
 """MuJoCo's OpenGL scene and offscreen buffer for one model, and the single passes that draw it."""
 
 import copy
+import importlib
 from collections.abc import Collection
 
 import mujoco
@@ -16,6 +17,24 @@ from roqsim.render.views import FlatView
 _FLAG = mujoco.mjtRndFlag
 _CATEGORIES = int(mujoco.mjtCatBit.mjCAT_STATIC) | int(mujoco.mjtCatBit.mjCAT_DYNAMIC)
 _GEOM, _FLEX = int(mujoco.mjtObj.mjOBJ_GEOM), int(mujoco.mjtObj.mjOBJ_FLEX)
+# A few steps of the shadow map's depth, towards the light.
+_SHADOW_BIAS = 4e-7
+
+
+def _align_shadow_map(side: int) -> None:
+    """MuJoCo draws its shadow map inside a border of one texel, and reads it as if it had none.
+
+    Towards the map's edges, lit surfaces then shade themselves in speckles. It leaves the matrix
+    of the map's texture unit alone, so that can make up for the border.
+    """
+    gl = importlib.import_module("OpenGL.GL")  # Only now is its platform chosen.
+    gl.glActiveTexture(gl.GL_TEXTURE1)
+    gl.glMatrixMode(gl.GL_TEXTURE)
+    gl.glLoadIdentity()
+    gl.glTranslated(1 / side, 1 / side, _SHADOW_BIAS)
+    gl.glScaled(1 - 2 / side, 1 - 2 / side, 1)
+    gl.glMatrixMode(gl.GL_MODELVIEW)
+    gl.glActiveTexture(gl.GL_TEXTURE0)
 
 
 class GlScene:
@@ -40,6 +59,8 @@ class GlScene:
         self.scene = mujoco.MjvScene(model, model.ngeom + model.nwrap + 1000)
         flags = self.scene.flags
         self.has_shadows = bool(quality.shadowsize > 0)
+        if self.has_shadows:
+            _align_shadow_map(quality.shadowsize)
         flags[_FLAG.mjRND_SHADOW] = flags[_FLAG.mjRND_REFLECTION] = self.has_shadows
         flags[_FLAG.mjRND_HAZE] = False  # Haze is geometry, and would show up in the depth.
         self._has_sky = bool((model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).any())

@@ -81,6 +81,7 @@ class Shoot:
         stagehand = Stagehand(no_ceiling=request.no_ceiling)
         moments = [Instant(m.sim_time, stagehand.dress(m.state), m.scene) for m in moments]
         self._ceiling_geoms = stagehand.removed
+        self._subject = framing.Subject.named(moments[0], model).geoms.tolist() if model else []
         if request.camera:
             self.camera = WorldCamera(request.camera)
             own = self.camera.own_size(moments[0])
@@ -139,7 +140,12 @@ class Shoot:
     def frames(self, moments: Iterable[Moment]) -> Generator[Image.Image, None, None]:
         """One for each moment. Close the iterator to release the GL context early."""
         request = self._request
-        studio = Studio(request.quality, video=request.video, no_ceiling=request.no_ceiling)
+        studio = Studio(
+            request.quality,
+            video=request.video,
+            no_ceiling=request.no_ceiling,
+            subject=self._subject,
+        )
         self._drawn_with = {"renderer": studio.renderer, "quality": studio.quality}
         with closing(studio):
             for moment in moments:

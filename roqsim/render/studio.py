@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -24,14 +25,24 @@ _SETTINGS = {"fast": (0, 0, 24), "good": (4096, 4, 40), "best": (4096, 4, 64)}
 # `best` draws twice as large and scales down, up to this many pixels of output.
 _MOST_OVERSAMPLED = 1920 * 1200
 
+# What MuJoCo and the URDF reader give a geom that has no colour, and what shows against a floor.
+_UNCOLORED = (0.5, 0.5, 0.5, 1.0), (0.7, 0.7, 0.72, 1.0)
+_PAINT = 0.93, 0.55, 0.2, 1.0
+
 _log = logging.getLogger("roqsim")
 
 
 class Stagehand:
-    """Gives each state the model that pictures are taken of, and leaves the original alone."""
+    """Gives each state the model that pictures are taken of, and leaves the original alone.
 
-    def __init__(self, *, no_ceiling: bool, quality: Quality = "fast") -> None:
+    The geoms of the `subject` get a colour if none of them has one.
+    """
+
+    def __init__(
+        self, *, no_ceiling: bool, quality: Quality = "fast", subject: Sequence[int] = ()
+    ) -> None:
         self.removed = 0
+        self._subject = list(subject)
         self._no_ceiling, self._quality = no_ceiling, quality
         self._source: mujoco.MjModel | None = None
 
@@ -46,6 +57,9 @@ class Stagehand:
         if self._no_ceiling:
             ceiling = framing.ceiling(state)
             model.geom_group[ceiling], self.removed = HIDDEN_GROUP, len(ceiling)
+        plain = np.isclose(model.geom_rgba[self._subject, None], _UNCOLORED).all(axis=2).any(axis=1)
+        if plain.all() and (model.geom_matid[self._subject] < 0).all():
+            model.geom_rgba[self._subject] = _PAINT
         quality = model.vis.quality
         quality.shadowsize, quality.offsamples, quality.numslices = _SETTINGS[self._quality]
         quality.numstacks, quality.numquads = quality.numslices // 2, 1
@@ -62,7 +76,9 @@ class Studio:
     With no `quality`, a still gets the best, and a video what the GL at hand draws quickly.
     """
 
-    def __init__(self, quality: Quality | None, *, video: bool, no_ceiling: bool) -> None:
+    def __init__(
+        self, quality: Quality | None, *, video: bool, no_ceiling: bool, subject: Sequence[int] = ()
+    ) -> None:
         context = gl.open_context()
         self._backend: Rasterizer | Raycaster
         if context:
@@ -76,7 +92,7 @@ class Studio:
         slow = context is None or context.software
         self.renderer = context.backend if context else "raycast"
         self.quality: Quality = quality or ("best" if not video else "fast" if slow else "good")
-        self._stagehand = Stagehand(no_ceiling=no_ceiling, quality=self.quality)
+        self._stagehand = Stagehand(no_ceiling=no_ceiling, quality=self.quality, subject=subject)
         self._state: State | None = None
 
     def close(self) -> None:

@@ -19,7 +19,8 @@ from roqsim.world.spawning import plan_spawn
 _FLOOR = "roqsim_scenes:empty_floor"
 _MESH_AS_URDF = """<robot name="mesh"><link name="base_link">
 <inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
-<visual><geometry><mesh filename={}/></geometry></visual></link></robot>"""
+<visual><geometry><mesh filename={0}/></geometry></visual>
+<collision><geometry><mesh filename={0}/></geometry></collision></link></robot>"""
 
 
 class Staged(NamedTuple):
