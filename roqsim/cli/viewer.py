@@ -41,6 +41,10 @@ def main(argv: Sequence[str]) -> int:
     address = arguments.connect or _address(arguments)
     if local and (address or arguments.record_session):
         parser.error("--host, --port and --record-session are for a server, not for a file")
+    if arguments.record_session and arguments.auto_connect is False:
+        parser.error(
+            "--record-session logs the first connection, which --no-auto-connect leaves out"
+        )
     if arguments.connect and _address(arguments):
         parser.error("give --connect, or --host and --port, not both")
     replays = arguments.replay_session or Opener.replays(arguments.file or "")
@@ -79,7 +83,7 @@ def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> Non
         opener.open(file)
     elif arguments.auto_connect is False:
         opener.address = address or opener.address
-    elif address or arguments.auto_connect or app.settings.auto_connect:
+    elif address or arguments.auto_connect or arguments.record_session or app.settings.auto_connect:
         opener.connect(address or opener.address, arguments.record_session)
 
 
@@ -92,10 +96,11 @@ def show(chosen: Options, open_source: "Callable[[App], None]") -> int:
     with ExitStack() as held:
         app = held.enter_context(closing(App(chosen)))
         open_source(app)
-        batch = Batch(app)
+        batch = held.enter_context(closing(Batch(app)))
         app.after_update = batch.update
-        for number in (signal.SIGINT, signal.SIGTERM):
-            held.callback(signal.signal, number, signal.signal(number, lambda *_: app.quit()))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                held.callback(signal.signal, number, signal.signal(number, lambda *_: app.quit()))
         screen = None if chosen.screenshot else held.enter_context(closing(_any_screen(app)))
         if screen and screen.address:
             launch.announce(screen.address)

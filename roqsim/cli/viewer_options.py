@@ -29,7 +29,10 @@ def add_window_flags(parser: argparse.ArgumentParser, *, of_a_run: bool) -> None
         "--no-save-settings", action="store_true", help="leave the settings file alone"
     )
     group.add_argument(
-        "--screenshot-dir", type=Path, metavar="DIR", help="where pictures, videos and tables go"
+        "--screenshot-dir",
+        type=Path,
+        metavar="DIR",
+        help="the output folder, for all that the viewer writes",
     )
     if of_a_run:
         group.add_argument(
@@ -44,7 +47,10 @@ def add_replay_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--at", metavar="T", help="open paused at seconds, onset or onset+N")
     group.add_argument("--episode", type=int, metavar="N", help="from 0 (default: the last)")
     group.add_argument(
-        "--shots", type=Path, metavar="FILE", help="where shots and clips go (default shots.yaml)"
+        "--shots",
+        type=Path,
+        metavar="FILE",
+        help="where shots and clips go (default: shots.yaml in the output folder)",
     )
     group.add_argument(
         "--render-size", type=picture_size, metavar="WxH", help="of those (default 1920x1080)"

@@ -30,22 +30,32 @@ _log = logging.getLogger("roqsim")
 
 
 class Field(NamedTuple):
-    """A field of view: degrees from top to bottom, and width over height."""
+    """A field of view: degrees from top to bottom, and width over height.
+
+    `free` is the left, top, right and bottom of the part that nothing covers, each from -1 to 1.
+    """
 
     fovy: float
     aspect: float
+    free: tuple[float, float, float, float] = (-1.0, -1.0, 1.0, 1.0)
+
+    def slopes(self, margin: float) -> tuple[Points, Points]:
+        """Of the free part's middle and of half its size less the margin, rightwards and down."""
+        whole = math.tan(math.radians(self.fovy) / 2) * np.array([self.aspect, 1.0])
+        first, last = np.reshape(self.free, (2, 2))
+        return whole * (first + last) / 2, whole * (last - first) / 2 / margin
 
     def fit(self, points: Points, azimuth: float, elevation: float, margin: float = 1.04) -> Orbit:
-        """The nearest camera at these angles that sees every point, with the points centred."""
+        """The nearest camera at these angles that has every point in the free part, centred."""
         turn = axes(azimuth, elevation)
         local = points @ turn.T
-        slopes = math.tan(math.radians(self.fovy) / 2) / margin * np.array([self.aspect, 1.0])
+        middle, slopes = self.slopes(margin)
         # Push each side of the frustum against the points; opposite sides meet at an eye.
-        high = (local[:, :2] - slopes * local[:, 2:]).max(axis=0)
-        low = (local[:, :2] + slopes * local[:, 2:]).min(axis=0)
+        high = (local[:, :2] - (middle + slopes) * local[:, 2:]).max(axis=0)
+        low = (local[:, :2] - (middle - slopes) * local[:, 2:]).min(axis=0)
         eye = ((low - high) / (2 * slopes)).min()
         depth = (local[:, 2].min() + local[:, 2].max()) / 2
-        lookat = np.array([*(high + low) / 2, depth]) @ turn
+        lookat = np.array([*((high + low) / 2 + middle * eye), depth]) @ turn
         return Orbit(vec3(lookat), max(float(depth - eye), 1e-3), azimuth, elevation)
 
 

@@ -8,6 +8,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 from roqsim.errors import InputError
@@ -262,8 +263,11 @@ class Client:
                 due = max(due + 1 / rate_hz, time.monotonic())
             time.sleep(max(min(due, deadline) - time.monotonic(), 0.0))
 
-    def record(self, path: str | os.PathLike[str] | None) -> None:
-        """Log every scene from the present one on to a .rrtcs file, or with None stop."""
+    def record(self, path: str | os.PathLike[str] | None) -> Path | None:
+        """Log every scene from the present one on to a .rrtcs file, or with None stop.
+
+        Returns the file, which has a number if `path` is taken.
+        """
         old, self._session_log = self._session_log, None
         if old:
             old.close()
@@ -272,6 +276,7 @@ class Client:
             if self._scene:  # Later replies rely on descriptions that have already gone by.
                 whole = replace(self._scene, prompts=())
                 self._write_log(reply_codec.Encoder(self._profile).encode(whole))
+        return self._session_log.path if self._session_log else None
 
     def _write_log(self, payload: bytes) -> None:
         """A log that fails is given up, or it would break every later exchange too."""

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
 from roqsim.core import commands
@@ -55,8 +56,8 @@ class Watcher(Protocol):
 
 
 @dataclass(frozen=True)
-class RecordSession(Command[None]):
-    """Start a session log at `path`, or with None end it."""
+class RecordSession(Command[Path | None]):
+    """Start a session log at `path`, or with None end it. Resolves to the file that is written."""
 
     path: str | os.PathLike[str] | None
 
@@ -220,8 +221,7 @@ class Remote:
             if isinstance(command, commands.Step):
                 self._control.begin(command, future)
             elif isinstance(command, RecordSession):
-                self._client.record(command.path)
-                future.set_result(None)
+                future.set_result(self._client.record(command.path))
             else:
                 future.set_result(self._control.execute(command))
         except (StreamError, NoWorldError) as error:

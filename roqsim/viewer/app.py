@@ -1,18 +1,22 @@
 """The viewer's state and actions. Nothing here needs a display; `panels` draws it."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
+from roqsim.core.geometry import Pose
 from roqsim.errors import InputError
+from roqsim.inputs.resources import is_installed
 from roqsim.render import framing
 from roqsim.render.views import Orbit
 from roqsim.viewer import markers, prompts
-from roqsim.viewer.camera import SCENE_MARGIN, Camera, Pixel, Viewport, outline
+from roqsim.viewer.camera import SCENE_MARGIN, Camera, Insets, Pixel, Viewport, outline
 from roqsim.viewer.capture import Capture
 from roqsim.viewer.cast import Item, Key, Sight
 from roqsim.viewer.controls import Controls
@@ -22,27 +26,36 @@ from roqsim.viewer.measure import Measure
 from roqsim.viewer.notices import Notices
 from roqsim.viewer.opening import Opener
 from roqsim.viewer.options import Options
-from roqsim.viewer.pipe import ToggleTake
+from roqsim.viewer.pipe import ExportWorld, ToggleTake
 from roqsim.viewer.pointer import Pointer
 from roqsim.viewer.previews import Previews
 from roqsim.viewer.replay import Replay
 from roqsim.viewer.scenery import Hit, Scenery
 from roqsim.viewer.servers import Connection
 from roqsim.viewer.settings import Preferences, Settings, settings_path
-from roqsim.viewer.shooting import Shooting
+from roqsim.viewer.shooting import SHOTS_FILE, Shooting
 from roqsim.viewer.signals import Signals
 from roqsim.viewer.source import Ability, Source
-from roqsim.viewer.view_saving import save_view
+from roqsim.viewer.view_saving import extend_with_view, save_view
 
 
 @dataclass
 class Layout:
-    """Which panels are open. `view_to_save` opens the question whether to save it."""
+    """Which panels are open, and the `sizes` that they have when they are.
+
+    `view_to_save` opens the question whether to save it.
+    """
 
     left: bool
     right: bool
     help: bool = False
     view_to_save: dict[str, Any] | None = None
+    sizes: Insets = Insets()  # noqa: RUF009 - it is a tuple
+
+    @property
+    def insets(self) -> Insets:
+        left, top, right, bottom = self.sizes
+        return Insets(left * self.left, top, right * self.right, bottom)
 
     def toggle(self, panel: str) -> None:
         setattr(self, panel, not getattr(self, panel))
@@ -78,32 +91,40 @@ class App:
         self._repeating: dict[type, Future[Any]] = {}
         self.source = Source()
         self.shots: Shooting | None = None
+        self.signals = Signals(self.source, self.notices)
         self.show(source or self.source)
 
     def show(self, source: Source) -> None:
         """Close what is open, and take up another source."""
         self._keep_camera_take()
+        self.signals.close()
         old, self.source = self.source, source
         if old is not source:
             old.close()
         self.sight: Sight | None = None
         self.grabber: Grabber | None = None
         self.shots = self.layout.view_to_save = None
-        self.signals = Signals()
+        self.signals = Signals(source, self.notices)
+        self._opening: tuple[Camera, object] | None = None
         self.hits = markers.LidarHits()
         self._link = 0
         self._selected: Key | None = None
         self.layout.right = self.options.right_ui
         self._repeating.clear()
         if isinstance(source, Replay):
-            self.shots = Shooting(
-                source, self.options.shots, self.options.render_size, self.notices
-            )
+            self.shots = Shooting(source, self._shots_file, self.options.render_size, self.notices)
+
+    def _shots_file(self) -> Path:
+        """A folder that is typed in the panel wins over `--shots`, which wins over the other flag."""
+        named, capture = self.options.shots, self.capture
+        if named and capture.folder == self.options.folder:
+            return named.absolute()
+        return capture.place / (named.name if named else SHOTS_FILE)
 
     def close(self) -> None:
         with ExitStack() as closing:
             closing.callback(self.notices.update)
-            for part in (self.capture, self.previews, self.opener, self.source):
+            for part in (self.capture, self.previews, self.opener, self.source, self.signals):
                 closing.callback(part.close)
             self._keep_camera_take()
             self.preferences.flush(now=True)
@@ -120,10 +141,15 @@ class App:
         return self.preferences.values
 
     @property
+    def title(self) -> str:
+        name = self.sight.cast.world if self.sight else self.source.name
+        return f"{name} - roqsim" if name else "roqsim"
+
+    @property
     def viewport(self) -> Viewport:
         fovy = max(self.settings.camera_fov_deg or self.scenery.own_fovy, 1.0)
         standoff = 2 * self.scenery.model.stat.extent if self.camera.orthographic else 0.0
-        return Viewport(self.camera.orbit, self.controls.size, fovy, standoff)
+        return Viewport(self.camera.orbit, self.controls.size, fovy, standoff, self.layout.insets)
 
     @property
     def selected(self) -> Item | None:
@@ -150,6 +176,8 @@ class App:
         """One frame."""
         self.controls = controls
         self.notices.attempt(self._poll)
+        self._refit_camera()
+        self.signals.update()
         self.keyboard.update(self, controls)
         self.pointer.update(self, controls)
         if self.options.lookat and self.options.force_lookat:
@@ -227,7 +255,18 @@ class App:
 
     def toggle_take(self) -> None:
         verb = "wrote the take" if self.source.take else "recording a take to"
-        self.send(ToggleTake(), lambda path: self.notices.hint(f"{verb} {path}"))
+        folder = self.capture.place if self.capture.folder != Path() else None
+        self.send(ToggleTake(folder), lambda path: self.notices.hint(f"{verb} {path}"))
+
+    def export_world(self, name: str) -> None:
+        """A server writes the file on its own machine, and does not tell where."""
+        if self.can(Ability.SESSION):
+            export = ExportWorld(os.path.expanduser(name), self.capture.place)
+            self.send(export, lambda path: self.notices.hint(f"wrote {path}"))
+        else:
+            self.send(
+                commands.SaveWorld(name), lambda _: self.notices.say(f"the server saved {name}")
+            )
 
     def pick(self, pixel: Pixel) -> Hit | None:
         hit = self.scenery.pick(*self.viewport.ray(pixel))
@@ -251,6 +290,12 @@ class App:
         else:
             raise InputError("select an object that can be moved")
 
+    def set_pose(self, item: Item, pose: Pose, then: Callable[[], object]) -> None:
+        """It overrules what the grabber has done so far."""
+        if self.grabber:
+            self.grabber.moved = False
+        self.send(commands.SetPose(item.links[0], pose), lambda _: then())
+
     def _release_grabber(self) -> None:
         grabber, self.grabber = self.grabber, None
         if grabber and grabber.moved and (item := self.selected):
@@ -267,6 +312,11 @@ class App:
             self.select(None)
 
     def _open_camera(self, sight: Sight) -> None:
+        if self.source.abilities == Ability.PLACE:  # There is a model to inspect, and nothing else.
+            self.select(max(sight.cast.items, key=lambda i: len(i.links), default=None))
+        self._place_camera(sight)
+
+    def _place_camera(self, sight: Sight) -> None:
         self.reset_camera()
         if self.options.auto_frame:
             self.frame_scene()
@@ -274,9 +324,17 @@ class App:
             self.camera.place(Orbit.between(*self.options.lookat))
         elif self.camera.track and self.options.follow_offset:
             self.camera.start_tracking(sight, self.camera.track, self.options.follow_offset)
-        if self.source.abilities == Ability.PLACE:  # There is a model to inspect, and nothing else.
-            self.select(max(sight.cast.items, key=lambda i: len(i.links), default=None))
         self.switches.ceiling = self.camera.orbit.eye[2] < self.scenery.ceiling_height
+        self._opening = replace(self.camera), (self.controls.size, self.layout.sizes)
+
+    def _refit_camera(self) -> None:
+        """A scene may come before the screen's size is known. A camera that has moved is left."""
+        if self.sight and self._opening:
+            camera, screen = self._opening
+            if camera != self.camera:
+                self._opening = None
+            elif screen != (self.controls.size, self.layout.sizes):
+                self._place_camera(self.sight)
 
     def reset_camera(self) -> None:
         if self.sight:
@@ -321,9 +379,14 @@ class App:
         self.layout.view_to_save = self.camera.stated()
 
     def save_view(self) -> None:
+        """An installed world stays as it is, and a new one extends it."""
         view, self.layout.view_to_save = self.layout.view_to_save, None
         if view and self.sight and (file := self.sight.cast.file):
-            save_view(file, view)
+            if is_installed(file):
+                installed, file = file, self.capture.unused(file.name)
+                extend_with_view(installed, view, file)
+            else:
+                save_view(file, view)
             self.notices.say(f"saved the view into {file}")
 
     def screenshot(self) -> None:

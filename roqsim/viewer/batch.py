@@ -10,6 +10,7 @@ from roqsim.viewer import reports
 from roqsim.viewer.app import App
 from roqsim.viewer.capture import Film
 from roqsim.viewer.live import Child
+from roqsim.viewer.replay import Playback
 from roqsim.viewer.source import Source
 
 
@@ -24,8 +25,10 @@ class Batch:
         options = app.options
         if options.screenshot and encoding.is_video(options.screenshot):
             raise InputError(f"--screenshot {options.screenshot} must end in .png or .jpg")
-        for path in filter(None, (options.screenshot, options.export_scene)):
-            check_writable(path)
+        if options.screenshot:
+            check_writable(options.screenshot, encoding.PICTURE)
+        if options.export_scene:
+            check_writable(options.export_scene, reports.SCENE)
         self._app, self._first = app, app.source
         self._trajectory = reports.Trajectory(options.trajectory) if options.trajectory else None
         self._start = time.monotonic()
@@ -47,10 +50,13 @@ class Batch:
             self._seen = True
             if options.export_scene:
                 reports.write_scene(sight, options.export_scene)
+            if self._trajectory and isinstance(source, Playback):  # Playing would skip frames.
+                for each in source.sights():
+                    self._trajectory.add(each)
             if options.screenshot:
                 self._screenshot = app.capture.screenshot(sight, app.viewport, options.screenshot)
                 app.quit()
-        if sight and self._trajectory:
+        if sight and self._trajectory and not isinstance(source, Playback):
             self._trajectory.add(sight)
         over = options.exit_after is not None and elapsed >= options.exit_after
         if not self._seen:
@@ -63,6 +69,10 @@ class Batch:
                 raise StreamError(f"no scene came within {elapsed:.1f} s: {source.status}")
         if over:
             app.quit()
+
+    def close(self) -> None:
+        if self._trajectory:
+            self._trajectory.close()
 
     def finish(self) -> None:
         if self._failure:

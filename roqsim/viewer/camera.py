@@ -3,7 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -26,12 +26,22 @@ SIDES = {
     "Left": (-90.0, 0.0),
     "Right": (90.0, 0.0),
 }
-# The picture's size over the scene's, which keeps the scene clear of the toolbar.
-SCENE_MARGIN = 1.15
+# The size of the picture's free part over the scene's.
+SCENE_MARGIN = 1.1
+_LEAST_FREE = 0.1  # Of the screen's width or height.
 _OVERVIEW = 110.0, -45.0
 _PORTRAIT = 215.0, -22.0  # From the front left.
 _FLIGHT_PIVOT = 1.5  # Metres ahead of the eye.
 _DISTANCES = 0.02, 1e4
+
+
+class Insets(NamedTuple):
+    """The pixels that panels cover at each edge of the screen."""
+
+    left: float = 0.0
+    top: float = 0.0
+    right: float = 0.0
+    bottom: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class Viewport:
     size: Pixel
     fovy: float
     standoff: float = 0.0
+    insets: Insets = Insets()  # noqa: RUF009 - it is a tuple
 
     @property
     def orthographic(self) -> bool:
@@ -63,7 +74,11 @@ class Viewport:
     @property
     def field(self) -> Field:
         fovy = math.degrees(2 * math.atan(0.5 * self.size[1] / self.focal))
-        return Field(fovy, self.size[0] / self.size[1])
+        before, after = 2 * np.reshape(self.insets, (2, 2)) / self.size
+        covered = before + after > 2 * (1 - _LEAST_FREE)  # Then no framing would be of use.
+        left, top = np.where(covered, -1.0, before - 1).tolist()
+        right, bottom = np.where(covered, 1.0, 1 - after).tolist()
+        return Field(fovy, self.size[0] / self.size[1], (left, top, right, bottom))
 
     @functools.cached_property
     def axes(self) -> Points:
@@ -155,15 +170,12 @@ class Camera:
         self.orbit, self.flying = orbit, False
 
     def frame(self, points: Points, field: Field, margin: float) -> None:
-        self.place(field.fit(points, self.orbit.azimuth, self.orbit.elevation, margin))
+        angles = self.orbit.azimuth, self.orbit.elevation
+        fit = functools.partial(_fit_flat, field) if self.orthographic else field.fit
+        self.place(fit(points, *angles, margin))
 
     def look_from(self, side: str, points: Points, field: Field) -> None:
-        turn = axes(*SIDES[side])
-        local = points @ turn.T
-        half, centre = np.ptp(local, axis=0) / 2, (local.min(axis=0) + local.max(axis=0)) / 2
-        height = SCENE_MARGIN * max(half[1], half[0] / field.aspect)
-        distance = max(height / math.tan(math.radians(field.fovy) / 2), 0.1)
-        self.place(Orbit(vec3(centre @ turn), float(distance), *SIDES[side]))
+        self.place(_fit_flat(field, points, *SIDES[side], SCENE_MARGIN))
         self.orthographic = True
 
     def turn(self, right: float, down: float) -> None:
@@ -215,6 +227,18 @@ class Camera:
             "azimuth": round(float(azimuth) % 360, 2),
             "elevation": round(float(elevation), 2) + 0.0,
         }
+
+
+def _fit_flat(
+    field: Field, points: Points, azimuth: float, elevation: float, margin: float
+) -> Orbit:
+    """As `Field.fit`, for an orthographic view."""
+    turn = axes(azimuth, elevation)
+    local = points @ turn.T
+    middle, slopes = field.slopes(margin)
+    distance = max(float((np.ptp(local[:, :2], axis=0) / 2 / slopes).max()), 0.1)
+    centre = (local.min(axis=0) + local.max(axis=0)) / 2 - (*(middle * distance), 0.0)
+    return Orbit(vec3(centre @ turn), distance, azimuth, elevation)
 
 
 def outline(sight: Sight, item: Item) -> Points:

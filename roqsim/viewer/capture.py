@@ -68,6 +68,9 @@ class Film:
         self.taken += count
         self._queue.put((Snapshot.take(sight.state, 0, 0, {}), viewport.view(self.size), count))
 
+    def progress(self) -> str:
+        return f"{self.path.name}: {self.drawn} of {self.taken} frames drawn"
+
     def end(self) -> None:
         self._queue.put(None)
 
@@ -103,13 +106,18 @@ class Capture:
         self._video_clock = 0.0, 0
         self._frames_shown = 0
 
+    @property
+    def place(self) -> Path:
+        """The output folder in full. `folder` is as the user gave it."""
+        return Path(os.path.abspath(os.path.expanduser(self.folder)))
+
     def new_path(self, kind: str, suffix: str) -> Path:
         """In the output folder, with the time in its name, and never one that is taken."""
         kind = re.sub(r"[^\w.-]+", "_", kind)[:80]
         return self.unused(f"roqsim_{kind}_{time.strftime('%Y%m%d_%H%M%S')}{suffix}")
 
     def unused(self, name: str) -> Path:
-        wanted = Path(os.path.expanduser(self.folder), name)
+        wanted = self.place / name
         paths = (suffixed(wanted, number) for number in numbers())
         path = next(path for path in paths if not (taken(path) or path in self._named))
         self._named.add(path)
@@ -121,6 +129,7 @@ class Capture:
         film = Film(path, size, sink, still=still, ceiling=self.ceiling)
         self.films.append(film)
         self._follow(film.done, film.thread, path)
+        self._notices.expect(film.done, film.progress)
         return film
 
     def _follow(self, done: "Future[object]", thread: threading.Thread, path: Path) -> None:
@@ -129,7 +138,7 @@ class Capture:
 
     def screenshot(self, sight: Sight, viewport: Viewport, path: Path | None = None) -> Film:
         file = path or self.new_path("viewer", ".png")
-        check_writable(file)
+        check_writable(file, encoding.PICTURE)
 
         def write(frames: Frames) -> None:
             for frame in frames:
@@ -182,7 +191,9 @@ class Capture:
         sink, pictures = self._video_sink(path, film.size), sorted(film.path.glob("*.png"))
         if not pictures:
             raise InputError(f"{film.path} holds no pictures")
-        self._follow(*in_background(lambda: sink(map(Image.open, pictures))), path)
+        done, thread = in_background(lambda: sink(map(Image.open, pictures)))
+        self._follow(done, thread, path)
+        self._notices.expect(done, lambda: f"encoding {path}")
 
     def update(self, sight: Sight | None, viewport: Viewport) -> None:
         self.films = [film for film in self.films if not film.done.done()]

@@ -136,6 +136,10 @@ class Sight(abc.ABC):
     def inertial(self, item: Item, sensor: Sensor) -> Twist:
         """An IMU's acceleration and angular rate."""
 
+    def knows_twist(self, item: Item) -> bool:
+        """If not, `twist` gives zero."""
+        return True
+
     def anchor(self, name: str) -> tuple[Vec3, float] | None:
         """What a camera that tracks `name` looks at, and its heading in degrees."""
         for item in self.cast.items:

@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -23,7 +24,18 @@ from roqsim.recording.describe import INTEGRATION, Describer, Remembering, remem
 from roqsim.recording.request import DEFAULT_PATH
 from roqsim.render.views import Orbit
 from roqsim.session import Loaded, Session
-from roqsim.viewer.pipe import Layout, Pipe, Problem, Reply, Request, Tick, ToggleTake, Want
+from roqsim.viewer.pipe import (
+    ExportWorld,
+    Layout,
+    Pipe,
+    Problem,
+    Reply,
+    Request,
+    Tick,
+    ToggleTake,
+    Want,
+)
+from roqsim.world import saving
 
 
 class Takes(NamedTuple):
@@ -57,7 +69,8 @@ class Feed:
         self._remembering: list[Remembering] = []
         self._fault: object = None
         self._take: recording.Recorder | None = None
-        self._toggles: list[Request] = []
+        self._take_seconds, self._stamp = 0.0, 0
+        self._own_requests: list[Request] = []
         self._wanted = False
         self._listener = threading.Thread(target=self._listen, name="viewer feed", daemon=True)
         self._listener.start()
@@ -70,8 +83,8 @@ class Feed:
                 self._tell_recorders()
                 if session.run_state is not RunState.PLAYING:
                     session.wake()
-            elif isinstance(message.command, ToggleTake):
-                self._toggles.append(message)
+            elif isinstance(message.command, ToggleTake | ExportWorld):
+                self._own_requests.append(message)
                 session.wake()
             else:
                 reply = functools.partial(self._reply, message.number)
@@ -90,14 +103,17 @@ class Feed:
         )
 
     def sync(self, *, changed: bool) -> None:
-        while self._toggles:
-            self._toggle_take(self._toggles.pop(0).number)
+        if self._take and (loaded := self._session.loaded):
+            before, self._stamp = self._stamp, loaded.simulation.state.stamp
+            self._take_seconds += max(self._stamp - before, 0) / 1e9
+        while self._own_requests:
+            self._carry_out(self._own_requests.pop(0))
         if self._wanted:
             self._wanted = False
             loaded, take = self._session.loaded, str(self._take.path) if self._take else ""
             row = self._row(loaded) if loaded else None
             step = loaded.simulation.state.step if loaded else 0
-            self._pipe.send(Tick(row, step, self._session.run_state, take))
+            self._pipe.send(Tick(row, step, self._session.run_state, take, self._take_seconds))
 
     def _row(self, loaded: Loaded) -> NDArray[np.float64] | None:
         state, fault = loaded.simulation.state, loaded.simulation.fault
@@ -136,19 +152,38 @@ class Feed:
         self._members.clear()
         return True
 
-    def _toggle_take(self, number: int) -> None:
-        take, self._take = self._take, None
+    def _carry_out(self, request: Request) -> None:
+        number, command = request
         try:
-            if take:
-                take.close()
+            if isinstance(command, ToggleTake):
+                file = self._toggle_take(command.folder)
             else:
-                path, fps = self._takes.path or DEFAULT_PATH, self._takes.fps
-                take = self._take = recording.attach(self._session, path=path, fps=fps)
-                self._tell_recorders()
+                assert isinstance(command, ExportWorld)
+                file = self._export(command)
         except RoqsimError as error:
             self._pipe.send(Reply(number, None, str(error)))
         else:
-            self._pipe.send(Reply(number, str(take.path) if take else "", None))
+            self._pipe.send(Reply(number, str(file), None))
+
+    def _toggle_take(self, folder: Path | None) -> Path:
+        take, self._take = self._take, None
+        if take:
+            take.close()
+            return take.path
+        path = Path(self._takes.path or DEFAULT_PATH)
+        self._take_seconds, self._stamp = 0.0, self._session.simulation.state.stamp
+        self._take = recording.attach(
+            self._session, path=folder / path.name if folder else path, fps=self._takes.fps
+        )
+        assert self._take
+        self._tell_recorders()
+        return self._take.path
+
+    def _export(self, export: ExportWorld) -> Path:
+        simulation, resolver = self._session.simulation, self._session.world.resolver
+        folders = (*resolver.folders, export.folder, Path())
+        resolver = replace(resolver, base=export.folder, folders=folders, confined=True)
+        return saving.save(simulation.scene, simulation.state, export.path, resolver)
 
     def close(self) -> None:
         self._pipe.close()

@@ -9,9 +9,9 @@ from roqsim.errors import DisplayError, InputError
 from roqsim.session import Session
 from roqsim.viewer.feed import Feed, Takes
 from roqsim.viewer.options import Options, has_display
-from roqsim.viewer.pipe import Problem, Ready, reap, spawn
+from roqsim.viewer.pipe import Problem, Ready, reap, reap_when_idle, spawn
 
-# Wall seconds for a viewer to close, which may have a video to finish.
+# Wall seconds for which a closing viewer may write nothing. It may have a long video to finish.
 _PATIENCE = 600.0
 
 _log = logging.getLogger("roqsim")
@@ -28,7 +28,9 @@ def attach(session: Session, options: Options, takes: Takes) -> str:
     pipe.send(options)
     greeting = pipe.receive()
     if isinstance(greeting, Ready):
-        session.attach(Feed(session, pipe, takes, functools.partial(reap, process, _PATIENCE)))
+        session.attach(
+            Feed(session, pipe, takes, functools.partial(reap_when_idle, process, _PATIENCE))
+        )
         return greeting.address
     pipe.close()
     reap(process, 5.0)

@@ -17,13 +17,25 @@ from roqsim.errors import RoqsimError, StateError
 from roqsim.recording.rebuild import Piece, Stage, read_piece
 from roqsim.recording.store import States, Store
 from roqsim.viewer.cast import Item, Sight
-from roqsim.viewer.pipe import Layout, Pipe, Problem, Reply, Request, Tick, Want, reap, spawn
+from roqsim.viewer.pipe import (
+    ExportWorld,
+    Layout,
+    Pipe,
+    Problem,
+    Reply,
+    Request,
+    Tick,
+    ToggleTake,
+    Want,
+    reap,
+    spawn,
+)
 from roqsim.viewer.source import Ability, Packet, Source
 from roqsim.viewer.staged import StagedSight, Staging
 
 _EVERYTHING = Ability.RUN | Ability.PUSH | Ability.PLACE | Ability.EDIT | Ability.SESSION
-# Wall seconds for a child to end by itself, when it is idle and when it has a take to write.
-_PATIENCE, _PATIENCE_WITH_TAKE = 1.0, 120.0
+# Wall seconds for a child to end by itself, when it is idle and when it may be writing a file.
+_PATIENCE, _PATIENCE_WITH_FILES = 1.0, 120.0
 
 
 class _Members(Store):
@@ -113,7 +125,7 @@ class Live(Source):
     def _show(self, tick: Tick, arrival: float) -> Sight | None:
         self._answered = True
         self.paused = tick.run_state is not RunState.PLAYING
-        self.take = tick.take
+        self.take, self.take_seconds = tick.take, tick.take_seconds
         self.status = tick.run_state.value if Ability.RUN in self._offered else "inspecting"
         self.healthy = tick.row is not None and self._staging is not None
         if tick.row is None or self._staging is None:
@@ -142,7 +154,6 @@ class Job(NamedTuple):
     target: str
     folders: Sequence[str]
     inspects: bool
-    takes: str
 
 
 class Child(Live):
@@ -153,7 +164,7 @@ class Child(Live):
         pipe.send(job)
         super().__init__(pipe, Path(job.target).name)
         self.inspects = job.inspects
-        self.stopped = False
+        self.stopped = self._writes = False
         if job.inspects:
             self._offered = Ability.PLACE
 
@@ -163,6 +174,10 @@ class Child(Live):
             self.problems.append(f"the simulation of {self.name} has stopped")
         self.status = "stopped"
 
+    def submit(self, command: Command[Result]) -> "Future[Result]":
+        self._writes |= isinstance(command, ToggleTake | ExportWorld)
+        return super().submit(command)
+
     def close(self) -> None:
         super().close()
-        reap(self.process, _PATIENCE_WITH_TAKE if self.take else _PATIENCE)
+        reap(self.process, _PATIENCE_WITH_FILES if self._writes else _PATIENCE)

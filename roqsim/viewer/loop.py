@@ -18,6 +18,9 @@ _IDLE_PERIOD = 0.1
 
 
 def open_screen(options: Options) -> Screen:
+    from roqsim.viewer.panels.widgets import wrap_by_words
+
+    wrap_by_words()
     if options.web:
         from roqsim.viewer.web import Web
 
@@ -47,8 +50,7 @@ def run(app: App, screen: Screen | None) -> None:
             panels.draw()
             app.source.camera = app.camera.orbit if app.sight else None
         else:
-            if not app.options.trajectory:
-                app.source.hold()
+            app.source.hold()
             app.update(Controls(size=app.controls.size))
         last = start
         screen.present(_picture(app, pool), begun=begun)
@@ -79,5 +81,12 @@ def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:
     camera = app.camera.for_mujoco()
     extras = pool[: len(app.hits.points)]
     return Picture(
-        scenery.model, scenery.data, camera, scenery.options, perturb, extras, app.settings
+        scenery.model,
+        scenery.data,
+        camera,
+        scenery.options,
+        perturb,
+        extras,
+        app.settings,
+        app.title,
     )

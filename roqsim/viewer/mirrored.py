@@ -136,6 +136,9 @@ class MirroredSight(Sight):
         angular = geometry.rotate(self.pose(item).orientation, vec3(spin / seconds))
         return Twist(vec3((now[:3] - then[:3]) / seconds), angular)
 
+    def knows_twist(self, item: Item) -> bool:
+        return bool(self._detail(item) or self._earlier)
+
     def joints(self, item: Item) -> list[Joint]:
         if not (detail := self._detail(item)):
             return []

@@ -24,6 +24,7 @@ class Notices:
     def __init__(self) -> None:
         self.all: deque[Notice] = deque(maxlen=200)
         self._watched: list[tuple[Future[Any], Callable[[Any], object] | None]] = []
+        self._jobs: list[tuple[Future[Any], Callable[[], str]]] = []
 
     def hint(self, text: str) -> None:
         """On the screen only."""
@@ -54,7 +55,15 @@ class Notices:
         """The same for what ends later. `then` gets the result, on the viewer's thread."""
         self._watched.append((future, then))
 
+    def expect(self, future: "Future[Any]", progress: Callable[[], str]) -> None:
+        """Show how some slow work is getting on, until it is done."""
+        self._jobs.append((future, progress))
+
+    def progress(self) -> list[str]:
+        return [progress() for _, progress in self._jobs[-5:]]
+
     def update(self) -> None:
+        self._jobs = [job for job in self._jobs if not job[0].done()]
         watched, self._watched = self._watched, []
         for future, then in watched:
             if not future.done():

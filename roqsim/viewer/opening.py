@@ -12,7 +12,6 @@ from roqsim.errors import InputError, RoqsimError
 from roqsim.files import check_writable
 from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
 from roqsim.recording import files, open_recording
-from roqsim.recording.request import DEFAULT_PATH
 from roqsim.stream import Beacon, Discovery
 from roqsim.stream.client import DEFAULT_ADDRESS, split_address
 from roqsim.stream.profile import parse_profile
@@ -64,8 +63,7 @@ class Opener:
     def run(self, target: str, *, inspects: bool = False) -> None:
         resolver = Resolver(folders=tuple(map(Path, self.folders)))
         resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
-        takes = str(self._app.capture.folder.absolute() / DEFAULT_PATH)
-        self._app.show(Child(Job(target, self.folders, inspects, takes)))
+        self._app.show(Child(Job(target, self.folders, inspects)))
 
     def replay(self, path: Path, episode: int | None = None, at: str | None = None) -> None:
         """A recording, or by its extension a session log."""
@@ -145,7 +143,7 @@ class Opener:
             *["--web"] * options.web,
             *["--network"] * options.network,
             *["--no-save-settings"] * (not options.save_settings),
-            f"--screenshot-dir={options.folder}",
+            f"--screenshot-dir={self._app.capture.place}",
             *(f"--resource-dir={folder}" for folder in options.resource_dirs),
             *(f"--wire={change}" for change in options.wire),
         ]

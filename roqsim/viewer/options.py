@@ -18,7 +18,7 @@ class Options:
     save_settings: bool = True
     resource_dirs: tuple[str, ...] = ()
     folder: Path = Path()
-    shots: Path = Path("shots.yaml")
+    shots: Path | None = None
     render_size: tuple[int, int] = (1920, 1080)
     update_rate: float | None = None
     endpoints: tuple[str, ...] = ()

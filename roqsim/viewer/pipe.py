@@ -7,6 +7,7 @@ import contextlib
 import os
 import pickle
 import queue
+import re
 import socket
 import subprocess
 import sys
@@ -39,7 +40,17 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class ToggleTake(Command[str]):
-    """Start recording, or stop. Resolves to the file."""
+    """Start recording, or stop. Resolves to the file, which is in `folder` if there is one."""
+
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class ExportWorld(Command[str]):
+    """A SaveWorld that may also write in `folder`, where `path` starts. Resolves to the file."""
+
+    path: str
+    folder: Path
 
 
 class Layout(NamedTuple):
@@ -59,6 +70,7 @@ class Tick(NamedTuple):
     step: int
     run_state: RunState
     take: str
+    take_seconds: float
 
 
 class Reply(NamedTuple):
@@ -137,3 +149,21 @@ def reap(process: "subprocess.Popen[bytes]", patience: float) -> None:
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
+
+
+def reap_when_idle(process: "subprocess.Popen[bytes]", period: float) -> None:
+    """The same, but it may go on for as long as it writes something in each `period`."""
+    written = -1
+    while written < (written := _bytes_written(process.pid)):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(period)
+            return
+    reap(process, 0.0)
+
+
+def _bytes_written(pid: int) -> int:
+    """0 where the system does not tell."""
+    with contextlib.suppress(OSError):
+        if count := re.search(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text()):
+            return int(count[1])
+    return 0

@@ -3,6 +3,7 @@
 import abc
 import functools
 import time
+from collections.abc import Generator
 
 from roqsim.core.state import State
 from roqsim.errors import RoqsimError
@@ -29,6 +30,10 @@ class Playback(Source, abc.ABC):
 
     @abc.abstractmethod
     def _sight(self, index: int) -> Sight | None: ...
+
+    @abc.abstractmethod
+    def sights(self) -> Generator[Sight, None, None]:
+        """Every frame in turn, wherever the head is. Each holds until the next. Raises RoqsimError."""
 
     def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
         timeline, now = self.timeline, time.monotonic()
@@ -66,6 +71,12 @@ class Replay(Playback):
         sample = self.recording.at(self.timeline.times[index])
         self._state = sample.restore(self._state)
         return StagedSight(self._staging(sample.stage), self._state, sample.recall)
+
+    def sights(self) -> Generator[Sight, None, None]:
+        state: State | None = None
+        for sample in self.recording.range():
+            state = sample.restore(state)
+            yield StagedSight(self._staging(sample.stage), state, sample.recall)
 
     def close(self) -> None:
         self.recording.close()

@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from roqsim.errors import InputError
 from roqsim.export import solids
-from roqsim.file_kinds import json_document, starting
-from roqsim.files import write_bytes
+from roqsim.file_kinds import json_document
+from roqsim.files import Log, write_bytes
 from roqsim.recording.files import csv_cell
 from roqsim.viewer.cast import Item, Sight
+
+_FORMAT = "roqsim_ros_bridge.viewer_scene"
+SCENE = json_document("scene", _FORMAT)
 
 
 def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
@@ -38,39 +40,34 @@ def write_scene(sight: Sight, path: Path) -> None:
         for item in sight.cast.items
     ]
     scene = {
-        "format": "roqsim_ros_bridge.viewer_scene",
+        "format": _FORMAT,
         "format_version": 1,
         "world": sight.cast.world,
         "time": sight.sim_time,
         "objects": objects,
         "assets": [{"file": file, "found": found} for file, found in sight.cast.assets.items()],
     }
-    write_bytes(
-        path, json.dumps(scene, indent=1).encode(), json_document("scene", str(scene["format"]))
-    )
+    write_bytes(path, json.dumps(scene, indent=1).encode(), SCENE)
 
 
 class Trajectory:
     """A row for each body of each object, whenever time has moved. Raises InputError."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
         self._time: float | None = None
-        columns = b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n"
-        write_bytes(path, columns, starting("trajectory", columns))
+        self._file = Log(path)
+        self._file.write(b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
 
     def add(self, sight: Sight) -> None:
         if sight.sim_time == self._time:
             return
-        self._time = sight.sim_time
-        try:
-            with self._path.open("a", encoding="utf-8") as file:
-                for item in sight.cast.items:
-                    start = f"{sight.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
-                    for link in range(len(item.links)):
-                        position, turn = sight.state.body_pose(item.root + link)
-                        file.write(
-                            f"{start},{link},{','.join(f'{v:.7g}' for v in position + turn)}\n"
-                        )
-        except OSError as error:
-            raise InputError(f"cannot write {self._path}: {error.strerror}") from None
+        self._time, lines = sight.sim_time, []
+        for item in sight.cast.items:
+            start = f"{sight.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
+            for link in range(len(item.links)):
+                position, turn = sight.state.body_pose(item.root + link)
+                lines.append(f"{start},{link},{','.join(f'{v:.7g}' for v in position + turn)}\n")
+        self._file.write("".join(lines).encode())
+
+    def close(self) -> None:
+        self._file.close()

@@ -19,6 +19,7 @@ class Picture(NamedTuple):
     perturb: mujoco.MjvPerturb
     extras: list[mujoco.MjvGeom]
     settings: Settings
+    title: str
 
 
 class Screen(Protocol):

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -90,11 +90,11 @@ class Connection(Source):
     def submit(self, command: Command[Result]) -> "Future[Result]":
         return self._remote.submit(command)
 
-    def record(self, path: Path | None) -> "Future[None]":
+    def record(self, path: Path | None) -> "Future[Path | None]":
         """Start a session log, or with None end it."""
 
-        def note(future: "Future[None]") -> None:
-            self.log = None if future.exception() else path
+        def note(future: "Future[Path | None]") -> None:
+            self.log = None if future.exception() else future.result()
 
         future = self._remote.submit(RecordSession(path))
         future.add_done_callback(note)
@@ -117,6 +117,7 @@ class LogReplay(Playback):
     ) -> None:
         self._log = stream.SessionLog(path, profile)
         super().__init__(path.name, Timeline(self._log.times, speed, loop=loop))
+        self._folders = folders
         self._mirror = stream.Mirror(folders)
         self._copyist = Copyist(self._mirror, path.name)
         self._frames: Iterator[stream.Frame] | None = None
@@ -139,6 +140,13 @@ class LogReplay(Playback):
                 self._frames, self._shown = frames, -1
                 break
         return None
+
+    def sights(self) -> Generator[Sight, None, None]:
+        with stream.Mirror(self._folders) as mirror:
+            copyist, sight = Copyist(mirror, self.name), None
+            for frame in self._log:
+                mirror.update(frame)
+                yield (sight := MirroredSight(copyist.copy(mirror.snapshot()), sight))
 
     def close(self) -> None:
         self._mirror.close()

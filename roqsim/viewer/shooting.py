@@ -4,6 +4,8 @@ import functools
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,24 +22,39 @@ from roqsim.viewer.notices import Notices
 from roqsim.viewer.replay import Replay
 from roqsim.world.yaml_reader import read_text
 
+SHOTS_FILE = "shots.yaml"
+
 
 class Shooting:
-    """`take` holds the camera by frame while one is under way. `mark` is a clip's first frame."""
+    """`take` holds the camera by frame while one is under way. `mark` is a clip's first frame.
 
-    def __init__(self, replay: Replay, path: Path, size: tuple[int, int], notices: Notices) -> None:
-        self.path = path
+    `where` gives the shots file, which may change.
+    """
+
+    def __init__(
+        self, replay: Replay, where: Callable[[], Path], size: tuple[int, int], notices: Notices
+    ) -> None:
+        self._where = where
         self.ceiling = True
         self.take: dict[int, dict[str, Any]] | None = None
         self.mark: int | None = None
         self._replay, self._size, self._notices = replay, size, notices
         self._previous: int | None = None
 
+    @property
+    def path(self) -> Path:
+        return self._where()
+
     def add(self, camera: Camera, *, draw: bool = False) -> None:
         """The frame that is shown."""
         keys = {"at": self._replay.timeline.time, "view": _view(camera)}
         self._append("shot", "png", ".png", keys)
         if draw:
-            done, _ = in_background(functools.partial(_draw, read_shots(self.path)[-1]))
+            shot, start = read_shots(self.path)[-1], time.monotonic()
+            done, _ = in_background(functools.partial(_draw, shot))
+            self._notices.expect(
+                done, lambda: f"drawing {shot['png']}: {time.monotonic() - start:.0f} s"
+            )
             self._notices.watch(done, lambda png: self._notices.say(f"wrote {png}"))
 
     def toggle_clip(self, camera: Camera) -> None:

@@ -38,7 +38,8 @@ class Source:
     """Used from the viewer's thread; none of its methods waits.
 
     `problems` gathers what the user should be told. `ended` asks the viewer to close.
-    `take` is the file that a take is being recorded to. `prompts` are what a server asks for.
+    `take` is the file that a take is being recorded to, and `take_seconds` its simulated length.
+    `prompts` are what a server asks for.
     Set `camera` while somebody watches, and a run's recording keeps it.
     """
 
@@ -49,7 +50,7 @@ class Source:
         self.abilities = Ability.NONE
         self.paused = False
         self.ended = False
-        self.take = ""
+        self.take, self.take_seconds = "", 0.0
         self.camera: Orbit | None = None
         self.timeline: Timeline | None = None
         self.problems: deque[str] = deque(maxlen=20)

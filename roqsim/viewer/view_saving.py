@@ -10,8 +10,9 @@ from typing import Any
 import yaml
 
 from roqsim.errors import InputError
-from roqsim.file_kinds import EDITED
-from roqsim.files import replacing
+from roqsim.file_kinds import EDITED, NEW
+from roqsim.files import replacing, write_bytes
+from roqsim.inputs.resources import WORLD_SUFFIXES, contents, registered_packages
 from roqsim.world.maps.files import is_map
 from roqsim.world.nodes import Table, located, plain
 from roqsim.world.settings import ViewSettings
@@ -32,6 +33,18 @@ def save_view(path: Path, view: Mapping[str, Any]) -> None:
     with replacing(path, EDITED) as draft:
         mark = next(filter(path.read_bytes().startswith, _MARKS), b"")
         draft.write_bytes(mark + text.encode(_MARKS.get(mark, "utf-8")))
+
+
+def extend_with_view(world: Path, view: Mapping[str, Any], path: Path) -> None:
+    """Write a new world at `path`, which is `world` with that view. Raises InputError."""
+    names = (
+        f"{package}:{name}"
+        for package, folder in registered_packages().items()
+        for name, file in contents(folder, WORLD_SUFFIXES).items()
+        if file.resolve() == world.resolve()
+    )
+    text = yaml.safe_dump({"extends": next(names, str(world))}, allow_unicode=True)
+    write_bytes(path, with_view(text, view, str(path)).encode(), NEW)
 
 
 def with_view(text: str, view: Mapping[str, Any], file: str) -> str:

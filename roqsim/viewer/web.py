@@ -1,27 +1,23 @@
 """A browser tab, served on loopback by Studio's WebViewer."""
 
 import contextlib
-import functools
 import io
 import logging
-import re
 
 import mujoco
 import numpy as np
 from mujoco.studio import launch_thread, messages, ux, viewer_protocol, web_viewer
 from mujoco.studio.web import web_server
 from numpy.typing import NDArray
-from websockets.asyncio.server import serve
 
 from roqsim.errors import InputError
+from roqsim.viewer.page import Page
 from roqsim.viewer.screen import Picture
 from roqsim.viewer.settings import Preset
 
 # Beyond the ports that the TCP stream tries.
 FIRST_PORT = 8200
 _PORTS = 50
-# The port is free, since a tunnel may change it.
-_OWN_PAGES = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _FLAG = mujoco.mjtRndFlag
 
 
@@ -33,8 +29,8 @@ class Web:
 
     def __init__(self, port: int | None) -> None:
         logging.getLogger("WebServer").setLevel(logging.WARNING)
-        # Studio admits a WebSocket from any page, so every site in the browser could work the panels.
-        web_server.serve = functools.partial(serve, origins=[_OWN_PAGES])
+        self._page = Page()
+        web_server.serve = self._page.serve
         ports = [port] if port else range(FIRST_PORT, FIRST_PORT + _PORTS)
         for candidate in ports:
             config = viewer_protocol.ViewerConfig(
@@ -60,6 +56,7 @@ class Web:
 
     def present(self, picture: Picture, *, begun: bool) -> None:
         viewer, settings = self._viewer, picture.settings
+        self._page.title = picture.title
         viewer.camera, viewer.vis_options = picture.camera, picture.options
         viewer.perturb, viewer.extra_geoms = picture.perturb, picture.extras
         if settings.theme != self._theme:  # For the status bar, which the browser draws itself.

@@ -74,7 +74,7 @@ class Window:
     def present(self, picture: Picture, *, begun: bool) -> None:
         if not begun:
             return
-        model, data, camera, options, perturb, extras, settings = picture
+        model, data, camera, options, perturb, extras, settings, _ = picture
         if model is not self._model:
             self._world = None
             self._model, self._scene = model, self._context.create_scene(mjrf.SceneParams())

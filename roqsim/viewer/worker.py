@@ -20,7 +20,7 @@ def serve(pipe: Pipe, job: Job) -> None:
     with Session(world, confine=True) as session, runner.quitting_on_signals(session):
         if job.inspects:
             session.run_state = RunState.PAUSED
-        session.attach(Feed(session, pipe, Takes(job.takes)))
+        session.attach(Feed(session, pipe, Takes()))
         runner.run(session, Pacer(world.settings.pacing), resilient=True)
 
 

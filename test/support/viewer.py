@@ -92,13 +92,13 @@ class Running:
 
 
 class Widgets:
-    """Notes where each widget was last drawn, and all text. It can also work a widget itself.
+    """Notes each widget's last place and value, and all text. It can also work a widget itself.
 
     A widget's name is what follows `###`, or else its label without the hidden part.
     """
 
     def __init__(self, monkeypatch, *, unfold):
-        self.boxes, self.texts, self.wishes = {}, [], {}
+        self.boxes, self.texts, self.wishes, self.values = {}, [], {}, {}
         self._unfold = unfold
         for name in (*_BUTTONS, *_FIELDS, "BeginTabItem", "CollapsingHeader"):
             monkeypatch.setattr(imgui, name, self._watching(name, getattr(imgui, name)))
@@ -122,6 +122,8 @@ class Widgets:
             if kind == "BeginTabItem" and self.wishes.pop(f"tab {name}", False):
                 arguments = (int(imgui.TabItemFlags.SetSelected),)
             result = draw(label, *arguments)
+            if kind in _FIELDS:
+                self.values[name] = result[1]
             low, high = imgui.GetItemRectMin(), imgui.GetItemRectMax()
             self.boxes[f"tab {name}" if kind == "BeginTabItem" else name] = (
                 low.x,
@@ -268,6 +270,16 @@ class Browser:
 
         ActionChains(self._driver).send_keys(key).perform()
 
+    def hold(self, key, *, down):
+        from selenium.webdriver import ActionChains
+
+        chain = ActionChains(self._driver)
+        (chain.key_down if down else chain.key_up)(key).perform()
+
+    @property
+    def title(self):
+        return self._driver.title
+
     def drop(self, path):
         files = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
         for kind in ("dragEnter", "dragOver", "drop"):
@@ -330,3 +342,6 @@ class Sighted:
 
     def click(self, name):
         self.drag(self.spot(name))
+
+    def shows(self, text):
+        return any(text in shown for shown in list(self.widgets.texts))

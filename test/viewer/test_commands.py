@@ -19,6 +19,7 @@ from websockets.sync.client import connect
 import roqsim
 from roqsim.recording import open_recording
 from roqsim.scenario_adapter import MujocoSim
+from roqsim.viewer.pipe import reap_when_idle
 
 from support.viewer import until
 
@@ -136,8 +137,27 @@ def test_a_batch_run_writes_a_picture_the_scene_and_the_poses(run, recording, tm
         [1.5, 0, 1],
         "sphere",
     )
-    rows = csv.DictReader((tmp_path / "poses.csv").read_text().splitlines())
+    rows = list(csv.DictReader((tmp_path / "poses.csv").read_text().splitlines()))
+    assert len({row["time"] for row in rows}) == 51
     assert {row["name"]: row["z"] for row in rows}["ball"] == "1"
+
+
+@pytest.mark.parametrize("flag", ["--screenshot", "--export-scene", "--trajectory-csv"])
+def test_a_batch_run_spares_its_input_and_other_files(run, recording, write, flag):
+    before, other = recording.read_bytes(), write("mine.png", "mine")
+    for target in (recording, other):
+        run("viewer", recording, "--exit-after", 0.01, flag, target)
+    assert (recording.read_bytes(), other.read_text()) == (before, "mine")
+
+
+def test_a_closing_viewer_is_waited_for_while_it_writes():
+    writer = "import time\nfor _ in range(12): print(flush=True); time.sleep(0.1)"
+    for program, code in ((writer, 0), ("import signal; signal.pause()", -9)):
+        with subprocess.Popen([sys.executable, "-Ic", program], stdout=subprocess.PIPE) as process:
+            if not code:
+                process.stdout.readline()
+            reap_when_idle(process, 0.1 if code else 0.8)
+        assert process.returncode == code
 
 
 def test_the_launcher_entry_starts_this_installation(run, tmp_path):

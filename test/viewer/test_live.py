@@ -13,6 +13,7 @@ from pytest import approx
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.recording import open_recording
+from roqsim.render import framing
 from roqsim.viewer import markers, reports
 from roqsim.viewer.grabber import Handle
 
@@ -188,7 +189,7 @@ def test_add_export_and_delete(live, tmp_path):
     viewer.until(lambda: "ball" not in names(viewer))
     assert sorted(running.ask(commands.ListEntities())) == ["crate", "marble", "robot"]
     viewer.press("Export")
-    viewer.until(lambda: viewer.shows("saved saved_world.xml"))
+    viewer.until(lambda: viewer.shows(f"wrote {tmp_path}/saved_world.xml"))
     assert 0.125 in mujoco.MjModel.from_xml_path(str(tmp_path / "saved_world.xml")).geom_size[:, 0]
 
 
@@ -368,6 +369,37 @@ def test_takes_are_numbered_recordings(live, tmp_path):
     for name, end in (("run.npz", 0.4), ("run-2.npz", 0.8)):
         with open_recording(tmp_path / name) as take:
             assert take.times == approx(end - 0.04 * np.arange(5)[::-1])
+
+
+def test_a_take_and_an_export_go_to_the_output_folder(live, tmp_path):
+    running, viewer = live(paused=True, takes=str(tmp_path / "mine.npz"))
+    viewer.press("tab Record")
+    viewer.set("Output folder", "out")
+    viewer.press("Start a take")
+    viewer.until(lambda: viewer.shows("[REC]"))
+    running.ask(commands.Step(250))
+    viewer.until(lambda: viewer.shows(f"{tmp_path}/out/mine.npz: 0.5 s so far"))
+    viewer.press("End the take", "tab Objects", "Export")
+    viewer.until(lambda: viewer.shows(f"wrote {tmp_path}/out/saved_world.xml"))
+    with open_recording(tmp_path / "out/mine.npz") as take:
+        assert not take.partial
+    with (tmp_path / "out/saved_world.xml").open("a") as saved:
+        saved.write("<!-- My own note. -->")
+    viewer.press("Export")
+    viewer.until(lambda: viewer.shows("it is not a saved world as roqsim wrote it"))
+
+
+@pytest.mark.parametrize("side", ["", "Top"])
+def test_framing_fills_the_room_between_the_panels(live, side):
+    _, viewer = live(paused=True)
+    app = viewer.app
+    viewer.press("tab View", side or "Frame all")
+    left, top, right, bottom = app.layout.insets
+    low, high = np.array((left, top)), np.subtract(app.controls.size, (right, bottom))
+    pixels = app.viewport.project(framing.scene_points(app.sight.state))
+    assert left > 200
+    assert ((low < pixels) & (pixels < high)).all()
+    assert (np.ptp(pixels, axis=0) / (high - low)).max() == approx(1 / 1.1)
 
 
 def test_f8_asks_and_then_saves_the_view(live, yard):

@@ -1,4 +1,6 @@
+import csv
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from pytest import approx
 import roqsim
 from roqsim.recording import open_recording
 from roqsim.shots import read_shots, render_args
+from roqsim.viewer.signals import Trace
 from roqsim.viewer.timeline import Timeline
 
 
@@ -74,6 +77,7 @@ def test_render_reproduces_a_shot(viewer, run):
     viewer.app.camera.turn(25, 5)
     viewer.key("F9")
     viewer.press("tab Record", "Add + PNG")
+    assert viewer.shows(f"drawing {Path.cwd()}/run_shot-2.png")
     viewer.until(lambda: viewer.shows("wrote"))
     first, second = read_shots("shots.yaml")
     assert (first["at"], first["png"], second["png"]) == (0.4, "run_shot.png", "run_shot-2.png")
@@ -177,3 +181,53 @@ def test_a_video_that_ends_before_its_first_frame_is_not_written(viewer, tmp_pat
     viewer.until(lambda: viewer.shows("empty.mp4"))
     assert viewer.shows("no frame")
     assert not list(tmp_path.glob("*.mp4"))
+
+
+def test_signals_are_the_recorded_ones_wherever_the_head_has_been(viewer, recording, tmp_path):
+    viewer.press("robot", "tab Signals")
+    viewer.set("Timeline", 40)
+    viewer.set("Timeline", 3)
+    (trace,) = viewer.app.signals.traces.values()
+    viewer.until(lambda: trace.share == 1)
+    viewer.press("Export CSV")
+    (table,) = tmp_path.glob("roqsim_signals_robot_*.csv")
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    with open_recording(recording) as truth:
+        times = truth.times.tolist()
+        robot = [s.state.twist(s.scene.frame("robot")).linear for s in truth.range()]
+    speeds = [math.hypot(*linear) for linear in robot]
+    assert trace.line("speed.linear") == (approx(times), approx(speeds))
+    assert [float(row["speed.linear"]) for row in rows] == approx(speeds)
+    assert viewer.app.sight.sim_time == approx(0.12)
+
+
+def test_an_export_that_is_still_reading_is_finished_when_the_replay_closes(viewer, tmp_path):
+    viewer.press("robot")
+    signals = viewer.app.signals
+    signals._exports.append((signals.traces[viewer.app.selected.key], tmp_path / "all.csv"))
+    signals.update(budget=0)
+    assert not (tmp_path / "all.csv").exists()
+    viewer.press("tab Connection", "Close")
+    assert len((tmp_path / "all.csv").read_text().splitlines()) == 52
+
+
+def test_a_plot_of_a_long_signal_keeps_its_peaks():
+    trace = Trace()
+    for step in range(20_001):
+        trace.append(step / 25, {"x": {777: 5.0, 15_001: -3.0}.get(step, 0.0)})
+    times, values = trace.line("x")
+    assert len(times) < 1300
+    assert (times[0], times[-1], min(values), max(values)) == (0, 800, -3, 5)
+
+
+def test_shots_go_to_the_output_folder_unless_a_file_is_named(blind, recording, tmp_path):
+    viewer = blind(folder=Path("flag"), shots=Path("named/mine.yaml"))
+    viewer.app.opener.replay(recording, at="0")
+    viewer.press("tab Record", "Add shot")
+    viewer.set("Output folder", "typed")
+    viewer.press("Add shot")
+    assert sorted(tmp_path.glob("*/*.yaml")) == [
+        tmp_path / "named/mine.yaml",
+        tmp_path / "typed/mine.yaml",
+    ]
+    assert Path(read_shots("typed/mine.yaml")[0]["state"]).resolve() == recording

@@ -87,6 +87,7 @@ def test_a_lost_server_is_reported_and_found_again(blind, serving, yard):
         viewer.app.opener.connect(f"127.0.0.1:{server.port}")
         viewer.until(lambda: viewer.app.sight)
     viewer.until(lambda: viewer.shows("the server is lost"))
+    assert viewer.app.source.status.endswith("has ended")
     viewer.press("crate")
     assert "Pause" not in viewer.widgets.boxes
     with serving("roqsim_arms:arm_demo", server.port):

@@ -10,6 +10,7 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from roqsim.core.geometry import vec3
 from roqsim.render.views import Orbit
 from roqsim.viewer.app import App
+from roqsim.viewer.camera import Insets
 from roqsim.viewer.controls import Controls
 from roqsim.viewer.keys import KEYS
 from roqsim.viewer.panels import bars, dialogs, looks, painter, widgets
@@ -81,6 +82,7 @@ class Panels:
         top = bars.toolbar(app)
         bottom = height - (bars.timeline(app) if app.source.timeline else 0.0)
         side = min(_WIDTH * imgui.GetFontSize(), width / 2)
+        app.layout.sizes = Insets(side, top, side, height - bottom)
         left, right = 0.0, width
         if app.sight is None and not app.attached:
             with widgets.window(

@@ -70,7 +70,7 @@ def _transport(app: App) -> None:
 def _badges(app: App) -> list[tuple[str, tuple[float, float, float]]]:
     capture, shots = app.capture, app.shots
     recording = {
-        "[REC]": app.source.take,
+        f"[REC] {app.source.take_seconds:.1f} s": app.source.take,
         "[CAMERA TAKE]": shots and shots.take is not None,
         "[VIDEO]": capture.video or capture.sequence,
     }

@@ -3,6 +3,7 @@
 import yaml
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
+from roqsim.inputs.resources import is_installed
 from roqsim.viewer.app import App
 from roqsim.viewer.keys import bindings
 from roqsim.viewer.panels import widgets
@@ -11,7 +12,8 @@ _FITTED = int(imgui.WindowFlags.AlwaysAutoResize)
 
 
 def notices(app: App, corner: tuple[float, float], width: float) -> None:
-    if not (fresh := app.notices.fresh()):
+    fresh, progress = app.notices.fresh(), app.notices.progress()
+    if not (fresh or progress):
         return
     with widgets.window(
         "Notices", corner, pivot=(0, 1), flags=_FITTED | int(imgui.WindowFlags.NoInputs)
@@ -22,11 +24,13 @@ def notices(app: App, corner: tuple[float, float], width: float) -> None:
                 imgui.TextColored(imgui.Vec4(*widgets.RED, 1), notice.text[:1000])
             else:
                 imgui.TextUnformatted(notice.text)
+        for text in progress:
+            imgui.TextColored(imgui.Vec4(*widgets.AMBER, 1), text)
         imgui.PopTextWrapPos()
 
 
 def keys(app: App, top: float, bottom: float) -> None:
-    if not app.layout.help:
+    if not app.layout.help or app.layout.view_to_save:
         return
     imgui.SetNextWindowSizeConstraints(
         imgui.Vec2(0, 0), imgui.Vec2(app.controls.size[0], bottom - top - 16)
@@ -39,12 +43,18 @@ def keys(app: App, top: float, bottom: float) -> None:
 
 
 def view_to_save(app: App) -> None:
-    if not (app.layout.view_to_save and app.sight):
+    if not (app.layout.view_to_save and app.sight and (file := app.sight.cast.file)):
         return
     width, height = app.controls.size
-    with widgets.window("Save", (width / 2, height / 2), (26 * imgui.GetFontSize(), 0), (0.5, 0.5)):
-        imgui.TextUnformatted("Replace the world's sim.view with this?")
-        widgets.note(str(app.sight.cast.file))
+    size = min(26 * imgui.GetFontSize(), width), 0
+    imgui.SetNextWindowFocus()
+    with widgets.window("Save", (width / 2, height / 2), size, (0.5, 0.5)):
+        if is_installed(file):
+            imgui.TextWrapped(f"Save this view in a new world that extends {file.stem}?")
+            widgets.note(f"It goes into {app.capture.place}")
+        else:
+            imgui.TextWrapped("Replace the world's sim.view with this?")
+            widgets.note(str(file))
         spelt = yaml.safe_dump([app.layout.view_to_save], sort_keys=False, default_flow_style=None)
         imgui.TextWrapped(spelt[2:].replace("\n  ", "\n"))
         widgets.button(app, "Save", app.save_view)

@@ -33,24 +33,27 @@ class Handling:
 
     def _pose(self, sight: Sight, item: Item) -> None:
         app = self._app
-        if self._edited != item.key:
-            self._sync(sight, item)
+        grabber = app.grabber
+        if self._edited != item.key or (grabber and grabber.held):
+            self._show(grabber.pose if grabber else sight.pose(item))
         moved, self._position = imgui.DragFloatN("Position, m", self._position, 0.01, 0, 0, "%.2f")
         turned, self._angles = imgui.DragFloatN(
             "Roll, pitch, yaw", self._angles, 0.5, 0, 0, "%.0f°"
         )
         if moved or turned:
             self._edited = item.key
-        button(app, "Sync", self._sync, sight, item, tip="Follow the present pose again")
+        button(app, "Sync", self._follow, tip="Follow the present pose again")
         imgui.SameLine()
         pose = Pose(vec3(self._position), from_rpy(*map(math.radians, self._angles)))
-        button(app, "Set pose", app.send, commands.SetPose(item.links[0], pose))
+        button(app, "Set pose", app.set_pose, item, pose, self._follow)
         imgui.SameLine()
         if imgui.Checkbox("Grabber", app.grabber is not None)[0]:
             app.toggle_grabber()
 
-    def _sync(self, sight: Sight, item: Item) -> None:
-        pose = sight.pose(item)
+    def _follow(self) -> None:
+        self._edited = None
+
+    def _show(self, pose: Pose) -> None:
         w, x, y, z = pose.orientation
         roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
         pitch = math.asin(max(-1.0, min(2 * (w * y - z * x), 1.0)))

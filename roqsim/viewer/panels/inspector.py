@@ -16,6 +16,7 @@ from roqsim.viewer.panels.handling import Handling
 from roqsim.viewer.panels.sensors import SensorsPage
 from roqsim.viewer.panels.widgets import button, numbers
 from roqsim.viewer.screen import Screen
+from roqsim.viewer.signals import WholeTrace
 from roqsim.viewer.source import Ability
 
 
@@ -78,30 +79,29 @@ class Inspector:
 
     def _signals(self, sight: Sight, item: Item) -> None:
         app, signals = self._app, self._app.signals
-        trace = signals.traces[item.key]
+        trace, signals.shown = signals.traces[item.key], True
         widgets.member("Keep when deselected", signals.pinned, item.key)
         imgui.SameLine()
         button(app, "Export CSV", self._export, item)
+        if isinstance(trace, WholeTrace) and trace.share < 1:
+            widgets.note(f"Reading the replay: {trace.share:.0%}")
         if widgets.section("Channels", opened=False):
-            for name in trace.rows[-1]:
+            for name in trace.columns:
                 if imgui.Checkbox(widgets.plain(name), name in signals.plotted)[0]:
                     signals.toggle(name)
+        now = sight.sim_time if app.source.timeline else None
         for name in signals.plotted:
             lines = [
                 (
                     widgets.plain(key[1]) + ("" if key == item.key else " (pinned)"),
-                    list(other.times),
-                    other.series(name),
+                    *other.line(name),
                 )
                 for key, other in signals.traces.items()
-                if name in other.rows[-1]
+                if name in other.columns
             ]
             if lines:
-                widgets.plot(widgets.plain(name), lines, 10)
+                widgets.plot(widgets.plain(name), lines, 10, now)
 
     def _export(self, item: Item) -> None:
         app = self._app
-        app.signals.traces[item.key].write_csv(
-            path := app.capture.new_path(f"signals_{item.name}", ".csv")
-        )
-        app.notices.say(f"wrote {path}")
+        app.signals.export(item.key, app.capture.new_path(f"signals_{item.name}", ".csv"))

@@ -1,5 +1,6 @@
 """The object list, the ruler, and adding to, removing from and exporting the scene."""
 
+import os
 from dataclasses import astuple
 from typing import get_args
 
@@ -51,15 +52,12 @@ class ObjectsPanel:
         if app.can(Ability.EDIT) and widgets.section("Export the world", opened=False):
             path = self._export = widgets.entry("Export path", "FILE.xml", self._export, 4.5)[1]
             imgui.SameLine()
-            button(
-                app,
-                "Export",
-                app.send,
-                commands.SaveWorld(path),
-                lambda _: app.notices.say(f"saved {path}"),
-            )
+            button(app, "Export", app.export_world, path.strip())
             widgets.note(
-                "MJCF, written by the simulation. A relative path starts at the world's folder."
+                f"As MJCF, to {os.path.normpath(app.capture.place / os.path.expanduser(path))}"
+                if app.can(Ability.SESSION)
+                else "As MJCF, on the server. A relative path starts at its world's folder, or for "
+                "a bundled world at its working folder."
             )
 
     def _list(self, sight: Sight) -> None:

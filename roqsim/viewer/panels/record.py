@@ -5,7 +5,6 @@ from pathlib import Path
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
-from roqsim.viewer.capture import Film
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
 from roqsim.viewer.servers import Connection
@@ -16,19 +15,22 @@ from roqsim.viewer.source import Ability
 class RecordPanel:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._folder, self._video = str(app.capture.folder.absolute()), ""
+        self._folder, self._video = str(app.capture.place), ""
 
     def draw(self) -> None:
         app, source = self._app, self._app.source
         imgui.SeparatorText("Record")
         imgui.TextUnformatted("Output folder")
-        self._folder = widgets.entry("Output folder", "the working folder", self._folder)[1]
-        app.capture.folder = Path(self._folder.strip())
+        folder = widgets.entry("Output folder", "the working folder", self._folder)[1]
+        if folder != self._folder:
+            self._folder, app.capture.folder = folder, Path(folder.strip() or Path.cwd())
         button(app, "Screenshot", app.screenshot, tip="The scene, without the panels (F12)")
         if app.can(Ability.SESSION) and section("Take"):
             button(app, "End the take" if source.take else "Start a take", app.toggle_take)
             widgets.note(
-                source.take or "A recording of the run from now on, for replay and roqsim render."
+                f"{source.take}: {source.take_seconds:.1f} s so far"
+                if source.take
+                else "A recording of the run from now on, for replay and roqsim render."
             )
         if app.shots and section("Shots and clips"):
             self._shots(app.shots)
@@ -67,30 +69,21 @@ class RecordPanel:
 
     def _film(self) -> None:
         app, capture = self._app, self._app.capture
-        if film := capture.video:
+        if capture.video:
             button(app, "Stop the video", capture.stop_video)
-            _progress(film)
             return
         self._video = widgets.entry("Video", "A name in .mp4, .webm, .mov or .mkv", self._video)[1]
         widgets.slider("Frames/s", capture, "fps", 1, 240)
         widgets.slider("CRF (low is best)", capture, "crf", 0, 51)
         button(app, "Start a video", capture.start_video, app.viewport, self._video.strip())
-        for film in capture.films:
-            if film is not capture.sequence:
-                _progress(film)
 
     def _sequence(self) -> None:
         app, capture = self._app, self._app.capture
-        if film := capture.sequence:
+        if capture.sequence:
             button(app, "Stop the sequence", capture.stop_sequence)
-            _progress(film)
             return
         widgets.slider("Every N frames", capture, "stride", 1, 120)
         button(app, "Start a sequence", capture.start_sequence, app.viewport)
         if (last := capture.last_sequence) and last.done.done():
             imgui.SameLine()
             button(app, "Encode to video", capture.encode_sequence, last)
-
-
-def _progress(film: Film) -> None:
-    widgets.note(f"{film.path.name}: {film.drawn} of {film.taken} frames drawn")

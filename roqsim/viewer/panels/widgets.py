@@ -1,5 +1,6 @@
 """Small things that the panels share."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,21 @@ def plain(text: str) -> str:
     return "".join(filter(str.isprintable, text[:300])).replace("##", "# #")
 
 
+@functools.cache
+def wrap_by_words() -> None:
+    """Call it before a screen is opened.
+
+    Studio's bindings have a copy of ImGui of their own, which takes every character for the end of
+    a word until it has started a frame. Studio starts its frames in another copy. The
+    context is kept, since destroying it would write imgui.ini into the working folder.
+    """
+    imgui.SetCurrentContext(imgui.CreateContext())
+    io = imgui.GetIO()
+    io.BackendFlags, io.DisplaySize = int(imgui.BackendFlags.RendererHasTextures), imgui.Vec2(1, 1)
+    imgui.NewFrame()
+    imgui.EndFrame()
+
+
 @contextmanager
 def window(
     name: str,
@@ -36,12 +52,13 @@ def window(
     pivot: tuple[float, float] = (0, 0),
     flags: int = 0,
 ) -> Iterator[None]:
-    """A side of 0 fits the contents. One with a `pivot` floats, and has a border."""
+    """A side of 0 fits the contents. One with a `pivot` floats over the others, and has a border."""
     imgui.SetNextWindowPos(imgui.Vec2(*at), 0, imgui.Vec2(*pivot))
     imgui.SetNextWindowSize(imgui.Vec2(*size))
     imgui.SetNextWindowBgAlpha(1.0)
     imgui.PushStyleVar(imgui.StyleVar.WindowBorderSize, 1.0 if any(pivot) else 0.0)
-    imgui.Begin(name, None, FIXED | flags)
+    behind = 0 if any(pivot) else int(imgui.WindowFlags.NoBringToFrontOnFocus)
+    imgui.Begin(name, None, FIXED | behind | flags)
     imgui.PopStyleVar()
     yield
     imgui.End()
@@ -172,8 +189,12 @@ def settings(app: App, *names: str) -> None:
 
 
 def plot(
-    title: str, lines: Sequence[tuple[str, Sequence[float], Sequence[float]]], ems: float
+    title: str,
+    lines: Sequence[tuple[str, Sequence[float], Sequence[float]]],
+    ems: float,
+    now: float | None = None,
 ) -> None:
+    """An upright line marks the time `now`."""
     if implot.BeginPlot(title, imgui.Vec2(-1, ems * imgui.GetFontSize()), implot.Flags.NoMenus):
         implot.SetupAxes("", "", implot.AxisFlags.AutoFit, 0)
         known = [value for _, _, values in lines for value in values if math.isfinite(value)] or [0]
@@ -186,4 +207,6 @@ def plot(
         implot.SetupLegend(implot.Location.NorthWest)
         for label, times, values in lines:
             implot.PlotLine(label, times, values)
+        if now is not None:
+            implot.PlotLine("##now", [now, now], [min(known) - margin, max(known) + margin])
         implot.EndPlot()
