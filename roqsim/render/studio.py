@@ -57,8 +57,9 @@ class Stagehand:
         if self._no_ceiling:
             ceiling = framing.ceiling(state)
             model.geom_group[ceiling], self.removed = HIDDEN_GROUP, len(ceiling)
-        plain = np.isclose(model.geom_rgba[self._subject, None], _UNCOLORED).all(axis=2).any(axis=1)
-        if plain.all() and (model.geom_matid[self._subject] < 0).all():
+        colors = model.geom_rgba[self._subject].astype(float).round(3).tolist()
+        plain = all(tuple(color) in _UNCOLORED for color in colors)
+        if plain and (model.geom_matid[self._subject] < 0).all():
             model.geom_rgba[self._subject] = _PAINT
         quality = model.vis.quality
         quality.shadowsize, quality.offsamples, quality.numslices = _SETTINGS[self._quality]

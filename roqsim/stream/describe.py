@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from roqsim.core.commands import Body
 from roqsim.core.geometry import Pose, quat, vec3
@@ -154,12 +155,24 @@ def _grid(model: mujoco.MjModel, geom: int, offset: Pose) -> Grid:
     return Grid((x, y), (2 * half_x, 2 * half_y), (field.data * top + z).astype(np.float32))
 
 
+def _unit_sphere(rings: int = 17, sides: int = 36) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Vertices and outward triangles. Importing trimesh for it would hold up a reply."""
+    polar = np.repeat(np.linspace(0, np.pi, rings + 2)[1:-1], sides)
+    around = np.tile(np.linspace(0, 2 * np.pi, sides, endpoint=False), rings)
+    belt = np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around), np.cos(polar)
+    vertices = np.vstack((np.column_stack(belt), (0, 0, 1), (0, 0, -1)))
+    north, south = np.full((2, 1, sides), [[[rings * sides]], [[rings * sides + 1]]])
+    here = np.vstack((north, np.arange(rings * sides).reshape(rings, sides), south))
+    beside = np.roll(here, -1, axis=1)
+    lower = np.stack((here[:-2], here[1:-1], beside[1:-1]), axis=-1)
+    upper = np.stack((here[1:-1], beside[2:], beside[1:-1]), axis=-1)
+    return vertices, np.vstack((lower, upper)).reshape(-1, 3)
+
+
 def _mesh(model: mujoco.MjModel, geom: int, offset: Pose) -> Mesh:
     if model.geom_type[geom] == _TYPE.mjGEOM_ELLIPSOID:
-        from trimesh.creation import icosphere
-
-        ball = icosphere(subdivisions=3)
-        vertices, faces = ball.vertices * model.geom_size[geom], ball.faces
+        ball, faces = _unit_sphere()
+        vertices = ball * model.geom_size[geom]
     else:
         mesh = model.geom_dataid[geom]
         vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]

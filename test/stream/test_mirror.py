@@ -281,3 +281,12 @@ def test_a_scene_too_large_to_mirror_is_refused(mirror, monkeypatch):
         mirror.update(in_a_row(far_link))
     mirror.update(in_a_row(item))
     assert mirror.entities == ["object"]
+
+
+def test_an_ellipsoid_is_sent_as_a_closed_mesh(serve, connect, write):
+    egg = '<body name="egg"><freejoint/><geom type="ellipsoid" size=".1 .2 .3"/></body>'
+    write("egg.xml", f"<mujoco><worldbody>{egg}</worldbody></mujoco>")
+    mesh = connect(serve(world(world="egg.xml")))[1].find("egg").parts[0].mesh
+    solid = trimesh.Trimesh(mesh.vertices, mesh.triangles)
+    assert solid.is_volume
+    assert solid.volume == pytest.approx(4 / 3 * math.pi * 0.006, rel=0.02)
