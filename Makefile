@@ -8,6 +8,8 @@ ifdef ROS_DISTRO
 FLAVOUR := $(ROS_DISTRO)
 VENV_FLAGS := --system-site-packages
 EXTRAS := test
+# ROS's extensions cannot load a later major release of numpy than the system's.
+KEEP := $(shell $(PYTHON) -c "import numpy; print(f'\"numpy<{int(numpy.__version__[0]) + 1}\"')" 2>/dev/null)
 else
 FLAVOUR := wheels
 EXTRAS := test,ros
@@ -26,7 +28,7 @@ $(CREATED):
 
 $(READY): $(CREATED) setup.py package.xml
 	@echo "==> Installing the simulator and its dependencies"
-	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]" $(KEEP)
 	@echo "==> Checking the ROS interface packages"
 	$(BIN)/roqsim ros setup
 	@touch $@
