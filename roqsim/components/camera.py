@@ -104,6 +104,10 @@ class Camera(Component[CameraConfig]):
         offset = optical @ BODY_IN_OPTICAL @ config.offset @ OPTICAL_IN_BODY
         return Frame(int(model.cam_bodyid[camera]), offset), camera
 
+    @property
+    def frame_id(self) -> str:
+        return self._mount.frame_id
+
     def endpoints(self) -> Iterator[Endpoint]:
         config, color, output = self.config, self.color_folder, self._output
         yield output("image", Image, f"{color}image_raw", Channel.COLOR, self._image)

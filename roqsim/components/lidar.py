@@ -167,6 +167,10 @@ class Lidar(Component[LidarConfig]):
         self._beams = Beams(self.config, self.label, scope, directions)
         self._increment = self.config.angle_increment
 
+    @property
+    def frame_id(self) -> str:
+        return self._beams.mount.frame_id
+
     def endpoints(self) -> Iterator[Output]:
         yield Output("scan", LaserScan, "scan", self.config.rate_hz, self._scan, needs_tf=True)
         yield from self._beams.mount.outputs()

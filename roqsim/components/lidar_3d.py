@@ -57,6 +57,10 @@ class Lidar3d(Component[Lidar3dConfig]):
         self._beams = Beams(config, self.label, scope, directions.reshape(-1, 3))
         self._last_sweep: tuple[tuple[State, int, int], NDArray[np.float32]] | None = None
 
+    @property
+    def frame_id(self) -> str:
+        return self._beams.mount.frame_id
+
     def endpoints(self) -> Iterator[Output]:
         rate = self.config.rate_hz
         yield Output("points", PointCloud, "points", rate, self._cloud, needs_tf=True)

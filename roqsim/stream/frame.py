@@ -191,7 +191,7 @@ class ImuLimits(NamedTuple):
 class Sensor(NamedTuple):
     """It looks along +x, with z up. The client renders a `manual` camera whenever it is `due`.
 
-    Only an IMU has a `reading`: acceleration, then angular rate.
+    Only an IMU has a `reading`: acceleration, then angular rate. `notes` are for `sensor_notes`.
     """
 
     kind: SensorKind
@@ -201,6 +201,7 @@ class Sensor(NamedTuple):
     due: bool = False
     pose: Pose = Pose()
     reading: tuple[float, ...] = ()
+    notes: str = ""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -1,6 +1,7 @@
 """A scene's sensor components, as the wire describes them."""
 
 import math
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from roqsim.components.camera import BODY_IN_OPTICAL, Camera
 from roqsim.components.imu import ImuConfig
 from roqsim.components.lidar import BeamsConfig
 from roqsim.components.lidar_3d import Lidar3dConfig
+from roqsim.core.assembly import Part
 from roqsim.core.imaging import Lens
 from roqsim.core.scene import Scene
 from roqsim.core.scope import Scope
 from roqsim.core.state import Frame
+from roqsim.stream import sensor_notes
 from roqsim.stream.frame import ImuLimits, Optics, Sensor, SensorKind, Sweep
 from roqsim.stream.profile import MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE
 
@@ -40,14 +43,32 @@ def mounted_sensors(scene: Scene) -> Iterator[Mounted]:
     for part in scene.parts:
         config, label = part.plan.config, part.plan.label
         if isinstance(part.component, Camera):
-            yield from _camera(part.component, part.address)
+            yield from (_noted(one, part) for one in _camera(part.component, part.address))
         elif isinstance(config, BeamsConfig | ImuConfig):
             frame = config.locate(Scope(scene.names, part.entity, part.address, 0))
             if isinstance(config, ImuConfig):
                 sensor = Sensor(SensorKind.IMU, label, ImuLimits(_UNLIMITED, _UNLIMITED))
             else:
                 sensor = Sensor(SensorKind.LIDAR, label, _sweep(config))
-            yield Mounted(sensor, frame, part.address)
+            yield _noted(Mounted(sensor, frame, part.address), part)
+
+
+def _noted(mounted: Mounted, part: Part) -> Mounted:
+    """Topics count from the entity's namespace."""
+    sensor, config = mounted.sensor, part.plan.config
+    home = part.entity.namespace if part.entity else ""
+    topics = {
+        port.endpoint.name: posixpath.join(
+            "" if port.namespace == home else port.namespace, port.topic
+        )
+        for port in part.ports
+        if port.endpoint.name in sensor_notes.OUTPUTS[sensor.kind]
+    }
+    numbers = {"rate": mounted.rate_hz} if mounted.rate_hz else {}
+    if isinstance(config, BeamsConfig) and (config.angle_min, config.angle_max) != (0, math.tau):
+        numbers = {"from": config.angle_min, "to": config.angle_max}
+    notes = sensor_notes.write(getattr(part.component, "frame_id", ""), topics, **numbers)
+    return mounted._replace(sensor=sensor._replace(notes=notes))
 
 
 def omissions(model: mujoco.MjModel, sensors: Sequence[Mounted], scene: Scene) -> Iterator[str]:

@@ -25,6 +25,7 @@ from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import JointState, Odometry, Transform, Transforms
 from roqsim.stream.frame import Detail, JointKind, Optics, Sensor, SensorKind, Sweep, as_pose
 from roqsim.stream.mirror import Mirror
+from roqsim.stream.sensor_notes import OUTPUTS, Notes
 
 # A mirror's step is a nanosecond, so this is every frame whose time is new.
 _EVERY_FRAME = 1e9
@@ -38,8 +39,9 @@ class Onboard:
     """The endpoints of the object `name`, for as long as `fits` holds. Use it on the mirror's thread.
 
     `odom`, `tf` and `joint_states` need frames with the object's detail. They are ground truth, in
-    the world, which is called `world_frame`. The wire has no yaw limits for a lidar and no rate for a
-    camera, so `angles` and `camera_rate_hz` give them.
+    the world, which is called `world_frame`. A sensor has the frame and the topics that the server
+    notes for it. `angles` and `camera_rate_hz` win over its notes, and with neither a lidar goes all
+    round and a camera has 10 Hz.
     """
 
     def __init__(
@@ -47,8 +49,8 @@ class Onboard:
         mirror: Mirror,
         name: str,
         *,
-        angles: tuple[float, float] = (0.0, math.tau),
-        camera_rate_hz: float = 10.0,
+        angles: tuple[float | None, float | None] = (None, None),
+        camera_rate_hz: float | None = None,
         world_frame: str = "odom",
     ) -> None:
         self.name = name
@@ -58,23 +60,25 @@ class Onboard:
         self._world_frame = world_frame
         self._sensors = mirror.find(name).sensors
         self._labels = _labels(self._sensors)
+        self._notes = [Notes(sensor.notes) for sensor in self._sensors]
         self._feeds = Feeds(mirror.renderer, mirror.snapshot, None)
         self._episode, self._generation = mirror.episode, mirror.generation
         self._sensed: dict[object, int] = {}
         self._components: dict[int, AnyComponent] = {}
         self.ports: dict[str, Port] = {}
-        self._add("robot", self._reports())
+        self._add("robot", self._reports(), Notes(""))
         for index, sensor in enumerate(self._sensors):
             try:
-                self._add(f"sensor_{index}", self._outputs(index, sensor))
+                self._add(f"sensor_{index}", self._outputs(index, sensor), self._notes[index])
             except (ValidationError, InputError) as error:
                 cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
                 _log.warning("the sensor %r is left out: %s", sensor.name[:200], cause)
 
-    def _add(self, component: str, outputs: Iterator[Endpoint]) -> None:
+    def _add(self, component: str, outputs: Iterator[Endpoint], notes: Notes) -> None:
         for output in outputs:
             if output.topic not in self.ports:  # As when colour and depth share their frame.
-                self.ports[output.topic] = Port(output, component, self.name, "", output.topic)
+                topic = notes.topic(output.name) or output.topic
+                self.ports[output.topic] = Port(output, component, self.name, "", topic)
 
     @property
     def fits(self) -> bool:
@@ -82,10 +86,10 @@ class Onboard:
         if self.name not in self._mirror.tags:
             return False
         sensors = self._mirror.find(self.name).sensors
-        return [sensor[:3] for sensor in sensors] == [sensor[:3] for sensor in self._sensors]
+        return list(map(_description, sensors)) == list(map(_description, self._sensors))
 
     def read(self, output: str | Port) -> Any:
-        """The message for the mirror's present frame. `ports` has the outputs by topic."""
+        """The message for the mirror's present frame. `ports` has the outputs by name."""
         if isinstance(output, str):
             if output not in self.ports:
                 raise NotFoundError("output", output, self.ports)
@@ -139,10 +143,15 @@ class Onboard:
             "frame_id": self._frame_id(index),
             "emit_static_tf": False,
         }
+        notes, (first, last) = self._notes[index], self._angles
         if isinstance(spec, Sweep):
-            component = _lidar(spec, label, mount, self._angles)
+            first = notes.number("from", 0.0) if first is None else first
+            last = notes.number("to", math.tau) if last is None else last
+            component = _lidar(spec, label, mount, (first, last), scan=bool(notes.topic("scan")))
         elif isinstance(spec, Optics):
-            component = _camera(spec, sensor.kind, label, mount | {"rate_hz": self._camera_rate_hz})
+            rate = self._camera_rate_hz or notes.number("rate", 10.0)
+            keys = {"rate_hz": rate, "points": bool(notes.topic("points"))}
+            component = _camera(spec, sensor.kind, label, mount | keys)
         outputs: list[Endpoint] = []
         if component:
             self._bind(index, component)
@@ -153,7 +162,7 @@ class Onboard:
             outputs.append(Output("imu", messages.Imu, "imu/data", _EVERY_FRAME, read))
         for output in outputs:
             if isinstance(output, ImageOutput):
-                if ("depth" in output.name) == (sensor.kind is SensorKind.DEPTH):
+                if output.name in OUTPUTS[sensor.kind]:
                     yield replace(output, view=self._viewer(index))
             elif output.topic in self.ports:
                 yield replace(output, topic=f"{label}/{output.topic}")
@@ -165,7 +174,8 @@ class Onboard:
 
     def _frame_id(self, index: int) -> str:
         optical = isinstance(self._sensors[index].spec, Optics)
-        return self._labels[index] + ("_optical_frame" if optical else "_frame")
+        usual = self._labels[index] + ("_optical_frame" if optical else "_frame")
+        return self._notes[index].frame or usual
 
     def _imu(self, index: int, state: State) -> messages.Imu:
         sensor = self._mirror.find(self.name).sensors[index]
@@ -226,6 +236,10 @@ class Onboard:
         return message
 
 
+def _description(sensor: Sensor) -> object:
+    return sensor[:3], sensor.notes
+
+
 def _unit(pose: Pose) -> Pose:
     return as_pose(pose.position + pose.orientation)
 
@@ -245,7 +259,7 @@ def _labels(sensors: tuple[Sensor, ...]) -> list[str]:
 
 
 def _lidar(
-    sweep: Sweep, label: str, mount: dict[str, Any], angles: tuple[float, float]
+    sweep: Sweep, label: str, mount: dict[str, Any], angles: tuple[float, float], *, scan: bool
 ) -> AnyComponent:
     keys: dict[str, Any] = mount | {
         "rays": sweep.yaw_samples,
@@ -258,7 +272,7 @@ def _lidar(
     if sweep.pitch_samples == 1 and sweep.pitch_min == 0:
         return Lidar(LidarConfig(**keys), label)
     keys |= {"elevation_min": sweep.pitch_min, "elevation_max": sweep.pitch_max}
-    return Lidar3d(Lidar3dConfig(channels=sweep.pitch_samples, **keys), label)
+    return Lidar3d(Lidar3dConfig(channels=sweep.pitch_samples, scan=scan, **keys), label)
 
 
 def _camera(optics: Optics, kind: SensorKind, label: str, keys: dict[str, Any]) -> AnyComponent:

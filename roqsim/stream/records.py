@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from roqsim.core.geometry import Pose, quat, vec3
+from roqsim.stream import sensor_notes
 from roqsim.stream.binary import Reader, Writer
 from roqsim.stream.frame import (
     Floats,
@@ -100,7 +101,7 @@ def _write_grid(out: Writer, grid: Grid) -> None:
 def _write_sensor(out: Writer, sensor: Sensor, *, first: bool) -> None:
     if first:
         out.pack("<i", sensor.kind)
-        out.text(sensor.name)
+        out.text(sensor.name + sensor.notes)
         if isinstance(spec := sensor.spec, Optics):
             out.pack("<2i3di2d", *spec[:-1])
             out.text(spec.format)
@@ -202,10 +203,12 @@ def _read_grid(reader: Reader) -> Grid:
 
 def _read_sensor(reader: Reader, before: Sensor | None) -> Sensor:
     kind, name, spec = before[:3] if before else _read_sensor_description(reader)
+    name, notes = (name, before.notes) if before else sensor_notes.split(name)
     manual, due = reader.integer("source") != 0, reader.flag("due")
     row = reader.unpack("<7f", "sensor pose")
     reading = reader.unpack("<6f", "reading") if kind is SensorKind.IMU else ()
-    return Sensor(kind, name, spec, manual, due, Pose(vec3(row[:3]), quat(row[3:])), reading)
+    pose = Pose(vec3(row[:3]), quat(row[3:]))
+    return Sensor(kind, name, spec, manual, due, pose, reading, notes)
 
 
 def _read_sensor_description(

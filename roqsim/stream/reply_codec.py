@@ -225,7 +225,7 @@ class Decoder:
 
 def _weight(item: SceneObject) -> int:
     """Roughly the bytes that outlast the frame they came in."""
-    total = len(item.name) + sum(len(sensor.name) + 200 for sensor in item.sensors)
+    total = len(item.name) + sum(len(sensor.name + sensor.notes) + 200 for sensor in item.sensors)
     for part in item.parts:
         if mesh := part.mesh:
             total += mesh.vertices.nbytes + mesh.triangles.nbytes + mesh.colors.nbytes

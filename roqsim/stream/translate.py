@@ -12,6 +12,7 @@ from roqsim.core.imaging import Picture
 from roqsim.core.plan import Motion
 from roqsim.core.snapshot import Snapshot
 from roqsim.stream import requests as ask
+from roqsim.stream import sensor_notes
 from roqsim.stream.appearance import as_color
 from roqsim.stream.describe import Solid
 from roqsim.stream.errors import ProtocolError
@@ -111,6 +112,7 @@ def as_pictures(
     pictures: dict[str, Picture] = {}
     for tag, name, pixels in images:
         carried = solids[tag].sensors if tag in solids else ()
+        name = sensor_notes.split(name)[0]
         mounted = next((m for m in carried if m.sensor.name == name and m.sensor.manual), None)
         if mounted is None or not isinstance(optics := mounted.sensor.spec, Optics):
             raise ProtocolError(f"object {tag} has no manual camera named {name!r}")

@@ -79,8 +79,8 @@ def test_pause_step_and_sense_through_the_stream(simulator, node, load):
         "/odom": Odometry,
         "/scan": LaserScan,
         "/joint_states": JointState,
-        "/oakd_camera/image_raw": Image,
-        "/oakd_camera/depth/image_raw": Image,
+        "/rgbd_camera/image_raw": Image,
+        "/rgbd_camera/depth/image_raw": Image,
         "/tf": TFMessage,
         "/clock": Clock,
     }
