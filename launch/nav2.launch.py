@@ -19,7 +19,8 @@ from launch.actions import (
     RegisterEventHandler,
 )
 from launch.event_handlers import OnShutdown
-from launch_ros.actions import SetParameter
+from launch.logging import get_logger
+from launch_ros.actions import PushRosNamespace, SetParameter
 
 PACKAGE = "roqsim_ros_bridge"
 SWITCH = ["true", "false", "True", "False"]
@@ -43,6 +44,7 @@ def prepare(given: Mapping[str, str], folder: str) -> Any:
         "--out": folder,
         "--params": given["params_file"],
         "--resource-dir": given["resource_dir"],
+        "--namespace": given.get("ros_namespace", "").strip("/"),  # From PushRosNamespace.
     }
     command = [
         str(Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "roqsim_nav2")),
@@ -52,6 +54,8 @@ def prepare(given: Mapping[str, str], folder: str) -> Any:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(done.stderr.strip())
+    for line in done.stderr.splitlines():
+        get_logger("roqsim_nav2").warning(line)
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -79,6 +83,8 @@ def stack(given: Mapping[str, str], robot: Mapping[str, str], map_file: str) -> 
     namespace = robot["namespace"]
     common = {"namespace": namespace, "use_namespace": bool(namespace), "use_sim_time": True}
     actions = [
+        # nav2_bringup finds its parameters by `namespace`, so that is the whole of it.
+        PushRosNamespace("/"),
         SetParameter("use_sim_time", True),
         # A reliable listener that misses one transform holds back all later ones until it is resent.
         SetParameter("qos_overrides./tf.subscription.reliability", "best_effort"),

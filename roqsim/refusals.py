@@ -28,7 +28,7 @@ class InvalidNameError(InputError):
 
 
 class InvalidNamespaceError(InputError):
-    """ROS would not accept the namespace."""
+    """ROS would not accept the namespace, or another entity has its topics."""
 
 
 class InvalidPoseError(InputError):

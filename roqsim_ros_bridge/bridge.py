@@ -18,13 +18,13 @@ from roqsim_ros_bridge import services
 from roqsim_ros_bridge.diagnostics import Diagnostics
 from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.host import Host
-from roqsim_ros_bridge.inlets import Inlet, open_inlet
-from roqsim_ros_bridge.localization import Localization
+from roqsim_ros_bridge.inlets import Inlet, is_switch, open_inlet
+from roqsim_ros_bridge.localization import WORLD_TO_MAP, Localization
 from roqsim_ros_bridge.outlets import ClockOutlet, Outbox, Outlet, open_outlet
 from roqsim_ros_bridge.parameters import Parameters
 from roqsim_ros_bridge.troubles import Troubles
 
-ENDPOINTS_SERVICE = "/roqsim/endpoints"
+ENDPOINTS_SERVICE = "roqsim/endpoints"
 
 # Wall seconds between looks at the ROS graph, for new subscribers and publishers.
 _POLL_PERIOD = 0.1
@@ -77,10 +77,18 @@ class Bridge:
         )
 
     def _list_endpoints(self, _: Any, response: Any) -> Any:
-        """JSON: the topic or service of each endpoint, by its full name."""
-        topics = {port.key: self._settings.topic(port) for port in list(self._topics)}
+        """JSON: the topic or service of each endpoint, by its full name, after remapping."""
+        topics = {port.key: self._resolved(port) for port in list(self._topics)}
         response.success, response.message = True, json.dumps(topics)
         return response
+
+    def _resolved(self, port: Port) -> str:
+        node, name = self._host.node, self._settings.name(port)
+        resolve = node.resolve_service_name if is_switch(port) else node.resolve_topic_name
+        try:
+            return str(resolve(name))
+        except Exception:  # ROS refuses the name, which was logged when the port was opened.
+            return name
 
     def close(self) -> None:
         self._clock.catch_up()
@@ -134,10 +142,11 @@ class Bridge:
 
     def _open(self, port: Port) -> Outlet | Inlet | None:
         if isinstance(port.endpoint, Input):
-            return open_inlet(self._host, self._session, port, self._settings.topic(port))
-        return open_outlet(
-            self._host.node, self._outbox, self._session.simulation, port, self._settings
-        )
+            return open_inlet(self._host, self._session, port, self._settings.name(port))
+        settings = self._settings
+        if port.endpoint is WORLD_TO_MAP:
+            settings = settings.model_copy(update={"frame_prefix": ""})
+        return open_outlet(self._host.node, self._outbox, self._session.simulation, port, settings)
 
 
 def _identity(world: World) -> object:

@@ -19,7 +19,7 @@ _SLOW = 0.9
 
 class Diagnostics:
     def __init__(self, node: Any, session: Session, pacer: Pacer, troubles: Troubles) -> None:
-        self._name = node.get_name()
+        self._name = node.get_fully_qualified_name().lstrip("/")
         self._session = session
         self._pacer = pacer
         self._troubles = troubles

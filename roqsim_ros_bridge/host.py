@@ -1,12 +1,10 @@
 """A ROS context with its nodes, and the thread that spins them."""
 
 import logging
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import rclpy
@@ -15,14 +13,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from roqsim.errors import InputError
-from roqsim.inputs.resources import own_share
+from roqsim_ros_bridge import dds_profile
 
 Result = TypeVar("Result")
 
 # Wall seconds that replies under way get, to leave before the node goes.
 _LAST_REPLIES = 1.0
-# By the name that each release of Fast DDS gives its library, its variable and its default file.
-_DDS_PROFILES = {"FASTRTPS": "fastdds2.xml", "FASTDDS": "fastdds3.xml"}
+_RENAMING = ("__node:=", "__name:=")
 
 _log = logging.getLogger("roqsim")
 
@@ -34,7 +31,8 @@ class Host:
     def __init__(
         self, node_name: str, ros_args: Sequence[str], domain_id: int | None = None
     ) -> None:
-        _default_dds_profile()
+        dds_profile.apply()
+        self.ros_args = ros_args
         self._context = rclpy.Context()
         try:
             rclpy.init(
@@ -68,9 +66,14 @@ class Host:
         self._context.try_shutdown()
 
     def add_node(self, name: str) -> Any:
-        """Only the first node has parameters."""
+        """Only the first node has parameters, and only it takes a name that is given to all."""
+        further = bool(self._nodes)
+        renamed = further and any(rule.startswith(_RENAMING) for rule in self.ros_args)
         node = rclpy.create_node(
-            name, context=self._context, start_parameter_services=not self._nodes
+            name,
+            context=self._context,
+            cli_args=["--ros-args", "-r", f"__node:={name}"] if renamed else None,
+            start_parameter_services=not further,
         )
         self._nodes.append(node)
         self._executor.add_node(node)
@@ -113,20 +116,6 @@ class Host:
         future.add_done_callback(wake)
         await done
         return future.result()
-
-
-def _default_dds_profile() -> None:
-    """Ours for the release of Fast DDS in use, unless the user has a profile."""
-    for name in _DDS_PROFILES:
-        if os.environ.get(f"{name}_DEFAULT_PROFILES_FILE"):
-            return
-        if Path(f"DEFAULT_{name}_PROFILES.xml").exists():
-            return
-    rclpy.get_rmw_implementation_identifier()  # Which loads the middleware's libraries.
-    loaded = Path("/proc/self/maps").read_bytes()
-    for name, profile in _DDS_PROFILES.items():
-        if f"/lib{name.lower()}.so".encode() in loaded:
-            os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(own_share() / "config" / profile)
 
 
 class _ToRos(logging.Handler):

@@ -11,7 +11,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from std_msgs.msg import Float64, Float64MultiArray, String
+from std_msgs.msg import Float64, Float64MultiArray, Int64, String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
@@ -26,6 +26,8 @@ from roqsim_ros_bridge.host import Host
 
 # Wall seconds between warnings about one topic's messages.
 _WARNING_PERIOD = 5.0
+# Messages that can wait on one topic before DDS drops the oldest.
+_DEPTH = 1000
 
 # The ROS types that can feed each kind of input, and what converts them.
 _SOURCES: dict[type, tuple[tuple[Any, ...], Callable[[Any], object]]] = {
@@ -33,6 +35,7 @@ _SOURCES: dict[type, tuple[tuple[Any, ...], Callable[[Any], object]]] = {
     messages.JointTrajectory: ((JointTrajectory,), from_ros.trajectory),
     messages.JointValues: ((Float64MultiArray,), from_ros.joint_values),
     float: ((Float64,), lambda message: message.data),
+    int: ((Int64,), lambda message: message.data),
     str: ((String,), lambda message: message.data),
 }
 
@@ -46,10 +49,15 @@ class Inlet(Protocol):
     def close(self) -> None: ...
 
 
+def is_switch(port: Port) -> bool:
+    """Such an input is a service, and no topic."""
+    return isinstance(port.endpoint, Input) and port.endpoint.kind is bool
+
+
 def open_inlet(host: Host, commander: Commander, port: Port, topic: str) -> Inlet | None:
     endpoint = port.endpoint
     assert isinstance(endpoint, Input)
-    if endpoint.kind is bool:
+    if is_switch(port):
         return _Switch(host, commander, port.key, topic)
     if hasattr(endpoint.kind, "get_fields_and_field_types"):
         return Listener(host, commander, port.key, topic, (endpoint.kind,), lambda m: m)
@@ -92,6 +100,7 @@ class Listener:
         self._convert = convert
         self._types = {_type_name(ros_type): ros_type for ros_type in types}
         self._form = _type_name(types[0]), ReliabilityPolicy.RELIABLE
+        self._depth = 1 if Twist in types else _DEPTH  # A velocity outdates those before it.
         self._published: set[str] = set()
         self._last_warning = -math.inf
         self.publishers = 0
@@ -107,7 +116,7 @@ class Listener:
             self._types[name],
             self._requested_topic,
             self._receive,
-            QoSProfile(depth=1, reliability=reliability),
+            QoSProfile(depth=self._depth, reliability=reliability),
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
 

@@ -17,6 +17,16 @@ from roqsim.session import Loaded
 from roqsim.world.ros_settings import BridgeSettings
 from roqsim_ros_bridge import to_ros
 
+# The standard's services call the world `world`, and Nav2 calls it `map`.
+STANDARD_FRAME = "world"
+WORLD_TO_MAP = Output(
+    "world_to_map",
+    Transforms,
+    "tf_static",
+    None,
+    lambda state: Transforms(state.stamp, [Transform(STANDARD_FRAME, WORLD_FRAME, Pose())]),
+)
+
 _log = logging.getLogger("roqsim")
 
 
@@ -27,17 +37,17 @@ class Localization:
     def __init__(self, loaded: Loaded, settings: BridgeSettings) -> None:
         self._simulation = loaded.simulation
         self._settings = settings
-        self._map = _survey(loaded) if settings.publish_map else None
-        self._map_port = functools.cache(self._make_map_port)
+        self._outputs = [WORLD_TO_MAP]
+        if settings.publish_map and (grid := _survey(loaded)):
+            self._outputs.append(Output("map", OccupancyGrid, "map", None, lambda _: grid))
+        self._port = functools.cache(_shared_port)
         self._corrections: dict[Port, Port] = {}
 
     def ports(self) -> list[Port]:
         """For the present scene. A port that stays is the same object."""
         scene = self._simulation.scene
-        ports: list[Port] = []
-        if self._map is not None:
-            namespaces = {"", *(port.namespace for port in scene.velocity_inputs())}
-            ports += map(self._map_port, sorted(namespaces))
+        namespaces = sorted({"", *(port.namespace for port in scene.velocity_inputs())})
+        ports = [self._port(output, name) for output in self._outputs for name in namespaces]
         if self._settings.publish_map_to_odom:
             self._corrections = {
                 port: self._corrections.get(port) or self._correction_port(port)
@@ -45,10 +55,6 @@ class Localization:
                 if port.endpoint.name == "odom" and port.endpoint.kind is Odometry
             }
         return [*ports, *self._corrections.values()]
-
-    def _make_map_port(self, namespace: str) -> Port:
-        output = Output("map", OccupancyGrid, "map", None, lambda _: self._map)
-        return Port(output, namespace or "world", None, namespace, "map")
 
     def _correction_port(self, odom: Port) -> Port:
         source = odom.endpoint
@@ -63,6 +69,10 @@ class Localization:
         rate = self._settings.rates.get("tf", source.rate_hz)
         output = Output("map_to_odom", Transforms, "tf", rate, read)
         return Port(output, odom.component, odom.entity, odom.namespace, "tf")
+
+
+def _shared_port(output: Output, namespace: str) -> Port:
+    return Port(output, namespace or "world", None, namespace, output.topic)
 
 
 def _level(pose: Pose) -> Pose:

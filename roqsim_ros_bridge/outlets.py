@@ -1,18 +1,18 @@
 """Publishers. Each draws on the simulation only while it has a subscriber."""
 
-import functools
+import copy
 import logging
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 
 from roqsim.components import link_frames
 from roqsim.core.endpoints import ImageOutput, Input, Output, Port
 from roqsim.core.feeds import Cancel, Listener
-from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.simulation import Simulation
 from roqsim.core.state import State
 from roqsim.messages import PointCloud, Transforms
@@ -43,13 +43,14 @@ class Outbox:
     """Sends the stepping thread's messages in batches.
 
     Waking a subscriber's process costs more than a message does, and a batch wakes it once. A paced
-    run flushes at every due step, so only a run at full speed ever holds a message back.
+    run flushes at every due step, so only a run at full speed ever holds a message back. They wait as
+    bytes, since whoever made a message may fill the same object again.
     """
 
     def __init__(self) -> None:
-        self._waiting: list[tuple[Callable[[Any], None], Any]] = []
+        self._waiting: list[tuple[Callable[[bytes], None], bytes]] = []
 
-    def post(self, send: Callable[[Any], None], message: Any) -> None:
+    def post(self, send: Callable[[bytes], None], message: bytes) -> None:
         self._waiting.append((send, message))
         if len(self._waiting) >= _BATCH:
             self.flush()
@@ -116,7 +117,7 @@ class _Revised(Outlet):
     def poll(self) -> None:
         message = self._read()
         if message.transforms != self._sent:
-            self._sent = message.transforms
+            self._sent = copy.deepcopy(message.transforms)
             self._send(message)
 
 
@@ -139,7 +140,7 @@ def open_outlet(
     ):
         return None
     prefix = settings.frame_prefix.replace("{entity}", port.entity or "")
-    translation = to_ros.translation(output.kind, lambda f: f if f == WORLD_FRAME else prefix + f)
+    translation = to_ros.translation(output.kind, prefix)
     if translation is None:
         _log.warning(
             "%s is not published: ROS has no message for %s", port.key, output.kind.__name__
@@ -151,7 +152,7 @@ def open_outlet(
     qos = QoSProfile(depth=1 if latched else _DEPTH_OF_LARGE if large else _DEPTH)
     if latched:
         qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-    publisher = create_publisher(node, ros_type, settings.topic(port), qos)
+    publisher = create_publisher(node, ros_type, settings.name(port), qos)
     publish, publish_bytes, post = publisher.publish, _bytes_publisher(publisher), outbox.post
 
     def send(message: Any) -> None:
@@ -160,13 +161,13 @@ def open_outlet(
     def post_packed(message: Any) -> None:
         post(publish_bytes, encode(message))
 
+    def post_serialized(message: Any) -> None:
+        encoded = encode(message)
+        post(publish_bytes, encoded if type(encoded) is bytes else serialize_message(encoded))
+
     def subscribe() -> Cancel:
-        listener: Listener = functools.partial(post, send)
-        if large or latched:
-            listener = send
-        elif output.kind in to_ros.PACKED:
-            listener = post_packed
-        return simulation.subscribe(port, listener, settings.rates)
+        listener: Listener = post_packed if output.kind in to_ros.PACKED else post_serialized
+        return simulation.subscribe(port, send if large or latched else listener, settings.rates)
 
     if latched and isinstance(output, Output) and output.revised:
         return _Revised(node, publisher, lambda: simulation.read(port), send)

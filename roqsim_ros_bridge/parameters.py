@@ -22,10 +22,9 @@ from roqsim.world.ros_settings import BridgeSettings
 from roqsim.world.settings import MAX_SEED, Pacing, pacing_factor
 from roqsim.world.validation import validate
 from roqsim.world.yaml_reader import read_yaml
+from roqsim_ros_bridge.given import GIVEN, given_parameters
+from roqsim_ros_bridge.host import Host
 
-_GIVEN = Origin("ROS parameter")
-# ROS declares these itself.
-_BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _TOPIC_KEYS = tuple(k for k in BridgeSettings.model_fields if k not in ("node_name", "domain_id"))
 _LOCKSTEP_KEYS = ("lockstep_rate_hz", "lockstep_start", "lockstep_timeout", "lockstep_robots")
 # In lock-step these go out once a period, so that a controller which they trigger answers once.
@@ -55,17 +54,20 @@ class RunParameters(Config):
 
 
 class Parameters:
-    def __init__(self, node: Any) -> None:
+    def __init__(self, host: Host, earlier: "Parameters | None" = None) -> None:
+        """`earlier` are those of the same node under the name that it had first."""
         self._defaults: Table = read_yaml(own_share() / "config/bridge.yaml")["/**"][
             "ros__parameters"
         ]
-        self._given = given_parameters(node)
+        known: dict[str, type[Config]] = dict.fromkeys(RunParameters.model_fields, RunParameters)
+        given = given_parameters(host, known | dict.fromkeys(_TOPIC_KEYS, BridgeSettings))
+        self._given: Table = merged(earlier._given, given) if earlier else given
         both = merged(self._defaults, self._given)
         problems: list[Problem] = []
         run = validate(RunParameters, both.without(*_TOPIC_KEYS), "", problems)
         validate(BridgeSettings, _only(both, _TOPIC_KEYS), "", problems)
         problems += [
-            Problem("config", _GIVEN, f"resource_dirs: {folder!r} is not a folder")
+            Problem("config", GIVEN, f"resource_dirs: {folder!r} is not a folder")
             for folder in (run.resource_dirs if run else ())
             if not os.path.isdir(folder)
         ]
@@ -149,18 +151,6 @@ def _set_pacing(changes: Sequence[Any], pacer: Pacer) -> Any:
     except ValueError as error:
         return SetParametersResult(successful=False, reason=str(error))
     return SetParametersResult(successful=True)
-
-
-def given_parameters(node: Any) -> Table:
-    """The overrides that the node was started with; `a.b` becomes a nested key."""
-    table = Table(_GIVEN)
-    # rclpy has no public way to list overrides without declaring each with a fixed type.
-    for name, parameter in node._parameter_overrides.items():
-        first, _, rest = name.partition(".")
-        if first not in _BUILT_IN:
-            value = {rest: parameter.value} if rest else parameter.value
-            table = merged(table, located({first: value}, _GIVEN))
-    return table
 
 
 def _only(table: Table, keys: Sequence[str]) -> Table:

@@ -3,10 +3,14 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from roqsim.cli.main import guarded
-from roqsim.errors import InputError
+from roqsim.cli.ros_flags import NoRosError, split_ros_args
 from roqsim_ros_bridge.interfaces.install import locate, missing_packages
+
+if TYPE_CHECKING:
+    from roqsim.world.loader import World
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,33 +40,28 @@ def _main(argv: Sequence[str]) -> int:
 
 def parse_with_ros_args(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
-    # argparse would take the "--" that may close ROS's arguments for its own.
-    own, ros = list(argv), []
-    if "--ros-args" in own:
-        start = own.index("--ros-args")
-        end = own.index("--", start) if "--" in own[start:] else len(own)
-        own, ros = own[:start] + own[end + 1 :], own[start + 1 : end]
+    own, ros = split_ros_args(argv)
     arguments = parser.parse_args(own)
-    arguments.ros_args = ros + (arguments.ros_args or [])
+    arguments.ros_args = ros
     return arguments
 
 
 def require_ros() -> None:
     if locate("rclpy") is None:
-        raise InputError(
+        raise NoRosError(
             'ROS 2 is not available: source an installation, or `pip install ".[ros]"` '
             "in the checkout and then run `roqsim ros setup`"
         )
     if missing := missing_packages():
-        raise InputError(f"{' and '.join(missing)} cannot be imported: run `roqsim ros setup`")
+        raise NoRosError(f"{' and '.join(missing)} cannot be imported: run `roqsim ros setup`")
 
 
-def run(arguments: argparse.Namespace) -> int:
-    """Serve a world until it is told to quit. `roqsim sim --ros` enters here."""
+def run(arguments: argparse.Namespace, loaded: "World | None" = None) -> int:
+    """Serve a world until it is told to quit. `roqsim sim` enters here, with the world it loaded."""
     require_ros()
     from roqsim_ros_bridge import startup
 
-    return startup.serve(arguments)
+    return startup.serve(arguments, loaded)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,38 @@
 """From flags and parameters to a running node."""
 
 import argparse
+import copy
 from contextlib import ExitStack
 
 from roqsim.cli import options
 from roqsim.cli.playing import play
 from roqsim.core.pacing import Pacer
 from roqsim.session import Session
-from roqsim.world.loader import load_world
+from roqsim.world.loader import World, load_world
 from roqsim.world.ros_settings import BridgeSettings
 from roqsim_ros_bridge.bridge import Bridge
 from roqsim_ros_bridge.host import Host
 from roqsim_ros_bridge.parameters import Parameters
 
 
-def serve(arguments: argparse.Namespace) -> int:
-    ros_args = arguments.ros_args or []
+def serve(flags: argparse.Namespace, loaded: World | None) -> int:
+    """`loaded` is the world that the flags alone give, if the caller has it."""
+    ros_args = flags.ros_args or []
     with ExitStack() as stack:
         first = BridgeSettings()
         host = stack.enter_context(Host(first.node_name, ros_args))
-        parameters = Parameters(host.node)
-        parameters.complete(arguments)
-        overrides = options.world_overrides(arguments)
-        world = load_world(arguments.world, overrides, options.resolver(arguments))
+        parameters = Parameters(host)
+        arguments = _completed(flags, parameters)
+        world = _world(arguments, flags, loaded)
         # It takes a node to read the parameter that names the world, and the world can name the node.
         wanted = world.bridge
         if (wanted.node_name, wanted.domain_id) != (first.node_name, first.domain_id):
             stack.close()
             host = stack.enter_context(Host(wanted.node_name, ros_args, wanted.domain_id))
+        if wanted.node_name != first.node_name:
+            parameters = Parameters(host, parameters)
+            earlier, arguments = arguments, _completed(flags, parameters)
+            world = _world(arguments, earlier, world)
         parameters.choose_pacing(arguments, world)
 
         def connect(session: Session, pacer: Pacer) -> Bridge:
@@ -35,3 +40,21 @@ def serve(arguments: argparse.Namespace) -> int:
             return Bridge(host, parameters, session, pacer, session)
 
         return play(world, arguments, connect)
+
+
+def _completed(flags: argparse.Namespace, parameters: Parameters) -> argparse.Namespace:
+    arguments = copy.copy(flags)
+    parameters.complete(arguments)
+    return arguments
+
+
+def _world(
+    arguments: argparse.Namespace, earlier: argparse.Namespace, loaded: World | None
+) -> World:
+    """`loaded` came from `earlier`, and serves if the two ask for the same."""
+    sources = ("world", "set", "override", "resource_dir")
+    if loaded and all(getattr(arguments, name) == getattr(earlier, name) for name in sources):
+        return loaded
+    return load_world(
+        arguments.world, options.world_overrides(arguments), options.resolver(arguments)
+    )

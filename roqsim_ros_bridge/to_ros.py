@@ -17,22 +17,29 @@ from sensor_msgs.msg import (
     LaserScan,
     PointCloud2,
 )
-from std_msgs.msg import Bool, Float64, Header, String
+from std_msgs.msg import Bool, Float64, Header, Int64, String
 from tf2_msgs.msg import TFMessage
 
 from roqsim import messages
 from roqsim.core import geometry
-from roqsim_ros_bridge import cdr, point_cloud
+from roqsim.core.scope import WORLD_FRAME
+from roqsim_ros_bridge import cdr, frame_ids, point_cloud
 from roqsim_ros_bridge.cdr import Rename
 
 
-def translation(kind: type, rename: Rename) -> tuple[type, Callable[[Any], Any]] | None:
+def renaming(prefix: str) -> Rename:
+    """The world's frame is the same for all, and takes no prefix."""
+    return lambda frame: frame if frame == WORLD_FRAME else prefix + frame
+
+
+def translation(kind: type, prefix: str) -> tuple[type, Callable[[Any], Any]] | None:
     """The ROS type for a kind of message, and what makes one into something to publish.
 
     A ROS message type stands for itself, so that a user's component can publish any.
     """
+    rename = renaming(prefix)
     if hasattr(kind, "get_fields_and_field_types"):
-        return kind, lambda message: message
+        return kind, (lambda m: frame_ids.serialized(m, rename)) if prefix else lambda m: m
     if kind in PACKED:
         ros_type, encoder = PACKED[kind]
         return ros_type, encoder(rename)
@@ -123,7 +130,7 @@ PACKED: dict[type, tuple[Any, Callable[[Rename], Callable[[Any], bytes]]]] = {
     messages.Transforms: (TFMessage, cdr.transforms_encoder),
     messages.LaserScan: (LaserScan, cdr.scan_encoder),
 }
-_PLAIN: dict[type, Any] = {bool: Bool, str: String, float: Float64}
+_PLAIN: dict[type, Any] = {bool: Bool, str: String, float: Float64, int: Int64}
 _FILLERS: dict[type, tuple[Any, Callable[[Any, Any], None]]] = {
     messages.JointState: (JointState, _joint_state),
     messages.Imu: (Imu, _imu),

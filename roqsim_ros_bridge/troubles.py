@@ -68,9 +68,10 @@ class Troubles:
         warnings = [*self._second_clock(), *self._mismatches(), *self._wall_stamps(drives)]
         state = self._session.run_state
         if still and state is not RunState.PLAYING and any(drive.publishers for drive in drives):
+            resume = self._node.resolve_service_name("resume")
             warnings.append(
                 f"a controller is connected, but the simulation is {state.value}; "
-                "to play, run `ros2 service call /resume std_srvs/srv/Trigger`"
+                f"to play, run `ros2 service call {resume} std_srvs/srv/Trigger`"
             )
         yield from (Finding(logging.WARNING, text) for text in warnings)
 

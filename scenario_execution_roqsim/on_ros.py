@@ -66,5 +66,5 @@ def attach(
     host = held.enter_context(Host(settings.node_name, ros_args, settings.domain_id))
     held.callback(session.close)
     session.attach(
-        Bridge(host, Parameters(host.node), session, pacer, _Guest(session) if services else None)
+        Bridge(host, Parameters(host), session, pacer, _Guest(session) if services else None)
     )

@@ -5,6 +5,7 @@ import time
 import weakref
 from collections.abc import Callable
 from functools import partial
+from posixpath import join
 from typing import Any
 
 from geometry_msgs.msg import Twist as RosTwist
@@ -26,6 +27,8 @@ from scenario_execution_roqsim.link import Request
 
 # Wall seconds, since a simulator that is gone has no time of its own.
 _PATIENCE = 30.0
+# Wall seconds that the simulator in the node's own namespace gets, before another may serve.
+_DISCOVERY = 2.0
 
 _links: weakref.WeakKeyDictionary[Any, "RosLink"] = weakref.WeakKeyDictionary()
 
@@ -45,19 +48,60 @@ def _wait(condition: Callable[[], object], what: str) -> Request[None]:
         yield
 
 
+def _in_line(home: str, namespace: str) -> bool:
+    own = join(namespace, "")
+    return home.startswith(own) or own.startswith(home)
+
+
 class RosLink:
     def __init__(self, node: Any) -> None:
         self._node = node
+        self._home = ""  # The simulator's namespace, if it is not the node's.
+        self._met = False
         self._clients: dict[str, Any] = {}
         self._topics: dict[str, str] = {}
         self._publishers: dict[str, Any] = {}
         self._texts: dict[str, Any] = {}  # By topic, the last message that was not empty.
 
-    def _call(self, kind: Any, name: str, request: Any) -> Request[Any]:
+    def _client(self, kind: Any, name: str) -> Any:
         if name not in self._clients:
             self._clients[name] = self._node.create_client(kind, name)
-        client = self._clients[name]
-        yield from _wait(client.service_is_ready, f"{name} did not appear")
+        return self._clients[name]
+
+    def _connected(self, kind: Any, name: str) -> Request[Any]:
+        """A client of the simulator in the node's namespace, or else of the only one above or below.
+
+        A simulator beside it belongs to another runner.
+        """
+        start = time.monotonic()
+        while not (client := self._client(kind, join(self._home, name))).service_is_ready():
+            waited = time.monotonic() - start
+            homes = self._homes(kind, name) if waited > _DISCOVERY and not self._met else []
+            near = [home for home in homes if _in_line(home, self._node.get_namespace())]
+            if len(near) == 1:
+                self._home = near[0]
+                self._node.get_logger().info(f"using the simulator in {self._home}")
+            elif waited > _PATIENCE:
+                hint = f"choose one of {', '.join(homes)} with `--ros-args -r __ns:=NAMESPACE`"
+                raise StateError(
+                    f"{self._node.resolve_service_name(join(self._home, name))} did not appear within "
+                    f"{_PATIENCE:g} s; {hint if homes else 'is the roqsim bridge running?'}"
+                )
+            yield
+        self._met = True
+        return client
+
+    def _homes(self, kind: Any, name: str) -> list[str]:
+        """The namespaces in which it is served, each with a last slash."""
+        listed = (full for full, _ in self._node.get_service_names_and_types())
+        return sorted(
+            full.removesuffix(name)
+            for full in listed
+            if full.endswith(f"/{name}") and self._client(kind, full).service_is_ready()
+        )
+
+    def _call(self, kind: Any, name: str, request: Any) -> Request[Any]:
+        client = yield from self._connected(kind, name)
         future = client.call_async(request)
         yield from _wait(future.done, f"{name} did not answer")
         return future.result()
@@ -73,7 +117,7 @@ class RosLink:
 
     def entities(self) -> Request[list[str]]:
         response = yield from self._standard(
-            srv.GetEntities, "/get_entities", srv.GetEntities.Request()
+            srv.GetEntities, "get_entities", srv.GetEntities.Request()
         )
         return list(response.entities)
 
@@ -85,12 +129,12 @@ class RosLink:
 
     def locate(self, name: str) -> Request[tuple[float, Pose]]:
         request = srv.GetEntityState.Request(entity=name)
-        state = (yield from self._standard(srv.GetEntityState, "/get_entity_state", request)).state
+        state = (yield from self._standard(srv.GetEntityState, "get_entity_state", request)).state
         return from_ros.seconds(state.header.stamp), from_ros.pose(state.pose)
 
     def bounds(self, name: str) -> Request[Box | None]:
         request = srv.GetEntityBounds.Request(entity=name)
-        response = yield from self._standard(srv.GetEntityBounds, "/get_entity_bounds", request)
+        response = yield from self._standard(srv.GetEntityBounds, "get_entity_bounds", request)
         region = fields.region(response.bounds)
         return region if isinstance(region, Box) else None
 
@@ -99,17 +143,18 @@ class RosLink:
         request.state.pose = to_ros.pose(pose)
         if hasattr(request, "set_pose"):
             request.set_pose = request.set_twist = True
-        yield from self._standard(srv.SetEntityState, "/set_entity_state", request)
+        yield from self._standard(srv.SetEntityState, "set_entity_state", request)
 
     def spawn(self, request: commands.Spawn) -> Request[None]:
         message = srv.SpawnEntity.Request(name=request.name, entity_namespace=request.namespace)
         fields.resource(message, "entity_resource").uri = request.model
         message.initial_pose.pose = to_ros.pose(request.pose or Pose())
-        yield from self._standard(srv.SpawnEntity, "/spawn_entity", message)
+        message.initial_pose.header.frame_id = "world" if request.pose else ""
+        yield from self._standard(srv.SpawnEntity, "spawn_entity", message)
 
     def delete(self, name: str) -> Request[None]:
         yield from self._standard(
-            srv.DeleteEntity, "/delete_entity", srv.DeleteEntity.Request(entity=name)
+            srv.DeleteEntity, "delete_entity", srv.DeleteEntity.Request(entity=name)
         )
 
     def switch(self, endpoint: str, on: bool) -> Request[Answer]:
@@ -145,6 +190,14 @@ class RosLink:
         while (message := self._texts[topic]) is earlier:  # No deadline: it may be paused.
             yield
         return str(message.data)
+
+    def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:
+        listeners = [listener]
+
+        def hear(message: Any) -> None:
+            listeners[:] = [each for each in listeners if not each(message.data)]
+
+        self._node.create_subscription(String, self._topics[endpoint], hear, 100)
 
     def _hear(self, topic: str, message: Any) -> None:
         if message.data:

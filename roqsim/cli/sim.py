@@ -1,19 +1,27 @@
 """`roqsim sim`"""
 
 import argparse
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from roqsim.cli import options, viewer_options
 from roqsim.cli.main import plugin
 from roqsim.cli.playing import play
+from roqsim.cli.ros_flags import NoRosError, split_ros_args
 from roqsim.recording import files
 from roqsim.world.loader import load_world
+
+_log = logging.getLogger("roqsim")
 
 
 def main(argv: Sequence[str]) -> int:
     live = argparse.ArgumentParser(add_help=False)
-    live.add_argument("--ros", action="store_true", help="serve it on ROS 2")
+    live.add_argument(
+        "--ros",
+        action=argparse.BooleanOptionalAction,
+        help="serve it on ROS 2, which is the default for a world that lists ros2_bridge",
+    )
     live.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
     options.add_run_flags(live)
     options.add_lockstep_flags(live)
@@ -29,7 +37,9 @@ def main(argv: Sequence[str]) -> int:
     )
     parser.add_argument("world", metavar="TARGET", help=f"{options.TARGET_HELP}; or FILE.npz")
     viewer_options.add_window_flags(parser, of_a_run=True)
-    arguments = parser.parse_args(argv)
+    own, ros_args = split_ros_args(argv)
+    arguments = parser.parse_args(own)
+    arguments.ros_args = ros_args or arguments.ros_args
     if arguments.world.lower().endswith((files.ARCHIVE, files.PART)):
         if given := _given(live, arguments) + ["--manual-control"] * arguments.manual_control:
             parser.error(f"a recording is replayed, not simulated: leave out {', '.join(given)}")
@@ -39,15 +49,20 @@ def main(argv: Sequence[str]) -> int:
     arguments.viewer = viewer_options.wants_viewer(arguments) or not arguments.headless
     if arguments.ros:
         return int(plugin("roqsim.drivers", "ros")(arguments))
+    world = load_world(
+        arguments.world, options.world_overrides(arguments), options.resolver(arguments)
+    )
+    if world.on_ros and arguments.ros is None:
+        try:
+            return int(plugin("roqsim.drivers", "ros")(arguments, world))
+        except NoRosError as error:
+            _log.warning("the world asks for ROS, and runs without it: %s", error)
     if arguments.ros_args is not None:
         parser.error("--ros-args needs --ros")
     if arguments.paused and arguments.headless and arguments.serve is None:
         parser.error("--paused needs the viewer, --ros or --serve, or nothing could start it")
     if options.asks_for_lockstep(arguments):
         parser.error("--lockstep needs --ros")
-    world = load_world(
-        arguments.world, options.world_overrides(arguments), options.resolver(arguments)
-    )
     return play(world, arguments)
 
 

@@ -18,6 +18,7 @@ from roqsim.core.scope import Scope
 from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
 from roqsim.messages import JointState, Transforms
+from roqsim.refusals import InvalidNamespaceError
 
 # Attaching and compiling take time that grows with the square of this.
 MAX_ENTITIES = 2000
@@ -119,12 +120,12 @@ class Scene:
                 kind = port.endpoint.kind
                 shared = kind in (Transforms, JointState) or isinstance(port.endpoint, Input)
                 if first is not port and not (shared and kind is first.endpoint.kind):
-                    yield Problem(
-                        "configure",
-                        part.plan.origin,
+                    text = (
                         f"{port.key} and {first.key} both use the topic {port.full_topic()}; "
-                        "give one of them a `namespace` or `topics`",
+                        "give one of them a `namespace` or `topics`"
                     )
+                    cause = InvalidNamespaceError(text) if first.entity != port.entity else None
+                    yield Problem("configure", part.plan.origin, text, cause)
                     break
 
     def unconfirmed(self, mentions: Sequence[Mention]) -> Iterator[Problem]:

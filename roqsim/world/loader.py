@@ -57,7 +57,8 @@ capture_warnings()  # MuJoCo warns from the first file on.
 class World:
     """`absent` holds the entities with `present: false`. `resolver` starts in the world's folder.
 
-    `source_map` is the Nav2 map that the scene was built from, if it was.
+    `source_map` is the Nav2 map that the scene was built from, if it was. `on_ros` is whether the
+    world lists an entry for the ROS node.
     """
 
     listing: Listing
@@ -70,6 +71,7 @@ class World:
     poses: tuple[NamedPose, ...]
     overrides: tuple[Override, ...] = ()
     source_map: Grid | None = None
+    on_ros: bool = False
 
 
 def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -> World:
@@ -229,6 +231,7 @@ def _plan(
         tuple(document.poses.values()),
         tuple(overrides),
         source_map,
+        bool(planner.ros),
     )
 
 

@@ -1,6 +1,7 @@
 """The entries that configure the ROS node. They are data here; only the node acts on them."""
 
-from typing import Annotated, Any
+import posixpath
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -20,6 +21,10 @@ def _step_as_rate(value: Any) -> Any:
     return _EVERY_STEP if value == "step" else value
 
 
+def _rooted_namespace(name: str) -> str:
+    return "/" * name.startswith("/") + ros_namespace(name)
+
+
 NodeName = Annotated[str, AfterValidator(_node_name)]
 
 
@@ -29,7 +34,9 @@ class BridgeSettings(Config):
     node_name: NodeName = key("roqsim_bridge", "Name of the node.")
     domain_id: int | None = key(None, "DDS domain; ROS_DOMAIN_ID by default.", ge=0, le=232)
     namespace: Namespace = key("", "Put before every relative topic, except /clock.")
-    tf_namespace: Namespace | None = key(None, "One namespace for all tf topics; `/` is the root.")
+    tf_namespace: Annotated[str, AfterValidator(_rooted_namespace)] | None = key(
+        None, "One namespace for all tf topics; `/` is the root."
+    )
     frame_prefix: str = key("", "Put before every frame id but `map`. `{entity}` is replaced.")
     clock_rate_hz: Annotated[float, Field(ge=0), BeforeValidator(_step_as_rate)] = key(
         100.0, "Rate of /clock: 0 is off, and `step` is every step."
@@ -42,11 +49,24 @@ class BridgeSettings(Config):
     )
     publish_map_to_odom: bool = key(False, "Publish the true `map` to `odom`, in place of AMCL.")
 
-    def topic(self, port: Port) -> str:
-        """The absolute name of a port's topic."""
+    def name(self, port: Port) -> str:
+        """A port's topic as the node asks for it: relative, unless the world makes it absolute."""
         if self.tf_namespace is not None and port.topic in ("tf", "tf_static"):
-            return "/" + f"{self.tf_namespace}/{port.topic}".lstrip("/")
-        return port.full_topic(self.namespace)
+            return posixpath.join(self.tf_namespace, port.topic)
+        return posixpath.join(self.namespace, port.namespace, port.topic)
+
+    def topic(self, port: Port) -> str:
+        """The absolute name of a port's topic, for a node with no namespace and no remapping."""
+        return posixpath.join("/", self.name(port))
+
+    def below(self, namespace: str) -> Self:
+        """Settings that give such a node the topics of a node in `namespace`."""
+        tf = self.tf_namespace
+        update = {
+            "namespace": posixpath.join(namespace, self.namespace).strip("/"),
+            "tf_namespace": None if tf is None else posixpath.join(namespace, tf),
+        }
+        return self.model_copy(update=update)
 
 
 class InterfacesSettings(Config):

@@ -12,6 +12,7 @@ import yaml
 from roqsim import file_kinds, files
 from roqsim.cli import options
 from roqsim.cli.main import guarded
+from roqsim.core.config import ros_namespace
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
 from roqsim.export.occupancy import survey
@@ -62,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--params", type=Path, metavar="FILE", help="your parameters, which win over all others"
     )
+    parser.add_argument(
+        "--namespace", type=ros_namespace, default="", help="of the simulator's node, if it has one"
+    )
     options.add_world_flags(parser)
     return parser
 
@@ -73,7 +77,7 @@ def _main(argv: Sequence[str]) -> int:
     overrides = options.world_overrides(arguments)
     world = load_world(arguments.world, overrides, options.resolver(arguments))
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
-        robots = navigators(simulation, world.bridge)
+        robots = navigators(simulation, world.bridge.below(arguments.namespace))
         grid = survey(simulation, world.source_map)
     for robot in robots:
         x, y, _z = robot.pose.position

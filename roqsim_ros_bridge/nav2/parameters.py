@@ -39,6 +39,11 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
         "obstacle_max_range": min(_MARKING, 0.9 * robot.scan_range),
     }
     scan = {"scan": source, "min_obstacle_height": floor}
+    approach = {
+        "base_frame": robot.base_frame,
+        "fixed_frame": robot.odom_frame,
+        "odom_topic": robot.odom,
+    }
     costmap = {
         **base,
         "robot_radius": radius,
@@ -73,7 +78,8 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
             "FootprintApproach": {"footprint_topic": "local_costmap/published_footprint"},
             "scan": {"topic": robot.scan},
         },
-        "docking_server": {"base_frame": robot.base_frame, "fixed_frame": robot.odom_frame},
+        "docking_server": approach,
+        "following_server": approach,
     }
     costmaps = {
         "global_costmap": {**costmap, "obstacle_layer": scan},
@@ -94,8 +100,11 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
 
 def _controller(speed: Motion, reverse: Motion) -> dict[str, Any]:
     """MPPI's. Its accelerations are part of its tuning; the velocity smoother keeps to the robot's."""
+    model = "Omni" if speed.sideways else "DiffDrive"
     return {
-        "motion_model": "Omni" if speed.sideways else "DiffDrive",
+        "motion_model": model,
+        # From Lyrical on, that names a block with a plugin. Earlier releases pass the block over.
+        model: {"plugin": f"mppi::{model}MotionModel"},
         "vx_max": speed.forward,
         "vx_min": 0.0 - min(reverse.forward, _TUNED_REVERSE),
         "vy_max": speed.sideways or _TUNED_SPEED.sideways,

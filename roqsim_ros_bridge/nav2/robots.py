@@ -122,7 +122,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
 
 def _namespace(settings: BridgeSettings, command: Port) -> str:
     namespace = "/".join(filter(None, (settings.namespace, command.namespace)))
-    if settings.tf_namespace not in (None, namespace):
+    if settings.tf_namespace is not None and settings.tf_namespace.strip("/") != namespace:
         raise InputError(
             f"nav2_bringup reads transforms in the robot's namespace, /{namespace}; "
             "remove `tf_namespace` from the world"

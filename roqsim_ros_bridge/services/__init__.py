@@ -11,16 +11,21 @@ from roqsim import __version__
 from roqsim.core.commands import Commander
 from roqsim.inputs.resources import MODEL_FORMATS
 from roqsim_ros_bridge.host import Host
+from roqsim_ros_bridge.localization import STANDARD_FRAME
 from roqsim_ros_bridge.services import control, entities, shortcuts, spawning, worlds
 from roqsim_ros_bridge.services.server import Server
 from roqsim_ros_bridge.services.simulate_steps import SimulateStepsAction
 
 
 class Support(NamedTuple):
-    """What a commander can do: the standard's features by name, or None for all, and its formats."""
+    """What a commander can do: the standard's features by name, or None for all, and its formats.
+
+    `world_frame` is the TF frame of its world.
+    """
 
     features: tuple[str, ...] | None = None
     formats: tuple[str, ...] = MODEL_FORMATS
+    world_frame: str = STANDARD_FRAME
 
 
 _EVERYTHING = Support()
@@ -28,7 +33,7 @@ _EVERYTHING = Support()
 
 def serve(host: Host, node: Any, commander: Commander, support: Support = _EVERYTHING) -> None:
     """Every service is there, whatever the `support`. A commander refuses what it cannot do."""
-    server = Server(host, node, commander, support.features)
+    server = Server(host, node, commander, support.features, support.world_frame)
     for module in (control, entities, spawning, worlds):
         for service in module.SERVICES:
             server.offer(service)

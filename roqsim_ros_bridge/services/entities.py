@@ -9,7 +9,7 @@ from simulation_interfaces.srv import SetEntityState
 from roqsim.core import commands, geometry
 from roqsim.core.catalog import EntityInfo
 from roqsim.messages import EntityState
-from roqsim.refusals import InvalidPoseError
+from roqsim.refusals import InvalidPoseError, UnsupportedError
 from roqsim_ros_bridge import from_ros, to_ros
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import Server, Services
@@ -17,10 +17,10 @@ from roqsim_ros_bridge.services.server import Server, Services
 SERVICES = Services()
 
 
-def _state(state: EntityState) -> Any:
+def _state(server: Server, state: EntityState) -> Any:
     twist, acceleration = state.twist, state.acceleration
     return msg.EntityState(
-        header=to_ros.header(state.stamp, "world"),
+        header=to_ros.header(state.stamp, server.world_frame),
         pose=to_ros.pose(state.pose),
         twist=Twist(linear=to_ros.vector(twist.linear), angular=to_ros.vector(twist.angular)),
         acceleration=Accel(
@@ -42,12 +42,12 @@ async def get_entities(server: Server, request: Any, response: Any) -> None:
 async def get_states(server: Server, request: Any, response: Any) -> None:
     states = await server.call(commands.GetEntityStates(fields.entity_filter(request.filters)))
     response.entities = list(states)
-    response.states = [_state(state) for state in states.values()]
+    response.states = [_state(server, state) for state in states.values()]
 
 
 @SERVICES.add("GetEntityState", "ENTITY_STATE_GETTING")
 async def get_state(server: Server, request: Any, response: Any) -> None:
-    response.state = _state(await server.call(commands.GetEntityState(request.entity)))
+    response.state = _state(server, await server.call(commands.GetEntityState(request.entity)))
 
 
 @SERVICES.add(
@@ -55,23 +55,22 @@ async def get_state(server: Server, request: Any, response: Any) -> None:
     "ENTITY_STATE_SETTING",
     codes={InvalidPoseError: getattr(SetEntityState.Response, "INVALID_POSE", 101)},
 )
-async def set_state(server: Server, request: Any, response: Any) -> None:
+async def set_state(server: Server, request: Any, _: Any) -> None:
     state = request.state
-    # 1.x has no flags, and sets everything.
-    pose, twist, acceleration = (
-        getattr(request, f"set_{part}", True) for part in ("pose", "twist", "acceleration")
-    )
+    flags = [getattr(request, f"set_{part}", False) for part in ("pose", "twist", "acceleration")]
+    # 1.x has no flags and sets everything, which a client written for it expects of 2.x too.
+    pose, twist, acceleration = flags if any(flags) else (True, True, True)
     await server.call(
         commands.SetEntityState(
             request.entity,
             from_ros.pose(state.pose) if pose else None,
             from_ros.twist(state.twist) if twist else None,
-            state.header.frame_id,
+            server.frame(state.header),
             acceleration and from_ros.twist(state.acceleration) != geometry.Twist(),
         )
     )
     if not (pose or twist):
-        response.result.error_message = "nothing changed: set_pose and set_twist are both false"
+        raise UnsupportedError("an acceleration cannot be set; set the pose or the twist")
 
 
 @SERVICES.add("GetEntityInfo", "ENTITY_INFO_GETTING")

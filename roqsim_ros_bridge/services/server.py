@@ -78,9 +78,15 @@ class Server:
     """`features` lists what has really been offered, of those that are `supported`."""
 
     def __init__(
-        self, host: Host, node: Any, commander: Commander, supported: Collection[str] | None
+        self,
+        host: Host,
+        node: Any,
+        commander: Commander,
+        supported: Collection[str] | None,
+        world_frame: str,
     ) -> None:
         self._supported = supported
+        self.world_frame = world_frame
         self.host = host
         self.node = node
         self.commander = commander
@@ -89,6 +95,10 @@ class Server:
 
     async def call(self, command: Command[Value]) -> Value:
         return await self.host.wait(self.commander.submit(command))
+
+    def frame(self, header: Any) -> str:
+        """The frame that a request names, as the commander knows it."""
+        return "" if header.frame_id == self.world_frame else str(header.frame_id)
 
     def create(self, ros_type: type, name: str, callback: Callable[[Any, Any], Any]) -> None:
         qos = QoSProfile(depth=_BACKLOG)

@@ -6,6 +6,7 @@ from simulation_interfaces import msg, srv
 
 from roqsim import refusals
 from roqsim.core import commands
+from roqsim.core.geometry import Pose
 from roqsim.errors import WorldError
 from roqsim_ros_bridge import from_ros
 from roqsim_ros_bridge.services import fields
@@ -29,28 +30,30 @@ _CODES: Codes = {
 }
 
 
-def _spawn(request: Any) -> commands.Spawn:
+def _spawn(server: Server, request: Any) -> commands.Spawn:
     resource = fields.resource(request, "entity_resource")
+    pose, frame = from_ros.pose(request.initial_pose.pose), request.initial_pose.header.frame_id
     return commands.Spawn(
         model=resource.uri,
         text=resource.resource_string,
         name=request.name,
         allow_renaming=request.allow_renaming,
         namespace=request.entity_namespace,
-        pose=from_ros.pose(request.initial_pose.pose),
-        frame=request.initial_pose.header.frame_id,
+        pose=pose if frame or pose != Pose() else None,  # Then it was left out.
+        frame=server.frame(request.initial_pose.header),
     )
 
 
 @SERVICES.add("SpawnEntity", "SPAWNING", "SPAWNING_RESOURCE_STRING", codes=_CODES)
 async def spawn_entity(server: Server, request: Any, response: Any) -> None:
-    response.entity_name = await server.call(_spawn(request))
+    response.entity_name = await server.call(_spawn(server, request))
 
 
 @SERVICES.add("SpawnEntities", "SPAWNING_ENTITIES")
 async def spawn_entities(server: Server, request: Any, response: Any) -> None:
     results = []
-    for future in [server.commander.submit(_spawn(item)) for item in request.spawn_requests]:
+    spawns = [_spawn(server, item) for item in request.spawn_requests]
+    for future in list(map(server.commander.submit, spawns)):
         outcome = msg.SpawnResult(result=msg.Result(result=msg.Result.RESULT_OK))
         try:
             outcome.entity_name = await server.host.wait(future)

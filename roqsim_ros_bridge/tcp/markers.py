@@ -17,7 +17,6 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from roqsim.core.geometry import Pose
-from roqsim.core.scope import WORLD_FRAME
 from roqsim.export import solids
 from roqsim.messages import Transform, Transforms
 from roqsim.stream import Mirror, replica
@@ -35,21 +34,18 @@ _GROUND = (100.0, 100.0, 0.01)
 
 class SceneMarkers:
     def __init__(self, node: Any, mirror: Mirror, parameters: TcpParameters) -> None:
-        root = f"/{parameters.namespace}".rstrip("/")
+        root = f"{parameters.namespace}/".lstrip("/")
         self._mirror = mirror
-        self._markers = create_publisher(node, MarkerArray, f"{root}/scene_markers", 10)
-        self._tf = create_publisher(node, TFMessage, f"{root}/tf", 100)
+        self._markers = create_publisher(node, MarkerArray, f"{root}scene_markers", 10)
+        self._tf = create_publisher(node, TFMessage, f"{root}tf", 100)
         self._world = parameters.odom_frame
-        self._prefix = parameters.frame_prefix
+        self._renamed = to_ros.renaming(parameters.frame_prefix)
         self._encode = cdr.transforms_encoder(self._renamed)
         self._period = 1 / parameters.marker_rate_hz
         self._due = self._stale = 0.0
         self._audience = self._generation = 0
         self._frames: dict[int, str] = {}
         self._shapes: Any = None
-
-    def _renamed(self, frame: str) -> str:
-        return frame if frame == WORLD_FRAME else self._prefix + frame
 
     def update(self) -> None:
         before, self._audience = self._audience, self._markers.get_subscription_count()

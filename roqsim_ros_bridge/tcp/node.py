@@ -13,7 +13,7 @@ from roqsim.stream import Onboard, Remote, Sight
 from roqsim.stream.frame import Kind
 from roqsim.stream.profile import parse_profile
 from roqsim.world.ros_settings import BridgeSettings
-from roqsim_ros_bridge import cdr, services
+from roqsim_ros_bridge import cdr, services, to_ros
 from roqsim_ros_bridge.host import Host
 from roqsim_ros_bridge.outlets import Outbox, Outlet, create_publisher, open_outlet
 from roqsim_ros_bridge.tcp.markers import SceneMarkers
@@ -41,7 +41,7 @@ _log = logging.getLogger("roqsim")
 def serve(arguments: argparse.Namespace) -> int:
     """Until SIGINT or SIGTERM."""
     with Host(NODE_NAME, arguments.ros_args) as host:
-        parameters = read_parameters(host.node, arguments)
+        parameters = read_parameters(host, arguments)
         remote = Remote(
             parameters.connect,
             rate_hz=parameters.update_rate_hz,
@@ -52,7 +52,8 @@ def serve(arguments: argparse.Namespace) -> int:
         with closing(remote), suppress(KeyboardInterrupt):
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, _interrupt_once)
-            services.serve(host, host.node, remote, _SUPPORT)
+            world = to_ros.renaming(parameters.frame_prefix)(parameters.odom_frame)
+            services.serve(host, host.node, remote, _SUPPORT._replace(world_frame=world))
             remote.start(_Topics(host.node, remote, parameters))
             host.start()
             while True:
@@ -136,7 +137,7 @@ class _Topics:
         for port in onboard.ports.values():
             if outlet := open_outlet(self._node, self._outbox, onboard, port, self._settings):
                 self._outlets.append(outlet)
-        _log.info("following %s: %s", name, ", ".join(onboard.ports))
+        _log.info("following %s: %s", name, ", ".join(outlet.topic for outlet in self._outlets))
 
     def _choose(self) -> str:
         """A door and a pedestrian are articulated too, so one that has sensors comes first."""

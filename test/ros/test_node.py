@@ -199,7 +199,7 @@ def test_link_frames_can_be_left_to_robot_state_publisher(bridge):
     moving, static = sim.listen("/tf", TFMessage), sim.listen("/tf_static", TFMessage, LATCHED)
     sim.step_until(lambda: len(moving) > 20 and static)
     children = {t.child_frame_id for message in moving + static for t in message.transforms}
-    assert children == {"base_link", "oakd_rgb_camera_optical_frame"}
+    assert children - {"map"} == {"base_link", "oakd_rgb_camera_optical_frame"}
 
 
 def test_a_fault_is_switched_by_its_service(bridge):
