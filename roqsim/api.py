@@ -39,7 +39,7 @@ def load(
     """Load a world YAML, an MJCF scene, a model, or a `package:name` of any of them.
 
     `overrides` takes the paths of `--set`, dotted or nested. `record` names a `.npz`, which is
-    written when the simulator closes. Raises WorldError.
+    written when the simulator closes, or else when the program ends. Raises WorldError.
     """
     changes = from_mapping(overrides or {}) + for_seed(None if seed is None else int(seed))
     resolver = Resolver(folders=tuple(map(Path, resource_dirs)))
@@ -105,7 +105,7 @@ class Simulator:
             runner.take(self._session, self._pacer, int(steps))
         else:
             self._simulation.advance(int(steps))
-            self._session.serve()  # So that a recorder can tell later edits from these steps.
+            self._session.serve()
 
     def serve(
         self,

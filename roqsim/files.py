@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from roqsim import exits
 from roqsim.errors import InputError
 from roqsim.file_kinds import EDITED, Kind
 from roqsim.inputs.reads import was_read
@@ -119,17 +120,28 @@ def drafting(path: Path) -> Iterator[Path]:
     folder = Path(os.path.realpath(path)).parent
     # It ends as `path` does, for writers that go by the extension.
     draft = folder / f".{os.urandom(6).hex()}.{path.name[-50:]}"
+    missing = [parent for parent in draft.parents if not os.path.lexists(parent)]
+    no_longer_at_exit = exits.before_exit(lambda: _remove(draft, missing))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(b"")
         yield draft
+        missing.clear()
     except BrokenPipeError:  # That is stdout's.
         raise
     except OSError as error:
         raise cannot_write(path, error) from None
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        _remove(draft, missing)
+        no_longer_at_exit()
+
+
+def _remove(draft: Path, folders: Iterable[Path]) -> None:
+    """With the folders that were made for it, if they hold nothing else."""
+    with suppress(OSError):
+        draft.unlink(missing_ok=True)
+        for folder in folders:
+            folder.rmdir()
 
 
 def _sync(draft: Path) -> None:

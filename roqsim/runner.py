@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from roqsim import exits
 from roqsim.core.commands import RunState, SetRunState
 from roqsim.core.pacing import ASAP, Pacer
 from roqsim.core.schedule import NEVER
@@ -102,15 +103,18 @@ def _timed_advance(session: Session, pacer: Pacer, steps: int) -> int:
 
 @contextmanager
 def quitting_on_signals(session: Session) -> Iterator[None]:
-    """SIGINT and SIGTERM ask the session to quit, as any other client might. Main thread only.
+    """SIGINT, SIGTERM and SIGHUP ask the session to quit, as any client might. Main thread only.
 
-    After either, SIGINT stays ignored: a terminal and a launch file both pass on Ctrl-C, and the
-    second must not cut the process's exit short.
+    After any of them, SIGINT stays ignored: a terminal and a launch file both pass on Ctrl-C, and
+    the second must not cut the process's exit short. Nor must a shell's second SIGHUP.
     """
-    afterwards = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    afterwards = {number: signal.getsignal(number) for number in (signal.SIGINT, *exits.endings())}
 
-    def quit_session(*_: object) -> None:
+    def quit_session(number: int, _: object) -> None:
         afterwards[signal.SIGINT] = signal.SIG_IGN
+        if number == signal.SIGHUP:
+            afterwards[signal.SIGHUP] = signal.SIG_IGN
+            exits.leave_terminal()
         session.submit(SetRunState(RunState.QUITTING))
 
     for number in afterwards:

@@ -1,6 +1,7 @@
 """A simulation, whatever is attached to it, and the one way in for other threads."""
 
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -79,6 +80,8 @@ class Session:
         self.renderer = RenderWorker()
         self.wait_for_images = False  # While playing; a Step always waits.
         self.governor: Governor | None = None
+        # Called while the state that a reset or an unloading discards is still there.
+        self.before_reset: list[Callable[[], None]] = []
         self._seed = seed
         self._profile = profile
         self._resolver = replace(world.resolver, confined=confine)
@@ -287,6 +290,8 @@ class Session:
     def _end_run(self, reason: str) -> None:
         self._interrupt(reason)
         self.renderer.wait()  # No picture of the old run may come out after the reply.
+        for listener in self.before_reset:
+            listener()
 
     def _reset(self, **scope: bool) -> None:
         self._end_run("the simulation was reset")

@@ -192,7 +192,7 @@ def test_an_export_never_replaces_its_source(export, run, tmp_path):
         "mesh --model cart.xml --out a.stl --sidecar cart.xml",
     ):
         code, _, errors = run("export", *command.split())
-        assert (code, "part of the world itself" in errors) == (2, True)
+        assert (code, "it is one of the inputs" in errors) == (2, True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -207,7 +207,7 @@ def test_an_export_never_replaces_its_source(export, run, tmp_path):
         ("mesh --model cart.xml --out a.stl --groups 5", "the selection uses [0, 3]"),
         ("mesh --model cart.xml --out a.stl --weld 1", "nothing is left after welding"),
         ("mesh --model cart.xml --out . --format obj", "--out names a file"),
-        ("mesh --model cart.xml --out a.stl --sidecar a.stl", "name the same file"),
+        ("mesh --model cart.xml --out a.stl --sidecar a.stl", "two of the outputs"),
         ("mesh --model cart.xml --out a.stl --weld nan", "is not 0, or a length"),
         ("mesh --model cart.xml --out cart.xml/a.stl", "cannot write"),
         ("mesh --world turtlebot4_demo --prefix robto --out a.stl", "did you mean 'robot'"),

@@ -243,8 +243,8 @@ def test_no_sample_is_dropped_after_a_reset():
             sim.reset()
             sim.run(seconds)
     first, second, last = (positions("run.npz", episode) for episode in (0, 1, None))
-    assert (len(first), len(second), len(last)) == (26, 11, 51)
-    assert (first == last[:26]).all()
+    assert (len(first), len(second), len(last)) == (27, 11, 51)
+    assert (first[:26] == last[:26]).all()
     with pytest.raises(InputError, match="no episode 3; it has 0 to 2"):
         open_recording("run.npz", 3)
 
@@ -313,7 +313,7 @@ def test_the_rate_snaps_to_whole_steps(run, caplog, asked, got, remark):
     assert run(*SIM, "--seconds", 0.5, "--record", "--capture-fps", asked)[0] == 0
     with open_recording("run.npz") as recorded:
         assert recorded.fps == Fraction(got)
-        assert np.diff(recorded.times) == approx(float(1 / Fraction(got)))
+        assert np.diff(recorded.times[:-1]) == approx(float(1 / Fraction(got)))
     assert (f"recording at {got} fps" in caplog.text) == remark
 
 
@@ -471,7 +471,9 @@ def test_a_last_teleport_is_recorded_and_a_last_reset_is_no_episode(load, second
         sim.run(0.2)
         sim.delete("cone")
         sim.reset()
-    assert len(positions("reset.npz")) == 6
+    with open_recording("reset.npz") as recorded:
+        assert (recorded.episodes, len(recorded)) == (1, 7)
+        assert "cone" not in recorded[-1].scene.entities
 
 
 def test_a_models_files_may_go_before_the_first_sample(load, write):

@@ -12,6 +12,7 @@ from mcap_ros2.decoder import DecoderFactory
 from pytest import approx
 from rosbags.highlevel import AnyReader
 
+import roqsim
 from roqsim import Pose
 
 from support.clouds import read_points
@@ -42,7 +43,7 @@ def decoded(bag):
 def test_a_bag_has_the_clock_the_frames_and_the_chosen_sensors(export):
     topics = decoded(export("bag", "--sensor", "lidar", "imu", "--from", 3))
     assert {"/clock", "/tf", "/tf_static", "/odom", "/joint_states", "/scan"} < set(topics)
-    assert len(topics["/clock"]) == len(topics["/odom"]) == 76
+    assert (len(topics["/clock"]), len(topics["/odom"])) == (301, 151)
     assert len(topics["/scan"]) == 31  # The lidar's own 10 Hz.
     for time, message in topics["/clock"]:
         assert message.clock.sec + message.clock.nanosec / 1e9 == approx(time)
@@ -58,6 +59,57 @@ def test_a_bag_has_the_clock_the_frames_and_the_chosen_sensors(export):
     while frame in parents:
         frame = parents[frame]
     assert frame == "odom"
+
+
+def xyz(vector):
+    return vector.x, vector.y, vector.z
+
+
+@pytest.mark.parametrize(("imu_rate", "fps"), [(100, 25), (60, 25), (500, 10), (10, 25)])
+def test_a_bag_has_the_messages_of_the_live_run(export, load, tmp_path, imu_rate, fps):
+    """The robot is dropped, hits a box, and is teleported; and another box is spawned."""
+    driver = robot(
+        at=(0, 0, 0.05),
+        diff_drive={"test_cmd": [0.3, 0.2]},
+        imu={"rate_hz": imu_rate, "accel_stddev": 0.1},
+    )
+    live = {"imu": [], "scan": [], "odom": [], "joint_states": []}
+    wall = prop("box", "box", (0.5, 0), motion="static")
+    with load(world(driver, wall), record=tmp_path / "run.npz", capture_fps=fps) as sim:
+        for name, messages in live.items():
+            sim.subscribe(name, messages.append)
+        sim.run(0.214)
+        sim.spawn("box", pose=Pose.at(-3, -3))
+        sim.run(0.986)
+        sim.set_state("robot", Pose.at(0, 2))
+        sim.run(0.413)
+    topics = decoded(export("bag", "--sensor", "imu", "lidar", state=tmp_path / "run.npz"))
+    bag = {name: next(m for topic, m in topics.items() if name in topic) for name in live}
+    for name, messages in live.items():
+        assert [time for time, _ in bag[name]] == approx([m.time for m in messages]), name
+
+    def undisturbed(name):
+        """A teleport shows from the next sample on."""
+        pairs = zip(bag[name], live[name], strict=True)
+        return [(a, b) for (time, a), b in pairs if not 1.2 < time < 1.2 + 1 / fps]
+
+    assert max(abs(m.linear_acceleration[2]) for m in live["imu"]) > 10
+    for exported, sent in undisturbed("imu"):
+        assert xyz(exported.linear_acceleration) == approx(sent.linear_acceleration, abs=1e-9)
+        assert xyz(exported.angular_velocity) == approx(sent.angular_velocity, abs=1e-9)
+    for exported, sent in undisturbed("odom"):
+        assert xyz(exported.pose.pose.position) == approx(sent.pose.position, abs=0.003)
+    for exported, sent in undisturbed("scan"):
+        assert exported.ranges[90] == approx(sent.ranges[90], abs=0.01)
+
+
+def test_a_bag_has_the_rates_that_the_world_sets_for_ros(export, load, tmp_path):
+    bridge = {"ros2_bridge": {"rates": {"imu": 250, "odom": 5}, "clock_rate_hz": 20}}
+    with load(world(robot(), bridge), record=tmp_path / "run.npz") as sim:
+        sim.run(1)
+    topics = decoded(export("bag", "--sensor", "imu", state=tmp_path / "run.npz"))
+    (imu,) = (messages for topic, messages in topics.items() if "imu" in topic)
+    assert (len(imu), len(topics["/odom"]), len(topics["/clock"])) == (251, 6, 21)
 
 
 def test_a_bag_has_pictures_and_latches_static_frames(export):
@@ -118,8 +170,8 @@ def test_a_bag_follows_spawns_and_deletes(export, load, tmp_path):
         sim.delete("guest")
         sim.run(0.4)
     topics = decoded(export("bag", state=tmp_path / "run.npz"))
-    assert [time for time, _ in topics["/guest/odom"]] == approx(np.linspace(0.44, 0.8, 10))
-    assert len(topics["/odom"]) == 31
+    assert [time for time, _ in topics["/guest/odom"]] == approx(np.linspace(0.44, 0.82, 20))
+    assert len(topics["/odom"]) == 61
 
 
 def test_a_bag_replaces_nothing_and_names_near_misses(export, run, drive):
@@ -162,6 +214,26 @@ def test_a_capture_has_what_moved_under_the_scenes_names(export, run, drive, tmp
     run("export", "web", "--world", drive.with_name("room.yaml"), "--out", tmp_path / "web")
     scene = json.loads((tmp_path / "web/scene.json").read_text())
     assert set(found) <= {item["name"] for item in scene["bodies"] + scene["joints"]}
+
+
+def test_a_capture_places_each_body_once(export):
+    _, _, found = tracks(export("capture"))
+    assert [name for name, track in found.items() if track["kind"] == "pose"] == ["robot/base_link"]
+    assert found["robot/left_wheel_joint"]["kind"] == "joint"
+
+
+@pytest.mark.parametrize("target", ["roqsim_mobile:fault_demo", "turtlebot4", "room.yaml"])
+def test_a_capture_names_a_world_that_loads(export, write, tmp_path, monkeypatch, target):
+    write("room.yaml", ROOM)
+    monkeypatch.chdir(tmp_path)
+    with roqsim.load(target, overrides={"sim.timestep": 0.004}, record="run.npz") as sim:
+        entities = sim.entities
+    capture, _, _ = tracks(export("capture", state=tmp_path / "run.npz"))
+    assert capture["overrides"] == {"sim": {"timestep": 0.004}}
+    assert capture["world"].startswith("roqsim_") == (target != "room.yaml")
+    monkeypatch.chdir("capture")
+    with roqsim.load(capture["world"], overrides=capture["overrides"]) as again:
+        assert (again.entities, again.timestep) == (entities, 0.004)
 
 
 def test_a_capture_says_when_a_body_is_there_and_that_it_is_partial(export):

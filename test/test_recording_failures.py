@@ -10,6 +10,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -19,8 +20,10 @@ import pytest
 
 import roqsim
 from roqsim.errors import RecordingError
-from roqsim.files import write_bytes
+from roqsim.file_kinds import NEW
+from roqsim.files import DiskError, write_bytes
 from roqsim.recording import open_recording, spool, store
+from roqsim.recording.stream import RESERVE
 
 from support.recordings import ROQSIM, positions, rewritten, with_meta, with_text
 
@@ -113,7 +116,7 @@ def test_samples_reach_the_disk_while_nothing_steps():
         assert len(positions("run.npz")) == 6
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_the_run_on_purpose(start, run, number):
     process = start()
     code, _, error = run("recover", "run.npz.part")
@@ -142,28 +145,51 @@ def test_a_file_that_cannot_grow_stops_the_run_and_keeps_it(run, caplog):
 
 
 def room_without_the_archive(folder):
-    """Bytes that hold the stream of a run of 20 s, and half of what it is packed into."""
+    """Bytes that hold the stream of a run of 20 s and its reserve, but not its archive."""
     path = folder / "run.npz"
     with roqsim.load(WORLD, record=path) as sim:
         sim.run(20)
         os.link(folder / "run.npz.part", folder / "stream")
-    return sum(file.stat().st_size for file in folder.iterdir()) - path.stat().st_size // 2
+    assert path.stat().st_size > RESERVE + 2**15
+    return (folder / "stream").stat().st_size + RESERVE + 2**15
 
 
-@pytest.mark.parametrize("length", [[], ["--seconds", "20"]], ids=["running", "packing"])
-def test_a_full_disk_stops_the_run_and_keeps_it(run, caplog, tmp_path_factory, length):
-    size = room_without_the_archive(tmp_path_factory.mktemp("whole")) if length else "300k"
-    disk = tmp_path_factory.mktemp("disk")
+def on_a_disk_of(size, command, disk):
+    """Run a command in a folder of that size, and copy here what it leaves."""
     mount = f"mount -t tmpfs -o size={size} tmpfs {shlex.quote(str(disk))}"
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
     if not shutil.which("unshare") or subprocess.call([*private, mount]):
         pytest.skip("needs a mount namespace, for a small disk")
-    record = shlex.join([*SIM, "--pacing", "asap", *length])
-    script = f'{mount} && cd "$0" && {record}; code=$?; cp -a . "$1"; exit $code'
-    ended = subprocess.run([*private, script, disk, os.getcwd()], capture_output=True, text=True)
+    script = f'{mount} && cd "$0" && {shlex.join(command)}; code=$?; cp -a . "$1"; exit $code'
+    return subprocess.run([*private, script, disk, os.getcwd()], capture_output=True, text=True)
+
+
+UNTIL_THE_DISK_IS_FULL = f"""
+import roqsim
+from roqsim.files import DiskError
+
+with roqsim.load("{WORLD}", record="run.npz") as sim:
+    try:
+        sim.run(1000)
+    except DiskError as error:
+        print(sim.time, error)
+"""
+
+
+def test_a_full_disk_stops_the_run_and_keeps_it_to_its_last_step(run, caplog, tmp_path_factory):
+    command = [sys.executable, "-c", UNTIL_THE_DISK_IS_FULL]
+    ended = on_a_disk_of(f"{random.randrange(200, 500)}k", command, tmp_path_factory.mktemp("disk"))
+    assert (ended.returncode, "No space left on device" in ended.stdout) == (0, True), ended.stderr
+    assert reached() == float(ended.stdout.split()[0]) > 0
+    confirm_what_is_left(run, caplog)
+
+
+def test_a_run_that_has_no_room_to_be_packed_is_kept(run, caplog, tmp_path_factory):
+    size = room_without_the_archive(tmp_path_factory.mktemp("whole"))
+    command = [*SIM, "--pacing", "asap", "--seconds", "20"]
+    ended = on_a_disk_of(size, command, tmp_path_factory.mktemp("disk"))
     assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
-    assert "No space left on device" in ended.stderr
-    assert not length or reached() == 20
+    assert ("No space left on device" in ended.stderr, reached()) == (True, 20)
     confirm_what_is_left(run, caplog)
 
 
@@ -218,6 +244,7 @@ def test_recover_by_the_archives_name_reports_no_damage(run, caplog):
 def test_a_stream_that_was_damaged_during_the_run_is_not_packed_as_whole():
     sim = roqsim.load(WORLD, record="run.npz")
     sim.run(0.04)
+    until(lambda: reached() == 0.04)
     with open("run.npz.part", "r+b") as part:
         part.seek(part.read().index(b"<mujoco"))
         part.write(b"?")
@@ -241,7 +268,7 @@ def test_the_stream_is_synced_and_a_failure_to_stops_the_run(monkeypatch):
         sim.run(0.2)
         until(lambda: reached() == 0.2 and os.path.getsize("run.npz.part") in sizes)
         failing_from = sizes[-1]
-        with pytest.raises(roqsim.RoqsimError, match="Input/output error"):
+        with pytest.raises(DiskError, match="Input/output error"):
             until(lambda: sim.run(0.04))
 
 
@@ -256,17 +283,18 @@ def test_an_output_on_a_full_disk_gives_exit_1_and_keeps_the_old_one(run, monkey
     def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    Path("t.npz").write_text("old")
+    run("state", "--state", PART, "--out", "t.npz")
+    old = Path("t.npz").read_bytes()
     monkeypatch.setattr(np, "savez_compressed", full)
     code, _, error = run("state", "--state", PART, "--out", "t.npz")
     assert (code, "No space left" in error) == (1, True)
-    assert (os.listdir(), Path("t.npz").read_text()) == (["t.npz"], "old")
+    assert (os.listdir(), Path("t.npz").read_bytes()) == (["t.npz"], old)
 
 
 def test_an_output_is_written_through_a_link_and_keeps_its_permissions():
     Path("private").touch(0o600)
     Path("link").symlink_to("private")
-    write_bytes(Path("link"), b"new")
+    write_bytes(Path("link"), b"new", NEW)
     assert (Path("link").is_symlink(), Path("private").read_bytes()) == (True, b"new")
     assert Path("private").stat().st_mode & 0o777 == 0o600
 
@@ -290,6 +318,15 @@ def with_scene(**keys):
         return np.frombuffer(json.dumps(json.loads(scene.tobytes()) | keys).encode(), np.uint8)
 
     return replaced("scene/0", change)
+
+
+def with_memory(address, change):
+    def edit(member):
+        scene = json.loads(member.tobytes())
+        scene["memory"][address] = change(scene["memory"][address])
+        return np.frombuffer(json.dumps(scene).encode(), np.uint8)
+
+    return replaced("scene/0", edit)
 
 
 def without_steps(samples):
@@ -340,6 +377,15 @@ DAMAGE = {
     "too large": with_scene(patches={"geom_size": {"index": [10**30], "value": [1]}}),
     "do not match its steps": replaced("samples", without_steps),
     "a declaration that no recorder": edited(with_text("<mujoco ", "<!DOCTYPE a><mujoco ")),
+    "memory.robot.imu: String should match": with_memory(
+        "robot.imu", lambda kinds: kinds[1:] + "x"
+    ),
+    "memory of robot.imu does not fit": with_memory("robot.imu", lambda kinds: kinds[1:] + "t"),
+    "memory of robot.diff_drive does not fit": with_scene(
+        memory={"robot.diff_drive": "ffff", "robot.imu": "f" * 12}
+    ),
+    "traces do not fit": with_scene(traces={"robot.imu": [4, 11]}),
+    "flaws are not a list": edited(with_meta(flaws=3)),
     "lacks scene/0": edited(lambda members: members.pop("scene/0")),
     "not in the order of time": replaced("samples", lambda samples: samples[::-1]),
     "do not match their samples": replaced("state/0/0", lambda states: states[:-1]),

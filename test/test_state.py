@@ -261,4 +261,4 @@ def test_no_output_replaces_a_recording(run, drive, flags):
     for name in ("other.npz", "newer.npz"):
         before = Path(name).read_bytes()
         code, _, error = run("state", "--state", drive, *flags.split(), "--out", name)
-        assert (code, "never overwritten" in error, Path(name).read_bytes()) == (2, True, before)
+        assert (code, "choose another" in error, Path(name).read_bytes()) == (2, True, before)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from roqsim import files
+from roqsim import exits, files
 from roqsim.cli import options
 from roqsim.core.geometry import MAX_COORDINATE, vec3
 from roqsim.errors import InputError
@@ -30,8 +30,8 @@ _log = logging.getLogger("roqsim")
 def main(argv: Sequence[str]) -> int:
     arguments = _parse(argv)
     with ExitStack() as stack, suppress(KeyboardInterrupt):  # It is how an open-ended run ends.
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, previous)
+        for number in exits.endings():
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         mirror = stack.enter_context(Mirror(arguments.resource_dir))
         try:
             _follow(_frames(arguments, mirror, stack), mirror, arguments, stack)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from roqsim.cli import options
 from roqsim.cli.tables import columns
+from roqsim.core.diagnostics import capture_warnings
 from roqsim.errors import InputError
 from roqsim.inputs.resources import Resolver
 from roqsim.world import catalog, registry
@@ -21,6 +22,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print descriptions by name as JSON")
     options.add_resource_flag(parser)
     arguments = parser.parse_args(argv)
+    capture_warnings()
     wanted = [arguments.section] if arguments.section else _SECTIONS
     sections = {name: _section(name, options.resolver(arguments)) for name in wanted}
     if arguments.json:

@@ -58,7 +58,7 @@ def open_from(arguments: argparse.Namespace) -> "Recording":
 
     recording = open_recording(arguments.state, arguments.episode)
     recording.onset_select = arguments.onset_select
-    say_if_partial(recording)
+    say_what_is_amiss(recording)
     if arguments.episode is None and recording.episodes > 1:
         _log.info(
             "%s has %d episodes; this is the last, --episode %d",
@@ -67,7 +67,9 @@ def open_from(arguments: argparse.Namespace) -> "Recording":
     return recording
 
 
-def say_if_partial(recording: "Recording") -> None:
+def say_what_is_amiss(recording: "Recording") -> None:
+    for flaw in recording.flaws:
+        _log.warning("%s is of a flawed run: %s", recording.path, flaw)
     if recording.store.corrupt:
         _log.warning("%s is damaged inside, and is read up to there", recording.path)
     if recording.partial:

@@ -41,7 +41,7 @@ def main(argv: Sequence[str]) -> int:
         parser.error(conflict)
     if arguments.decimate:
         with open_recording(arguments.state, arguments.episode) as recording:
-            recording_options.say_if_partial(recording)
+            recording_options.say_what_is_amiss(recording)
             report = _decimated(recording, arguments)
     else:
         with recording_options.open_from(arguments) as recording:

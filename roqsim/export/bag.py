@@ -1,10 +1,11 @@
 """A recording as a rosbag2 in MCAP, with the topics and frames that the bridge gives that world."""
 
-import math
+import functools
+import itertools
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Final
@@ -14,15 +15,18 @@ from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from roqsim.components import link_frames
-from roqsim.core.endpoints import Input, Port
+from roqsim.core.endpoints import Input, Output, Port
 from roqsim.core.feeds import Feeds
 from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.snapshot import Snapshot
 from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.export import bag_messages
 from roqsim.files import cannot_write
 from roqsim.messages import JointState, Odometry, Transforms
 from roqsim.recording import Recording, Sample
+from roqsim.recording.between import Interval
+from roqsim.recording.describe import Tracing
 from roqsim.render.worker import RenderWorker
 from roqsim.world.ros_settings import BridgeSettings
 
@@ -48,8 +52,9 @@ def export_bag(
             writer = Writer(draft, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP)
             with writer, closing(RenderWorker()) as renderer:
                 bag = _Bag(writer, settings, sensors, renderer)
-                for sample in samples:
-                    bag.add(sample)
+                for sample, following in itertools.pairwise(itertools.chain(samples, [None])):
+                    assert sample
+                    bag.add(sample, following)
             draft.rename(folder)
     except OSError as error:
         raise cannot_write(folder, error) from None
@@ -57,7 +62,7 @@ def export_bag(
 
 
 class _Bag:
-    """Transforms and odometry go out at every sample, and a sensor no faster than its own rate."""
+    """Each output goes out at the steps at which it would have in the live run."""
 
     def __init__(
         self,
@@ -68,51 +73,110 @@ class _Bag:
     ) -> None:
         self.counts: Counter[str] = Counter()
         self._writer, self._settings, self._sensors = writer, settings, sensors
-        self._feeds = Feeds(imager, lambda: self._sample.snapshot, None)
+        self._imager = imager
         self._connections: dict[tuple[str, str], interfaces.Connection] = {}
-        self._ticks: dict[tuple[str, int], int] = {}
+        self._latched: set[tuple[str, int]] = set()
         self._static: dict[str, dict[str, Any]] = {}
+        self._due: list[tuple[Port, Any]] = []
         self._state: State | None = None
+        self._generation: int | None = None
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: Sample, following: Sample | None) -> None:
+        """Write what was due from `sample` on, and before the next one."""
         self._sample: Sample = sample
-        state = self._state = sample.restore(self._state)
+        self._interval = interval = Interval(sample, following or sample)
+        sample.recall()
+        if sample.generation != self._generation:
+            self._state = sample.restore(self._state)
+            self._subscribe(self._state)
+        schedule, end = self._feeds.schedule, following.step if following else sample.step + 1
+        while (step := schedule.due) < end:
+            state = self._state = interval.restore(step, self._state)
+            for ticker in schedule.tickers:
+                if ticker.due == step:
+                    ticker.due = ticker.after(step)
+                    for observer in ticker.tasks:
+                        observer(state)
+            schedule.update()
+            self._feeds.wait_for_images()
+            self._write_due(state.stamp)
+
+    def _subscribe(self, state: State) -> None:
+        scene, settings = self._sample.stage.scene, self._settings
+        self._generation = self._sample.generation
+        self._feeds = feeds = Feeds(self._imager, self._snapshot, None)
+        components = {part.address: part.component for part in scene.parts}
+        if rate := settings.clock_rate_hz:
+            feeds.every([rate], self._write_clock, state, "clock")
+        for port in filter(self._wanted, scene.ports.values()):
+            output, component = port.endpoint, components[port.component]
+            source = port.key, scene.tags.get(port.entity or "", 0)
+            if source in self._latched:
+                continue
+            if isinstance(output, Input) or not output.rate_hz:
+                self._latched.add(source)
+            listener = functools.partial(self._note, port)
+            if isinstance(component, Tracing) and isinstance(output, Output) and output.reader:
+                listener = functools.partial(self._note_traced, port, component, output.reader())
+                rate = settings.rates.get(output.name, component.control_rate_hz)
+                feeds.every([rate], listener, state, port.key)
+            else:
+                feeds.subscribe(port, listener, state, scene.ports.values(), settings.rates)
+        for ticker in feeds.schedule.tickers:
+            ticker.due = ticker.after(state.step - 1)
+        feeds.schedule.update()
+        self._write_due(state.stamp)
+
+    def _wanted(self, port: Port) -> bool:
+        output, settings = port.endpoint, self._settings
+        if (
+            isinstance(output, Input)
+            or (port.topic == "tf_static" and not settings.publish_static_tf)
+            or (output.name in link_frames.ENDPOINTS and not settings.publish_link_frames)
+        ):
+            return False
+        usual = not output.rate_hz or output.kind in (Transforms, Odometry, JointState)
+        return usual or port.key in self._sensors
+
+    def _snapshot(self) -> Snapshot:
+        assert self._state
+        return Snapshot.take(self._state, self._sample.generation, 0, self._sample.stage.scene.tags)
+
+    def _note(self, port: Port, message: Any) -> None:
+        self._due.append((port, message))
+
+    def _note_traced(
+        self, port: Port, component: Tracing, estimate: Callable[[State], Any], state: State
+    ) -> None:
+        """The estimate is always made, since each covers the time since the one before."""
+        message = estimate(state)
+        if port.endpoint.name not in self._settings.rates:
+            if state.step == self._sample.step:
+                message = self._feeds.read(port, state)
+            else:
+                message = self._interval.traced(port.component, component, state) or message
+        self._note(port, message)
+
+    def _write_clock(self, state: State) -> None:
         self._write("/clock", state.stamp, bag_messages.clock(state.stamp), latched=False)
+
+    def _write_due(self, stamp: int) -> None:
         static: dict[str, dict[str, Any]] = {}
-        for port, latched in self._due(sample):
-            topic, message = self._settings.topic(port), self._message(port, state)
+        for port, native in self._due:
+            topic, message = self._settings.topic(port), self._message(port, native)
+            latched = not (isinstance(port.endpoint, Input) or port.endpoint.rate_hz)
             if latched and hasattr(message, "transforms"):
                 static[topic] = self._static.setdefault(topic, {})
                 static[topic] |= {edge.child_frame_id: edge for edge in message.transforms}
             else:
-                self._write(topic, state.stamp, message, latched=latched)
+                self._write(topic, stamp, message, latched=latched)
+        self._due.clear()
         # A late subscriber gets a player's last message only, so each holds all before it.
         for topic, edges in static.items():
-            self._write(topic, state.stamp, bag_messages.tf(list(edges.values())), latched=True)
+            self._write(topic, stamp, bag_messages.tf(list(edges.values())), latched=True)
 
-    def _due(self, sample: Sample) -> Iterator[tuple[Port, bool]]:
-        scene, settings = sample.scene, self._settings
-        for port in scene.ports.values():
-            output = port.endpoint
-            if (
-                isinstance(output, Input)
-                or (port.topic == "tf_static" and not settings.publish_static_tf)
-                or (output.name in link_frames.ENDPOINTS and not settings.publish_link_frames)
-            ):
-                continue
-            if output.rate_hz and output.kind in (Transforms, Odometry, JointState):
-                yield port, False
-            elif not output.rate_hz or port.key in self._sensors:
-                rate = settings.rates.get(output.name, output.rate_hz or 0.0)
-                tick = math.floor(sample.sim_time * rate + 1e-6)
-                source = port.key, scene.tags.get(port.entity or "", 0)
-                if self._ticks.get(source) != tick:
-                    self._ticks[source] = tick
-                    yield port, not output.rate_hz
-
-    def _message(self, port: Port, state: State) -> Any:
+    def _message(self, port: Port, message: Any) -> Any:
         prefix = self._settings.frame_prefix.replace("{entity}", port.entity or "")
-        message = self._feeds.read(port, state)
         return bag_messages.to_ros(message, lambda f: f if f == WORLD_FRAME else prefix + f)
 
     def _write(self, topic: str, stamp: int, message: Any, *, latched: bool) -> None:

@@ -1,5 +1,6 @@
 """A run's motion for a browser: `capture.json`, with its arrays in `capture.bin`."""
 
+import copy
 import itertools
 import json
 import os
@@ -23,7 +24,7 @@ from roqsim.recording import Recording, Sample
 _STILL = 1e-5
 _BATCH = 256
 _UNITS = {int(mujoco.mjtJoint.mjJNT_HINGE): "rad", int(mujoco.mjtJoint.mjJNT_SLIDE): "m"}
-_CAPTURE = starting("run capture", rb'\{"format": "robovast.run_capture".*"producer": "roqsim ')
+_CAPTURE = starting("run capture", rb'\{"format": "robovast.run_capture".*"producer": "roqsim[ "]')
 _ARRAYS = Kind("part of a run capture", lambda path: _CAPTURE.recognises(path.with_suffix(".json")))
 
 Key = tuple[str, str, str]
@@ -32,7 +33,10 @@ Key = tuple[str, str, str]
 class _Track:
     """What differs from its first value waits in `spool`: a long run does not fit in memory."""
 
-    def __init__(self, first: NDArray[np.float32], count: int, spool: IO[bytes]) -> None:
+    def __init__(
+        self, first: NDArray[np.float32], count: int, spool: IO[bytes], *, needed: bool
+    ) -> None:
+        self.needed = needed
         self.present: list[list[int]] = []
         self._first, self._count, self._spool = first.copy(), count, spool
         self._stretches: list[tuple[int, int, int]] = []
@@ -78,9 +82,11 @@ def export_capture(
     with replacing(path, _CAPTURE) as draft, replacing(path.with_suffix(".bin"), _ARRAYS) as arrays:
         with tempfile.TemporaryFile(dir=arrays.parent) as spool, arrays.open("wb") as file:
             tracks: dict[Key, _Track] = {}
-            for key, start, values in _series(recording.range() if samples is None else samples):
+            for key, needed, start, values in _series(
+                recording.range() if samples is None else samples
+            ):
                 if key not in tracks:
-                    tracks[key] = _Track(values[0], len(recording), spool)
+                    tracks[key] = _Track(values[0], len(recording), spool, needed=needed)
                 tracks[key].add(start, values)
             time = _append(file, recording.times[:, None], "f8")
             listed = list(_append_tracks(file, tracks))
@@ -91,25 +97,39 @@ def export_capture(
 def _document(
     recording: Recording, time: dict[str, Any], tracks: list[dict[str, Any]]
 ) -> dict[str, Any]:
-    times, meta = recording.times, recording.meta
+    times, meta, scene = recording.times, recording.meta, recording.opening
+    overrides = meta.get("overrides") if scene.overrides is None else scene.overrides
     return {
         "format": "robovast.run_capture",
         "version": 1,
         "complete": not recording.partial,
         "frame": "world",
         "time": {"base": "sim", "t0": times[0], "t1": times[-1], **time},
-        "producer": f"roqsim {__version__}",
-        "world": recording.opening.world,
-        "overrides": meta.get("overrides"),
+        "producer": "roqsim",
+        "producer_version": __version__,
+        "world": scene.target or scene.world,
+        "overrides": _nested(overrides) if isinstance(overrides, dict) else {},
         "packages": meta.get("packages"),
-        "seed": recording.opening.seed,
+        "seed": scene.seed,
         "tracks": tracks,
     }
 
 
+def _nested(dotted: dict[str, Any]) -> dict[str, Any]:
+    """As a world file has them."""
+    tree: dict[str, Any] = {}
+    for path, value in copy.deepcopy(dotted).items():
+        *parents, leaf = path.split(".")
+        branch = tree
+        while parents and isinstance(branch.setdefault(parents[0], {}), dict):
+            branch = branch[parents.pop(0)]
+        branch[".".join([*parents, leaf])] = value
+    return tree
+
+
 def _append_tracks(file: BinaryIO, tracks: dict[Key, _Track]) -> Iterator[dict[str, Any]]:
     for (kind, name, unit), track in tracks.items():
-        if kind == "joint" or track.moved or not track.always_present:
+        if track.needed or track.moved or not track.always_present:
             entry = {"kind": kind, "name": name, "unit": unit} | _append(file, track.filled(), "f4")
             yield entry if track.always_present else entry | {"present": track.present}
 
@@ -120,8 +140,11 @@ def _append(file: BinaryIO, values: NDArray[Any], dtype: str) -> dict[str, Any]:
     return place
 
 
-def _series(samples: Iterable[Sample]) -> Iterator[tuple[Key, int, NDArray[np.float32]]]:
-    """Stretches of each joint's position and each body's pose, with the index that they start at."""
+def _series(samples: Iterable[Sample]) -> Iterator[tuple[Key, bool, int, NDArray[np.float32]]]:
+    """Stretches of tracks: whether one is needed even at rest, its first index, and its values.
+
+    A body that its parent and its joints' tracks place has no pose track, or the two would compete.
+    """
     state: State | None = None
     for (model, _), batch in itertools.groupby(samples, lambda s: (s.model, s.index // _BATCH)):
         indices, positions, frames = [], [], []
@@ -132,9 +155,19 @@ def _series(samples: Iterable[Sample]) -> Iterator[tuple[Key, int, NDArray[np.fl
             positions.append(state.data.qpos.copy())
             frames.append(np.hstack((state.data.xpos, state.data.xquat)))
         qpos, poses = np.array(positions, np.float32), np.array(frames, np.float32)
+        hinged = np.isin(model.jnt_type, list(_UNITS))
+        loose = {
+            *model.jnt_bodyid[~hinged].tolist(),
+            *np.flatnonzero(model.body_mocapid >= 0).tolist(),
+        }
         for joint, kind in enumerate(model.jnt_type.tolist()):
-            if kind in _UNITS:
+            if model.jnt_bodyid[joint] not in loose:
                 key = "joint", joint_name(model, joint), _UNITS[kind]
-                yield key, indices[0], qpos[:, model.jnt_qposadr[joint], None]
+                yield key, True, indices[0], qpos[:, model.jnt_qposadr[joint], None]
         for body in range(1, model.nbody):
-            yield ("pose", body_name(model, body), "m"), indices[0], poses[:, body]
+            # A fixed root is where the scene has it, unless it was spawned or moved.
+            if body in loose or not (model.body_parentid[body] or model.body_jntnum[body]):
+                declared = np.concatenate((model.body_pos[body], model.body_quat[body]))
+                elsewhere = np.abs(poses[0, body] - declared).max() > _STILL
+                needed = bool(model.body_jntnum[body] or elsewhere)
+                yield ("pose", body_name(model, body), "m"), needed, indices[0], poses[:, body]

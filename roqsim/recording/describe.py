@@ -1,14 +1,18 @@
 """From a running scene to the documents that rebuild it."""
 
+import math
 import weakref
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import mujoco
 
 from roqsim.core.assembly import Assembly, Part
 from roqsim.core.plan import EntityPlan
+from roqsim.core.schedule import period
 from roqsim.core.simulation import Simulation
+from roqsim.core.state import State
 from roqsim.recording import patches, portable
 from roqsim.recording.actuators import actuator_table
 from roqsim.recording.documents import (
@@ -17,6 +21,7 @@ from roqsim.recording.documents import (
     PieceDocument,
     SceneDocument,
 )
+from roqsim.recording.metadata import overrides_of, target_of
 from roqsim.world.loader import World
 from roqsim.world.registry import BUILT_IN
 
@@ -46,6 +51,20 @@ class Remembering(Protocol):
     def recall(self, memory: Sequence[Any]) -> None: ...
 
 
+@runtime_checkable
+class Tracing(Protocol):
+    """A built-in sensor that is faster than a recording, and whose messages cannot be interpolated.
+
+    `earlier` has the values that the start of its memory had before, each of which begins with its
+    step. With two in a row, `replay` gives the message at the second's step.
+    """
+
+    control_rate_hz: float
+    earlier: deque[Sequence[float]]
+
+    def replay(self, state: State, before: Sequence[float], now: Sequence[float]) -> Any: ...
+
+
 def remembering(simulation: Simulation) -> dict[str, Remembering]:
     return {
         part.address: part.component
@@ -54,21 +73,42 @@ def remembering(simulation: Simulation) -> dict[str, Remembering]:
     }
 
 
+def memory_kinds(component: Remembering) -> str:
+    return "".join("t" if isinstance(value, str) else "f" for value in component.memory())
+
+
 class Describer:
     """Hands each member to `emit` once, however many generations share it."""
 
     def __init__(self, emit: Callable[[str, bytes], None]) -> None:
         self._emit = emit
+        self._world: World | None = None
         self._emitted: set[str] = set()
         self._pieces: weakref.WeakKeyDictionary[Assembly, tuple[mujoco.MjSpec, str]]
         self._pieces = weakref.WeakKeyDictionary()
 
     def scene(
-        self, world: World, simulation: Simulation, every: int, *, watched: bool = False
+        self,
+        world: World,
+        simulation: Simulation,
+        every: int,
+        *,
+        watched: bool = False,
+        traced: bool = False,
     ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
         layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
+        layout |= {"mocap_twist": 6 * model.nmocap, "camera": 6 * watched}
+        components = remembering(simulation)
+        if traces := dict(_traces(components, simulation, every)) if traced else {}:
+            layout["traces"] = sum(count * length for count, length in traces.values())
+        if world is not self._world:
+            self._target = target_of(world)
+            self._world = world
         return SceneDocument(
+            target=self._target,
+            overrides=overrides_of(world),
+            traces=traces,
             world=world.listing.name,
             seed=simulation.plan.seed,
             timestep=simulation.timestep.as_integer_ratio(),
@@ -79,11 +119,8 @@ class Describer:
             tags=[assembly.tag for assembly in scene.assemblies],
             fitted=True,
             patches=patches.differences(scene.model, model),
-            layout=layout | {"mocap_twist": 6 * model.nmocap, "camera": 6 * watched},
-            memory={
-                address: "".join("t" if isinstance(v, str) else "f" for v in component.memory())
-                for address, component in remembering(simulation).items()
-            },
+            layout=layout,
+            memory={address: memory_kinds(part) for address, part in components.items()},
         )
 
     def keep_new(self, simulation: Simulation) -> None:
@@ -131,6 +168,18 @@ class Describer:
             self._emit(name, content)
             self._emitted.add(name)
         return name
+
+
+def _traces(
+    components: dict[str, Remembering], simulation: Simulation, every: int
+) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Enough for every tick between two samples. A rate that is too low for that gets none."""
+    for address, component in components.items():
+        if isinstance(component, Tracing):
+            ticks = every / period(component.control_rate_hz, simulation.timestep)
+            count = int(ticks) - 1 if ticks.denominator == 1 else math.ceil(ticks)
+            if 0 < count <= len(component.earlier):
+                yield address, (count, len(component.earlier[0]))
 
 
 def _type(part: Part) -> str:

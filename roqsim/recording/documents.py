@@ -73,7 +73,12 @@ class SceneDocument(Document):
     tags: list[int]
     patches: dict[str, Patch]
     layout: dict[str, Annotated[int, Field(ge=0)]]
-    memory: dict[str, str]
+    memory: dict[str, Annotated[str, Field(pattern="^[ft]*$")]]
+    # By component: how many earlier values of its memory a row holds, and their length.
+    traces: dict[str, tuple[_Count, _Count]] = {}
+    # What loads the world again, and with which overrides. Release 0.1.0 kept neither.
+    target: str = ""
+    overrides: dict[str, Any] | None = None
     # Whether the compiled model was fitted as in `core/physics.py`.
     fitted: bool = False
 

@@ -45,6 +45,8 @@ def judge(run: Run, robots: Sequence[str], now: float, *, watching: bool) -> Rep
         report.find("error", "run-dead", f"the run did not end on purpose; {kept} has what it left")
     else:
         report.notes.append(_STATUS[run.status])
+    for flaw in run.flaws:
+        report.find("warn", "run-flawed", flaw)
     silence_counts = watching and run.status in ("running", "unknown")
     if _check_start(run, now if silence_counts or run.status == "running" else None, report):
         _check_rate(run, now if silence_counts else None, report)

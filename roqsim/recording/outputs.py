@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import InputError
-from roqsim.files import numbers, suffixed, taken
+from roqsim.files import DiskError, is_disk_failure, numbers, suffixed, taken
 from roqsim.recording import files
 from roqsim.recording.side_files import ClockMap, PoseSeries
 from roqsim.recording.stream import StreamWriter
@@ -31,6 +31,9 @@ class Outputs:
                 next(n for n in numbers() if self._claim_poses(self.suffix + n))
         except OSError as error:
             raise self._refusal(wanted, error) from None
+        except KeyboardInterrupt:
+            self.discard()
+            raise
         if self.suffix != suffix:
             usual = suffixed(wanted, suffix)
             names = (files.sibling(usual, end) for end in (files.PART, files.CLOCK_MAP))
@@ -65,10 +68,14 @@ class Outputs:
         self._made.append(file.path)
 
     def _refusal(self, path: Path, error: OSError) -> InputError:
-        self.close()
+        self.discard()
+        kind = DiskError if is_disk_failure(error) else InputError
+        return kind(f"cannot record to {path}: {error.strerror}")
+
+    def discard(self) -> None:
         for made in self._made:
             made.unlink(missing_ok=True)
-        return InputError(f"cannot record to {path}: {error.strerror}")
+        self.close()
 
     @property
     def side_files(self) -> dict[str, str]:
@@ -83,6 +90,7 @@ class Outputs:
             self.clock_map.begin()
             if self.poses:
                 self.poses.begin()
+            self.stream.hold_reserve()
         except OSError as error:
             raise self._refusal(self.archive, error) from None
 

@@ -1,6 +1,6 @@
 """Numbers out of a recording: what is selected, and its values at each sample."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from glob import escape
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from roqsim.core.state import Frame, State
 from roqsim.errors import InputError
 from roqsim.recording.files import POSE_COLUMNS
 from roqsim.recording.forces import actuator_force
+from roqsim.recording.pieces import Pieces
 from roqsim.recording.reader import Recording
 from roqsim.recording.sample import Sample
 from roqsim.recording.selection import matching, names_in
@@ -23,6 +24,8 @@ from roqsim.recording.side_files import pose_values
 
 Values = dict[str, Any]
 
+# Up to so many generations, rebuilding each is as fast as compiling their pieces one by one.
+_FEW = 3
 # The names of a free and of a ball joint's positions, then of its velocities.
 _TURN = ("qw", "qx", "qy", "qz")
 _AXES = {
@@ -60,6 +63,14 @@ class Query:
         self.recording, self.indices = recording, indices
         self.subjects: list[Subject] = []
         self._state: State | None = None
+        self._columns: dict[tuple[Subject, str], Any] | None = None
+        self._pieces, self._alone = Pieces(recording), None
+        generations = [sample.generation for sample in recording.landmarks(indices)]
+        only_poses = not (
+            selection.joint or selection.actuator or selection.contacts or selection.sensor
+        )
+        if only_poses and len(generations) > _FEW:
+            self._alone = self._pieces.scenes(generations)
         for kind in _READERS:
             self.subjects += (Subject(kind, n) for n in self._names(kind, getattr(selection, kind)))
         if selection.sensor:
@@ -75,8 +86,10 @@ class Query:
         if not self.subjects:
             self.subjects = [Subject("body", name) for name in self._roots()]
 
-    def _scenes(self) -> Iterator[Scene]:
-        return (sample.stage.scene for sample in self.recording.landmarks(self.indices))
+    def _scenes(self) -> Iterable[Scene]:
+        return self._alone or (
+            sample.stage.scene for sample in self.recording.landmarks(self.indices)
+        )
 
     def _names(self, kind: str, patterns: Sequence[str]) -> list[str]:
         known: dict[str, list[str]] = {}
@@ -99,14 +112,19 @@ class Query:
 
     def columns(self) -> dict[tuple[Subject, str], Any]:
         """Every field that any sample has, with its first value."""
-        fields: dict[Subject, Values] = {subject: {} for subject in self.subjects}
-        for sample in self.recording.landmarks(self.indices):
-            for subject, values in self.read(sample).items():
-                fields[subject] |= values | fields[subject]
-        return {(subject, f): value for subject in fields for f, value in fields[subject].items()}
+        if self._columns is None:
+            fields: dict[Subject, Values] = {subject: {} for subject in self.subjects}
+            for sample in self.recording.landmarks(self.indices):
+                for subject, values in self.read(sample).items():
+                    fields[subject] |= values | fields[subject]
+            self._columns = {(s, f): value for s in fields for f, value in fields[s].items()}
+        return self._columns
 
     def read(self, sample: Sample) -> Reading:
         """A subject that is not in the world at this sample is left out."""
+        if self._alone:
+            found = ((s, self._pieces.restore(sample, *s)) for s in self.subjects)
+            return {subject: _READERS[subject.kind](*place) for subject, place in found if place}
         state = self._state = sample.restore(self._state)
         scene, reading = sample.scene, {}
         for subject in self.subjects:

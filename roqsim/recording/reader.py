@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from roqsim.core.diagnostics import capture_warnings
+from roqsim.core.scene import MAX_ENTITIES
 from roqsim.errors import InputError, RecordingError
 from roqsim.recording.archive import open_store
 from roqsim.recording.documents import SceneDocument, read_document
@@ -51,6 +52,7 @@ def open_recording(path: str | os.PathLike[str], episode: int | None = None) -> 
 class Recording:
     """One episode of a run. `partial` says that the run did not end on purpose, or has not yet.
 
+    `flaws` say why the run, in any of its episodes, was not sound or will not repeat.
     A moment is simulated seconds, `onset`, `onset+N` or `onset-N`.
     """
 
@@ -59,6 +61,7 @@ class Recording:
         self.path = store.path
         self.meta: dict[str, Any] = store.meta
         self.partial = store.meta.get("complete") is not True
+        self.flaws: tuple[str, ...] = tuple(store.meta.get("flaws", ()))
         self.onset_select = "auto"
         self._bounds = _episode_bounds(store)
         self.episodes = len(self._bounds) - 1
@@ -72,7 +75,7 @@ class Recording:
         self.wall_times: NDArray[np.float64] = self.samples["w"]
         self.document = functools.lru_cache(16)(self._read_document)
         self.stage = functools.lru_cache(4)(self._build_stage)
-        self._piece = functools.lru_cache(256)(functools.partial(read_piece, store))
+        self.piece = functools.lru_cache(2 * MAX_ENTITIES)(functools.partial(read_piece, store))
         self._block = functools.lru_cache(2)(self._read_block)
         self._onset = functools.cache(functools.partial(find_onset, self))
         self.opening = opening = self.document(int(self.samples["generation"][0]))
@@ -147,8 +150,12 @@ class Recording:
 
     def indices(self, start: Moment | None = None, end: Moment | None = None) -> builtins.range:
         """Of the samples that `range` gives. Raises InputError if there is none."""
-        low = self.times[0] if start is None else self.moment(start)
-        high = self.times[-1] if end is None else self.moment(end)
+        low, high = self.times[0], self.times[-1]
+        # Nobody can know beforehand how much room there is around the onset.
+        if start is not None and not ("onset" in str(start) and self._seconds(start) < low):
+            low = self.moment(start)
+        if end is not None and not ("onset" in str(end) and self._seconds(end) > high):
+            high = self.moment(end)
         first = bisect.bisect_left(self.times, low - _ROUNDING)
         if not (found := range(first, bisect.bisect_right(self.times, high + _ROUNDING))):
             raise InputError(
@@ -208,7 +215,7 @@ class Recording:
 
     def _build_stage(self, generation: int) -> Stage:
         document = self.document(generation)
-        return Stage(self.store, document, list(map(self._piece, document.pieces)))
+        return Stage(self.store, document, list(map(self.piece, document.pieces)))
 
 
 def _episode_bounds(store: Store) -> list[int]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import mujoco
 import numpy as np
@@ -18,7 +19,7 @@ from roqsim.core.state import State
 from roqsim.errors import InputError, Origin, RecordingError
 from roqsim.inputs.resources import Resolver
 from roqsim.recording import patches, portable, upgrade
-from roqsim.recording.describe import ARRAYS, Remembering
+from roqsim.recording.describe import ARRAYS, Remembering, Tracing, memory_kinds
 from roqsim.recording.documents import (
     EntityDocument,
     PieceDocument,
@@ -90,7 +91,7 @@ class Stage:
                 assembly.tag = tag
             self.scene = Scene(assemblies, Origin("its model"), fit=document.fitted)
             self.model = patches.patched(self.scene.model, document.patches)
-            self._arrays = list(self._fitting(State(self.model, self.timestep)))
+            self._arrays = list(self._fitting(blank := State(self.model, self.timestep)))
         except _BUILD_ERRORS as error:
             raise _unbuildable(store, error) from None
         except MemoryError:
@@ -103,6 +104,53 @@ class Stage:
             for part in self.scene.parts
             if isinstance(part.component, Remembering) and part.address in document.memory
         ]
+        self._check_memory(blank)
+
+    def _check_memory(self, state: State) -> None:
+        """A component that is reset has a memory of the form that was recorded."""
+        document = self.document
+        traced = sum(count * length for count, length in document.traces.values())
+        if traced != document.layout.get("traces", 0):
+            raise self._store.damaged("its traces do not fit its layout")
+        for part in self.scene.parts:
+            component, kinds = part.component, document.memory.get(part.address)
+            if (
+                kinds is None
+                or part.address in self.refused
+                or not isinstance(component, Remembering)
+            ):
+                continue
+            component.reset(state)
+            fits = kinds == memory_kinds(component)
+            if trace := document.traces.get(part.address):
+                fits &= isinstance(component, Tracing) and trace[1] == len(component.earlier[0])
+            if not fits:
+                raise self._store.damaged(f"the memory of {part.address} does not fit it")
+
+    def trace(self, row: NDArray[np.float64], address: str) -> list[list[float]]:
+        start = self._columns.get("traces", slice(0, 0)).start
+        for traced, (count, length) in self.document.traces.items():
+            if traced == address and address in self.document.memory:
+                earlier = row[start : start + count * length].reshape(count, length)
+                return [
+                    *earlier.tolist(),
+                    row[self._columns[f"memory/{address}"]][:length].tolist(),
+                ]
+            start += count * length
+        return []
+
+    @cached_property
+    def spans(self) -> dict[int, tuple[slice, slice]]:
+        """Each piece's share of the positions and of the velocities, by its tag."""
+        model, scene = self.model, self.scene
+        bodies = [0, *(scene.frame(name).body for name in scene.entities), model.nbody]
+        joints = np.searchsorted(model.jnt_bodyid, bodies)
+        positions = np.append(model.jnt_qposadr, model.nq)[joints].tolist()
+        velocities = np.append(model.jnt_dofadr, model.nv)[joints].tolist()
+        return {
+            assembly.tag: (slice(*positions[n : n + 2]), slice(*velocities[n : n + 2]))
+            for n, assembly in enumerate(scene.assemblies)
+        }
 
     def refusal(self, address: str) -> str:
         return f"{address} cannot be re-run: {self.refused[address]}"
@@ -140,7 +188,7 @@ class Stage:
     def _fitting(self, state: State) -> Iterator[tuple[str, slice]]:
         for name in (*ARRAYS[1:], "mocap_twist"):
             size = self.document.layout.get(name, 0)
-            if size == _array(state, name).size:
+            if size == state_array(state, name).size:
                 if size:
                     yield name, self._columns[name]
             elif name not in _DISPENSABLE:
@@ -150,7 +198,7 @@ class Stage:
         state = reuse if reuse and reuse.model is self.model else self._new_state()
         state.step, state.data.time = step, row[0]
         for name, columns in self._arrays:
-            _array(state, name).flat[:] = row[columns]
+            state_array(state, name).flat[:] = row[columns]
         state.changed()
         return state
 
@@ -166,12 +214,12 @@ class Stage:
             for component, columns, kinds in self._remembering:
                 values = zip(row[columns].tolist(), kinds, strict=True)
                 component.recall([self._text(v) if kind == "t" else v for v, kind in values])
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise self._store.damaged(f"a component's memory does not fit it: {error}") from None
 
     def _text(self, number: float) -> str:
         return self._store.read(f"text/{number:.0f}").decode(errors="replace")
 
 
-def _array(state: State, name: str) -> NDArray[np.float64]:
+def state_array(state: State, name: str) -> NDArray[np.float64]:
     return state.mocap_twist if name == "mocap_twist" else getattr(state.data, name)

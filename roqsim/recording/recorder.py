@@ -1,27 +1,33 @@
-"""Sampling a session. It only reads the simulation, so a recorded run is the same run."""
+"""Sampling a session. It only reads the simulation, so a recorded run is the same run.
+
+KeyboardInterrupt can strike between any two instructions here, and a signal's handler can call
+`close` there. So each change of the recorder's state is one assignment, or is harmless if it is made
+again.
+"""
 
 import logging
-import platform
+import math
+import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import mujoco
-import numpy as np
 
-from roqsim import __version__
+from roqsim import exits
 from roqsim.core.feeds import Cancel
 from roqsim.core.state import State
 from roqsim.errors import RoqsimError
+from roqsim.files import DiskError, is_disk_failure
 from roqsim.recording import archive, describe, store
-from roqsim.recording.actuators import actuator_table
+from roqsim.recording.metadata import metadata
 from roqsim.recording.outputs import Outputs
-from roqsim.recording.rows import row_reader
-from roqsim.recording.spool import Spool
-from roqsim.recording.stream import Stream
+from roqsim.recording.rows import Taken, row_reader
+from roqsim.recording.spool import BACKLOG, Spool
+from roqsim.recording.stream import FLAW, Stream
 
 if TYPE_CHECKING:
     from roqsim.render.views import Orbit
@@ -29,8 +35,9 @@ if TYPE_CHECKING:
 
 # A rate that moves by more than this share, to fit the step grid, is worth a remark.
 _NOTICEABLE = 0.001
-# Seconds between two samples of one step, so that an episode's times always rise.
-_MOMENT = 1e-6
+# Seconds between two samples of one step, so that an episode's times always rise, and the most that
+# such samples come after their step.
+_MOMENT, _MOMENTS = 1e-6, 9e-6
 
 _log = logging.getLogger("roqsim")
 
@@ -38,7 +45,7 @@ _log = logging.getLogger("roqsim")
 class Recorder:
     """An attachment, made by `attach`. `path` is the archive, which exists once it is closed.
 
-    If the disk fails, the next sample raises RoqsimError and the stream stays as it is.
+    If the disk fails, the next sample raises DiskError, and the stream is kept but not packed.
     """
 
     def __init__(
@@ -52,69 +59,48 @@ class Recorder:
         self.path = outputs.archive
         self._session, self._outputs, self._fps, self._derive = session, outputs, fps, derive
         self._start, self._start_epoch = time.monotonic(), time.time()
-        outputs.begin(self._meta())
-        self._spool = Spool(outputs.stream)
-        self._describer = describe.Describer(self._spool.add_member)
+        every = _steps_apart(fps, session.simulation.timestep)
+        outputs.begin(metadata(session, every, self._start_epoch, outputs.side_files))
         self._loaded: Loaded | None = None
         self._cancel: Cancel | None = None
         self._model: mujoco.MjModel | None = None
         self._texts: dict[str, int] = {}
+        self._flaws: set[str] = set()
         self._episode = self._generation = self._simulation_episode = -1
-        self._stopped: RoqsimError | None = None
-        self._closed = False
         self._camera: tuple[float, ...] = ()
         self._watched = False
-        self._count, self._time = 0, 0.0
-        self._seen = -1, 0  # The state's step and revision.
-        self._written_to = False
-
-    def _meta(self) -> dict[str, Any]:
-        world, simulation = self._session.world, self._session.simulation
-        every = _steps_apart(self._fps, simulation.timestep)
-        tables = {a.entity.name: actuator_table(a) for a in simulation.scene.assemblies if a.entity}
-        return {
-            "format": store.FORMAT,
-            "format_version": store.VERSION,
-            "world": world.listing.name,
-            "overrides": {".".join(change.path): change.value for change in world.overrides},
-            "seed": world.plan.seed,
-            "packages": {
-                "roqsim_ros_bridge": __version__,
-                "mujoco": mujoco.__version__,
-                "numpy": np.__version__,
-                "python": platform.python_version(),
-            },
-            "timestep": simulation.dt,
-            "capture_fps": (1 / (every * simulation.timestep)).as_integer_ratio(),
-            "capture_every_steps": every,
-            "wall_clock_origin": "the start of the recording",
-            "wall_start_epoch": self._start_epoch,
-            "actuators": {name: table for name, table in tables.items() if table},
-            "side_files": self._outputs.side_files,
-        }
+        self._count = self._packed = 0
+        self._last: Taken | None = None
+        self._revision = -1  # The state's, at the last sample.
+        self._thread = threading.current_thread()
+        self._failure: Exception | None = None
+        self._resetting = self._ended = self._reported = self._diverged = False
+        self._spool = Spool(outputs.stream, self._pack)
+        self._describer = describe.Describer(self._spool.add_member)
+        self._no_longer_at_exit = exits.before_exit(self._close_at_exit)
+        session.before_reset.append(self._before_reset)
 
     def watched_through(self, camera: "Orbit") -> None:
         """Say where a window's camera is now, from any thread. Each later sample keeps it."""
         self._camera = *camera.lookat, camera.distance, camera.azimuth, camera.elevation
 
     def sync(self, *, changed: bool) -> None:
-        if self._closed:
+        if self._ended:
             return
-        if changed and self._session.loaded is not self._loaded:
-            self._follow(self._session.loaded)
-        if self._loaded:
-            state = self._simulation.state
-            (step, revision), self._seen = self._seen, (state.step, state.revision)
-            # Stepping raises the revision too, but never without the step.
-            self._written_to |= step == state.step and revision != state.revision
-            if changed and state.model is not self._model:
+        if changed:
+            if self._session.loaded is not self._loaded:
+                self._follow(self._session.loaded)
+            self._resetting = False
+            if self._loaded and self._simulation.state.model is not self._model:
                 with suppress(OSError, ValueError):  # The next sample reports it.
                     self._describer.keep_new(self._simulation)
+        if self._loaded and self._simulation.flaws:
+            self._keep_flaws()
 
     def _follow(self, loaded: "Loaded | None") -> None:
         if self._cancel:
             self._cancel()
-        self._loaded, self._cancel, self._model, self._simulation_episode = loaded, None, None, -1
+        self._loaded, self._cancel, self._model, self._simulation_episode = None, None, None, -1
         if loaded:
             self._world, self._simulation = loaded
             timestep = self._simulation.timestep
@@ -125,109 +111,175 @@ class Recorder:
                     "recording at %s fps (%.6g), not %s: samples fall on steps of %g s",
                     *(rate, rate, self._fps, timestep),
                 )
-            self._cancel = self._simulation.every(float(rate), self._sample, "recorder")
+            self._cancel = self._simulation.every(float(rate), self._on_schedule, "recorder")
+            self._loaded = loaded
 
-    def _sample(self, state: State, earliest: float = 0.0) -> None:
-        if self._stopped:
-            raise self._stopped
-        outputs = self._outputs
+    def _keep_flaws(self) -> None:
+        for flaw in self._simulation.flaws:
+            if flaw not in self._flaws:
+                self._spool.add_member(f"{FLAW}{len(self._flaws)}", flaw.encode(errors="replace"))
+                self._flaws.add(flaw)
+
+    def _on_schedule(self, state: State) -> None:
+        if not (self._failure or self._spool.failure):
+            self._resetting = False
+            self._sample(state, state.step)
+        if failure := self._failure or self._spool.failure:
+            self._reported = True
+            raise self._error(failure)
+
+    def _sample(self, state: State, step: int) -> None:
+        """An error becomes the recorder's failure."""
+        outputs, camera = self._outputs, self._camera
         try:
-            if self._spool.failure:
-                raise self._spool.failure
             if self._count == store.MAX_SAMPLES:
                 raise ValueError(f"it has reached the limit of {self._count} samples")
             if self._simulation.episode != self._simulation_episode:
-                self._simulation_episode = self._simulation.episode
-                self._episode += 1
-                outputs.clock_map.end_episode()
-            camera = self._camera
-            if state.model is not self._model or bool(camera) != self._watched:
-                self._watched = bool(camera)
-                self._begin_generation(state)
-            now, wall = state.stamp / 1e9, time.monotonic() - self._start
-            if now < earliest:
-                now = earliest
-            self._count, self._time = self._count + 1, now
-            self._seen, self._written_to = (state.step, state.revision), False
-            record = now, wall, state.step, self._episode, self._generation
-            self._spool.add_sample(self._take(record, camera))
+                self._begin_episode()
+            if state.model is not self._model or (camera and not self._watched):
+                self._begin_generation(state, watched=bool(camera))
+            now, wall = step * self._tick[0] // self._tick[1] / 1e9, time.monotonic() - self._start
+            if (last := self._last) and now <= last[0][0] and last[0][3] == self._episode:
+                now = max(
+                    min(last[0][0] + _MOMENT, now + _MOMENTS), math.nextafter(last[0][0], 2e9)
+                )
+            taken = self._take((now, wall, step, self._episode, self._generation), camera)
+            self._revision = state.revision
+            self._last = taken
+            self._count += 1
+            self._spool.add_sample(taken, self._most_waiting)
             outputs.clock_map.add(self._start_epoch + wall, now)
             if outputs.poses:
                 outputs.poses.add(self._start_epoch + wall, now, state)
         except (OSError, ValueError) as error:
-            raise self._stop(error) from None
+            self._failure = self._failure or error
 
-    def _begin_generation(self, state: State) -> None:
+    def _begin_episode(self) -> None:
+        self._episode = self._last[0][3] + 1 if self._last else 0
+        self._simulation_episode = self._simulation.episode
+        self._outputs.clock_map.end_episode()
+
+    def _begin_generation(self, state: State, *, watched: bool) -> None:
         """Every spawn, delete, edit, fault and world brings a model of its own."""
-        self._spool.flush()
+        simulation, self._model = self._simulation, None
         scene = self._describer.scene(
-            self._world, self._simulation, self._every, watched=self._watched
+            self._world, simulation, self._every, watched=watched, traced=True
         )
         self._generation += 1
         self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
+        self._take = row_reader(state, scene, describe.remembering(simulation), self._text_number)
+        self._tick = (simulation.timestep * 10**9).as_integer_ratio()
+        self._most_waiting = BACKLOG // (8 * scene.width + store.SAMPLE.itemsize)
+        self._watched, self._thread = watched, threading.current_thread()
         self._model = state.model
-        components = describe.remembering(self._simulation).values()
-        self._take = row_reader(state, scene, components, self._text_number)
         if self._outputs.poses:
-            self._outputs.poses.follow(self._world, self._simulation.scene)
+            with suppress(
+                OSError
+            ):  # A full disk is told by the rows, which cannot be written either.
+                self._outputs.poses.follow(self._world, simulation.scene)
 
     def _text_number(self, text: str) -> int:
         if text not in self._texts:
+            self._spool.add_member(f"text/{len(self._texts)}", text.encode())
             self._texts[text] = len(self._texts)
-            self._spool.add_member(f"text/{self._texts[text]}", text.encode())
         return self._texts[text]
 
-    def _stop(self, error: Exception) -> RoqsimError:
-        part = self._outputs.stream.path
-        self._stopped = RoqsimError(
-            f"the recording cannot be written: {getattr(error, 'strerror', None) or error}\n"
-            f"{part} holds the run so far, and `roqsim recover` packs it"
-        )
-        return self._stopped
+    def _before_reset(self) -> None:
+        if not self._ended:
+            self._sample_the_end(even_unstepped=False)
+            self._resetting = True
+
+    def _sample_the_end(self, *, even_unstepped: bool) -> None:
+        """Unless the last sample shows the present state already, or that is no state of the run."""
+        if self._last:
+            self._spool.add_sample(self._last, BACKLOG)  # An interrupt may have come just before.
+        if not self._loaded:
+            return
+        self._keep_flaws()
+        simulation, state, last = self._simulation, self._simulation.state, self._last
+        swapping = state.data.model is not simulation.scene.model
+        if simulation.fault or self._resetting or swapping:
+            return
+        if last and (simulation.episode, last[0][3]) == (self._simulation_episode, self._episode):
+            # An interrupt can come after MuJoCo has taken steps, and before they are counted.
+            step = last[0][2] + round((state.data.time - last[1]) / simulation.dt)
+            if step != state.step:
+                state.changed()
+            if (step, state.revision) != (
+                last[0][2],
+                self._revision,
+            ) or self._model is not state.model:
+                self._sample(state, step)
+        elif state.step or even_unstepped:
+            self._sample(state, state.step)
 
     def close(self) -> None:
         """Write the archive. The session calls this; calling it earlier ends the recording there."""
-        if self._closed:
-            return
-        self._closed = True
-        with ExitStack() as held:
-            held.callback(self._outputs.close)  # Last: the lock tells `health` that the run lives.
-            with closing(self._spool):
-                if self._loaded and not self._stopped:
-                    self._sample_the_end()
-                diverged = bool(self._loaded and self._simulation.fault)
-                self._follow(None)
-            if self._stopped:
-                return
+        try:
+            self._close(sampling=True)
+        except KeyboardInterrupt:
+            self._close(sampling=True)
+            raise
+
+    def _close_at_exit(self) -> None:
+        """Another thread may be stepping still, and then the state is not to be touched."""
+        try:
+            self._close(
+                sampling=self._thread is threading.current_thread() or not self._thread.is_alive()
+            )
+        except RoqsimError as error:
+            _log.error("%s", error)
+
+    def _close(self, *, sampling: bool) -> None:
+        if not self._ended:
+            if sampling:
+                self._sample_the_end(even_unstepped=not self._last)
+            self._diverged = bool(self._loaded and self._simulation.fault)
             try:
-                self._pack(complete=not diverged)
+                self._outputs.clock_map.end_episode()
             except OSError as error:
-                raise self._stop(error) from None
-        if self._derive and self._episode >= 0:
-            self._derive(self.path)
+                self._failure = self._failure or error
+            self._ended = True
+        self._follow(None)
+        self._spool.close()
+        self._no_longer_at_exit()
+        if self._before_reset in self._session.before_reset:
+            self._session.before_reset.remove(self._before_reset)
+        if not self._reported:
+            self._reported = True
+            self._conclude()
 
-    def _sample_the_end(self) -> None:
-        """Only if there is no sample yet, or none that shows the episode's last edit."""
-        simulation, state = self._simulation, self._simulation.state
-        edited = self._written_to or state.model is not self._model
-        if self._episode < 0:
-            self._sample(state)
-        elif edited and simulation.episode == self._simulation_episode and not simulation.fault:
-            self._sample(state, self._time + _MOMENT)
+    def _pack(self) -> None:
+        """On the spool's thread."""
+        with closing(self._outputs):  # Last: the lock tells `health` that the run lives.
+            if self._failure or self._spool.failure:
+                return
+            self._outputs.stream.release_reserve()
+            with closing(Stream(self._outputs.stream.path)) as stream:
+                if stream.unread:
+                    raise OSError("its stream was damaged during the run")
+                if not len(stream.samples):
+                    self._outputs.discard()
+                    return
+                self.path = archive.pack(stream, self.path, complete=not self._diverged)
+                self._packed = len(stream.samples)
+            stream.path.unlink()
 
-    def _pack(self, *, complete: bool) -> None:
-        if self._spool.failure:
-            raise self._spool.failure
-        self._outputs.clock_map.end_episode()
-        with closing(Stream(self._outputs.stream.path)) as stream:
-            if stream.unread:
-                raise OSError("its stream was damaged during the run")
-            if count := len(stream.samples):
-                wanted, self.path = self.path, archive.pack(stream, self.path, complete=complete)
-                if self.path != wanted:
-                    _log.warning("%s appeared during the run, and is left as it is", wanted)
-                _log.info("recorded %d samples in %s", count, self.path)
-        stream.path.unlink()
+    def _conclude(self) -> None:
+        if failure := self._failure or self._spool.failure:
+            raise self._error(failure)
+        if self.path != self._outputs.archive:
+            _log.warning("%s appeared during the run, and is left as it is", self._outputs.archive)
+        if self._packed:
+            _log.info("recorded %d samples in %s", self._packed, self.path)
+            if self._derive:
+                self._derive(self.path)
+
+    def _error(self, cause: Exception) -> RoqsimError:
+        return (DiskError if is_disk_failure(cause) else RoqsimError)(
+            f"the recording cannot be written: {getattr(cause, 'strerror', None) or cause}\n"
+            f"{self._outputs.stream.path} holds the run so far, and `roqsim recover` packs it"
+        )
 
 
 def _steps_apart(fps: Fraction, timestep: Fraction) -> int:

@@ -59,8 +59,12 @@ def attach(
     from roqsim.recording.recorder import Recorder
 
     outputs = Outputs(folder / os.path.expanduser(path), suffix, poses=poses)
-    derive = functools.partial(_export, folder / capture, outputs.suffix) if capture else None
-    recorder = Recorder(session, outputs, rate, derive)
+    try:
+        derive = functools.partial(_export, folder / capture, outputs.suffix) if capture else None
+        recorder = Recorder(session, outputs, rate, derive)
+    except BaseException:
+        outputs.discard()
+        raise
     session.attach(recorder)
     return recorder
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from roqsim.errors import InputError, RoqsimError
 from roqsim.recording import files
 from roqsim.recording.archive import open_store
+from roqsim.recording.stream import flaws_from
 from roqsim.recording.tail import Tail
 
 # Every check judges this many seconds.
@@ -52,19 +53,23 @@ def find_clock_maps(target: Path | None) -> list[Path]:
 
 
 class Run:
-    """`refresh` brings `status`, `clock`, `poses` and `roster` up to date."""
+    """`refresh` brings `status`, `flaws`, `clock`, `poses` and `roster` up to date."""
 
     def __init__(self, clock_map: Path) -> None:
         self.archive = files.sibling(clock_map, files.ARCHIVE)
         self.part = files.sibling(clock_map, files.PART)
         self.status: Status = "unknown"
         self.meta: dict[str, Any] = {}
+        self.flaws: list[str] = []
+        self._scanned = 0
         self.clock = Tail(clock_map, files.CLOCK_HEADER, WINDOW, float)
         self.poses: Tail[PoseRow] | None = None
         self.roster: list[Member] | None = None
 
     def refresh(self) -> None:
         self.status = self._status()
+        streamed, self._scanned = flaws_from(self.part, self._scanned)
+        self.flaws = list(dict.fromkeys([*self.flaws, *streamed, *self.meta.get("flaws", ())]))
         self.clock.refresh()
         poses, roster = (
             self._side_file("poses", files.POSES),

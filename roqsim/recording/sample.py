@@ -28,8 +28,8 @@ class Sample:
     ) -> None:
         self.index = index
         fields = cast(tuple[float, float, int, int, int], record.item())
-        self.sim_time, self.wall_time, self._step, self._episode, self._generation = fields
-        self._row = row
+        self.sim_time, self.wall_time, self.step, self._episode, self.generation = fields
+        self.row = row
         self._stages = stages
 
     def __repr__(self) -> str:
@@ -37,7 +37,7 @@ class Sample:
 
     @cached_property
     def stage(self) -> Stage:
-        return self._stages(self._generation)
+        return self._stages(self.generation)
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -64,15 +64,19 @@ class Sample:
 
     def recall(self) -> None:
         """Give the components the memory that they had at this sample."""
-        self.stage.recall(self._row)
+        self.stage.recall(self.row)
+
+    def trace(self, address: str) -> list[list[float]]:
+        """The start of a component's memory at its last few ticks, oldest first."""
+        return self.stage.trace(self.row, address)
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot.take(self.state, self._generation, self._episode, self.stage.scene.tags)
+        return Snapshot.take(self.state, self.generation, self._episode, self.stage.scene.tags)
 
     def restore(self, reuse: State | None = None) -> State:
         """The state with nothing derived yet. `reuse` is filled if its model matches."""
-        return self.stage.restore(self._row, self._step, reuse)
+        return self.stage.restore(self.row, self.step, reuse)
 
     def read(self, endpoint: str) -> Any:
         """What `Simulator.read` would have returned at this step. Cameras are refused."""

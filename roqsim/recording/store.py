@@ -28,7 +28,7 @@ States = NDArray[np.float64]
 
 def excess(name: str, size: int) -> str | None:
     """Why a member of `size` bytes is too large, if it is. The recorder and the readers both ask."""
-    if name == "meta" or name.startswith(("scene/", "text/")) or name.endswith(".json"):
+    if name == "meta" or name.startswith(("scene/", "text/", "flaw/")) or name.endswith(".json"):
         limit = _MAX_DOCUMENT
     else:
         limit = _MAX_MODEL if name.endswith((".xml", ".urdf")) else MAX_MEMBER
@@ -108,4 +108,7 @@ class Store(abc.ABC):
                 f"{self.path} has format version {version}, and this release reads up to "
                 f"{VERSION}: upgrade roqsim_ros_bridge"
             )
+        flaws = meta.get("flaws", [])
+        if not (isinstance(flaws, list) and all(isinstance(flaw, str) for flaw in flaws)):
+            raise self.damaged("its flaws are not a list of sentences")
         return meta

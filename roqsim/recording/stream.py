@@ -7,10 +7,11 @@ import json
 import os
 import re
 import struct
+import tempfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -24,28 +25,61 @@ MAGIC = b"\x89roqsim part\r\n\x1a\n"
 _HEADER = struct.Struct("<IHI")
 _COUNT = struct.Struct("<I")
 _BLOCK = "block"
+FLAW = "flaw/"
+# Bytes that are set aside for the last samples of a run that fills its disk.
+RESERVE = 2**17
 # A block's header from the length of its name on, and that name.
 _BLOCK_START = re.compile(rb"\x05\x00....block", re.DOTALL)
 
 
 class StreamWriter:
-    """Creates `path`, which must not exist, and holds a lock on it. Raises OSError."""
+    """Creates `path`, which must not exist, and holds a lock on it. Raises OSError.
+
+    `shortage` holds the error of a full disk, once the reserve has had to make room.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._written = self._synced = 0
+        self.shortage: OSError | None = None
+        self._reserve: IO[bytes] | None = None
+        self._written = self._synced = self._size = 0
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         with contextlib.suppress(OSError):  # Some network file systems have no locks.
             fcntl.flock(self._file, fcntl.LOCK_EX)
 
     def begin(self, meta: Mapping[str, Any]) -> None:
-        write_all(self._file, MAGIC)
+        self._append(MAGIC)
         self.add("meta", json.dumps(meta, default=str).encode())
+
+    def hold_reserve(self) -> None:
+        """A run goes ahead without it if there is no room."""
+        try:
+            self._reserve = tempfile.TemporaryFile(dir=self.path.parent)  # noqa: SIM115
+            os.posix_fallocate(self._reserve.fileno(), 0, RESERVE)
+        except OSError:
+            self.release_reserve()
+
+    def release_reserve(self) -> None:
+        if self._reserve:
+            self._reserve.close()
+        self._reserve = None
+
+    def _append(self, content: bytes) -> None:
+        try:
+            write_all(self._file, content)
+        except OSError as error:
+            if not self._reserve or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self.shortage = error
+            self.release_reserve()
+            os.lseek(self._file, self._size, os.SEEK_SET)
+            write_all(self._file, content)
+        self._size += len(content)
 
     def add(self, name: str, payload: bytes) -> None:
         label = name.encode()
         header = _HEADER.pack(zlib.crc32(payload, zlib.crc32(label)), len(label), len(payload))
-        write_all(self._file, header + label + payload)
+        self._append(header + label + payload)
         self._written += 1
 
     def add_block(self, records: Sequence[bytes], rows: Sequence[bytes]) -> None:
@@ -65,7 +99,24 @@ class StreamWriter:
         self._synced = written
 
     def close(self) -> None:
+        self.release_reserve()
         os.close(self._file)
+
+
+def flaws_from(path: Path, offset: int) -> tuple[list[str], int]:
+    """The flaws in a stream after `offset`, and where to go on from. It reads no sample."""
+    flaws, offset = [], max(offset, len(MAGIC))
+    with contextlib.suppress(OSError), path.open("rb", buffering=0) as file:
+        end, size = os.fstat(file.fileno()).st_size, _HEADER.size + len(FLAW)
+        while len(start := os.pread(file.fileno(), size, offset)) == size:
+            _, label_size, length = _HEADER.unpack_from(start)
+            payload = offset + _HEADER.size + label_size
+            if not label_size or payload + length > end:
+                break
+            if start.endswith(FLAW.encode()):
+                flaws.append(os.pread(file.fileno(), length, payload).decode(errors="replace"))
+            offset = payload + length
+    return flaws, offset
 
 
 class Stream(Store):
@@ -133,6 +184,8 @@ class Stream(Store):
             self._check_size("samples", len(samples) + head)
             samples += payload[_COUNT.size : head]
         self.samples = np.frombuffer(samples, SAMPLE)
+        flaws = (self.read(name) for name in self._members if name.startswith(FLAW))
+        self.meta["flaws"] = [flaw.decode(errors="replace") for flaw in flaws]
 
     def names(self) -> list[str]:
         return list(self._members)

@@ -20,6 +20,7 @@ def summary(recording: Recording) -> dict[str, Any]:
         "file": str(recording.path),
         "format_version": meta["format_version"],
         "partial": recording.partial,
+        "flaws": list(recording.flaws),
         "world": recording.opening.world,
         "seed": recording.opening.seed,
         **{key: meta.get(key) for key in ("overrides", "packages", "wall_start_epoch")},

@@ -1,5 +1,6 @@
 """Session logs (.rrtcs): a server's replies as they came, each with its time of arrival."""
 
+import logging
 import os
 import struct
 import time
@@ -20,6 +21,8 @@ MAX_SPEED = 100.0
 
 _MAGIC = b"RAYRAI_TCP_VIEWER_SESSION_V1\n"
 _HEADER = struct.Struct("<QI")  # Microseconds, and the payload's size.
+
+_log = logging.getLogger("roqsim")
 
 
 class LogWriter:
@@ -47,7 +50,8 @@ class LogWriter:
 class SessionLog:
     """A log that is read a record at a time. Raises SessionLogError.
 
-    `times` has each frame's seconds since the recording began.
+    `times` has each frame's seconds since the recording began. A log may end anywhere, as on a full
+    disk: then it is `cut_short`.
     """
 
     def __init__(
@@ -61,9 +65,12 @@ class SessionLog:
         reads.note(self._path)
         self._profile = profile
         self._trace = trace
+        self.cut_short = False
         self.times = [seconds for seconds, size, _ in self._records() if size]
         if not self.times:
-            raise SessionLogError(f"{path} has no frames")
+            raise SessionLogError(f"{path} {'is cut short, and ' * self.cut_short}has no frames")
+        if self.cut_short:
+            _log.warning("%s is cut short, and is read up to its last whole frame", path)
 
     def _records(self) -> Iterator[tuple[float, int, BinaryIO]]:
         """The file stands at each payload as it is yielded."""
@@ -81,9 +88,8 @@ class SessionLog:
                     if size > MAX_CLIENT_FRAME:
                         raise SessionLogError(f"{path} has an oversized record at byte {position}")
                     if (following := position + _HEADER.size + size) > end:
-                        raise SessionLogError(
-                            f"{path} is cut short in the record at byte {position}"
-                        )
+                        self.cut_short = True
+                        return
                     yield microseconds / 1e6, size, file
                     position = file.seek(following)
         except OSError as error:

@@ -188,7 +188,6 @@ def test_a_replay_keeps_the_recorded_pace_times_its_speed_and_loops(tmp_path, mo
         (MAGIC.replace(b"V1", b"V2") + record(0, scene()), "not a session log"),
         (MAGIC, "no frames"),
         (MAGIC + record(0, scene())[:-1], "cut short"),
-        (MAGIC + record(0, scene()) + b"\0", "cut short"),
         (MAGIC + pack("QI", 0, 2**26 + 1), "oversized"),
         (MAGIC + record(0, scene(box(30))), "never described"),
     ],

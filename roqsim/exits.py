@@ -1,0 +1,78 @@
+"""Work that must be done even if the program ends without asking for it."""
+
+import ctypes
+import os
+import signal
+import threading
+from collections.abc import Callable
+from multiprocessing.util import Finalize
+
+# What ends a process without a trace unless it is handled. SIGINT raises an exception instead.
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+
+# Unlike `signal.getsignal`, this sees the handlers that libraries such as rclpy set from C.
+_handler_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(
+    ("PyOS_getsig", ctypes.pythonapi)
+)
+_duties: list[Finalize] = []
+_installed: dict[int, int] = {}
+
+
+def before_exit(work: Callable[[], object]) -> Callable[[], None]:
+    """Do `work` when this process exits, or when a signal that nothing handles is about to end it.
+
+    Returns a function that calls it off.
+    """
+    # Unlike `atexit`, it runs in the workers of multiprocessing too, and never in a fork's child.
+    duty = Finalize(None, work, exitpriority=0)
+    _duties.append(duty)
+    for number in _settable():
+        if not _handler_address(number):
+            signal.signal(number, _end)
+            _installed[number] = _handler_address(number)
+
+    def cancel() -> None:
+        duty.cancel()
+        if duty in _duties:
+            _duties.remove(duty)
+        for number in filter(_is_ours, () if _duties else _settable()):
+            signal.signal(number, signal.SIG_DFL)
+
+    return cancel
+
+
+def endings() -> list[signal.Signals]:
+    """SIGTERM, and SIGHUP unless the process runs under `nohup`."""
+    return [n for n in _ENDINGS if n == signal.SIGTERM or signal.getsignal(n) != signal.SIG_IGN]
+
+
+def leave_terminal() -> None:
+    """After a SIGHUP: printing to a terminal that has hung up would be an error."""
+    for descriptor in (1, 2):
+        try:
+            os.write(descriptor, b"")
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def _settable() -> tuple[int, ...]:
+    return _ENDINGS if threading.current_thread() is threading.main_thread() else ()
+
+
+def _is_ours(number: int) -> bool:
+    return signal.getsignal(number) is _end and _handler_address(number) == _installed[number]
+
+
+def _end(number: int, _: object) -> None:
+    if not _is_ours(number):  # A later handler passes the signal on, and has its own plan.
+        return
+    signal.signal(number, signal.SIG_IGN)
+    try:
+        for duty in _duties[::-1]:
+            try:
+                duty()
+            except Exception as error:
+                os.write(2, f"error: {error}\n".encode())
+    finally:
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
