@@ -52,7 +52,7 @@ def _world(
     arguments: argparse.Namespace, earlier: argparse.Namespace, loaded: World | None
 ) -> World:
     """`loaded` came from `earlier`, and serves if the two ask for the same."""
-    sources = ("world", "set", "override", "resource_dir")
+    sources = ("world", "seed", "set", "override", "resource_dir")
     if loaded and all(getattr(arguments, name) == getattr(earlier, name) for name in sources):
         return loaded
     return load_world(

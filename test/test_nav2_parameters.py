@@ -84,6 +84,26 @@ def test_frames_follow_the_model_and_the_worlds_prefix(prepare, write):
     assert nodes["local_costmap"]["global_frame"] == nodes["amcl"]["odom_frame_id"] == "r_odom"
 
 
+def test_lyricals_motion_model_and_following_server_are_set(prepare):
+    prefixed = {"ros2_bridge": {"frame_prefix": "{entity}_"}}
+    stacks = prepare(world(robot(name="tb"), robot("omni_base", "omni", (2, 0)), prefixed))[1]
+    for name, plugin in (("tb", "DiffDriveMotionModel"), ("omni", "OmniMotionModel")):
+        mppi = stacks[name]["controller_server"]["FollowPath"]
+        assert mppi[mppi["motion_model"]] == {"plugin": f"mppi::{plugin}"}
+        assert stacks[name]["following_server"] == {
+            "base_frame": f"{name}_base_link",
+            "fixed_frame": f"{name}_odom",
+            "odom_topic": f"/{name}/odom",
+        }
+
+
+def test_the_stack_follows_a_simulator_that_has_a_namespace(prepare):
+    text = world(robot(namespace="tb", lidar={"topics": {"scan": "/laser"}}))
+    nodes = prepare(text, "--namespace", "/sim1")[1]["sim1/tb"]
+    assert nodes["bt_navigator"]["odom_topic"] == "/sim1/tb/odom"
+    assert nodes["amcl"]["scan_topic"] == "/laser"
+
+
 def test_a_drive_without_limits_gets_the_stock_ones_and_one_with_limits_its_own(prepare):
     stock = prepare(world(robot(str(ROVER))))[1][""]["velocity_smoother"]
     assert (stock["max_velocity"], stock["min_velocity"]) == ([0.5, 0, 1.9], [-0.5, 0, -1.9])

@@ -10,12 +10,13 @@ from support.ros import as_installed
 pytest.importorskip("launch_ros.actions")
 
 LAUNCH = """
-import sys, launch
+import sys, launch, launch_ros
 
 pairs = [argument.split(":=") for argument in sys.argv[2:]]
 service = launch.LaunchService()
 included = launch.actions.IncludeLaunchDescription(sys.argv[1], launch_arguments=pairs)
-service.include_launch_description(launch.LaunchDescription([included]))
+shared = [launch_ros.actions.PushRosNamespace("lab"), launch_ros.actions.SetParameter("gain", 2)]
+service.include_launch_description(launch.LaunchDescription([*shared, included]))
 service.run()
 """
 ROOT = Path(__file__).parents[2]
@@ -28,9 +29,10 @@ def launched(remote, tmp_path):
     )
 
 
-def test_an_argument_wins_over_the_parameter_file(launched):
+def test_an_argument_wins_over_the_parameter_file_and_a_pushed_namespace_holds(launched):
     sim = launched("sim.launch.py", "paused:=true", f"params_file:={ROOT}/config/bridge.yaml")
     assert "is paused" in sim.logs("entities, seed")
+    sim.until(lambda: "/lab/odom" in sim.topics())
 
 
 @pytest.mark.parametrize("name", ["sim.launch.py", "tcp_bridge.launch.py"])

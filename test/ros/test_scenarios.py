@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import sys
 
 import py_trees
 from geometry_msgs.msg import Twist, Vector3
@@ -70,6 +71,33 @@ def test_a_stepped_world_is_driven_and_watched_over_ros(remote, write, tmp_path)
     assert sim.ok("GetEntities").entities == ["robot"]
     assert sim.set_state(SimulationState.STATE_PAUSED) != Result.RESULT_OK
     publisher = sim.publisher("/cmd_vel", Twist)
+    sim.until(
+        lambda: sim.process.poll() is not None,
+        lambda: publisher.publish(Twist(linear=Vector3(x=0.4))),
+    )
+    assert (sim.process.returncode, scenarios.verdicts(tmp_path / "out")) == (0, {"trial": None})
+
+
+def test_the_ros_runner_needs_only_a_world_and_may_ask_it_to_play(remote, write, tmp_path):
+    scenario = write(
+        "s.osc",
+        """
+        import osc.roqsim
+        scenario trial:
+            do serial:
+                entity_spawn(entity: 'ball', model: 'ball', pose: pose_3d(position: position_3d(y: 2m)))
+                entity_drive(entity: 'robot', angular: 0.5, duration: 0.1)
+                entity_moved(entities: ['robot'], threshold: 0.1)
+        """,
+    )
+    command = FOLDER.parent / "support/ros_runner.py", scenario, tmp_path / "out"
+    names = "--ros-args", "-r", "__ns:=/lab", "-r", "__node:=mine"
+    env = os.environ | {"ROQSIM_WORLD": "turtlebot4"}
+    sim = remote(sys.executable, "-P", *command, *names, env=env)
+    play = SimulationState(state=SimulationState.STATE_PLAYING)
+    sim.ok("SetSimulationState", at="/lab/set_simulation_state", state=play)
+    sim.until(lambda: sorted(sim.node.get_node_names()) == ["client", "mine", "roqsim_bridge"])
+    publisher = sim.publisher("/lab/cmd_vel", Twist)
     sim.until(
         lambda: sim.process.poll() is not None,
         lambda: publisher.publish(Twist(linear=Vector3(x=0.4))),

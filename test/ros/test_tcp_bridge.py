@@ -12,7 +12,7 @@ from geometry_msgs.msg import Point, Pose, PoseStamped, Transform, Vector3
 from nav_msgs.msg import Odometry
 from pytest import approx
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, JointState, LaserScan
+from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, PointCloud2
 from simulation_interfaces import srv
 from simulation_interfaces.action import SimulateSteps
 from simulation_interfaces.msg import EntityState, Result, SimulationState, SimulatorFeatures
@@ -117,7 +117,7 @@ def test_pause_step_and_sense_through_the_stream(simulator, node, load):
 
 
 def test_it_waits_for_a_server_serves_what_the_wire_can_and_outlasts_a_restart(simulator, node):
-    ros = node("--ros-args", "-p", "namespace:=far", "-p", "stall_timeout:=0.1")
+    ros = node("--ros-args", "-p", "namespace:=far", "-p", "stall_timeout:=0.1", "-p", "gain:=2")
     features = ros.call("GetSimulatorFeatures").features.features
     assert SimulatorFeatures.STEP_SIMULATION_MULTIPLE in features
     assert SimulatorFeatures.SIMULATION_RESET not in features
@@ -136,6 +136,9 @@ def test_it_waits_for_a_server_serves_what_the_wire_can_and_outlasts_a_restart(s
     if hasattr(move, "set_pose"):
         move.set_pose = True
     ros.ok("SetEntityState", move)
+    placed = srv.SetEntityState.Request(entity="ball", state=ros.truth("ball"))
+    assert placed.state.header.frame_id == "odom", "which is the world's frame on TF"
+    ros.ok("SetEntityState", placed)
     assert xyz(ros.truth("ball").pose.position) == approx((-3, 3, 2))
     ros.ok("DeleteEntity", entity="barrel")
 
@@ -195,6 +198,33 @@ def test_the_simulators_own_node_serves_the_stream_too(remote, port, flags, run,
     )
     assert run("connect", f"127.0.0.1:{port}", *flags, *options)[0] == 0
     assert '"name": "robot"' in (tmp_path / "a.json").read_text()
+
+
+def test_it_has_the_simulators_topics_and_frames_below_its_own_namespace(simulator, node, load):
+    room = world(
+        robot(
+            "turtlebot3_waffle",
+            lidar={"angle_min": -1.0, "angle_max": 2.0, "topics": {"scan": "front/scan"}},
+            realsense_d435={"width": 32, "height": 24, "depth": True, "points": True},
+        )
+    )
+    simulator(room=room)
+    ros = node("--ros-args", "-r", "__ns:=/far")
+    sensed = {
+        "front/scan": (LaserScan, "scan"),
+        "imu/data": (Imu, "imu"),
+        "camera/color/image_raw": (Image, "image"),
+        "camera/color/camera_info": (CameraInfo, "camera_info"),
+        "camera/depth/image_raw": (Image, "depth"),
+        "camera/depth/color/points": (PointCloud2, "points"),
+    }
+    inboxes = {output: ros.listen(f"/far/{t}", kind) for t, (kind, output) in sensed.items()}
+    tf, twin = ros.listen("/far/tf", TFMessage), load(room)
+    ros.until(lambda: all(inboxes.values()) and tf and "/far/scene_markers" in ros.topics())
+    frames = {output: inbox[0].header.frame_id for output, inbox in inboxes.items()}
+    assert frames == {output: twin.read(output).frame for output in inboxes}
+    assert set(frames.values()) <= {edge.child_frame_id for m in tf for edge in m.transforms}
+    assert (inboxes["scan"][0].angle_min, inboxes["scan"][0].angle_max) == approx((-1, 2))
 
 
 def test_a_misspelt_parameter_is_refused(node):

@@ -126,6 +126,16 @@ def test_the_flags_of_2x_choose_what_is_set(sim):
     assert (crate.pose.position.x, crate.twist.linear.x) == (2 if flagged else 0, 1)
 
 
+def test_a_request_with_no_flag_sets_the_pose_as_in_1x(sim):
+    request = move_request("crate", (1.0, 3.0, 1.0))
+    if hasattr(request, "set_pose"):
+        request.set_pose = request.set_twist = False
+        assert sim.code("SetEntityState", request) == 0, "an acceleration alone is not supported"
+        request.set_acceleration = False
+    sim.ok("SetEntityState", request)
+    assert sim.truth("crate").pose.position == request.state.pose.position
+
+
 @pytest.mark.parametrize(
     "service",
     [

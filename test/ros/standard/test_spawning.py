@@ -90,6 +90,11 @@ def test_every_spawn_failure_has_its_code_and_leaves_the_world_alone(sim, folder
     assert sim.ok("GetEntitiesStates") == before
 
 
+def test_a_namespace_whose_topics_are_taken_is_refused_as_such(sim):
+    requests = (spawn_request("omni_base", name=name, entity_namespace="twin") for name in "ab")
+    assert [sim.code("SpawnEntity", request) for request in requests] == [OK, 105]
+
+
 def test_a_batch_is_answered_item_by_item(sim):
     def batch(*names):
         items = [spawn_request("ball", name=name, kind=msg.SpawnEntity) for name in names]
