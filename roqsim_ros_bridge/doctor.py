@@ -25,6 +25,13 @@ from roqsim.render import gl
 context = gl.open_context()
 print(f"{context.backend} on {context.renderer}" if context else "")
 """
+_RUNNER = """
+try:
+    from scenario_execution_roqsim.runner_version import require_runner
+except Exception as error:
+    raise SystemExit(str(error))
+print(require_runner())
+"""
 _ECHO = """
 import os, time, rclpy
 from std_msgs.msg import Empty
@@ -73,7 +80,7 @@ def _probe(code: str) -> tuple[bool, str]:
     """Whether `code` ran, and its last line. A bad driver can crash a process, so it gets its own."""
     try:
         done = subprocess.run(
-            [sys.executable, "-c", code], capture_output=True, text=True, timeout=_PATIENCE
+            [sys.executable, "-P", "-c", code], capture_output=True, text=True, timeout=_PATIENCE
         )
     except subprocess.TimeoutExpired:
         return False, f"no answer in {_PATIENCE:g} s"
@@ -90,6 +97,7 @@ def _tried(subject: str, code: str, fix: str) -> Finding:
 
 def _simulator() -> Iterator[Finding]:
     yield _tried("simulator", _SIMULATE, "unset MUJOCO_GL, or run `pip install .` in the checkout")
+    yield _tried("scenario-execution", _RUNNER, "")
 
 
 def _graphics() -> Iterator[Finding]:

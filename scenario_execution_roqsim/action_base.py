@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from py_trees.blackboard import Blackboard
 from py_trees.common import Status
 from scenario_execution.actions.base_action import ActionError, BaseAction
+from scenario_execution.model.types import PositionalArgument
 
 from roqsim.core import geometry
 from roqsim.core.geometry import Pose
 from roqsim.errors import InputError, NotFoundError, RoqsimError
-from scenario_execution_roqsim import link
+from scenario_execution_roqsim import link, syntax
 from scenario_execution_roqsim.link import Request
 
 
@@ -35,9 +37,38 @@ class Action(BaseAction):  # type: ignore[misc]
             self.link = link.choose(kwargs)
         except InputError as error:
             raise ActionError(str(error), action=self) from None
-        simulation = link.stepped(kwargs)
-        self._report = simulation.report if simulation else self.logger.error
+        self._simulation = simulation = link.stepped(kwargs)
         self._turn = simulation.turn if simulation else nullcontext()
+
+    def _check_files(self) -> None:
+        """The runner has parsed them already, and left out what its lexer does not know."""
+        top = self._model
+        while top.get_parent():
+            top = top.get_parent()
+        for file in {element.get_ctx()[3] for element in (self._model, *top.get_children())}:
+            if file and file.endswith(".osc"):
+                syntax.check_characters(file)
+
+    def is_given(self, name: str) -> bool:
+        """Whether the scenario states an argument. A struct that is left out arrives as zeros."""
+        arguments = list(self._model.get_children())
+        unnamed = sum(isinstance(argument, PositionalArgument) for argument in arguments)
+        declared = list(self._model.behavior.get_resolved_value(self.get_blackboard_client()))
+        return name in declared[:unnamed] or any(argument.name == name for argument in arguments)
+
+    def _report(self, error: RoqsimError) -> None:
+        if self._simulation:
+            self._simulation.report(f"{self.name}: {error}", outside=_is_outside_fault(error))
+        else:
+            self.logger.error(f"{self.name}: {error}")
+
+    def fail_scenario(self, message: str) -> None:
+        """For what comes to light after the action has succeeded."""
+        self._report(FailedError(message))
+        root = self
+        while root.parent:
+            root = root.parent
+        Blackboard.set(f"/{root.name}/fail", True)
 
     def start(self, work: Request[None]) -> None:
         self._work = self._naming_the_known(work)
@@ -59,7 +90,7 @@ class Action(BaseAction):  # type: ignore[misc]
             return Status.SUCCESS
         except RoqsimError as error:
             self.feedback_message = str(error)
-            self._report(f"{self.name}: {error}")
+            self._report(error)
             return Status.FAILURE
         return Status.RUNNING
 
@@ -104,6 +135,12 @@ class Action(BaseAction):  # type: ignore[misc]
                 if time - since >= dwell - 1e-9:
                     return
             yield
+
+
+def _is_outside_fault(error: RoqsimError) -> bool:
+    """Whether it is the simulator's or the machine's, and nothing that the scenario asked for."""
+    asked_for = isinstance(error, FailedError) or error.exit_code == InputError.exit_code
+    return not asked_for or isinstance(error.__context__, MemoryError)
 
 
 def _listed(names: Sequence[str], most: int = 50) -> str:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from roqsim.control.kinematics import Planar
 from roqsim.core import commands
 from roqsim.core.geometry import Pose, Twist
 from roqsim.errors import InputError, RoqsimError
@@ -90,7 +91,8 @@ class EntityTeleport(Action):
 
 class EntitySpawn(Action):
     def execute(self, entity: str, model: str, entity_namespace: str, pose: Any = None) -> None:
-        request = commands.Spawn(model, entity, pose_from(pose), namespace=entity_namespace)
+        place = pose_from(pose) if self.is_given("pose") else None
+        request = commands.Spawn(model, entity, place, namespace=entity_namespace)
         self.start(self.link.spawn(request))
 
 
@@ -113,14 +115,28 @@ class EntityDrive(Action):
         yield from self.link.connect(endpoint)
         now, _ = yield from self.link.locate(entity)
         end = now + duration - 1e-9 if duration > 0 else math.inf
+        wanted = *twist.linear[:2], twist.angular[2]
         try:
             while now < end:
-                self.link.drive(endpoint, twist)
+                if (allowed := self.link.drive(endpoint, twist)) and allowed != wanted:
+                    _refuse_excess(entity, wanted, allowed)
                 yield
                 now, _ = yield from self.link.locate(entity)
         finally:
             with contextlib.suppress(RoqsimError):  # The robot, or the world, may be gone.
                 self.link.drive(endpoint, Twist())
+
+
+def _refuse_excess(entity: str, wanted: Planar, allowed: Planar) -> None:
+    axes = zip(
+        ("linear", "lateral", "angular"), wanted, allowed, ("m/s", "m/s", "rad/s"), strict=True
+    )
+    if excess := [
+        f"`{name}` to {most:.4g} {unit}, not {asked:g}"
+        for name, asked, most, unit in axes
+        if abs(most) < 0.999 * abs(asked)
+    ]:
+        raise InputError(f"the drive of {entity!r} limits {' and '.join(excess)}")
 
 
 class FailOnCollision(Action):
@@ -148,7 +164,14 @@ class SetModelOverride(Action):
             raise unknown_instance(instance, known)
         answer = yield from self.link.switch(f"{matches[0]}/override", active)
         self.feedback_message = answer.message
+        switching = f"switching {instance!r} {'on' if active else 'off'}"
         if require_landed and not answer.success:
-            raise FailedError(
-                f"switching {instance!r} {'on' if active else 'off'}: {answer.message}"
-            )
+            raise FailedError(f"{switching}: {answer.message}")
+
+        def judge(verdict: str) -> bool:
+            if verdict == "no_effect":
+                self.fail_scenario(f"{switching}: {verdict}")
+            return verdict != "untested"
+
+        if require_landed and active and answer.message == "untested":
+            self.link.watch_text(f"{matches[0]}/override_verified", judge)

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
@@ -20,6 +20,7 @@ from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
+from roqsim.inputs import reads
 from roqsim.inputs.resources import Resolver, is_file
 from roqsim.session import Session
 from roqsim.switches import switch
@@ -46,6 +47,7 @@ def _scenario_folder() -> Path | None:
 def near_scenario(reference: str) -> str:
     """The file of that name in the scenario's folder, if there is one, or else `reference`."""
     path = (_scenario_folder() or Path()) / reference
+    reads.note(path)
     return str(path.absolute()) if is_file(path) else reference
 
 
@@ -74,6 +76,9 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._folder = folder
         self._variables = variables
         self.failures: list[str] = []
+        self.errors: list[str] = []
+        # Each is called until it returns true.
+        self.after_each_step: list[Callable[[], bool]] = []
         self._pinned_world = world
         self._pinned_changes = list(changes)
         self._tick: Fraction | None = None
@@ -151,7 +156,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         headless: bool | str = True,
     ) -> None:
         self.shutdown()
-        self.failures = []
+        self.failures, self.errors, self.after_each_step = [], [], []
         self._scenarios += 1
         suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
         ros_runner, variable = _beside_ros_runner(), self._variables.get
@@ -199,15 +204,20 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 runner.keep_pace(session, self._pacer, self._steps)
             else:
                 session.simulation.advance(self._steps)
+            if flaws := session.simulation.flaws:
+                raise RoqsimError("; ".join(flaws))
+            if self.after_each_step:
+                self.after_each_step = [look for look in self.after_each_step if not look()]
         except self._survivable as error:
-            self.report(str(error) if isinstance(error, RoqsimError) else traceback.format_exc())
+            message = str(error) if isinstance(error, RoqsimError) else traceback.format_exc()
+            self.report(message, outside=True)
             for key in Blackboard.keys():  # noqa: SIM118 - it is a class, not a dict
                 if key.count("/") == 2 and key.endswith("/fail"):
                     Blackboard.set(key, True)
 
-    def report(self, failure: str) -> None:
-        """Log why the scenario fails, and keep it for a campaign's results."""
-        self.failures.append(failure)
+    def report(self, failure: str, *, outside: bool) -> None:
+        """Log why the scenario fails. With `outside`, the cause is the simulator or the machine."""
+        (self.errors if outside else self.failures).append(failure)
         self._logger.error(failure)
 
     def shutdown(self) -> None:

@@ -1,13 +1,9 @@
 """`roqsim campaign`, on real processes and a real Dask cluster."""
 
-import csv
 import os
 import re
 import shutil
 import signal
-import subprocess
-import sys
-import time
 from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,13 +11,11 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from roqsim import WorldError
-from roqsim.cli.main import main
 from roqsim.recording import open_recording
-from scenario_execution_roqsim.campaign import inputs
 from scenario_execution_roqsim.campaign.local import LocalPool, WarmParent
-from scenario_execution_roqsim.campaign.plan import read_campaign
 from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
+
+from support.campaigns import campaign, rows, started, until
 
 EXAMPLE = Path(__file__).parents[1] / "examples/slippery_floor"
 SMALL = """
@@ -60,29 +54,6 @@ class Trouble(Component):
         elif kind.startswith("SIG"):
             os.kill(os.getpid(), getattr(signal, kind))
 """
-
-
-def campaign(path, out, *flags):
-    return main(["campaign", str(path), "--out", str(out), *map(str, flags)])
-
-
-def rows(out):
-    """results.csv, less the one column that depends on the machine."""
-    table = csv.DictReader((out / "results.csv").read_text().splitlines())
-    return [{name: value for name, value in row.items() if name != "wall_seconds"} for row in table]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)  # Files give no news.
-    return value
-
-
-def started(path, out, *flags, program=("-m", "roqsim")):
-    command = [sys.executable, *program, "campaign", path, "--out", out, *flags]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -131,12 +102,20 @@ def test_the_outputs_agree(small):
     assert len(re.findall("<td>2 of 4</td>", page)) == 2
     assert not re.search(r'(src|href)="[^#]', page), "it needs no other file"
     with open_recording(out / "runs/0007/run.npz") as recording:
-        assert recording.times[-1] == pytest.approx(float(rows(out)[7]["sim_seconds"]), abs=0.04)
+        assert recording.times[-1] == pytest.approx(float(rows(out)[7]["sim_seconds"]), abs=1e-5)
 
 
 def test_two_jobs_give_the_same_results(small, tmp_path):
     assert campaign(small[0], tmp_path / "two", "--jobs", 2) == 5
     assert rows(tmp_path / "two") == rows(small[1])
+
+
+def test_a_run_that_ends_otherwise_than_before_is_not_reproduced(small, tmp_path, capsys):
+    shutil.copytree(small[0].parent, tmp_path, dirs_exist_ok=True)
+    scenario = tmp_path / "world.yaml"
+    scenario.write_text(scenario.read_text() + "sim: {gravity: [0, 0, -9]}\n")
+    assert campaign(tmp_path / "small.yaml", tmp_path / "one", "--reproduce", 0) == 5
+    assert re.match(r"0000 passed.*ended otherwise", capsys.readouterr().out, re.DOTALL)
 
 
 def test_a_run_is_reproduced_bit_for_bit(small, capsys):
@@ -211,6 +190,10 @@ def test_an_interrupted_campaign_resumes_without_repeating_a_run(troubled, tmp_p
     output = process.communicate()[0]
     until(lambda: not Path(f"/proc/{hanging}").exists())
     assert number == signal.SIGKILL or "2 not run yet" in output
+    suite = ElementTree.parse(out / "junit.xml").getroot()
+    skipped = len(suite.findall("testcase/skipped"))
+    assert (suite.get("tests"), suite.get("skipped")) == ("3", str(skipped))
+    assert skipped == (3 if number == signal.SIGKILL else 2)
     first = (out / "runs/0000/result.json").stat()
     assert campaign(path, out) == 5
     assert [row["status"] for row in rows(out)] == ["passed", "timeout", "passed"]
@@ -305,28 +288,9 @@ def test_what_a_run_starts_ends_with_it(write, tmp_path):
     assert (out / "runs/0000/told").exists(), "a run that ends by itself gives notice"
 
 
-def test_imports_are_read_once_and_count_as_inputs(write):
-    write("lib/a.osc", 'import "b.osc"\n')
-    write("lib/b.osc", 'import "a.osc"\nimport osc.types\n')
-    write("s.osc", 'import "lib/a.osc"\nscenario trial:\n    do wait elapsed(1s)\n')
-    found = inputs.check(read_campaign(write("c.yaml", "scenario: s.osc\nworld: box")))
-    assert sorted(found.files) == ["c.yaml", "lib/a.osc", "lib/b.osc", "s.osc"]
-
-
-def test_a_world_is_sought_at_the_campaign_and_not_in_the_working_folder(
-    write, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    write("room.yaml", "components: []")
-    write("sub/s.osc", "import osc.types\nscenario trial:\n    do wait elapsed(1s)\n")
-    with pytest.raises(WorldError, match=r"sub/room\.yaml' does not exist"):
-        inputs.check(read_campaign(write("sub/c.yaml", "scenario: s.osc\nworld: room.yaml")))
-
-
 def test_a_worker_that_lacks_a_file_says_which(write, tmp_path):
     with closing(WarmParent(write("c.yaml", "scenario: absent.osc"))) as parent:
-        parent.run("0", tmp_path / "0")
-    outcome = load_outcome(tmp_path / "0")
+        outcome, _ = parent.run("0", tmp_path / "0")
     assert outcome.status == "error"
     assert "absent.osc" in outcome.message
 

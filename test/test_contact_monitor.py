@@ -88,3 +88,34 @@ def test_every_graze_that_turns_a_robot_aside_is_told(load):
         sim.run(0.3)
         pushed = sim.state("robot").twist.linear[1] > 1e-3
         assert (sim.read("collision"), pushed) == (depth > 0, depth > 0), depth
+
+
+def slab(name, height):
+    return f'<geom name="{name}" type="box" size="1 1 {height / 2}" pos="2 0 {height / 2}"/>'
+
+
+@pytest.mark.parametrize(
+    ("scene", "model", "hit"),
+    [
+        ('<geom name="ground" type="plane" size="0 0 1"/>', "", ""),
+        ('<geom name="floor" type="box" size="9 9 1" pos="0 0 -1"/>', "", ""),
+        ('<geom type="plane" size="0 0 1"/>', slab("floor", 0.3), "thing"),
+        ('<geom type="plane" size="0 0 1"/>', slab("floor", 0.001), ""),
+        ('<geom type="plane" size="0 0 1"/>' + slab("floor", 0.3), "", "floor"),
+        (
+            '<geom type="plane" size="0 0 1"/><geom name="end" type="plane" size="0 0 1" pos="1 0 0" zaxis="-1 0 0"/>',
+            "",
+            "end",
+        ),
+    ],
+    ids=["plane", "box floor", "rammed prop", "driven over", "rammed platform", "upright plane"],
+)
+def test_only_the_ground_is_ignored(load, write, scene, model, hit):
+    write("scene.xml", f"<mujoco><worldbody>{scene}</worldbody></mujoco>")
+    write("thing.xml", f"<mujoco><worldbody><body>{model}</body></worldbody></mujoco>")
+    things = [prop("thing.xml", "thing", (0, 0, 0), motion="static")] if model else []
+    driver = robot(diff_drive={"test_cmd": [0.4, 0]}, contact_monitor={})
+    sim = load(world(driver, *things, world="scene.xml"))
+    sim.run(4)
+    assert sim.read("collision_with") == hit
+    assert (sim.state("robot").pose.position[0] > 1.4) == (not hit)

@@ -176,3 +176,21 @@ def test_a_free_model_stands_on_the_hull_of_a_hollow_mesh(load, write):
     sim = load(world(robot("turtlebot4", at=(0.4, 0.1)), world="valley.xml"))
     assert sim.state("robot").pose.position[2] == approx(1, abs=0.01)
     assert np.abs(drive(sim, 0.5).centre).max() < 0.05, "it neither drops nor is thrown"
+
+
+@pytest.mark.parametrize(
+    ("override", "mu"),
+    [({"solref": [0.01]}, 0.03), ({"solimp": [0.95]}, 0.03), ({"friction": [0.06]}, 0.06)],
+)
+def test_a_contact_override_changes_only_its_own_keys_and_faults_still_work(
+    load, write, override, mu
+):
+    write("ice.xml", slope(0, 0.03).replace("<geom", '<geom name="ice"'))
+    fault = {
+        "model_override": {"overrides": [{"field": "geom_friction", "select": ["ice"], "to": 0.01}]}
+    }
+    sim = load(world(robot("husky_a200"), fault, world="ice.xml", contact_override=override))
+    before = drive(sim, 0.5, 1.0).centre[-1, 0]
+    assert before == approx(0.5 * mu * G, rel=0.05)
+    assert sim.write("override", True) == (True, "landed")
+    assert drive(sim, 0.5, 1.0).centre[-1, 0] - before == approx(0.5 * 0.01 * G, rel=0.05)

@@ -206,3 +206,38 @@ def test_a_component_that_raises_fails_its_scenario_and_costs_no_result(tmp_path
     code, verdicts, output = execute(scenario, tmp_path / "out")
     assert (code, [text is None for text in verdicts.values()]) == (1, [False, True])
     assert "ZeroDivisionError" in output
+
+
+def test_an_entry_is_brought_in_at_the_pose_that_is_given_even_the_origin(tmp_path, write):
+    entry = prop("box", "late", (2, 1), present=False)
+    steps = {
+        "declared": ("", "2m, y: 1m"),
+        "origin": (", pose: pose_3d(position: position_3d(x: 0m, y: 0m))", "0m"),
+        "unnamed": (", '', pose_3d()", "0m"),
+    }
+    text = "".join(
+        f"scenario {name}:\n    timeout(1s)\n    do serial:\n        entity_spawn('late'{more})\n"
+        f"        entity_near('late', 0.01, pose: pose_3d(position: position_3d(x: {place})))\n"
+        for name, (more, place) in steps.items()
+    )
+    target = write("world.yaml", world(entry))
+    assert execute(write("s.osc", IMPORTS + text), tmp_path / "out", WORLD=target)[0] == 0
+
+
+def test_a_fault_that_turns_out_to_have_no_effect_fails_the_scenario_then(tmp_path, write):
+    def fault(name, to):
+        change = {"field": "geom_friction", "select": ["left_wheel"], "to": to}
+        return {"model_override": {"overrides": [change]}, "name": name}
+
+    target = write(
+        "world.yaml", world(robot(at=(0, 0, 0.01)), fault("grip", 5), fault("slip", 0.1))
+    )
+    steps = {"grips": "'grip'", "slips": "'slip'", "any": "'grip', require_landed: false"}
+    text = "".join(
+        f"scenario {name}:\n    do serial:\n        set_model_override({arguments})\n"
+        "        wait elapsed(1s)\n"
+        for name, arguments in steps.items()
+    )
+    _, verdicts, output = execute(write("s.osc", IMPORTS + text), tmp_path / "out", WORLD=target)
+    assert [name for name, failure in verdicts.items() if failure] == ["grips"]
+    assert "switching 'grip' on: no_effect" in output

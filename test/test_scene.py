@@ -1,6 +1,8 @@
 """Spawning, deleting, moving and resetting."""
 
 import math
+import subprocess
+import sys
 
 import pytest
 from pytest import approx
@@ -265,3 +267,20 @@ def test_an_adjustment_can_move_a_geom_of_a_large_scene(load, write):
     for adjustment, distance in ((push_back, 4), (None, 3)):
         sim._simulation.state.adjust(push_back.__name__, adjustment)
         assert sim.read("scan").ranges[0] == approx(distance)
+
+
+def test_mujocos_timers_run_again_once_the_last_simulator_has_closed():
+    script = """
+import mujoco, roqsim
+def timed():
+    model = mujoco.MjModel.from_xml_string("<mujoco/>")
+    mujoco.mj_step(model, data := mujoco.MjData(model), 100)
+    return data.timer[0].duration > 0
+first, second = roqsim.load("box"), roqsim.load("box")
+first.close()
+first.close()
+meanwhile = timed()
+second.close()
+print(meanwhile, timed())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False True\n"

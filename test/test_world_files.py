@@ -224,7 +224,7 @@ def test_overrides_merge_deeply_across_dialects_and_can_swap_the_model(load):
 def test_physics_options_reach_mujoco(write):
     text = world(
         integrator="rk4", solver="cg", cone="elliptic", iterations=7, impratio=3, pacing={"factor": 4},
-        contact_override={"solref": [0.05], "friction": [0.3, 0.3]},
+        contact_override={"solref": [0.05], "friction": [0.3, 0.6]},
     )  # fmt: skip
     loaded = load_world(str(write("w.yaml", text)), [], Resolver())
     option = loaded.plan.scene.compile().opt
@@ -239,7 +239,7 @@ def test_physics_options_reach_mujoco(write):
         0.05,
         1,
         0.3,
-        0.3,
+        0.6,
         1,
     )
     assert loaded.settings.pacing == 4

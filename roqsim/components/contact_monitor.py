@@ -15,12 +15,18 @@ from roqsim.core.scope import Scope
 from roqsim.core.state import State
 from roqsim.errors import suggest
 
+_GROUND = "floor"
+# The least cosine between the vertical and the normal of a contact with the ground.
+_LEVEL = 0.7
+
 _log = logging.getLogger("roqsim")
 
 
 class ContactMonitorConfig(ProducerConfig):
     body: str | None = key(None, "Link to watch, with all below it; the whole entity by default.")
-    ignore: tuple[str, ...] = key(("floor",), "Geoms, bodies and entities that it may touch.")
+    ignore: tuple[str, ...] = key(
+        (_GROUND,), "Geoms, bodies and entities that it may touch. `floor` stands for the ground."
+    )
     ignore_prefixes: tuple[str, ...] = key((), "The same, by the start of their names.")
     min_force: NonNegative = key(1.0, "Weaker contacts do not count, N.")
     latch: bool = key(True, "Stay true until the state is reset.")
@@ -31,6 +37,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
     """Reports `collision`, and in `collision_with` what was hit. It looks at every physics step.
 
     Between two things that physics does not move there is no force, so there any overlap counts.
+    The ground is a plane that faces up, or the top of a height field or of something named `floor`.
     """
 
     config_type = ContactMonitorConfig
@@ -46,10 +53,11 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         self._watched = np.append(below[model.geom_bodyid], False)  # A flex is geom -1.
         self._root = model.body_rootid[top]
         self._obstacles: dict[int, str] = {}
+        self._floors: set[int] = set()  # Obstacles whose top is ground.
         self._overlaps = Overlaps(model, self._watched[:-1])
         self._static = bool(scope.entity and scope.entity.motion == "static")
-        self._pair_views: dict[int, NDArray[np.int32]] = {}
-        self._harmless = b""
+        self._views: dict[int, tuple[NDArray[np.int32], NDArray[np.float64]]] = {}
+        self._harmless, self._on_floors = b"", list[int]()
         self.after_step = self._after_step
         if not self._bound and "ignore" in self.config.model_fields_set:
             self._check_names(scope)
@@ -60,7 +68,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         full = [*scope.names.all("geom"), *scope.names.all("body")]
         known = {*full, *(name.rpartition("/")[2] for name in full), *scope.names.entities}
         for name in self.config.ignore:
-            if name not in known:
+            if name not in known and name != _GROUND:
                 hint = suggest(name, known, most=0)
                 _log.warning("%s ignores %r, which is not in the world%s", self.label, name, hint)
 
@@ -93,13 +101,19 @@ class ContactMonitor(Component[ContactMonitorConfig]):
     def _after_step(self, state: State) -> None:
         """Most steps have the same harmless contacts as the last, and that is quick to see."""
         data = state.data
-        view = self._pair_views.get(count := data.ncon)
-        if view is None:  # Contacts always start at the same address, so a view stays valid.
-            view = self._pair_views[count] = data.contact.geom
-        if (pairs := view.tobytes()) == self._harmless or (self._hit and self.config.latch):
+        views = self._views.get(count := data.ncon)
+        if views is None:  # Contacts always start at the same address, so a view stays valid.
+            views = self._views[count] = data.contact.geom, data.contact.frame[:, 2]
+        if self._hit and self.config.latch:
             return
-        if not (candidates := self._candidates(state)):
-            self._harmless = pairs
+        pairs, upward = views[0].tobytes(), views[1]
+        if pairs == self._harmless and not (
+            self._on_floors and any(abs(upward[index]) < _LEVEL for index in self._on_floors)
+        ):
+            return
+        on_floors: list[int] = []
+        if not (candidates := self._candidates(state, on_floors)):
+            self._harmless, self._on_floors = pairs, on_floors
         elif hit := self._strong_enough(state, candidates):
             self._note(hit)
 
@@ -125,8 +139,13 @@ class ContactMonitor(Component[ContactMonitorConfig]):
                 totals[obstacle] = totals.get(obstacle, 0.0) + force[0]
         return next((name for name, total in totals.items() if total >= self.config.min_force), "")
 
-    def _candidates(self, state: State) -> list[tuple[int, str]]:
-        """The contacts that would count, each with what is touched."""
+    def _candidates(
+        self, state: State, on_floors: list[int] | None = None
+    ) -> list[tuple[int, str]]:
+        """The contacts that would count, each with what is touched.
+
+        `on_floors` gets those that would count if they were not from below.
+        """
         contacts, found = state.data.contact, []
         pairs = contacts.geom
         own = self._watched[pairs]
@@ -134,21 +153,28 @@ class ContactMonitor(Component[ContactMonitorConfig]):
             side = int(own[index, 0])
             if (other := int(pairs[index, side])) < 0:
                 other = -1 - int(contacts.flex[index, side])
-            if obstacle := self._named(state, other):
+            if not (obstacle := self._named(state, other)):
+                continue
+            if other not in self._floors or contacts.frame[index, 2] * (1 - 2 * side) < _LEVEL:
                 found.append((index, obstacle))
+            elif on_floors is not None:
+                on_floors.append(index)
         return found
 
     def _overlapping(self, state: State) -> Iterator[str]:
-        found = self._overlaps.find(state, lambda geom: bool(self._named(state, geom)))
+        found = self._overlaps.find(
+            state, lambda geom: bool(self._named(state, geom)) and geom not in self._floors
+        )
         return (self._named(state, geom) for geom in found)
 
     def _named(self, state: State, other: int) -> str:
         if other not in self._obstacles:
-            self._obstacles[other] = self._obstacle(state.model, other)
+            self._obstacles[other] = self._obstacle(state, other)
         return self._obstacles[other]
 
-    def _obstacle(self, model: mujoco.MjModel, geom: int) -> str:
+    def _obstacle(self, state: State, geom: int) -> str:
         """What to call a geom that is touched, or "" if that does not count. Flex n is -1 - n."""
+        model = state.model
         if geom < 0:
             body, owner = 0, mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, -1 - geom) or "flex"
             full = [owner]
@@ -159,7 +185,14 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         entity, slash, _ = owner.partition("/")
         names = [*full, *(name.rpartition("/")[2] for name in full), entity]
         config = self.config
-        ignored = any(n in config.ignore or n.startswith(config.ignore_prefixes) for n in names)
+        listed = set(config.ignore) - {_GROUND}
+        ignored = any(n in listed or n.startswith(config.ignore_prefixes) for n in names)
         if ignored or model.body_rootid[body] == self._root:
             return ""
+        if _GROUND in config.ignore:
+            kind = model.geom_type[geom] if geom >= 0 else None
+            if kind == mujoco.mjtGeom.mjGEOM_PLANE and state.data.geom_xmat[geom, 8] > _LEVEL:
+                return ""
+            if kind == mujoco.mjtGeom.mjGEOM_HFIELD or _GROUND in names:
+                self._floors.add(geom)
         return str(entity if slash else full[0] if full else f"geom {geom}")

@@ -197,9 +197,13 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._time_left = self.config.cmd_vel_timeout or math.inf
 
     def _set_target(self, velocity: Planar) -> None:
+        self._target = self.allowed(velocity)
+
+    def allowed(self, velocity: Planar) -> Planar:
+        """What its speed limits leave of a command."""
         forward, left, turn = self.limiters
         clamped = forward.clamp(velocity[0]), left.clamp(velocity[1]), turn.clamp(velocity[2])
-        self._target = self._attainable(clamped)
+        return self._attainable(clamped)
 
     def _pose(self, state: State) -> Pose:
         if self.config.odom_source == "world":

@@ -13,7 +13,8 @@ import mujoco
 # `traction` is on the first of three actuators whose controls are the velocity of a base with no wheels.
 # `motor` is on an actuator that gets all of `control/motors.py`, and holds no number that matters.
 # `speed_limit` is on a joint: the most that a motor may ask of it.
-Kind = Literal["friction", "traction", "motor", "speed_limit"]
+# `contacts` is on `solref`, `solimp` or `friction`: the first numbers of that, for every surface.
+Kind = Literal["friction", "traction", "motor", "speed_limit", "contacts"]
 
 
 def write(spec: mujoco.MjSpec, element: str, kind: Kind, values: Sequence[float]) -> None:

@@ -5,6 +5,8 @@ import numpy as np
 
 from roqsim.core import custom
 
+CONTACT_KEYS = "solref", "solimp", "friction"
+
 _DISCRETE = mujoco.mjtIntegrator.mjINT_DISCRETE
 _EULER_DAMPING = int(mujoco.mjtDisableBit.mjDSBL_EULERDAMP)
 _ISLANDS, _SLEEP = int(mujoco.mjtDisableBit.mjDSBL_ISLAND), int(mujoco.mjtEnableBit.mjENBL_SLEEP)
@@ -25,6 +27,7 @@ def fit_integrator(spec: mujoco.MjSpec) -> None:
 
 def fit_model(model: mujoco.MjModel) -> None:
     """Change the numbers of a model that has just been compiled."""
+    _override_contacts(model)
     stiffen_wheels(model)
     if model.ntree == 1 and not (model.opt.enableflags & _SLEEP or model.nflex):
         model.opt.disableflags |= _ISLANDS  # There is only one to find.
@@ -36,6 +39,16 @@ def fit_model(model: mujoco.MjModel) -> None:
         model.geom_friction[model.geom_condim < 6, 2] = _UNLIMITED_FRICTION
     elif model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MAX:
         _keep_slippery(model)
+
+
+def _override_contacts(model: mujoco.MjModel) -> None:
+    for name in CONTACT_KEYS:
+        if values := custom.read(model, name, "contacts"):
+            for kind in ("geom", "flex"):
+                getattr(model, f"{kind}_{name}")[:, : len(values)] = values
+            if name == "friction":
+                values = [values[index] for index in (0, 0, 1, 2, 2) if index < len(values)]
+            getattr(model, f"pair_{name}")[:, : len(values)] = values
 
 
 def stiffen_wheels(model: mujoco.MjModel) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import mujoco
 from pydantic import PlainValidator
 
+from roqsim.core import custom, physics
 from roqsim.core.config import Config, Positive, key
 from roqsim.core.geometry import Vec3
 from roqsim.core.pacing import ASAP
@@ -43,9 +44,28 @@ Pacing = Annotated[float, PlainValidator(pacing_factor)]
 
 
 class ContactOverride(Config):
+    """What is left out keeps the values of each geom."""
+
     solref: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=2)
     solimp: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=5)
-    friction: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=5)
+    friction: tuple[float, ...] = key(
+        (),
+        "MuJoCo's, for every contact: sliding twice, torsional, and rolling twice.",
+        max_length=5,
+    )
+
+    def apply(self, spec: mujoco.MjSpec) -> None:
+        friction = self.friction
+        if len(set(friction[:2])) < 2 and len(set(friction[3:])) < 2:
+            values = self.solref, self.solimp, (*friction[:1], *friction[2:4])
+            for name, stated in zip(physics.CONTACT_KEYS, values, strict=True):
+                if stated:
+                    custom.write(spec, name, "contacts", stated)
+            return
+        # No geom can have a friction that differs by direction. MuJoCo's own override takes all keys.
+        spec.option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_OVERRIDE)
+        for name, stated in self:
+            getattr(spec.option, f"o_{name}")[: len(stated)] = stated
 
 
 class ViewSettings(Config):
@@ -99,9 +119,7 @@ class SimSettings(Config):
                 setattr(option, name, getattr(choices, prefix + value.upper()))
         self._fill_in(spec)
         if self.contact_override:
-            option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_OVERRIDE)
-            for name, values in self.contact_override:
-                getattr(option, f"o_{name}")[: len(values)] = values
+            self.contact_override.apply(spec)
         # Divergence is reported, never papered over. Sleep state is in no snapshot, and reading a
         # sensor could wake a body, so runs with it would not repeat.
         option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)

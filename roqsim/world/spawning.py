@@ -75,7 +75,6 @@ def plan_return(
 ) -> EntityPlan:
     """An entity that the world declares, as declared unless the request says otherwise."""
     name = free_name(request.name or declared.name, request.allow_renaming, present)
-    pose = None if pose == Pose() else pose  # A request over ROS always has a pose.
     if pose and pose.position[2] == 0:
         pose = pose._replace(position=(*pose.position[:2], declared.pose.position[2]))
     elif pose:

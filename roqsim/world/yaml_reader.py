@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -35,6 +35,12 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(read_text(path), str(path))
 
 
+def read_yaml_as_typed(path: Path) -> Any:
+    """The same, but every scalar is its text."""
+    documents = _parse(read_text(path), str(path), lines=True, several=False, scalar=str)
+    return next(iter(documents), None)
+
+
 def read_yaml_documents(path: Path) -> list[Any]:
     """Every document of the file that is not empty. Raises WorldError."""
     return _parse(read_text(path), str(path), lines=True, several=True)
@@ -62,13 +68,16 @@ def parse_yaml(text: str, file: str, *, lines: bool = True) -> Any:
     return next(iter(_parse(text, file, lines=lines, several=False)), None)
 
 
-def _parse(text: str, file: str, *, lines: bool, several: bool) -> list[Any]:
+def _parse(
+    text: str, file: str, *, lines: bool, several: bool, scalar: Callable[[str], Any] | None = None
+) -> list[Any]:
     if len(text) > MAX_BYTES:
         _fail(Origin(file), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
     # OpenCV starts its files with "%YAML:1.0", which is no directive but which ROS tools pass over.
     text = re.sub(r"\A%YAML:", "#", text)
     try:
-        return _Builder(yaml.parse(text, Loader=_LOADER), file, lines).documents(several)
+        events = yaml.parse(text, Loader=_LOADER)
+        return _Builder(events, file, lines, scalar or _scalar).documents(several)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         cause = error.problem
@@ -91,7 +100,10 @@ def _fail(origin: Origin, message: str) -> NoReturn:
 class _Builder:
     """Builds from parser events, so that the limits apply before anything large exists."""
 
-    def __init__(self, events: Iterator[Any], file: str, lines: bool) -> None:
+    def __init__(
+        self, events: Iterator[Any], file: str, lines: bool, scalar: Callable[[str], Any]
+    ) -> None:
+        self._scalar = scalar
         self._events = events
         self._file = file
         self._lines = lines
@@ -130,7 +142,7 @@ class _Builder:
             _fail(origin, f"the tag {event.tag} is not supported")
         if isinstance(event, yaml.ScalarEvent):
             text = event.tag.endswith("str") if event.tag else event.style
-            value = event.value if text else _scalar(event.value)
+            value = event.value if text else self._scalar(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             items = self._until(yaml.SequenceEndEvent)
             value = Items((self._value(item, depth + 1), self._origin(item)) for item in items)

@@ -3,26 +3,38 @@
 import atexit
 import itertools
 import logging
-import shutil
+import os
+import socket
 import tempfile
 import threading
+import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from roqsim import __version__
 from roqsim.errors import InputError
 from roqsim.file_kinds import OWN
 from roqsim.files import write_bytes
-from scenario_execution_roqsim.campaign.inputs import Inputs
+from roqsim.inputs.resources import is_file
+from scenario_execution_roqsim.campaign import provenance
+from scenario_execution_roqsim.campaign.inputs import Inputs, pack
 from scenario_execution_roqsim.campaign.local import WarmParent
-from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
+from scenario_execution_roqsim.campaign.provenance import Ledger
+from scenario_execution_roqsim.campaign.results import (
+    Outcome,
+    clear_run,
+    save_outcome,
+    without_results,
+)
 
 _CONNECT_SECONDS = 10
 # Runs that the cluster has at a time. Each costs memory here and in the scheduler, and an adaptive
 # cluster grows with their number.
 _MOST_SUBMITTED = 5000
+# Each attempt at a run can bring to light one more file that it needs.
+_MOST_ATTEMPTS = 50
 _LOST = "the cluster's scheduler went away, or cancelled the runs"
 
 _here = threading.local()
@@ -31,7 +43,7 @@ _here = threading.local()
 class ClusterPool:
     """Dask gives a lost worker's runs to another. Since runs repeat exactly, that changes nothing."""
 
-    def __init__(self, address: str, inputs: Inputs) -> None:
+    def __init__(self, address: str, campaign_file: Path, ledger: Ledger) -> None:
         try:
             import distributed
         except ImportError:
@@ -45,8 +57,15 @@ class ClusterPool:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         self._distributed = distributed
+        self._campaign_file, self._ledger = campaign_file, ledger
+        self._attempts = Counter[str]()
+        self._send_inputs()
+
+    def _send_inputs(self) -> None:
+        inputs = pack(self._campaign_file, self._ledger.digests)
+        self._ledger.confirm((), time.time())
         # A task, not scattered data, so that it survives the worker that holds it.
-        self._inputs = self._client.submit(Inputs, inputs.campaign, inputs.files)
+        self._inputs = self._client.submit(Inputs, *vars(inputs).values())
 
     def run(self, folders: Iterable[Path]) -> Iterator[Path]:
         """Do the run that each folder is named after. Yields the folders as they finish."""
@@ -61,8 +80,10 @@ class ClusterPool:
                 return
             future = next(finishing)
             folder = folder_of.pop(future.key)
-            self._store(future, folder)
-            yield folder
+            if self._store(future, folder):
+                yield folder
+            else:
+                folder_of[self._submit([folder], finishing)[0]] = folder
 
     def _submit(self, folders: list[Path], finishing: Any) -> list[str]:
         """Adds their futures to `finishing`, and returns the keys."""
@@ -72,29 +93,50 @@ class ClusterPool:
             _run_here,
             [folder.name for folder in folders],
             inputs=self._inputs,
-            version=__version__,
+            software=provenance.software(),
             pure=False,
             retries=0,
         )
         finishing.update(futures)
         return [future.key for future in futures]
 
-    def _store(self, future: Any, folder: Path) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+    def _store(self, future: Any, folder: Path) -> bool:
+        """False if the run lacked a file that there is here. It is sent from now on."""
+        clear_run(folder)
         try:
-            files: dict[str, bytes] = future.result()
+            outcome, files, lacking = future.result()
         except self._distributed.KilledWorker:
-            save_outcome(folder, Outcome("killed", "every worker that took it was lost"))
-            return
+            outcome, files, lacking = (
+                Outcome("killed", "every worker that took it was lost"),
+                {},
+                [],
+            )
         except CancelledError:
             raise InputError(_LOST) from None
+        except InputError:
+            raise
         except Exception as error:  # The cluster's fault and not the run's, which stays to be done.
             raise InputError(f"the cluster could not do run {folder.name}: {error!r}") from None
-        for name in sorted(files, key=lambda name: name == RESULT_FILE):
-            path = folder / name
-            if path.resolve().is_relative_to(folder.resolve()):
-                write_bytes(path, files[name], OWN)
+        home, ledger = self._campaign_file.parent, self._ledger
+        found = without_results(
+            filter(is_file, (provenance.locate(name, home) for name in lacking))
+        )
+        if found and self._attempts[folder.name] < _MOST_ATTEMPTS:
+            self._attempts[folder.name] += 1
+            known = len(ledger.digests)
+            ledger.confirm(found, time.time())
+            if len(ledger.digests) > known:
+                self._send_inputs()
+            return False
+        if found:
+            outcome = Outcome(
+                "error", f"{found[0]} did not reach the worker; list it under `files`"
+            )
+        for name, content in files.items():
+            if (folder / name).resolve().is_relative_to(folder.resolve()):
+                write_bytes(folder / name, content, OWN)
+        save_outcome(folder, outcome)
+        return True
 
     def close(self) -> None:
         # Dask logs a traceback if it is closed while it redials a lost scheduler.
@@ -102,21 +144,46 @@ class ClusterPool:
         self._client.close()
 
 
-def _run_here(name: str, inputs: Inputs, version: str) -> dict[str, bytes]:
-    """On a worker. Each of its threads keeps a warm parent for the campaign that it last ran."""
-    if version != __version__:
-        raise InputError(f"a worker has roqsim {__version__}, and the campaign {version}")
-    if getattr(_here, "inputs", None) != inputs:
-        if hasattr(_here, "inputs"):
+def _run_here(
+    name: str, inputs: Inputs, software: dict[str, str]
+) -> tuple[Outcome, dict[str, bytes], list[str]]:
+    """On a worker: the outcome, the run's files, and the names of those that it looked for in vain.
+
+    Each of the worker's threads keeps a warm parent for the campaign that it last ran.
+    """
+    if getattr(_here, "campaign", None) != (inputs, software):
+        _refuse_if_different(inputs, software)
+        if hasattr(_here, "campaign"):
             _here.parent.close()
             _here.scratch.cleanup()
         _here.scratch = tempfile.TemporaryDirectory(prefix="roqsim-campaign-")
-        _here.parent = WarmParent(inputs.unpack(Path(_here.scratch.name) / "inputs"))
-        _here.inputs = inputs
+        _here.file = inputs.unpack(Path(_here.scratch.name) / "inputs")
+        _here.parent = WarmParent(_here.file)
+        _here.campaign = inputs, software
         atexit.register(_here.parent.close)
     with tempfile.TemporaryDirectory(dir=_here.scratch.name) as temporary:
         folder = Path(temporary)
-        _here.parent.run(name, folder)
-        return {
+        report = _here.parent.run(name, folder)
+        outcome, read = report or (Outcome("killed", "its worker was shut down"), [])
+        files = {
             str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()
         }
+    lacking = (path for path in read if not (is_file(path) or path.is_relative_to(folder)))
+    return outcome, files, [os.path.relpath(path, _here.file.parent) for path in lacking]
+
+
+def _refuse_if_different(inputs: Inputs, software: dict[str, str]) -> None:
+    import distributed
+
+    ours = provenance.software()
+    differences = [
+        f"{name} {ours.get(name)}, not {wanted}"
+        for name, wanted in software.items()
+        if ours.get(name) != wanted
+    ]
+    for name, digest in inputs.installed.items():
+        if provenance.digest(provenance.locate(name, Path())) != digest:
+            differences.append(f"another {name}, or none")
+    if differences:
+        worker = f"{distributed.get_worker().address} on {socket.gethostname()}"
+        raise InputError(f"the worker {worker} has {'; '.join(differences[:5])}")

@@ -6,23 +6,26 @@ import os
 import shlex
 import signal
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from roqsim.errors import InputError
+from roqsim.errors import InputError, RoqsimError
 from roqsim.file_kinds import OWN
-from roqsim.files import write_bytes
+from roqsim.files import cannot_write, numbers, taken, write_bytes
 from roqsim_ros_bridge.run_bridge import require_ros
-from scenario_execution_roqsim.campaign import inputs, results
+from scenario_execution_roqsim.campaign import inputs, provenance, results
 from scenario_execution_roqsim.campaign.cluster import ClusterPool
 from scenario_execution_roqsim.campaign.local import LocalPool
 from scenario_execution_roqsim.campaign.plan import Campaign, read_campaign
+from scenario_execution_roqsim.campaign.provenance import Ledger, software
 from scenario_execution_roqsim.campaign.report import report_html
+from scenario_execution_roqsim.campaign.results import Marker, Outcome
 from scenario_execution_roqsim.campaign.tables import Row, junit_xml, results_csv
+from scenario_execution_roqsim.campaign.trial import Trials
 
 FAILED_VERDICT = 5
 
@@ -46,44 +49,93 @@ def main(argv: Sequence[str]) -> int:
     arguments = parser.parse_args(argv)
     if arguments.jobs is not None and not 1 <= arguments.jobs <= 1024:
         parser.error("--jobs must be from 1 to 1024")
-    campaign = read_campaign(arguments.campaign)
-    if campaign.config.ros and not arguments.scheduler:
+    trials = Trials(read_campaign(arguments.campaign))
+    if trials.campaign.config.ros and not arguments.scheduler:
         require_ros()
-    # SIGINT too, which a script's background job starts out ignoring.
-    previous = {
-        number: signal.signal(number, signal.default_int_handler)
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    # SIGINT too, which a script's background job starts out ignoring. `nohup` keeps its effect.
+    ending = [signal.SIGINT, signal.SIGTERM]
+    ending += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in ending}
     try:
         if arguments.reproduce:
-            return _reproduce(campaign, arguments.out, arguments.reproduce)
-        return _run(campaign, arguments)
+            return _reproduce(trials, arguments.out, arguments.reproduce)
+        return _run(trials, arguments)
     except OSError as error:
-        raise InputError(f"cannot write the results: {error}") from None
+        raise cannot_write(Path(error.filename or arguments.out), error) from None
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
 
 
-def _run(campaign: Campaign, arguments: argparse.Namespace) -> int:
+def _run(trials: Trials, arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
-    files = inputs.check(campaign)
-    with ExitStack() as stack:
-        stack.enter_context(results.claimed(out, files.digests))
-        done = {run.id for run, _ in _finished(campaign, out)}
+    campaign, ledger = trials.campaign, _ledger(trials)
+    with results.claimed(out):
+        stored = results.load_marker(out, campaign.path)
+        if stored and (changed := _changed(stored, ledger)):
+            raise InputError(
+                f"{out} has results from before {changed} changed; choose a new folder"
+            )
+        done = {run.id for run, outcome in _finished(campaign, out) if outcome.is_verdict}
+        if stored and len(done) < campaign.size:
+            done = done if _may_continue(stored, out, bool(done)) else set()
         if done:
             _log.info("%d of %d runs are already finished", len(done), campaign.size)
         waiting = (out / "runs" / run.id for run in campaign.runs() if run.id not in done)
         try:
             if left := campaign.size - len(done):
+                ledger.save = lambda digests: results.save_marker(out, Marker(digests, software()))
+                ledger.save(ledger.digests)
+                _summarise(
+                    campaign, arguments
+                )  # Whatever ends this process, it shows no stale pass.
                 jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), left)
-                address = arguments.scheduler
-                pool = ClusterPool(address, files) if address else LocalPool(campaign.path, jobs)
+                pool = (
+                    ClusterPool(arguments.scheduler, campaign.path, ledger)
+                    if arguments.scheduler
+                    else LocalPool(campaign.path, jobs, ledger)
+                )
                 with closing(pool):
                     _follow(pool.run(waiting), len(done), campaign.size)
         finally:
-            rows = _summarise(campaign, arguments)
-    return 0 if all(outcome.status == "passed" for _, outcome in rows) else FAILED_VERDICT
+            if results.load_marker(out, campaign.path):
+                _conclude(campaign, arguments, rows := _summarise(campaign, arguments))
+    return _exit_code(outcome for _, outcome in rows)
+
+
+def _ledger(trials: Trials) -> Ledger:
+    folder = trials.campaign.folder
+    return Ledger(folder, provenance.names_of(inputs.check(trials), folder))
+
+
+def _changed(stored: Marker, ledger: Ledger) -> str:
+    """The inputs that differ from those of the stored results. The ledger takes those on."""
+    new = ledger.digests.keys() - stored.inputs.keys() if stored.software else set()
+    ledger.add(stored.inputs)
+    edited = (name for name, digest in stored.inputs.items() if ledger.digests[name] != digest)
+    return ", ".join(sorted({*new, *edited}))
+
+
+def _may_continue(stored: Marker, out: Path, any_verdict: bool) -> bool:
+    """Whether the verdicts in `out` can stand beside new ones. If not, they are moved or refused."""
+    if stored.software is None and any_verdict:
+        earlier = next(p for n in numbers() if not taken(p := out / f"earlier_runs{n}"))
+        (out / "runs").rename(earlier)
+        _log.warning(
+            "the finished runs had the physics of 0.1.0, so all are done again; they are kept in %s",
+            earlier,
+        )
+        return False
+    if stored.software and any_verdict and (other := provenance.other_software(stored.software)):
+        raise InputError(f"{out} has results from {other}; install that, or choose a new folder")
+    return True
+
+
+def _exit_code(outcomes: Iterable[Outcome]) -> int:
+    statuses = {outcome.status for outcome in outcomes}
+    if "error" in statuses:
+        return RoqsimError.exit_code
+    return 0 if statuses == {"passed"} else FAILED_VERDICT
 
 
 def _finished(campaign: Campaign, out: Path) -> Iterator[Row]:
@@ -111,32 +163,47 @@ def _follow(finishing: Iterator[Path], done: int, total: int) -> None:
                 _log.info("%d of %d runs, %d not passed", count, total, unpassed)
 
 
+def _again(arguments: argparse.Namespace) -> str:
+    """The command that repeats a run, less the run's id."""
+    campaign, out = str(arguments.campaign), str(arguments.out)
+    return shlex.join(["roqsim", "campaign", campaign, "--out", out, "--reproduce"])
+
+
 def _summarise(campaign: Campaign, arguments: argparse.Namespace) -> list[Row]:
     out: Path = arguments.out
     rows = list(_finished(campaign, out))
-    again = shlex.join(
-        ["roqsim", "campaign", str(arguments.campaign), "--out", str(out), "--reproduce"]
-    )
-    write_bytes(out / "results.csv", results_csv(campaign, rows), OWN)
     write_bytes(out / "junit.xml", junit_xml(campaign, rows), OWN)
-    write_bytes(out / "report.html", report_html(campaign, rows, out, again), OWN)
+    write_bytes(out / "results.csv", results_csv(campaign, rows), OWN)
+    write_bytes(out / "report.html", report_html(campaign, rows, out, _again(arguments)), OWN)
+    return rows
+
+
+def _conclude(campaign: Campaign, arguments: argparse.Namespace, rows: Sequence[Row]) -> None:
     counts = Counter(outcome.status for _, outcome in rows)
     summary = [f"{count} {status}" for status, count in counts.items()]
     if len(rows) < campaign.size:
         summary.append(f"{campaign.size - len(rows)} not run yet (the same command resumes)")
-    print(f"{', '.join(summary)}: see {out / 'report.html'}")
+    print(f"{', '.join(summary)}: see {arguments.out / 'report.html'}")
+    if lost := next(((run, outcome) for run, outcome in rows if not outcome.is_verdict), None):
+        print(f"run {lost[0].id}: {lost[1].message}")
+        print("the same command does the runs that have no verdict again")
     if failed := next((run for run, outcome in rows if outcome.status != "passed"), None):
-        print(f"repeat one with: {again} {failed.id}")
-    return rows
+        print(f"repeat one with: {_again(arguments)} {failed.id}")
 
 
-def _reproduce(campaign: Campaign, out: Path, name: str) -> int:
+def _reproduce(trials: Trials, out: Path, name: str) -> int:
+    campaign = trials.campaign
     run = campaign.run(name)
-    stored, files = results.stored_inputs(out), inputs.check(campaign)
+    stored = results.load_marker(out, campaign.path)
     if stored is None:
         raise InputError(f"{out} holds no campaign")
-    if changed := results.changed_inputs(stored, files.digests):
+    if changed := _changed(stored, _ledger(trials)):
         _log.warning("%s changed since the campaign ran", changed)
+    other = (
+        provenance.other_software(stored.software) if stored.software else "the physics of 0.1.0"
+    )
+    if other:
+        _log.warning("the campaign ran with %s", other)
     folder = out / "reproduced" / run.id
     with closing(LocalPool(campaign.path, 1)) as pool:
         list(pool.run([folder]))
@@ -145,11 +212,12 @@ def _reproduce(campaign: Campaign, out: Path, name: str) -> int:
     print(
         f"{run.id} {now.status}{': ' * bool(now.message)}{now.message}\nits files are in {folder}"
     )
-    if before:
-        same = now.digest and (before.status, before.digest) == (now.status, now.digest)
-        print(
-            "it ended as before, bit for bit"
-            if same
-            else f"the campaign had: {before.status}, digest {before.digest or 'none'}"
-        )
-    return 0 if now.status == "passed" else FAILED_VERDICT
+    if not before:
+        return _exit_code([now])
+    if now.digest and (before.status, before.digest) == (now.status, now.digest):
+        print("it ended as before, bit for bit")
+        return _exit_code([now])
+    print(
+        f"it ended otherwise; the campaign had: {before.status}, digest {before.digest or 'none'}"
+    )
+    return _exit_code([now]) or FAILED_VERDICT

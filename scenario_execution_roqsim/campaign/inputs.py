@@ -1,71 +1,109 @@
 """Checking a campaign before its first run, and gathering the files that it reads."""
 
 import glob
-import hashlib
 import os
-import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin, Problem, WorldError
-from roqsim.inputs import reads
-from roqsim.inputs.resources import is_file, registered_packages
+from roqsim.inputs.resources import is_file
 from roqsim.render.worker import RenderWorker
-from scenario_execution_roqsim.campaign.plan import Campaign
+from roqsim.world.loader import World
+from roqsim.world.models import load_model
+from scenario_execution_roqsim.actions import EntitySpawn
+from scenario_execution_roqsim.adapter import near_scenario
+from scenario_execution_roqsim.campaign import opened_files, provenance, results
 from scenario_execution_roqsim.campaign.trial import Trials
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The user's files, by their path below the folder that holds them all. Installed packages
-    are not among them. `campaign` is the campaign file's own path there."""
+    """What a cluster is sent: the user's files, by their path below the folder that holds them all.
+
+    `campaign` is the campaign file's own path there. `installed` has the digests of the files in
+    packages, which each worker must have itself.
+    """
 
     campaign: str
     files: dict[str, bytes]
-
-    @property
-    def digests(self) -> dict[str, str]:
-        return {name: hashlib.sha256(data).hexdigest() for name, data in sorted(self.files.items())}
+    executable: frozenset[str]
+    installed: dict[str, str]
 
     def unpack(self, folder: Path) -> Path:
         for name, data in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
+            if name in self.executable:
+                (folder / name).chmod(0o755)
         return folder / self.campaign
 
 
-def check(campaign: Campaign) -> Inputs:
-    """Parse the scenario and build the world with every level of every factor. Raises WorldError."""
-    trials, problems = Trials(campaign), list[Problem]()
-    with reads.watching() as read:
+def pack(campaign_file: Path, digests: dict[str, str]) -> Inputs:
+    """`digests` are by the names of `provenance`."""
+    installed = {name: digest for name, digest in digests.items() if provenance.is_packaged(name)}
+    paths = [provenance.locate(name, campaign_file.parent) for name in digests.keys() - installed]
+    root = os.path.commonpath([path.parent for path in paths])
+    names = {str(path.relative_to(root)): path for path in paths}
+    return Inputs(
+        str(campaign_file.relative_to(root)),
+        {name: path.read_bytes() for name, path in names.items()},
+        frozenset(name for name, path in names.items() if os.access(path, os.X_OK)),
+        installed,
+    )
+
+
+def check(trials: Trials) -> set[Path]:
+    """Build the world with every level of every factor, and return all the files that this reads.
+
+    Raises WorldError.
+    """
+    campaign, problems = trials.campaign, list[Problem]()
+    with opened_files.watching(campaign.folder) as read:
         for run in campaign.samples():
             try:
-                with closing(Simulation(trials.world(run).plan, RenderWorker())):
-                    pass
+                tree, world = trials.rehearse(run)
+                with closing(Simulation(world.plan, RenderWorker())):
+                    _note_arguments(
+                        tree, world, (campaign.folder / campaign.config.scenario).parent
+                    )
             except WorldError as error:
                 problems += error.problems
             except InputError as error:
                 problems.append(Problem("config", Origin(str(campaign.path)), str(error)))
     for pattern in campaign.config.files:
         matches = glob.glob(pattern, root_dir=campaign.folder, recursive=True)
-        read.update(campaign.folder / match for match in matches)
+        read.update(Path(os.path.abspath(campaign.folder / match)) for match in matches)
         if not matches:
             problems.append(
                 Problem("inputs", Origin(str(campaign.path)), f"files: nothing matches {pattern!r}")
             )
     if problems:
         raise WorldError(*problems)
-    installed = [Path(sys.prefix), *registered_packages().values()]
-    installed += map(Path, filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)))
-    own = {
-        path
-        for path in read
-        if path.is_relative_to(campaign.folder) or not any(map(path.is_relative_to, installed))
-    }
-    own |= {campaign.path, *trials.scenario_files}
-    paths = {Path(os.path.abspath(path)) for path in own if is_file(path)}
-    root = os.path.commonpath([path.parent for path in paths])
-    files = {str(path.relative_to(root)): path.read_bytes() for path in paths}
-    return Inputs(str(campaign.path.relative_to(root)), files)
+    return {campaign.path, *trials.scenario_files, *filter(is_file, results.without_results(read))}
+
+
+def _note_arguments(tree: Any, world: World, folder: Path) -> None:
+    """Note the files that the scenario's actions name. One that is missing fails only its action."""
+    for action in tree.iterate():
+        try:
+            arguments = action._model.get_resolved_value(action.get_blackboard_client())
+        except Exception:  # It is no action, or it takes a variable that has no value yet.
+            continue
+        if isinstance(action, EntitySpawn):
+            with suppress(InputError):
+                if arguments["model"]:
+                    load_model(near_scenario(arguments["model"]), world.resolver)
+        for text in _texts(arguments):
+            opened_files.note_words(text, folder)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

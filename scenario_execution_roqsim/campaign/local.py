@@ -3,28 +3,35 @@
 import contextlib
 import itertools
 import json
+import os
 import queue
-import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
+from scenario_execution_roqsim.campaign import leftovers
+from scenario_execution_roqsim.campaign.provenance import Ledger
+from scenario_execution_roqsim.campaign.results import (
+    Outcome,
+    clear_run,
+    save_outcome,
+    without_results,
+)
+
+# How often a run is done at most, if its inputs are saved again and again while it runs.
+_ATTEMPTS = 3
 
 
 class WarmParent:
     """Serves one run at a time. If its process dies, the next run gets a new one."""
 
     def __init__(self, campaign_file: Path) -> None:
-        self._command = [
-            sys.executable,
-            "-u",
-            "-m",
-            "scenario_execution_roqsim.campaign.warm",
-            str(campaign_file),
-        ]
+        module = "scenario_execution_roqsim.campaign.warm"
+        self._command = [sys.executable, "-P", "-u", "-m", module, str(campaign_file)]
+        self._mark = os.urandom(8).hex()
         self._closed = False
         self._start()
 
@@ -36,25 +43,35 @@ class WarmParent:
             stdout=subprocess.PIPE,
             bufsize=0,
             start_new_session=True,
+            env=os.environ | {leftovers.MARK: self._mark},
         )
 
-    def run(self, name: str, folder: Path) -> None:
-        """Fill `folder`, in place of whatever an interrupted attempt left there."""
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+    def run(self, name: str, folder: Path) -> tuple[Outcome, list[Path]] | None:
+        """Fill `folder` with all but the result, in place of whatever an earlier attempt left there.
+
+        Returns the outcome and the files that the run read or looked for. None if it was closed.
+        """
+        clear_run(folder)
         if self._process.poll() is not None and not self._closed:
             self._start()
-        requests, replies = self._process.stdin, self._process.stdout
+        requests, replies, reply = self._process.stdin, self._process.stdout, b""
+        segments = leftovers.shared_memory()
         with contextlib.suppress(BrokenPipeError, ValueError):
             if requests and replies:
                 requests.write(json.dumps([name, str(folder.absolute())]).encode() + b"\n")
-                replies.readline()
-        if not self._closed and load_outcome(folder) is None:
-            code = self._process.wait()
-            save_outcome(
-                folder,
-                Outcome("killed" if code < 0 else "error", f"its parent process ended with {code}"),
-            )
+                while not reply.endswith(b"\n") and (more := replies.read(65536)):
+                    reply += more
+        if reply.endswith(b"\n"):
+            fields, read = json.loads(reply)
+            return Outcome(*fields), list(map(Path, read))
+        code = self._process.wait()
+        leftovers.end_marked(self._mark)
+        leftovers.free_shared_memory(segments)
+        if self._closed:
+            return None
+        if code > 0:
+            return Outcome("error", f"its parent process ended with exit code {code}"), []
+        return Outcome("killed", "its parent process was ended by a signal"), []
 
     def close(self) -> None:
         """Any thread may call it. A run under way is killed, and is left with no result."""
@@ -67,7 +84,9 @@ class WarmParent:
 class LocalPool:
     """The parents start warming up at once."""
 
-    def __init__(self, campaign_file: Path, jobs: int) -> None:
+    def __init__(self, campaign_file: Path, jobs: int, ledger: Ledger | None = None) -> None:
+        """With a `ledger`, a run gets its result only if its inputs were those of the others."""
+        self._ledger = ledger
         self._parents = [WarmParent(campaign_file) for _ in range(jobs)]
         self._threads = ThreadPoolExecutor(jobs)
 
@@ -80,7 +99,7 @@ class LocalPool:
         def one(folder: Path) -> Path:
             parent = idle.get()
             try:
-                parent.run(folder.name, folder)
+                self._do(parent, folder)
             finally:
                 idle.put(parent)
             return folder
@@ -94,6 +113,16 @@ class LocalPool:
                 return
             finished, given = wait(given, return_when=FIRST_COMPLETED)
             yield from (future.result() for future in finished)
+
+    def _do(self, parent: WarmParent, folder: Path) -> None:
+        for _ in range(_ATTEMPTS):
+            started = time.time()
+            if (report := parent.run(folder.name, folder)) is None:
+                return
+            outcome, read = report
+            if not self._ledger or self._ledger.confirm(without_results(read), started):
+                break
+        save_outcome(folder, outcome)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,10 +12,10 @@ from pydantic import Field
 from roqsim.core.config import Config, Positive, key
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.inputs.resources import Resolver
-from roqsim.world.nodes import Table
+from roqsim.world.nodes import Table, plain
 from roqsim.world.settings import MAX_SEED
 from roqsim.world.validation import describe, validate
-from roqsim.world.yaml_reader import read_yaml
+from roqsim.world.yaml_reader import read_yaml, read_yaml_as_typed
 
 MAX_RUNS = 1_000_000
 
@@ -42,7 +42,7 @@ class CampaignFile(Config):
     time_limit: Positive = key(600.0, "Wall seconds after which a run is killed.")
     record: bool = key(True, "Write run.npz for each run.")
     ros: bool = key(False, "Put each run on ROS, in a domain of its own.")
-    files: tuple[str, ...] = key((), "Patterns of further files that a cluster needs.")
+    files: tuple[str, ...] = key((), "Patterns of further inputs, which other programs read.")
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ class Factor:
     name: str
     levels: tuple[Any, ...]
     origin: Origin
+
+    def check_levels(self) -> Iterator[Problem]:
+        if not self.levels or len(set(map(repr, self.levels))) < len(self.levels):
+            message = f"{self.name}: needs at least one level, and none twice"
+            yield Problem("config", self.origin, message)
 
 
 @dataclass(frozen=True)
@@ -119,9 +124,8 @@ def read_campaign(path: Path) -> Campaign:
     campaign = Campaign(Path(os.path.abspath(path)), config, tuple(_factors(config, node)))
     stated = {name for name in ("world", "seeds") if getattr(config, name)}
     for factor in campaign.factors:
-        if not factor.levels or len(set(map(repr, factor.levels))) < len(factor.levels):
-            message = f"{factor.name}: needs at least one level, and none twice"
-            problems.append(Problem("config", factor.origin, message))
+        if factor.kind != "parameter" or not factor.levels:  # The rest wait for their types.
+            problems += factor.check_levels()
         if (winner := _OVERRULED.get((factor.kind, factor.name))) and winner in stated:
             message = f"{factor.name}: has no effect beside `{winner}`; give only one of them"
             problems.append(Problem("config", factor.origin, message))
@@ -130,6 +134,33 @@ def read_campaign(path: Path) -> Campaign:
     if problems:
         raise WorldError(*problems)
     return campaign
+
+
+def with_types(campaign: Campaign, defaults: dict[str, Any]) -> Campaign:
+    """Where a parameter's default is text, its levels are as they were typed. Raises WorldError."""
+    if not campaign.config.parameters:
+        return campaign
+    typed = plain(read_yaml_as_typed(campaign.path)["parameters"])
+    factors, problems = [], list[Problem]()
+    for factor in campaign.factors:
+        if factor.kind == "parameter":
+            pairs = zip(factor.levels, _levels(typed[factor.name]), strict=True)
+            levels = tuple(_like(defaults[factor.name], *pair) for pair in pairs)
+            factors.append(replace(factor, levels=levels))
+            problems += factors[-1].check_levels()
+        else:
+            factors.append(factor)
+    if problems:
+        raise WorldError(*problems)
+    return replace(campaign, factors=tuple(factors))
+
+
+def _like(default: Any, level: Any, text: Any) -> Any:
+    if isinstance(default, dict) and isinstance(level, dict):
+        return {name: _like(default.get(name), level[name], text[name]) for name in level}
+    if isinstance(default, list) and default and isinstance(level, tuple):
+        return tuple(_like(default[0], *pair) for pair in zip(level, text, strict=True))
+    return text if isinstance(default, str) else level
 
 
 def _factors(config: CampaignFile, node: Table) -> Iterator[Factor]:

@@ -1,5 +1,8 @@
 """A campaign's results for people: one HTML page that needs no other file."""
 
+import contextlib
+import hashlib
+import io
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +10,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from scenario_execution_roqsim.campaign.plan import Campaign
 from scenario_execution_roqsim.campaign.tables import Row, levels_of, spelled
+from scenario_execution_roqsim.campaign.tracks import PLAN_FILE, TRACKS_FILE, split_outlines
 
 # Runs that did not pass come first. results.csv has them all.
 _MOST_PICTURES = 200
@@ -22,11 +28,11 @@ def report_html(campaign: Campaign, rows: Sequence[Row], out: Path, reproduce: s
     import jinja2
 
     ordered = sorted(rows, key=lambda row: row[1].status == "passed")
-    plans: dict[str, int] = {}
+    plans = _Plans()
     pictures = [
         {"run": run, "outcome": outcome, **picture}
         for run, outcome in _spread(ordered)
-        if (picture := _picture(out / "runs" / run.id / "tracks.json", plans))
+        if (picture := _picture(out / "runs" / run.id, plans))
     ]
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Environment(
@@ -38,12 +44,12 @@ def report_html(campaign: Campaign, rows: Sequence[Row], out: Path, reproduce: s
         finished=len(rows),
         factors=_pass_rates(campaign, rows),
         pictures=pictures,
-        plans=plans,
+        plans=plans.numbers,
         rows=ordered[:_MOST_ROWS],
         levels=lambda run: levels_of(campaign, run),
         reproduce=reproduce,
     )
-    return page.encode()
+    return page.encode(errors="backslashreplace")
 
 
 def _spread(rows: Sequence[Row]) -> list[Row]:
@@ -69,10 +75,26 @@ def _pass_rates(
     return rates
 
 
-def _picture(path: Path, plans: dict[str, int]) -> dict[str, Any] | None:
-    """`plans` numbers each distinct floor plan, so that the page holds it once."""
+class _Plans:
+    """Numbers each distinct set of outlines, so that the page holds it once."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+        self._of_files: dict[bytes, int] = {}
+
+    def number(self, outlines: list[list[list[float]]]) -> int:
+        path = " ".join(f"M{_points(outline)}Z" for outline in outlines)
+        return self.numbers.setdefault(path, len(self.numbers))
+
+    def number_of_file(self, content: bytes) -> int:
+        if (key := hashlib.sha256(content).digest()) not in self._of_files:
+            self._of_files[key] = self.number(split_outlines(np.load(io.BytesIO(content))))
+        return self._of_files[key]
+
+
+def _picture(folder: Path, plans: _Plans) -> dict[str, Any] | None:
     try:
-        drawing = json.loads(path.read_bytes())
+        drawing = json.loads((folder / TRACKS_FILE).read_bytes())
     except (OSError, ValueError):
         return None
     points = [point for track in drawing["paths"] for point in track["points"]]
@@ -82,11 +104,13 @@ def _picture(path: Path, plans: dict[str, int]) -> dict[str, Any] | None:
     width = max(right - left + 2 * _MARGIN, (top - bottom + 2 * _MARGIN) * 4 / 3, 6.0)
     height = width * 3 / 4
     box = (left + right - width) / 2, -(top + bottom + height) / 2, width, height
-    plan = " ".join(f"M{_points(outline)}Z" for outline in drawing["obstacles"])
+    layers = [plans.number(drawing["obstacles"])]
+    with contextlib.suppress(OSError, ValueError, EOFError):  # The obstacles may include the plan.
+        layers.append(plans.number_of_file((folder / PLAN_FILE).read_bytes()))
     return {
         "box": " ".join(f"{value:.2f}" for value in box),
         "width": width,
-        "plan": plans.setdefault(plan, len(plans)),
+        "plans": layers,
         "tracks": [track | {"line": _points(track["points"])} for track in drawing["paths"]],
     }
 

@@ -1,17 +1,19 @@
-"""What a campaign keeps on disk. A run is finished once its folder has a result.json."""
+"""What a campaign keeps on disk. A run is finished once its result.json has a verdict."""
 
 import fcntl
+import functools
 import json
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from roqsim.errors import InputError
 from roqsim.file_kinds import OWN
-from roqsim.files import write_bytes
+from roqsim.files import DiskError, is_disk_failure, write_bytes
 
 Status = Literal["passed", "failed", "error", "crashed", "killed", "timeout"]
 
@@ -30,6 +32,20 @@ class Outcome:
     sim_seconds: float = 0.0
     digest: str = ""
     wall_seconds: float = 0.0
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.status in ("passed", "failed")
+
+
+class Marker(NamedTuple):
+    """What the results in a folder were made with: the inputs' digests, and the software's versions.
+
+    The names are those of `provenance`. The first release noted no versions, and only some inputs.
+    """
+
+    inputs: dict[str, str]
+    software: dict[str, str] | None
 
 
 def _document(values: dict[str, Any]) -> bytes:
@@ -58,20 +74,48 @@ def load_outcome(folder: Path) -> Outcome | None:
     return Outcome(*(document[name] for name in names)) if document.keys() >= {*names} else None
 
 
-def stored_inputs(out: Path) -> dict[str, str] | None:
-    """The digest of each input file, by name, of the campaign that `out` belongs to."""
-    marker = _read(out / _MARKER)
-    return dict(marker["inputs"]) if marker else None
+def clear_run(folder: Path) -> None:
+    """The result goes first, so that an interruption never leaves it without its files."""
+    (folder / RESULT_FILE).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+
+
+def without_results(paths: Iterable[Path]) -> list[Path]:
+    """Those that are in no campaign's output folder."""
+
+    @functools.cache
+    def holds_results(folder: Path) -> bool:
+        return os.path.isfile(folder / _MARKER) and _read(folder / _MARKER) is not None
+
+    return [path for path in paths if not any(map(holds_results, path.parents))]
+
+
+def load_marker(out: Path, campaign_file: Path) -> Marker | None:
+    if not (document := _read(out / _MARKER)):
+        return None
+    inputs, software = dict(document["inputs"]), document.get("software")
+    if software is None:  # Its names start at the folder that holds all the inputs.
+        own = max((n for n in inputs if str(campaign_file).endswith(f"/{n}")), key=len, default="")
+        start = os.path.dirname(own) or "."
+        inputs = {os.path.relpath(f"/{name}", f"/{start}"): value for name, value in inputs.items()}
+    return Marker(inputs, software)
+
+
+def save_marker(out: Path, marker: Marker) -> None:
+    inputs = dict(sorted(marker.inputs.items()))
+    write_bytes(out / _MARKER, _document({"inputs": inputs, "software": marker.software}), OWN)
 
 
 @contextmanager
-def claimed(out: Path, inputs: dict[str, str]) -> Iterator[None]:
-    """Holds the output folder for one campaign. Results of other inputs are never mixed in."""
+def claimed(out: Path) -> Iterator[None]:
+    """Holds the output folder, which is empty or a campaign's, for one campaign."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         lock = os.open(out, os.O_RDONLY)
     except OSError as error:
-        raise InputError(f"cannot use {out} for the results: {error.strerror}") from None
+        kind = DiskError if is_disk_failure(error) else InputError
+        raise kind(f"cannot use {out} for the results: {error.strerror}") from None
     try:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -79,19 +123,9 @@ def claimed(out: Path, inputs: dict[str, str]) -> Iterator[None]:
             raise InputError(f"another campaign is running in {out}") from None
         except OSError:  # Some network file systems cannot lock.
             pass
-        stored = stored_inputs(out)
-        if stored is None and any(not entry.name.startswith(".") for entry in out.iterdir()):
+        visible = (entry for entry in out.iterdir() if not entry.name.startswith("."))
+        if _read(out / _MARKER) is None and any(visible):
             raise InputError(f"{out} holds other files; choose an empty or new folder")
-        if stored is None:
-            write_bytes(out / _MARKER, _document({"inputs": inputs}), OWN)
-        elif changed := changed_inputs(stored, inputs):
-            raise InputError(
-                f"{out} has results from before {changed} changed; choose a new folder"
-            )
         yield
     finally:
         os.close(lock)
-
-
-def changed_inputs(stored: dict[str, str], inputs: dict[str, str]) -> str:
-    return ", ".join(sorted({name for name, _ in stored.items() ^ inputs.items()}))

@@ -2,9 +2,12 @@
 
 import csv
 import io
+import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from typing import Any
 from xml.etree import ElementTree
 
@@ -12,6 +15,10 @@ from scenario_execution_roqsim.campaign.plan import Campaign, Run
 from scenario_execution_roqsim.campaign.results import Outcome
 
 Row = tuple[Run, Outcome]
+
+_OUTCOME = [field.name for field in fields(Outcome)]
+# Of the runs that have not been done, this many are listed one by one.
+_MOST_SKIPPED = 10_000
 
 
 def spelled(level: Any) -> str:
@@ -31,39 +38,51 @@ def _cell(value: Any) -> str:
     return f"'{value}" if formula else spelled(value)
 
 
+def _columns(campaign: Campaign) -> Iterator[str]:
+    """A factor whose name is taken gets the key that it is under, as in `parameters.status`."""
+    names = Counter(["run", *_OUTCOME, *(factor.name for factor in campaign.factors)])
+    for factor in campaign.factors:
+        clashes = names[factor.name] > 1 and factor.kind in ("parameter", "override")
+        yield f"{factor.kind}s.{factor.name}" if clashes else factor.name
+
+
 def results_csv(campaign: Campaign, rows: Sequence[Row]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
-    names = [factor.name for factor in campaign.factors]
-    header = ["run", *names, "status", "message", "sim_seconds", "digest", "wall_seconds"]
-    writer.writerow(map(_cell, header))
+    writer.writerow(map(_cell, ["run", *_columns(campaign), *_OUTCOME]))
     for run, outcome in rows:
         writer.writerow(map(_cell, (run.id, *run.levels, *vars(outcome).values())))
-    return text.getvalue().encode()
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def junit_xml(campaign: Campaign, rows: Sequence[Row]) -> bytes:
-    """One test case a run. A run that gave no verdict is an error, not a failure."""
+    """One test case a run. A run that gave no verdict is an error, and one not yet done is skipped."""
     statuses = [outcome.status for _, outcome in rows]
     failures = statuses.count("failed")
     suite = ElementTree.Element(
         "testsuite",
         name=_xml(campaign.path.stem),
-        tests=str(len(rows)),
+        tests=str(campaign.size),
+        skipped=str(campaign.size - len(rows)),
         failures=str(failures),
         errors=str(len(rows) - failures - statuses.count("passed")),
         time=f"{sum(outcome.wall_seconds for _, outcome in rows):.3f}",
     )
-    for run, outcome in rows:
+    done = {run.id for run, _ in rows}
+    waiting = ((run, None) for run in campaign.runs() if run.id not in done)
+    skipped = list(itertools.islice(waiting, min(campaign.size - len(rows), _MOST_SKIPPED)))
+    for run, outcome in sorted([*rows, *skipped], key=lambda row: row[0].id):
         name = _xml(f"{run.id} {levels_of(campaign, run)}".strip())
         case = ElementTree.SubElement(
             suite,
             "testcase",
             classname=_xml(campaign.path.stem),
             name=name,
-            time=str(outcome.wall_seconds),
+            time=str(outcome.wall_seconds if outcome else 0),
         )
-        if outcome.status != "passed":
+        if outcome is None:
+            ElementTree.SubElement(case, "skipped", message="not run yet")
+        elif outcome.status != "passed":
             tag = "failure" if outcome.status == "failed" else "error"
             ElementTree.SubElement(case, tag, type=outcome.status, message=_xml(outcome.message))
     ElementTree.indent(suite)
@@ -71,5 +90,5 @@ def junit_xml(campaign: Campaign, rows: Sequence[Row]) -> bytes:
 
 
 def _xml(text: str) -> str:
-    """XML cannot hold most control characters, even escaped."""
-    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text)
+    """XML cannot hold these characters, even escaped."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)

@@ -2,10 +2,9 @@
 
 import functools
 import hashlib
-import json
 import os
-import re
 import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -16,12 +15,16 @@ from scenario_execution.model import model_builder, model_to_py_tree
 from scenario_execution.model.osc2_parser import OpenScenario2Parser
 from scenario_execution.scenario_execution_base import ScenarioExecution, ScenarioExecutionConfig
 
+from roqsim.core.simulation import Simulation
 from roqsim.errors import Origin, Problem, RoqsimError, WorldError, suggest
 from roqsim.inputs.cache import stamp
+from roqsim.inputs.resources import is_file
 from roqsim.world import overrides
 from roqsim.world.loader import World
+from scenario_execution_roqsim import syntax
 from scenario_execution_roqsim.adapter import MujocoSim
-from scenario_execution_roqsim.campaign.plan import Campaign, Run
+from scenario_execution_roqsim.campaign.explanation import Explanation
+from scenario_execution_roqsim.campaign.plan import Campaign, Run, with_types
 from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.tracks import Tracks
 
@@ -38,14 +41,16 @@ class _Parser(OpenScenario2Parser):  # type: ignore[misc]
 
     @property
     def own_files(self) -> set[Path]:
-        """The scenario and its imports, less the libraries, which packages keep in `lib_osc`."""
+        """The scenario and its imports, less the libraries."""
         scenario, *imports = map(Path, self.parsed_files)
-        return {scenario, *(path for path in imports if "lib_osc" not in path.parts)}
+        return {scenario, *(path for path in imports if not syntax.is_library(str(path)))}
 
     def parse_file(self, file: str, log_model: bool = False, error_prefix: str = "") -> Any:
         if (path := os.path.abspath(file)) in self.parsed_files:
             return None  # As in the base class: a file is imported once.
         self.parsed_files.append(path)
+        if is_file(Path(path)):
+            syntax.check_characters(path)
         return _syntax_tree(path, error_prefix, stamp(path))
 
 
@@ -64,6 +69,8 @@ def _scenarios(campaign: Campaign, parameter_file: str | None, parser: _Parser) 
     ScenarioExecutionConfig().scenario_file_directory = str(path.parent)
     try:
         parsed = parser.process_file(str(path), False, False, parameter_file)
+    except WorldError:
+        raise
     except Exception as error:  # The parser raises several unrelated types.
         where = campaign.path if parameter_file else path
         raise WorldError(
@@ -86,7 +93,6 @@ class Trials:
     """Prepares a campaign once; then each run is quick to start, in this process or a fork of it."""
 
     def __init__(self, campaign: Campaign) -> None:
-        self.campaign = campaign
         parser = _Parser(_Quiet())
         self._name, self._defaults = _declared(campaign, parser)
         self.scenario_files = parser.own_files
@@ -101,7 +107,7 @@ class Trials:
         ]
         if unknown:
             raise WorldError(*unknown)
-        config = campaign.config
+        self.campaign, config = with_types(campaign, self._defaults), campaign.config
         self._variables = {
             "ROQSIM_STEPS_PER_TICK": str(config.steps_per_tick),
             "ROQSIM_ROS": str(config.ros),
@@ -129,11 +135,11 @@ class Trials:
         adapter.fit_tick(adapter.load(**_world_arguments(scenario[1])))
         return scenario, adapter
 
-    def world(self, run: Run) -> World:
-        """Everything that a run does before its first step, less building the world."""
+    def rehearse(self, run: Run) -> tuple[Any, World]:
+        """The scenario's tree and its world, as a run has them before it builds that."""
         with tempfile.TemporaryDirectory() as folder:
             scenario, adapter = self._prepare(run, Path(folder) / "parameters.yaml", _Quiet())
-        return adapter.load(**_world_arguments(scenario[1]))
+        return scenario[0], adapter.load(**_world_arguments(scenario[1]))
 
     def run(self, run: Run, folder: Path) -> Outcome:
         """Changes the environment and scenario-execution's globals: give it a process of its own."""
@@ -145,14 +151,19 @@ class Trials:
         )
         scenario, adapter = self._prepare(run, folder / "parameters.yaml", runner.logger)
         runner.scenarios_list, runner.simulation = [scenario], adapter
+        explanation = Explanation(scenario[0], runner)
         runner.run()
         passed = runner.process_results()
         if adapter.tracks is None or not runner.behaviour_tree.count:
             return Outcome("error", runner.results[0].failure_output.strip())
+        reason = explanation.text() or "; ".join(adapter.failures)
         runner.behaviour_tree.shutdown()  # The runner leaves the scenario's processes running.
-        (folder / "tracks.json").write_text(json.dumps(adapter.tracks.drawing()))
-        message = "" if passed else "; ".join(adapter.failures) or _failed_step(runner.results[0])
-        return Outcome("passed" if passed else "failed", message, adapter.seconds, adapter.digest)
+        adapter.tracks.write(folder)
+        outcome = Outcome("passed", "", adapter.seconds, adapter.digest)
+        if adapter.errors:
+            return replace(outcome, status="error", message="; ".join(adapter.errors))
+        message = reason or str(runner.results[0].failure_message)
+        return outcome if passed else replace(outcome, status="failed", message=message)
 
 
 def _world_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -161,16 +172,6 @@ def _world_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
         for name in ("world", "world_overrides", "seed")
         if name in parameters
     }
-
-
-def _failed_step(result: Any) -> str:
-    """The failed nodes in the runner's picture of the tree: those with a message, or the last."""
-    lines = re.sub(r"\x1b\[\d*m", "", result.failure_output).splitlines()
-    failed = [
-        re.sub(r"^\W+|\[[✕x]\] ?", "", line) for line in lines if re.search(r"\[[✕x]\]", line)
-    ]
-    explained = [line for line in failed if " -- " in line]
-    return "; ".join(explained or failed[-1:]).strip() or str(result.failure_message)
 
 
 class _Tracked(MujocoSim):
@@ -203,9 +204,18 @@ class _Tracked(MujocoSim):
         self.tracks = Tracks(self.session.simulation)
 
     def shutdown(self) -> None:
-        if self.tracks:
-            snapshot = self.session.simulation.snapshot()
-            self.tracks.sample(self.session.simulation.state)
-            self.seconds = snapshot.stamp / 1e9
-            self.digest = hashlib.sha256(snapshot.vector.tobytes()).hexdigest()[:16]
-        super().shutdown()
+        """The runner would only log what goes wrong here, such as a recording that finds no room."""
+        try:
+            with ExitStack() as ending:
+                ending.callback(super().shutdown)
+                if self.tracks:
+                    self._note_the_end(self.tracks, self.session.simulation)
+        except Exception as error:
+            self.errors.append(str(error) or type(error).__name__)
+            raise
+
+    def _note_the_end(self, tracks: Tracks, simulation: Simulation) -> None:
+        snapshot = simulation.snapshot()
+        tracks.sample(simulation.state)
+        self.seconds = snapshot.stamp / 1e9
+        self.digest = hashlib.sha256(snapshot.vector.tobytes()).hexdigest()[:16]

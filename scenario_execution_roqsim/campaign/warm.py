@@ -1,13 +1,13 @@
 """A warm parent: it loads a campaign once, then forks a process for each run it is asked for.
 
-Started with the campaign file. Each line in is `[run id, folder]`; a line out says that the folder
-has its result. When its input closes it kills the run under way, which then has no result.
+Started with the campaign file. Each line in is `[run id, folder]`, and each line out is `[outcome,
+files read]`. When its input closes, or a signal asks it to end, it kills the run under way, which then
+has no result.
 """
 
 import contextlib
 import ctypes
 import gc
-import glob
 import importlib
 import json
 import os
@@ -17,22 +17,33 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 from roqsim.cli.main import guarded
 from roqsim.errors import RoqsimError
-from scenario_execution_roqsim.campaign import domains
+from roqsim.files import is_disk_failure
+from scenario_execution_roqsim.campaign import domains, leftovers, opened_files
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
-from scenario_execution_roqsim.campaign.results import RESULT_FILE, Outcome, save_outcome
+from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.trial import Trials, remember_plugins
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 _ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
+_ENDING = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
+_REPORTED = 99  # The exit code of a run that has come to its end.
 # Higher domains use ports that Linux also hands out at random.
 _DOMAINS = range(101, 0, -1)
+
+
+class _Report(NamedTuple):
+    outcome: Outcome
+    read: Sequence[str] = ()
+
+    def line(self) -> str:
+        return json.dumps([astuple(self.outcome), self.read])
 
 
 def serve(campaign_file: str) -> int:
@@ -42,14 +53,13 @@ def serve(campaign_file: str) -> int:
     attempt = _warm_up(Path(campaign_file))
     for line in sys.stdin:
         name, folder = json.loads(line)
-        if (outcome := attempt(name, Path(folder))) is None:
+        if (report := attempt(name, Path(folder))) is None:
             break
-        save_outcome(Path(folder), outcome)
-        print(RESULT_FILE, file=replies, flush=True)
+        print(report.line(), file=replies, flush=True)
     return 0
 
 
-def _warm_up(campaign_file: Path) -> Callable[[str, Path], Outcome | None]:
+def _warm_up(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     """What does a run. If the campaign does not load here, as on a worker, each run says why."""
     remember_plugins()
     for module in ("roqsim.recording.recorder", "roqsim.recording.request", "isal.isal_zlib"):
@@ -57,97 +67,124 @@ def _warm_up(campaign_file: Path) -> Callable[[str, Path], Outcome | None]:
     try:
         trials = Trials(read_campaign(campaign_file))
     except RoqsimError as error:
-        refusal = Outcome("error", str(error))
+        refusal = _Report(Outcome("error", str(error)))
         return lambda *_: refusal
     with contextlib.suppress(RoqsimError):  # The runs that have this world will meet it again.
-        trials.world(next(trials.campaign.samples()))  # Imports whatever the runs will need.
+        trials.rehearse(next(trials.campaign.samples()))  # Imports whatever the runs will need.
     gc.freeze()  # Or every fork would copy the pages that the collector walks.
     return lambda name, folder: _supervise(trials, trials.campaign.run(name), folder)
 
 
-def _supervise(trials: Trials, run: Run, folder: Path) -> Outcome | None:
+def _supervise(trials: Trials, run: Run, folder: Path) -> _Report | None:
     """None if the campaign was interrupted."""
     start, limit = time.monotonic(), trials.campaign.config.time_limit
-    with tempfile.TemporaryFile("w+") as report:
+    segments = leftovers.shared_memory()
+    with tempfile.TemporaryFile("w+") as written, _signals() as signals:
         if (child := os.fork()) == 0:
-            _child(trials, run, folder, report.fileno())
-        ended = os.pidfd_open(child)
-        ready, _, _ = select.select([ended, sys.stdin], [], [], min(limit, 1e8))
-        os.close(ended)
-        code = _end(child)
-        report.seek(0)
-        if text := report.read():
-            outcome = Outcome(*json.loads(text))
-        elif ready and ended not in ready:
-            return None
-        elif not ready:
-            outcome = Outcome("timeout", f"still running after {limit:g} s")
-        elif -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            outcome = Outcome("killed", f"ended by {signal.Signals(-code).name}")
-        else:
-            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-            outcome = Outcome("crashed", f"{cause}; see log.txt")
-    return replace(outcome, wall_seconds=round(time.monotonic() - start, 3))
+            _child(trials, run, folder, written.fileno())
+        try:
+            cause = _wait(child, signals, start + limit)
+        finally:
+            code = leftovers.end_run(child)
+            leftovers.free_shared_memory(segments)
+        written.seek(0)
+        text = written.read()
+    read = []
+    if cause == "interrupted":
+        return None
+    if text.endswith("\n"):
+        fields, read = json.loads(text)
+        outcome = Outcome(*fields)
+    elif cause == "late":
+        outcome = Outcome("timeout", f"still running after {limit:g} s")
+    elif -code in (signal.SIGKILL, *_ENDING):
+        outcome = Outcome("killed", f"ended by {signal.Signals(-code).name}")
+    elif code == _REPORTED:
+        outcome = Outcome("error", f"its result found no room in {tempfile.gettempdir()}")
+    else:
+        reason = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+        outcome = Outcome("crashed", f"{reason}; see log.txt")
+    return _Report(replace(outcome, wall_seconds=round(time.monotonic() - start, 3)), read)
 
 
-def _end(child: int) -> int:
-    """Kill a run and all that it started, and return its exit code.
-
-    scenario-execution gives each process a session of its own, so the run's group does not hold
-    them. They become this process's children when their parents die.
-    """
-    os.kill(child, signal.SIGKILL)
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(child, signal.SIGKILL)
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    while orphans := _children():
-        for orphan in orphans:
-            os.kill(orphan, signal.SIGKILL)
-            os.waitpid(orphan, 0)
-    return code
+@contextlib.contextmanager
+def _signals() -> Iterator[int]:
+    """A pipe that gets the number of each signal that concerns a run."""
+    ours, theirs = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    for number in (signal.SIGCHLD, *_ENDING):
+        signal.signal(number, lambda *_: None)
+    signal.set_wakeup_fd(theirs, warn_on_full_buffer=False)
+    try:
+        yield ours
+    finally:
+        _default_signals()
+        os.close(ours)
+        os.close(theirs)
 
 
-def _children() -> list[int]:
-    children: list[int] = []
-    for path in glob.glob("/proc/self/task/*/children"):
-        with contextlib.suppress(OSError):  # The thread has ended.
-            children += map(int, Path(path).read_text().split())
-    return children
+def _default_signals() -> None:
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGCHLD, *_ENDING):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def _wait(child: int, signals: int, deadline: float) -> Literal["ended", "late", "interrupted"]:
+    while True:
+        left = min(max(deadline - time.monotonic(), 0), 1e8)
+        ready, _, _ = select.select([signals, sys.stdin], [], [], left)
+        if signals in ready and not set(os.read(signals, 4096)).isdisjoint(_ENDING):
+            return "interrupted"
+        if os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            return "ended"
+        if sys.stdin in ready:
+            return "interrupted"
+        if not left:
+            return "late"
 
 
 def _child(trials: Trials, run: Run, folder: Path, report: int) -> NoReturn:
     try:
         os.setsid()
         ctypes.CDLL(None).prctl(_DIE_WITH_PARENT, signal.SIGKILL)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        _default_signals()
+        with opened_files.watching(trials.campaign.folder) as read:
+            outcome = _attempt(trials, run, folder)
+        with contextlib.suppress(OSError):  # The log has found no room.
+            sys.stdout.flush()
+        os.write(report, f"{_Report(outcome, list(map(str, read))).line()}\n".encode())
+    finally:
+        os._exit(_REPORTED)
+
+
+def _attempt(trials: Trials, run: Run, folder: Path) -> Outcome:
+    try:
         os.chdir(folder)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         log = os.open("log.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         os.dup2(log, 1)
         os.dup2(log, 2)
-        try:
-            if trials.campaign.config.ros:
-                _held = _enter_own_domain()  # Until this process ends.
-            outcome = trials.run(run, folder)
-        except RoqsimError as error:
-            outcome = Outcome("error", str(error))
-        except Exception as error:
+        if trials.campaign.config.ros:
+            _enter_own_domain()
+        return trials.run(run, folder)
+    except RoqsimError as error:
+        return Outcome("error", str(error))
+    except BaseException as error:
+        with contextlib.suppress(OSError):
             traceback.print_exc()
-            outcome = Outcome("crashed", f"{type(error).__name__}: {error}; see log.txt")
-        sys.stdout.flush()
-        os.write(report, json.dumps(list(vars(outcome).values())).encode())
-    finally:
-        os._exit(1)
+        machine = isinstance(error, MemoryError) or is_disk_failure(error)
+        return Outcome(
+            "error" if machine else "crashed", f"{type(error).__name__}: {error}; see log.txt"
+        )
 
 
-def _enter_own_domain() -> BinaryIO:
-    """Move to a ROS domain that no other run on this machine has. Returns its lock."""
+def _enter_own_domain() -> None:
+    """Move to a ROS domain that no other run on this machine has, until this process ends."""
     users = os.environ.get("ROS_DOMAIN_ID")
     domain, lock = domains.claim(domain for domain in _DOMAINS if str(domain) != users)
     # Runs on other machines claim the same numbers, so none may look beyond its own.
     os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     print(f"ROS_DOMAIN_ID={domain}")
-    return lock
+    os.dup(lock.fileno())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,89 @@
+"""Ending the processes that a run leaves behind, and removing their shared memory."""
+
+import contextlib
+import fcntl
+import glob
+import os
+import re
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+# Every process of one warm parent inherits this variable, with that parent's own value.
+MARK = "ROQSIM_CAMPAIGN_WORKER"
+
+# Fast DDS holds a lock on such a file for as long as it uses the segment or the port of that name.
+_LOCK = re.compile(r"((?:fastrtps|fastdds)_\w+)_[es]l")
+_SHARED = Path("/dev/shm")
+
+
+def end_run(child: int) -> int:
+    """Kill a run and all that it started, and return its exit code. The caller adopts orphans.
+
+    scenario-execution gives each process a session of its own, so the run's group does not hold
+    them. They become this process's children when their parents die.
+    """
+    os.kill(child, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(child, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    while orphans := _children():
+        for orphan in orphans:
+            os.kill(orphan, signal.SIGKILL)
+            os.waitpid(orphan, 0)
+    return code
+
+
+def _children() -> list[int]:
+    children: list[int] = []
+    for path in glob.glob("/proc/self/task/*/children"):
+        with contextlib.suppress(OSError):  # The thread has ended.
+            children += map(int, Path(path).read_text().split())
+    return children
+
+
+def end_marked(mark: str) -> None:
+    """Kill the processes of a warm parent that could not do so itself, and wait until they are gone."""
+    deadline = time.monotonic() + 10
+    while (marked := list(_marked(mark))) and time.monotonic() < deadline:
+        for process in marked:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)
+        time.sleep(0.01)  # They are not our children, so nothing tells of their end.
+
+
+def _marked(mark: str) -> Iterator[int]:
+    entry = f"{MARK}={mark}".encode()
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if entry in path.read_bytes().split(b"\0"):
+                yield int(path.parent.name)
+
+
+def shared_memory() -> set[str]:
+    """The lock files of the Fast DDS segments and ports that there are now."""
+    with contextlib.suppress(OSError):
+        return set(filter(_LOCK.fullmatch, os.listdir(_SHARED)))
+    return set()
+
+
+def free_shared_memory(earlier: set[str]) -> None:
+    """Remove what has come since `earlier`, and is held by no process."""
+    unheld = [name for name in shared_memory() - earlier if _is_unheld(name)]
+    if unheld:
+        time.sleep(0.05)  # A process that is starting makes the file first, and then locks it.
+    for name in filter(_is_unheld, unheld):
+        segment = name[:-3]
+        for file in (segment, f"sem.{segment}_mutex", name):
+            with contextlib.suppress(OSError):
+                (_SHARED / file).unlink()
+
+
+def _is_unheld(name: str) -> bool:
+    try:
+        with (_SHARED / name).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,122 @@
+"""What a campaign's results depend on, and the check that none of it changes.
+
+An input is named by its path from the campaign file's folder, or by `package://` if it is installed.
+So a campaign can be moved together with its results.
+"""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+import mujoco
+
+from roqsim import __version__
+from roqsim.errors import InputError
+from roqsim.inputs.cache import stamp
+from roqsim.inputs.resources import installed_package, registered_packages
+
+_PACKAGE = "package://"
+
+
+def software() -> dict[str, str]:
+    """The versions that decide how a run ends."""
+    return {
+        "roqsim": __version__,
+        "MuJoCo": mujoco.__version__,
+        "scenario-execution": version("scenario-execution"),
+    }
+
+
+def other_software(theirs: dict[str, str]) -> str:
+    """What differs from this process's, as theirs and then ours."""
+    return ", ".join(
+        f"{name} {theirs.get(name)}, not {ours}"
+        for name, ours in software().items()
+        if theirs.get(name) != ours
+    )
+
+
+def is_packaged(name: str) -> bool:
+    return name.startswith(_PACKAGE)
+
+
+def locate(name: str, folder: Path) -> Path:
+    if not is_packaged(name):
+        return Path(os.path.normpath(folder / name))
+    package, _, inside = name.removeprefix(_PACKAGE).partition("/")
+    return (installed_package(package) or Path(os.devnull)) / inside
+
+
+def names_of(paths: Iterable[Path], folder: Path) -> list[str]:
+    packages = registered_packages()
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    shares = [Path(os.path.abspath(prefix), "share") for prefix in prefixes]
+
+    def name(path: Path) -> str:
+        homes = {path.relative_to(s).parts[0]: s for s in shares if s in path.parents}
+        homes = {package: share / package for package, share in homes.items()} | packages
+        for package, home in () if path.is_relative_to(folder) else homes.items():
+            if path.is_relative_to(home) and not folder.is_relative_to(home):
+                return f"{_PACKAGE}{package}/{path.relative_to(home)}"
+        return os.path.relpath(path, folder)
+
+    return sorted(map(name, paths))
+
+
+def digest(path: Path) -> str:
+    """Empty if there is no such file."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+class Ledger:
+    """The digest of each input by its name. `save` is given them whenever a run has read a new one."""
+
+    def __init__(self, folder: Path, names: Iterable[str]) -> None:
+        self.digests: dict[str, str] = {}
+        self.save: Callable[[dict[str, str]], None] = lambda _: None
+        self._folder = folder
+        self._stamps: dict[Path, tuple[str, str]] = {}
+        self._touched = 0.0
+        self._lock = threading.Lock()
+        self.add(names)
+
+    def add(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.digests:
+                path = locate(name, self._folder)
+                self._stamps[path] = name, stamp(path)
+                self.digests[name] = digest(path)
+
+    def confirm(self, read: Iterable[Path], started: float) -> bool:
+        """Whether a run that has just ended had the same inputs as the others. For any thread.
+
+        False if one was saved again meanwhile, since it may have differed for a time. Raises
+        InputError if one differs now. `started` is by `time.time`.
+        """
+        with self._lock:
+            for path, (name, before) in self._stamps.items():
+                if (now := stamp(path)) != before:
+                    if digest(path) != self.digests[name]:
+                        raise InputError(
+                            f"{name} changed while the campaign ran; restore it and resume, or "
+                            "choose a new folder"
+                        )
+                    self._stamps[path], self._touched = (name, now), time.time()
+            # What is younger than the run is its own work.
+            new = [p for p in read if p not in self._stamps and _changed_at(p) < started]
+            if new:
+                self.add(names_of(new, self._folder))
+                self.save(self.digests)
+            return self._touched < started
+
+
+def _changed_at(path: Path) -> float:
+    return path.stat().st_mtime if os.path.isfile(path) else float("inf")

@@ -1,0 +1,218 @@
+"""A campaign knows every file that its runs read, and never mixes results of different ones."""
+
+import json
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+from roqsim import WorldError
+from scenario_execution_roqsim.campaign import inputs, provenance
+from scenario_execution_roqsim.campaign.plan import read_campaign
+from scenario_execution_roqsim.campaign.trial import Trials
+
+from support.campaigns import campaign, rows, started, statuses, until
+from support.urdf import binary_stl, box, cuboid, link, robot
+
+WAIT = "import osc.types\nscenario trial:\n    do wait elapsed(0.1s)\n"
+# It holds a run until the test lets it go.
+GATE = """
+import os, time
+from roqsim.plugin import Component, Config
+
+class GateConfig(Config):
+    shut: bool = False
+
+class Gate(Component):
+    config_type = GateConfig
+    control_rate_hz = 1
+
+    def control(self, state, dt):
+        open("waiting", "w").close()
+        while self.config.shut and not os.path.exists("../../.open"):
+            time.sleep(0.01)
+"""
+# No level names a model by itself, so only a run shows which one it reads.
+SPAWNING = """
+import osc.roqsim
+scenario trial:
+    folder: string = 'a/'
+    name: string = 'one.urdf'
+    do entity_spawn(entity: 'thing', model: folder + name)
+"""
+
+
+def found(path):
+    folder = path.parent
+    names = provenance.names_of(inputs.check(Trials(read_campaign(path))), folder)
+    return [name for name in names if not name.startswith("package://roqsim_")]
+
+
+def mesh_model(write, name):
+    path = write(name, robot(link("thing", f'<mesh filename="{os.path.basename(name)}.stl"/>')))
+    path.with_name(f"{path.name}.stl").write_bytes(binary_stl(cuboid(0.1, 0.1, 0.1)))
+
+
+def test_every_file_that_a_run_reads_is_an_input(write, tmp_path, monkeypatch):
+    write("prefix/share/ament_index/resource_index/packages/acme", "")
+    write("prefix/share/acme/part.xacro", robot(link("base", box())))
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path / "prefix"))
+    include = (
+        '<xacro:include filename="$(find acme)/part.xacro"/><xacro:include filename="more.xacro"/>'
+    )
+    write("work/bot.xacro", robot(include))
+    write("work/more.xacro", robot())
+    mesh_model(write, "props/crate.urdf")
+    write("work/changes.yaml", "sim: {seed: 4}")
+    write("work/gains.txt", "3")
+    write("work/helper_of_tuned.py", "GAIN = 2")
+    write(
+        "work/tuned.py",
+        """
+        import pathlib, sys
+        sys.path.append(str(here := pathlib.Path(__file__).parent))
+        import helper_of_tuned
+        sys.path.pop()
+        from roqsim.plugin import Component
+
+        class Tuned(Component):
+            def bind(self, scope):
+                (here / "last.txt").write_text((here / "gains.txt").read_text())
+        """,
+    )
+    entries = "[{spawn_model: {model: bot.xacro}}, {tuned.py:Tuned: {}, name: tuned}]"
+    write("world.yaml", "sim: {world: empty_floor}")
+    write("work/world.yaml", f"extends: ../world.yaml\ncomponents: {entries}")
+    write("work/lib/a.osc", 'import "b.osc"\n')
+    write("work/lib/b.osc", 'import "a.osc"\nimport osc.helpers\nimport osc.roqsim\n')
+    write("work/judge.py", "")
+    write("work/unused.yaml", "")
+    write(
+        "work/s.osc",
+        f"""
+        import "lib/a.osc"
+        scenario trial:
+            world_overrides: string = 'changes.yaml'
+            do serial:
+                entity_spawn(entity: 'crate', model: '../props/crate.urdf')
+                run_process('python3 {tmp_path}/work/judge.py --fast')
+        """,
+    )
+    own = "bot.xacro c.yaml changes.yaml gains.txt helper_of_tuned.py judge.py lib/a.osc lib/b.osc"
+    expected = f"../props/crate.urdf ../props/crate.urdf.stl ../world.yaml {own} more.xacro"
+    expected += " package://acme/part.xacro s.osc tuned.py world.yaml"
+    assert found(write("work/c.yaml", "scenario: s.osc\nworld: world.yaml")) == expected.split()
+
+
+def test_a_world_is_sought_at_the_campaign_and_not_in_the_working_folder(
+    write, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    write("room.yaml", "components: []")
+    write("sub/s.osc", WAIT)
+    with pytest.raises(WorldError, match=r"sub/room\.yaml' does not exist"):
+        found(write("sub/c.yaml", "scenario: s.osc\nworld: room.yaml"))
+
+
+def spawning(write):
+    for name in ("a/one.urdf", "a/two.urdf", "b/one.urdf", "b/two.urdf"):
+        mesh_model(write, name)
+    write("s.osc", SPAWNING)
+    levels = "{folder: [a/, b/], name: [one.urdf, two.urdf]}"
+    return write(
+        "c.yaml", f"scenario: s.osc\nworld: empty_floor\nparameters: {levels}\nfiles: ['**/*.yaml']"
+    )
+
+
+def test_a_change_to_what_only_a_run_read_is_refused_and_results_are_no_inputs(
+    write, tmp_path, capsys
+):
+    path, out = spawning(write), tmp_path / "out"
+    assert campaign(path, out, "--jobs", 1) == 0
+    assert campaign(path, out) == 0
+    assert "4 of 4 runs are already finished" in capsys.readouterr().err
+    (tmp_path / "a/two.urdf.stl").write_bytes(binary_stl(cuboid(9, 9, 9)))
+    assert campaign(path, out) == 2
+    assert "a/two.urdf.stl changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_a_change_midway_reaches_no_result(write, tmp_path, undone):
+    write("gate.py", GATE)
+    write("s.osc", WAIT)
+    world = write("world.yaml", text := "components: [{gate.py:Gate: {}, name: gate}]\n")
+    levels = "overrides: {components.gate.shut: [false, true]}"
+    path, out = write("c.yaml", f"scenario: s.osc\nworld: world.yaml\n{levels}"), tmp_path / "out"
+    process = started(path, out, "--jobs", "1")
+    first = until(lambda: [p.stat().st_mtime_ns for p in out.glob("runs/0001/waiting")])
+    world.write_text(text + "sim: {gravity: [0, 0, -1]}")
+    if undone:
+        world.write_text(text)
+    (out / ".open").touch()
+    output = process.communicate()[0]
+    if undone:
+        assert (process.returncode, statuses(out)) == (0, ["passed", "passed"])
+        assert (out / "runs/0001/waiting").stat().st_mtime_ns > first[0], "it was done again"
+    else:
+        assert (process.returncode, statuses(out)) == (2, ["passed"])
+        assert "world.yaml changed while the campaign ran" in output
+
+
+def test_results_of_other_software_are_not_continued(write, tmp_path, capsys):
+    write("s.osc", WAIT)
+    write("world.yaml", "components: []")
+    path = write("sub/c.yaml", "scenario: ../s.osc\nworld: ../world.yaml\nseeds: 2")
+    out = tmp_path / "out"
+    assert campaign(path, out, "--jobs", 1) == 0
+    marker = json.loads((out / "campaign.json").read_text())
+
+    marker["software"]["MuJoCo"] = "3.0.0"
+    (out / "campaign.json").write_text(json.dumps(marker))
+    assert campaign(path, out) == 0, "nothing is left to run"
+    shutil.rmtree(out / "runs/0001")
+    assert campaign(path, out) == 2
+    assert "results from MuJoCo 3.0.0" in capsys.readouterr().err
+
+    # As the first release wrote it.
+    del marker["software"]
+    names = {"sub/c.yaml": "c.yaml", "s.osc": "../s.osc", "world.yaml": "../world.yaml"}
+    marker["inputs"] = {old: marker["inputs"][new] for old, new in names.items()}
+    (out / "campaign.json").write_text(json.dumps(marker))
+    result = (out / "runs/0000/result.json").read_bytes()
+    assert campaign(path, out, "--jobs", 1) == 0
+    assert statuses(out) == ["passed", "passed"]
+    assert (out / "earlier_runs/0000/result.json").read_bytes() == result
+
+
+@contextmanager
+def cluster():
+    import distributed
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, scheduler_kwargs={"dashboard": False}, **options
+        ) as made,
+        distributed.Client(made) as client,
+    ):
+        yield made.scheduler_address, client
+
+
+def test_a_cluster_is_sent_what_runs_need_and_a_worker_that_differs_is_refused(write, tmp_path):
+    path = spawning(write)
+    with cluster() as (address, client):
+        (worker,) = client.run(
+            exec, "import mujoco as m; m.true, m.__version__ = m.__version__, '3.0.0'", {}
+        )
+        refused = started(path, tmp_path / "out", "--scheduler", address)
+        output = refused.communicate()[0]
+        assert refused.returncode == 2
+        assert f"the worker {worker}" in output
+        assert "MuJoCo 3.0.0" in output
+        assert not rows(tmp_path / "out")
+
+        client.run(exec, "import mujoco as m; m.__version__ = m.true", {})
+        process = started(path, tmp_path / "out", "--scheduler", address)
+        assert (process.wait(), statuses(tmp_path / "out")) == (0, ["passed"] * 4)
+    assert "b/one.urdf.stl" in json.loads((tmp_path / "out/campaign.json").read_text())["inputs"]
