@@ -56,13 +56,14 @@ def test_a_command_times_out_in_simulated_time(load):
     assert own_velocity(sim) == approx((0, 0, 0), abs=1e-4)
 
 
-def test_a_command_interrupts_test_cmd_until_it_times_out(load):
+def test_a_command_ends_test_cmd_until_a_reset(load):
     sim = load(world(robot(diff_drive={"test_cmd": [0.2, 0]})))
     sim.run(3)
     assert own_velocity(sim)[0] == approx(0.2, rel=0.01)
     sim.drive("robot", 0)
-    sim.run(1)
+    sim.run(3)
     assert own_velocity(sim)[0] == approx(0, abs=1e-3)
+    sim.reset()
     sim.run(1)
     assert own_velocity(sim)[0] == approx(0.2, rel=0.01)
 

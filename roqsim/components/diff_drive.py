@@ -35,7 +35,7 @@ class DiffDriveConfig(DriveConfig):
     right_actuators: tuple[str, ...] = key((), "In place of `right_actuator`.")
     left_joints: tuple[str, ...] = key((), "In place of `left_joint`, in the actuators' order.")
     right_joints: tuple[str, ...] = key((), "In place of `right_joint`.")
-    test_cmd: tuple[float, float] = key((0.0, 0.0), "v and w to hold when there is no command.")
+    test_cmd: tuple[float, float] = key((0.0, 0.0), "v and w to hold until the first command.")
 
     @model_validator(mode="after")
     def _paired(self) -> Self:

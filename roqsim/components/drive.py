@@ -93,7 +93,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
 
     @abc.abstractmethod
     def _idle(self) -> Planar:
-        """The velocity to hold when there is no command."""
+        """The velocity to hold from a reset until the first command."""
 
     @abc.abstractmethod
     def _attainable(self, velocity: Planar) -> Planar:
@@ -179,7 +179,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._marks = encoders
         if self._time_left < 1e-9:
             self._time_left = math.inf
-            self._set_target(self._idle())
+            self._set_target((0.0, 0.0, 0.0))
         self._time_left -= dt
         if self._limited != self._target:
             self._limited = self._limit(self._target, dt)

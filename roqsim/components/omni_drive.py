@@ -43,7 +43,7 @@ class OmniDriveConfig(DriveConfig):
     wheel_radius: Positive = key(0.075, "m.")
     wheel_separation: Positive = key(0.44, "Between left and right, m.")
     axis_separation: Positive = key(0.46, "Between front and rear, m.")
-    test_cmd: Planar = key((0.0, 0.0, 0.0), "vx, vy and w to hold when there is no command.")
+    test_cmd: Planar = key((0.0, 0.0, 0.0), "vx, vy and w to hold until the first command.")
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
