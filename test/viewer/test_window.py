@@ -86,17 +86,19 @@ def test_a_window_shows_the_run_takes_keys_and_ends_it_when_closed(display, held
         assert recording.camera(-1) == ((0, 0, 0), 6, 90, -30)
 
 
-def test_the_adapter_opens_a_window_and_fails_the_scenario_when_it_closes(display, held, yard):
+def test_the_adapter_opens_a_window_and_ends_the_scenario_with_an_error_when_it_closes(
+    display, held, yard
+):
     adapter = MujocoSim(str(yard))
     held.callback(adapter.shutdown)
     adapter.reset(headless="False")
     for _ in range(10):
         adapter.step()
-    assert (adapter.session.simulation.state.step, adapter.failures) == (10, [])
+    assert (adapter.session.simulation.state.step, adapter.errors) == (10, [])
     close(the_window())
-    until(lambda: adapter.failures, adapter.step)
+    until(lambda: adapter.errors, adapter.step)
     assert adapter.session.run_state is RunState.QUITTING
-    assert "viewer was closed" in adapter.failures[0]
+    assert "viewer was closed" in adapter.errors[0]
 
 
 @pytest.mark.parametrize("display", [["-extension", "GLX"]], indirect=True)

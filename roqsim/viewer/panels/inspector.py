@@ -100,6 +100,8 @@ class Inspector:
                 if name in other.columns
             ]
             if lines:
+                if len(signals.traces) == 1:  # A legend would only cover the line.
+                    lines = [("##only", *lines[0][1:])]
                 widgets.plot(widgets.plain(name), lines, 10, now)
 
     def _export(self, item: Item) -> None:
