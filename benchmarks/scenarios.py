@@ -14,8 +14,16 @@ from typing import Any
 from scenario_execution.scenario_execution_base import ScenarioExecution
 from scenario_execution.simulation import SimulationInterface
 
+import roqsim
+from benchmarks.core import CIRCLING
+from benchmarks.maps import offices
 from benchmarks.measure import ROUNDS, Figure, cpu
+from roqsim.world.maps.writing import write_map
 from scenario_execution_roqsim.adapter import MujocoSim
+from scenario_execution_roqsim.campaign.plan import read_campaign
+from scenario_execution_roqsim.campaign.report import report_html
+from scenario_execution_roqsim.campaign.results import Outcome
+from scenario_execution_roqsim.campaign.tracks import Tracks
 
 _TICKS = 10_000
 _WAIT = f"import osc.types\nscenario wait:\n    do wait elapsed({_TICKS * 0.002}s)\n"
@@ -84,3 +92,24 @@ def campaign() -> Iterator[Figure]:
     yield Figure(
         "100 recorded runs of 30 s on two jobs, start to report", speed, "x real", at_least=100
     )
+
+
+def report() -> Iterator[Figure]:
+    """The run's part is its floor plan and tracks. The page draws a plan once for all runs."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_map(offices(0.05, 0.1), folder / "map.yaml")
+        (folder / "patrol.osc").write_text(_PATROL)
+        (folder / "campaign.yaml").write_text("scenario: patrol.osc\nworld: map.yaml")
+        campaign = read_campaign(folder / "campaign.yaml")
+        (run_folder := folder / "runs/0000").mkdir(parents=True)
+        with roqsim.load(folder / "map.yaml", overrides=CIRCLING) as sim:
+            made: list[Tracks] = []
+            drawing = cpu(lambda: made.append(Tracks(sim._simulation)))
+            physics = cpu(lambda: sim.run(30))
+            drawing += cpu(lambda: made[0].write(run_folder))
+        rows = [(campaign.run("0"), Outcome("passed"))]
+        page = cpu(lambda: report_html(campaign, rows, folder, ""))
+    share = 100 * (drawing + page) / physics
+    yield Figure("The report of a 30 s run on a 6,000-wall map, of its physics", share, "%", 100)
+    yield Figure("  the part that each further run adds", 100 * drawing / physics, "%")

@@ -96,12 +96,14 @@ class LocalLink:
         return self._execute(commands.Write(endpoint, on))
 
     def connect(self, endpoint: str) -> Request[None]:
+        address = self._scene.port(endpoint).component
+        self._base = next(part.component for part in self._scene.parts if part.address == address)
         return _at_once(None)
 
     def drive(self, endpoint: str, twist: Twist) -> Planar | None:
         self._adapter.session.execute(commands.Write(endpoint, twist))
-        if isinstance(base := self._scene.port(endpoint).component, Drive):
-            return base.allowed((*twist.linear[:2], twist.angular[2]))
+        if isinstance(self._base, Drive):
+            return self._base.allowed((*twist.linear[:2], twist.angular[2]))
         return None
 
     def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:

@@ -62,7 +62,7 @@ def test_every_file_that_a_run_reads_is_an_input(write, tmp_path, monkeypatch):
         '<xacro:include filename="$(find acme)/part.xacro"/><xacro:include filename="more.xacro"/>'
     )
     write("work/bot.xacro", robot(include))
-    write("work/more.xacro", robot())
+    write("work/more.xacro", robot('<xacro:property name="p" value="$(optenv LASER 0)"/>'))
     mesh_model(write, "props/crate.urdf")
     write("work/changes.yaml", "sim: {seed: 4}")
     write("work/gains.txt", "3")
@@ -100,7 +100,7 @@ def test_every_file_that_a_run_reads_is_an_input(write, tmp_path, monkeypatch):
         """,
     )
     own = "bot.xacro c.yaml changes.yaml gains.txt helper_of_tuned.py judge.py lib/a.osc lib/b.osc"
-    expected = f"../props/crate.urdf ../props/crate.urdf.stl ../world.yaml {own} more.xacro"
+    expected = f"$LASER ../props/crate.urdf ../props/crate.urdf.stl ../world.yaml {own} more.xacro"
     expected += " package://acme/part.xacro s.osc tuned.py world.yaml"
     assert found(write("work/c.yaml", "scenario: s.osc\nworld: world.yaml")) == expected.split()
 
@@ -135,6 +135,16 @@ def test_a_change_to_what_only_a_run_read_is_refused_and_results_are_no_inputs(
     (tmp_path / "a/two.urdf.stl").write_bytes(binary_stl(cuboid(9, 9, 9)))
     assert campaign(path, out) == 2
     assert "a/two.urdf.stl changed" in capsys.readouterr().err
+
+
+def test_a_change_to_a_variable_that_xacro_reads_is_refused(write, tmp_path, capsys, monkeypatch):
+    write("thing.xacro", robot(link("thing", box("$(optenv SIDE 1) 1 1"))))
+    write("s.osc", WAIT)
+    path = write("c.yaml", "scenario: s.osc\nworld: thing.xacro")
+    assert campaign(path, tmp_path / "out") == 0
+    monkeypatch.setenv("SIDE", "2")
+    assert campaign(path, tmp_path / "out") == 2
+    assert "$SIDE changed" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("undone", [False, True])

@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,6 +25,16 @@ IMPORTS = "import osc.helpers\nimport osc.roqsim\n"
 DRIVE = (
     f"{IMPORTS}scenario trial:\n    do entity_drive(entity: 'robot', linear: 0.3, duration: 6.0)\n"
 )
+UNSTABLE = """
+<mujoco><option integrator="Euler"/><worldbody><body>
+  <joint type="slide" stiffness="1e9" springref="1"/><geom size="0.1" mass="0.001"/>
+</body></worldbody></mujoco>
+"""
+CROWDED = """
+<mujoco><size memory="2M"/><worldbody><replicate count="40" offset="0.001 0 0">
+  <body><freejoint/><geom type="box" size="1 1 1"/></body>
+</replicate></worldbody></mujoco>
+"""
 
 
 def test_a_failure_says_what_was_being_waited_for(write, tmp_path):
@@ -61,13 +72,8 @@ def test_a_failure_says_what_was_being_waited_for(write, tmp_path):
 
 
 def test_an_unsound_simulation_is_an_error(write, tmp_path):
-    spring = '<body><joint type="slide" stiffness="1e9" springref="1"/><geom size="0.1" mass="0.001"/></body>'
-    write(
-        "unstable.xml",
-        f'<mujoco><option integrator="Euler"/><worldbody>{spring}</worldbody></mujoco>',
-    )
-    heap = '<replicate count="40" offset="0.001 0 0"><body><freejoint/><geom type="box" size="1 1 1"/></body></replicate>'
-    write("crowded.xml", f'<mujoco><size memory="500K"/><worldbody>{heap}</worldbody></mujoco>')
+    write("unstable.xml", UNSTABLE)
+    write("crowded.xml", CROWDED)
     write("s.osc", f"{IMPORTS}scenario trial:\n    do wait elapsed(0.2s)\n")
     path = write("c.yaml", "scenario: s.osc\nworld: [unstable.xml, crowded.xml]")
     assert campaign(path, tmp_path / "out", "--jobs", 1) == 1
@@ -104,35 +110,33 @@ def test_a_full_disk_is_an_error_and_a_resume_does_those_runs_again(drives, tmp_
 def test_a_campaign_that_is_interrupted_again_and_again_ends_as_an_undisturbed_one(
     drives, tmp_path
 ):
-    draw, out, interruptions = random.Random(14), tmp_path / "out", 0
+    draw, out = random.Random(1), tmp_path / "out"
     numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]
 
     def finished():
         return len(list(out.glob("runs/*/result.json")))
 
-    while finished() < 20:
+    for attempt in range(int(os.environ.get("ROQSIM_INTERRUPTIONS", "8"))):
+        if finished() > 12:
+            shutil.rmtree(out)
         process, before = started(drives[0], out, "--jobs", "2"), finished()
         until(lambda: finished() > before or process.poll() is not None)  # noqa: B023
         with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(draw.uniform(0.001, 0.05))  # To a random point within a run.
+            process.wait(draw.uniform(0.001, 0.15))  # To a random point within a run.
         family = [
             psutil.Process(process.pid),
             *psutil.Process(process.pid).children(recursive=True),
         ]
         for target in family if draw.random() < 0.5 else family[:1]:
             if target.is_running():
-                subprocess.run(
-                    ["kill", f"-{numbers[interruptions % 4]}", str(target.pid)], check=False
-                )
+                subprocess.run(["kill", f"-{numbers[attempt % 4]}", str(target.pid)], check=False)
         process.communicate()
-        interruptions += 1
         ElementTree.parse(out / "junit.xml")
         assert all(row in drives[1] or row["status"] == "killed" for row in rows(out))
         for result in out.glob("runs/*/result.json"):
             if '"passed"' in result.read_text():
                 with open_recording(result.with_name("run.npz")) as recording:
                     assert recording.times[-1] == pytest.approx(6, abs=0.05)
-    assert interruptions >= 4
     assert campaign(drives[0], out) == 0
     assert rows(out) == drives[1]
 
@@ -235,7 +239,8 @@ def test_the_report_holds_a_map_once_wherever_a_static_prop_stands(write, tmp_pa
     Image.fromarray(cells.astype(np.uint8)).save(tmp_path / "map.pgm")
     write(
         "map.yaml",
-        "{image: map.pgm, resolution: 0.1, origin: [-10, -10, 0], negate: 0, occupied_thresh: 0.65, free_thresh: 0.2}",
+        "{image: map.pgm, resolution: 0.1, origin: [-10, -10, 0], negate: 0, "
+        "occupied_thresh: 0.65, free_thresh: 0.2}",
     )
     write(
         "world.yaml", world(robot(), prop("box", "box", (1, 0), motion="static"), world="map.yaml")

@@ -103,7 +103,8 @@ def slab(name, height):
         ('<geom type="plane" size="0 0 1"/>', slab("floor", 0.001), ""),
         ('<geom type="plane" size="0 0 1"/>' + slab("floor", 0.3), "", "floor"),
         (
-            '<geom type="plane" size="0 0 1"/><geom name="end" type="plane" size="0 0 1" pos="1 0 0" zaxis="-1 0 0"/>',
+            '<geom type="plane" size="0 0 1"/>'
+            '<geom name="end" type="plane" size="0 0 1" pos="1 0 0" zaxis="-1 0 0"/>',
             "",
             "end",
         ),

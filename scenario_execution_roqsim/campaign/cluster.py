@@ -158,7 +158,7 @@ def _run_here(
             _here.scratch.cleanup()
         _here.scratch = tempfile.TemporaryDirectory(prefix="roqsim-campaign-")
         _here.file = inputs.unpack(Path(_here.scratch.name) / "inputs")
-        _here.parent = WarmParent(_here.file)
+        _here.parent = WarmParent(_here.file, inputs.variables)
         _here.campaign = inputs, software
         atexit.register(_here.parent.close)
     with tempfile.TemporaryDirectory(dir=_here.scratch.name) as temporary:

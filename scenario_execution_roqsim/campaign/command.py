@@ -37,6 +37,7 @@ def main(argv: Sequence[str]) -> int:
         prog="roqsim campaign",
         description="Run a scenario over a grid of parameters, world overrides and seeds. "
         "The same command resumes an interrupted campaign.",
+        allow_abbrev=False,
     )
     parser.add_argument("campaign", type=Path, help="the campaign's YAML file")
     parser.add_argument(

@@ -25,13 +25,14 @@ class Inputs:
     """What a cluster is sent: the user's files, by their path below the folder that holds them all.
 
     `campaign` is the campaign file's own path there. `installed` has the digests of the files in
-    packages, which each worker must have itself.
+    packages, which each worker must have itself. `variables` are None where they are not set.
     """
 
     campaign: str
     files: dict[str, bytes]
     executable: frozenset[str]
     installed: dict[str, str]
+    variables: dict[str, str | None]
 
     def unpack(self, folder: Path) -> Path:
         for name, data in self.files.items():
@@ -45,7 +46,9 @@ class Inputs:
 def pack(campaign_file: Path, digests: dict[str, str]) -> Inputs:
     """`digests` are by the names of `provenance`."""
     installed = {name: digest for name, digest in digests.items() if provenance.is_packaged(name)}
-    paths = [provenance.locate(name, campaign_file.parent) for name in digests.keys() - installed]
+    variables = set(filter(provenance.is_variable, digests))
+    own = digests.keys() - installed - variables
+    paths = [provenance.locate(name, campaign_file.parent) for name in own]
     root = os.path.commonpath([path.parent for path in paths])
     names = {str(path.relative_to(root)): path for path in paths}
     return Inputs(
@@ -53,6 +56,7 @@ def pack(campaign_file: Path, digests: dict[str, str]) -> Inputs:
         {name: path.read_bytes() for name, path in names.items()},
         frozenset(name for name, path in names.items() if os.access(path, os.X_OK)),
         installed,
+        {name[1:]: os.environ.get(name[1:]) for name in variables},
     )
 
 

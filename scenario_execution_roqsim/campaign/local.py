@@ -8,7 +8,7 @@ import queue
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -28,10 +28,13 @@ _ATTEMPTS = 3
 class WarmParent:
     """Serves one run at a time. If its process dies, the next run gets a new one."""
 
-    def __init__(self, campaign_file: Path) -> None:
+    def __init__(self, campaign_file: Path, variables: Mapping[str, str | None] = {}) -> None:
+        """`variables` are set for it, or unset where they are None."""
         module = "scenario_execution_roqsim.campaign.warm"
         self._command = [sys.executable, "-P", "-u", "-m", module, str(campaign_file)]
         self._mark = os.urandom(8).hex()
+        wanted = {**os.environ, **variables, leftovers.MARK: self._mark}
+        self._environment = {name: value for name, value in wanted.items() if value is not None}
         self._closed = False
         self._start()
 
@@ -43,7 +46,7 @@ class WarmParent:
             stdout=subprocess.PIPE,
             bufsize=0,
             start_new_session=True,
-            env=os.environ | {leftovers.MARK: self._mark},
+            env=self._environment,
         )
 
     def run(self, name: str, folder: Path) -> tuple[Outcome, list[Path]] | None:

@@ -1,14 +1,16 @@
 """What a campaign's results depend on, and the check that none of it changes.
 
 An input is named by its path from the campaign file's folder, or by `package://` if it is installed.
-So a campaign can be moved together with its results.
+So a campaign can be moved together with its results. An environment variable that a xacro file reads is
+an input too, and is named `$NAME`.
 """
 
 import hashlib
 import os
+import re
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from roqsim.inputs.cache import stamp
 from roqsim.inputs.resources import installed_package, registered_packages
 
 _PACKAGE = "package://"
+_VARIABLE = re.compile(rb"""\$\((?:opt)?env\s+(\w+)|\b(?:opt)?env\(\s*['"](\w+)""")
 
 
 def software() -> dict[str, str]:
@@ -44,6 +47,10 @@ def is_packaged(name: str) -> bool:
     return name.startswith(_PACKAGE)
 
 
+def is_variable(name: str) -> bool:
+    return re.fullmatch(r"\$\w+", name) is not None
+
+
 def locate(name: str, folder: Path) -> Path:
     if not is_packaged(name):
         return Path(os.path.normpath(folder / name))
@@ -51,7 +58,7 @@ def locate(name: str, folder: Path) -> Path:
     return (installed_package(package) or Path(os.devnull)) / inside
 
 
-def names_of(paths: Iterable[Path], folder: Path) -> list[str]:
+def names_of(paths: Collection[Path], folder: Path) -> list[str]:
     packages = registered_packages()
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
     shares = [Path(os.path.abspath(prefix), "share") for prefix in prefixes]
@@ -64,7 +71,9 @@ def names_of(paths: Iterable[Path], folder: Path) -> list[str]:
                 return f"{_PACKAGE}{package}/{path.relative_to(home)}"
         return os.path.relpath(path, folder)
 
-    return sorted(map(name, paths))
+    texts = (path.read_bytes() for path in paths if path.suffix in (".xacro", ".urdf"))
+    variables = {b"".join(match).decode() for text in texts for match in _VARIABLE.findall(text)}
+    return sorted([*map(name, paths), *(f"${variable}" for variable in variables)])
 
 
 def digest(path: Path) -> str:
@@ -90,7 +99,10 @@ class Ledger:
 
     def add(self, names: Iterable[str]) -> None:
         for name in names:
-            if name not in self.digests:
+            if is_variable(name):
+                value = os.environb.get(name[1:].encode())
+                self.digests[name] = "" if value is None else hashlib.sha256(value).hexdigest()
+            elif name not in self.digests:
                 path = locate(name, self._folder)
                 self._stamps[path] = name, stamp(path)
                 self.digests[name] = digest(path)

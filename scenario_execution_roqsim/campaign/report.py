@@ -64,7 +64,8 @@ def _spread(rows: Sequence[Row]) -> list[Row]:
 def _pass_rates(
     campaign: Campaign, rows: Sequence[Row]
 ) -> list[tuple[str, list[tuple[str, int, int]]]]:
-    rates = []
+    """Of the runs that have a verdict."""
+    rates, rows = [], [row for row in rows if row[1].is_verdict]
     for index, factor in enumerate(campaign.factors):
         total = Counter(spelled(run.levels[index]) for run, _ in rows)
         passed = Counter(
