@@ -1,5 +1,6 @@
 """What it costs to record a run, and to ask about one."""
 
+import functools
 import itertools
 import os
 import statistics
@@ -13,7 +14,9 @@ from pathlib import Path
 import roqsim
 from benchmarks.core import CIRCLING
 from benchmarks.measure import ROUNDS, Figure, cpu, ratio
+from roqsim.export import series
 from roqsim.recording import open_recording
+from roqsim.recording.query import Query, Selection
 from roqsim.render.shoot import Request, Shoot
 
 _WAREHOUSE = "roqsim_ros_bridge:warehouse"
@@ -47,6 +50,28 @@ def _overhead(what: str, world: str, paths: Iterator[Path]) -> Figure:
         plain, recorded = (total + cpu(sim.close) for total, sim in zip(spent, runs, strict=True))
         added.append(100 * (recorded / plain - 1))
     return Figure(what, statistics.median(added), "% CPU", 10)
+
+
+def spawns() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {count: Path(folder, f"{count}.npz") for count in (20, 200)}
+
+        def write(count: int) -> None:
+            paths[count].unlink(missing_ok=True)
+            paths[count].with_suffix(".clock_map.csv").unlink(missing_ok=True)
+            with roqsim.load("turtlebot4", record=paths[count]) as sim:
+                for number in range(count):
+                    sim.spawn("box", pose=roqsim.Pose.at(10 + number % 20, number // 20))
+                    sim.run(0.04)
+
+        def read(count: int) -> None:
+            with open_recording(paths[count]) as recording:
+                query = Query(recording, Selection(body=["robot"]), recording.indices())
+                series.collect(query, recording.range())
+
+        for what, work in (("Recording", write), ("Reading one body out of", read)):
+            many, few = (functools.partial(cpu, functools.partial(work, n)) for n in (200, 20))
+            yield Figure(f"{what} 200 spawns, over 20", ratio(many, few), "x CPU", 25)
 
 
 def _command(folder: Path, *words: str) -> tuple[float, float]:

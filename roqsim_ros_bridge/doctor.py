@@ -65,7 +65,9 @@ class Finding(NamedTuple):
 
 
 def main(argv: Sequence[str]) -> int:
-    argparse.ArgumentParser(prog="roqsim doctor", description=__doc__).parse_args(argv)
+    argparse.ArgumentParser(
+        prog="roqsim doctor", description=__doc__, allow_abbrev=False
+    ).parse_args(argv)
     broken = False
     for check in (_simulator, _graphics, _ros):
         for subject, status, detail, fix in check():

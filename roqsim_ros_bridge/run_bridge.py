@@ -26,6 +26,7 @@ def _main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="roqsim_bridge",
         description="Run a world as a ROS 2 node. A flag wins over the ROS parameter of its name.",
+        allow_abbrev=False,
     )
     parser.add_argument("--world", metavar="TARGET", help=options.TARGET_HELP)
     options.add_run_flags(parser)

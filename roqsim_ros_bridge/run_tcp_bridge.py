@@ -19,6 +19,7 @@ def _main(argv: Sequence[str]) -> int:
         prog="roqsim_tcp_bridge",
         description="Put a simulation that is served over TCP on ROS 2. "
         "A flag wins over the ROS parameter of its name; docs/stream.md lists them all.",
+        allow_abbrev=False,
     )
     parser.add_argument("--connect", metavar="HOST:PORT", help="the server (127.0.0.1:8080)")
     parser.add_argument("--robot", metavar="NAME", help="the robot to follow (the first)")

@@ -368,6 +368,16 @@ def test_the_environment_asks_for_a_recording_and_flags_win(run, monkeypatch, tm
     assert sorted(path.name for path in tmp_path.iterdir()) == ["job", "own"]
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "file"),
+    [("SIM_POSES", "1", "sim_poses.csv"), ("CAPTURE_EXPORT_DIR", "c", "c/capture.json")],
+)
+def test_asking_for_a_file_beside_the_recording_records(run, monkeypatch, name, value, file):
+    monkeypatch.setenv(f"ROQSIM_{name}", value)
+    run(*SIM, "--seconds", 0.2)
+    assert (Path(file).exists(), len(positions("run.npz"))) == (True, 6)
+
+
 def test_the_pose_series_has_every_named_body_and_the_roster_follows(load, monkeypatch):
     monkeypatch.setenv("ROQSIM_SIM_POSES", "1")
     sim = load(ROOM, record="run.npz")

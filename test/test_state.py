@@ -25,7 +25,7 @@ from support.recordings import (
     with_meta,
     with_text,
 )
-from support.worlds import distance_to_walls
+from support.worlds import distance_to_walls, robot, world
 
 
 @pytest.fixture(autouse=True)
@@ -170,6 +170,29 @@ def test_the_onset_is_the_drive_and_not_the_faster_drop(state):
     assert state("--onset --onset-select left_wheel_joint")["time"] == approx(START, abs=0.081)
     assert state("--at onset+2")["sim_time"] == approx(onset["time"] + 2)
     assert state("--from onset-1 --to onset --out t.csv")["samples"] == 26
+
+
+def test_a_span_around_the_onset_ends_where_the_run_does(state):
+    span = state("--from onset-5 --to onset+60 --out t.csv")
+    assert (span["from"], span["to"], span["samples"]) == (0, 6, 151)
+
+
+def test_poses_are_read_without_rebuilding_the_world_for_each_spawn(state, load, monkeypatch):
+    walker = {"pedestrian": {"waypoints": [[-2, 0], [-2, 3]]}, "name": "walker"}
+    with load(world(robot(diff_drive={"test_cmd": [0.3, 0.4]}), walker), record="run.npz") as sim:
+        for number in range(6):
+            sim.spawn("ball", name=f"ball{number}", pose=Pose.at(2, number - 2, 1))
+            sim.run(0.08)
+        sim.delete("ball1")
+        sim.run(0.08)
+    state("--body * --site * --joint left_wheel_joint --out whole.npz", "run.npz")
+    monkeypatch.setattr("roqsim.recording.reader.Stage", None)
+    state("--body * --site * --out pieces.npz", "run.npz")
+    with np.load("whole.npz") as whole, np.load("pieces.npz") as pieces:
+        assert set(pieces) == {name for name in whole if "left_wheel_joint" not in name}
+        assert np.isnan(pieces["ball1/ball.yaw"][[0, -1]]).all()
+        for name in pieces:
+            assert np.array_equal(pieces[name], whole[name], equal_nan=True), name
 
 
 def test_a_teleport_and_a_falling_prop_are_no_onset(state, run, load):

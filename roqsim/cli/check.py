@@ -16,6 +16,7 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="roqsim check",
         description="Load a world without stepping it. Report every problem, or what it holds.",
+        allow_abbrev=False,
     )
     parser.add_argument("world", metavar="TARGET", help=options.TARGET_HELP)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")

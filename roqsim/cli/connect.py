@@ -104,6 +104,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="roqsim connect",
         description="Follow a served simulation, or replay a session log, without a window.",
+        allow_abbrev=False,
     )
     # Or "-1,2,3" would be taken for a flag.
     parser._negative_number_matcher = re.compile(r"-\.?\d")

@@ -13,7 +13,9 @@ from roqsim.stream.profile import parse_profile
 
 def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="roqsim discover", description="List the servers of the TCP stream, by their beacons."
+        prog="roqsim discover",
+        description="List the servers of the TCP stream, by their beacons.",
+        allow_abbrev=False,
     )
     parser.add_argument(
         "--seconds", type=options.seconds, default=2.0, metavar="S", help="listen that long (2)"

@@ -15,6 +15,7 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="roqsim export bag",
         description="Write a rosbag2 (MCAP) of the clock, transforms, odometry and joint states.",
+        allow_abbrev=False,
     )
     recording_options.add_state_flags(parser, required=True)
     recording_options.add_span_flags(parser)

@@ -12,6 +12,7 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="roqsim export capture",
         description="Write a recording's motion, for the scene that `roqsim export web` writes.",
+        allow_abbrev=False,
     )
     recording_options.add_state_flags(parser, required=True, moments=False)
     parser.add_argument(

@@ -20,7 +20,9 @@ from roqsim.world.maps.writing import write_map
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="roqsim export map", description="Write a world's collision geometry as a Nav2 map."
+        prog="roqsim export map",
+        description="Write a world's collision geometry as a Nav2 map.",
+        allow_abbrev=False,
     )
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("target", nargs="?", metavar="WORLD", help=options.TARGET_HELP)

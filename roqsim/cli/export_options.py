@@ -12,7 +12,9 @@ from roqsim.world import staging
 
 
 def parser_for(kind: str, description: str, out: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"roqsim export {kind}", description=description)
+    parser = argparse.ArgumentParser(
+        prog=f"roqsim export {kind}", description=description, allow_abbrev=False
+    )
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--model", help="a model's name, path or package:name")
     source.add_argument("--world", metavar="TARGET", help=options.TARGET_HELP)

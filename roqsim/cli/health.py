@@ -23,6 +23,7 @@ def main(argv: Sequence[str]) -> int:
         prog="roqsim health",
         description="Check, from its files, that a recorded run starts, keeps pace and moves.",
         epilog="Exit code: 0 if nothing is wrong or only warned of, 5 on an error, 2 if unchecked.",
+        allow_abbrev=False,
     )
     parser.add_argument(
         "run",

@@ -17,7 +17,9 @@ _SECTIONS = ("worlds", "models", "components")
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(prog="roqsim list", description="Show what is installed.")
+    parser = argparse.ArgumentParser(
+        prog="roqsim list", description="Show what is installed.", allow_abbrev=False
+    )
     parser.add_argument("section", nargs="?", choices=_SECTIONS, help="all three by default")
     parser.add_argument("--json", action="store_true", help="print descriptions by name as JSON")
     options.add_resource_flag(parser)

@@ -14,6 +14,7 @@ def main(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="roqsim recover",
         description="Pack the stream of a run that was cut short into an archive, marked as partial.",
+        allow_abbrev=False,
     )
     parser.add_argument("part", type=Path, metavar="FILE.npz.part")
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="another name or disk for it")

@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="roqsim render",
         usage="%(prog)s [TARGET] [--state FILE] [--out FILE] [options]",
         description="Draw a world, a model, a mesh or a recording, without a window.",
+        allow_abbrev=False,
     )
     add = parser.add_argument
     add("target", nargs="?", metavar="TARGET", help=f"{options.TARGET_HELP}; or a mesh")

@@ -33,7 +33,10 @@ def main(argv: Sequence[str]) -> int:
     )
     replay.add_argument("--no-transport-window", action="store_true", help=argparse.SUPPRESS)
     parser = argparse.ArgumentParser(
-        prog="roqsim sim", description="Run a world, or replay a recording.", parents=[live, replay]
+        prog="roqsim sim",
+        description="Run a world, or replay a recording.",
+        parents=[live, replay],
+        allow_abbrev=False,
     )
     parser.add_argument("world", metavar="TARGET", help=f"{options.TARGET_HELP}; or FILE.npz")
     viewer_options.add_window_flags(parser, of_a_run=True)

@@ -62,6 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="roqsim state",
         description="Read numbers out of a recording. Selectors take globs, and can be repeated. "
         "Without any, every entity's root is selected.",
+        allow_abbrev=False,
     )
     add = parser.add_argument
     recording_options.add_state_flags(parser, required=True)

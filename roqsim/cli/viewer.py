@@ -148,6 +148,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="roqsim viewer",
         description="Watch and control a server, a world, a model or a recording.",
+        allow_abbrev=False,
     )
     parser._negative_number_matcher = re.compile(r"-\.?\d")  # "-1,2,3" is no flag.
     what = parser.add_mutually_exclusive_group()

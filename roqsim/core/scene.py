@@ -10,6 +10,7 @@ import numpy as np
 from roqsim.core import options, physics, static_geoms
 from roqsim.core.assembly import SIZES, STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
+from roqsim.core.composing import Composer, attached
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.geometry import Twist
 from roqsim.core.names import Names, unique
@@ -39,8 +40,18 @@ class Scene:
     elements in the order of attachment, which makes each assembly's state one slice of each array.
     """
 
-    def __init__(self, assemblies: Sequence[Assembly], origin: Origin, *, fit: bool = True) -> None:
-        """Without `fit`, the compiled numbers are left as MuJoCo gives them."""
+    def __init__(
+        self,
+        assemblies: Sequence[Assembly],
+        origin: Origin,
+        *,
+        fit: bool = True,
+        composer: Composer | None = None,
+    ) -> None:
+        """Without `fit`, the compiled numbers are left as MuJoCo gives them.
+
+        A `composer` that has made earlier scenes makes this one sooner.
+        """
         self.assemblies = tuple(assemblies)
         self._by_name = {a.entity.name: a for a in assemblies if a.entity}
         self.entities = {a.entity.name: a.entity for a in assemblies if a.entity}
@@ -48,7 +59,7 @@ class Scene:
         try:
             if len(self.entities) > MAX_ENTITIES:
                 raise ValueError(f"a world holds at most {MAX_ENTITIES} entities")
-            self.model = self.compose().compile()
+            self.model = self.compose(composer).compile()
         except ValueError as error:
             raise WorldError(Problem("build", origin, compiler_message(error))) from None
         except RuntimeError as error:
@@ -71,15 +82,9 @@ class Scene:
         for model, listed in lost.items():
             _log.warning("%s: the world's physics options hold, and not its own: %s", model, listed)
 
-    def compose(self) -> mujoco.MjSpec:
+    def compose(self, composer: Composer | None = None) -> mujoco.MjSpec:
         """A spec of the whole scene, for the caller to keep."""
-        spec = self.assemblies[0].spec.copy()
-        for assembly in self.assemblies:
-            if entity := assembly.entity:
-                frame = spec.worldbody.add_frame(
-                    pos=entity.pose.position, quat=entity.pose.orientation
-                )
-                options.attach(spec, assembly.spec.copy(), f"{entity.name}/", frame)
+        spec = composer.compose(self.assemblies) if composer else attached(self.assemblies)
         # A recording's assemblies are not measured, and its scene is never stepped.
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
         if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):
@@ -142,13 +147,11 @@ class Scene:
     def carry_over(self, old_scene: "Scene", old: State, new: State) -> None:
         """Copy the state of every assembly that both scenes have."""
         new.step, new.data.time = old.step, old.data.time
-        sources = old_scene._slices()
-        for assembly, target in self._slices().items():
-            if source := sources.get(assembly):
-                for array, size in STATE_ARRAYS.items():
-                    getattr(new.data, array)[target[size]] = getattr(old.data, array)[source[size]]
-                new.mocap_twist[target["nmocap"]] = old.mocap_twist[source["nmocap"]]
-                _copy_histories(old, source, new, target)
+        for source, target in self._shared_slices(old_scene):
+            for array, size in STATE_ARRAYS.items():
+                getattr(new.data, array)[target[size]] = getattr(old.data, array)[source[size]]
+            new.mocap_twist[target["nmocap"]] = old.mocap_twist[source["nmocap"]]
+            _copy_histories(old, source, new, target)
         new.corrected_until = max(
             new.corrected_until, 0 if old.contacts.always else old.corrected_until
         )
@@ -164,6 +167,14 @@ class Scene:
             if task := old.step_tasks.get(part.component):
                 new.step_tasks[part.component] = task
         new.changed()
+
+    def _shared_slices(self, old: "Scene") -> list[tuple[dict[str, slice], dict[str, slice]]]:
+        """Where the state of the assemblies that both have is in `old`, and where it is here."""
+        if self.assemblies[: len(old.assemblies)] == old.assemblies:
+            whole = {size: slice(0, getattr(old.model, size)) for size in SIZES}
+            return [(whole, whole)]
+        sources = old._slices()
+        return [(sources[a], target) for a, target in self._slices().items() if a in sources]
 
     def _slices(self) -> dict[Assembly, dict[str, slice]]:
         ends = dict.fromkeys(SIZES, 0)

@@ -10,6 +10,7 @@ import mujoco
 from roqsim.core import diagnostics, geom_edits, timers
 from roqsim.core.assembly import Assembly
 from roqsim.core.commands import EditGeom
+from roqsim.core.composing import Composer
 from roqsim.core.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
@@ -41,6 +42,7 @@ class Simulation:
         self.fault: DivergenceError | None = None
         self.dt = float(self.timestep)
         self._tags = itertools.count(FIRST_TAG + len(plan.entities))
+        self._composer = Composer()
         self._profile = profile
         self._stepper = Stepper(self.timestep)
         self._step = self._stepper.advance
@@ -188,7 +190,7 @@ class Simulation:
         for assembly in assemblies:
             if assembly.entity and not assembly.tag:
                 assembly.tag = declared.get(id(assembly.entity)) or next(self._tags)
-        return Scene(assemblies, self.plan.origin)
+        return Scene(assemblies, self.plan.origin, composer=self._composer)
 
     def _swap(self, assemblies: Sequence[Assembly], fresh: Sequence[Assembly]) -> None:
         """Compile and take up a new scene, or raise and leave the old one as it was."""

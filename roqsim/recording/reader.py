@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from roqsim.core.composing import Composer
 from roqsim.core.diagnostics import capture_warnings
 from roqsim.core.scene import MAX_ENTITIES
 from roqsim.errors import InputError, RecordingError
@@ -74,6 +75,7 @@ class Recording:
         self.times: NDArray[np.float64] = self.samples["t"]
         self.wall_times: NDArray[np.float64] = self.samples["w"]
         self.document = functools.lru_cache(16)(self._read_document)
+        self._composer = Composer()
         self.stage = functools.lru_cache(4)(self._build_stage)
         self.piece = functools.lru_cache(2 * MAX_ENTITIES)(functools.partial(read_piece, store))
         self._block = functools.lru_cache(2)(self._read_block)
@@ -215,7 +217,7 @@ class Recording:
 
     def _build_stage(self, generation: int) -> Stage:
         document = self.document(generation)
-        return Stage(self.store, document, list(map(self.piece, document.pieces)))
+        return Stage(self.store, document, list(map(self.piece, document.pieces)), self._composer)
 
 
 def _episode_bounds(store: Store) -> list[int]:

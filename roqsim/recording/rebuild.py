@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from roqsim.core.assembly import Assembly, Part, compiler_message
+from roqsim.core.composing import Composer
 from roqsim.core.geometry import Pose
 from roqsim.core.plan import ComponentPlan, EntityPlan, Link
 from roqsim.core.scene import Scene
@@ -78,7 +79,13 @@ def _unbuildable(store: Store, error: Exception) -> RecordingError:
 class Stage:
     """One generation, rebuilt. `refused` says, by address, why a component cannot be re-run."""
 
-    def __init__(self, store: Store, document: SceneDocument, pieces: list[Piece]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        document: SceneDocument,
+        pieces: list[Piece],
+        composer: Composer | None = None,
+    ) -> None:
         self.document = document
         self.pieces = pieces
         self.timestep = Fraction(*document.timestep)
@@ -89,7 +96,9 @@ class Stage:
             assemblies = list(map(self._assembly, pieces))
             for assembly, tag in zip(assemblies, document.tags, strict=True):
                 assembly.tag = tag
-            self.scene = Scene(assemblies, Origin("its model"), fit=document.fitted)
+            self.scene = Scene(
+                assemblies, Origin("its model"), fit=document.fitted, composer=composer
+            )
             self.model = patches.patched(self.scene.model, document.patches)
             self._arrays = list(self._fitting(blank := State(self.model, self.timestep)))
         except _BUILD_ERRORS as error:

@@ -35,6 +35,7 @@ def attach(
 ) -> "Recorder | None":
     """Record `session` until it closes, if `path` or ROQSIM_RECORD asks for that.
 
+    So does a variable that asks for one of the files beside a recording.
     Relative paths start at `output_dir`, RUN_OUTPUT_DIR or OUTPUT_DIR, the first that is set.
     `suffix` goes before the extension of everything that is written. Raises InputError.
     """
@@ -45,7 +46,8 @@ def attach(
         path = variable("ROQSIM_RECORD", "")
         if not Path(path).suffix:
             name = "ROQSIM_RECORD, unless it names a file that ends in .npz,"
-            path = DEFAULT_PATH if switches.switch(name, path) else None
+            wanted = switches.switch(name, path, default=bool(capture or poses))
+            path = DEFAULT_PATH if wanted else None
     if path is None:
         if capture or poses or fps:
             _log.warning("nothing is recorded without --record or ROQSIM_RECORD")

@@ -41,11 +41,15 @@ def main(argv: Sequence[str]) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="roqsim ros", description="Prepare ROS 2 on a machine without a ROS installation."
+        prog="roqsim ros",
+        description="Prepare ROS 2 on a machine without a ROS installation.",
+        allow_abbrev=False,
     )
     summary = f"generate {' and '.join(PACKAGES)} into this virtual environment"
     commands = parser.add_subparsers(dest="command", required=True)
-    setup = commands.add_parser("setup", help=summary, description=f"{summary.capitalize()}.")
+    setup = commands.add_parser(
+        "setup", help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+    )
     setup.add_argument(
         "--force", action="store_true", help="generate them again, as after changing the ROS wheels"
     )

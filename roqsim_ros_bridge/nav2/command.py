@@ -10,8 +10,9 @@ from pathlib import Path
 import yaml
 
 from roqsim import file_kinds, files
-from roqsim.cli import options
+from roqsim.cli import options, viewer_options
 from roqsim.cli.main import guarded
+from roqsim.cli.ros_flags import split_ros_args
 from roqsim.core.config import ros_namespace
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
@@ -51,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="roqsim_nav2",
         description="Write a world's map, and Nav2's parameters for each of its robots.",
         epilog="The simulator's other flags are accepted and have no effect.",
+        allow_abbrev=False,
     )
     parser.add_argument("--world", required=True, metavar="TARGET", help=options.TARGET_HELP)
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="where to write")
@@ -70,8 +72,22 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The launch file passes on the simulator's flags. Any other is a mistake."""
+    parser = _parser()
+    arguments, others = parser.parse_known_args(split_ros_args(argv)[0])
+    simulator = argparse.ArgumentParser(add_help=False, allow_abbrev=False, prog=parser.prog)
+    options.add_run_flags(simulator)
+    options.add_lockstep_flags(simulator)
+    simulator.add_argument("--viewer", action="store_true")
+    viewer_options.add_window_flags(simulator, of_a_run=True)
+    if unknown := simulator.parse_known_args(others)[1]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    return arguments
+
+
 def _main(argv: Sequence[str]) -> int:
-    arguments, _ = _parser().parse_known_args(argv)
+    arguments = _parse(argv)
     common = read_layer(arguments.stock or _stock()) + read_layer(own_share() / "config/nav2.yaml")
     own = read_layer(arguments.params) if arguments.params else []
     overrides = options.world_overrides(arguments)
