@@ -87,9 +87,6 @@ def _run(trials: Trials, arguments: argparse.Namespace) -> int:
             if left := campaign.size - len(done):
                 ledger.save = lambda digests: results.save_marker(out, Marker(digests, software()))
                 ledger.save(ledger.digests)
-                _summarise(
-                    campaign, arguments
-                )  # Whatever ends this process, it shows no stale pass.
                 jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), left)
                 pool = (
                     ClusterPool(arguments.scheduler, campaign.path, ledger)
@@ -97,6 +94,7 @@ def _run(trials: Trials, arguments: argparse.Namespace) -> int:
                     else LocalPool(campaign.path, jobs, ledger)
                 )
                 with closing(pool):
+                    _summarise(campaign, arguments)  # In case this process is killed.
                     _follow(pool.run(waiting), len(done), campaign.size)
         finally:
             if results.load_marker(out, campaign.path):
