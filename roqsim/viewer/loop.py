@@ -18,7 +18,7 @@ _IDLE_PERIOD = 0.1
 
 
 def open_screen(options: Options) -> Screen:
-    from roqsim.viewer.panels.widgets import wrap_by_words
+    from roqsim.viewer.imgui_contexts import wrap_by_words
 
     wrap_by_words()
     if options.web:

@@ -11,6 +11,7 @@ from mujoco.studio.web import web_server
 from numpy.typing import NDArray
 
 from roqsim.errors import InputError
+from roqsim.viewer import imgui_contexts
 from roqsim.viewer.page import Page
 from roqsim.viewer.screen import Picture
 from roqsim.viewer.settings import Preset
@@ -92,6 +93,7 @@ class Web:
 
     def close(self) -> None:
         self._viewer.close()
+        imgui_contexts.forget()
 
 
 def _quiet() -> contextlib.AbstractContextManager[object]:

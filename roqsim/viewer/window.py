@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from roqsim.errors import DisplayError, GraphicsError
 from roqsim.render import gl
+from roqsim.viewer import imgui_contexts
 from roqsim.viewer.options import has_display
 from roqsim.viewer.screen import Picture
 from roqsim.viewer.settings import Preset
@@ -123,6 +124,7 @@ class Window:
     def close(self) -> None:
         """Filament wants its things destroyed in this order, and by the thread that made them."""
         del self._world, self._bridge, self._scene, self._panels, self._context, self._window
+        imgui_contexts.forget()
 
 
 @contextmanager

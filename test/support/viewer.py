@@ -22,7 +22,7 @@ from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.inputs.resources import Resolver
 from roqsim.session import Session
-from roqsim.viewer import loop
+from roqsim.viewer import imgui_contexts, loop
 from roqsim.viewer.controls import Controls
 from roqsim.viewer.feed import Feed, Takes
 from roqsim.viewer.live import Live
@@ -164,6 +164,7 @@ class Blind:
     def close(self):
         implot.DestroyContext(self._plots)
         imgui.DestroyContext(self._context)
+        imgui_contexts.forget()
         self.app.close()
 
     def upload(self, texture, pixels):

@@ -1,6 +1,5 @@
 """Small things that the panels share."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,21 +26,6 @@ FIXED = (
 def plain(text: str) -> str:
     """Somebody else's text as a label, in which `##` would hide the rest."""
     return "".join(filter(str.isprintable, text[:300])).replace("##", "# #")
-
-
-@functools.cache
-def wrap_by_words() -> None:
-    """Call it before a screen is opened.
-
-    Studio's bindings have a copy of ImGui of their own, which takes every character for the end of
-    a word until it has started a frame. Studio starts its frames in another copy. The
-    context is kept, since destroying it would write imgui.ini into the working folder.
-    """
-    imgui.SetCurrentContext(imgui.CreateContext())
-    io = imgui.GetIO()
-    io.BackendFlags, io.DisplaySize = int(imgui.BackendFlags.RendererHasTextures), imgui.Vec2(1, 1)
-    imgui.NewFrame()
-    imgui.EndFrame()
 
 
 @contextmanager
