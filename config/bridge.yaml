@@ -18,8 +18,10 @@
     clock_rate_hz: 100.0        # 0 is off
     publish_static_tf: true
     publish_link_frames: true   # false leaves the links to robot_state_publisher
+    publish_world_frame: true   # `world` to `map`; false if another node gives `map` a parent
     publish_map: false          # the world as a latched `map`
     publish_map_to_odom: false  # the true transform, in place of AMCL
+    publish_initial_pose: false # tell AMCL where a teleport or a reset has put a robot
 
     # ROS cannot write an empty list or an absent value, so these are shown by example.
     # set: ["components.robot.lidar.rays=720"]

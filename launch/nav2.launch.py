@@ -71,6 +71,8 @@ def simulator(given: Mapping[str, str]) -> GroupAction:
     parameters = ["clock_rate_hz:=50.0"]
     if given["localization"] == "ground_truth":
         parameters += ["publish_map:=true", "publish_map_to_odom:=true"]
+    else:
+        parameters += ["publish_initial_pose:=true"]
     if given["lockstep"].lower() == "true":
         # Nav2 needs a clock to start, and falls silent between goals.
         parameters += ["lockstep:=true", "lockstep_start:=command", "lockstep_timeout:=1.0"]

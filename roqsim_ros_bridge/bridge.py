@@ -22,6 +22,7 @@ from roqsim_ros_bridge.inlets import Inlet, is_switch, open_inlet
 from roqsim_ros_bridge.localization import WORLD_TO_MAP, Localization
 from roqsim_ros_bridge.outlets import ClockOutlet, Outbox, Outlet, open_outlet
 from roqsim_ros_bridge.parameters import Parameters
+from roqsim_ros_bridge.relocation import Relocation
 from roqsim_ros_bridge.troubles import Troubles
 
 ENDPOINTS_SERVICE = "roqsim/endpoints"
@@ -50,6 +51,7 @@ class Bridge:
         self._loaded: Loaded | None = None
         self._scene: Scene | None = None
         self._topics: dict[Port, Outlet | Inlet | None] = {}
+        self._relocation: Relocation | None = None
         self._outbox = Outbox()
         self._clock = ClockOutlet(host.node, self._outbox)
         troubles = Troubles(host.node, session, self._clock, self._topics)
@@ -97,6 +99,8 @@ class Bridge:
 
     def sync(self, *, changed: bool) -> None:
         self._outbox.flush()
+        if self._relocation and self._session.loaded is self._loaded:
+            self._relocation.look()
         now = time.monotonic()
         due = now >= self._next_poll
         if not (changed or due):
@@ -118,9 +122,16 @@ class Bridge:
         loaded = self._session.loaded
         if loaded is not self._loaded:
             self._loaded = loaded
+            if self._relocation:
+                self._relocation.close()
+            self._relocation = None
             if loaded:
                 self._settings = self._parameters.topic_settings(loaded.world)
                 self._localization = Localization(loaded, self._settings)
+                if self._settings.publish_initial_pose:
+                    self._relocation = Relocation(
+                        self._host.node, loaded.simulation, self._settings.namespace
+                    )
                 if _identity(loaded.world) != self._identity:
                     _log.warning("the node keeps its name and domain until it is started again")
             self._clock.follow(loaded.simulation if loaded else None, self._settings.clock_rate_hz)

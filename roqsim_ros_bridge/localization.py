@@ -37,7 +37,7 @@ class Localization:
     def __init__(self, loaded: Loaded, settings: BridgeSettings) -> None:
         self._simulation = loaded.simulation
         self._settings = settings
-        self._outputs = [WORLD_TO_MAP]
+        self._outputs = [WORLD_TO_MAP] if settings.publish_world_frame else []
         if settings.publish_map and (grid := _survey(loaded)):
             self._outputs.append(Output("map", OccupancyGrid, "map", None, lambda _: grid))
         self._port = functools.cache(_shared_port)

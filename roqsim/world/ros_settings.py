@@ -29,7 +29,7 @@ NodeName = Annotated[str, AfterValidator(_node_name)]
 
 
 class BridgeSettings(Config):
-    """How the world appears on ROS. The node runs with or without this entry."""
+    """How the world appears on ROS. `roqsim sim` starts the node for a world with this entry."""
 
     node_name: NodeName = key("roqsim_bridge", "Name of the node.")
     domain_id: int | None = key(None, "DDS domain; ROS_DOMAIN_ID by default.", ge=0, le=232)
@@ -44,10 +44,16 @@ class BridgeSettings(Config):
     rates: dict[str, Rate] = key({}, "Publishing rate by endpoint name, in place of its own.")
     publish_static_tf: bool = key(True, "Publish /tf_static.")
     publish_link_frames: bool = key(True, "Turn off to leave links to robot_state_publisher.")
+    publish_world_frame: bool = key(
+        True, "Publish `world` to `map`. Turn off if another node gives `map` a parent."
+    )
     publish_map: bool = key(
         False, "Publish the world as a latched `map`, in place of a map server."
     )
     publish_map_to_odom: bool = key(False, "Publish the true `map` to `odom`, in place of AMCL.")
+    publish_initial_pose: bool = key(
+        False, "Tell AMCL on `initialpose` where a teleport or a reset has put a robot."
+    )
 
     def name(self, port: Port) -> str:
         """A port's topic as the node asks for it: relative, unless the world makes it absolute."""

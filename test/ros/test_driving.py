@@ -155,11 +155,16 @@ def test_a_static_transform_follows_a_teleport(bridge):
         world(prop("box", "box", (1, 0), motion="static", publish_tf="static")), "--paused"
     )
     static = sim.listen("/tf_static", TFMessage, LATCHED)
-    sim.until(lambda: static)
+
+    def places():
+        edges = (edge for message in static for edge in message.transforms)
+        return [edge.transform.translation.x for edge in edges if edge.header.frame_id == "map"]
+
+    sim.until(places)
     request = srv.SetEntityState.Request(entity="box", state=sim.truth("box"))
     request.state.pose.position.x = 3.0
     if hasattr(request, "set_pose"):
         request.set_pose = True
     sim.ok("SetEntityState", request)
-    sim.until(lambda: len(static) > 1)
-    assert [message.transforms[0].transform.translation.x for message in static] == [1, 3]
+    sim.until(lambda: len(places()) > 1)
+    assert places() == [1, 3]

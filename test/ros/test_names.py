@@ -1,6 +1,7 @@
 """Namespaces, remappings and shared parameter files, as for any other node."""
 
 import contextlib
+import itertools
 import json
 import os
 import sys
@@ -9,7 +10,7 @@ import pytest
 import rclpy
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Twist, Vector3
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, Vector3
 from nav_msgs.msg import Path as RosPath
 from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
@@ -26,6 +27,7 @@ from roqsim_ros_bridge import run_bridge
 from scenario_execution_roqsim import ros_link
 
 from support.ros import LATCHED, Remote, lookup, seconds, snake
+from support.standard import move_request
 from support.worlds import robot, world
 
 PROBE = """
@@ -61,6 +63,7 @@ SHARED = {
         "ros__parameters": {
             "use_sim_time": True,
             "frame_prefix": "{entity}/",
+            "publish_initial_pose": True,
             "speed": 1,
             "world": {"size": 3},
             "gains": {"p": [1.0, 2.0]},
@@ -98,7 +101,10 @@ def test_topics_move_with_the_node_but_the_clock_and_absolute_ones_stay(sim):
     sim.until(lambda: moved | {"/laser", "/drive"} <= sim.topics().keys())
     outside = {name for name in sim.topics() if not name.startswith("/sim1/")}
     assert outside - {"/rosout", "/parameter_events"} == {
-        *("/laser", "/drive", "/clock", "/diagnostics")
+        "/laser",
+        "/drive",
+        "/clock",
+        "/diagnostics",
     }
     clock, health = sim.listen("/clock", Clock), sim.listen("/diagnostics", DiagnosticArray)
     sim.until(lambda: clock and health)
@@ -108,9 +114,8 @@ def test_topics_move_with_the_node_but_the_clock_and_absolute_ones_stay(sim):
 def test_the_endpoints_are_listed_as_they_are_remapped(sim):
     topics = json.loads(sim.call(Trigger, at="/sim1/roqsim/endpoints").message)
     named = {key.partition("/")[2]: topic for key, topic in topics.items()}
-    assert [named[key] for key in ("cmd_vel", "odom", "scan", "lamp")] == [
-        *("/drive", "/sim1/odom", "/laser", "/sim1/light")
-    ]
+    wanted = {"cmd_vel": "/drive", "odom": "/sim1/odom", "scan": "/laser", "lamp": "/sim1/light"}
+    assert wanted.items() <= named.items()
     assert sim.call(SetBool, at=named["lamp"], data=True).success
     sim.publisher(named["cmd_vel"], Twist).publish(Twist(linear=Vector3(x=0.4)))
     sim.step_until(lambda: ask(sim, "GetEntityState", entity="robot").state.pose.position.x > 0.05)
@@ -147,6 +152,26 @@ def test_the_frame_of_an_entitys_state_is_on_tf(sim):
     static = sim.listen("/sim1/tf_static", TFMessage, LATCHED)
     (pose,) = sim.until(lambda: lookup(static, [], header.frame_id, "map", header.stamp))
     assert pose.trace() == 4
+
+
+def test_a_localiser_is_told_of_a_teleport_and_a_reset_but_not_of_driving(sim):
+    told = sim.listen("/sim1/initialpose", PoseWithCovarianceStamped)
+    drive = sim.publisher("/drive", Twist)
+
+    def teleport(x):
+        ask(sim, "SetEntityState", request=move_request("robot", (x, 2.0, 0.0)))
+
+    places = itertools.cycle((1.0, 2.0))
+    sim.until(lambda: told, lambda: teleport(next(places)))
+    teleport(-3.0)
+    drive.publish(Twist(linear=Vector3(x=0.4)))
+    sim.step_until(lambda: ask(sim, "GetEntityState", entity="robot").state.pose.position.x > -2.9)
+    ask(sim, "ResetSimulation", scope=srv.ResetSimulation.Request.SCOPE_STATE)
+    sim.until(lambda: told[-1].pose.pose.position.x == 0)
+    assert [(m.header.frame_id, m.pose.pose.position.x) for m in told[-2:]] == [
+        ("map", -3),
+        ("map", 0),
+    ]
 
 
 def finish(sim, namespace, ask):

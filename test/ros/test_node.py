@@ -168,7 +168,7 @@ def test_the_config_file_holds_the_schemas_defaults():
         "ros__parameters"
     ]
     shared = defaults.keys() & BridgeSettings.model_fields.keys()
-    assert len(shared) == 7
+    assert len(shared) == 9
     assert {name: defaults[name] for name in shared} == BridgeSettings().model_dump(include=shared)
 
 
@@ -195,11 +195,12 @@ def test_the_world_can_name_the_nodes_and_move_the_topics(bridge):
 
 
 def test_link_frames_can_be_left_to_robot_state_publisher(bridge):
-    sim = bridge("turtlebot4", "--paused", "--ros-args", "-p", "publish_link_frames:=false")
+    off = "-p", "publish_link_frames:=false", "-p", "publish_world_frame:=false"
+    sim = bridge("turtlebot4", "--paused", "--ros-args", *off)
     moving, static = sim.listen("/tf", TFMessage), sim.listen("/tf_static", TFMessage, LATCHED)
     sim.step_until(lambda: len(moving) > 20 and static)
     children = {t.child_frame_id for message in moving + static for t in message.transforms}
-    assert children - {"map"} == {"base_link", "oakd_rgb_camera_optical_frame"}
+    assert children == {"base_link", "oakd_rgb_camera_optical_frame"}
 
 
 def test_a_fault_is_switched_by_its_service(bridge):
