@@ -25,14 +25,14 @@ def serialized(message: Any, rename: Rename) -> bytes:
 
 
 def _frames(message: Any) -> Iterator[tuple[Any, str, str]]:
-    for field in _fields(type(message)):
+    for field in _fields(message.__class__):
         value = getattr(message, field)
         if isinstance(value, str):
             if value:
                 yield message, field, value
         elif hasattr(value, "get_fields_and_field_types"):
             yield from _frames(value)
-        elif len(value) and _fields(type(value[0])):
+        elif len(value) and _fields(value[0].__class__):
             for item in value:
                 yield from _frames(item)
 
