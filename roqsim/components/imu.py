@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
@@ -23,6 +24,7 @@ _Unpack = Callable[[memoryview], tuple[float, ...]]
 
 # What `_motion` gives where the interval has no known start.
 _UNKNOWN = [-1.0] + [0.0] * 10
+_KEPT = 100
 
 
 class ImuConfig(MountConfig):
@@ -57,6 +59,8 @@ class Imu(Component[ImuConfig]):
         super().__init__(config, label)
         self.control_rate_hz = config.rate_hz
         self._last: Sequence[float] = _UNKNOWN
+        # From these a recording keeps what happens between its samples.
+        self.earlier: deque[Sequence[float]] = deque([self._last] * _KEPT, _KEPT)
         self._start = geometry.IDENTITY
         self._jumps = 0
 
@@ -80,6 +84,10 @@ class Imu(Component[ImuConfig]):
         tilt = config.orientation_stddev
         self._turn_stddev = (tilt, tilt, math.hypot(tilt, config.yaw_stddev))
 
+    @property
+    def frame_id(self) -> str:
+        return self._mount.frame_id
+
     def endpoints(self) -> Iterator[Output]:
         topic, rate = self.config.topic, self.config.rate_hz
         yield Output("imu", messages.Imu, topic, rate, self._read, reader=self._reader)
@@ -93,6 +101,8 @@ class Imu(Component[ImuConfig]):
 
     def _jumped(self, root: int) -> None:
         if root == self._root:
+            if self._last is not _UNKNOWN:
+                self.earlier.append(self._last)
             self._last = _UNKNOWN
             self._jumps += 1
 
@@ -105,6 +115,7 @@ class Imu(Component[ImuConfig]):
         self._start = quat(memory[count:] or geometry.IDENTITY)
 
     def control(self, state: State, dt: float) -> None:
+        self.earlier.append(self._last)
         if free := self._free:  # This runs at every sample, whether or not anybody listens.
             self._last = state.step, *free[0](state.qpos), *free[1](state.qvel)
         else:
@@ -118,9 +129,11 @@ class Imu(Component[ImuConfig]):
         orientation, (linear, angular) = state.pose(link).orientation, state.twist(link)
         return [state.step, *orientation, *linear, *rotate(conjugate(orientation), angular)]
 
-    def _measure(self, state: State, last: Sequence[float]) -> tuple[Vec3, Vec3]:
+    def _measure(
+        self, state: State, last: Sequence[float], now: Sequence[float]
+    ) -> tuple[Vec3, Vec3]:
         """The proper acceleration and the angular velocity, in the link's axes."""
-        frame, now = self._mount.frame, self._motion(state)
+        frame = self._mount.frame
         before, after = quat(last[1:5]), quat(now[1:5])
         if not 0 <= last[0] < now[0]:
             return rotate(conjugate(after), state.proper_acceleration(frame).linear), vec3(now[8:])
@@ -138,7 +151,7 @@ class Imu(Component[ImuConfig]):
         )
 
     def _read(self, state: State) -> messages.Imu:
-        return self._sample(state, self._last)
+        return self.replay(state, self._last, self._motion(state))
 
     def _reader(self) -> Callable[[State], messages.Imu]:
         """For a listener at another rate. Each message covers the time since its last one."""
@@ -147,16 +160,20 @@ class Imu(Component[ImuConfig]):
 
         def read(state: State) -> messages.Imu:
             nonlocal last, jumps
-            message = self._sample(state, last if jumps == self._jumps else self._last)
-            last, jumps = self._motion(state), self._jumps
+            now = self._motion(state)
+            message = self.replay(state, last if jumps == self._jumps else self._last, now)
+            last, jumps = now, self._jumps
             return message
 
         return read
 
-    def _sample(self, state: State, last: Sequence[float]) -> messages.Imu:
+    def replay(self, state: State, last: Sequence[float], now: Sequence[float]) -> messages.Imu:
+        """The message for the time between two motions."""
         config, frame = self.config, self._mount.frame
         to_sensor = conjugate(frame.offset.orientation)
-        acceleration, spin = (rotate(to_sensor, vector) for vector in self._measure(state, last))
+        acceleration, spin = (
+            rotate(to_sensor, vector) for vector in self._measure(state, last, now)
+        )
         reference = multiply(self._start, geometry.from_rpy(*config.reference_rpy))
         orientation = multiply(conjugate(reference), state.pose(frame).orientation)
         if not (self._accel.exact and self._gyro.exact) or any(self._turn_stddev):
