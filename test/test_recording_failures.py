@@ -23,7 +23,6 @@ from roqsim.errors import RecordingError
 from roqsim.file_kinds import NEW
 from roqsim.files import DiskError, write_bytes
 from roqsim.recording import open_recording, spool, store
-from roqsim.recording.stream import RESERVE
 
 from support.recordings import ROQSIM, positions, rewritten, with_meta, with_text
 
@@ -145,13 +144,12 @@ def test_a_file_that_cannot_grow_stops_the_run_and_keeps_it(run, caplog):
 
 
 def room_without_the_archive(folder):
-    """Bytes that hold the stream of a run of 20 s and its reserve, but not its archive."""
+    """Bytes that hold the stream of a run of 20 s and its reserve, but not all of its archive."""
     path = folder / "run.npz"
     with roqsim.load(WORLD, record=path) as sim:
         sim.run(20)
         os.link(folder / "run.npz.part", folder / "stream")
-    assert path.stat().st_size > RESERVE + 2**15
-    return (folder / "stream").stat().st_size + RESERVE + 2**15
+    return sum(file.stat().st_size for file in folder.iterdir()) - path.stat().st_size // 4
 
 
 def on_a_disk_of(size, command, disk):
@@ -176,10 +174,18 @@ with roqsim.load("{WORLD}", record="run.npz") as sim:
 """
 
 
-def test_a_full_disk_stops_the_run_and_keeps_it_to_its_last_step(run, caplog, tmp_path_factory):
-    command = [sys.executable, "-c", UNTIL_THE_DISK_IS_FULL]
-    ended = on_a_disk_of(f"{random.randrange(200, 500)}k", command, tmp_path_factory.mktemp("disk"))
-    assert (ended.returncode, "No space left on device" in ended.stdout) == (0, True), ended.stderr
+@pytest.mark.parametrize("cause", ["No space left on device", "File too large"])
+def test_a_full_disk_stops_the_run_and_keeps_it_to_its_last_step(
+    run, caplog, tmp_path_factory, cause
+):
+    command = [sys.executable, "-B", "-c", UNTIL_THE_DISK_IS_FULL]
+    size = random.randrange(200, 500)
+    if cause == "File too large":
+        limited = f"ulimit -f {2 * size} && {shlex.join(command)}"
+        ended = subprocess.run(["sh", "-c", limited], capture_output=True, text=True)
+    else:
+        ended = on_a_disk_of(f"{size}k", command, tmp_path_factory.mktemp("disk"))
+    assert (ended.returncode, cause in ended.stdout) == (0, True), ended.stderr
     assert reached() == float(ended.stdout.split()[0]) > 0
     confirm_what_is_left(run, caplog)
 

@@ -320,7 +320,7 @@ def test_a_run_that_was_watched_from_above_the_roof_is_drawn_without_it(
 def test_a_run_in_a_window_keeps_its_camera(render, tmp_path):
     with Session(load_world(str(write_world(tmp_path)), (), Resolver())) as session:
         recorder = recording.attach(session, path="run.npz", fps=5)
-        session.simulation.advance(50)
+        session.simulation.advance(0)
         for azimuth in (0, 180):
             recorder.watched_through(Orbit((0, 0, 0), 4, azimuth, 0))
             session.simulation.advance(100)

@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Final
 
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from roqsim import exits
 from roqsim.components import link_frames
 from roqsim.core.endpoints import Input, Output, Port
 from roqsim.core.feeds import Feeds
@@ -47,8 +48,10 @@ def export_bag(
             raise InputError(f"{folder} exists, and a bag needs a new or empty folder")
         folder = folder.resolve()
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".bag", dir=folder.parent) as scratch:
-            draft = Path(scratch, folder.name)
+        with ExitStack() as held:
+            scratch = tempfile.TemporaryDirectory(prefix=".bag", dir=folder.parent)
+            held.callback(exits.before_exit(scratch.cleanup))
+            draft = Path(held.enter_context(scratch), folder.name)
             writer = Writer(draft, version=_BAG_VERSION, storage_plugin=StoragePlugin.MCAP)
             with writer, closing(RenderWorker()) as renderer:
                 bag = _Bag(writer, settings, sensors, renderer)

@@ -137,8 +137,7 @@ def write_archive(
                     _add(archive, name, np.frombuffer(content, np.uint8))
                 start = 0
                 for generation, states in _merged(blocks):
-                    # By column, what stands still is one long run, which deflates fast and well.
-                    _add(archive, f"state/{generation}/{start}", np.asfortranarray(states))
+                    _add(archive, f"state/{generation}/{start}", states)
                     start += len(states)
             file.flush()
             os.fsync(file.fileno())
@@ -170,7 +169,14 @@ def _add(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
         # zipfile has no parameter for this. Were the name to change, zlib would do the work, and
         # a test would say so.
         vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
-        npy.write_array(member, array, allow_pickle=False)
+        npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
+        member.write(array.ravel("A").view(np.uint8).data)
+
+
+def _by_column(tables: list[States]) -> States:
+    """In that order, what stands still is one long run, which deflates fast and well."""
+    joined = np.empty((sum(map(len, tables)), tables[0].shape[1]), order="F")
+    return np.concatenate(tables, out=joined)
 
 
 def _merged(blocks: Iterable[Block]) -> Iterator[tuple[int, States]]:
@@ -178,10 +184,10 @@ def _merged(blocks: Iterable[Block]) -> Iterator[tuple[int, States]]:
     generation = size = 0
     for block in blocks:
         if held and (block.generation != generation or size >= _BLOCK_BYTES):
-            yield generation, np.concatenate(held)
+            yield generation, _by_column(held)
             held, size = [], 0
         generation = block.generation
         held.append(block.states)
         size += block.states.nbytes
     if held:
-        yield generation, np.concatenate(held)
+        yield generation, _by_column(held)

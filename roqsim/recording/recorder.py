@@ -22,11 +22,12 @@ from roqsim.core.feeds import Cancel
 from roqsim.core.state import State
 from roqsim.errors import RoqsimError
 from roqsim.files import DiskError, is_disk_failure
-from roqsim.recording import archive, describe, store
+from roqsim.recording import archive, describe
 from roqsim.recording.metadata import metadata
 from roqsim.recording.outputs import Outputs
-from roqsim.recording.rows import Taken, row_reader
-from roqsim.recording.spool import BACKLOG, Spool
+from roqsim.recording.rows import Rows, Taken, time_in
+from roqsim.recording.scribe import Scribe
+from roqsim.recording.spool import Spool
 from roqsim.recording.stream import FLAW, Stream
 
 if TYPE_CHECKING:
@@ -35,9 +36,6 @@ if TYPE_CHECKING:
 
 # A rate that moves by more than this share, to fit the step grid, is worth a remark.
 _NOTICEABLE = 0.001
-# Seconds between two samples of one step, so that an episode's times always rise, and the most that
-# such samples come after their step.
-_MOMENT, _MOMENTS = 1e-6, 9e-6
 
 _log = logging.getLogger("roqsim")
 
@@ -64,18 +62,17 @@ class Recorder:
         self._loaded: Loaded | None = None
         self._cancel: Cancel | None = None
         self._model: mujoco.MjModel | None = None
-        self._texts: dict[str, int] = {}
         self._flaws: set[str] = set()
         self._episode = self._generation = self._simulation_episode = -1
         self._camera: tuple[float, ...] = ()
-        self._watched = False
-        self._count = self._packed = 0
+        self._poses = outputs.poses
+        self._packed = 0
         self._last: Taken | None = None
-        self._revision = -1  # The state's, at the last sample.
+        self._last_before_reset: object = False  # Until a reset has ended, or the run goes on.
         self._thread = threading.current_thread()
-        self._failure: Exception | None = None
-        self._resetting = self._ended = self._reported = self._diverged = False
-        self._spool = Spool(outputs.stream, self._pack)
+        self._ended = self._reported = self._diverged = False
+        scribe = Scribe(outputs, self._start, self._start_epoch)
+        self._spool = Spool(outputs.stream, scribe.write, self._pack)
         self._describer = describe.Describer(self._spool.add_member)
         self._no_longer_at_exit = exits.before_exit(self._close_at_exit)
         session.before_reset.append(self._before_reset)
@@ -90,7 +87,7 @@ class Recorder:
         if changed:
             if self._session.loaded is not self._loaded:
                 self._follow(self._session.loaded)
-            self._resetting = False
+            self._last_before_reset = False
             if self._loaded and self._simulation.state.model is not self._model:
                 with suppress(OSError, ValueError):  # The next sample reports it.
                     self._describer.keep_new(self._simulation)
@@ -111,7 +108,7 @@ class Recorder:
                     "recording at %s fps (%.6g), not %s: samples fall on steps of %g s",
                     *(rate, rate, self._fps, timestep),
                 )
-            self._cancel = self._simulation.every(float(rate), self._on_schedule, "recorder")
+            self._cancel = self._simulation.every(float(rate), self._sample, "recorder")
             self._loaded = loaded
 
     def _keep_flaws(self) -> None:
@@ -120,95 +117,80 @@ class Recorder:
                 self._spool.add_member(f"{FLAW}{len(self._flaws)}", flaw.encode(errors="replace"))
                 self._flaws.add(flaw)
 
-    def _on_schedule(self, state: State) -> None:
-        if not (self._failure or self._spool.failure):
-            self._resetting = False
-            self._sample(state, state.step)
-        if failure := self._failure or self._spool.failure:
+    def _sample(self, state: State, last_step: int | None = None) -> None:
+        """An error becomes the spool's failure, which the next sample on the schedule raises."""
+        camera, spool, step = self._camera, self._spool, state.step
+        if last_step is not None:
+            step = last_step
+        elif spool.failure:
             self._reported = True
-            raise self._error(failure)
-
-    def _sample(self, state: State, step: int) -> None:
-        """An error becomes the recorder's failure."""
-        outputs, camera = self._outputs, self._camera
+            raise self._error(spool.failure)
         try:
-            if self._count == store.MAX_SAMPLES:
-                raise ValueError(f"it has reached the limit of {self._count} samples")
-            if self._simulation.episode != self._simulation_episode:
-                self._begin_episode()
-            if state.model is not self._model or (camera and not self._watched):
-                self._begin_generation(state, watched=bool(camera))
-            now, wall = step * self._tick[0] // self._tick[1] / 1e9, time.monotonic() - self._start
-            if (last := self._last) and now <= last[0][0] and last[0][3] == self._episode:
-                now = max(
-                    min(last[0][0] + _MOMENT, now + _MOMENTS), math.nextafter(last[0][0], 2e9)
-                )
-            taken = self._take((now, wall, step, self._episode, self._generation), camera)
-            self._revision = state.revision
-            self._last = taken
-            self._count += 1
-            self._spool.add_sample(taken, self._most_waiting)
-            outputs.clock_map.add(self._start_epoch + wall, now)
-            if outputs.poses:
-                outputs.poses.add(self._start_epoch + wall, now, state)
+            if (
+                state.model is not self._model
+                or self._simulation.episode != self._simulation_episode
+                or (camera and not self._rows.scene.layout["camera"])
+            ):
+                self._begin_rows(state, watched=bool(camera))
+            self._last = taken = self._rows.take(step, camera)
+            spool.waiting.append(taken)
+            if len(spool.waiting) > self._most_waiting:
+                spool.wait()
+            if poses := self._poses:
+                wall, now = self._start_epoch + taken[3] - self._start, step * state.timestep
+                poses.add(wall, math.floor(now * 10**9) / 1e9, state)
         except (OSError, ValueError) as error:
-            self._failure = self._failure or error
+            spool.failure = spool.failure or error
 
-    def _begin_episode(self) -> None:
-        self._episode = self._last[0][3] + 1 if self._last else 0
-        self._simulation_episode = self._simulation.episode
-        self._outputs.clock_map.end_episode()
-
-    def _begin_generation(self, state: State, *, watched: bool) -> None:
-        """Every spawn, delete, edit, fault and world brings a model of its own."""
-        simulation, self._model = self._simulation, None
-        scene = self._describer.scene(
-            self._world, simulation, self._every, watched=watched, traced=True
-        )
-        self._generation += 1
-        self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
-        self._take = row_reader(state, scene, describe.remembering(simulation), self._text_number)
-        self._tick = (simulation.timestep * 10**9).as_integer_ratio()
-        self._most_waiting = BACKLOG // (8 * scene.width + store.SAMPLE.itemsize)
-        self._watched, self._thread = watched, threading.current_thread()
+    def _begin_rows(self, state: State, *, watched: bool) -> None:
+        """Every spawn, delete, edit, fault and world brings a model of its own, and so a generation."""
+        simulation, model, self._model = self._simulation, self._model, None
+        if simulation.episode != self._simulation_episode:
+            self._episode = self._last[0].episode + 1 if self._last else 0
+            self._simulation_episode = simulation.episode
+        if state.model is model and watched == bool(self._rows.scene.layout["camera"]):
+            scene = self._rows.scene
+        else:
+            scene = self._describer.scene(
+                self._world, simulation, self._every, watched=watched, traced=True
+            )
+            self._generation += 1
+            self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
+        components = describe.remembering(simulation)
+        self._rows: Rows = Rows(state, scene, components, self._episode, self._generation)
+        self._most_waiting: int = self._spool.backlog // self._rows.size
+        self._thread = threading.current_thread()
+        if self._poses:
+            with suppress(OSError):  # The rows tell of a full disk, as they find no room either.
+                self._poses.follow(self._world, simulation.scene)
         self._model = state.model
-        if self._outputs.poses:
-            with suppress(
-                OSError
-            ):  # A full disk is told by the rows, which cannot be written either.
-                self._outputs.poses.follow(self._world, simulation.scene)
-
-    def _text_number(self, text: str) -> int:
-        if text not in self._texts:
-            self._spool.add_member(f"text/{len(self._texts)}", text.encode())
-            self._texts[text] = len(self._texts)
-        return self._texts[text]
 
     def _before_reset(self) -> None:
         if not self._ended:
             self._sample_the_end(even_unstepped=False)
-            self._resetting = True
+            self._last_before_reset = self._last
 
     def _sample_the_end(self, *, even_unstepped: bool) -> None:
         """Unless the last sample shows the present state already, or that is no state of the run."""
         if self._last:
-            self._spool.add_sample(self._last, BACKLOG)  # An interrupt may have come just before.
+            self._spool.waiting.append(self._last)  # An interrupt may have come just before.
         if not self._loaded:
             return
         self._keep_flaws()
         simulation, state, last = self._simulation, self._simulation.state, self._last
         swapping = state.data.model is not simulation.scene.model
-        if simulation.fault or self._resetting or swapping:
+        if simulation.fault or (last and last is self._last_before_reset) or swapping:
             return
-        if last and (simulation.episode, last[0][3]) == (self._simulation_episode, self._episode):
+        if last and (simulation.episode, last[0].episode) == (
+            self._simulation_episode,
+            self._episode,
+        ):
+            _, last_step, revision, *_ = last
             # An interrupt can come after MuJoCo has taken steps, and before they are counted.
-            step = last[0][2] + round((state.data.time - last[1]) / simulation.dt)
+            step = last_step + round((state.data.time - time_in(last)) / simulation.dt)
             if step != state.step:
                 state.changed()
-            if (step, state.revision) != (
-                last[0][2],
-                self._revision,
-            ) or self._model is not state.model:
+            if (step, state.revision) != (last_step, revision) or self._model is not state.model:
                 self._sample(state, step)
         elif state.step or even_unstepped:
             self._sample(state, state.step)
@@ -235,10 +217,6 @@ class Recorder:
             if sampling:
                 self._sample_the_end(even_unstepped=not self._last)
             self._diverged = bool(self._loaded and self._simulation.fault)
-            try:
-                self._outputs.clock_map.end_episode()
-            except OSError as error:
-                self._failure = self._failure or error
             self._ended = True
         self._follow(None)
         self._spool.close()
@@ -252,9 +230,10 @@ class Recorder:
     def _pack(self) -> None:
         """On the spool's thread."""
         with closing(self._outputs):  # Last: the lock tells `health` that the run lives.
-            if self._failure or self._spool.failure:
-                return
             self._outputs.stream.release_reserve()
+            self._outputs.clock_map.end_episode()
+            if self._spool.failure:
+                return
             with closing(Stream(self._outputs.stream.path)) as stream:
                 if stream.unread:
                     raise OSError("its stream was damaged during the run")
@@ -266,7 +245,7 @@ class Recorder:
             stream.path.unlink()
 
     def _conclude(self) -> None:
-        if failure := self._failure or self._spool.failure:
+        if failure := self._spool.failure:
             raise self._error(failure)
         if self.path != self._outputs.archive:
             _log.warning("%s appeared during the run, and is left as it is", self._outputs.archive)

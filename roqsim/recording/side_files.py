@@ -1,9 +1,11 @@
 """The plain files beside a recording, which another process can follow while it grows."""
 
+import bisect
 import json
 import logging
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import mujoco
@@ -51,14 +53,17 @@ class ClockMap(_Rows):
     def __init__(self, path: Path) -> None:
         super().__init__(path, CLOCK_HEADER)
         self._due = -math.inf
-        self._skipped: tuple[float, float] | None = None
+        self._skipped: tuple[list[float], list[float]] | None = None
 
-    def add(self, wall: float, time: float) -> None:
-        if wall < self._due:
-            self._skipped = wall, time
-        else:
-            self._due, self._skipped = wall + _CLOCK_SPACING, None
-            self._write(f"{wall:.6f},{time!r}\n")
+    def add(self, walls: Sequence[float], times: Sequence[float]) -> None:
+        rows, index = [], 0
+        self._skipped = [walls[-1]], [times[-1]]
+        while (index := bisect.bisect_left(walls, self._due, index)) < len(walls):
+            rows.append(f"{walls[index]:.6f},{times[index]!r}\n")
+            self._due = walls[index] + _CLOCK_SPACING
+            if index == len(walls) - 1:
+                self._skipped = None
+        self._write("".join(rows))
 
     def end_episode(self) -> None:
         self._due = -math.inf

@@ -5,6 +5,7 @@ that it does here is to append to a queue and to wait, and it holds no lock.
 """
 
 import itertools
+import operator
 import os
 import queue
 import threading
@@ -13,26 +14,31 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from roqsim.recording.rows import Taken, encode
+from roqsim.recording.rows import Taken
 from roqsim.recording.store import excess
-from roqsim.recording.stream import RESERVE, StreamWriter
+from roqsim.recording.stream import StreamWriter
 
 # Wall seconds between writes, and between waits for the disk.
 _WRITE_PERIOD, _SYNC_PERIOD = 0.25, 1.0
-# The stepping thread waits for the disk once this many bytes do. That keeps memory flat, and what
-# waits fits the room that the stream holds in reserve.
-BACKLOG = RESERVE // 2
 # The bytes that the archive puts before a member.
 _ARRAY_HEADER = 128
 
 
 class Spool:
-    """`failure` holds the first error. `finish` is called on the spool's thread, after the last write."""
+    """`write` and at last `finish` are called on the spool's thread. `failure` holds the first error.
 
-    def __init__(self, stream: StreamWriter, finish: Callable[[], None]) -> None:
+    Samples are appended to `waiting`, and one that is appended twice in a row is written once. Call
+    `wait` when it holds `backlog` bytes. That keeps memory flat, and what waits fits the stream's
+    reserve.
+    """
+
+    def __init__(
+        self, stream: StreamWriter, write: Callable[[list[Taken]], None], finish: Callable[[], None]
+    ) -> None:
         self.failure: Exception | None = None
-        self._stream, self._finish = stream, finish
-        self._waiting: deque[Any] = deque()
+        self.backlog = max(stream.reserved, 2**13) // 2
+        self._stream, self._write_samples, self._finish = stream, write, finish
+        self.waiting: deque[Any] = deque()
         self._written: Taken | None = None
         self._requests: queue.SimpleQueue[queue.SimpleQueue[None]] = queue.SimpleQueue()
         self._closing = self._closed = self._broken = False
@@ -43,31 +49,25 @@ class Spool:
         self._syncer.start()
         threading.Thread(target=self._write, name="recorder", daemon=True).start()
 
-    def add_sample(self, sample: Taken, most: int) -> None:
-        """Waits once `most` do. A sample that is added twice in a row is written once."""
-        self._waiting.append(sample)
-        if len(self._waiting) > most:
-            self._wait()
-
     def add_member(self, name: str, content: bytes) -> None:
         """Raises ValueError for one that no reader would take."""
         if cause := excess(name, len(content) + _ARRAY_HEADER):
             raise ValueError(cause)
-        self._waiting.append((name, content))
-        if len(content) > BACKLOG // 8:
-            self._wait()
+        self.waiting.append((name, content))
+        if len(content) > self.backlog // 8:
+            self.wait()
 
     def close(self) -> None:
         """Returns when `finish` has. If the wait is interrupted, the work goes on."""
         self._closing = True
         while self._working:
-            self._wait()
+            self.wait()
 
     @property
     def _working(self) -> bool:
         return not self._closed and os.getpid() == self._process  # A fork has no threads.
 
-    def _wait(self) -> None:
+    def wait(self) -> None:
         reply: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._requests.put(reply)
         while self._working:
@@ -97,17 +97,16 @@ class Spool:
             self.failure = self.failure or error
 
     def _drain(self) -> None:
-        items = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        items = [self.waiting.popleft() for _ in range(len(self.waiting))]
         if self._broken:
             return
         self._broken = True
-        # A member is a pair. One comes before each generation, so no block spans two of those.
-        for size, group in itertools.groupby(items, len):
-            if size == 2:
-                for name, content in group:
-                    self._stream.add(name, content)
+        # A member starts with its name, and a sample with its `Rows`.
+        for first, group in itertools.groupby(items, operator.itemgetter(0)):
+            if isinstance(first, str):
+                self._stream.add(*next(group))
             elif samples := self._unwritten(list(group)):
-                self._stream.add_block(*encode(samples))
+                self._write_samples(samples)
         self._broken = False
         self.failure = self.failure or self._stream.shortage
 

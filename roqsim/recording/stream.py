@@ -3,22 +3,25 @@
 import contextlib
 import errno
 import fcntl
+import functools
 import json
 import os
 import re
+import resource
+import shutil
 import struct
 import tempfile
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from isal.isal_zlib import crc32
 
 from roqsim.errors import RecordingError
 from roqsim.files import write_all
 from roqsim.recording import files
-from roqsim.recording.store import MAX_MEMBER, SAMPLE, States, Store
+from roqsim.recording.store import MAX_MEMBER, SAMPLE, Samples, States, Store
 
 MAGIC = b"\x89roqsim part\r\n\x1a\n"
 # CRC-32 of the name and the payload, then their lengths.
@@ -26,8 +29,10 @@ _HEADER = struct.Struct("<IHI")
 _COUNT = struct.Struct("<I")
 _BLOCK = "block"
 FLAW = "flaw/"
-# Bytes that are set aside for the last samples of a run that fills its disk.
-RESERVE = 2**17
+# The most bytes that are set aside for the last samples of a run that fills its disk.
+_RESERVE = 2**21
+# A block that is cut off is lost whole.
+_BLOCK_BYTES = 2**17
 # A block's header from the length of its name on, and that name.
 _BLOCK_START = re.compile(rb"\x05\x00....block", re.DOTALL)
 
@@ -35,12 +40,15 @@ _BLOCK_START = re.compile(rb"\x05\x00....block", re.DOTALL)
 class StreamWriter:
     """Creates `path`, which must not exist, and holds a lock on it. Raises OSError.
 
-    `shortage` holds the error of a full disk, once the reserve has had to make room.
+    `shortage` holds the error of a full disk, or of a limit on file sizes, once the stream has
+    come to the `reserved` bytes that it keeps for the end of the run.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.shortage: OSError | None = None
+        self.reserved = 0
+        self._most = resource.getrlimit(resource.RLIMIT_FSIZE)[0] % 2**63  # No limit is -1.
         self._reserve: IO[bytes] | None = None
         self._written = self._synced = self._size = 0
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
@@ -55,7 +63,9 @@ class StreamWriter:
         """A run goes ahead without it if there is no room."""
         try:
             self._reserve = tempfile.TemporaryFile(dir=self.path.parent)  # noqa: SIM115
-            os.posix_fallocate(self._reserve.fileno(), 0, RESERVE)
+            room = min(shutil.disk_usage(self.path).free or _RESERVE, self._most)
+            self.reserved = min(_RESERVE, room // 8)
+            os.posix_fallocate(self._reserve.fileno(), 0, self.reserved)
         except OSError:
             self.release_reserve()
 
@@ -75,15 +85,22 @@ class StreamWriter:
             os.lseek(self._file, self._size, os.SEEK_SET)
             write_all(self._file, content)
         self._size += len(content)
+        if self._size > self._most - self.reserved:
+            self.shortage = OSError(errno.EFBIG, os.strerror(errno.EFBIG))
 
-    def add(self, name: str, payload: bytes) -> None:
+    def add(self, name: str, *payload: bytes | memoryview) -> None:
+        """The payload may come in parts, which saves copying it."""
         label = name.encode()
-        header = _HEADER.pack(zlib.crc32(payload, zlib.crc32(label)), len(label), len(payload))
-        self._append(header + label + payload)
+        checksum = functools.reduce(lambda so_far, part: crc32(part, so_far), payload, crc32(label))
+        header = _HEADER.pack(checksum, len(label), sum(map(len, payload)))
+        self._append(b"".join((header, label, *payload)))
         self._written += 1
 
-    def add_block(self, records: Sequence[bytes], rows: Sequence[bytes]) -> None:
-        self.add(_BLOCK, b"".join((_COUNT.pack(len(records)), *records, *rows)))
+    def add_block(self, samples: Samples, states: States) -> None:
+        count = max(1, _BLOCK_BYTES // states[0].nbytes)
+        for start in range(0, len(samples), count):
+            records, rows = samples[start : start + count], states[start : start + count]
+            self.add(_BLOCK, _COUNT.pack(len(records)), records.tobytes(), rows.data.cast("B"))
 
     def sync(self) -> None:
         """Wait until what was added is on the disk. Another thread may add meanwhile."""
@@ -160,7 +177,7 @@ class Stream(Store):
                 return
             self._check_size("a chunk", size)
             label, offset, payload = file.read(label_size), file.tell(), file.read(size)
-            if not label or zlib.crc32(payload, zlib.crc32(label)) != checksum:
+            if not label or crc32(payload, crc32(label)) != checksum:
                 self.corrupt = True
                 return
             yield label.decode(errors="replace"), offset, payload
