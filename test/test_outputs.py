@@ -117,7 +117,9 @@ def inputs(tmp_path_factory):
     (folder / "wedge.xml").write_text(WEDGE)
     (folder / "IN.yaml").write_text("sim: {seed: 1}\n")
     (folder / "stock.yaml").write_text("amcl: {ros__parameters: {max_beams: 60}}\n")
-    (folder / "wait.osc").write_text("import osc.helpers\nscenario idle:\n    do wait elapsed(0s)\n")
+    (folder / "wait.osc").write_text(
+        "import osc.helpers\nscenario idle:\n    do wait elapsed(0s)\n"
+    )
     (folder / "campaign.yaml").write_text("scenario: wait.osc\nworld: empty_floor\n")
     shutil.copy(Path(__file__).parent / "data/version_1.npz.part", folder / "IN.part")
     with roqsim.load("empty_floor", record=folder / "IN.npz") as sim:
@@ -205,7 +207,9 @@ def test_a_command_spares_its_input_and_an_unrelated_file(command, line):
             path.write_bytes(content)
             before = contents()
             code, error = command(variant)
-            refused = re.search("choose|new or empty folder|campaign.json|same file|did not load", error)
+            refused = re.search(
+                "choose|new or empty folder|campaign.json|same file|did not load", error
+            )
             assert code == 0 or (code == 2 and refused), error
             assert code or any(word in line for word in KEEPERS), "it never came to that file"
             assert contents().items() >= {n: c for n, c in before.items() if n != "b.png"}.items()

@@ -390,6 +390,7 @@ DAMAGE = {
     "memory of robot.diff_drive does not fit": with_scene(
         memory={"robot.diff_drive": "ffff", "robot.imu": "f" * 12}
     ),
+    "which is no component": with_scene(memory={"robot.other": "f" * 16}),
     "traces do not fit": with_scene(traces={"robot.imu": [4, 11]}),
     "flaws are not a list": edited(with_meta(flaws=3)),
     "lacks scene/0": edited(lambda members: members.pop("scene/0")),

@@ -83,7 +83,7 @@ class Pieces:
 
     def _compile(self, name: str, static: str) -> Alone:
         piece = self._recording.piece(name)
-        assemblies = [Assembly(piece.spec, (), piece.entity, [])]
+        assemblies = [piece.bare]
         if piece.entity:
             blank = mujoco.MjSpec()
             blank.compiler = self._recording.piece(static).spec.compiler

@@ -1,5 +1,6 @@
 """From a recording's documents back to a scene. Only built-in components come to life."""
 
+import copy
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,6 +41,11 @@ class Piece:
     document: PieceDocument
     spec: mujoco.MjSpec
     entity: EntityPlan | None
+
+    @cached_property
+    def bare(self) -> Assembly:
+        """With no components. Generations share its spec, so a `Composer` knows it again."""
+        return Assembly(self.spec, (), self.entity, [])
 
 
 def read_piece(store: Store, name: str) -> Piece:
@@ -121,6 +127,9 @@ class Stage:
         traced = sum(count * length for count, length in document.traces.values())
         if traced != document.layout.get("traces", 0):
             raise self._store.damaged("its traces do not fit its layout")
+        known = {part.address for part in self.scene.parts}.union(self.refused)
+        if strangers := document.memory.keys() - known:
+            raise self._store.damaged(f"it has a memory of {min(strangers)}, which is no component")
         for part in self.scene.parts:
             component, kinds = part.component, document.memory.get(part.address)
             if (
@@ -166,7 +175,8 @@ class Stage:
 
     def _assembly(self, piece: Piece) -> Assembly:
         """The stored model already has what the components add, so they do not `build`."""
-        assembly = Assembly(piece.spec, (), piece.entity, [])
+        assembly = copy.copy(piece.bare)
+        assembly.parts = []
         for stored in piece.document.components:
             address = f"{piece.entity.name}.{stored.label}" if piece.entity else stored.label
             if stored.type not in BUILT_IN:

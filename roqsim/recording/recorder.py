@@ -84,10 +84,10 @@ class Recorder:
     def sync(self, *, changed: bool) -> None:
         if self._ended:
             return
+        self._last_before_reset = False
         if changed:
             if self._session.loaded is not self._loaded:
                 self._follow(self._session.loaded)
-            self._last_before_reset = False
             if self._loaded and self._simulation.state.model is not self._model:
                 with suppress(OSError, ValueError):  # The next sample reports it.
                     self._describer.keep_new(self._simulation)
