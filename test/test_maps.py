@@ -337,7 +337,7 @@ def test_an_export_is_refused_before_it_harms_anything(run, draw, tmp_path):
     path = draw(hall())
     before = path.read_text()
     for flags, cause in [
-        (("--out", path), "is it is one of the inputs"),
+        (("--out", path), "is one of the inputs"),
         (("--out", tmp_path / "a.pgm"), "names a .yaml file"),
         (("--out", tmp_path / "a.yaml", "--robot", "robt"), "did you mean 'robot'"),
         (("--out", tmp_path / "a.yaml", "--heights", 1, 0), "the lower one first"),
