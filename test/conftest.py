@@ -99,15 +99,17 @@ def run(capsys):
             code = stop.code
         return code, *capsys.readouterr()
 
-    yield run
-    logging.getLogger("roqsim").handlers.clear()  # They write to this test's stderr.
+    return run
 
 
 @pytest.fixture(autouse=True)
-def _log_level():
-    """A command sets the level, which would decide what a later test finds in its log."""
+def _log_settings():
+    """A command sets the level, and a handler that writes to the stderr of its own test."""
+    log = logging.getLogger("roqsim")
+    log.handlers.clear()
     yield
-    logging.getLogger("roqsim").setLevel(logging.NOTSET)
+    log.handlers.clear()
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

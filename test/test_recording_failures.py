@@ -67,8 +67,9 @@ def reached():
 
 
 def clock():
-    """The last whole row of the clock map, which is written at once: Unix and simulated time."""
-    return tuple(map(float, Path("run.clock_map.csv").read_text().split("\n")[-2].split(",")))
+    """The last whole row of the clock map, or zeros: Unix and simulated time."""
+    rows = Path("run.clock_map.csv").read_text().split("\n")[1:-1]
+    return tuple(map(float, rows[-1].split(","))) if rows else (0.0, 0.0)
 
 
 def confirm_what_is_left(run, caplog):
