@@ -52,6 +52,7 @@ class ErrorModel:
         self._drifts, self._rounds = bool(self._drift.any()), bool(self._resolution.any())
         self.exact = not (self.noisy or self._biased or self._drifts or self._rounds)
         self._rate = rate_hz
+        self._scale = self.stddev if axes > 1 else float(self.stddev[0])  # A number is quicker.
         if self._drifts:
             self._noise = scope.noise(f"{name} drift")
             self._decay = np.exp(-1 / np.maximum(rate_hz * each(errors.drift_time), 1e-3))
@@ -59,9 +60,13 @@ class ErrorModel:
             self._block = -1, np.empty(0)
 
     def apply(self, values: Array, stamp: int, normal: Array | None) -> None:
-        """Change `values` in place. `normal` has a standard normal draw for each, if it is `noisy`."""
+        """Change `values` in place. `normal` has a standard normal draw for each, if it is `noisy`.
+
+        That is changed too.
+        """
         if self.noisy and normal is not None:
-            values += self.stddev * normal
+            normal *= self._scale
+            values += normal
         if self._biased:
             values += self._bias
         if self._drifts:

@@ -105,8 +105,9 @@ class Simulation:
                         for controller in timer.tasks:
                             controller(state, dt)
                 controllers.update()
-            try:
-                steps -= take_steps(state, min(observers.due - step, controllers.due - step, steps))
+            most = (controllers.due if controllers.due < observers.due else observers.due) - step
+            try:  # Here `min` would cost a hundredth of the whole run.
+                steps -= take_steps(state, most if most < steps else steps)
             except mujoco.FatalError as error:
                 self.fault = DivergenceError(f"MuJoCo gave up: {error}")
                 raise self.fault from None
