@@ -1,5 +1,6 @@
 """A run passes or fails for its scenario's own reasons, and leaves nothing behind."""
 
+import contextlib
 import os
 import random
 import resource
@@ -121,8 +122,10 @@ def test_a_campaign_that_is_interrupted_again_and_again_ends_as_an_undisturbed_o
             shutil.rmtree(out)
         process, before = started(drives[0], out, "--jobs", "2"), finished()
         until(lambda: finished() > before or process.poll() is not None)  # noqa: B023
-        with pytest.raises(subprocess.TimeoutExpired):
+        with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(draw.uniform(0.001, 0.15))  # To a random point within a run.
+        if process.returncode is not None:  # It was quicker than this test.
+            continue
         family = [
             psutil.Process(process.pid),
             *psutil.Process(process.pid).children(recursive=True),
