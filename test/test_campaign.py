@@ -15,7 +15,7 @@ from roqsim.recording import open_recording
 from scenario_execution_roqsim.campaign.local import LocalPool, WarmParent
 from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
 
-from support.campaigns import campaign, rows, started, until
+from support.campaigns import campaign, local_cluster, rows, started, until
 
 EXAMPLE = Path(__file__).parents[1] / "examples/slippery_floor"
 SMALL = """
@@ -124,17 +124,9 @@ def test_a_run_is_reproduced_bit_for_bit(small, capsys):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(small, tmp_path):
-    import distributed
-
     copy, out = tmp_path / "inputs", tmp_path / "out"
     shutil.copytree(small[0].parent, copy, ignore=shutil.ignore_patterns("one"))
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with (
-        distributed.LocalCluster(
-            n_workers=0, scheduler_kwargs={"dashboard": False}, **options
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with local_cluster(0) as (cluster, client):
         flags = "--scheduler", cluster.scheduler_address
         process = started(copy / "small.yaml", out, *flags, program=("-c", FOUR_AT_A_TIME))
         until(lambda: len(cluster.scheduler.tasks) == 5)  # The inputs, and four of the eight runs.

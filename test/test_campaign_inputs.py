@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from contextlib import contextmanager
 
 import pytest
 
@@ -12,7 +11,7 @@ from scenario_execution_roqsim.campaign import inputs, provenance
 from scenario_execution_roqsim.campaign.plan import read_campaign
 from scenario_execution_roqsim.campaign.trial import Trials
 
-from support.campaigns import campaign, rows, started, statuses, until
+from support.campaigns import campaign, local_cluster, rows, started, statuses, until
 from support.urdf import binary_stl, box, cuboid, link, robot
 
 WAIT = "import osc.types\nscenario trial:\n    do wait elapsed(0.1s)\n"
@@ -195,23 +194,10 @@ def test_results_of_other_software_are_not_continued(write, tmp_path, capsys):
     assert (out / "earlier_runs/0000/result.json").read_bytes() == result
 
 
-@contextmanager
-def cluster():
-    import distributed
-
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with (
-        distributed.LocalCluster(
-            n_workers=1, scheduler_kwargs={"dashboard": False}, **options
-        ) as made,
-        distributed.Client(made) as client,
-    ):
-        yield made.scheduler_address, client
-
-
 def test_a_cluster_is_sent_what_runs_need_and_a_worker_that_differs_is_refused(write, tmp_path):
     path = spawning(write)
-    with cluster() as (address, client):
+    with local_cluster(1) as (cluster, client):
+        address = cluster.scheduler_address
         (worker,) = client.run(
             exec, "import mujoco as m; m.true, m.__version__ = m.__version__, '3.0.0'", {}
         )

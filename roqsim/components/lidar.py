@@ -75,7 +75,7 @@ class Beams:
         on_site = config.site if not config.body and config.offset == Pose() else None
         frame_id = config.frame_id or on_site or f"{label}_link"
         self.mount = Mount(scope, config, config.locate(scope), frame_id)
-        self._config = config
+        self._config, self._increment = config, config.angle_increment
         self._noise = scope.noise()
         self._errors = ErrorModel(
             scope,
@@ -151,6 +151,20 @@ class Beams:
         np.putmask(ranges, ranges < config.range_min, -np.inf)
         return ranges.astype(np.float32)
 
+    def scan(self, state: State, ranges: NDArray[np.float32]) -> LaserScan:
+        """The message for one row of `ranges`."""
+        config = self._config
+        return LaserScan(
+            state.stamp,
+            self.mount.frame_id,
+            config.angle_min,
+            self._increment,
+            1 / config.rate_hz,
+            config.range_min,
+            config.max_range,
+            ranges,
+        )
+
 
 class LidarConfig(BeamsConfig):
     no_return_range: float | None = key(None, "A finite value to report in place of +inf, m.")
@@ -165,7 +179,6 @@ class Lidar(Component[LidarConfig]):
         angles = self.config.angles
         directions = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
         self._beams = Beams(self.config, self.label, scope, directions)
-        self._increment = self.config.angle_increment
 
     @property
     def frame_id(self) -> str:
@@ -180,13 +193,4 @@ class Lidar(Component[LidarConfig]):
         ranges = self._beams.ranges(state)
         if config.no_return_range is not None:
             ranges[ranges == np.inf] = config.no_return_range
-        return LaserScan(
-            state.stamp,
-            self._beams.mount.frame_id,
-            config.angle_min,
-            self._increment,
-            1 / config.rate_hz,
-            config.range_min,
-            config.max_range,
-            ranges,
-        )
+        return self._beams.scan(state, ranges)

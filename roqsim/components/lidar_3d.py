@@ -90,14 +90,4 @@ class Lidar3d(Component[Lidar3dConfig]):
         )
 
     def _scan(self, state: State) -> LaserScan:
-        config = self.config
-        return LaserScan(
-            state.stamp,
-            self._beams.mount.frame_id,
-            config.angle_min,
-            config.angle_increment,
-            1 / config.rate_hz,
-            config.range_min,
-            config.max_range,
-            self._ranges(state)[config.channels // 2].copy(),
-        )
+        return self._beams.scan(state, self._ranges(state)[self.config.channels // 2].copy())

@@ -2,20 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 # Forward, left and about the vertical: a pose, a displacement or a velocity.
 Planar = tuple[float, float, float]
-
-
-class Kinematics(Protocol):
-    """Both ways are linear, so they serve for velocities and for small displacements alike."""
-
-    def to_rims(self, motion: Planar) -> Sequence[float]: ...
-
-    def from_rims(self, rims: Sequence[float]) -> Planar: ...
 
 
 class Differential(NamedTuple):

@@ -175,12 +175,7 @@ def _run_here(
 def _refuse_if_different(inputs: Inputs, software: dict[str, str]) -> None:
     import distributed
 
-    ours = provenance.software()
-    differences = [
-        f"{name} {ours.get(name)}, not {wanted}"
-        for name, wanted in software.items()
-        if ours.get(name) != wanted
-    ]
+    differences = provenance.differences(provenance.software(), software)
     for name, digest in inputs.installed.items():
         if provenance.digest(provenance.locate(name, Path())) != digest:
             differences.append(f"another {name}, or none")

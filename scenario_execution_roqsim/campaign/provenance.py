@@ -34,13 +34,18 @@ def software() -> dict[str, str]:
     }
 
 
+def differences(found: dict[str, str], wanted: dict[str, str]) -> list[str]:
+    """The versions in `found` that are not those in `wanted`."""
+    return [
+        f"{name} {found.get(name)}, not {number}"
+        for name, number in wanted.items()
+        if found.get(name) != number
+    ]
+
+
 def other_software(theirs: dict[str, str]) -> str:
     """What differs from this process's, as theirs and then ours."""
-    return ", ".join(
-        f"{name} {theirs.get(name)}, not {ours}"
-        for name, ours in software().items()
-        if theirs.get(name) != ours
-    )
+    return ", ".join(differences(theirs, software()))
 
 
 def is_packaged(name: str) -> bool:

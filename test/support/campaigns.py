@@ -4,6 +4,7 @@ import csv
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 from roqsim.cli.main import main
 
@@ -35,3 +36,18 @@ def started(path, out, *flags, program=("-m", "roqsim"), **options):
 
 def statuses(out):
     return [row["status"] for row in rows(out)]
+
+
+@contextmanager
+def local_cluster(workers):
+    """A Dask cluster on loopback, and a client of it."""
+    import distributed
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(
+            n_workers=workers, scheduler_kwargs={"dashboard": False}, **options
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield cluster, client
