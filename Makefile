@@ -56,7 +56,7 @@ bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak:
-	ROQSIM_SOAK_SECONDS=86400 $(MAKE) test JOBS=0 ARGS="test/ros/test_soak.py -s"
+	ROQSIM_SOAK_SECONDS=86400 $(MAKE) test JOBS=0 ARGS="test/ros_bridge/test_soak.py -s"
 
 docs: setup
 	$(BIN)/python -m roqsim.world.reference > docs/world-reference.md

@@ -86,7 +86,7 @@ setup(
             f"roqsim_tcp_bridge = {NAME}.run_tcp_bridge:main",
         ],
         "roqsim.commands": [
-            f"ros = {NAME}.interfaces.command:main",
+            f"ros = {NAME}.wheel_support.command:main",
             f"doctor = {NAME}.doctor:main",
             f"campaign = {SCENARIOS}.campaign.command:main",
         ],

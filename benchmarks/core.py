@@ -11,7 +11,7 @@ from pathlib import Path
 import roqsim
 from benchmarks.measure import Figure, bare, child_cpu, cpu, memory, ratio, reference
 from roqsim import Pose, Simulator
-from roqsim.core import timers
+from roqsim.physics import timers
 
 CIRCLING = {"components.robot.diff_drive.test_cmd": [0.2, 0.3]}
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import roqsim
 from benchmarks.measure import Figure, cpu
-from roqsim.core.geometry import Pose
+from roqsim.geometry import Pose
 from roqsim.world.maps.grid import FREE, OCCUPIED, Grid
 from roqsim.world.maps.walls import cover
 from roqsim.world.maps.writing import write_map

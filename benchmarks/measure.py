@@ -12,7 +12,7 @@ from pathlib import Path
 
 import mujoco
 
-from roqsim.core import timers
+from roqsim.physics import timers
 
 ROUNDS = 7
 

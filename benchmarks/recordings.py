@@ -16,7 +16,7 @@ from benchmarks.core import CIRCLING
 from benchmarks.measure import ROUNDS, Figure, cpu, ratio
 from roqsim.export import series
 from roqsim.recording import open_recording
-from roqsim.recording.query import Query, Selection
+from roqsim.recording.analysis.query import Query, Selection
 from roqsim.render.shoot import Request, Shoot
 
 _WAREHOUSE = "roqsim_ros_bridge:warehouse"

@@ -13,7 +13,7 @@ import trimesh
 import roqsim
 from benchmarks.measure import Figure, cpu, memory, ratio
 from roqsim import Pose
-from roqsim.core.imaging import VISIBLE_GROUPS
+from roqsim.optics.imaging import VISIBLE_GROUPS
 from roqsim.render import gl
 
 VGA = {"components.robot.oakd_camera": {"width": 640, "height": 480}}

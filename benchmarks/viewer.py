@@ -12,18 +12,18 @@ import numpy as np
 
 from benchmarks.core import CIRCLING
 from benchmarks.measure import ROUNDS, Figure
-from roqsim import runner
 from roqsim.core.pacing import ASAP, Pacer
 from roqsim.inputs.resources import Resolver
-from roqsim.session import Session
+from roqsim.session import runner
+from roqsim.session.session import Session
 from roqsim.viewer import loop
 from roqsim.viewer.app import App
-from roqsim.viewer.feed import Feed, Takes
-from roqsim.viewer.live import Live
 from roqsim.viewer.options import Options
-from roqsim.viewer.pipe import Pipe
+from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.pipe import Pipe
+from roqsim.viewer.sources.live import Live
+from roqsim.world.config.overrides import from_mapping
 from roqsim.world.loader import load_world
-from roqsim.world.overrides import from_mapping
 
 
 def _play(session: Session, factor: float, seconds: float) -> tuple[float, float]:

@@ -7,6 +7,7 @@ The rest is private.
 from typing import TYPE_CHECKING, Any
 
 from roqsim.errors import (
+    DiskError,
     DisplayError,
     DivergenceError,
     GraphicsError,
@@ -17,13 +18,14 @@ from roqsim.errors import (
     StateError,
     WorldError,
 )
+from roqsim.version import __version__
 
 if TYPE_CHECKING:
     from roqsim.api import Simulator, load
-    from roqsim.core.geometry import Pose, Twist
+    from roqsim.geometry import Pose, Twist
 
-__version__ = "0.1.0"
 __all__ = [
+    "DiskError",
     "DisplayError",
     "DivergenceError",
     "GraphicsError",
@@ -36,6 +38,7 @@ __all__ = [
     "StateError",
     "Twist",
     "WorldError",
+    "__version__",
     "load",
 ]
 

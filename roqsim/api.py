@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
-from roqsim import recording, runner
 from roqsim.core import commands
-from roqsim.core.geometry import Pose, Twist
 from roqsim.core.pacing import Pacer
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, StateError
+from roqsim.geometry import Pose, Twist
 from roqsim.inputs.resources import Resolver
 from roqsim.messages import EntityState
-from roqsim.session import Session
+from roqsim.recording.request import start_recording
+from roqsim.session import runner
+from roqsim.session.session import Session
+from roqsim.world.config.overrides import for_seed, from_mapping
+from roqsim.world.config.settings import pacing_factor
 from roqsim.world.loader import load_world
-from roqsim.world.overrides import for_seed, from_mapping
-from roqsim.world.settings import pacing_factor
 
 if TYPE_CHECKING:
     from roqsim.stream import Server, WireProfile
@@ -46,7 +47,7 @@ def load(
     with ExitStack() as undo:
         session = undo.enter_context(Session(load_world(os.fspath(target), changes, resolver)))
         if record is not None:
-            recording.attach(session, path=record, fps=capture_fps)
+            start_recording(session, path=record, fps=capture_fps)
         undo.pop_all()
     return Simulator(session)
 

@@ -4,7 +4,7 @@ from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Config, key
 from roqsim.core.endpoints import Input, Output
 from roqsim.core.scope import Scope
-from roqsim.core.state import Frame, State
+from roqsim.physics.state import Frame, State
 
 __all__ = [
     "Component",

@@ -12,10 +12,10 @@ from roqsim.core.config import Config, key
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.render.paths import PathConfig, Time
 from roqsim.render.views import format_view, parse_size
-from roqsim.world.nodes import located
-from roqsim.world.settings import ViewSettings
-from roqsim.world.validation import require
-from roqsim.world.yaml_reader import read_yaml_documents
+from roqsim.world.config.settings import ViewSettings
+from roqsim.world.parsing.nodes import located
+from roqsim.world.parsing.validation import require
+from roqsim.world.parsing.yaml_reader import read_yaml_documents
 
 __all__ = ["read_shots", "render_args"]
 

@@ -11,19 +11,19 @@ from roqsim.core.commands import Commander, RunState
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.pacing import Pacer
 from roqsim.core.scene import Scene
-from roqsim.lockstep import LockStep
-from roqsim.session import Loaded, Session
+from roqsim.session.lockstep import LockStep
+from roqsim.session.session import Loaded, Session
 from roqsim.world.loader import World
 from roqsim_ros_bridge import services
+from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.diagnostics import Diagnostics
+from roqsim_ros_bridge.graph_checks import Troubles
 from roqsim_ros_bridge.handshake import Handshake
-from roqsim_ros_bridge.host import Host
-from roqsim_ros_bridge.inlets import Inlet, is_switch, open_inlet
-from roqsim_ros_bridge.localization import WORLD_TO_MAP, Localization
-from roqsim_ros_bridge.outlets import ClockOutlet, Outbox, Outlet, open_outlet
 from roqsim_ros_bridge.parameters import Parameters
-from roqsim_ros_bridge.relocation import Relocation
-from roqsim_ros_bridge.troubles import Troubles
+from roqsim_ros_bridge.topics.initial_pose import Relocation
+from roqsim_ros_bridge.topics.localization import WORLD_TO_MAP, Localization
+from roqsim_ros_bridge.topics.publishers import ClockOutlet, Outbox, Outlet, open_outlet
+from roqsim_ros_bridge.topics.subscriptions import Inlet, is_switch, open_inlet
 
 ENDPOINTS_SERVICE = "roqsim/endpoints"
 

@@ -8,10 +8,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import ASAP, Pacer
-from roqsim.session import Session
-from roqsim_ros_bridge import to_ros
-from roqsim_ros_bridge.outlets import create_publisher
-from roqsim_ros_bridge.troubles import Troubles
+from roqsim.session.session import Session
+from roqsim_ros_bridge.graph_checks import Troubles
+from roqsim_ros_bridge.topics import to_ros
+from roqsim_ros_bridge.topics.publishers import create_publisher
 
 _PERIOD = 1.0  # Wall seconds.
 _SLOW = 0.9

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from roqsim_ros_bridge.interfaces.install import locate
-from roqsim_ros_bridge.interfaces.layouts import PACKAGES
+from roqsim_ros_bridge.wheel_support.install import locate
+from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
 
 _PATIENCE = 60.0
 _FAILED_VERDICT = 5

@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping, Sequence
 
 from roqsim.core.endpoints import Port
-from roqsim_ros_bridge.inlets import Inlet, Listener
-from roqsim_ros_bridge.outlets import Outlet
+from roqsim_ros_bridge.topics.publishers import Outlet
+from roqsim_ros_bridge.topics.subscriptions import Inlet, Listener
 
 # Wall seconds without a change. DDS matches each topic, and each direction, on its own.
 _SETTLING = 0.5

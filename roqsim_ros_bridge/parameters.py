@@ -10,20 +10,20 @@ from typing import Any, Literal
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 
-from roqsim.cli import options
+from roqsim.cli.flags import options
 from roqsim.core.config import Config, Rate, key
 from roqsim.core.pacing import ASAP, Pacer
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.inputs.resources import own_share
-from roqsim.lockstep import LockStepSettings
+from roqsim.session.lockstep import LockStepSettings
+from roqsim.world.config.ros_settings import BridgeSettings
+from roqsim.world.config.settings import MAX_SEED, Pacing, pacing_factor
 from roqsim.world.loader import World
-from roqsim.world.nodes import Table, located, merged
-from roqsim.world.ros_settings import BridgeSettings
-from roqsim.world.settings import MAX_SEED, Pacing, pacing_factor
-from roqsim.world.validation import validate
-from roqsim.world.yaml_reader import read_yaml
-from roqsim_ros_bridge.given import GIVEN, given_parameters
-from roqsim_ros_bridge.host import Host
+from roqsim.world.parsing.nodes import Table, located, merged
+from roqsim.world.parsing.validation import validate
+from roqsim.world.parsing.yaml_reader import read_yaml
+from roqsim_ros_bridge.context.host import Host
+from roqsim_ros_bridge.context.parameter_overrides import GIVEN, given_parameters
 
 _TOPIC_KEYS = tuple(k for k in BridgeSettings.model_fields if k not in ("node_name", "domain_id"))
 _LOCKSTEP_KEYS = ("lockstep_rate_hz", "lockstep_start", "lockstep_timeout", "lockstep_robots")

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from roqsim.cli.flags.ros_flags import NoRosError, split_ros_args
 from roqsim.cli.main import guarded
-from roqsim.cli.ros_flags import NoRosError, split_ros_args
-from roqsim_ros_bridge.interfaces.install import locate, missing_packages
+from roqsim_ros_bridge.wheel_support.install import locate, missing_packages
 
 if TYPE_CHECKING:
     from roqsim.world.loader import World
@@ -18,10 +18,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _main(argv: Sequence[str]) -> int:
-    from roqsim.cli import (
+    from roqsim.cli.flags import (  # Slow, so it is imported where an early Ctrl-C is caught.
         options,
         viewer_options,
-    )  # Slow, so it is imported where an early Ctrl-C is caught.
+    )
 
     parser = argparse.ArgumentParser(
         prog="roqsim_bridge",

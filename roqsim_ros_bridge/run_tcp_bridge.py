@@ -13,7 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _main(argv: Sequence[str]) -> int:
-    from roqsim.cli import options  # Slow, so it is imported where an early Ctrl-C is caught.
+    from roqsim.cli.flags import options  # Slow, so it is imported where an early Ctrl-C is caught.
 
     parser = argparse.ArgumentParser(
         prog="roqsim_tcp_bridge",

@@ -4,14 +4,14 @@ import argparse
 import copy
 from contextlib import ExitStack
 
-from roqsim.cli import options
+from roqsim.cli.flags import options
 from roqsim.cli.playing import play
 from roqsim.core.pacing import Pacer
-from roqsim.session import Session
+from roqsim.session.session import Session
+from roqsim.world.config.ros_settings import BridgeSettings
 from roqsim.world.loader import World, load_world
-from roqsim.world.ros_settings import BridgeSettings
 from roqsim_ros_bridge.bridge import Bridge
-from roqsim_ros_bridge.host import Host
+from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.parameters import Parameters
 
 

@@ -9,9 +9,9 @@ from py_trees.common import Status
 from scenario_execution.actions.base_action import ActionError, BaseAction
 from scenario_execution.model.types import PositionalArgument
 
-from roqsim.core import geometry
-from roqsim.core.geometry import Pose
+from roqsim import geometry
 from roqsim.errors import InputError, NotFoundError, RoqsimError
+from roqsim.geometry import Pose
 from scenario_execution_roqsim import link, syntax
 from scenario_execution_roqsim.link import Request
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from roqsim.control.kinematics import Planar
 from roqsim.core import commands
-from roqsim.core.geometry import Pose, Twist
 from roqsim.errors import InputError, RoqsimError
+from roqsim.geometry import Pose, Twist
 from scenario_execution_roqsim.action_base import (
     Action,
     FailedError,

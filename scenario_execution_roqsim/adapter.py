@@ -15,18 +15,19 @@ from py_trees.blackboard import Blackboard
 from scenario_execution.scenario_execution_base import ScenarioExecutionConfig
 from scenario_execution.simulation import SimulationInterface
 
-from roqsim import recording, runner
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
 from roqsim.inputs import reads
 from roqsim.inputs.resources import Resolver, is_file
-from roqsim.session import Session
-from roqsim.switches import switch
-from roqsim.world import overrides
+from roqsim.inputs.switches import switch
+from roqsim.recording.request import start_recording
+from roqsim.session import runner
+from roqsim.session.session import Session
+from roqsim.world.config import overrides
+from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_world
-from roqsim.world.overrides import Override
 
 _USUAL_TIMESTEP = Fraction(1, 500)
 
@@ -167,7 +168,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._steps = self._steps_in_tick(loaded)
         with ExitStack() as held:
             session = held.enter_context(Session(loaded, confine=True))
-            recorder = recording.attach(session, output_dir=self._output_dir, suffix=suffix)
+            recorder = start_recording(session, output_dir=self._output_dir, suffix=suffix)
             if folder := self._variables.get("ROQSIM_SCENE_EXPORT_DIR"):
                 from roqsim.export.web import export_scene
 
@@ -179,7 +180,8 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 self._pacer = Pacer(loaded.settings.pacing)
                 on_ros.attach(session, self._pacer, held, services=services, inherit=ros_runner)
             if self._watched:
-                from roqsim.viewer import feed, launch, options
+                from roqsim.viewer import options
+                from roqsim.viewer.process import feed, launch
 
                 outputs = self._output_dir or Path()
                 takes = feed.Takes(str(outputs.absolute() / "take.npz"), None, recorder)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
-from roqsim.components.drive import Drive
+from roqsim.components.common.drive import Drive
 from roqsim.control.kinematics import Planar
 from roqsim.core import commands
 from roqsim.core.catalog import Box
-from roqsim.core.geometry import Pose, Twist
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError
+from roqsim.geometry import Pose, Twist
 from roqsim.messages import Answer
 from scenario_execution_roqsim.adapter import MujocoSim, near_scenario
 

@@ -6,12 +6,12 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from roqsim.cli.ros_flags import split_ros_args
+from roqsim.cli.flags.ros_flags import split_ros_args
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
 from roqsim.core.pacing import Pacer
 from roqsim.errors import StateError
-from roqsim.session import Session
+from roqsim.session.session import Session
 from roqsim_ros_bridge.run_bridge import require_ros
 
 Result = TypeVar("Result")
@@ -56,7 +56,7 @@ def attach(
     """
     require_ros()
     from roqsim_ros_bridge.bridge import Bridge
-    from roqsim_ros_bridge.host import Host
+    from roqsim_ros_bridge.context.host import Host
     from roqsim_ros_bridge.parameters import Parameters
 
     settings, namespace = session.world.bridge, os.environ.get("ROQSIM_TF_NAMESPACE")

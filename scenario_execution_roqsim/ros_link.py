@@ -17,12 +17,12 @@ from std_srvs.srv import SetBool, Trigger
 
 from roqsim.core import commands
 from roqsim.core.catalog import Box
-from roqsim.core.geometry import Pose, Twist
 from roqsim.errors import InputError, NotFoundError, StateError
+from roqsim.geometry import Pose, Twist
 from roqsim.messages import Answer
-from roqsim_ros_bridge import from_ros, to_ros
 from roqsim_ros_bridge.bridge import ENDPOINTS_SERVICE
 from roqsim_ros_bridge.services import fields
+from roqsim_ros_bridge.topics import from_ros, to_ros
 from scenario_execution_roqsim.link import Request
 
 # Wall seconds, since a simulator that is gone has no time of its own.

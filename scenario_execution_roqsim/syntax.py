@@ -11,7 +11,7 @@ from scenario_execution.osc2_parsing.OpenSCENARIO2Lexer import OpenSCENARIO2Lexe
 
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.inputs.cache import stamp
-from roqsim.world.yaml_reader import read_text
+from roqsim.world.parsing.yaml_reader import read_text
 
 
 def is_library(file: str) -> bool:

@@ -7,8 +7,8 @@ import pytest
 
 import roqsim
 from roqsim.cli.main import main
-from roqsim_ros_bridge.interfaces import missing_packages
-from roqsim_ros_bridge.interfaces.install import locate
+from roqsim_ros_bridge.wheel_support import missing_packages
+from roqsim_ros_bridge.wheel_support.install import locate
 
 from support import domains
 from support.recordings import record_drive
@@ -27,11 +27,11 @@ HAS_GL = any(map(ctypes.util.find_library, ("EGL", "OSMesa")))
 IN_CI = bool(os.environ.get("CI"))
 
 # These modules import ROS at the top. In CI they are collected regardless, and so fail.
-collect_ignore = [] if HAS_ROS or IN_CI else ["ros"]
+collect_ignore = [] if HAS_ROS or IN_CI else ["ros_bridge"]
 
 
 def pytest_report_header():
-    return None if HAS_ROS else "ROS is missing, so test/ros cannot run: try `make setup`"
+    return None if HAS_ROS else "ROS is missing, so test/ros_bridge cannot run: try `make setup`"
 
 
 def pytest_runtest_setup(item):

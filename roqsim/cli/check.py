@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from roqsim.cli import options
+from roqsim.cli.flags import options
 from roqsim.cli.tables import columns
 from roqsim.errors import InputError, Origin, WorldError
 from roqsim.render.worker import RenderWorker

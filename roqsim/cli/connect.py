@@ -11,18 +11,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from roqsim import exits, files
-from roqsim.cli import options
-from roqsim.core.geometry import MAX_COORDINATE, vec3
+from roqsim.cli.flags import options
 from roqsim.errors import InputError
+from roqsim.geometry import MAX_COORDINATE, vec3
+from roqsim.outputs import exits, files
 from roqsim.render import encoding
 from roqsim.render.views import Orbit, Size, parse_size
-from roqsim.stream import Client, EndedError, Frame, Mirror, SessionLog, StreamError, reports
-from roqsim.stream.cameraman import Cameraman, Placement
-from roqsim.stream.client import DEFAULT_ADDRESS
-from roqsim.stream.frame import Kind
-from roqsim.stream.profile import parse_profile
-from roqsim.stream.session_log import MAX_SPEED
+from roqsim.stream import Client, EndedError, Frame, Mirror, SessionLog, StreamError
+from roqsim.stream.client import reports
+from roqsim.stream.client.client import DEFAULT_ADDRESS
+from roqsim.stream.mirror.capture import Cameraman, Placement
+from roqsim.stream.protocol.frame import Kind
+from roqsim.stream.protocol.profile import parse_profile
+from roqsim.stream.protocol.session_log import MAX_SPEED
 
 _log = logging.getLogger("roqsim")
 

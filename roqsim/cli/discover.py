@@ -5,10 +5,10 @@ import json
 import sys
 from collections.abc import Sequence
 
-from roqsim.cli import options
+from roqsim.cli.flags import options
 from roqsim.cli.tables import columns
 from roqsim.stream import discover
-from roqsim.stream.profile import parse_profile
+from roqsim.stream.protocol.profile import parse_profile
 
 
 def main(argv: Sequence[str]) -> int:

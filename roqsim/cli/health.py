@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roqsim.errors import InputError
-from roqsim.recording.health import FAILED, Report, judge
-from roqsim.recording.run import WINDOW, Run, find_clock_maps
+from roqsim.recording.analysis.health import FAILED, Report, judge
+from roqsim.recording.analysis.run import WINDOW, Run, find_clock_maps
 
 # Wall seconds between looks, under --watch.
 _PERIOD = 0.5

@@ -5,13 +5,14 @@ import inspect
 import json
 from collections.abc import Sequence
 
-from roqsim.cli import options
+from roqsim.cli.flags import options
 from roqsim.cli.tables import columns
-from roqsim.core.diagnostics import capture_warnings
 from roqsim.errors import InputError
 from roqsim.inputs.resources import Resolver
-from roqsim.world import catalog, registry
-from roqsim.world.spawns import SPAWN_CONFIGS
+from roqsim.physics.diagnostics import capture_warnings
+from roqsim.world import catalog
+from roqsim.world.planning import registry
+from roqsim.world.planning.spawns import SPAWN_CONFIGS
 
 _SECTIONS = ("worlds", "models", "components")
 

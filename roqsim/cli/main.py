@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from traceback import walk_tb
 from typing import Any
 
-from roqsim import __version__
 from roqsim.errors import InputError, NotFoundError, RoqsimError
 from roqsim.inputs import reads
 from roqsim.render import gl
+from roqsim.version import __version__
 
 Main = Callable[[Sequence[str]], int]
 

@@ -4,16 +4,21 @@ import argparse
 import signal
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from roqsim import recording, runner
+from roqsim.cli.flags.viewer_options import window_options
 from roqsim.cli.run_video import RunVideo
-from roqsim.cli.viewer_options import window_options
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
 from roqsim.errors import InputError
-from roqsim.session import Attachment, Session
+from roqsim.recording.request import start_recording
+from roqsim.session import runner
+from roqsim.session.session import Attachment, Session
 from roqsim.world.loader import World
+
+if TYPE_CHECKING:
+    from roqsim.recording.write.recorder import Recorder
 
 
 def play(
@@ -30,7 +35,7 @@ def play(
         if arguments.paused:
             session.run_state = RunState.PAUSED
         path = arguments.record or (video.recording if video else None)
-        recorder = recording.attach(session, path=path, fps=arguments.capture_fps)
+        recorder = start_recording(session, path=path, fps=arguments.capture_fps)
         _serve(session, arguments)
         if connect:
             session.attach(connect(session, pacer))
@@ -56,7 +61,8 @@ def play(
 
 def _serve(session: Session, arguments: argparse.Namespace) -> None:
     if arguments.serve is not None:
-        from roqsim.stream import Server, discovery, profile
+        from roqsim.stream import Server
+        from roqsim.stream.protocol import discovery, profile
 
         host, wire = arguments.bind or discovery.LOOPBACK, profile.parse_profile(arguments.wire)
         session.attach(Server(session, arguments.serve, host, wire))
@@ -64,10 +70,8 @@ def _serve(session: Session, arguments: argparse.Namespace) -> None:
         raise InputError("--bind and --wire need --serve")
 
 
-def _show(
-    session: Session, arguments: argparse.Namespace, recorder: "recording.Recorder | None"
-) -> None:
-    from roqsim.viewer import feed, launch
+def _show(session: Session, arguments: argparse.Namespace, recorder: "Recorder | None") -> None:
+    from roqsim.viewer.process import feed, launch
 
     if arguments.manual_control:
         session.simulation.hand_over_controls()

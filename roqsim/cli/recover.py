@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roqsim.recording import open_recording
-from roqsim.recording.rewrite import recover
+from roqsim.recording.read.rewrite import recover
 
 
 def main(argv: Sequence[str]) -> int:

@@ -13,8 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roqsim.cli import options, render_options, replaying
-from roqsim.cli.recording_options import open_from
+from roqsim.cli import replaying
+from roqsim.cli.flags import options, render_options
+from roqsim.cli.flags.recording_options import open_from
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
 from roqsim.render import overlays
@@ -22,7 +23,7 @@ from roqsim.render.paths import CameraPath
 from roqsim.render.shoot import Instant, Request, Shoot
 from roqsim.render.views import parse_view
 from roqsim.render.worker import RenderWorker
-from roqsim.world.staging import stage
+from roqsim.world.still_scene import load_still_scene
 
 _log = logging.getLogger("roqsim")
 
@@ -53,7 +54,7 @@ def main(argv: Sequence[str]) -> int:
 def _world(arguments: argparse.Namespace, request: Request, out: Path | None) -> dict[str, Any]:
     if arguments.target.endswith((".npz", ".npz.part")):
         raise InputError(f"a recording is given as --state {arguments.target}")
-    world, model = stage(
+    world, model = load_still_scene(
         arguments.target, options.world_overrides(arguments), options.resolver(arguments)
     )
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
@@ -68,7 +69,7 @@ def _world(arguments: argparse.Namespace, request: Request, out: Path | None) ->
 def _recording(arguments: argparse.Namespace, request: Request, out: Path | None) -> dict[str, Any]:
     with open_from(arguments) as recording:
         if arguments.target:
-            world, _ = stage(arguments.target, (), options.resolver(arguments))
+            world, _ = load_still_scene(arguments.target, (), options.resolver(arguments))
             replaying.confirm_world(recording, world)
         if arguments.camera_path:
             path = CameraPath(arguments.camera_path, lambda: recording.moment("onset"))

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from roqsim.errors import InputError
-from roqsim.files import check_writable, drafting, publish
-from roqsim.recording.files import output_folder
+from roqsim.outputs.files import check_writable, drafting, publish
+from roqsim.recording.format.files import output_folder
 
 
 class RunVideo:

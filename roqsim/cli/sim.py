@@ -5,11 +5,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from roqsim.cli import options, viewer_options
+from roqsim.cli.flags import options, viewer_options
+from roqsim.cli.flags.ros_flags import NoRosError, split_ros_args
 from roqsim.cli.main import plugin
 from roqsim.cli.playing import play
-from roqsim.cli.ros_flags import NoRosError, split_ros_args
-from roqsim.recording import files
+from roqsim.recording.format import files
 from roqsim.world.loader import load_world
 
 _log = logging.getLogger("roqsim")

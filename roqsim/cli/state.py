@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from roqsim.cli import recording_options
-from roqsim.cli.recording_options import with_progress
+from roqsim.cli.flags import recording_options
+from roqsim.cli.flags.recording_options import with_progress
 from roqsim.errors import InputError
 from roqsim.export import series
-from roqsim.files import check_writable, replacing, write_bytes
+from roqsim.outputs.files import check_writable, replacing, write_bytes
 from roqsim.recording import Recording, open_recording
-from roqsim.recording.query import Query, Selection
-from roqsim.recording.rewrite import decimate
-from roqsim.recording.summary import summary
+from roqsim.recording.analysis.query import Query, Selection
+from roqsim.recording.analysis.summary import summary
+from roqsim.recording.read.rewrite import decimate
 
 _SELECTORS = {
     "body": "a body's or an entity's pose and twist in the world",

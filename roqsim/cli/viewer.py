@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roqsim.cli import options, viewer_options
-from roqsim.cli.viewer_options import between, points
+from roqsim.cli.flags import options, viewer_options
+from roqsim.cli.flags.viewer_options import between, points
 from roqsim.errors import DisplayError, InputError
 from roqsim.viewer.options import Options
 
 if TYPE_CHECKING:
     from roqsim.viewer.app import App
-    from roqsim.viewer.screen import Screen
+    from roqsim.viewer.display.screen import Screen
 
 # Scripts written for RaiSim's viewer pass these, which have nothing to do here.
 _IDLE = ("--keep-overlay-open", "--no-pre-warm", "--warm-at-startup")
@@ -35,7 +35,7 @@ def main(argv: Sequence[str]) -> int:
             else f"removed {desktop.uninstall()}"
         )
         return 0
-    from roqsim.viewer.opening import Opener
+    from roqsim.viewer.sources.opening import Opener
 
     local = arguments.file or arguments.simulate or arguments.inspect or arguments.replay_session
     address = arguments.connect or _address(arguments)
@@ -89,9 +89,10 @@ def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> Non
 
 def show(chosen: Options, open_source: "Callable[[App], None]") -> int:
     """Run a viewer in this process. One that only takes a screenshot needs no screen."""
-    from roqsim.viewer import launch, loop
+    from roqsim.viewer import loop
     from roqsim.viewer.app import App
     from roqsim.viewer.batch import Batch
+    from roqsim.viewer.process import launch
 
     with ExitStack() as held:
         app = held.enter_context(closing(App(chosen)))
@@ -130,8 +131,8 @@ def _address(arguments: argparse.Namespace) -> str | None:
 
 def _endpoints(path: Path | None) -> tuple[str, ...]:
     """One a line. `#` starts a comment."""
-    from roqsim.stream.client import split_address
-    from roqsim.world.yaml_reader import read_text
+    from roqsim.stream.client.client import split_address
+    from roqsim.world.parsing.yaml_reader import read_text
 
     found = []
     for number, line in enumerate(read_text(path).splitlines() if path else (), 1):

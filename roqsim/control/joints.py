@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import mujoco
 
 from roqsim.core.scope import Scope
-from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.messages import JointState
+from roqsim.physics.state import State
 
 _SCALAR = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 

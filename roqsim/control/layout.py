@@ -7,9 +7,9 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from roqsim.core.geometry import Pose, Vec3, rotate, vec3
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError
+from roqsim.geometry import Pose, Vec3, rotate, vec3
 
 
 class Axle(NamedTuple):

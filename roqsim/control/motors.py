@@ -10,10 +10,10 @@ from typing import Any
 
 import mujoco
 
-from roqsim.core import custom
 from roqsim.core.scope import Scope
 from roqsim.core.servos import Servo, servo
-from roqsim.core.state import State
+from roqsim.physics import custom_data
+from roqsim.physics.state import State
 
 # Seconds in which a wheel's motor closes a gap in its speed, with the robot's inertia on it.
 _WHEEL_RESPONSE = 0.002
@@ -30,7 +30,7 @@ _FASTEST_INTEGRAL = 10.0  # 1/s
 _HEAVIEST_LOAD = 1000.0
 # The share of its spare effort that a joint counts on for braking.
 _BRAKING = 0.6
-# Shares of the effort limit. With this much force and damping, a step needs `core/saturation.py`.
+# Shares of the effort limit. With this much force and damping, a step needs `physics/saturation.py`.
 _NEAR_LIMIT, _MOVING = 0.6, 0.1
 
 
@@ -74,7 +74,7 @@ def _add(spec: mujoco.MjSpec, joint: Any, name: str, effort: float | None) -> An
     if limits := [limit for limit in (effort, joint.actfrcrange[1]) if limit]:
         actuator.forcerange = -min(limits), min(limits)
     joint.actfrcrange, joint.actfrclimited = (0.0, 0.0), mujoco.mjtLimited.mjLIMITED_AUTO
-    custom.write(spec, name, "motor", [1.0])
+    custom_data.write(spec, name, "motor", [1.0])
     return actuator
 
 
@@ -103,7 +103,7 @@ class Motor:
         self._rate = min(_OVERSHOOT / (self._inertia / self._gain), _FASTEST_INTEGRAL)
         self.fit_limit(model)
         self.speed_limit = min(
-            custom.read(model, model.joint(joint).name, "speed_limit"), default=math.inf
+            custom_data.read(model, model.joint(joint).name, "speed_limit"), default=math.inf
         )
         if self.servo.law == "velocity" and model.actuator_ctrllimited[self._ctrl]:
             fastest = float(abs(model.actuator_ctrlrange[self._ctrl]).max()) / abs(self._scale)

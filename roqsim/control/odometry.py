@@ -3,8 +3,8 @@
 import math
 
 from roqsim.control.kinematics import Planar, seen_from
-from roqsim.core.geometry import Pose, Twist, conjugate, from_yaw, multiply
-from roqsim.core.state import Frame, State
+from roqsim.geometry import Pose, Twist, conjugate, from_yaw, multiply
+from roqsim.physics.state import Frame, State
 
 
 class DeadReckoning:

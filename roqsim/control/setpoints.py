@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from roqsim.control.motors import Motor
-from roqsim.core.state import State
+from roqsim.physics.state import State
 
 # The shares of a motor's spare effort that any acceleration may take, and that braking counts on.
 _ACCELERATING, _BRAKING = 2 / 3, 0.3

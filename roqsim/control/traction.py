@@ -6,8 +6,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from roqsim.core import contacts, custom, shapes
+from roqsim.core import shapes
 from roqsim.core.assembly import compiled
+from roqsim.physics import contacts, custom_data
 
 # Of the actuators that only carry a command: so little that they push nothing, N s/m.
 _NO_GAIN = 1e-9
@@ -58,7 +59,7 @@ def add_underside(spec: mujoco.MjSpec, link: str | None, actuators: Sequence[str
         actuator = spec.add_actuator(name=name, target=site.name, trntype=mujoco.mjtTrn.mjTRN_SITE)
         actuator.set_to_velocity(_NO_GAIN)
         actuator.gear = np.eye(6)[axis]
-    custom.write(spec, actuators[0], "traction", [1.0])
+    custom_data.write(spec, actuators[0], "traction", [1.0])
     for geom in spec.geoms:
         if geom.condim == 1:  # A support that slides freely stands for a wheel that grips.
             geom.condim, geom.priority = 3, 0

@@ -11,7 +11,7 @@ from roqsim.control.motors import Motor, add_velocity_motor
 from roqsim.core.assembly import compiled
 from roqsim.core.scope import Scope
 from roqsim.core.servos import velocity_servo
-from roqsim.core.state import State
+from roqsim.physics.state import State
 
 # The most by which a rim speeds up, m/s². It is twice what a floor of friction 1 can pass on, so the
 # body does not feel it, but it lets the contact solver follow a tyre that breaks loose.

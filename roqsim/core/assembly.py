@@ -7,15 +7,15 @@ from typing import Any
 
 import mujoco
 
-from roqsim.core import options
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.component import AnyComponent, ProducerConfig
 from roqsim.core.config import as_ros_name
 from roqsim.core.endpoints import Port
 from roqsim.core.plan import ComponentPlan, EntityPlan
-from roqsim.core.visibility import match_materials
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
+from roqsim.optics.visibility import match_materials
+from roqsim.physics import options
 
 # The arrays of MjData that hold state, each with the MjModel size that gives its length.
 STATE_ARRAYS = {

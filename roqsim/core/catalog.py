@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from roqsim.core.geometry import Pose, Vec3
+from roqsim.geometry import Pose, Vec3
 
 Category = Literal["object", "robot", "human", "dynamic", "static"]
 

@@ -12,11 +12,11 @@ from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 from numpy.typing import ArrayLike
 
 from roqsim.core.catalog import Box, EntityFilter, EntityInfo, Listing, Listings, NamedPose
-from roqsim.core.geometry import Pose, Twist, Vec3
-from roqsim.core.imaging import Picture
 from roqsim.core.plan import Motion
-from roqsim.core.snapshot import Snapshot
+from roqsim.geometry import Pose, Twist, Vec3
 from roqsim.messages import EntityState
+from roqsim.optics.imaging import Picture
+from roqsim.physics.snapshot import Snapshot
 
 Result = TypeVar("Result")
 

@@ -8,7 +8,7 @@ import mujoco
 from roqsim.core.config import Config, Namespace, Topic, key
 from roqsim.core.endpoints import Endpoint
 from roqsim.core.scope import Scope
-from roqsim.core.state import State
+from roqsim.physics.state import State
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import mujoco
 
-from roqsim.core import options
 from roqsim.core.assembly import Assembly
+from roqsim.physics import options
 
 # With fewer assemblies, attaching them all again costs less than keeping a copy does.
 _MANY = 4

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from roqsim.core.imaging import Channel, Picture, View
-from roqsim.core.snapshot import Snapshot
-from roqsim.core.state import State
+from roqsim.optics.imaging import Channel, Picture, View
+from roqsim.physics.snapshot import Snapshot
+from roqsim.physics.state import State
 
 
 @dataclass(frozen=True, eq=False)

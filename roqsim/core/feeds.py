@@ -8,13 +8,13 @@ from fractions import Fraction
 from typing import Any
 
 from roqsim.core.endpoints import ImageOutput, Input, Output, Port
-from roqsim.core.imaging import Exposure, Imager, Picture
 from roqsim.core.profile import Profile
 from roqsim.core.schedule import Schedule, period
-from roqsim.core.snapshot import Snapshot
-from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.messages import Transforms
+from roqsim.optics.imaging import Exposure, Imager, Picture
+from roqsim.physics.snapshot import Snapshot
+from roqsim.physics.state import State
 
 Listener = Callable[[Any], object]
 Observer = Callable[[State], object]

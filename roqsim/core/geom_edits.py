@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from roqsim.core.commands import EditGeom
-from roqsim.core.visibility import match_material
 from roqsim.errors import InputError
+from roqsim.optics.visibility import match_material
 
 _TYPE = mujoco.mjtGeom
 _SIZES = {

@@ -5,7 +5,11 @@ import numpy as np
 
 from roqsim.core import shapes
 from roqsim.core.commands import SetEntityState
-from roqsim.core.geometry import (
+from roqsim.core.scene import Scene
+from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.standing import stand
+from roqsim.errors import InputError
+from roqsim.geometry import (
     Pose,
     Twist,
     Vec3,
@@ -16,12 +20,8 @@ from roqsim.core.geometry import (
     rotate,
     vec3,
 )
-from roqsim.core.scene import Scene
-from roqsim.core.scope import WORLD_FRAME
-from roqsim.core.standing import stand
-from roqsim.core.state import Frame, State
-from roqsim.errors import InputError
 from roqsim.messages import EntityState
+from roqsim.physics.state import Frame, State
 
 _WORLD_NAMES = ("", "world", WORLD_FRAME)
 _UP = (0.0, 0.0, 1.0)

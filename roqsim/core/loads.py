@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from roqsim.core.commands import Body
-from roqsim.core.geometry import ZERO, Pose, Vec3, cross, subtract, vec3
 from roqsim.core.scene import Scene
 from roqsim.core.schedule import Schedule
-from roqsim.core.state import Frame, State
+from roqsim.geometry import ZERO, Pose, Vec3, cross, subtract, vec3
+from roqsim.physics.state import Frame, State
 
 HOLD = Fraction(12, 100)  # Simulated seconds.
 

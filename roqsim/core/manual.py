@@ -4,8 +4,8 @@ import functools
 import math
 from collections.abc import Callable
 
-from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.physics.state import State
 
 Controller = Callable[[State, float], None]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import mujoco
 
-from roqsim.core.geometry import Pose, quat, vec3
-from roqsim.core.state import Frame
 from roqsim.errors import InputError, NotFoundError
+from roqsim.geometry import Pose, quat, vec3
+from roqsim.physics.state import Frame
 
 _KINDS = {
     "body": (mujoco.mjtObj.mjOBJ_BODY, "nbody"),

@@ -8,8 +8,8 @@ import mujoco
 
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config
-from roqsim.core.geometry import Pose
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage
+from roqsim.geometry import Pose
 
 if TYPE_CHECKING:
     from roqsim.core.component import AnyComponent

@@ -7,19 +7,19 @@ from types import MappingProxyType
 import mujoco
 import numpy as np
 
-from roqsim.core import options, physics, static_geoms
 from roqsim.core.assembly import SIZES, STATE_ARRAYS, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
 from roqsim.core.composing import Composer, attached
 from roqsim.core.endpoints import Input, Port
-from roqsim.core.geometry import Twist
 from roqsim.core.names import Names, unique
 from roqsim.core.plan import EntityPlan, Mention
 from roqsim.core.scope import Scope
-from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
+from roqsim.errors.refusals import InvalidNamespaceError
+from roqsim.geometry import Twist
 from roqsim.messages import JointState, Transforms
-from roqsim.refusals import InvalidNamespaceError
+from roqsim.physics import fitting, options, static_geoms
+from roqsim.physics.state import Frame, State
 
 # Attaching and compiling take time that grows with the square of this.
 MAX_ENTITIES = 2000
@@ -67,7 +67,7 @@ class Scene:
                 raise
             raise MemoryError from None
         if fit:
-            physics.fit_model(self.model)
+            fitting.fit_model(self.model)
         self.names = Names(self.model, {e.name: e.prefix for e in self.entities.values()})
         self.ports: dict[str, Port] = {}
         self._report_options()
@@ -89,7 +89,7 @@ class Scene:
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
         if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):
             spec.memory = ARENA
-        physics.fit_integrator(spec)
+        fitting.fit_integrator(spec)
         if self.assemblies[0].sizes.get("ngeom", 0) >= static_geoms.MANY:
             static_geoms.place_once(spec)
         return spec

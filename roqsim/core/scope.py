@@ -1,11 +1,11 @@
 """The compiled model as one component sees it."""
 
-from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.names import Names
 from roqsim.core.noise import Noise
 from roqsim.core.plan import EntityPlan
-from roqsim.core.state import Frame
 from roqsim.errors import NotFoundError
+from roqsim.geometry import Pose, quat, vec3
+from roqsim.physics.state import Frame
 
 WORLD_FRAME = "map"
 

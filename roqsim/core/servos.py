@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 import mujoco
 
 from roqsim.core.scope import Scope
-from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.physics.state import State
 
 Law = Literal["position", "velocity", "effort"]
 

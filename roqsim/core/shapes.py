@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core.catalog import Box
-from roqsim.core.geometry import vec3
+from roqsim.geometry import vec3
 
 _TYPE = mujoco.mjtGeom
 

@@ -7,14 +7,12 @@ from typing import Any
 
 import mujoco
 
-from roqsim.core import diagnostics, geom_edits, timers
+from roqsim.core import geom_edits
 from roqsim.core.assembly import Assembly
 from roqsim.core.commands import EditGeom
 from roqsim.core.composing import Composer
-from roqsim.core.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
-from roqsim.core.imaging import Imager
 from roqsim.core.loads import Loads
 from roqsim.core.manual import Controller, Handover
 from roqsim.core.plan import EntityPlan, WorldPlan
@@ -23,11 +21,14 @@ from roqsim.core.scene import Scene
 from roqsim.core.schedule import Schedule, exact, period
 from roqsim.core.scope import Scope
 from roqsim.core.servos import hold_joints
-from roqsim.core.snapshot import FIRST_TAG, Snapshot
 from roqsim.core.standing import stand
-from roqsim.core.state import State
-from roqsim.core.stepper import Stepper
 from roqsim.errors import DivergenceError, InputError, Problem, WorldError
+from roqsim.optics.imaging import Imager
+from roqsim.physics import diagnostics, timers
+from roqsim.physics.diagnostics import BAD_ACCELERATION, BAD_POSITION, BAD_VELOCITY
+from roqsim.physics.snapshot import FIRST_TAG, Snapshot
+from roqsim.physics.state import State
+from roqsim.physics.stepper import Stepper
 
 
 class Simulation:

@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Pose, multiply, quat, rotate, vec3
 from roqsim.core.scene import Scene
-from roqsim.core.state import State
+from roqsim.geometry import Pose, multiply, quat, rotate, vec3
+from roqsim.physics.state import State
 
 Array = NDArray[np.float64]
 Geoms = NDArray[np.intp]

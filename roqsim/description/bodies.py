@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from roqsim.core.geometry import Pose, Vec3, rotate
 from roqsim.description.model import Description, Joint, Link, Shape
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
+from roqsim.geometry import Pose, Vec3, rotate
 
 
 @dataclass(eq=False)

@@ -7,15 +7,15 @@ import mujoco
 import numpy as np
 
 from roqsim.control import motors
-from roqsim.core import contacts, custom
 from roqsim.core.assembly import compiled
-from roqsim.core.geometry import Pose, rotate
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.bodies import Body, fuse
 from roqsim.description.inertia import body_inertia, principal
 from roqsim.description.meshes import Asset, Look
 from roqsim.description.model import Description, Friction, Joint, Link, Shape, unused
 from roqsim.description.wheels import across, find_wheels
+from roqsim.geometry import Pose, rotate
+from roqsim.physics import contacts, custom_data
 
 _VISUAL_GROUP, _COLLISION_GROUP = 2, 3
 _PLAIN = Look((0.7, 0.7, 0.72, 1.0))
@@ -94,7 +94,7 @@ def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
         if joint.effort:
             element.actfrcrange = -joint.effort, joint.effort
         if joint.velocity:
-            custom.write(spec, name, "speed_limit", [joint.velocity])
+            custom_data.write(spec, name, "speed_limit", [joint.velocity])
         if joint.limits:
             element.range = joint.limits[0], max(joint.limits[1], joint.limits[0] + 1e-6)
             element.solref_limit = 0.005, 1.0

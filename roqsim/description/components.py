@@ -6,10 +6,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from roqsim.core.config import as_ros_name
-from roqsim.core.geometry import Pose, conjugate
 from roqsim.description.bodies import fuse
 from roqsim.description.devices import Camera, Drive, Imu, Lidar, Limits, Noise, Sensor
 from roqsim.description.model import UNLIMITED, Description, unused
+from roqsim.geometry import Pose, conjugate
 
 _OPTICAL = Pose(orientation=(0.5, -0.5, 0.5, -0.5))
 # A link this near a sensor is taken as the sensor's frame, in m and rad.

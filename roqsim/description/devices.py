@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from roqsim.core.geometry import ZERO, Pose, Vec3
+from roqsim.geometry import ZERO, Pose, Vec3
 
 
 class Limits(NamedTuple):
@@ -55,7 +55,7 @@ class Drive:
 
 
 class Noise(NamedTuple):
-    """The errors of one axis, as in `components/errors.py`."""
+    """The errors of one axis, as in `components/common/sensor_errors.py`."""
 
     stddev: float = 0.0
     bias: float = 0.0

@@ -14,10 +14,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from roqsim import refusals
+from roqsim.errors import refusals
+from roqsim.errors.refusals import ModelError
 from roqsim.inputs.cache import FileCache
 from roqsim.inputs.resources import Resolver
-from roqsim.refusals import ModelError
 
 MAX_SECONDS = 15.0
 # Seconds for which the worker may be blocked. Waiting for a turn on a busy CPU does not count.

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from roqsim.core.geometry import Pose
 from roqsim.description.bodies import Body
 from roqsim.description.mesh_formats import Floats
 from roqsim.description.model import Inertial, rotation
+from roqsim.geometry import Pose
 
 
 def body_inertia(body: Body) -> Inertial:

@@ -16,18 +16,18 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Vec3
 from roqsim.description.mesh_formats import DECODERS
 from roqsim.description.mesh_formats.patches import Floats, Patch, Rgba, check_triangles
 from roqsim.errors import InputError
-from roqsim.inputs.cache import FileCache, stamp
-from roqsim.inputs.resources import Resolver
-from roqsim.refusals import (
+from roqsim.errors.refusals import (
     MissingAssetError,
     MissingFileError,
     ModelError,
     UnsupportedAssetError,
 )
+from roqsim.geometry import Vec3
+from roqsim.inputs.cache import FileCache, stamp
+from roqsim.inputs.resources import Resolver
 
 MAX_BYTES = 128 * 2**20
 MAX_LENGTH = 1e4

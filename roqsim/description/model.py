@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 import mujoco
 import numpy as np
 
-from roqsim.core.geometry import Pose, Vec3
 from roqsim.description.devices import Drive, Sensor
 from roqsim.description.mesh_formats import Floats
 from roqsim.description.meshes import Look, Mesh
+from roqsim.geometry import Pose, Vec3
 
 # A limit this large, such as the 1e16 that SDF has, stands for none.
 UNLIMITED = 1e6

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from xml.etree.ElementTree import Element
 
 from roqsim.errors import InputError
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
 
 # Attributes that only label an element.
 _LABELS = re.compile(r"name|version|xmlns(:.*)?|xsi:.*")

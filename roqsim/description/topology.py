@@ -1,9 +1,9 @@
 """Links and joints as one tree, whichever format they were read from."""
 
-from roqsim.core.geometry import Pose
 from roqsim.description.model import Description, Joint, Mimic, unused
 from roqsim.errors import suggest
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
+from roqsim.geometry import Pose
 
 
 def tree(links: list[str], joints: dict[str, Joint]) -> tuple[str, dict[str, Joint]]:

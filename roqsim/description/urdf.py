@@ -5,7 +5,6 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from roqsim.core.geometry import ZERO, Pose, from_rpy, normalized, vec3
 from roqsim.description import ros2_control, topology
 from roqsim.description.gazebo import read_gazebo
 from roqsim.description.mesh_formats import check_triangles
@@ -22,8 +21,9 @@ from roqsim.description.model import (
 )
 from roqsim.description.tags import Tag, color_of, naming, numbers
 from roqsim.errors import suggest
+from roqsim.errors.refusals import MissingAssetError, ModelError, UnsupportedAssetError
+from roqsim.geometry import ZERO, Pose, from_rpy, normalized, vec3
 from roqsim.inputs.resources import Resolver
-from roqsim.refusals import MissingAssetError, ModelError, UnsupportedAssetError
 
 MAX_LINKS = 2000
 MAX_MOVING_JOINTS = 200

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roqsim.core.geometry import Vec3, vec3
 from roqsim.description.bodies import Body
 from roqsim.description.model import Joint, bounds
+from roqsim.geometry import Vec3, vec3
 
 CASTER = re.compile(r"cast[eo]r", re.IGNORECASE)
 ROLLING = re.compile(r"wheel|cast[eo]r|roller", re.IGNORECASE)

@@ -26,11 +26,16 @@ import xacro
 from xacro import substitution_args
 
 from roqsim.errors import InputError
+from roqsim.errors.refusals import (
+    ForbiddenPathError,
+    MissingAssetError,
+    MissingFileError,
+    ModelError,
+)
 from roqsim.inputs import reads, xmltext
 from roqsim.inputs.cache import stamp
 from roqsim.inputs.install_rules import InstallRules
 from roqsim.inputs.resources import Resolver, is_file
-from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError, ModelError
 
 MAX_ELEMENTS = 25_000
 MAX_DEPTH = 200

@@ -14,22 +14,22 @@ from pydantic import ValidationError
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from roqsim import exits
-from roqsim.components import link_frames
+from roqsim.components.sensors import link_frames
 from roqsim.core.endpoints import Input, Output, Port
 from roqsim.core.feeds import Feeds
 from roqsim.core.scope import WORLD_FRAME
-from roqsim.core.snapshot import Snapshot
-from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.export import bag_messages
-from roqsim.files import cannot_write
 from roqsim.messages import JointState, Odometry, Transforms
+from roqsim.outputs import exits
+from roqsim.outputs.files import cannot_write
+from roqsim.physics.snapshot import Snapshot
+from roqsim.physics.state import State
 from roqsim.recording import Recording, Sample
-from roqsim.recording.between import Interval
-from roqsim.recording.describe import Tracing
+from roqsim.recording.read.interpolation import Interval
+from roqsim.recording.write.describe import Tracing
 from roqsim.render.worker import RenderWorker
-from roqsim.world.ros_settings import BridgeSettings
+from roqsim.world.config.ros_settings import BridgeSettings
 
 # The older of the two layouts of metadata.yaml that rosbags writes, which more releases read.
 _BAG_VERSION: Final = 8
@@ -105,7 +105,7 @@ class _Bag:
             self._write_due(state.stamp)
 
     def _subscribe(self, state: State) -> None:
-        scene, settings = self._sample.stage.scene, self._settings
+        scene, settings = self._sample.rebuilt.scene, self._settings
         self._generation = self._sample.generation
         self._feeds = feeds = Feeds(self._imager, self._snapshot, None)
         components = {part.address: part.component for part in scene.parts}
@@ -143,7 +143,9 @@ class _Bag:
 
     def _snapshot(self) -> Snapshot:
         assert self._state
-        return Snapshot.take(self._state, self._sample.generation, 0, self._sample.stage.scene.tags)
+        return Snapshot.take(
+            self._state, self._sample.generation, 0, self._sample.rebuilt.scene.tags
+        )
 
     def _note(self, port: Port, message: Any) -> None:
         self._due.append((port, message))

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from roqsim import cloud_packing, messages
-from roqsim.core.geometry import IDENTITY, Quat
+from roqsim import messages
+from roqsim.geometry import IDENTITY, Quat
+from roqsim.messages import cloud_packing
 
 Rename = Callable[[str], str]
 

@@ -13,12 +13,12 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim import __version__
-from roqsim.core.state import State
 from roqsim.export.solids import body_name, joint_name
-from roqsim.file_kinds import Kind, starting
-from roqsim.files import replacing
+from roqsim.outputs.file_kinds import Kind, starting
+from roqsim.outputs.files import replacing
+from roqsim.physics.state import State
 from roqsim.recording import Recording, Sample
+from roqsim.version import __version__
 
 # Metres, or a quaternion's components: less than this is a body at rest.
 _STILL = 1e-5

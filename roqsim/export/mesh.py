@@ -14,8 +14,8 @@ from roqsim.errors import InputError
 from roqsim.export import mesh_files, solids
 from roqsim.export.mesh_files import Part
 from roqsim.export.solids import Selection
-from roqsim.file_kinds import starting
-from roqsim.files import Output, write_together
+from roqsim.outputs.file_kinds import starting
+from roqsim.outputs.files import Output, write_together
 
 _PER_METRE = {"m": 1.0, "mm": 1000.0}
 _SUMMARY = starting("mesh summary", rb'\{\s+"format_version": 1,\s+"out": "[^\n]+\s+"files": \[')

@@ -16,8 +16,8 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
-from roqsim import file_kinds
-from roqsim.files import Output
+from roqsim.outputs import file_kinds
+from roqsim.outputs.files import Output
 
 _UNIT_NAMES = {"m": "meter", "mm": "millimeter"}
 _XML = '<?xml version="1.0" encoding="UTF-8"?>\n'

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core import shapes
-from roqsim.core.geometry import Pose
 from roqsim.core.scene import Scene
 from roqsim.core.simulation import Simulation
 from roqsim.export.outlines import Band, Outline, outline, under_surface
+from roqsim.geometry import Pose
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid, Mask, check_size, enclosed
 
 RESOLUTION = 0.05

@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.state import State
 from roqsim.export import solids
+from roqsim.physics.state import State
 from roqsim.world.maps.grid import Grid
 
 Points = NDArray[np.float64]

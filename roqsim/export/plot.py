@@ -13,14 +13,14 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from roqsim import file_kinds
-from roqsim.core.imaging import VISIBLE_GROUPS
-from roqsim.core.state import State
 from roqsim.errors import InputError
 from roqsim.export import solids
 from roqsim.export.series import Column
-from roqsim.files import replacing
-from roqsim.recording.query import Query, Subject
+from roqsim.optics.imaging import VISIBLE_GROUPS
+from roqsim.outputs import file_kinds
+from roqsim.outputs.files import replacing
+from roqsim.physics.state import State
+from roqsim.recording.analysis.query import Query, Subject
 
 Series = Mapping[Column, NDArray[Any]]
 

@@ -13,12 +13,11 @@ from typing import Any, BinaryIO, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.errors import InputError
-from roqsim.file_kinds import Kind, starting
-from roqsim.files import DiskError
+from roqsim.errors import DiskError, InputError
+from roqsim.outputs.file_kinds import Kind, starting
 from roqsim.recording import Sample
-from roqsim.recording.files import csv_cell
-from roqsim.recording.query import Query, Subject
+from roqsim.recording.analysis.query import Query, Subject
+from roqsim.recording.format.files import csv_cell
 
 Column = tuple[Subject, str]
 

@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Pose, quat, vec3
 from roqsim.core.scene import Scene
 from roqsim.errors import NotFoundError
+from roqsim.geometry import Pose, quat, vec3
 
 COLLISION_GROUP = 3
 

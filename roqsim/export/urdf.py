@@ -12,14 +12,14 @@ from xml.etree.ElementTree import Element, SubElement
 import mujoco
 import numpy as np
 
-from roqsim import file_kinds
-from roqsim.core.geometry import Pose, quat, vec3
-from roqsim.core.imaging import VISIBLE_GROUPS
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.model import rotation, unused
 from roqsim.export import solids
 from roqsim.export.solids import Selection
-from roqsim.files import Output, write_together
+from roqsim.geometry import Pose, quat, vec3
+from roqsim.optics.imaging import VISIBLE_GROUPS
+from roqsim.outputs import file_kinds
+from roqsim.outputs.files import Output, write_together
 
 _JOINT = mujoco.mjtJoint
 # URDF demands both limits, and MuJoCo has none for speed. N or N m; m/s or rad/s.

@@ -10,11 +10,11 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.imaging import VISIBLE_GROUPS
-from roqsim.core.state import State
 from roqsim.export import solids
-from roqsim.file_kinds import Kind, has_mark, json_document, mark
-from roqsim.files import Output, write_together
+from roqsim.optics.imaging import VISIBLE_GROUPS
+from roqsim.outputs.file_kinds import Kind, has_mark, json_document, mark
+from roqsim.outputs.files import Output, write_together
+from roqsim.physics.state import State
 
 __all__ = ["export_scene"]
 

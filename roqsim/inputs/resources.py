@@ -11,9 +11,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from roqsim.errors import InputError, Origin, suggest
+from roqsim.errors.refusals import ForbiddenPathError, MissingAssetError, MissingFileError
 from roqsim.inputs import reads
 from roqsim.inputs.install_rules import InstallRules
-from roqsim.refusals import ForbiddenPathError, MissingAssetError, MissingFileError
 
 WORLD_SUFFIXES = (".yaml", ".yml")
 MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro")

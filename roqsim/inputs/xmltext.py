@@ -6,8 +6,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from roqsim.errors.refusals import MissingFileError, ModelError
 from roqsim.inputs import reads
-from roqsim.refusals import MissingFileError, ModelError
 
 MAX_BYTES = 64 * 2**20
 MAX_ELEMENTS = 200_000

@@ -8,14 +8,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roqsim import switches
 from roqsim.errors import InputError
-from roqsim.files import numbers, taken
-from roqsim.recording import files
+from roqsim.inputs import switches
+from roqsim.outputs.files import numbers, taken
+from roqsim.recording.format import files
 
 if TYPE_CHECKING:
-    from roqsim.recording.recorder import Recorder
-    from roqsim.session import Session
+    from roqsim.recording.write.recorder import Recorder
+    from roqsim.session.session import Session
 
 DEFAULT_PATH = "run.npz"
 DEFAULT_FPS = 25
@@ -25,7 +25,7 @@ _RATE = re.compile(r"[\d.]{1,30}(e[+-]?\d{1,2})?|\d{1,15}/\d{1,15}", re.ASCII)
 _log = logging.getLogger("roqsim")
 
 
-def attach(
+def start_recording(
     session: "Session",
     *,
     path: str | os.PathLike[str] | None = None,
@@ -57,8 +57,8 @@ def attach(
     rate = capture_rate((variable("ROQSIM_CAPTURE_FPS") or DEFAULT_FPS) if fps is None else fps)
     folder = Path(output_dir or files.output_folder()).absolute()
 
-    from roqsim.recording.outputs import Outputs
-    from roqsim.recording.recorder import Recorder
+    from roqsim.recording.write.outputs import Outputs
+    from roqsim.recording.write.recorder import Recorder
 
     outputs = Outputs(folder / os.path.expanduser(path), suffix, poses=poses)
     try:
@@ -86,7 +86,7 @@ def capture_rate(value: Fraction | float | str) -> Fraction:
 
 def _export(wanted: Path, suffix: str, archive: Path) -> None:
     from roqsim.export.capture import export_capture
-    from roqsim.recording.reader import open_recording
+    from roqsim.recording.read.reader import open_recording
 
     wanted = wanted.resolve()
     folders = (wanted.with_name(wanted.name + suffix + number) for number in numbers())

@@ -9,12 +9,12 @@ import mujoco
 import numpy as np
 
 from roqsim.core.endpoints import ImageOutput
-from roqsim.core.geometry import Pose, quat, vec3
-from roqsim.core.imaging import View
-from roqsim.core.mjcf_cameras import calibrated
 from roqsim.core.names import unique
-from roqsim.core.state import Frame
 from roqsim.errors import InputError
+from roqsim.geometry import Pose, quat, vec3
+from roqsim.optics.imaging import View
+from roqsim.optics.mjcf_cameras import calibrated
+from roqsim.physics.state import Frame
 from roqsim.render import framing
 from roqsim.render.framing import Field, Subject
 from roqsim.render.paths import Motion

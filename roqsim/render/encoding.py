@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from roqsim.errors import InputError
-from roqsim.file_kinds import Kind, has_mark, mark
-from roqsim.files import cannot_write, replacing
+from roqsim.outputs.file_kinds import Kind, has_mark, mark
+from roqsim.outputs.files import cannot_write, replacing
 from roqsim.render.views import Size
 
 _JPEG = {"quality": 88, "optimize": True, "subsampling": 0}

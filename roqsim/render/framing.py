@@ -10,10 +10,10 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import vec3
-from roqsim.core.imaging import VISIBLE_GROUPS
-from roqsim.core.state import State
 from roqsim.errors import InputError, NotFoundError
+from roqsim.geometry import vec3
+from roqsim.optics.imaging import VISIBLE_GROUPS
+from roqsim.physics.state import State
 from roqsim.render.views import Moment, Orbit, axes
 
 Geoms = NDArray[np.intp]

@@ -8,9 +8,9 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Pose, rotate
-from roqsim.core.imaging import HIDDEN_GROUP, VISIBLE_GROUPS, Channel, Picture, View
-from roqsim.core.state import State
+from roqsim.geometry import Pose, rotate
+from roqsim.optics.imaging import HIDDEN_GROUP, VISIBLE_GROUPS, Channel, Picture, View
+from roqsim.physics.state import State
 from roqsim.render import horizon
 from roqsim.render.views import FlatView
 

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.imaging import FAR_PLANE_MARGIN, Lens, Picture
-from roqsim.core.state import State
+from roqsim.optics.imaging import FAR_PLANE_MARGIN, Lens, Picture
+from roqsim.physics.state import State
 from roqsim.render.surroundings import Surroundings
 
 # Metres to which OpenGL draws an infinite plane, at least. MuJoCo draws it out to the model's own

@@ -13,9 +13,9 @@ from pydantic import AfterValidator
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, Origin
 from roqsim.render.views import Moment, Size
-from roqsim.world.nodes import Table
-from roqsim.world.validation import require
-from roqsim.world.yaml_reader import parse_yaml
+from roqsim.world.parsing.nodes import Table
+from roqsim.world.parsing.validation import require
+from roqsim.world.parsing.yaml_reader import parse_yaml
 
 __all__ = ["Moment", "Overlay", "OverlayConfig", "Size"]
 

@@ -12,11 +12,11 @@ import numpy as np
 from pydantic import AfterValidator, model_validator
 
 from roqsim.core.config import Config, Positive, key
-from roqsim.core.geometry import Vec3, vec3
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.geometry import Vec3, vec3
 from roqsim.render.views import Orbit
-from roqsim.world.validation import require
-from roqsim.world.yaml_reader import parse_yaml, read_yaml
+from roqsim.world.parsing.validation import require
+from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 
 _SECONDS = r"(\d+\.?\d*|\.\d+)"
 _MOMENT = re.compile(rf"onset(\s*[-+]\s*{_SECONDS})?|{_SECONDS}")

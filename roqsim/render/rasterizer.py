@@ -5,9 +5,9 @@ from collections.abc import Collection
 import mujoco
 import numpy as np
 
-from roqsim.core import visibility
-from roqsim.core.imaging import Channel, Lens, Picture, View
-from roqsim.core.state import State
+from roqsim.optics import visibility
+from roqsim.optics.imaging import Channel, Lens, Picture, View
+from roqsim.physics.state import State
 from roqsim.render import horizon
 from roqsim.render.gl import Context
 from roqsim.render.gl_scene import GlScene

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core import visibility
-from roqsim.core.flex_rays import shorten_to_flexes
-from roqsim.core.imaging import HIDDEN_GROUP, VISIBLE_GROUPS, Channel, Lens, Picture, View
-from roqsim.core.state import State
-from roqsim.core.triangle_rays import shorten_to_triangles
+from roqsim.optics import visibility
+from roqsim.optics.flex_rays import shorten_to_flexes
+from roqsim.optics.imaging import HIDDEN_GROUP, VISIBLE_GROUPS, Channel, Lens, Picture, View
+from roqsim.optics.triangle_rays import shorten_to_triangles
+from roqsim.physics.state import State
 from roqsim.render.surroundings import Ids, Surroundings
 from roqsim.render.two_sided import MESH_TYPES, mesh_arrays
 

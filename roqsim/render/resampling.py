@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Quat, conjugate, from_rpy, rotate, vec3
-from roqsim.core.imaging import Channel, Lens, Picture, View
+from roqsim.geometry import Quat, conjugate, from_rpy, rotate, vec3
+from roqsim.optics.imaging import Channel, Lens, Picture, View
 
 _QUARTER = math.pi / 2
 _TURNS = [

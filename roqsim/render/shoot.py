@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from roqsim.core.scene import Scene
-from roqsim.core.state import State
 from roqsim.errors import InputError
+from roqsim.physics.state import State
 from roqsim.render import encoding, framing, overlays
 from roqsim.render.cameras import OrbitCamera, WorldCamera, first_with
 from roqsim.render.framing import Field

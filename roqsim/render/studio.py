@@ -10,9 +10,9 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from roqsim.core.imaging import HIDDEN_GROUP, Channel, Picture, View
-from roqsim.core.snapshot import Snapshot
-from roqsim.core.state import State
+from roqsim.optics.imaging import HIDDEN_GROUP, Channel, Picture, View
+from roqsim.physics.snapshot import Snapshot
+from roqsim.physics.state import State
 from roqsim.render import framing, gl, resampling
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster

@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Pose
-from roqsim.core.imaging import View
-from roqsim.core.state import State
+from roqsim.geometry import Pose
+from roqsim.optics.imaging import View
+from roqsim.physics.state import State
 
 Ids = NDArray[np.intp]
 

@@ -10,15 +10,15 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import MAX_COORDINATE, Pose, Vec3, quat, subtract, vec3
-from roqsim.core.imaging import Lens, View
 from roqsim.core.scene import Scene
-from roqsim.core.state import Frame, State
 from roqsim.errors import InputError, Origin
-from roqsim.world.nodes import located
-from roqsim.world.settings import ViewSettings
-from roqsim.world.validation import require
-from roqsim.world.yaml_reader import parse_yaml
+from roqsim.geometry import MAX_COORDINATE, Pose, Vec3, quat, subtract, vec3
+from roqsim.optics.imaging import Lens, View
+from roqsim.physics.state import Frame, State
+from roqsim.world.config.settings import ViewSettings
+from roqsim.world.parsing.nodes import located
+from roqsim.world.parsing.validation import require
+from roqsim.world.parsing.yaml_reader import parse_yaml
 
 # Under `follow_heading`, the azimuth that is directly behind the body.
 BEHIND = 180.0

@@ -4,8 +4,8 @@ import logging
 import threading
 from collections.abc import Hashable
 
-from roqsim.core.imaging import Exposure, Picture
-from roqsim.core.state import State
+from roqsim.optics.imaging import Exposure, Picture
+from roqsim.physics.state import State
 from roqsim.render import gl, resampling
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster

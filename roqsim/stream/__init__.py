@@ -1,9 +1,9 @@
 """Watching and controlling a simulation over TCP. See docs/stream.md."""
 
 from roqsim.core import commands
-from roqsim.stream import frame, requests
-from roqsim.stream.client import Client
-from roqsim.stream.discovery import Beacon, Discovery, discover
+from roqsim.stream import requests
+from roqsim.stream.client.client import Client
+from roqsim.stream.client.remote import Remote, Sight
 from roqsim.stream.errors import (
     EndedError,
     NoReplyError,
@@ -13,13 +13,14 @@ from roqsim.stream.errors import (
     SessionLogError,
     StreamError,
 )
-from roqsim.stream.frame import Frame
-from roqsim.stream.mirror import Mirror
-from roqsim.stream.onboard import Onboard
-from roqsim.stream.profile import WireProfile
-from roqsim.stream.remote import Remote, Sight
-from roqsim.stream.server import Server
-from roqsim.stream.session_log import SessionLog
+from roqsim.stream.mirror.mirror import Mirror
+from roqsim.stream.mirror.onboard import Onboard
+from roqsim.stream.protocol import frame
+from roqsim.stream.protocol.discovery import Beacon, Discovery, discover
+from roqsim.stream.protocol.frame import Frame
+from roqsim.stream.protocol.profile import WireProfile
+from roqsim.stream.protocol.session_log import SessionLog
+from roqsim.stream.server.server import Server
 
 __all__ = [
     "Beacon",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Pose, Twist, Vec3
+from roqsim.geometry import Pose, Twist, Vec3
 
 
 class SpawnKind(enum.IntEnum):

@@ -10,33 +10,33 @@ from typing import Any
 
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
-from roqsim.core.geometry import Pose
 from roqsim.errors import InputError
+from roqsim.geometry import Pose
 from roqsim.inputs.resources import is_installed
 from roqsim.render import framing
 from roqsim.render.views import Orbit
-from roqsim.viewer import markers, prompts
-from roqsim.viewer.camera import SCENE_MARGIN, Camera, Insets, Pixel, Viewport, outline
-from roqsim.viewer.capture import Capture
-from roqsim.viewer.cast import Item, Key, Sight
-from roqsim.viewer.controls import Controls
-from roqsim.viewer.grabber import Grabber
-from roqsim.viewer.keys import Keyboard
-from roqsim.viewer.measure import Measure
 from roqsim.viewer.notices import Notices
-from roqsim.viewer.opening import Opener
 from roqsim.viewer.options import Options
-from roqsim.viewer.pipe import ExportWorld, ToggleTake
-from roqsim.viewer.pointer import Pointer
-from roqsim.viewer.previews import Previews
-from roqsim.viewer.replay import Replay
-from roqsim.viewer.scenery import Hit, Scenery
-from roqsim.viewer.servers import Connection
+from roqsim.viewer.output.capture import Capture
+from roqsim.viewer.output.shot_recorder import SHOTS_FILE, Shooting
+from roqsim.viewer.output.view_saving import extend_with_view, save_view
+from roqsim.viewer.process.pipe import ExportWorld, ToggleTake
+from roqsim.viewer.scene.camera import SCENE_MARGIN, Camera, Insets, Pixel, Viewport, outline
+from roqsim.viewer.scene.draw_model import Hit, Scenery
+from roqsim.viewer.scene.objects import Item, Key, Sight
 from roqsim.viewer.settings import Preferences, Settings, settings_path
-from roqsim.viewer.shooting import SHOTS_FILE, Shooting
-from roqsim.viewer.signals import Signals
-from roqsim.viewer.source import Ability, Source
-from roqsim.viewer.view_saving import extend_with_view, save_view
+from roqsim.viewer.sources.opening import Opener
+from roqsim.viewer.sources.replay import Replay
+from roqsim.viewer.sources.servers import Connection
+from roqsim.viewer.sources.source import Ability, Source
+from roqsim.viewer.tools import markers, prompts
+from roqsim.viewer.tools.controls import Controls
+from roqsim.viewer.tools.keys import Keyboard
+from roqsim.viewer.tools.measure import Measure
+from roqsim.viewer.tools.pointer import Pointer
+from roqsim.viewer.tools.pose_gizmo import Grabber
+from roqsim.viewer.tools.previews import Previews
+from roqsim.viewer.tools.signals import Signals
 
 
 @dataclass

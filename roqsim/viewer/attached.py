@@ -7,8 +7,8 @@ from contextlib import closing
 from roqsim.errors import RoqsimError
 from roqsim.viewer import loop
 from roqsim.viewer.app import App
-from roqsim.viewer.live import Live
-from roqsim.viewer.pipe import Pipe, Problem, Ready
+from roqsim.viewer.process.pipe import Pipe, Problem, Ready
+from roqsim.viewer.sources.live import Live
 
 
 def main() -> None:

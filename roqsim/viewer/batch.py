@@ -3,15 +3,15 @@
 import time
 
 from roqsim.errors import InputError, RoqsimError
-from roqsim.files import check_writable
+from roqsim.outputs.files import check_writable
 from roqsim.render import encoding
 from roqsim.stream import StreamError
-from roqsim.viewer import reports
 from roqsim.viewer.app import App
-from roqsim.viewer.capture import Film
-from roqsim.viewer.live import Child
-from roqsim.viewer.replay import Playback
-from roqsim.viewer.source import Source
+from roqsim.viewer.output import reports
+from roqsim.viewer.output.capture import Film
+from roqsim.viewer.sources.live import Child
+from roqsim.viewer.sources.replay import Playback
+from roqsim.viewer.sources.source import Source
 
 
 class Batch:

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from roqsim.errors import InputError
-from roqsim.file_kinds import OWN
-from roqsim.files import write_bytes
+from roqsim.outputs.file_kinds import OWN
+from roqsim.outputs.files import write_bytes
 
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 64">
 <rect x="3" y="3" width="58" height="58" rx="13" fill="#22303f"/>

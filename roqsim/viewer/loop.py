@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 
 from roqsim.viewer.app import App
-from roqsim.viewer.controls import Controls
+from roqsim.viewer.display.screen import Picture, Screen
 from roqsim.viewer.options import Options
-from roqsim.viewer.screen import Picture, Screen
+from roqsim.viewer.tools.controls import Controls
 
 _HIT_COLOR = np.array((1.0, 0.1, 0.1, 1.0), np.float32)
 _HIT_PIXELS = 2.2
@@ -18,14 +18,14 @@ _IDLE_PERIOD = 0.1
 
 
 def open_screen(options: Options) -> Screen:
-    from roqsim.viewer.imgui_contexts import wrap_by_words
+    from roqsim.viewer.display.imgui_contexts import wrap_by_words
 
     wrap_by_words()
     if options.web:
-        from roqsim.viewer.web import Web
+        from roqsim.viewer.display.web import Web
 
         return Web(options.web_port)
-    from roqsim.viewer.window import Window
+    from roqsim.viewer.display.window import Window
 
     return Window(options.size)
 

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from roqsim.core.geometry import Vec3
+from roqsim.geometry import Vec3
 
 
 @dataclass(frozen=True)

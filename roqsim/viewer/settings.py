@@ -13,10 +13,10 @@ from pydantic import Field, ValidationError
 
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, suggest
-from roqsim.file_kinds import EDITED
-from roqsim.files import write_bytes
-from roqsim.world.nodes import Table, plain
-from roqsim.world.yaml_reader import read_yaml
+from roqsim.outputs.file_kinds import EDITED
+from roqsim.outputs.files import write_bytes
+from roqsim.world.parsing.nodes import Table, plain
+from roqsim.world.parsing.yaml_reader import read_yaml
 
 VERSION = 1
 Preset = Literal["fast", "balanced", "high", "ultra"]

@@ -14,10 +14,10 @@ from roqsim.inputs.resources import (
     contents,
     registered_packages,
 )
-from roqsim.world import reshape
-from roqsim.world.models import load_model, read_manifest
-from roqsim.world.nodes import Table
-from roqsim.world.yaml_reader import read_yaml
+from roqsim.world.models import reshape
+from roqsim.world.models.loading import load_model, read_manifest
+from roqsim.world.parsing.nodes import Table
+from roqsim.world.parsing.yaml_reader import read_yaml
 
 _SCENES = "roqsim_scenes"
 _Describe = Callable[[str, str, Path, Resolver], Listing | None]

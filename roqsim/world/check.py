@@ -5,13 +5,13 @@ from contextlib import closing
 from typing import Any
 
 from roqsim.core.endpoints import Input, Port
-from roqsim.core.imaging import Imager
 from roqsim.core.simulation import Simulation
 from roqsim.errors import STAGES, Origin, Problem, WorldError
 from roqsim.inputs.resources import Resolver
+from roqsim.optics.imaging import Imager
+from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_sound_parts
-from roqsim.world.memory import refusing_shortage
-from roqsim.world.overrides import Override
+from roqsim.world.planning.memory import refusing_shortage
 
 _TOTALS = {
     "bodies": "nbody",

@@ -9,9 +9,16 @@ import mujoco
 
 from roqsim.core.catalog import Listing, NamedPose
 from roqsim.core.commands import LoadWorld
-from roqsim.core.diagnostics import capture_warnings
 from roqsim.core.plan import EntityPlan, Mention, WorldPlan
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.errors.refusals import (
+    MissingAssetError,
+    MissingFileError,
+    ModelError,
+    UnknownElementError,
+    UnsupportedAssetError,
+    UnsupportedFormatError,
+)
 from roqsim.inputs import xmltext
 from roqsim.inputs.resources import (
     MANIFEST_SUFFIX,
@@ -22,30 +29,24 @@ from roqsim.inputs.resources import (
     is_prop,
     stem,
 )
-from roqsim.refusals import (
-    MissingAssetError,
-    MissingFileError,
-    ModelError,
-    UnknownElementError,
-    UnsupportedAssetError,
-    UnsupportedFormatError,
-)
-from roqsim.world import memory, mjcf
-from roqsim.world import overrides as overriding
-from roqsim.world.document import Document, read_document
-from roqsim.world.entries import Entry
+from roqsim.physics.diagnostics import capture_warnings
+from roqsim.world.config import overrides as overriding
+from roqsim.world.config.document import Document, read_document
+from roqsim.world.config.entries import Entry
+from roqsim.world.config.overrides import Override
+from roqsim.world.config.ros_settings import BridgeSettings, InterfacesSettings
+from roqsim.world.config.settings import SimSettings
 from roqsim.world.maps import walls
 from roqsim.world.maps.files import is_map, read_map
 from roqsim.world.maps.grid import Grid
-from roqsim.world.models import load_model
-from roqsim.world.nodes import Table, located
-from roqsim.world.overrides import Override
-from roqsim.world.planner import Planner, input_problems
-from roqsim.world.ros_settings import BridgeSettings, InterfacesSettings
-from roqsim.world.settings import SimSettings
-from roqsim.world.spawning import spawn_ref
-from roqsim.world.validation import validate
-from roqsim.world.yaml_reader import parse_yaml, read_yaml
+from roqsim.world.models import mjcf
+from roqsim.world.models.loading import load_model
+from roqsim.world.parsing.nodes import Table, located
+from roqsim.world.parsing.validation import validate
+from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
+from roqsim.world.planning import memory
+from roqsim.world.planning.planner import Planner, input_problems
+from roqsim.world.planning.spawning import spawn_ref
 
 _TEXT = Origin("resource_string")
 _log = logging.getLogger("roqsim")

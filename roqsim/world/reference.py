@@ -9,19 +9,18 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from roqsim.components.camera_config import CameraConfig
-from roqsim.components.drive import DriveConfig
-from roqsim.components.lidar import BeamsConfig
-from roqsim.components.mount import MountConfig
+from roqsim.components import built_in
+from roqsim.components.common.camera_config import CameraConfig
+from roqsim.components.common.drive import DriveConfig
+from roqsim.components.common.mount import MountConfig
+from roqsim.components.sensors.lidar import BeamsConfig
 from roqsim.core.component import ProducerConfig
 from roqsim.core.config import Config
-from roqsim.inputs.resources import Resolver
-from roqsim.world import registry
-from roqsim.world.document import Header
-from roqsim.world.models import Manifest
-from roqsim.world.ros_settings import BridgeSettings, InterfacesSettings
-from roqsim.world.settings import SimSettings
-from roqsim.world.spawns import SPAWN_CONFIGS, SpawnConfig
+from roqsim.world.config.document import Header
+from roqsim.world.config.ros_settings import BridgeSettings, InterfacesSettings
+from roqsim.world.config.settings import SimSettings
+from roqsim.world.models.loading import Manifest
+from roqsim.world.planning.spawns import SPAWN_CONFIGS, SpawnConfig
 
 _INTRODUCTION = """\
 # World reference
@@ -40,7 +39,7 @@ _TYPE_NAMES = {float: "number", int: "integer", str: "text", bool: "boolean", An
 
 
 def markdown() -> str:
-    components = {ref: registry.component_class(ref, Resolver()) for ref in registry.BUILT_IN}
+    components = {ref: built_in.load(ref) for ref in built_in.MODULES}
     sections: list[tuple[str, type, type[Config]]] = [
         ("Top level", Header, Header),
         ("sim", SimSettings, SimSettings),

@@ -9,12 +9,12 @@ import mujoco
 from roqsim.core import ground_truth
 from roqsim.core.assembly import compiler_message
 from roqsim.core.scene import Scene
-from roqsim.core.state import State
 from roqsim.errors import InputError
-from roqsim.file_kinds import Kind, head, is_sealed, sealed
-from roqsim.files import write_bytes
+from roqsim.errors.refusals import ForbiddenPathError
 from roqsim.inputs.resources import Resolver, is_installed
-from roqsim.refusals import ForbiddenPathError
+from roqsim.outputs.file_kinds import Kind, head, is_sealed, sealed
+from roqsim.outputs.files import write_bytes
+from roqsim.physics.state import State
 
 _NAME = "saved world"
 # Earlier releases started a save with this, in place of a seal.

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import yaml
 
-from roqsim import file_kinds, files
-from roqsim.cli import options, viewer_options
+from roqsim.cli.flags import options, viewer_options
+from roqsim.cli.flags.ros_flags import split_ros_args
 from roqsim.cli.main import guarded
-from roqsim.cli.ros_flags import split_ros_args
 from roqsim.core.config import ros_namespace
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
 from roqsim.export.occupancy import survey
 from roqsim.inputs.resources import installed_package, own_share
+from roqsim.outputs import file_kinds, files
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import load_world
 from roqsim.world.maps.grid import FREE
 from roqsim.world.maps.writing import is_unsealed_map, map_files
-from roqsim.world.nodes import located
+from roqsim.world.parsing.nodes import located
 from roqsim_ros_bridge.nav2.layers import entries_of, read_layer, stacked
 from roqsim_ros_bridge.nav2.parameters import parameters_of
 from roqsim_ros_bridge.nav2.robots import navigators

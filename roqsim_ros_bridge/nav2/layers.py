@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 from roqsim.errors import InputError
-from roqsim.world.nodes import Table, merged
-from roqsim.world.yaml_reader import read_yaml
+from roqsim.world.parsing.nodes import Table, merged
+from roqsim.world.parsing.yaml_reader import read_yaml
 
 # A node's name, such as `/local_costmap/local_costmap` or `/**`, and its parameters.
 Entry = tuple[str, Table]

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.components.drive import Drive
+from roqsim.components.common.drive import Drive
 from roqsim.core import shapes
 from roqsim.core.component import AnyComponent
 from roqsim.core.endpoints import Port
-from roqsim.core.geometry import Pose
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
 from roqsim.export.occupancy import mobile_robots
+from roqsim.geometry import Pose
 from roqsim.messages import LaserScan, Odometry, Transforms
-from roqsim.world.ros_settings import BridgeSettings
+from roqsim.world.config.ros_settings import BridgeSettings
 
 _log = logging.getLogger("roqsim")
 

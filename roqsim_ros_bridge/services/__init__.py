@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from simulation_interfaces.srv import GetSimulatorFeatures
 
-from roqsim import __version__
 from roqsim.core.commands import Commander
 from roqsim.inputs.resources import MODEL_FORMATS
-from roqsim_ros_bridge.host import Host
-from roqsim_ros_bridge.localization import STANDARD_FRAME
+from roqsim.version import __version__
+from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.services import control, entities, shortcuts, spawning, worlds
 from roqsim_ros_bridge.services.server import Server
 from roqsim_ros_bridge.services.simulate_steps import SimulateStepsAction
+from roqsim_ros_bridge.topics.localization import STANDARD_FRAME
 
 
 class Support(NamedTuple):

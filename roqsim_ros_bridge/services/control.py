@@ -8,7 +8,7 @@ from simulation_interfaces.srv import ResetSimulation, SetSimulationState
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.errors import InputError, StateError
-from roqsim.refusals import AlreadyThereError, NoWorldError, UnsupportedError
+from roqsim.errors.refusals import AlreadyThereError, NoWorldError, UnsupportedError
 from roqsim_ros_bridge.services.server import Server, Services
 
 SERVICES = Services()

@@ -6,13 +6,14 @@ from geometry_msgs.msg import Accel, Twist
 from simulation_interfaces import msg
 from simulation_interfaces.srv import SetEntityState
 
-from roqsim.core import commands, geometry
+from roqsim import geometry
+from roqsim.core import commands
 from roqsim.core.catalog import EntityInfo
+from roqsim.errors.refusals import InvalidPoseError, UnsupportedError
 from roqsim.messages import EntityState
-from roqsim.refusals import InvalidPoseError, UnsupportedError
-from roqsim_ros_bridge import from_ros, to_ros
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import Server, Services
+from roqsim_ros_bridge.topics import from_ros, to_ros
 
 SERVICES = Services()
 

@@ -5,10 +5,10 @@ from typing import Any
 from simulation_interfaces.msg import Bounds, EntityCategory, TagsFilter
 
 from roqsim.core.catalog import Box, Category, EntityFilter, Hull, Region, Sphere, TagFilter
-from roqsim.core.geometry import vec3
 from roqsim.errors import InputError
-from roqsim.refusals import UnsupportedError
-from roqsim_ros_bridge import from_ros, to_ros
+from roqsim.errors.refusals import UnsupportedError
+from roqsim.geometry import vec3
+from roqsim_ros_bridge.topics import from_ros, to_ros
 
 CATEGORY_CODES: dict[Category, int] = {
     "object": EntityCategory.CATEGORY_OBJECT,

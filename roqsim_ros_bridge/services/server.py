@@ -13,8 +13,8 @@ from simulation_interfaces.msg import Result, SimulatorFeatures
 
 from roqsim.core.commands import Command, Commander
 from roqsim.errors import NotFoundError, RoqsimError
-from roqsim.refusals import NoWorldError, UnsupportedError, reason
-from roqsim_ros_bridge.host import Host
+from roqsim.errors.refusals import NoWorldError, UnsupportedError, reason
+from roqsim_ros_bridge.context.host import Host
 
 Value = TypeVar("Value")
 Codes = Mapping[type[Exception], int]

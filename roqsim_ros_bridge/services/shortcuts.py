@@ -7,7 +7,7 @@ from std_srvs.srv import Trigger
 
 from roqsim.core.commands import Command, Reset, RunState, SetRunState, Step
 from roqsim.errors import RoqsimError
-from roqsim.refusals import AlreadyThereError
+from roqsim.errors.refusals import AlreadyThereError
 from roqsim_ros_bridge.services.server import Server
 
 _PAUSE = SetRunState(RunState.PAUSED)

@@ -4,13 +4,12 @@ from typing import Any
 
 from simulation_interfaces import msg, srv
 
-from roqsim import refusals
 from roqsim.core import commands
-from roqsim.core.geometry import Pose
-from roqsim.errors import WorldError
-from roqsim_ros_bridge import from_ros
+from roqsim.errors import WorldError, refusals
+from roqsim.geometry import Pose
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import Codes, Server, Services, failure
+from roqsim_ros_bridge.topics import from_ros
 
 SERVICES = Services()
 

@@ -5,13 +5,12 @@ from typing import Any
 
 from simulation_interfaces import msg
 
-from roqsim import refusals
 from roqsim.core import commands
 from roqsim.core.catalog import Listing
-from roqsim.errors import InputError, NotFoundError
-from roqsim_ros_bridge import to_ros
+from roqsim.errors import InputError, NotFoundError, refusals
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import Codes, Server, Services
+from roqsim_ros_bridge.topics import to_ros
 
 SERVICES = Services()
 

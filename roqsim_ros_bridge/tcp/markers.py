@@ -16,15 +16,16 @@ from std_msgs.msg import ColorRGBA
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from roqsim.core.geometry import Pose
 from roqsim.export import solids
+from roqsim.geometry import Pose
 from roqsim.messages import Transform, Transforms
-from roqsim.stream import Mirror, replica
-from roqsim.stream.appearance import as_color
-from roqsim.stream.props import UNSEEN
-from roqsim_ros_bridge import cdr, to_ros
-from roqsim_ros_bridge.outlets import create_publisher
+from roqsim.stream import Mirror
+from roqsim.stream.mirror import mirror_model
+from roqsim.stream.mirror.geoms import UNSEEN
+from roqsim.stream.protocol.appearance import as_color
 from roqsim_ros_bridge.tcp.parameters import TcpParameters
+from roqsim_ros_bridge.topics import cdr, to_ros
+from roqsim_ros_bridge.topics.publishers import create_publisher
 
 # Wall seconds after which the shapes are sent again, for an RViz that was reset.
 _REFRESH = 10.0
@@ -87,9 +88,11 @@ class SceneMarkers:
         for name in mirror.tags:
             item = mirror.find(name)
             color = item.instances.colors[0] if item.instances else None
-            if replica.is_strand(item) and len(rows := replica.strand_rows(item, mirror.frame)):
-                kind, points, width = Marker.LINE_LIST, replica.strand_ends(rows), rows[0, 1]
-            elif replica.is_cloth(item) and (mesh := item.parts[0].mesh):
+            if mirror_model.is_strand(item) and len(
+                rows := mirror_model.strand_rows(item, mirror.frame)
+            ):
+                kind, points, width = Marker.LINE_LIST, mirror_model.strand_ends(rows), rows[0, 1]
+            elif mirror_model.is_cloth(item) and (mesh := item.parts[0].mesh):
                 kind, points, width = Marker.TRIANGLE_LIST, mesh.vertices[mesh.triangles], 1.0
             else:
                 continue

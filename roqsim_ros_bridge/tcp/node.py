@@ -10,14 +10,15 @@ from typing import Any
 from rosgraph_msgs.msg import Clock
 
 from roqsim.stream import Onboard, Remote, Sight
-from roqsim.stream.frame import Kind
-from roqsim.stream.profile import parse_profile
-from roqsim.world.ros_settings import BridgeSettings
-from roqsim_ros_bridge import cdr, services, to_ros
-from roqsim_ros_bridge.host import Host
-from roqsim_ros_bridge.outlets import Outbox, Outlet, create_publisher, open_outlet
+from roqsim.stream.protocol.frame import Kind
+from roqsim.stream.protocol.profile import parse_profile
+from roqsim.world.config.ros_settings import BridgeSettings
+from roqsim_ros_bridge import services
+from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.tcp.markers import SceneMarkers
 from roqsim_ros_bridge.tcp.parameters import TcpParameters, read_parameters
+from roqsim_ros_bridge.topics import cdr, to_ros
+from roqsim_ros_bridge.topics.publishers import Outbox, Outlet, create_publisher, open_outlet
 
 NODE_NAME = "roqsim_tcp_bridge"
 

@@ -10,11 +10,11 @@ from rcl_interfaces.msg import ParameterDescriptor
 
 from roqsim.core.config import Config, Namespace, Positive, Rate, key
 from roqsim.errors import Origin
-from roqsim.stream.client import DEFAULT_ADDRESS
-from roqsim.world.nodes import located, merged
-from roqsim.world.validation import require
-from roqsim_ros_bridge.given import given_parameters
-from roqsim_ros_bridge.host import Host
+from roqsim.stream.client.client import DEFAULT_ADDRESS
+from roqsim.world.parsing.nodes import located, merged
+from roqsim.world.parsing.validation import require
+from roqsim_ros_bridge.context.host import Host
+from roqsim_ros_bridge.context.parameter_overrides import given_parameters
 
 _FLAGS = Origin("command line")
 

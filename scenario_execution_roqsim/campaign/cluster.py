@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import InputError
-from roqsim.file_kinds import OWN
-from roqsim.files import write_bytes
 from roqsim.inputs.resources import is_file
+from roqsim.outputs.file_kinds import OWN
+from roqsim.outputs.files import write_bytes
 from scenario_execution_roqsim.campaign import provenance
 from scenario_execution_roqsim.campaign.inputs import Inputs, pack
 from scenario_execution_roqsim.campaign.local import WarmParent

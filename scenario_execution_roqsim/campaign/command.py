@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from roqsim.errors import InputError, RoqsimError
-from roqsim.file_kinds import OWN
-from roqsim.files import cannot_write, numbers, taken, write_bytes
+from roqsim.outputs.file_kinds import OWN
+from roqsim.outputs.files import cannot_write, numbers, taken, write_bytes
 from roqsim_ros_bridge.run_bridge import require_ros
 from scenario_execution_roqsim.campaign import inputs, provenance, results
 from scenario_execution_roqsim.campaign.cluster import ClusterPool

@@ -13,7 +13,7 @@ from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.inputs.resources import is_file
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import World
-from roqsim.world.models import load_model
+from roqsim.world.models.loading import load_model
 from scenario_execution_roqsim.actions import EntitySpawn
 from scenario_execution_roqsim.adapter import near_scenario
 from scenario_execution_roqsim.campaign import opened_files, provenance, results

@@ -12,10 +12,10 @@ from pydantic import Field
 from roqsim.core.config import Config, Positive, key
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.inputs.resources import Resolver
-from roqsim.world.nodes import Table, plain
-from roqsim.world.settings import MAX_SEED
-from roqsim.world.validation import describe, validate
-from roqsim.world.yaml_reader import read_yaml, read_yaml_as_typed
+from roqsim.world.config.settings import MAX_SEED
+from roqsim.world.parsing.nodes import Table, plain
+from roqsim.world.parsing.validation import describe, validate
+from roqsim.world.parsing.yaml_reader import read_yaml, read_yaml_as_typed
 
 MAX_RUNS = 1_000_000
 

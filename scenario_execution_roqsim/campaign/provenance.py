@@ -16,10 +16,10 @@ from pathlib import Path
 
 import mujoco
 
-from roqsim import __version__
 from roqsim.errors import InputError
 from roqsim.inputs.cache import stamp
 from roqsim.inputs.resources import installed_package, registered_packages
+from roqsim.version import __version__
 
 _PACKAGE = "package://"
 _VARIABLE = re.compile(rb"""\$\((?:opt)?env\s+(\w+)|\b(?:opt)?env\(\s*['"](\w+)""")

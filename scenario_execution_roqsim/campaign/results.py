@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from roqsim.errors import InputError
-from roqsim.file_kinds import OWN
-from roqsim.files import DiskError, is_disk_failure, write_bytes
+from roqsim.errors import DiskError, InputError
+from roqsim.outputs.file_kinds import OWN
+from roqsim.outputs.files import is_disk_failure, write_bytes
 
 Status = Literal["passed", "failed", "error", "crashed", "killed", "timeout"]
 

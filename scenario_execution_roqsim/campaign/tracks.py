@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from roqsim.core import shapes
 from roqsim.core.simulation import Simulation
-from roqsim.core.state import State
+from roqsim.physics.state import State
 
 TRACKS_FILE, PLAN_FILE = "tracks.json", "floor_plan.npy"
 

@@ -19,7 +19,7 @@ from roqsim.core.simulation import Simulation
 from roqsim.errors import Origin, Problem, RoqsimError, WorldError, suggest
 from roqsim.inputs.cache import stamp
 from roqsim.inputs.resources import is_file
-from roqsim.world import overrides
+from roqsim.world.config import overrides
 from roqsim.world.loader import World
 from scenario_execution_roqsim import syntax
 from scenario_execution_roqsim.adapter import MujocoSim

@@ -24,7 +24,7 @@ from typing import Literal, NamedTuple, NoReturn
 
 from roqsim.cli.main import guarded
 from roqsim.errors import RoqsimError
-from roqsim.files import is_disk_failure
+from roqsim.outputs.files import is_disk_failure
 from scenario_execution_roqsim.campaign import domains, leftovers, opened_files
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
 from scenario_execution_roqsim.campaign.results import Outcome
@@ -62,7 +62,7 @@ def serve(campaign_file: str) -> int:
 def _warm_up(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     """What does a run. If the campaign does not load here, as on a worker, each run says why."""
     remember_plugins()
-    for module in ("roqsim.recording.recorder", "roqsim.recording.request", "isal.isal_zlib"):
+    for module in ("roqsim.recording.write.recorder", "roqsim.recording.request", "isal.isal_zlib"):
         importlib.import_module(module)
     try:
         trials = Trials(read_campaign(campaign_file))

@@ -17,10 +17,10 @@ from roqsim.stream import (
     SessionLogError,
     StreamError,
     commands,
-    reports,
 )
-from roqsim.stream import profile as wire
 from roqsim.stream import requests as ask
+from roqsim.stream.client import reports
+from roqsim.stream.protocol import profile as wire
 
 from support.stream import (
     PATIENCE,
@@ -171,7 +171,7 @@ def test_a_replay_keeps_the_recorded_pace_times_its_speed_and_loops(tmp_path, mo
     clock = type("Clock", (), {"now": 0.0})
     clock.monotonic = lambda: clock.now
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    monkeypatch.setattr("roqsim.stream.session_log.time", clock)
+    monkeypatch.setattr("roqsim.stream.protocol.session_log.time", clock)
     records = record(0, scene(box(30, "a"))) + record(10**6, scene(box(30)))
     records += record(2 * 10**6, b"") + record(3 * 10**6, scene(box(30, "b")))
     (tmp_path / "run.rrtcs").write_bytes(MAGIC + records)

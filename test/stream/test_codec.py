@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from roqsim import InputError, Pose, Twist
-from roqsim.stream import ProtocolError, WireProfile, request_codec
-from roqsim.stream import frame as f
+from roqsim.stream import ProtocolError, WireProfile
 from roqsim.stream import requests as ask
-from roqsim.stream.binary import Deframer, framed
-from roqsim.stream.profile import parse_profile
-from roqsim.stream.reply_codec import Decoder, Encoder
-from roqsim.stream.request_codec import Update
+from roqsim.stream.protocol import frame as f
+from roqsim.stream.protocol import request_codec
+from roqsim.stream.protocol.binary import Deframer, framed
+from roqsim.stream.protocol.profile import parse_profile
+from roqsim.stream.protocol.reply_codec import Decoder, Encoder
+from roqsim.stream.protocol.request_codec import Update
 
 from support.frames import Dice, plain
 from support.stream import box, pack, scene, text, update
@@ -143,7 +144,7 @@ def test_a_bad_reply_is_refused_and_changes_nothing(payload, reason):
 
 
 def test_descriptions_cannot_pile_up_from_frame_to_frame(monkeypatch):
-    monkeypatch.setattr("roqsim.stream.reply_codec.MAX_SCENE_BYTES", 30_000)
+    monkeypatch.setattr("roqsim.stream.protocol.reply_codec.MAX_SCENE_BYTES", 30_000)
     encoder, decoder = Encoder(PROFILE), Decoder(PROFILE)
     part = f.Part(f.Shape.MESH, f.Mask.SINGLE_BODY, 0, "", (1, 1, 1, 0), f.Mesh())
     parts = [part] * 3

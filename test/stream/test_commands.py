@@ -13,7 +13,7 @@ from PIL import Image
 from pytest import approx
 
 from roqsim.stream import Client, EndedError, SessionLog
-from roqsim.stream import profile as wire
+from roqsim.stream.protocol import profile as wire
 
 from support.stream import (
     PATIENCE,

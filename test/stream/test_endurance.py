@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roqsim import changes
+from roqsim.session import changes
 from roqsim.stream import Client, EndedError, NoReplyError, RefusedError, StreamError
-from roqsim.stream import profile as wire
 from roqsim.stream import requests as ask
-from roqsim.stream.frame import Status
-from roqsim.stream.portrait import Portraitist
+from roqsim.stream.protocol import profile as wire
+from roqsim.stream.protocol.frame import Status
+from roqsim.stream.server.frame_builder import Portraitist
 
 from support.stream import PATIENCE, pack, receive, sized, spawn, until, update
 from support.worlds import robot, world

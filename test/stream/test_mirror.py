@@ -11,10 +11,10 @@ from pytest import approx
 
 from roqsim import Pose
 from roqsim.core import commands
-from roqsim.core.imaging import Channel, Exposure
+from roqsim.optics.imaging import Channel, Exposure
 from roqsim.render.views import Orbit, Size
 from roqsim.stream import Frame, Mirror, Onboard, ProtocolError
-from roqsim.stream.frame import (
+from roqsim.stream.protocol.frame import (
     Instances,
     Kind,
     Mask,
@@ -274,7 +274,7 @@ def test_sensors_with_absurd_numbers_are_bounded_or_left_out(mirror, caplog):
 
 
 def test_a_scene_too_large_to_mirror_is_refused(mirror, monkeypatch):
-    monkeypatch.setattr("roqsim.stream.replica.MAX_BODIES", 100)
+    monkeypatch.setattr("roqsim.stream.mirror.mirror_model.MAX_BODIES", 100)
     item = single(1, Shape.BOX, (1, 1, 1))
     far_link = replace(item, kind=Kind.ARTICULATED, parts=(item.parts[0]._replace(body=2**31 - 1),))
     with pytest.raises(ProtocolError, match="cannot be mirrored"):

@@ -8,9 +8,9 @@ from roqsim import Pose, Twist
 from roqsim.core import commands as c
 from roqsim.core.catalog import EntityFilter, Sphere
 from roqsim.core.commands import Body, RunState
-from roqsim.refusals import AlreadyThereError, NameTakenError, NoWorldError, UnsupportedError
+from roqsim.errors.refusals import AlreadyThereError, NameTakenError, NoWorldError, UnsupportedError
 from roqsim.stream import Remote, SessionLog
-from roqsim.stream.remote import RecordSession
+from roqsim.stream.client.remote import RecordSession
 
 from support.stream import PATIENCE, private_profile, reserved_port, until
 from support.worlds import prop, robot, world

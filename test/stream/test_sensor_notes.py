@@ -1,7 +1,7 @@
 """What a server says of a sensor after its name."""
 
 from roqsim.stream import Onboard
-from roqsim.stream.sensor_notes import Notes, split, write
+from roqsim.stream.protocol.sensor_notes import Notes, split, write
 
 from support.worlds import robot, world
 

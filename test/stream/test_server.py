@@ -16,9 +16,18 @@ from roqsim import Pose, Twist
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.stream import Client, RefusedError, StreamError
-from roqsim.stream import profile as wire
 from roqsim.stream import requests as ask
-from roqsim.stream.frame import Ask, JointKind, Kind, Mask, Prompt, SensorKind, Shape, Status
+from roqsim.stream.protocol import profile as wire
+from roqsim.stream.protocol.frame import (
+    Ask,
+    JointKind,
+    Kind,
+    Mask,
+    Prompt,
+    SensorKind,
+    Shape,
+    Status,
+)
 from roqsim.stream.requests import BodyType, SpawnKind
 
 from support.stream import (

@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from roqsim import Pose, Twist
-from roqsim.stream import frame as f
 from roqsim.stream import requests as ask
-from roqsim.stream.request_codec import SensorUpdate, Update
+from roqsim.stream.protocol import frame as f
+from roqsim.stream.protocol.request_codec import SensorUpdate, Update
 
 
 def plain(value):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from roqsim.core.geometry import conjugate, rotate
+from roqsim.geometry import conjugate, rotate
 
 G = 9.81
 TICK = 0.01

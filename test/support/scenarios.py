@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-FOLDER = Path(__file__).parents[1] / "scenarios"
+FOLDER = Path(__file__).parents[1] / "data/scenarios"
 PASSING = dict.fromkeys(("drive_and_turn", "spawn_drop_and_delete", "switch_a_fault"))
 FAILING = {
     "unknown_entity": "no entity named 'parcel'; there are: crate, robot",

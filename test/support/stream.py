@@ -6,9 +6,9 @@ import struct
 import threading
 import time
 
-from roqsim import runner
 from roqsim.core.commands import RunState, SetRunState
 from roqsim.core.pacing import ASAP, Pacer
+from roqsim.session import runner
 from roqsim.stream import Server, WireProfile
 from roqsim.stream.requests import Step
 

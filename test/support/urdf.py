@@ -9,7 +9,7 @@ import numpy as np
 from roqsim.core import shapes
 from roqsim.core.assembly import compiled
 from roqsim.inputs.resources import Resolver
-from roqsim.world.models import parse_model
+from roqsim.world.models.loading import parse_model
 
 # The simulator's default room has its walls this far from the origin, m.
 WALL = 5.0

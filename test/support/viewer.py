@@ -16,18 +16,19 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from mujoco.studio.implot import implot
 from PIL import Image
 
-from roqsim import runner
 from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import Pacer
 from roqsim.inputs.resources import Resolver
-from roqsim.session import Session
-from roqsim.viewer import imgui_contexts, loop
-from roqsim.viewer.controls import Controls
-from roqsim.viewer.feed import Feed, Takes
-from roqsim.viewer.live import Live
+from roqsim.session import runner
+from roqsim.session.session import Session
+from roqsim.viewer import loop
+from roqsim.viewer.display import imgui_contexts
 from roqsim.viewer.panels import Panels
-from roqsim.viewer.pipe import Pipe
+from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.pipe import Pipe
+from roqsim.viewer.sources.live import Live
+from roqsim.viewer.tools.controls import Controls
 from roqsim.world.loader import load_world
 
 PATIENCE = 120

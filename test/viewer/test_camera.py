@@ -6,9 +6,9 @@ from mujoco.studio import ux
 from pytest import approx
 
 from roqsim.core import commands
-from roqsim.core.geometry import Pose
+from roqsim.geometry import Pose
 from roqsim.render import framing
-from roqsim.viewer.camera import SIDES, outline
+from roqsim.viewer.scene.camera import SIDES, outline
 
 from support.worlds import robot, world
 

@@ -19,7 +19,7 @@ from websockets.sync.client import connect
 import roqsim
 from roqsim.recording import open_recording
 from roqsim.scenario_adapter import MujocoSim
-from roqsim.viewer.pipe import reap_when_idle
+from roqsim.viewer.process.pipe import reap_when_idle
 
 from support.viewer import until
 

@@ -14,8 +14,9 @@ from roqsim.core import commands
 from roqsim.core.commands import RunState
 from roqsim.recording import open_recording
 from roqsim.render import framing
-from roqsim.viewer import markers, reports
-from roqsim.viewer.grabber import Handle
+from roqsim.viewer.output import reports
+from roqsim.viewer.tools import markers
+from roqsim.viewer.tools.pose_gizmo import Handle
 
 from support.worlds import distance_to_walls
 

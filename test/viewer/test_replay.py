@@ -9,8 +9,8 @@ from pytest import approx
 import roqsim
 from roqsim.recording import open_recording
 from roqsim.shots import read_shots, render_args
-from roqsim.viewer.signals import Trace
-from roqsim.viewer.timeline import Timeline
+from roqsim.viewer.sources.timeline import Timeline
+from roqsim.viewer.tools.signals import Trace
 
 
 @pytest.fixture

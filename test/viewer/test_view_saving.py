@@ -4,7 +4,7 @@ import pytest
 
 from roqsim.errors import InputError
 from roqsim.inputs.resources import Resolver
-from roqsim.viewer.view_saving import save_view, with_view
+from roqsim.viewer.output.view_saving import save_view, with_view
 from roqsim.world.loader import load_world
 
 FREE = {"lookat": [1.0, 2.0, 0.5], "distance": 3.0}

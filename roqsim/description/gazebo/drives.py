@@ -5,7 +5,7 @@ from roqsim.description.gazebo.plugins import Plugins, is_ros_1, kind, topic
 from roqsim.description.model import Description
 from roqsim.description.tags import Tag, naming, numbers
 from roqsim.errors import suggest
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
 
 _CLASSIC = "gazeboros"
 _CLASSIC_TORQUE = 5.0  # Its default, N m.

@@ -3,11 +3,11 @@
 import math
 import re
 
-from roqsim.core.geometry import rotate, vec3
 from roqsim.description.meshes import Look
 from roqsim.description.model import Description, Joint, Link
 from roqsim.description.tags import Tag, color_of, plain
 from roqsim.errors import suggest
+from roqsim.geometry import rotate, vec3
 
 _COLORS = {
     "black": (0.03, 0.03, 0.03), "flatblack": (0.1, 0.1, 0.1), "darkgrey": (0.175, 0.175, 0.175),

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from roqsim.core.geometry import Pose, from_rpy, normalized, vec3
 from roqsim.description.devices import Imu, Lidar, Noise, Sweep
 from roqsim.description.gazebo import plugins
 from roqsim.description.gazebo.cameras import CAMERAS, read_camera
@@ -12,7 +11,8 @@ from roqsim.description.gazebo.plugins import Plugins, kind, topic
 from roqsim.description.model import Description
 from roqsim.description.tags import Tag, naming, numbers, truth
 from roqsim.errors import suggest
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
+from roqsim.geometry import Pose, from_rpy, normalized, vec3
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
 # The frames that an IMU can count from, in a world whose x is east and whose y is north.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
 
 MAX_TRIANGLES = 2_000_000
 MAX_NODES = 100_000

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.core.geometry import Pose, vec3
 from roqsim.description.chassis import Chassis
 from roqsim.description.model import Description, Friction, Link, Shape, bounds
 from roqsim.description.usage import Usage
 from roqsim.description.wheels import CASTER, Wheel
+from roqsim.geometry import Pose, vec3
 
 # Heights that differ by less are the same, m.
 _LEVEL = 5e-5

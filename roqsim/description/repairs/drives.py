@@ -10,14 +10,14 @@ import numpy as np
 from roqsim.control import layout
 from roqsim.control.kinematics import skid_factor
 from roqsim.control.traction import LOCKED
-from roqsim.core.geometry import rotate
 from roqsim.description.chassis import Chassis
 from roqsim.description.devices import Drive
 from roqsim.description.inertia import inertia_of
 from roqsim.description.model import Description, Friction
 from roqsim.description.usage import Usage
 from roqsim.description.wheels import Wheel
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
+from roqsim.geometry import rotate
 
 _SIDE = re.compile(r"left|right|(?<![a-z])([lr]|[fb][lr]|r[lr]|[lr][fb])(?![a-z])", re.IGNORECASE)
 # Of a drive that is ours and not the file's, in m/s² and rad/s².

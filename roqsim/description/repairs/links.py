@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from roqsim.core.geometry import Pose
 from roqsim.description.bodies import fuse
 from roqsim.description.mesh_formats import Floats
 from roqsim.description.model import Description, Inertial, Link, bounds
 from roqsim.description.usage import Usage
+from roqsim.geometry import Pose
 
 # Of a link's bounding box, kg/m³.
 _DENSITY = 300.0

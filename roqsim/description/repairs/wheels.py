@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from roqsim.core.geometry import Pose, quat, rotate
 from roqsim.description.chassis import Chassis
 from roqsim.description.model import Description, Friction, Shape
 from roqsim.description.usage import Usage
 from roqsim.description.wheels import Wheel
+from roqsim.geometry import Pose, quat, rotate
 
 
 def wheel_limits(description: Description, _: Usage) -> Iterator[str]:

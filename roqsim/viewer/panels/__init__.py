@@ -7,19 +7,19 @@ from collections.abc import Callable
 from mujoco.studio import ux
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
-from roqsim.core.geometry import vec3
+from roqsim.geometry import vec3
 from roqsim.render.views import Orbit
 from roqsim.viewer.app import App
-from roqsim.viewer.camera import Insets
-from roqsim.viewer.controls import Controls
-from roqsim.viewer.keys import KEYS
+from roqsim.viewer.display.screen import Screen
 from roqsim.viewer.panels import bars, dialogs, looks, painter, widgets
 from roqsim.viewer.panels.connection import ConnectionPanel
 from roqsim.viewer.panels.diagnostics import DiagnosticsPanel
 from roqsim.viewer.panels.inspector import Inspector
 from roqsim.viewer.panels.objects import ObjectsPanel
 from roqsim.viewer.panels.record import RecordPanel
-from roqsim.viewer.screen import Screen
+from roqsim.viewer.scene.camera import Insets
+from roqsim.viewer.tools.controls import Controls
+from roqsim.viewer.tools.keys import KEYS
 
 _KEYS = {name: getattr(imgui.Key, name) for name in KEYS}
 _BUTTONS = {

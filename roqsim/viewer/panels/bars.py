@@ -6,7 +6,7 @@ from roqsim.core.commands import Reset
 from roqsim.viewer.app import App
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button
-from roqsim.viewer.source import Ability
+from roqsim.viewer.sources.source import Ability
 
 _NO_SCROLL = int(imgui.WindowFlags.NoScrollbar) | int(imgui.WindowFlags.NoScrollWithMouse)
 

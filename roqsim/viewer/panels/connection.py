@@ -3,11 +3,11 @@
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
-from roqsim.viewer.live import Child
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
-from roqsim.viewer.servers import Connection
-from roqsim.viewer.source import Source
+from roqsim.viewer.sources.live import Child
+from roqsim.viewer.sources.servers import Connection
+from roqsim.viewer.sources.source import Source
 
 
 class ConnectionPanel:

@@ -5,12 +5,12 @@ import time
 import numpy as np
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
-from roqsim.viewer import reports
 from roqsim.viewer.app import App
+from roqsim.viewer.output import reports
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
-from roqsim.viewer.servers import Connection
-from roqsim.viewer.source import Packet
+from roqsim.viewer.sources.servers import Connection
+from roqsim.viewer.sources.source import Packet
 
 # Wall seconds: of the graphs, of the figures, and between refreshes of both.
 _SPAN, _WINDOW, _PERIOD = 10.0, 2.0, 0.2

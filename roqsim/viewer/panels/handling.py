@@ -5,12 +5,12 @@ import math
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.core import commands
-from roqsim.core.geometry import ZERO, Pose, Vec3, add, from_rpy, vec3
+from roqsim.geometry import ZERO, Pose, Vec3, add, from_rpy, vec3
 from roqsim.viewer.app import App
-from roqsim.viewer.cast import Item, Key, Sight
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
-from roqsim.viewer.source import Ability
+from roqsim.viewer.scene.objects import Item, Key, Sight
+from roqsim.viewer.sources.source import Ability
 
 
 class Handling:

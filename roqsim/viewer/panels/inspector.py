@@ -8,16 +8,16 @@ from mujoco.studio import ux
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.core import commands
-from roqsim.viewer import reports
 from roqsim.viewer.app import App
-from roqsim.viewer.cast import Item, Sight
+from roqsim.viewer.display.screen import Screen
+from roqsim.viewer.output import reports
 from roqsim.viewer.panels import joints, widgets
 from roqsim.viewer.panels.handling import Handling
 from roqsim.viewer.panels.sensors import SensorsPage
 from roqsim.viewer.panels.widgets import button, numbers
-from roqsim.viewer.screen import Screen
-from roqsim.viewer.signals import WholeTrace
-from roqsim.viewer.source import Ability
+from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.sources.source import Ability
+from roqsim.viewer.tools.signals import WholeTrace
 
 
 class Inspector:

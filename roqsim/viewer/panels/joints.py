@@ -5,11 +5,11 @@ import math
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.core.commands import SetCoordinates
-from roqsim.core.geometry import IDENTITY, normalized, quat
+from roqsim.geometry import IDENTITY, normalized, quat
 from roqsim.viewer.app import App
-from roqsim.viewer.cast import Item, Joint, Sight
 from roqsim.viewer.panels import widgets
-from roqsim.viewer.source import Ability
+from roqsim.viewer.scene.objects import Item, Joint, Sight
+from roqsim.viewer.sources.source import Ability
 
 
 def draw(app: App, sight: Sight, item: Item) -> None:

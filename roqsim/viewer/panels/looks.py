@@ -6,9 +6,9 @@ from mujoco.studio import ux
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
-from roqsim.viewer.camera import SIDES
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section, settings
+from roqsim.viewer.scene.camera import SIDES
 
 _SWITCHES = {
     "collisions": "Collision shapes",

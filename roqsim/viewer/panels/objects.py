@@ -9,12 +9,12 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from roqsim.core import commands
 from roqsim.core.plan import Motion
 from roqsim.viewer.app import App
-from roqsim.viewer.cast import Item, Sight
-from roqsim.viewer.listing import ORDERS, Listing
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button
-from roqsim.viewer.source import Ability
-from roqsim.viewer.spawn_form import FILES, GROUNDS, SHAPES, SpawnForm
+from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.sources.source import Ability
+from roqsim.viewer.tools.listing import ORDERS, Listing
+from roqsim.viewer.tools.spawn_form import FILES, GROUNDS, SHAPES, SpawnForm
 
 _ICONS = {
     **dict.fromkeys(("robot", "articulated"), "\uf085"),

@@ -8,9 +8,9 @@ import numpy as np
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
-from roqsim.viewer.camera import Viewport
-from roqsim.viewer.cast import Sight
-from roqsim.viewer.markers import Color, Dots, Label, Line, markers
+from roqsim.viewer.scene.camera import Viewport
+from roqsim.viewer.scene.objects import Sight
+from roqsim.viewer.tools.markers import Color, Dots, Label, Line, markers
 
 _NEAR = 0.02  # Metres ahead of the eye, where a line is cut.
 _FAR_OFF = 1e5  # Pixels.

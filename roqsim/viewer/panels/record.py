@@ -5,11 +5,11 @@ from pathlib import Path
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
+from roqsim.viewer.output.shot_recorder import Shooting
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
-from roqsim.viewer.servers import Connection
-from roqsim.viewer.shooting import Shooting
-from roqsim.viewer.source import Ability
+from roqsim.viewer.sources.servers import Connection
+from roqsim.viewer.sources.source import Ability
 
 
 class RecordPanel:

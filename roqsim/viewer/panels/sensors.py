@@ -4,10 +4,10 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.errors import RoqsimError
 from roqsim.viewer.app import App
-from roqsim.viewer.cast import Item, Sensor, Sight
+from roqsim.viewer.display.screen import Screen
 from roqsim.viewer.panels import widgets
-from roqsim.viewer.previews import Preview
-from roqsim.viewer.screen import Screen
+from roqsim.viewer.scene.objects import Item, Sensor, Sight
+from roqsim.viewer.tools.previews import Preview
 
 
 class SensorsPage:

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
 from roqsim.core.config import Config, key
-from roqsim.core.geometry import MAX_COORDINATE, Pose
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.errors.refusals import MissingAssetError, MissingFileError, ModelError
+from roqsim.geometry import MAX_COORDINATE, Pose
 from roqsim.inputs.resources import Resolver
-from roqsim.refusals import MissingAssetError, MissingFileError, ModelError
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from roqsim.world.maps.images import read_greys
-from roqsim.world.nodes import Table
-from roqsim.world.validation import validate
-from roqsim.world.yaml_reader import read_yaml
+from roqsim.world.parsing.nodes import Table
+from roqsim.world.parsing.validation import validate
+from roqsim.world.parsing.yaml_reader import read_yaml
 
 _FLAGS = {
     **dict.fromkeys(("y", "yes", "true", "on"), True),

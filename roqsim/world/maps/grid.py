@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.core.geometry import Pose
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
+from roqsim.geometry import Pose
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.refusals import ModelError, UnsupportedAssetError
+from roqsim.errors.refusals import ModelError, UnsupportedAssetError
 from roqsim.world.maps.grid import MAX_CELLS, Mask, check_size
 
 # To Pillow, PBM and PGM are kinds of PPM. TGA has no signature, so it is tried last.

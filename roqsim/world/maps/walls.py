@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.refusals import ModelError
+from roqsim.errors.refusals import ModelError
 from roqsim.world.maps.grid import FREE, OCCUPIED, Grid, Mask, enclosed
 
 MAX_BOXES = 100_000

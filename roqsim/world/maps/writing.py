@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from roqsim import file_kinds
-from roqsim.file_kinds import Kind
-from roqsim.files import Output, write_together
+from roqsim.outputs import file_kinds
+from roqsim.outputs.file_kinds import Kind
+from roqsim.outputs.files import Output, write_together
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid
 
 _GREYS = {OCCUPIED: 0, FREE: 254, UNKNOWN: 205}

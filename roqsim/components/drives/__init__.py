@@ -1,0 +1,1 @@
+"""Components that move an entity. Each module is one component, and has its name."""

@@ -1,0 +1,245 @@
+"""Joint control for arms and grippers."""
+
+import functools
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from roqsim.control import trajectory as trajectories
+from roqsim.control.joints import Joints
+from roqsim.control.motors import Motor
+from roqsim.control.setpoints import Setpoints
+from roqsim.control.trajectory import Knot, Track
+from roqsim.core.component import Component, ProducerConfig
+from roqsim.core.config import Positive, Rate, Topic, key
+from roqsim.core.endpoints import Endpoint, Input, Output
+from roqsim.core.scope import Scope
+from roqsim.core.servos import Servo, servo
+from roqsim.errors import InputError, NotFoundError
+from roqsim.messages import JointState, JointTrajectory, JointValues, TrajectoryPoint
+from roqsim.physics import custom_data
+from roqsim.physics.state import State
+
+# 1/s: how hard a velocity actuator is steered back onto its track.
+_CORRECTION = 10.0
+# Seconds. A start later than this is a wall-clock stamp, which simulated time would never reach.
+_LATEST_START = 3600.0
+_TEST_DURATION = 2.0
+
+_log = logging.getLogger("roqsim")
+
+
+class ArmControllerConfig(ProducerConfig):
+    joints: tuple[str, ...] = key((), "In command order; by default all that are actuated.")
+    controller_name: Topic = key("arm_controller", "Start of the command topics.")
+    stream_commands: bool = key(False, "Take `commands`: positions, or efforts for effort joints.")
+    velocity_commands: bool = key(False, "Take `velocity_commands`.")
+    velocity_timeout_s: Positive = key(0.5, "Simulated seconds that a velocity command lasts.")
+    rest: dict[str, float] = key({}, "Start position by joint name.")
+    test_target: tuple[float, ...] = key((), "Positions to move to at the start, in 2 s.")
+    gripper_actuator: str | None = key(None, "The actuator that closes the gripper.")
+    gripper_joint: str | None = key(None, "The joint that it moves; its own by default.")
+    gripper_ctrl: float = key(255.0, "The actuator's control when closed; 0 is open.")
+    gripper_open: float = key(0.0, "The joint's position when open.")
+    gripper_close: float = key(0.8, "The joint's position when closed.")
+    gripper_controller_name: Topic = key("gripper_controller", "Start of the gripper's topics.")
+    control_rate_hz: Rate = key(100.0, "Rate at which targets are updated.")
+    rate_hz: Rate = key(50.0, "Rate of `joint_states`.")
+    publish_joint_states: bool = key(True, "Publish all of the robot's joints.")
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """A controlled joint. The control is `servo.scale * (command - zero)`.
+
+    With a `motor` its limits hold and gravity is compensated.
+    """
+
+    servo: Servo
+    qpos: int
+    low: float
+    high: float
+    zero: float = 0.0
+    dof: int = -1
+    motor: Motor | None = None
+
+
+class ArmController(Component[ArmControllerConfig]):
+    """Follows joint trajectories. One may name only some joints; the others carry on."""
+
+    config_type = ArmControllerConfig
+    needs_entity = True
+
+    def __init__(self, config: ArmControllerConfig, label: str) -> None:
+        super().__init__(config, label)
+        self.control_rate_hz = config.control_rate_hz
+        self._motors: dict[str, Motor] = defaultdict(Motor)
+        self._setpoints = Setpoints()
+
+    def bind(self, scope: Scope) -> None:
+        config = self.config
+        self._all = Joints(scope)
+        names = dict(zip(self._all.ids, self._all.names, strict=True))
+        servos = {n: servo(scope, n) for n in scope.ids("actuator") if n != config.gripper_actuator}
+        actuators = {names[s.joint]: name for name, s in servos.items() if s.joint in names}
+        actuated = {joint: servos[name] for joint, name in actuators.items()}
+        # A velocity actuator on an endless joint is a wheel, and the drive's.
+        usual = [
+            n
+            for n, s in actuated.items()
+            if s.law != "velocity" or scope.model.jnt_limited[s.joint]
+        ]
+        self._arm = list(config.joints or usual)
+        for name in (*self._arm, *config.rest):
+            if name not in actuated and name != config.gripper_joint:
+                raise NotFoundError("actuated joint", name, actuated)
+        self._axes = {
+            name: self._axis(scope, name, actuators[name]) for name in self._arm if name in actuated
+        }
+        self._gripper: list[str] = []
+        if config.gripper_actuator:
+            self._bind_gripper(scope, servo(scope, config.gripper_actuator), names)
+        self._positioned = {
+            name: axis.motor
+            for name, axis in self._axes.items()
+            if axis.motor and axis.servo.law == "position"
+        }
+        self._setpoints.bind(list(self._positioned.values()))
+        if len(config.test_target) not in (0, len(self._arm)):
+            raise InputError(f"`test_target` needs {len(self._arm)} positions, for {self._arm}")
+
+    def _axis(self, scope: Scope, name: str, actuator: str) -> _Axis:
+        model, joint = scope.model, scope.id("joint", name)
+        limited, dof = model.jnt_limited[joint], int(model.jnt_dofadr[joint])
+        low, high = model.jnt_range[joint].tolist() if limited else (-math.inf, math.inf)
+        axis = _Axis(servo(scope, actuator), int(model.jnt_qposadr[joint]), low, high, dof=dof)
+        tuned = scope.entity.tuned.get(actuator, {}) if scope.entity else {}
+        own = custom_data.read(model, model.actuator(scope.id("actuator", actuator)).name, "motor")
+        if axis.servo.law == "effort" or not (own or tuned.get("control") == "impedance"):
+            return axis
+        self._motors[name].bind(scope, actuator, joint)
+        # Whoever chooses a stiffness wants the joint to give way by that much.
+        self._motors[name].integral = (
+            tuned.keys().isdisjoint(("p", "stiffness")) and tuned.get("control") != "impedance"
+        )
+        return replace(axis, motor=self._motors[name])
+
+    def _bind_gripper(self, scope: Scope, actuator: Servo, names: dict[int, str]) -> None:
+        config = self.config
+        name = config.gripper_joint or names.get(actuator.joint)
+        stroke = config.gripper_close - config.gripper_open
+        if name is None or not stroke:
+            raise InputError(
+                "a gripper needs `gripper_joint`, and to be open and closed at two places"
+            )
+        mapped = Servo("position", actuator.ctrl, config.gripper_ctrl / stroke, 0.0, actuator.joint)
+        low, high = sorted((config.gripper_open, config.gripper_close))
+        self._axes[name] = _Axis(
+            mapped, Joints(scope, [name]).positions[0], low, high, config.gripper_open
+        )
+        self._gripper = [name]
+
+    def endpoints(self) -> Iterator[Endpoint]:
+        config = self.config
+        arm, gripper = config.controller_name, config.gripper_controller_name
+        yield Input("joint_trajectory", JointTrajectory, f"{arm}/joint_trajectory", self._follow)
+        if config.stream_commands:
+            yield Input(
+                "commands", JointValues, f"{arm}/commands", functools.partial(self._set, self._arm)
+            )
+        if config.velocity_commands:
+            yield Input("velocity_commands", JointValues, f"{arm}/velocity_commands", self._jog)
+        if self._gripper:
+            yield Input(
+                "gripper_trajectory", JointTrajectory, f"{gripper}/joint_trajectory", self._follow
+            )
+            close = functools.partial(self._set, self._gripper)
+            yield Input("gripper_commands", JointValues, f"{gripper}/commands", close)
+        if config.publish_joint_states:
+            yield Output(
+                "joint_states",
+                JointState,
+                "joint_states",
+                config.rate_hz,
+                lambda s: self._all.read(s),
+            )
+
+    def reset(self, state: State) -> None:
+        self._tracks: dict[str, Track] = {}
+        for name, axis in self._axes.items():
+            position = state.qpos[axis.qpos] = self.config.rest.get(name, state.qpos[axis.qpos])
+            self._tracks[name] = Track.holding(0.0 if axis.servo.law == "effort" else position)
+            if axis.motor:
+                axis.motor.reset(state)
+        self._setpoints.reset([state.qpos[self._axes[name].qpos] for name in self._positioned])
+        state.changed()
+        if target := self.config.test_target:
+            point = TrajectoryPoint(_TEST_DURATION, target, (0.0,) * len(target))
+            self._follow(state, JointTrajectory(tuple(self._arm), (point,)))
+        self.control(state, 0.0)
+
+    def control(self, state: State, dt: float) -> None:
+        targets, speeds = [], []
+        for name, axis in self._axes.items():
+            track, actuator = self._tracks[name], axis.servo
+            command, velocity = track.sample(dt if name in self._positioned else dt / 2)
+            track.time += dt
+            if actuator.law != "effort" and not axis.low <= command <= axis.high:
+                command, velocity = min(max(command, axis.low), axis.high), 0.0
+            if name in self._positioned:
+                targets.append(command)
+                speeds.append(velocity)
+                continue
+            if actuator.law == "velocity":
+                command = velocity + _CORRECTION * (command - state.qpos[axis.qpos])
+                if motor := axis.motor:
+                    load = state.bias_forces()[axis.dof]
+                    command = motor.within_limit(command) + motor.slowed_by(load)
+            else:
+                command += actuator.lag * velocity
+            state.ctrl[actuator.ctrl] = actuator.scale * (command - axis.zero)
+        self._setpoints.follow(state, targets, speeds, dt)
+
+    def _movable(self) -> list[str]:
+        return [name for name, axis in self._axes.items() if axis.servo.law != "effort"]
+
+    def _present(self, name: str) -> tuple[float, float]:
+        position, velocity = self._tracks[name].sample()
+        return min(max(position, self._axes[name].low), self._axes[name].high), velocity
+
+    def _follow(self, state: State, trajectory: JointTrajectory) -> None:
+        trajectories.check(trajectory, self._movable())
+        delay = trajectory.start - state.stamp / 1e9 if trajectory.start else 0.0
+        if not delay < _LATEST_START:
+            _log.warning("a trajectory has a wall-clock stamp, so it starts now; set use_sim_time")
+            delay = 0.0
+        for index, name in enumerate(trajectory.names or self._movable()):
+            position, velocity = self._present(name)
+            knots = [Knot(0.0, position, velocity)]
+            if delay > 0:
+                knots.append(Knot(delay, position, None))
+            for point in trajectory.points if trajectory.names else ():
+                speed = point.velocities[index] if point.velocities else None
+                time = max(0.0, delay + point.time)  # Points already past are jumped to.
+                knots.append(Knot(time, point.positions[index], speed))
+            self._tracks[name] = Track(knots)
+
+    def _set(self, names: list[str], _: State, command: JointValues) -> None:
+        for name, value in _paired(names, command):
+            self._tracks[name] = Track.holding(value)
+
+    def _jog(self, _: State, command: JointValues) -> None:
+        duration, movable = self.config.velocity_timeout_s, self._movable()
+        for name, velocity in _paired(self._arm, command):
+            if name in movable:
+                position = self._present(name)[0]
+                end = Knot(duration, position + velocity * duration, None)
+                self._tracks[name] = Track([Knot(0.0, position, None), end])
+
+
+def _paired(names: list[str], command: JointValues) -> Iterator[tuple[str, float]]:
+    if len(command.values) != len(names) or not all(map(math.isfinite, command.values)):
+        raise InputError(f"a command is {len(names)} finite values, for {', '.join(names)}")
+    return zip(names, command.values, strict=True)

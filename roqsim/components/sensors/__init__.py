@@ -1,0 +1,1 @@
+"""Components that measure. Each module is one component, and has its name."""

@@ -1,0 +1,198 @@
+"""Whether an entity has hit something."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.components.common.overlaps import Overlaps
+from roqsim.core.component import Component, ProducerConfig
+from roqsim.core.config import NonNegative, Rate, key
+from roqsim.core.endpoints import Output
+from roqsim.core.scope import Scope
+from roqsim.errors import suggest
+from roqsim.physics.state import State
+
+_GROUND = "floor"
+# The least cosine between the vertical and the normal of a contact with the ground.
+_LEVEL = 0.7
+
+_log = logging.getLogger("roqsim")
+
+
+class ContactMonitorConfig(ProducerConfig):
+    body: str | None = key(None, "Link to watch, with all below it; the whole entity by default.")
+    ignore: tuple[str, ...] = key(
+        (_GROUND,), "Geoms, bodies and entities that it may touch. `floor` stands for the ground."
+    )
+    ignore_prefixes: tuple[str, ...] = key((), "The same, by the start of their names.")
+    min_force: NonNegative = key(1.0, "Weaker contacts do not count, N.")
+    latch: bool = key(True, "Stay true until the state is reset.")
+    rate_hz: Rate = key(30.0, "Messages per simulated second.")
+
+
+class ContactMonitor(Component[ContactMonitorConfig]):
+    """Reports `collision`, and in `collision_with` what was hit. It looks at every physics step.
+
+    Between two things that physics does not move there is no force, so there any overlap counts.
+    The ground is a plane that faces up, or the top of a height field or of something named `floor`.
+    """
+
+    config_type = ContactMonitorConfig
+    needs_entity = True
+    control_rate_hz = 100.0
+    _bound = False
+
+    def bind(self, scope: Scope) -> None:
+        model, top = scope.model, scope.frame(self.config.body).body
+        below = np.zeros(model.nbody, bool)
+        for body in np.flatnonzero(model.body_rootid == model.body_rootid[top]):
+            below[body] = body == top or below[model.body_parentid[body]]
+        self._watched = np.append(below[model.geom_bodyid], False)  # A flex is geom -1.
+        self._root = model.body_rootid[top]
+        self._obstacles: dict[int, str] = {}
+        self._floors: set[int] = set()  # Obstacles whose top is ground.
+        self._overlaps = Overlaps(model, self._watched[:-1])
+        self._static = bool(scope.entity and scope.entity.motion == "static")
+        self._views: dict[int, tuple[NDArray[np.int32], NDArray[np.float64]]] = {}
+        self._harmless, self._on_floors = b"", list[int]()
+        self.after_step = self._after_step
+        if not self._bound and "ignore" in self.config.model_fields_set:
+            self._check_names(scope)
+        self._bound = True
+
+    def _check_names(self, scope: Scope) -> None:
+        """Only a warning, since the thing may be spawned later."""
+        full = [*scope.names.all("geom"), *scope.names.all("body")]
+        known = {*full, *(name.rpartition("/")[2] for name in full), *scope.names.entities}
+        for name in self.config.ignore:
+            if name not in known and name != _GROUND:
+                hint = suggest(name, known, most=0)
+                _log.warning("%s ignores %r, which is not in the world%s", self.label, name, hint)
+
+    def endpoints(self) -> Iterator[Output]:
+        rate = self.config.rate_hz
+        yield Output("collision", bool, "collision", rate, lambda state: bool(self._report(state)))
+        yield Output("collision_with", str, "collision_with", rate, self._report)
+
+    def reset(self, state: State) -> None:
+        self._hit = ""
+        self._hold = 0.0
+        # What a bolted-down robot starts inside is what it is bolted to.
+        self._mounted_on = set(self._overlapping(state)) if self._static else set()
+
+    def memory(self) -> Sequence[str]:
+        return (self._hit,)
+
+    def recall(self, memory: Sequence[str]) -> None:
+        (self._hit,) = memory
+
+    def control(self, state: State, dt: float) -> None:
+        if self._hit and self.config.latch:
+            return
+        self._hold -= dt
+        if self._overlaps and (hits := set(self._overlapping(state)) - self._mounted_on):
+            self._note(min(hits))
+        elif self._hold < 0:
+            self._hit = ""
+
+    def _after_step(self, state: State) -> None:
+        """Most steps have the same harmless contacts as the last, and that is quick to see."""
+        data = state.data
+        views = self._views.get(count := data.ncon)
+        if views is None:  # Contacts always start at the same address, so a view stays valid.
+            views = self._views[count] = data.contact.geom, data.contact.frame[:, 2]
+        if self._hit and self.config.latch:
+            return
+        pairs, upward = views[0].tobytes(), views[1]
+        if pairs == self._harmless and not (
+            self._on_floors and any(abs(upward[index]) < _LEVEL for index in self._on_floors)
+        ):
+            return
+        on_floors: list[int] = []
+        if not (candidates := self._candidates(state, on_floors)):
+            self._harmless, self._on_floors = pairs, on_floors
+        elif hit := self._strong_enough(state, candidates):
+            self._note(hit)
+
+    def _note(self, hit: str) -> None:
+        # Held for one message period, so that a brief knock between two messages is told.
+        self._hit, self._hold = hit, 1 / self.config.rate_hz
+
+    def _report(self, state: State) -> str:
+        if self._hit:
+            return self._hit
+        state.update_contacts()
+        if not self._candidates(state):
+            return ""
+        state.update_forces()
+        return self._strong_enough(state, self._candidates(state))
+
+    def _strong_enough(self, state: State, candidates: list[tuple[int, str]]) -> str:
+        """The first obstacle whose contacts together push hard enough."""
+        force, totals = np.empty(6), dict[str, float]()
+        for index, obstacle in candidates:
+            if state.data.contact.efc_address[index] >= 0:
+                mujoco.mj_contactForce(state.model, state.data, index, force)
+                totals[obstacle] = totals.get(obstacle, 0.0) + force[0]
+        return next((name for name, total in totals.items() if total >= self.config.min_force), "")
+
+    def _candidates(
+        self, state: State, on_floors: list[int] | None = None
+    ) -> list[tuple[int, str]]:
+        """The contacts that would count, each with what is touched.
+
+        `on_floors` gets those that would count if they were not from below.
+        """
+        contacts, found = state.data.contact, []
+        pairs = contacts.geom
+        own = self._watched[pairs]
+        for index in np.flatnonzero(own[:, 0] != own[:, 1]).tolist():
+            side = int(own[index, 0])
+            if (other := int(pairs[index, side])) < 0:
+                other = -1 - int(contacts.flex[index, side])
+            if not (obstacle := self._named(state, other)):
+                continue
+            if other not in self._floors or contacts.frame[index, 2] * (1 - 2 * side) < _LEVEL:
+                found.append((index, obstacle))
+            elif on_floors is not None:
+                on_floors.append(index)
+        return found
+
+    def _overlapping(self, state: State) -> Iterator[str]:
+        found = self._overlaps.find(
+            state, lambda geom: bool(self._named(state, geom)) and geom not in self._floors
+        )
+        return (self._named(state, geom) for geom in found)
+
+    def _named(self, state: State, other: int) -> str:
+        if other not in self._obstacles:
+            self._obstacles[other] = self._obstacle(state, other)
+        return self._obstacles[other]
+
+    def _obstacle(self, state: State, geom: int) -> str:
+        """What to call a geom that is touched, or "" if that does not count. Flex n is -1 - n."""
+        model = state.model
+        if geom < 0:
+            body, owner = 0, mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, -1 - geom) or "flex"
+            full = [owner]
+        else:
+            body = model.geom_bodyid[geom]
+            owner = model.body(body).name
+            full = [name for name in (model.geom(geom).name, owner) if name]
+        entity, slash, _ = owner.partition("/")
+        names = [*full, *(name.rpartition("/")[2] for name in full), entity]
+        config = self.config
+        listed = set(config.ignore) - {_GROUND}
+        ignored = any(n in listed or n.startswith(config.ignore_prefixes) for n in names)
+        if ignored or model.body_rootid[body] == self._root:
+            return ""
+        if _GROUND in config.ignore:
+            kind = model.geom_type[geom] if geom >= 0 else None
+            if kind == mujoco.mjtGeom.mjGEOM_PLANE and state.data.geom_xmat[geom, 8] > _LEVEL:
+                return ""
+            if kind == mujoco.mjtGeom.mjGEOM_HFIELD or _GROUND in names:
+                self._floors.add(geom)
+        return str(entity if slash else full[0] if full else f"geom {geom}")

@@ -1,0 +1,54 @@
+"""The TF tree below a robot's root, which robot_state_publisher would otherwise supply."""
+
+from collections.abc import Iterator
+
+from roqsim.core.component import Component, ProducerConfig
+from roqsim.core.config import Rate, key
+from roqsim.core.endpoints import Output
+from roqsim.core.plan import Link
+from roqsim.core.scope import Scope
+from roqsim.geometry import Pose
+from roqsim.messages import Transform, Transforms
+from roqsim.physics.state import Frame, State
+
+ENDPOINTS = ("link_tf", "link_tf_static")
+
+
+class LinkFramesConfig(ProducerConfig):
+    rate_hz: Rate = key(20.0, "Rate of the links that move.")
+
+
+class LinkFrames(Component[LinkFramesConfig]):
+    """The transforms between a robot's links, and its URDF. Every robot has this component."""
+
+    config_type = LinkFramesConfig
+    needs_entity = True
+
+    def bind(self, scope: Scope) -> None:
+        links = scope.entity.links if scope.entity else ()
+        edges = [(link, scope.frame(link.parent), scope.frame(link.child)) for link in links]
+        self._urdf = scope.entity.urdf if scope.entity else ""
+        self._fixed = [edge for edge in edges if edge[0].fixed]
+        self._moving = [edge for edge in edges if not edge[0].fixed]
+
+    def endpoints(self) -> Iterator[Output]:
+        moving, fixed = ENDPOINTS
+        if self._urdf:
+            yield Output("robot_description", str, "robot_description", None, lambda _: self._urdf)
+        if self._moving:
+            rate = self.config.rate_hz
+            yield Output(moving, Transforms, "tf", rate, lambda s: _transforms(s, self._moving))
+        if self._fixed:
+            yield Output(
+                fixed, Transforms, "tf_static", None, lambda s: _transforms(s, self._fixed)
+            )
+
+
+def _transforms(state: State, edges: list[tuple[Link, Frame, Frame]]) -> Transforms:
+    poses: dict[str, Pose] = {}
+    transforms = []
+    for link, parent, child in edges:
+        above = poses.get(link.parent) or poses.setdefault(link.parent, state.pose(parent))
+        poses[link.child] = below = state.pose(child)
+        transforms.append(Transform(link.parent, link.child, below.relative_to(above)))
+    return Transforms(state.stamp, transforms)

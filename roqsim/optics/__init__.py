@@ -1,0 +1,1 @@
+"""Lenses, rays and what is visible to them. Cameras, lidars and renderers share these."""

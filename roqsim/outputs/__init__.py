@@ -1,0 +1,1 @@
+"""Writing files safely, even when the program is interrupted."""

@@ -1,0 +1,1 @@
+"""MuJoCo's state and stepping, with the corrections that its contacts and servos need."""

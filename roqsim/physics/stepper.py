@@ -1,0 +1,62 @@
+"""Taking physics steps: in one call while MuJoCo alone is right, and otherwise one at a time."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+import mujoco
+
+from roqsim.physics.state import State
+
+Watcher = Callable[[State], None]
+
+# Simulated seconds between two looks at whether the contacts need a correction.
+_CHECK_PERIOD = Fraction(1, 100)
+
+
+class Stepper:
+    """`watchers` are called after every step, while `data` holds that step's contacts and forces.
+
+    The contacts are checked at fixed steps and straight after the step, so neither the size of a
+    batch nor a listener changes the result.
+    """
+
+    def __init__(self, timestep: Fraction) -> None:
+        self.watchers: tuple[Watcher, ...] = ()
+        self._stride = max(1, int(_CHECK_PERIOD / timestep))
+
+    def advance(self, state: State, most: int) -> int:
+        """Take from one to `most` steps, and return their number."""
+        step, stride, data = state.step, self._stride, state.data
+        to_check = stride - step % stride
+        count = most if most < to_check else to_check
+        if step < state.corrected_until or state.step_tasks:
+            self._one_at_a_time(state, count)
+        elif watchers := self.watchers:
+            model, mj_step = state.model, mujoco.mj_step
+            for _ in range(count):
+                mj_step(model, data)
+                for watcher in watchers:
+                    watcher(state)
+        else:
+            mujoco.mj_step(state.model, data, count)
+        state.step = step + count
+        state.changed()
+        if count == to_check and state.contacts.needed(data):
+            state.correct_contacts()
+        return count
+
+    def _one_at_a_time(self, state: State, count: int) -> None:
+        tasks = state.step_tasks
+        for step in range(state.step, state.step + count):
+            state.step = step
+            for owner, (task, until) in tuple(tasks.items()):
+                task(state)
+                if step + 1 >= until:
+                    del tasks[owner]
+            if step < state.corrected_until:
+                state.contacts.step(state.model, state.data)
+            else:
+                mujoco.mj_step(state.model, state.data)
+            state.changed()
+            for watcher in self.watchers:
+                watcher(state)

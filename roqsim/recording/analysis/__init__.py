@@ -1,0 +1,1 @@
+"""Numbers, summaries and health checks from a recording."""

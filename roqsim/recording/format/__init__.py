@@ -1,0 +1,1 @@
+"""The files of a recording, and the documents inside them."""

@@ -1,0 +1,1 @@
+"""Opening a recording and rebuilding its scenes."""

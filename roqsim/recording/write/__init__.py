@@ -1,0 +1,1 @@
+"""Sampling a running session and writing the samples."""

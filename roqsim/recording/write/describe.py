@@ -1,0 +1,191 @@
+"""From a running scene to the documents that rebuild it."""
+
+import math
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import mujoco
+
+from roqsim.components import built_in
+from roqsim.core.assembly import Assembly, Part
+from roqsim.core.plan import EntityPlan
+from roqsim.core.schedule import period
+from roqsim.core.simulation import Simulation
+from roqsim.physics.state import State
+from roqsim.recording.format import mjcf_text, patches
+from roqsim.recording.format.documents import (
+    ComponentDocument,
+    EntityDocument,
+    PieceDocument,
+    SceneDocument,
+)
+from roqsim.recording.write.actuators import actuator_table
+from roqsim.recording.write.metadata import overrides_of, target_of
+from roqsim.world.loader import World
+
+INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+# The arrays of MjData that mj_getState joins, in its order.
+ARRAYS = (
+    *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
+    *(
+        "xfrc_applied",
+        "eq_active",
+        "mocap_pos",
+        "mocap_quat",
+        "userdata",
+        "plugin_state",
+        "plastic",
+    ),
+)
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """A built-in component whose outputs depend on the past. Recordings keep these values."""
+
+    def memory(self) -> Sequence[float | str]: ...
+
+    def recall(self, memory: Sequence[Any]) -> None: ...
+
+
+@runtime_checkable
+class Tracing(Protocol):
+    """A built-in sensor that is faster than a recording, and whose messages cannot be interpolated.
+
+    `earlier` has the values that the start of its memory had before, each of which begins with its
+    step. With two in a row, `replay` gives the message at the second's step.
+    """
+
+    control_rate_hz: float
+    earlier: deque[Sequence[float]]
+
+    def replay(self, state: State, before: Sequence[float], now: Sequence[float]) -> Any: ...
+
+
+def remembering(simulation: Simulation) -> dict[str, Remembering]:
+    return {
+        part.address: part.component
+        for part in simulation.scene.parts
+        if isinstance(part.component, Remembering) and built_in.name_of(part.component)
+    }
+
+
+def memory_kinds(component: Remembering) -> str:
+    return "".join("t" if isinstance(value, str) else "f" for value in component.memory())
+
+
+class Describer:
+    """Hands each member to `emit` once, however many generations share it."""
+
+    def __init__(self, emit: Callable[[str, bytes], None]) -> None:
+        self._emit = emit
+        self._world: World | None = None
+        self._emitted: set[str] = set()
+        self._pieces: weakref.WeakKeyDictionary[Assembly, tuple[mujoco.MjSpec, str]]
+        self._pieces = weakref.WeakKeyDictionary()
+
+    def scene(
+        self,
+        world: World,
+        simulation: Simulation,
+        every: int,
+        *,
+        watched: bool = False,
+        traced: bool = False,
+    ) -> SceneDocument:
+        scene, model = simulation.scene, simulation.state.model
+        layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
+        layout |= {"mocap_twist": 6 * model.nmocap, "camera": 6 * watched}
+        components = remembering(simulation)
+        if traces := dict(_traces(components, simulation, every)) if traced else {}:
+            layout["traces"] = sum(count * length for count, length in traces.values())
+        if world is not self._world:
+            self._target = target_of(world)
+            self._world = world
+        return SceneDocument(
+            target=self._target,
+            overrides=overrides_of(world),
+            traces=traces,
+            world=world.listing.name,
+            seed=simulation.plan.seed,
+            timestep=simulation.timestep.as_integer_ratio(),
+            capture_every_steps=every,
+            view=world.settings.view.model_dump(mode="json", exclude_defaults=True),
+            ros=world.bridge.model_dump(mode="json", exclude_defaults=True),
+            pieces=[self._piece(assembly) for assembly in scene.assemblies],
+            tags=[assembly.tag for assembly in scene.assemblies],
+            fitted=True,
+            patches=patches.differences(scene.model, model),
+            layout=layout,
+            memory={address: memory_kinds(part) for address, part in components.items()},
+        )
+
+    def keep_new(self, simulation: Simulation) -> None:
+        """Take in the files of what is new to the scene, which may not be there for long."""
+        for assembly in simulation.scene.assemblies:
+            if assembly not in self._pieces:
+                self._piece(assembly)
+
+    def _piece(self, assembly: Assembly) -> str:
+        known = self._pieces.get(assembly)
+        if known is None or known[0] is not assembly.spec:
+            text, assets = mjcf_text.to_text(assembly.spec)
+            piece = PieceDocument(
+                entity=self._entity(assembly.entity) if assembly.entity else None,
+                mjcf=self._keep(text.encode(), ".xml"),
+                assets=[self._store(name, content) for name, content in assets.items()],
+                components=[_component(part) for part in assembly.parts],
+                actuators=actuator_table(assembly),
+            )
+            known = assembly.spec, self._keep(piece.model_dump_json().encode(), ".json")
+            self._pieces[assembly] = known
+        return known[1]
+
+    def _entity(self, entity: EntityPlan) -> EntityDocument:
+        return EntityDocument(
+            name=entity.name,
+            model=entity.model_name,
+            kind=entity.kind,
+            motion=entity.motion,
+            position=entity.pose.position,
+            orientation=entity.pose.orientation,
+            namespace=entity.namespace,
+            prefix=entity.prefix,
+            links=list(entity.links),
+            info=entity.info,
+            urdf=self._keep(entity.urdf.encode(), ".urdf") if entity.urdf else None,
+        )
+
+    def _keep(self, content: bytes, suffix: str) -> str:
+        return self._store(mjcf_text.content_name(content, suffix), content)
+
+    def _store(self, file: str, content: bytes) -> str:
+        name = f"asset/{file}"
+        if name not in self._emitted:
+            self._emit(name, content)
+            self._emitted.add(name)
+        return name
+
+
+def _traces(
+    components: dict[str, Remembering], simulation: Simulation, every: int
+) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Enough for every tick between two samples. A rate that is too low for that gets none."""
+    for address, component in components.items():
+        if isinstance(component, Tracing):
+            ticks = every / period(component.control_rate_hz, simulation.timestep)
+            count = int(ticks) - 1 if ticks.denominator == 1 else math.ceil(ticks)
+            if 0 < count <= len(component.earlier):
+                yield address, (count, len(component.earlier[0]))
+
+
+def _type(part: Part) -> str:
+    factory = type(part.component)
+    return built_in.name_of(part.component) or f"{factory.__module__}:{factory.__qualname__}"
+
+
+def _component(part: Part) -> ComponentDocument:
+    config = part.plan.config.model_dump(mode="json", fallback=repr)
+    return ComponentDocument(label=part.plan.label, type=_type(part), config=config)

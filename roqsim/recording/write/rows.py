@@ -1,0 +1,117 @@
+"""A running state as the row of a sample.
+
+Code that runs between physics steps finds the processor's caches cold, and costs several times what it
+does in a loop. So a sample is only copied there, without numpy, and many are encoded together later.
+"""
+
+import ctypes
+import functools
+import struct
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.physics.state import State
+from roqsim.recording.format.documents import SceneDocument
+from roqsim.recording.format.store import SAMPLE, Block
+from roqsim.recording.write.describe import ARRAYS
+
+# Its `Rows` and its step; the state's revision and the monotonic clock; the row; and the texts, for
+# which the row has zeros.
+Taken = tuple["Rows", int, int, float, bytes, tuple[str, ...]]
+
+
+class Rows:
+    """The samples of one generation in one episode, while `state` has the layout of `scene`."""
+
+    def __init__(
+        self,
+        state: State,
+        scene: SceneDocument,
+        components: Mapping[str, Any],
+        episode: int,
+        generation: int,
+    ) -> None:
+        self.scene, self.episode, self.generation = scene, episode, generation
+        self.size = 8 * scene.width + SAMPLE.itemsize
+        kinds = "".join(scene.memory.values())
+        self._texts = [column for column, kind in enumerate(kinds, -len(kinds)) if kind == "t"]
+        self.take = self._taker(state, components)
+
+    def _taker(
+        self, state: State, components: Mapping[str, Any]
+    ) -> Callable[[int, Sequence[float]], Taken]:
+        """A function of the step and the window's camera."""
+        data, memories = state.data, [component.memory for component in components.values()]
+        switches, as_reals = (
+            data.eq_active,
+            np.empty(len(data.eq_active)),
+        )  # The one array of bytes.
+        # The solver's warm start would be a quarter of the file, and no reading depends on it.
+        stand_ins = {"eq_active": as_reals, "qacc_warmstart": np.zeros(state.model.nv)}
+        stand_ins["time"] = _time_view(data)
+        arrays = [stand_ins.get(name, getattr(data, name)) for name in ARRAYS]
+        views = [array.data for array in (*arrays, state.mocap_twist) if array.size]
+        switched, join, clock = bool(switches.size), b"".join, time.monotonic
+        traces = [
+            (components[address].earlier, index)
+            for address, (count, _) in self.scene.traces.items()
+            for index in range(-count, 0)
+        ]
+        held = sum(array.size for array in (*arrays, state.mocap_twist))
+        pack, columns = struct.Struct(f"{self.scene.width - held}d").pack, self._texts
+
+        def take(step: int, camera: Sequence[float]) -> Taken:
+            if switched:
+                as_reals[:] = switches
+            rest: list[Any] = [*camera]
+            texts: tuple[str, ...] = ()
+            for earlier, index in traces:
+                rest += earlier[index]
+            for memory in memories:
+                rest += memory()
+            for column in columns:
+                texts += (rest[column],)
+                rest[column] = 0
+            return self, step, state.revision, clock(), join(views) + pack(*rest), texts
+
+        return take
+
+    def encode(
+        self, taken: Sequence[Taken], start: float, number_of: Callable[[str], int]
+    ) -> Block:
+        """Wall times count from `start`. `number_of` gives a text its number."""
+        _, steps, _, walls, rows, texts = zip(*taken, strict=True)
+        samples = np.empty(len(taken), SAMPLE)
+        numerator, denominator = self.scene.timestep
+        samples["t"] = [step * numerator * 10**9 // denominator / 1e9 for step in steps]
+        samples["w"], samples["step"] = np.subtract(walls, start), steps
+        samples["episode"], samples["generation"] = self.episode, self.generation
+        states = np.frombuffer(bytearray().join(rows)).reshape(len(rows), -1)
+        for column, values in zip(self._texts, zip(*texts, strict=True), strict=True):
+            states[:, column] = list(map(number_of, values))
+        return Block(samples, states)
+
+
+def time_in(taken: Taken) -> float:
+    """MuJoCo's."""
+    return float(np.frombuffer(taken[4], count=1)[0])
+
+
+def _time_view(data: mujoco.MjData) -> NDArray[np.float64]:
+    """Valid while `data` lives. Asking the bindings for the time is a tenth of a sample's cost."""
+    address = data.energy.ctypes.data - _time_before_energy()
+    return np.ctypeslib.as_array((ctypes.c_double * 1).from_address(address))
+
+
+@functools.cache
+def _time_before_energy() -> int:
+    """In bytes, within MjData. The energy is the nearest field that the bindings give a view of."""
+    data = mujoco.MjData(mujoco.MjSpec().compile())
+    data.time = np.pi
+    fields = ctypes.string_at(data._address, data.energy.ctypes.data - data._address)
+    return len(fields) - fields.rindex(struct.pack("d", data.time))

@@ -1,0 +1,1 @@
+"""Running a simulation: its command queue, its pace and what is attached to it."""

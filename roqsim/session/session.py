@@ -1,0 +1,332 @@
+"""A simulation, whatever is attached to it, and the one way in for other threads."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
+
+from roqsim.core import commands
+from roqsim.core.commands import Command, RunState, SetRunState, Step
+from roqsim.core.endpoints import Port
+from roqsim.core.pacing import Pacer
+from roqsim.core.profile import Profile
+from roqsim.core.simulation import Simulation
+from roqsim.errors import DivergenceError, InputError, StateError
+from roqsim.errors.refusals import AlreadyThereError, NoWorldError, TooLateError
+from roqsim.render.worker import RenderWorker
+from roqsim.session import changes, scene_commands
+from roqsim.session.mailbox import Mailbox
+from roqsim.world import catalog
+from roqsim.world.config.overrides import for_seed
+from roqsim.world.loader import World, load_requested
+
+Result = TypeVar("Result")
+
+
+class Attachment(Protocol):
+    """Something that follows a session from the stepping thread."""
+
+    def sync(self, *, changed: bool) -> None:
+        """Catch up. `changed` follows a command, before its reply; otherwise time has passed."""
+
+    def close(self) -> None: ...
+
+
+class Governor(Protocol):
+    """Something that decides, in place of the wall clock, when a playing session advances."""
+
+    @property
+    def status(self) -> str: ...
+
+    def play(self, pacer: Pacer, most: int) -> int:
+        """Serve, and take up to `most` steps if it is time. Returns how many, and returns soon."""
+
+    def written(self, port: Port) -> None:
+        """An input has accepted a message."""
+
+
+class Loaded(NamedTuple):
+    world: World
+    simulation: Simulation
+
+
+@dataclass
+class _Stepping:
+    command: Step
+    future: "Future[None]"
+    done: int = 0
+    awaited: bool = True
+
+
+class Session:
+    """It has no loop: a driver calls `serve` and `advance`, always from the same thread.
+
+    Any thread may `submit`. With `confine`, commands come from outside the process, and may name
+    files only in the world's folder, installed packages and the resource folders.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        *,
+        seed: int | None = None,
+        profile: Profile | None = None,
+        confine: bool = False,
+    ) -> None:
+        """`seed` is given to the worlds that are loaded later."""
+        self.run_state = RunState.PLAYING
+        self.renderer = RenderWorker()
+        self.wait_for_images = False  # While playing; a Step always waits.
+        self.governor: Governor | None = None
+        # Called while the state that a reset or an unloading discards is still there.
+        self.before_reset: list[Callable[[], None]] = []
+        self._seed = seed
+        self._profile = profile
+        self._resolver = replace(world.resolver, confined=confine)
+        self._queue: Mailbox[tuple[Command[Any], Future[Any]]] = Mailbox()
+        self._stepping: deque[_Stepping] = deque()
+        self._attachments: list[Attachment] = []
+        self._closed = False
+        self.loaded: Loaded | None = Loaded(world, Simulation(world.plan, self.renderer, profile))
+
+    @property
+    def simulation(self) -> Simulation:
+        return self._require_world().simulation
+
+    @property
+    def world(self) -> World:
+        return self._require_world().world
+
+    def _require_world(self) -> Loaded:
+        if self.loaded is None:
+            raise NoWorldError("no world is loaded")
+        return self.loaded
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def attach(self, attachment: Attachment) -> None:
+        """The session closes it from now on."""
+        self._attachments.append(attachment)
+        attachment.sync(changed=True)
+
+    def close(self) -> None:
+        """Answer what still waits, then release everything, even if some of that fails."""
+        if self._closed:
+            return
+        self._closed = True
+        self.run_state = RunState.QUITTING
+        with ExitStack() as closing:
+            if self.loaded:
+                closing.callback(self.loaded.simulation.close)
+            for attachment in self._attachments:
+                closing.callback(attachment.close)
+            closing.callback(self.renderer.close)
+            self._interrupt("the simulation ended")
+            self._refuse_waiting()
+
+    def submit(self, command: Command[Result]) -> "Future[Result]":
+        """Queue a command. One whose future is cancelled never runs. Safe in a signal handler."""
+        future: Future[Result] = Future()
+        self._queue.put((command, future))
+        if self._closed:
+            self._refuse_waiting()
+        return future
+
+    def wake(self) -> None:
+        """End a wait in `serve`, so that the attachments catch up. For any thread."""
+        nothing: Future[RunState] = Future()
+        nothing.cancel()
+        self._queue.put((commands.GetRunState(), nothing))
+
+    def _refuse_waiting(self) -> None:
+        for _, future in self._queue.take():
+            settle(future, TooLateError("the simulation has ended"))
+
+    def serve(self, timeout: float = 0.0) -> None:
+        """Run the commands that are waiting, or wait up to `timeout` seconds for one."""
+        if timeout > 0:
+            self._queue.wait(timeout)
+        for command, future in self._queue.take():
+            self._run(command, future)
+        self._sync(changed=False)
+
+    @property
+    def stepping(self) -> bool:
+        """Whether a Step command is under way."""
+        return bool(self._stepping)
+
+    def advance(self, most: int) -> int:
+        """Take up to `most` steps, for a Step command or because it is playing. Returns how many.
+
+        If the physics diverges the session pauses, and the DivergenceError is raised.
+        """
+        simulation = self.simulation
+        before = simulation.state.step
+        try:
+            if self._stepping:
+                self._continue(self._stepping[0], most)
+            elif self.run_state is RunState.PLAYING:
+                simulation.advance(most, wait_for_images=self.wait_for_images)
+        except DivergenceError as error:
+            self.run_state = RunState.PAUSED
+            self._interrupt(str(error))
+            raise
+        self._sync(changed=False)
+        return simulation.state.step - before
+
+    def _continue(self, job: _Stepping, most: int) -> None:
+        steps, progress = job.command.steps, job.command.progress
+        if not job.future.cancelled():
+            count = min(1 if progress else most, steps - job.done)
+            self.simulation.advance(count)
+            job.done += count
+            if progress and count:
+                progress(job.done)
+        if job.done == steps or job.future.cancelled():
+            self._stepping.popleft()
+            self._sync(changed=True)
+            settle(job.future, None)
+
+    def _interrupt(self, reason: str) -> None:
+        while self._stepping:
+            job = self._stepping.popleft()
+            message = f"stopped after {job.done} of {job.command.steps} steps: {reason}"
+            settle(job.future, StateError(message))
+
+    def _sync(self, *, changed: bool) -> None:
+        for attachment in self._attachments:
+            attachment.sync(changed=changed)
+
+    def _run(self, command: Command[Any], future: "Future[Any]") -> None:
+        # A Step's future stays pending to its end, so that it can be cancelled on the way.
+        if not isinstance(command, Step) and not future.set_running_or_notify_cancel():
+            return
+        try:
+            if isinstance(command, Step):
+                self._begin(command, future)
+                return
+            result = self.execute(command)
+        except Exception as error:
+            if future.running() or future.set_running_or_notify_cancel():
+                future.set_exception(error)
+        else:
+            future.set_result(result)
+
+    def _begin(self, command: Step, future: "Future[None]") -> None:
+        if command.steps < 0:
+            raise InputError(f"cannot take {command.steps} steps")
+        if fault := self.simulation.fault:
+            raise fault
+        if self.run_state is not RunState.PAUSED:
+            raise StateError(f"stepping needs a paused simulation; it is {self.run_state.value}")
+        self._sync(changed=True)
+        self._stepping.append(_Stepping(command, future))
+
+    def execute(self, command: Command[Result]) -> Result:
+        """Run any command but Step at once, on the stepping thread."""
+        result: Any = None
+        if isinstance(command, commands.Write):  # By far the commonest, and it changes no scene.
+            port = self.simulation.scene.port(command.endpoint)
+            result = self.simulation.write(port, command.message)
+            if self.governor:
+                self.governor.written(port)
+            return cast(Result, result)
+        match command:
+            case commands.GetRunState():
+                result = self.run_state
+            case SetRunState(target):
+                self._change_run_state(target)
+            case commands.Reset(time, state, spawned):
+                self._reset(time=time, state=state, spawned=spawned)
+            case commands.Batch():
+                self._batch(command)
+            case commands.LoadWorld():
+                world, notes = load_requested(command, for_seed(self._seed), self._resolver)
+                self._replace(Loaded(world, Simulation(world.plan, self.renderer, self._profile)))
+                result = world.listing, notes
+            case commands.UnloadWorld():
+                self._require_world()
+                self._replace(None)
+            case commands.ListModels(sources):
+                result = catalog.list_models(self._resolver, sources)
+            case commands.ListWorlds(sources):
+                result = catalog.list_worlds(self._resolver, sources)
+            case _:
+                world, simulation = self._require_world()
+                resolver = self._resolver.at(world.resolver.base)
+                result = scene_commands.execute(command, simulation, world, resolver)
+        self._sync(changed=True)
+        return cast(Result, result)
+
+    def _batch(self, batch: commands.Batch) -> None:
+        world, simulation = self._require_world()
+        wishes = [c for c in batch.commands if isinstance(c, SetRunState | Step)]
+        for wish in wishes:
+            changes.check_wish(wish, self.run_state, simulation)
+        confined = batch.confined or self._resolver.confined
+        resolver = replace(self._resolver, base=world.resolver.base, confined=confined)
+        others = [c for c in batch.commands if not isinstance(c, SetRunState | Step)]
+        changes.apply(others, simulation, world, resolver)
+        for wish in wishes:
+            target = wish.target if isinstance(wish, SetRunState) else RunState.PAUSED
+            if target is not self.run_state:
+                self._change_run_state(target)
+            if isinstance(wish, Step):
+                self._queue_steps(wish.steps)
+
+    def _queue_steps(self, steps: int) -> None:
+        """Steps that nobody awaits add up in one job, so that a flood of them takes no memory."""
+        if self._stepping and not (last := self._stepping[-1]).awaited:
+            last.command = Step(last.command.steps + steps)
+        else:
+            self._stepping.append(_Stepping(Step(steps), Future(), awaited=False))
+
+    def _end_run(self, reason: str) -> None:
+        self._interrupt(reason)
+        self.renderer.wait()  # No picture of the old run may come out after the reply.
+        for listener in self.before_reset:
+            listener()
+
+    def _reset(self, **scope: bool) -> None:
+        self._end_run("the simulation was reset")
+        self.simulation.reset(**scope)
+
+    def _replace(self, loaded: Loaded | None) -> None:
+        self._end_run("the world was unloaded")
+        old, self.loaded = self.loaded, loaded
+        if self.run_state is not RunState.QUITTING:
+            self.run_state = RunState.STOPPED if loaded else RunState.NO_WORLD
+        if old:
+            old.simulation.close()
+
+    def _change_run_state(self, target: RunState) -> None:
+        if target is RunState.PAUSED and self._stepping:
+            self._interrupt("it was paused")
+            return
+        if target is self.run_state:
+            raise AlreadyThereError(f"the simulation is already {target.value}")
+        if self.run_state is RunState.QUITTING:
+            raise StateError("the simulation is quitting")
+        if target is not RunState.QUITTING:
+            self._require_world()
+        if target is RunState.PLAYING and self.simulation.fault:
+            raise StateError(f"reset the simulation first: {self.simulation.fault}")
+        self._interrupt(f"the simulation is now {target.value}")
+        if target is RunState.STOPPED:
+            self._reset()
+        self.run_state = target
+
+
+def settle(future: "Future[Any]", outcome: Exception | None) -> None:
+    """Resolve a pending future to None or an error, unless it was cancelled."""
+    if future.set_running_or_notify_cancel():
+        if outcome:
+            future.set_exception(outcome)
+        else:
+            future.set_result(None)

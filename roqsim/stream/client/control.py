@@ -1,0 +1,259 @@
+"""Carrying out the simulator's commands on a server, from the connection's thread."""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from roqsim.core import commands, shapes
+from roqsim.core.catalog import Box, EntityFilter
+from roqsim.core.commands import Command, RunState, SetRunState, Step
+from roqsim.errors import InputError, StateError
+from roqsim.errors.refusals import AlreadyThereError, UnsupportedError
+from roqsim.geometry import MAX_COORDINATE, Twist, vec3
+from roqsim.messages import EntityState
+from roqsim.session import filters
+from roqsim.session.session import settle
+from roqsim.stream import requests as ask
+from roqsim.stream.client.play_detector import Timekeeper
+from roqsim.stream.client.to_requests import Orders
+from roqsim.stream.mirror.mirror import Mirror
+from roqsim.stream.protocol import profile as wire
+from roqsim.stream.protocol.frame import Detail, Frame
+
+# Wall seconds between looks at a server that has something to finish.
+POLL_PERIOD = 0.004
+# Wall seconds that a server gets to show a spawn or a removal.
+_EDIT_PATIENCE = 0.5
+
+
+class Exchange(Protocol):
+    def __call__(self, *requests: ask.Request, inspect: str = "") -> Frame:
+        """One round trip, after which the mirror shows the frame. It has the detail of `inspect`."""
+
+
+class _Stepping(NamedTuple):
+    future: "Future[None]"
+    turns: Iterator[None]
+
+
+class Control:
+    """`stepped` is called before a Step resolves."""
+
+    def __init__(
+        self, mirror: Mirror, exchange: Exchange, stall: float, stepped: Callable[[], object]
+    ) -> None:
+        self.clock = Timekeeper(stall)
+        self.drag: ask.Drag | None = None  # Every update has to repeat it.
+        self._mirror = mirror
+        self._exchange = exchange
+        self._stepped = stepped
+        self._orders = Orders(mirror, self._inspect)
+        self._jobs: deque[_Stepping] = deque()
+
+    @property
+    def stepping(self) -> bool:
+        return bool(self._jobs)
+
+    def execute(self, command: Command[Any]) -> Any:
+        """Any command but Step."""
+        match command:
+            case commands.GetRunState():
+                return self._run_state()
+            case SetRunState(target):
+                return self._set_run_state(target)
+            case commands.ListEntities(where):
+                return self._select(where)
+            case commands.GetEntityStates(where):
+                return {name: self._state(name) for name in self._select(where)}
+            case commands.GetEntityState(name):
+                return self._state(name)
+            case commands.GetEntityBounds(name):
+                self._inspect(name)  # Which shows the mirror where the root is.
+                return self._bounds(name)
+            case commands.Batch(members):
+                return self._batch(members)
+            case commands.Spawn() | commands.SpawnShape():
+                return self._spawn(command)
+            case commands.Delete(name):
+                tag = self._mirror.find(name).tag
+                self._batch([command])
+                if not self._soon(lambda: self._mirror.tags.get(name) != tag):
+                    raise InputError(f"the server does not remove {name!r}")
+                return None
+            case commands.SetEntityState(name, None, None):
+                self._mirror.root(name)
+                return None
+        return self._batch([command])
+
+    def _inspect(self, name: str) -> Detail | None:
+        self._mirror.root(name)
+        return self._exchange(inspect=name).detail
+
+    def _soon(self, condition: Callable[[], object], patience: float = _EDIT_PATIENCE) -> bool:
+        deadline = time.monotonic() + patience
+        while not (met := bool(condition())) and time.monotonic() < deadline:
+            time.sleep(POLL_PERIOD)
+            self._exchange()
+        return met
+
+    def _state(self, name: str) -> EntityState:
+        pose, twist = self._orders.state(name)
+        return EntityState(self._mirror.state.stamp, pose, twist, Twist())
+
+    def _bounds(self, name: str) -> Box | None:
+        root, state = self._mirror.root(name), self._mirror.state
+        state.update_poses()
+        box = shapes.tree_bounds(state.model, state.data, root)
+        return box and Box(*map(vec3, np.clip(box, -MAX_COORDINATE, MAX_COORDINATE)))
+
+    def _select(self, where: EntityFilter) -> list[str]:
+        if where.categories or where.tags.tags:
+            raise UnsupportedError("the stream has no categories or tags")
+        self._exchange()
+        mirror = self._mirror
+        names = list(filter(filters.name_matcher(where.pattern), mirror.entities))
+        if where.region is None:
+            return names
+        boxes = {n: (self._bounds(n), mirror.state.body_pose(mirror.root(n))) for n in names}
+        return filters.overlapping(boxes, where.region)
+
+    def _spawn(self, spawn: commands.Spawn | commands.SpawnShape) -> str:
+        before = set(self._mirror.entities)
+
+        def new() -> list[str]:
+            return [name for name in self._mirror.entities if name not in before]
+
+        self._batch([spawn])
+        if not self._soon(new):
+            raise StateError("the server took the request, but shows nothing new")
+        return spawn.name if spawn.name in new() else new()[-1]
+
+    def _batch(self, members: Sequence[Any]) -> None:
+        requests, drag, wishes = [], self.drag, []
+        for member in members:
+            if isinstance(member, SetRunState | Step):
+                wishes.append(_checked(member))
+            elif isinstance(member, commands.DragWire):
+                drag = ask.Drag(member.stiffness, member.target) if member.stiffness else None
+            else:
+                requests.append(self._orders.request(member))
+                drag = None if isinstance(member, commands.AttachWire) else drag
+        drag, self.drag = self.drag, drag
+        try:
+            self._exchange(*requests)
+        except InputError:
+            self.drag = drag
+            raise
+        for wish in wishes:
+            if isinstance(wish, Step):
+                self._queue(wish, Future())
+            elif wish.target is RunState.PLAYING:
+                self._resume()
+            elif not self._jobs:
+                self._pause()
+
+    def _run_state(self) -> RunState:
+        self._exchange()
+        self._soon(lambda: self.clock.run_state, float("inf"))
+        return self.clock.run_state or RunState.PAUSED
+
+    def _set_run_state(self, target: RunState) -> None:
+        """The request goes out even if it seems needless, since the present state is a guess."""
+        _checked(SetRunState(target))
+        needless = self._run_state() is target and not self._jobs
+        if target is RunState.PLAYING:
+            self._resume()
+        else:
+            self._pause(drop=bool(self._jobs))
+            self.interrupt(StateError("the steps were stopped: it was paused"))
+        if needless:
+            raise AlreadyThereError(f"the simulation is already {target.value}")
+
+    def _resume(self) -> None:
+        self._exchange(ask.Resume())
+        self.interrupt(StateError("the steps were stopped: the simulation is now playing"))
+        self.clock.assume(RunState.PLAYING)
+
+    def _pause(self, *, drop: bool = False) -> None:
+        """A resume in the same frame drops the queued steps. A server may still finish one."""
+        self.clock.asked = True
+        try:
+            dropping = (ask.Resume(),) if drop else ()
+            self._exchange(*dropping, ask.Pause())
+            self._exchange()
+        finally:
+            self.clock.asked = False
+        self.clock.assume(RunState.PAUSED)
+
+    def begin(self, step: Step, future: "Future[None]") -> None:
+        _checked(step)
+        if self._run_state() is not RunState.PAUSED:
+            raise StateError("stepping needs a paused simulation; it is playing")
+        self._queue(step, future)
+
+    def _queue(self, step: Step, future: "Future[None]") -> None:
+        self._jobs.append(_Stepping(future, self._turns(step)))
+
+    def interrupt(self, error: Exception) -> None:
+        """Answer every Step that is under way."""
+        self.clock.asked = False
+        while self._jobs:
+            settle(self._jobs.popleft().future, error)
+
+    def continue_stepping(self) -> None:
+        future, turns = self._jobs[0]
+        outcome: Exception | None = None
+        try:
+            if not future.cancelled():
+                next(turns)
+                return
+        except StopIteration:
+            self._stepped()
+        except (InputError, StateError) as error:
+            outcome = error
+        if outcome or future.cancelled():
+            with contextlib.suppress(InputError):  # A diverged world refuses to resume.
+                self._pause(drop=True)
+        self.clock.asked = False
+        settle(self._jobs.popleft().future, outcome)
+
+    def _turns(self, step: Step) -> Iterator[None]:
+        """Yields whenever it has to wait. The first step goes alone, and so shows the timestep."""
+        self._pause()
+        self.clock.asked = True
+        start = latest = self._mirror.frame.time or 0.0
+        timestep, sent, done, moved = 0.0, 0, 0, time.monotonic()
+        while done < step.steps:
+            count = 0 if sent > done else min(step.steps - sent, wire.MAX_STEPS if sent else 1)
+            now = (self._exchange(ask.Step(count)) if count else self._exchange()).time or 0.0
+            sent += count
+            if now < latest:
+                raise StateError(f"stopped after {done} of {step.steps} steps: time went back")
+            if now > latest:
+                timestep, latest, moved = timestep or now - start, now, time.monotonic()
+                if (taken := (now - start) / timestep) > sent + 0.5:
+                    raise StateError("the simulation ran on by itself, beyond the steps asked for")
+                if step.progress:
+                    for number in range(done + 1, round(taken) + 1):
+                        step.progress(number)
+                done = round(taken)
+            elif time.monotonic() - moved > wire.REPLY_TIMEOUT:
+                raise StateError(f"the server stopped after {done} of {step.steps} steps")
+            if sent > done:
+                yield
+
+
+def _checked(wish: SetRunState | Step) -> SetRunState | Step:
+    if isinstance(wish, Step):
+        if wish.steps < 0:
+            raise InputError(f"cannot take {wish.steps} steps")
+    elif wish.target not in (RunState.PLAYING, RunState.PAUSED):
+        raise UnsupportedError(
+            f"the stream can play and pause, but not make it {wish.target.value}"
+        )
+    return wish

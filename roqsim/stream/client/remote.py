@@ -1,0 +1,266 @@
+"""A simulation in another process, used like a session: commands in, snapshots out."""
+
+import logging
+import os
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
+
+from roqsim.core import commands
+from roqsim.core.commands import Command, Result, RunState
+from roqsim.errors import InputError, RoqsimError
+from roqsim.errors.refusals import NoWorldError
+from roqsim.physics.snapshot import Snapshot
+from roqsim.stream import requests as ask
+from roqsim.stream.client.client import DEFAULT_ADDRESS, RETRY_PERIOD, Client, check_rate
+from roqsim.stream.client.control import POLL_PERIOD, Control
+from roqsim.stream.client.play_detector import Timekeeper
+from roqsim.stream.errors import EndedError, RefusedError, StreamError
+from roqsim.stream.mirror.mirror import Mirror
+from roqsim.stream.protocol.binary import Trace
+from roqsim.stream.protocol.frame import Frame, Prompt
+from roqsim.stream.protocol.profile import DEFAULT_PROFILE, WireProfile
+
+_MOST_PROMPTS = 256
+
+_log = logging.getLogger("roqsim")
+
+
+class Sight(NamedTuple):
+    """A frame and its mirror image. The frame's detail is that of the object named `selected`.
+
+    `round_trip` is the wall seconds from the request to the decoded reply, and `size` its bytes.
+    """
+
+    frame: Frame
+    snapshot: Snapshot
+    selected: str
+    round_trip: float
+    size: int
+
+
+class Watcher(Protocol):
+    """Follows a Remote on its thread, which is the only one that may use its mirror."""
+
+    def see(self, sight: Sight | None) -> None:
+        """A new frame has come, or with None there is no scene."""
+
+    def stepped(self) -> None:
+        """The last frame is the end of a Step, which is about to resolve."""
+
+
+@dataclass(frozen=True)
+class RecordSession(Command[Path | None]):
+    """Start a session log at `path`, or with None end it. Resolves to the file that is written."""
+
+    path: str | os.PathLike[str] | None
+
+
+class Remote:
+    """Keeps a connection on a thread of its own, and dials again whenever it is lost.
+
+    Any thread may read `latest`, which is None without a scene; read `problem`, which then says
+    why; set `selected` to an object's name, and `rate_hz`; take `prompts` from the left; and
+    `submit` commands. One that the wire has no words for fails with UnsupportedError.
+
+    Time that stands still for `stall` wall seconds counts as a pause. Use it in a `with` block,
+    or call `start` and `close`.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        rate_hz: float = 60.0,
+        stall: float = 0.5,
+        resource_dirs: Sequence[str | os.PathLike[str]] = (),
+        profile: WireProfile = DEFAULT_PROFILE,
+        trace: Trace | None = None,
+    ) -> None:
+        self.address = address
+        self.rate_hz = check_rate(rate_hz)
+        self.latest: Sight | None = None
+        self.problem = f"connecting to {address}"
+        self.selected = ""
+        self.prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
+        self.mirror = Mirror(resource_dirs)
+        self._client = Client(
+            address, profile=profile, photographer=self.mirror.photograph, trace=trace
+        )
+        self._stall = stall
+        self._control = Control(self.mirror, self._exchange, stall, self._stepped)
+        self._watcher: Watcher | None = None
+        # Not a SimpleQueue, whose shortest waits may never end.
+        self._queue: queue.Queue[tuple[Command[Any], Future[Any]] | None] = queue.Queue()
+        self._closing = self._ended = False
+        self._looked = 0.0
+        self._thread = threading.Thread(target=self._run, name="remote", daemon=True)
+
+    def start(self, watcher: Watcher | None = None) -> None:
+        self._watcher = watcher
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closing = True
+        self._queue.put(None)
+        while self._thread.is_alive():
+            self._client.interrupt()
+            self._thread.join(0.05)
+        self.latest, self.problem = None, "the connection was closed"
+        self._control.interrupt(NoWorldError(self.problem))
+        self._refuse_waiting()
+        self.mirror.close()
+        self._client.close()
+
+    @property
+    def run_state(self) -> RunState:
+        """As inferred so far; NO_WORLD without a scene."""
+        return (
+            (self._control.clock.run_state or RunState.PLAYING)
+            if self.latest
+            else RunState.NO_WORLD
+        )
+
+    def submit(self, command: Command[Result]) -> "Future[Result]":
+        """Queue a command. Without a scene it fails at once, with NoWorldError."""
+        future: Future[Result] = Future()
+        if self.latest or (isinstance(command, RecordSession) and not self._closing):
+            self._queue.put((command, future))
+            if self._closing and not self._thread.is_alive():
+                self._refuse_waiting()
+        else:
+            self._refuse(command, future)
+        return future
+
+    def _refuse(self, command: Command[Any], future: "Future[Any]") -> None:
+        if future.running() or future.set_running_or_notify_cancel():
+            if isinstance(command, commands.GetRunState):
+                future.set_result(RunState.NO_WORLD)
+            else:
+                future.set_exception(NoWorldError(self.problem))
+
+    def _refuse_waiting(self) -> None:
+        try:
+            while True:
+                if order := self._queue.get_nowait():
+                    self._refuse(*order)
+        except queue.Empty:
+            pass
+
+    def _run(self) -> None:
+        while not self._closing:
+            try:
+                self._turn()
+            except Exception as error:
+                self._lose(error)
+
+    def _turn(self) -> None:
+        control = self._control
+        period = (
+            POLL_PERIOD if control.stepping else 1 / self.rate_hz if self.latest else RETRY_PERIOD
+        )
+        if (wait := self._looked + period - time.monotonic()) > 0 or not self._queue.empty():
+            try:
+                if order := self._queue.get(timeout=max(wait, 0.0)):
+                    self._serve(*order)
+            except queue.Empty:
+                pass
+            if time.monotonic() < self._looked + period:
+                return
+        self._looked = max(self._looked + period, time.monotonic() - period / 2)
+        if not self._client.connected:
+            self._dial()
+        elif control.stepping:
+            control.continue_stepping()
+        else:
+            self._exchange()
+
+    def _dial(self) -> None:
+        self._control.drag = None
+        self.mirror.forget()
+        started = time.perf_counter()
+        self._take(self._client.connect(), "", started)
+
+    def _lose(self, error: Exception) -> None:
+        if not isinstance(error, NoWorldError):
+            self._client.disconnect()
+        told = self.problem
+        # That nobody listens after the end is no news.
+        if not (self._ended and type(error) is StreamError):
+            self.problem, self._ended = str(error), isinstance(error, EndedError)
+        self.latest = None
+        self._control.interrupt(NoWorldError(self.problem))
+        self._control.clock = Timekeeper(self._stall)
+        if self.problem != told and not self._closing:
+            unforeseen = None if isinstance(error, RoqsimError) else error
+            _log.warning("%s; waiting for a scene", error, exc_info=unforeseen)
+        if self._watcher:
+            self._watcher.see(None)
+
+    def _serve(self, command: Command[Any], future: "Future[Any]") -> None:
+        if not (self.latest or isinstance(command, RecordSession)):
+            self._refuse(command, future)
+            return
+        # A Step's future stays pending to its end, so that it can be cancelled on the way.
+        if not isinstance(command, commands.Step) and not future.set_running_or_notify_cancel():
+            return
+        try:
+            if isinstance(command, commands.Step):
+                self._control.begin(command, future)
+            elif isinstance(command, RecordSession):
+                future.set_result(self._client.record(command.path))
+            else:
+                future.set_result(self._control.execute(command))
+        except (StreamError, NoWorldError) as error:
+            self._lose(error)
+            self._refuse(command, future)
+        except Exception as error:
+            if future.running() or future.set_running_or_notify_cancel():
+                future.set_exception(error)
+
+    def _exchange(self, *requests: ask.Request, inspect: str = "") -> Frame:
+        drag, name = self._control.drag, inspect or self.selected
+        if drag and not any(isinstance(request, ask.SaveWorld) for request in requests):
+            requests += (drag,)
+        started = time.perf_counter()
+        try:
+            frame = self._client.update(*requests, select=self.mirror.tags.get(name, 0))
+        except RefusedError as error:
+            self._dial()  # If that fails too, the server did not refuse: it went away.
+            raise InputError(str(error)) from None
+        return self._take(frame, name, started)
+
+    def _take(self, frame: Frame, name: str, started: float) -> Frame:
+        round_trip = time.perf_counter() - started
+        self.prompts += frame.prompts
+        self._ended = False
+        if frame.time is None:
+            raise NoWorldError(f"{self.address} has no world")
+        self.mirror.update(frame, self.mirror.tags.get(name, 0))
+        self._control.clock.observe(frame.time)
+        if not self.latest:
+            _log.info("connected to %s", self.address)
+        if name == self.selected or not name:
+            size = self._client.reply_size
+            self.latest = Sight(frame, self.mirror.snapshot(), name, round_trip, size)
+            self.problem = ""
+            if self._watcher:
+                self._watcher.see(self.latest)
+        return frame
+
+    def _stepped(self) -> None:
+        if self._watcher:
+            self._watcher.stepped()

@@ -1,0 +1,180 @@
+"""Pictures and videos of a mirror, from where the user or the server puts the camera."""
+
+import itertools
+import logging
+import math
+import os
+import queue
+import re
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from roqsim.errors import InputError
+from roqsim.geometry import MAX_COORDINATE, Vec3, add, vec3
+from roqsim.render import encoding, framing
+from roqsim.render.studio import Studio
+from roqsim.render.views import Orbit, Size, parse_size
+from roqsim.stream.mirror.mirror import Mirror
+from roqsim.stream.protocol.frame import Ask, Prompt
+
+_FOVY = 45.0
+_ANGLES = 130.0, -35.0  # Azimuth and elevation of a camera that nobody has placed.
+_FPS = 30
+
+_log = logging.getLogger("roqsim")
+
+
+@dataclass
+class Placement:
+    """With no `orbit` and nothing to `follow`, the camera frames the whole scene.
+
+    `offset` is the eye's, from what is followed. A `fixed` camera ignores the server's wishes.
+    """
+
+    orbit: Orbit | None = None
+    follow: str = ""
+    offset: Vec3 | None = None
+    fixed: bool = False
+
+
+class _Film:
+    """Encodes on a thread. Its rate is constant in wall time, so slow drawing repeats pictures."""
+
+    def __init__(self, path: Path, size: Size) -> None:
+        self.size = Size(size.width // 2 * 2, size.height // 2 * 2)
+        self._path = path
+        self._start: float | None = None
+        self._count = 0
+        self._waiting: queue.Queue[tuple[Image.Image, int] | None] = queue.Queue(4)
+        self._thread = threading.Thread(target=self._encode, name="video")
+        self._thread.start()
+
+    @property
+    def owed(self) -> int:
+        self._start = self._start or time.monotonic()
+        return math.floor((time.monotonic() - self._start) * _FPS) + 1 - self._count
+
+    def add(self, picture: Image.Image) -> None:
+        count = self.owed
+        self._waiting.put((picture, count))
+        self._count += count
+
+    def close(self) -> None:
+        self._waiting.put(None)
+        self._thread.join()
+
+    def _pictures(self) -> Iterator[Image.Image]:
+        while repeated := self._waiting.get():
+            yield from itertools.repeat(*repeated)
+
+    def _encode(self) -> None:
+        pictures = self._pictures()
+        try:
+            encoding.write_video(pictures, self._path, self.size, Fraction(_FPS))
+            _log.info("wrote %s", self._path)
+        except InputError as error:
+            _log.error("%s", error)
+        finally:
+            for _ in pictures:  # Nobody may be left waiting to add one.
+                pass
+
+
+class Cameraman:
+    """What a server asks to have captured goes into `folder`, and never over an existing file."""
+
+    def __init__(self, mirror: Mirror, placement: Placement, size: Size, folder: Path) -> None:
+        self._mirror = mirror
+        self._placement = placement
+        self._size = size
+        self._folder = folder
+        self._studio: Studio | None = None
+        self._film: _Film | None = None
+
+    def close(self) -> None:
+        self._stop_film()
+        if self._studio:
+            self._studio.close()
+
+    @property
+    def filming(self) -> bool:
+        return self._film is not None
+
+    def screenshot(self, path: Path) -> None:
+        encoding.write_still(self._draw(self._size), path)
+        _log.info("wrote %s", path)
+
+    def attend(self, prompts: tuple[Prompt, ...], *, capture: bool) -> None:
+        """Call it for each frame, once the mirror has it. Without `capture` no file is made."""
+        for ask, arguments in prompts:
+            if ask is Ask.WINDOW_SIZE:
+                self._resize(*arguments)
+            elif ask in (Ask.CAMERA, Ask.FOCUS):
+                self._aim(ask, arguments)
+            elif capture and ask is Ask.SCREENSHOT:
+                self.screenshot(self._free(time.strftime("roqsim_%Y%m%d_%H%M%S"), ".png"))
+            elif capture and ask in (Ask.START_VIDEO, Ask.STOP_VIDEO):
+                self._stop_film()
+                if arguments:
+                    self._start_film(*arguments)
+        if self._film and self._film.owed:
+            self._film.add(self._draw(self._film.size))
+
+    def _resize(self, width: int, height: int) -> None:
+        try:
+            self._size = parse_size(f"{width}x{height}")
+        except ValueError as error:
+            _log.warning("the server asks for %d x %d pixels, but %s", width, height, error)
+
+    def _aim(self, ask: Ask, arguments: tuple[float, ...]) -> None:
+        if self._placement.fixed:
+            return
+        if ask is Ask.FOCUS:
+            names = {tag: name for name, tag in self._mirror.tags.items()}
+            if (name := names.get(int(arguments[0]))) in self._mirror.entities:
+                self._placement = Placement(follow=name, offset=self._placement.offset)
+        elif max(map(abs, arguments)) < MAX_COORDINATE / 4:
+            self._placement = Placement(Orbit.between(vec3(arguments[:3]), vec3(arguments[3:])))
+
+    def _start_film(self, wish: str) -> None:
+        name = Path(re.sub(r"[^\w.-]", "_", re.split(r"[/\\]", wish)[-1][-60:]).lstrip(".-"))
+        suffix = ".webm" if name.suffix.lower() == ".webm" else ".mp4"
+        self._film = _Film(self._free(name.stem or "video", suffix), self._size)
+
+    def _stop_film(self) -> None:
+        film, self._film = self._film, None
+        if film:
+            film.close()
+
+    def _free(self, stem: str, suffix: str) -> Path:
+        stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        paths = (self._folder / f"{candidate}{suffix}" for candidate in stems)
+        return next(path for path in paths if not os.path.lexists(path))
+
+    def _draw(self, size: Size) -> Image.Image:
+        self._studio = self._studio or Studio(None, video=bool(self._film), no_ceiling=False)
+        return self._studio.draw(self._mirror.state, self._orbit(size).view(size, _FOVY))
+
+    def _orbit(self, size: Size) -> Orbit:
+        """The first look at something settles where the camera is, so that a video does not pump."""
+        place, state = self._placement, self._mirror.state
+        field = framing.Field(_FOVY, size.width / size.height)
+        if place.follow not in self._mirror.tags:
+            place.orbit = place.orbit or field.fit(framing.scene_points(state), *_ANGLES)
+            return place.orbit
+        root, model = self._mirror.root(place.follow), state.model
+        geoms = framing.visible_solids(model)
+        geoms = geoms[model.body_rootid[model.geom_bodyid[geoms]] == root]
+        pose = state.body_pose(root)
+        points = framing.corners(state, geoms) if len(geoms) else np.array([pose.position] * 8)
+        centre = vec3((points.min(axis=0) + points.max(axis=0)) / 2)
+        if place.offset is None:
+            clear = framing.focus(state, framing.Subject(geoms, points, 0.0), field, 1.6)
+            place.offset = vec3(np.subtract(clear.eye, centre))
+        return Orbit.between(add(centre, place.offset), centre)

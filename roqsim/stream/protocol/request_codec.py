@@ -1,0 +1,220 @@
+"""A client's frames, to bytes and back. Decoding checks all that needs no look at the scene."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from roqsim.geometry import Pose, Twist, quat, vec3
+from roqsim.stream import requests as ask
+from roqsim.stream.errors import ProtocolError
+from roqsim.stream.protocol import profile as wire
+from roqsim.stream.protocol.binary import Reader, Writer
+from roqsim.stream.protocol.frame import SensorKind
+from roqsim.stream.protocol.profile import WireProfile
+from roqsim.stream.requests import BodyType, Request, SensorImage, SpawnKind
+
+_UPDATE, _SENSOR_UPDATE = 0, 1
+_ATTACH, _DRAG, _REMOVE, _SAVE = range(8, 12)
+_PAUSE, _RESUME, _STEP, _FORCE, _TORQUE, _POSE, _COORDINATES = range(100, 107)
+
+# The slots of a spawn's size that must be above zero.
+_DIMENSIONS = {
+    SpawnKind.BOX: (0, 1, 2),
+    SpawnKind.SPHERE: (0,),
+    SpawnKind.CYLINDER: (0, 1),
+    SpawnKind.CAPSULE: (0,),
+    SpawnKind.HEIGHT_MAP: (2, 3),
+}
+_WEIGHTLESS = (SpawnKind.HEIGHT_MAP, SpawnKind.PLANE, SpawnKind.ARTICULATED)
+_FILES = {
+    SpawnKind.HEIGHT_MAP: (".png",),
+    SpawnKind.ARTICULATED: (".urdf", ".xml"),
+}
+
+
+class Update(NamedTuple):
+    features: int
+    selected: int = 0
+    requests: tuple[Request, ...] = ()
+
+
+class SensorUpdate(NamedTuple):
+    features: int
+    images: tuple[SensorImage, ...] = ()
+
+
+def encode(message: Update | SensorUpdate, profile: WireProfile) -> bytes:
+    out = Writer()
+    out.pack("<iQ", profile.version, message.features)
+    if isinstance(message, Update):
+        out.pack("<iIi", _UPDATE, message.selected, len(message.requests))
+        for request in message.requests:
+            _write_request(out, request)
+    else:
+        out.pack("<i", _SENSOR_UPDATE)
+        out.pack(wire.SENSOR_UPDATE_LAYOUT.format, len(message.images))
+        for tag, name, pixels in message.images:
+            color = pixels.ndim == 3
+            out.pack("<Ii", tag, SensorKind.RGB if color else SensorKind.DEPTH)
+            out.text(name)
+            out.pack("<ii", pixels.shape[1], pixels.shape[0])
+            out.block("u1" if color else "<f4", pixels)
+    return bytes(out)
+
+
+def _write_request(out: Writer, request: Request) -> None:
+    def put(code: int, layout: str = "<", *values: object) -> None:
+        out.pack("<i", code)
+        out.pack(layout, *values)
+
+    match request:
+        case ask.Spawn(kind, name, size, mass, (position, turn), (linear, angular)):
+            put(kind)
+            out.text(name)
+            out.text(request.appearance)
+            out.pack("<7f", mass, *size, *[0.0] * (6 - len(size)))
+            out.pack("<13fi", *position, *linear, *angular, *turn, request.body_type)
+            out.text(request.file)
+        case ask.AttachWire(tag, body, point):
+            put(_ATTACH, "<Ii3d", tag, body, *point)
+        case ask.Drag(stiffness, target):
+            put(_DRAG, "<f3d", stiffness, *target)
+        case ask.Remove(tag):
+            put(_REMOVE, "<I", tag)
+        case ask.SaveWorld(path):
+            put(_SAVE)
+            out.text(path)
+        case ask.Pause():
+            put(_PAUSE)
+        case ask.Resume():
+            put(_RESUME)
+        case ask.Step(count):
+            put(_STEP, wire.STEP_LAYOUT.format, count)
+        case ask.Force(tag, body, point, per_kg):
+            put(_FORCE, wire.FORCE_LAYOUT.format, tag, body, *point, *per_kg)
+        case ask.Torque(tag, body, torque):
+            put(_TORQUE, wire.TORQUE_LAYOUT.format, tag, body, *torque)
+        case ask.SetPose(tag, (position, turn)):
+            put(_POSE, wire.POSE_LAYOUT.format, tag, *position, *turn)
+        case ask.SetCoordinates(tag, coordinates):
+            put(_COORDINATES, wire.COORDINATES_LAYOUT.format, tag)
+            out.pack(f"<i{len(coordinates)}f", len(coordinates), *coordinates)
+        case _:
+            raise ProtocolError(f"{request!r} is not a request")
+
+
+def decode(payload: bytes, profile: WireProfile) -> Update | SensorUpdate:
+    """Raises ProtocolError."""
+    reader = Reader(payload)
+    features = reader.header(profile, offer=True)
+    message: Update | SensorUpdate
+    if (kind := reader.integer("message type")) == _UPDATE:
+        message = _read_update(reader, features, wire.has(features, profile.sim_control))
+    elif kind == _SENSOR_UPDATE:
+        count = reader.count("image", wire.MAX_REQUESTS)
+        message = SensorUpdate(features, tuple(_read_image(reader) for _ in range(count)))
+    else:
+        raise reader.error(f"message type {kind} is unknown")
+    reader.finish()
+    return message
+
+
+def _read_update(reader: Reader, features: int, may_control: bool) -> Update:
+    (selected,) = reader.unpack("<I", "selected tag")
+    count = reader.count("request", wire.MAX_REQUESTS)
+    requests = tuple(_read_request(reader) for _ in range(count))
+    for request in requests:
+        if isinstance(request, ask.Control) and not may_control:
+            raise ProtocolError(f"{type(request).__name__} needs the sim control feature")
+        if isinstance(request, ask.SaveWorld) and count > 1:
+            raise ProtocolError("a world save must be alone in its frame")
+    return Update(features, selected, requests)
+
+
+def _read_request(reader: Reader) -> Request:
+    code = reader.integer("request code")
+    if 0 <= code < len(SpawnKind):
+        return _read_spawn(reader, SpawnKind(code))
+    if code == _ATTACH:
+        tag, body, *point = reader.unpack("<Ii3d", "a wire attachment")
+        return ask.AttachWire(tag, body, vec3(point))
+    if code == _DRAG:
+        stiffness, *target = reader.unpack("<f3d", "a drag")
+        if stiffness < 0:
+            raise reader.error(f"a wire's stiffness cannot be {stiffness:g}")
+        return ask.Drag(stiffness, vec3(target))
+    if code == _REMOVE:
+        return ask.Remove(*reader.unpack("<I", "a removal"))
+    if code == _SAVE:
+        return ask.SaveWorld(reader.text("path"))
+    if code in (_PAUSE, _RESUME):
+        return ask.Pause() if code == _PAUSE else ask.Resume()
+    if code == _STEP:
+        (count,) = reader.unpack(wire.STEP_LAYOUT.format, "a step count")
+        if not 1 <= count <= wire.MAX_STEPS:
+            raise reader.error(f"a step count is from 1 to {wire.MAX_STEPS}, not {count}")
+        return ask.Step(count)
+    if code == _FORCE:
+        tag, body, *numbers = reader.unpack(wire.FORCE_LAYOUT.format, "a force")
+        return ask.Force(tag, body, vec3(numbers[:3]), vec3(numbers[3:]))
+    if code == _TORQUE:
+        tag, body, *numbers = reader.unpack(wire.TORQUE_LAYOUT.format, "a torque")
+        return ask.Torque(tag, body, vec3(numbers))
+    if code == _POSE:
+        tag, *numbers = reader.unpack(wire.POSE_LAYOUT.format, "a pose")
+        return ask.SetPose(tag, _pose(numbers[:3], numbers[3:]))
+    if code == _COORDINATES:
+        (tag,) = reader.unpack(wire.COORDINATES_LAYOUT.format, "a tag")
+        values = reader.block("<f4", (reader.count("coordinate"),), "coordinates")
+        return ask.SetCoordinates(tag, tuple(values.tolist()))
+    raise reader.error(f"request code {code} is unknown")
+
+
+def _read_spawn(reader: Reader, kind: SpawnKind) -> ask.Spawn:
+    name, appearance = reader.text("name"), reader.text("appearance")
+    mass, *size = reader.unpack("<7f", "a spawn's mass and size")
+    state = reader.unpack("<13f", "a spawn's state")
+    body_type, file = reader.code(BodyType, "body type"), reader.text("file")
+    what = f"a spawned {kind.name.lower().replace('_', ' ')}"
+    if mass <= 0 and kind not in _WEIGHTLESS:
+        raise ProtocolError(f"{what} needs a mass above zero, not {mass:g}")
+    negative_height = kind is SpawnKind.CAPSULE and size[1] < 0
+    if negative_height or any(size[slot] <= 0 for slot in _DIMENSIONS.get(kind, ())):
+        raise ProtocolError(f"{what} needs dimensions above zero, not {size}")
+    if kind in _FILES and not file.lower().endswith(_FILES[kind]):
+        raise ProtocolError(f"{what} needs a {' or '.join(_FILES[kind])} file, not {file!r}")
+    if kind is SpawnKind.MESH and "." not in file.rpartition("/")[2]:
+        raise ProtocolError(f"{what} needs a file with an extension, not {file!r}")
+    pose, twist = _pose(state[:3], state[9:]), Twist(vec3(state[3:6]), vec3(state[6:9]))
+    return ask.Spawn(kind, name, tuple(size), mass, pose, twist, body_type, appearance, file)
+
+
+def _pose(position: Sequence[float], orientation: Sequence[float]) -> Pose:
+    check_unit(orientation)
+    return Pose(vec3(position), quat(orientation))
+
+
+def check_unit(quaternion: Sequence[float]) -> None:
+    if abs(math.hypot(*quaternion) - 1) > wire.QUATERNION_TOLERANCE:
+        raise ProtocolError(f"the quaternion {tuple(quaternion)} is not of unit length")
+
+
+def _read_image(reader: Reader) -> SensorImage:
+    (tag,) = reader.unpack("<I", "owner tag")
+    kind, name = reader.code(SensorKind, "sensor type"), reader.text("sensor name")
+    width, height = reader.unpack("<ii", "image size")
+    check_image_size(width, height)
+    if kind is SensorKind.RGB:
+        return SensorImage(tag, name, reader.block("u1", (height, width, 4), "pixels"))
+    if kind is SensorKind.DEPTH:
+        return SensorImage(tag, name, reader.block("<f4", (height, width), "depths", raw=True))
+    raise reader.error(f"a sensor of type {kind.name} takes no image")
+
+
+def check_image_size(width: int, height: int) -> None:
+    sides = min(width, height) >= 1 and max(width, height) <= wire.MAX_IMAGE_SIDE
+    if not sides or width * height > wire.MAX_IMAGE_PIXELS:
+        raise ProtocolError(
+            f"a camera has 1 to {wire.MAX_IMAGE_SIDE} pixels a side and at most "
+            f"{wire.MAX_IMAGE_PIXELS} in all, not {width} x {height}"
+        )

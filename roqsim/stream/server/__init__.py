@@ -1,0 +1,1 @@
+"""Serving a session to one TCP client."""

@@ -1,0 +1,253 @@
+"""The TCP server: a session's attachment with a thread for its one client."""
+
+import atexit
+import contextlib
+import errno
+import itertools
+import logging
+import math
+import select
+import socket
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from pathlib import Path
+
+from roqsim.core.commands import Command, Result, RunState
+from roqsim.core.scene import Scene
+from roqsim.errors import InputError, RoqsimError
+from roqsim.geometry import Vec3, vec3
+from roqsim.session.session import Session
+from roqsim.stream.protocol import profile as wire
+from roqsim.stream.protocol.discovery import LOOPBACK, Announcer, Beacon
+from roqsim.stream.protocol.frame import Ask, Prompt
+from roqsim.stream.protocol.frame_socket import ClosedError, Link
+from roqsim.stream.protocol.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
+from roqsim.stream.server.connection import Conversation
+from roqsim.stream.server.frame_builder import Cast, Sitting
+from roqsim.stream.server.sensors import mounted_sensors, omissions
+
+# Wall seconds that a reply waits for a busy stepping thread, before it repeats the last state.
+_PATIENCE = 1.0
+_MOST_PROMPTS = 256
+_BACKLOG = 8
+
+_log = logging.getLogger("roqsim")
+
+
+class _Stage:
+    """Hands states from the stepping thread to the connection's, and only when one is wanted."""
+
+    def __init__(self, session: Session) -> None:
+        self.waiting_prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
+        self._session = session
+        self._taken = threading.Event()
+        self._latest: Sitting | None = None
+        self._scene: Scene | None = None
+        self._simulation: object = None
+        self._cast = Cast(0, frozenset(), ())
+        self._told: set[str] = set()
+
+    @property
+    def ending(self) -> bool:
+        return self._session.run_state is RunState.QUITTING
+
+    def sync(self) -> None:
+        if self._taken.is_set():
+            return
+        if loaded := self._session.loaded:
+            simulation = loaded.simulation
+            if (scene := simulation.scene) is not self._scene:
+                robots = frozenset(e.name for e in scene.entities.values() if e.kind == "robot")
+                world = self._cast.world + (simulation is not self._simulation)
+                self._cast = Cast(world, robots, tuple(mounted_sensors(scene)))
+                self._scene, self._simulation = scene, simulation
+                for text in omissions(simulation.state.model, self._cast.sensors, scene):
+                    if text not in self._told:
+                        self._told.add(text)
+                        _log.warning("%s", text)
+            self._latest = Sitting(simulation.snapshot(), self._cast)
+        else:
+            self._latest = self._scene = self._simulation = None
+        self._taken.set()
+
+    def release(self) -> None:
+        self._taken.set()
+
+    def sitting(self) -> Sitting | None:
+        if self._taken.is_set():
+            self._taken.clear()
+            self._session.wake()
+        self._taken.wait(_PATIENCE)
+        return self._latest
+
+    def submit(self, command: Command[Result]) -> "Future[Result]":
+        return self._session.submit(command)
+
+    def prompts(self) -> list[Prompt]:
+        return [self.waiting_prompts.popleft() for _ in range(len(self.waiting_prompts))]
+
+
+class Server:
+    """Get one from `Simulator.serve`. It closes with its simulator.
+
+    What it asks of the client goes out with the next reply, and any thread may ask.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        port: int = DEFAULT_PORT,
+        host: str = LOOPBACK,
+        profile: WireProfile = DEFAULT_PROFILE,
+    ) -> None:
+        self._profile = profile
+        self._stage = _Stage(session)
+        self._stage.sync()
+        self._listener = _listen(host, port)
+        self.host: str = self._listener.getsockname()[0]
+        self.port: int = self._listener.getsockname()[1]
+        self._link: Link | None = None
+        self._conversation: Conversation | None = None
+        self._closing = threading.Event()
+        self._alarm, self._alarmed = socket.socketpair()
+        self._threads = [
+            threading.Thread(target=job, name=name, daemon=True)
+            for name, job in (("stream", self._serve), ("beacon", self._announce))
+        ]
+        if port and self.port != port:
+            _log.warning("port %d is taken, so the stream uses %d", port, self.port)
+        _log.info("streaming on %s", self.address)
+        for thread in self._threads:
+            thread.start()
+        atexit.register(self.close)
+
+    @property
+    def address(self) -> str:
+        """What a client connects to."""
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def connected(self) -> bool:
+        """Whether a client has the seat."""
+        return self._link is not None
+
+    def request_screenshot(self) -> None:
+        self._ask(Ask.SCREENSHOT)
+
+    def start_video(self, name: str) -> None:
+        """Have the client record a video of that name, in a folder of its own choice."""
+        if not 0 < len(name) < 256:
+            raise InputError("a video's name has 1 to 255 characters")
+        self._ask(Ask.START_VIDEO, name)
+
+    def stop_video(self) -> None:
+        self._ask(Ask.STOP_VIDEO)
+
+    def set_camera(self, eye: Vec3, target: Vec3) -> None:
+        if not all(map(math.isfinite, numbers := vec3(eye) + vec3(target))):
+            raise InputError(f"a camera's eye and target must be finite, not {eye} and {target}")
+        self._ask(Ask.CAMERA, *numbers)
+
+    def focus(self, name: str) -> None:
+        """Have the client frame an object. A name that is not in the scene by then is passed over."""
+        self._ask(Ask.FOCUS, name)
+
+    def _ask(self, ask: Ask, *arguments: object) -> None:
+        self._stage.waiting_prompts.append(Prompt(ask, arguments))
+
+    def sync(self, *, changed: bool) -> None:
+        """For the session."""
+        self._stage.sync()
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        atexit.unregister(self.close)
+        self._alarm.close()
+        self._stage.release()
+        if link := self._link:
+            link.interrupt(socket.SHUT_RD)  # Its reply still goes out, and then the farewell.
+        for thread in self._threads:
+            thread.join()
+        self._listener.close()
+        self._alarmed.close()
+
+    def _serve(self) -> None:
+        """A second client waits in the listener's backlog, as the protocol has it."""
+        tags = itertools.count(wire.FIRST_TAG)
+        while self._alarmed not in select.select([self._listener, self._alarmed], [], [])[0]:
+            self._admit(tags)
+        for _ in range(2 * _BACKLOG):  # Those who wait are told of the end too.
+            self._admit(tags)
+
+    def _wanted(self) -> bool:
+        return bool(select.select([self._listener], [], [], 0)[0])
+
+    def _admit(self, tags: Iterator[int]) -> None:
+        with contextlib.suppress(OSError):  # Nobody is there, or it gave up while it waited.
+            connection, (host, port, *_) = self._listener.accept()
+            with connection:
+                link = Link(connection, wire.MAX_SERVER_FRAME)
+                conversation = Conversation(link, self._stage, self._profile, tags, self._wanted)
+                self._link, self._conversation = link, conversation
+                self._converse(conversation, f"{host}:{port}")
+        self._link = self._conversation = None
+
+    @property
+    def _ending(self) -> bool:
+        return self._closing.is_set() or self._stage.ending
+
+    def _converse(self, conversation: Conversation, client: str) -> None:
+        try:
+            if not self._ending:
+                conversation.hold()
+        except RoqsimError as error:
+            if not (isinstance(error, ClosedError) or self._ending):
+                _log.warning("dropped the client %s: %s", client, error)
+        except Exception:  # Not even a fault of ours may take the stream from the next client.
+            _log.exception("dropped the client %s", client)
+        if self._ending:
+            conversation.bid_farewell()
+
+    def _announce(self) -> None:
+        with contextlib.closing(Announcer(self.host, self._profile)) as announcer:
+            program = Path(sys.argv[0])
+            beacon = Beacon(
+                self.host,
+                self.port,
+                self._profile.version,
+                socket.gethostname(),
+                program.parent.name if program.stem == "__main__" else program.stem,
+                "loopback" if announcer.local else "all",
+            )
+            while True:
+                # A client that waits for its first reply would take itself for another.
+                seated = self._conversation
+                announcer.send(beacon._replace(occupied=bool(seated and not seated.greeting)))
+                if self._closing.wait(wire.BEACON_PERIOD):
+                    return
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """On `port` or the first free one of the next 63. Port 0 is any that is free."""
+    if not 0 <= port < 2**16:
+        raise InputError(f"a port is from 0 to 65535, not {port}")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    last = min(port + wire.SPARE_PORTS, 2**16 - 1)
+    for candidate in range(port, last + 1):
+        try:
+            listener = socket.create_server(
+                (host, candidate), family=family, backlog=_BACKLOG, dualstack_ipv6=host == "::"
+            )
+        except (OSError, ValueError, TypeError) as error:
+            if getattr(error, "errno", None) != errno.EADDRINUSE:
+                cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+                raise InputError(f"cannot serve on {host}:{candidate}: {cause}") from None
+        else:
+            listener.setblocking(False)
+            return listener
+    raise InputError(f"the ports from {port} to {last} are all taken")

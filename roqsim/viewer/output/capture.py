@@ -1,0 +1,224 @@
+"""Screenshots, videos and PNG sequences of the scene, without the panels.
+
+The offscreen renderer draws them from the viewer's camera, on a thread of their own. A frame waits
+for it as a state, so a slow renderer finishes late, and drops nothing.
+"""
+
+import functools
+import os
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+
+from PIL import Image
+
+from roqsim.errors import InputError
+from roqsim.optics.imaging import View
+from roqsim.outputs.files import check_writable, numbers, suffixed, taken
+from roqsim.physics.snapshot import Snapshot
+from roqsim.physics.state import State
+from roqsim.render import encoding
+from roqsim.render.studio import Studio
+from roqsim.render.views import Size
+from roqsim.viewer.notices import Notices
+from roqsim.viewer.scene.camera import Viewport
+from roqsim.viewer.scene.objects import Sight
+
+Frames = Iterable[Image.Image]
+
+
+def in_background(work: Callable[[], object]) -> "tuple[Future[object], threading.Thread]":
+    future: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run, name="capture")
+    thread.start()
+    return future, thread
+
+
+class Film:
+    """Frames of one size on their way to `sink`. `taken` and `drawn` count them."""
+
+    def __init__(
+        self,
+        path: Path,
+        size: Size,
+        sink: Callable[[Frames], object],
+        *,
+        still: bool,
+        ceiling: bool,
+    ) -> None:
+        self.path, self.size = path, size
+        self.taken = self.drawn = 0
+        self._queue: queue.SimpleQueue[tuple[Snapshot, View, int] | None] = queue.SimpleQueue()
+        self.done, self.thread = in_background(lambda: self._develop(sink, still, ceiling))
+
+    def expose(self, sight: Sight, viewport: Viewport, count: int = 1) -> None:
+        self.taken += count
+        self._queue.put((Snapshot.take(sight.state, 0, 0, {}), viewport.view(self.size), count))
+
+    def progress(self) -> str:
+        return f"{self.path.name}: {self.drawn} of {self.taken} frames drawn"
+
+    def end(self) -> None:
+        self._queue.put(None)
+
+    def _develop(self, sink: Callable[[Frames], object], still: bool, ceiling: bool) -> None:
+        with closing(Studio(None, video=not still, no_ceiling=not ceiling)) as studio:
+            sink(self._frames(studio))
+
+    def _frames(self, studio: Studio) -> Iterator[Image.Image]:
+        state: State | None = None
+        while exposure := self._queue.get():
+            snapshot, view, count = exposure
+            state = snapshot.restore(state)
+            frame = studio.draw(state, view)
+            for _ in range(count):
+                yield frame
+                self.drawn += 1
+
+
+class Capture:
+    """`video` runs at `fps` frames a wall second. `sequence` takes every `stride`th frame shown."""
+
+    def __init__(self, folder: Path, notices: Notices) -> None:
+        self.folder = folder
+        self.fps, self.crf, self.stride = 30, 20, 1
+        self.ceiling = True
+        self.video: Film | None = None
+        self.sequence: Film | None = None
+        self.last_sequence: Film | None = None
+        self.films: list[Film] = []
+        self._notices = notices
+        self._threads: list[threading.Thread] = []
+        self._named: set[Path] = set()
+        self._video_clock = 0.0, 0
+        self._frames_shown = 0
+
+    @property
+    def place(self) -> Path:
+        """The output folder in full. `folder` is as the user gave it."""
+        return Path(os.path.abspath(os.path.expanduser(self.folder)))
+
+    def new_path(self, kind: str, suffix: str) -> Path:
+        """In the output folder, with the time in its name, and never one that is taken."""
+        kind = re.sub(r"[^\w.-]+", "_", kind)[:80]
+        return self.unused(f"roqsim_{kind}_{time.strftime('%Y%m%d_%H%M%S')}{suffix}")
+
+    def unused(self, name: str) -> Path:
+        wanted = self.place / name
+        paths = (suffixed(wanted, number) for number in numbers())
+        path = next(path for path in paths if not (taken(path) or path in self._named))
+        self._named.add(path)
+        return path
+
+    def _start(
+        self, path: Path, size: Size, sink: Callable[[Frames], object], *, still: bool = False
+    ) -> Film:
+        film = Film(path, size, sink, still=still, ceiling=self.ceiling)
+        self.films.append(film)
+        self._follow(film.done, film.thread, path)
+        self._notices.expect(film.done, film.progress)
+        return film
+
+    def _follow(self, done: "Future[object]", thread: threading.Thread, path: Path) -> None:
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        self._notices.watch(done, lambda _: self._notices.say(f"wrote {path}"))
+
+    def screenshot(self, sight: Sight, viewport: Viewport, path: Path | None = None) -> Film:
+        file = path or self.new_path("viewer", ".png")
+        check_writable(file, encoding.PICTURE)
+
+        def write(frames: Frames) -> None:
+            for frame in frames:
+                encoding.write_still(frame, file)
+
+        film = self._start(file, _size(viewport, 1), write, still=True)
+        film.expose(sight, viewport)
+        film.end()
+        return film
+
+    def start_video(self, viewport: Viewport, name: str = "") -> None:
+        """`name` is a file in the output folder; without an extension it is an MP4."""
+        self.stop_video()
+        name = name if Path(name).suffix or not name else f"{name}.mp4"
+        path = self.unused(name) if name else self.new_path("viewer", ".mp4")
+        size = _size(viewport, 2)
+        self.video = self._start(path, size, self._video_sink(path, size))
+        self._video_clock = time.monotonic(), self.fps
+
+    def _video_sink(self, path: Path, size: Size) -> Callable[[Frames], object]:
+        if not encoding.is_video(path):
+            raise InputError(f"{path} is not the name of a video")
+        check_writable(path)
+        return functools.partial(
+            encoding.write_video, path=path, size=size, fps=Fraction(self.fps), crf=self.crf
+        )
+
+    def stop_video(self) -> None:
+        if self.video:
+            self.video.end()
+        self.video = None
+
+    def start_sequence(self, viewport: Viewport) -> None:
+        folder = self.new_path("frames", "")
+        check_writable(folder / "000000.png")
+
+        def write(frames: Frames) -> None:
+            for number, frame in enumerate(frames):
+                encoding.write_still(frame, folder / f"{number:06}.png")
+
+        self.sequence, self._frames_shown = self._start(folder, _size(viewport, 2), write), 0
+
+    def stop_sequence(self) -> None:
+        if self.sequence:
+            self.sequence.end()
+            self.sequence, self.last_sequence = None, self.sequence
+
+    def encode_sequence(self, film: Film) -> None:
+        path = self.unused(f"{film.path.name}.mp4")
+        sink, pictures = self._video_sink(path, film.size), sorted(film.path.glob("*.png"))
+        if not pictures:
+            raise InputError(f"{film.path} holds no pictures")
+        done, thread = in_background(lambda: sink(map(Image.open, pictures)))
+        self._follow(done, thread, path)
+        self._notices.expect(done, lambda: f"encoding {path}")
+
+    def update(self, sight: Sight | None, viewport: Viewport) -> None:
+        self.films = [film for film in self.films if not film.done.done()]
+        if self.video not in self.films:
+            self.video = None
+        if self.sequence not in self.films:
+            self.sequence = None
+        if sight and self.video:
+            start, fps = self._video_clock
+            if (due := 1 + int((time.monotonic() - start) * fps) - self.video.taken) > 0:
+                self.video.expose(sight, viewport, due)
+        if sight and self.sequence:
+            if self._frames_shown % self.stride == 0:
+                self.sequence.expose(sight, viewport)
+            self._frames_shown += 1
+
+    def close(self) -> None:
+        """Finish whatever has been taken."""
+        self.stop_video()
+        self.stop_sequence()
+        if waiting := sum(film.taken - film.drawn for film in self.films if film.taken > 1):
+            self._notices.say(f"drawing the last {waiting} frames")
+        for thread in self._threads:
+            thread.join()
+
+
+def _size(viewport: Viewport, multiple: int) -> Size:
+    return Size(*(max(16, min(int(side), 8192) // multiple * multiple) for side in viewport.size))

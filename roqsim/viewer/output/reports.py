@@ -1,0 +1,73 @@
+"""The scene as JSON, and every object's path as CSV."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from roqsim.export import solids
+from roqsim.outputs.file_kinds import json_document
+from roqsim.outputs.files import Log, write_bytes
+from roqsim.recording.format.files import csv_cell
+from roqsim.viewer.scene.objects import Item, Sight
+
+_FORMAT = "roqsim_ros_bridge.viewer_scene"
+SCENE = json_document("scene", _FORMAT)
+
+
+def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
+    """`size` is MuJoCo's: radii and half lengths, m."""
+    model = sight.state.model
+    return [
+        {
+            "type": solids.type_name(model, geom),
+            "size": model.geom_size[geom].tolist(),
+            "color": [round(part, 4) for part in solids.color(model, geom)],
+        }
+        for geom in item.geoms.tolist()
+    ]
+
+
+def write_scene(sight: Sight, path: Path) -> None:
+    objects = [
+        {
+            "name": item.name,
+            "tag": item.tag,
+            "type": item.kind,
+            **sight.pose(item)._asdict(),
+            "shapes": shapes(sight, item),
+            "sensors": [{"name": sensor.name, "kind": sensor.kind} for sensor in item.sensors],
+        }
+        for item in sight.cast.items
+    ]
+    scene = {
+        "format": _FORMAT,
+        "format_version": 1,
+        "world": sight.cast.world,
+        "time": sight.sim_time,
+        "objects": objects,
+        "assets": [{"file": file, "found": found} for file, found in sight.cast.assets.items()],
+    }
+    write_bytes(path, json.dumps(scene, indent=1).encode(), SCENE)
+
+
+class Trajectory:
+    """A row for each body of each object, whenever time has moved. Raises InputError."""
+
+    def __init__(self, path: Path) -> None:
+        self._time: float | None = None
+        self._file = Log(path)
+        self._file.write(b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
+
+    def add(self, sight: Sight) -> None:
+        if sight.sim_time == self._time:
+            return
+        self._time, lines = sight.sim_time, []
+        for item in sight.cast.items:
+            start = f"{sight.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
+            for link in range(len(item.links)):
+                position, turn = sight.state.body_pose(item.root + link)
+                lines.append(f"{start},{link},{','.join(f'{v:.7g}' for v in position + turn)}\n")
+        self._file.write("".join(lines).encode())
+
+    def close(self) -> None:
+        self._file.close()

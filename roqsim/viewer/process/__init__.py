@@ -1,0 +1,1 @@
+"""Connecting a session to a viewer that runs in another process."""

@@ -1,0 +1,55 @@
+"""Giving a session a viewer. It runs as a process of its own, so that it takes no time from the
+stepping thread, and a failing graphics driver cannot take the run's recording with it."""
+
+import functools
+import logging
+from dataclasses import replace
+
+from roqsim.errors import DisplayError, InputError
+from roqsim.session.session import Session
+from roqsim.viewer.options import Options, has_display
+from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.pipe import Problem, Ready, reap, reap_when_idle, spawn
+
+# Wall seconds for which a closing viewer may write nothing. It may have a long video to finish.
+_PATIENCE = 600.0
+
+_log = logging.getLogger("roqsim")
+
+
+def attach(session: Session, options: Options, takes: Takes) -> str:
+    """Returns once the viewer is up, with its address if it is served to a browser.
+
+    Closing it quits the session. Raises DisplayError if no window opens.
+    """
+    if not (options.web or has_display()):
+        raise DisplayError("a window needs a display, and DISPLAY names none that answers")
+    process, pipe = spawn("roqsim.viewer.attached")
+    pipe.send(options)
+    greeting = pipe.receive()
+    if isinstance(greeting, Ready):
+        session.attach(
+            Feed(session, pipe, takes, functools.partial(reap_when_idle, process, _PATIENCE))
+        )
+        return greeting.address
+    pipe.close()
+    reap(process, 5.0)
+    cause = greeting.text if isinstance(greeting, Problem) else f"exit code {process.returncode}"
+    if options.web:
+        raise InputError(f"the viewer did not start: {cause}")
+    raise DisplayError(f"the viewer's window did not open ({cause})")
+
+
+def attach_any(session: Session, options: Options, takes: Takes) -> None:
+    """A window where one can be had, and otherwise the browser's viewer."""
+    if not options.web:
+        try:
+            attach(session, options, takes)
+            return
+        except DisplayError as error:
+            _log.warning("%s, so it is served to a browser", error)
+    announce(attach(session, replace(options, web=True), takes))
+
+
+def announce(address: str) -> None:
+    print(f"Open the viewer at {address}", flush=True)

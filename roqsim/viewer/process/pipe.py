@@ -1,0 +1,169 @@
+"""The private line between a session's process and its viewer's, and what goes over it.
+
+One of the two started the other, and nobody else has the socket, so messages are pickles.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import re
+import socket
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.commands import Command, RunState
+from roqsim.recording.format.documents import SceneDocument
+from roqsim.render.views import Orbit
+
+# Wall seconds that the other end gets to take the last messages.
+_FAREWELL = 0.5
+
+
+class Want(NamedTuple):
+    """Asks for one Tick. `camera` is what the run is being watched through, if anybody does."""
+
+    camera: Orbit | None
+
+
+class Request(NamedTuple):
+    number: int
+    command: Command[Any]
+
+
+@dataclass(frozen=True)
+class ToggleTake(Command[str]):
+    """Start recording, or stop. Resolves to the file, which is in `folder` if there is one."""
+
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class ExportWorld(Command[str]):
+    """A SaveWorld that may also write in `folder`, where `path` starts. Resolves to the file."""
+
+    path: str
+    folder: Path
+
+
+class Layout(NamedTuple):
+    """A new generation, as a recording stores it. `members` are those not sent before."""
+
+    document: SceneDocument
+    members: dict[str, bytes]
+    drives: dict[str, str]
+    file: Path | None
+    manual: bool
+
+
+class Tick(NamedTuple):
+    """`row` is a state of the last Layout, or None with no world."""
+
+    row: NDArray[np.float64] | None
+    step: int
+    run_state: RunState
+    take: str
+    take_seconds: float
+
+
+class Reply(NamedTuple):
+    number: int
+    result: Any
+    error: str | None
+
+
+class Problem(NamedTuple):
+    text: str
+
+
+class Ready(NamedTuple):
+    """A viewer's first message. A window has no `address`."""
+
+    address: str
+
+
+class Pipe:
+    """Any thread may send, and never waits. One thread receives."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._incoming = connection.makefile("rb")
+        self._outgoing: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write, name="viewer pipe", daemon=True)
+        self._writer.start()
+
+    @classmethod
+    def inherited(cls) -> "Pipe":
+        """In a process that `spawn` started."""
+        os.set_inheritable(descriptor := int(sys.argv[1]), False)
+        return cls(socket.socket(fileno=descriptor))
+
+    def send(self, message: object) -> None:
+        self._outgoing.put(message)
+
+    def _write(self) -> None:
+        with contextlib.suppress(OSError):
+            while (message := self._outgoing.get()) is not None:
+                self._socket.sendall(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+
+    def receive(self) -> Any:
+        """The next message, or None once either end has closed."""
+        try:
+            return pickle.load(self._incoming)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self._incoming.close()
+            return None
+
+    def close(self) -> None:
+        self._outgoing.put(None)
+        self._writer.join(_FAREWELL)
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        self._socket.close()
+
+
+def spawn(module: str) -> tuple["subprocess.Popen[bytes]", Pipe]:
+    """Run a module, which must end when the pipe closes. Ctrl+C does not reach it."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, str(theirs.fileno())],
+            stdin=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        )
+    return process, Pipe(ours)
+
+
+def reap(process: "subprocess.Popen[bytes]", patience: float) -> None:
+    """Wait for a process whose pipe is closed, and after that many seconds kill it."""
+    try:
+        process.wait(patience)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def reap_when_idle(process: "subprocess.Popen[bytes]", period: float) -> None:
+    """The same, but it may go on for as long as it writes something in each `period`."""
+    written = -1
+    while written < (written := _bytes_written(process.pid)):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(period)
+            return
+    reap(process, 0.0)
+
+
+def _bytes_written(pid: int) -> int:
+    """0 where the system does not tell."""
+    with contextlib.suppress(OSError):
+        if count := re.search(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text()):
+            return int(count[1])
+    return 0

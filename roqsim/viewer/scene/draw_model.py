@@ -1,0 +1,190 @@
+"""The model that is drawn: a cast's own, with the viewer's lights and the renderer's options.
+
+Bodies, geoms and the layout of the state stay as they are.
+"""
+
+import math
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from roqsim.errors import InputError
+from roqsim.geometry import Pose, Vec3, quat, vec3
+from roqsim.optics.imaging import VISIBLE_GROUPS
+from roqsim.recording.write.describe import INTEGRATION
+from roqsim.render import framing
+from roqsim.render.views import axes
+from roqsim.viewer.scene.objects import Cast, Item, Sight
+from roqsim.viewer.settings import RENDERING, Settings
+
+_SUN, _AMBIENT = 58_000.0, 19_500.0
+# Geoms are sorted into groups anew, so that each switch of the View panel is a set of groups.
+_SOLID, _ONLY_SEEN, _ONLY_FELT, _NEITHER, _CEILING = 0, 1, 3, 4, 5
+# The rest of the rendering settings take effect without a new model.
+_COMPILED = set(RENDERING) - {"quality", "shadows", "reflections", "sky"}
+
+
+class Hit(NamedTuple):
+    geom: int
+    body: int
+    point: Vec3
+    floor: bool
+
+
+class Scenery:
+    """`model` and `data` are replaced when the cast or a compiled setting changes."""
+
+    def __init__(self) -> None:
+        self.model = mujoco.MjSpec().compile()
+        self.data = mujoco.MjData(self.model)
+        self.options = mujoco.MjvOption()
+        self.options.sitegroup[:] = 0
+        for flag in (mujoco.mjtVisFlag.mjVIS_RANGEFINDER, mujoco.mjtVisFlag.mjVIS_SELECT):
+            self.options.flags[flag] = False
+        self.own_fovy = float(self.model.vis.global_.fovy)
+        self.ceiling_height = math.inf
+        self._made_of: tuple[Cast | None, object] = (None, None)
+
+    def dress(self, sight: Sight | None, settings: Settings, *, settled: bool = True) -> None:
+        """Unless `settled`, a slider is still moving, and only a new cast is worth compiling."""
+        cast, compiled = sight.cast if sight else None, settings.model_dump(include=_COMPILED)
+        if cast is self._made_of[0] and (compiled == self._made_of[1] or not settled):
+            return
+        self._made_of = cast, compiled
+        spec = cast.spec.copy() if cast else mujoco.MjSpec()
+        _light(spec, settings)
+        _configure(spec, settings)
+        try:
+            model = spec.compile()
+        except ValueError as error:
+            raise InputError(f"the scene cannot be drawn: {error}") from None
+        seen = VISIBLE_GROUPS.take(model.geom_group, mode="clip").astype(bool)
+        felt = (model.geom_contype | model.geom_conaffinity) != 0
+        felt[np.concatenate((model.pair_geom1, model.pair_geom2))] = True
+        groups = np.select([seen & felt, seen, felt], [_SOLID, _ONLY_SEEN, _ONLY_FELT], _NEITHER)
+        self.ceiling_height = math.inf
+        if sight and len(ceiling := framing.ceiling(sight.state)):
+            self.ceiling_height = framing.ceiling_height(sight.state)
+            groups[ceiling[seen[ceiling]]] = _CEILING
+        model.geom_group[:] = groups
+        self.model, self.data, self.own_fovy = model, mujoco.MjData(model), model.vis.global_.fovy
+        mujoco.mj_forward(model, self.data)
+
+    def show(self, *, collisions: bool, ceiling: bool, x_ray: bool) -> None:
+        groups = self.options.geomgroup
+        groups[:] = False
+        groups[[_SOLID, _ONLY_FELT if collisions else _ONLY_SEEN]] = True
+        groups[_CEILING] = ceiling
+        self.options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT] = x_ray
+
+    def pose(self, sight: Sight, moved: tuple[Item, Pose] | None) -> None:
+        """Take a sight's state. An object that is `moved` is drawn at another pose."""
+        model, data = self.model, self.data
+        vector = np.empty(mujoco.mj_stateSize(sight.state.model, INTEGRATION))
+        if len(vector) != mujoco.mj_stateSize(model, INTEGRATION):
+            return  # Its cast did not compile.
+        mujoco.mj_getState(sight.state.model, sight.state.data, vector, INTEGRATION)
+        if not np.isfinite(vector).all():
+            return  # The last sound state stays in view.
+        mujoco.mj_setState(model, data, vector, INTEGRATION)
+        if moved:
+            item, target = moved
+            shift = target @ Pose().relative_to(sight.pose(item))
+            for body in range(item.root, item.root + len(item.links)):
+                self._shift(body, shift)
+        mujoco.mj_forward(model, data)
+
+    def _shift(self, body: int, shift: Pose) -> None:
+        model, data = self.model, self.data
+        joint = model.body_jntadr[body]
+        if (mocap := model.body_mocapid[body]) >= 0:
+            position, turn = data.mocap_pos[mocap], data.mocap_quat[mocap]
+        elif joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
+            position, turn = np.split(data.qpos[model.jnt_qposadr[joint] :][:7], [3])
+        else:
+            return
+        position[:], turn[:] = shift @ Pose(vec3(position), quat(turn))
+
+    def set_lens(self, fovy: float, near: float, far: float) -> None:
+        """Degrees and metres."""
+        visual, extent = self.model.vis, self.model.stat.extent
+        visual.global_.orthographic = False  # The camera says so itself.
+        visual.global_.fovy = fovy
+        visual.map.znear, visual.map.zfar = near / extent, far / extent
+
+    def pick(self, origin: Vec3, direction: Vec3) -> Hit | None:
+        """The first geom that is drawn along a ray."""
+        geom = np.empty(1, np.int32)
+        distance = mujoco.mj_ray(
+            self.model, self.data, np.array(origin), np.array(direction),
+            self.options.geomgroup, True, -1, geom, None,
+        )  # fmt: skip
+        if not 0 <= distance < math.inf:
+            return None
+        point = vec3(np.add(origin, distance * np.array(direction)))
+        floor = self.model.geom_type[geom[0]] == mujoco.mjtGeom.mjGEOM_PLANE
+        return Hit(int(geom[0]), int(self.model.geom_bodyid[geom[0]]), point, bool(floor))
+
+
+def _light(spec: mujoco.MjSpec, settings: Settings) -> None:
+    """A sun and an even sky. The renderer has one directional light, and without a sky it turns
+    the lights of a world that was made for MuJoCo's classic renderer into a dim brown."""
+    if settings.world_lights or any(light.intensity > 0 for light in spec.lights):
+        return
+    for light in spec.lights:
+        light.active, light.castshadow = False, False
+        light.type = mujoco.mjtLightType.mjLIGHT_POINT
+    spec.worldbody.add_light(
+        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
+        dir=axes(settings.light_yaw_deg, settings.light_pitch_deg)[2],
+        diffuse=(1.0, 0.98, 0.94),
+        castshadow=True,
+        intensity=max(_SUN * settings.light_strength, 1.0),
+    )
+    if not spec.text(colors := "filament.material.base_color_type"):
+        spec.add_text(name=colors, data="srgb")
+    sky = spec.add_texture(
+        name="roqsim viewer sky",
+        type=mujoco.mjtTexture.mjTEXTURE_CUBE,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
+        rgb1=(0.97, 0.98, 1.0),
+        rgb2=(0.7, 0.7, 0.7),
+        width=16,
+        height=16,
+    )
+    spec.worldbody.add_light(
+        type=mujoco.mjtLightType.mjLIGHT_IMAGE,
+        texture=sky.name,
+        intensity=_AMBIENT * settings.ambient_strength,
+    )
+
+
+def _configure(spec: mujoco.MjSpec, settings: Settings) -> None:
+    """An option that the world states itself is left alone."""
+    stated = {custom.name for custom in (*spec.numerics, *spec.texts)}
+    options: dict[str, str | float | tuple[float, ...]] = {
+        "shadows.type": settings.shadow_type,
+        "shadows.map_size": settings.shadow_resolution,
+        "ao.enabled": settings.ambient_occlusion,
+        "bloom.enabled": settings.bloom > 0,
+        "bloom.strength": settings.bloom,
+        "cg.tone_mapping": settings.tone_mapping,
+        "cg.exposure": settings.exposure,
+        "cg.contrast": settings.contrast,
+        "cg.saturation": settings.saturation,
+        "fog.enabled": settings.fog_density > 0,
+        "fog.density": settings.fog_density,
+        "fog.color": settings.background,
+        "vignette.enabled": settings.vignette,
+        "vignette.midpoint": 0.8,
+        "clear_color": (*settings.background, 1.0),
+    }
+    for option, value in options.items():
+        if (name := f"filament.{option}") in stated:
+            continue
+        if isinstance(value, str):
+            spec.add_text(name=name, data=value)
+        else:
+            numbers = np.atleast_1d(value).astype(float)
+            spec.add_numeric(name=name, data=numbers, size=len(numbers))

@@ -1,0 +1,156 @@
+"""What there is to see, in the same terms for a live run, a server and a recording."""
+
+import abc
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from roqsim.core.commands import Body
+from roqsim.geometry import Pose, Twist, Vec3
+from roqsim.optics.imaging import View
+from roqsim.physics.state import State
+
+Points = NDArray[np.float64]
+Key = tuple[int, str]
+JointKind = Literal["free", "ball", "slide", "hinge"]
+
+
+class Sensor(NamedTuple):
+    """`facts` are rows of a table. A camera's `reach` is the range of its depth, m."""
+
+    name: str
+    kind: Literal["color", "depth", "lidar", "imu"]
+    facts: tuple[tuple[str, str], ...] = ()
+    reach: tuple[float, float] = (0.0, 10.0)
+
+
+class Joint(NamedTuple):
+    name: str
+    kind: JointKind
+    position: tuple[float, ...]
+    velocity: tuple[float, ...]
+    limits: tuple[float, float] | None = None
+
+
+class Contacts(NamedTuple):
+    """A row for each contact. Its force, N, acts on the second of its two `items`, by index."""
+
+    points: Points
+    forces: Points
+    items: NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A row of the object list. Its bodies are those of the model from `root` on.
+
+    `links` has each of them as commands name it. `cmd_vel` is the endpoint that drives it.
+    """
+
+    index: int
+    tag: int
+    name: str
+    kind: str
+    root: int
+    geoms: NDArray[np.intp]
+    links: tuple[Body, ...]
+    movable: bool = False
+    articulated: bool = False
+    removable: bool = False
+    collision_only: bool = False
+    cmd_vel: str = ""
+    sensors: tuple[Sensor, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        """It stays the same while other objects come and go."""
+        return self.tag, self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Cast:
+    """One arrangement of objects. `spec` compiles to the model of its sights, and is never edited.
+
+    `view` has the keys that the world's `sim.view` states, and `file` is the world's YAML.
+    `assets` says of each mesh file that a server names whether it was found.
+    """
+
+    world: str
+    spec: mujoco.MjSpec
+    items: Sequence[Item]
+    view: Mapping[str, Any] = field(default_factory=dict)
+    file: Path | None = None
+    assets: Mapping[str, bool] = field(default_factory=dict)
+
+    @functools.cached_property
+    def by_key(self) -> dict[Key, Item]:
+        return {item.key: item for item in self.items}
+
+    @functools.cached_property
+    def owners(self) -> dict[int, Item]:
+        """By geom."""
+        return {geom: item for item in self.items for geom in item.geoms.tolist()}
+
+
+class Sight(abc.ABC):
+    """A cast at one moment, in world coordinates. It holds until its source is polled again."""
+
+    def __init__(self, cast: Cast, sim_time: float, state: State) -> None:
+        self.cast, self.sim_time, self.state = cast, sim_time, state
+
+    @abc.abstractmethod
+    def pose(self, item: Item) -> Pose: ...
+
+    @abc.abstractmethod
+    def twist(self, item: Item) -> Twist: ...
+
+    @abc.abstractmethod
+    def joints(self, item: Item) -> list[Joint]:
+        """In the order of SetCoordinates. A server tells only those of the selected object."""
+
+    @abc.abstractmethod
+    def centres_of_mass(self) -> Points: ...
+
+    @abc.abstractmethod
+    def contacts(self) -> Contacts: ...
+
+    @abc.abstractmethod
+    def sensor_pose(self, item: Item, sensor: Sensor) -> Pose:
+        """With x forward and z up."""
+
+    @abc.abstractmethod
+    def camera(self, item: Item, sensor: Sensor) -> View: ...
+
+    @abc.abstractmethod
+    def hits(self, item: Item, sensor: Sensor) -> Points:
+        """Where a lidar's beams end."""
+
+    @abc.abstractmethod
+    def inertial(self, item: Item, sensor: Sensor) -> Twist:
+        """An IMU's acceleration and angular rate."""
+
+    def knows_twist(self, item: Item) -> bool:
+        """If not, `twist` gives zero."""
+        return True
+
+    def anchor(self, name: str) -> tuple[Vec3, float] | None:
+        """What a camera that tracks `name` looks at, and its heading in degrees."""
+        for item in self.cast.items:
+            if item.name == name:
+                pose = self.pose(item)
+                return pose.position, math.degrees(pose.yaw)
+        return None
+
+
+def placed(pose: Pose, points: Points) -> Points:
+    """Rows of points in a frame, in the frame that its pose is given in."""
+    turn = np.empty(9)
+    mujoco.mju_quat2Mat(turn, np.array(pose.orientation))
+    return np.asarray(points @ turn.reshape(3, 3).T + pose.position)

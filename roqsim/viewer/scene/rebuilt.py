@@ -1,0 +1,248 @@
+"""A rebuilt scene as a cast and its sights. A live run is sent as a recording is stored, so both
+end up here, and their sensors are computed in the viewer's process."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+from pydantic import ValidationError
+
+from roqsim.components.common.mount import MountConfig
+from roqsim.components.sensors.camera import Camera
+from roqsim.components.sensors.imu import ImuConfig
+from roqsim.components.sensors.lidar import BeamsConfig
+from roqsim.components.sensors.lidar_3d import Lidar3dConfig
+from roqsim.core import ground_truth
+from roqsim.core.assembly import Part
+from roqsim.core.commands import Body
+from roqsim.core.endpoints import ImageOutput, Output
+from roqsim.core.scope import Scope
+from roqsim.errors import InputError
+from roqsim.geometry import Pose, Twist, Vec3, quat, vec3
+from roqsim.messages import LaserScan
+from roqsim.optics.imaging import VISIBLE_GROUPS, View
+from roqsim.physics.state import Frame, State
+from roqsim.recording.read.rebuild import RebuiltScene
+from roqsim.render.views import tracked
+from roqsim.viewer.scene.objects import (
+    Cast,
+    Contacts,
+    Item,
+    Joint,
+    JointKind,
+    Points,
+    Sensor,
+    Sight,
+    placed,
+)
+from roqsim.world.config.settings import ViewSettings
+
+# By mjtJoint: the name, and how many positions and velocities it has.
+_JOINTS: tuple[tuple[JointKind, int, int], ...] = (
+    ("free", 7, 6),
+    ("ball", 4, 3),
+    ("slide", 1, 1),
+    ("hinge", 1, 1),
+)
+_BODY_IN_OPTICAL = Pose(orientation=(0.5, 0.5, -0.5, 0.5))
+_SCENE_TAG = 1
+
+
+class Staging:
+    """`drives` has the `cmd_vel` endpoint of each entity that takes one."""
+
+    def __init__(
+        self,
+        rebuilt: RebuiltScene,
+        drives: Mapping[str, str] | None = None,
+        file: Path | None = None,
+    ) -> None:
+        self.rebuilt = rebuilt
+        self.parts = {part.address: part for part in rebuilt.scene.parts}
+        items = list(self._items(drives or {}))
+        document = rebuilt.document
+        self.cast = Cast(document.world, rebuilt.scene.compose(), items, _view(document.view), file)
+        self.owners = np.full(rebuilt.model.ngeom + 1, -1, np.intp)  # The last is for a flex.
+        for item in items:
+            self.owners[item.geoms] = item.index
+
+    def _items(self, drives: Mapping[str, str]) -> Iterator[Item]:
+        """Each entity, each top-level body of the scene, and each geom of its world body."""
+        scene, model = self.rebuilt.scene, self.rebuilt.model
+        entities = {scene.frame(name).body: entity for name, entity in scene.entities.items()}
+        roots = np.flatnonzero(model.body_parentid == 0)[1:].tolist()
+        geom_roots, joint_roots = (
+            model.body_rootid[b] for b in (model.geom_bodyid, model.jnt_bodyid)
+        )
+        shown = VISIBLE_GROUPS.take(model.geom_group, mode="clip")
+        for index, (root, end) in enumerate(zip(roots, [*roots[1:], model.nbody], strict=False)):
+            entity, geoms = entities.get(root), np.flatnonzero(geom_roots == root)
+            owner, first = (entity.name, root) if entity else ("", 0)
+            yield Item(
+                index,
+                scene.tags.get(owner, _SCENE_TAG),
+                owner or model.body(root).name or f"body {root}",
+                entity.kind if entity else "body",
+                root,
+                geoms,
+                tuple(Body(owner, body - first) for body in range(root, end)),
+                movable=ground_truth.movable(model, root),
+                articulated=bool(model.jnt_type[joint_roots == root].any()),
+                removable=entity is not None,
+                collision_only=bool(len(geoms) and not shown[geoms].any()),
+                cmd_vel=drives.get(owner, ""),
+                sensors=_sensors(scene.assembly(owner).parts) if entity else (),
+            )
+        fixed = np.flatnonzero(geom_roots == 0).tolist()
+        for index, geom in enumerate(fixed, len(roots)):
+            yield Item(
+                index,
+                _SCENE_TAG,
+                model.geom(geom).name or f"geom {geom}",
+                "fixture",
+                0,
+                np.array([geom]),
+                (),
+                collision_only=not shown[geom],
+            )
+        if sensors := _sensors(scene.assemblies[0].parts):
+            index, nothing = len(roots) + len(fixed), np.empty(0, np.intp)
+            yield Item(
+                index, _SCENE_TAG, "fixed sensors", "sensors", 0, nothing, (), sensors=sensors
+            )
+
+
+def _view(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """A recording's may be damaged, which is no reason not to show it."""
+    try:
+        return ViewSettings.model_validate(stated, strict=False).model_dump(exclude_defaults=True)
+    except ValidationError:
+        return {}
+
+
+def _sensors(parts: list[Part]) -> tuple[Sensor, ...]:
+    sensors = []
+    for part in parts:
+        config: Any = part.plan.config
+        rate = "Rate", f"{getattr(config, 'rate_hz', 0):g} Hz"
+        if not part.ports:
+            continue
+        if isinstance(part.component, Camera):
+            facts = ("Image", f"{config.width} x {config.height}, {config.lens}"), rate
+            sensors.append(Sensor(part.address, "color", facts))
+            if config.depth or config.points:
+                reach = config.clip_near, config.clip_far
+                ranged = (*facts, ("Range", "{:g} to {:g} m".format(*reach)))
+                sensors.append(Sensor(part.address, "depth", ranged, reach))
+        elif isinstance(config, BeamsConfig):
+            rows = f" x {config.channels}" if isinstance(config, Lidar3dConfig) else ""
+            beams = "Beams", f"{config.rays}{rows}"
+            span = "Range", f"{config.range_min:g} to {config.max_range:g} m"
+            sensors.append(Sensor(part.address, "lidar", (beams, span, rate)))
+        elif isinstance(config, ImuConfig):
+            sensors.append(Sensor(part.address, "imu", (rate,)))
+    return tuple(sensors)
+
+
+class StagedSight(Sight):
+    """`recall` gives the sensors the memory that goes with `state`."""
+
+    def __init__(self, staging: Staging, state: State, recall: Callable[[], None]) -> None:
+        super().__init__(staging.cast, state.stamp / 1e9, state)
+        self.scene = staging.rebuilt.scene
+        self._staging, self._recall = staging, recall
+        self._readings: dict[str, Any] = {}
+
+    def pose(self, item: Item) -> Pose:
+        if item.root or not len(item.geoms):
+            return self.state.body_pose(item.root)
+        model, geom = self.state.model, item.geoms[0]
+        return Pose(vec3(model.geom_pos[geom]), quat(model.geom_quat[geom]))
+
+    def twist(self, item: Item) -> Twist:
+        return self.state.twist(Frame(item.root))
+
+    def joints(self, item: Item) -> list[Joint]:
+        model, data, joints = self.state.model, self.state.data, []
+        for index in np.flatnonzero(model.body_rootid[model.jnt_bodyid] == item.root).tolist():
+            kind, positions, velocities = _JOINTS[model.jnt_type[index]]
+            low, high = model.jnt_range[index].tolist()
+            joints.append(
+                Joint(
+                    model.joint(index).name.removeprefix(f"{item.name}/") or f"joint {index}",
+                    kind,
+                    tuple(data.qpos[model.jnt_qposadr[index] :][:positions].tolist()),
+                    tuple(data.qvel[model.jnt_dofadr[index] :][:velocities].tolist()),
+                    (low, high) if model.jnt_limited[index] and positions == 1 else None,
+                )
+            )
+        return joints
+
+    def centres_of_mass(self) -> Points:
+        self.state.update_velocities()
+        model = self.state.model
+        roots = [i.root for i in self.cast.items if i.root and model.body_subtreemass[i.root] > 0]
+        return np.asarray(self.state.data.subtree_com[roots])
+
+    def contacts(self) -> Contacts:
+        return self._contacts
+
+    @functools.cached_property
+    def _contacts(self) -> Contacts:
+        self.state.update_forces()
+        model, data = self.state.model, self.state.data
+        active = np.flatnonzero(data.contact.efc_address >= 0)
+        local = np.empty((len(active), 6))
+        for row, contact in zip(local, active, strict=True):
+            mujoco.mj_contactForce(model, data, contact, row)
+        forces = np.einsum("ci,cij->cj", local[:, :3], data.contact.frame[active].reshape(-1, 3, 3))
+        geoms = data.contact.geom[active].reshape(-1, 2)
+        return Contacts(
+            data.contact.pos[active].reshape(-1, 3), forces, self._staging.owners[geoms]
+        )
+
+    def sensor_pose(self, item: Item, sensor: Sensor) -> Pose:
+        part = self._staging.parts[sensor.name]
+        if isinstance(part.component, Camera):
+            return self.state.pose(self.camera(item, sensor).frame) @ _BODY_IN_OPTICAL
+        assert isinstance(part.plan.config, MountConfig)
+        scope = Scope(self.scene.names, part.entity, part.address, 0)
+        return self.state.pose(part.plan.config.locate(scope))
+
+    def camera(self, item: Item, sensor: Sensor) -> View:
+        endpoint = self._staging.parts[sensor.name].ports[0].endpoint
+        assert isinstance(endpoint, ImageOutput)
+        return endpoint.view()
+
+    def _read(self, sensor: Sensor) -> Any:
+        if sensor.name not in self._readings:
+            endpoint = self._staging.parts[sensor.name].ports[0].endpoint
+            assert isinstance(endpoint, Output)
+            self._recall()
+            self._readings[sensor.name] = endpoint.read(self.state)
+        return self._readings[sensor.name]
+
+    def hits(self, item: Item, sensor: Sensor) -> Points:
+        message = self._read(sensor)
+        if isinstance(message, LaserScan):
+            hit = np.flatnonzero(np.abs(message.ranges) < message.range_max)
+            angles = message.angle_min + message.angle_increment * hit
+            points = np.column_stack((np.cos(angles), np.sin(angles), np.zeros(len(hit))))
+            points *= message.ranges[hit, None]
+        else:
+            points = message.points.reshape(-1, 3)
+            points = points[np.isfinite(points).all(axis=1)]
+        return placed(self.sensor_pose(item, sensor), points)
+
+    def inertial(self, item: Item, sensor: Sensor) -> Twist:
+        message = self._read(sensor)
+        return Twist(message.linear_acceleration, message.angular_velocity)
+
+    def anchor(self, name: str) -> tuple[Vec3, float] | None:
+        try:
+            return tracked(self, name)
+        except InputError:
+            return super().anchor(name)

@@ -1,0 +1,161 @@
+"""From a file or an address to a source."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from roqsim.errors import InputError, RoqsimError
+from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
+from roqsim.outputs.files import check_writable
+from roqsim.recording import open_recording
+from roqsim.recording.format import files
+from roqsim.stream import Beacon, Discovery
+from roqsim.stream.client.client import DEFAULT_ADDRESS, split_address
+from roqsim.stream.protocol.profile import parse_profile
+from roqsim.viewer.sources.live import Child, Job
+from roqsim.viewer.sources.replay import Replay
+from roqsim.viewer.sources.servers import Connection, LogReplay
+from roqsim.viewer.sources.source import Source
+
+if TYPE_CHECKING:
+    from roqsim.viewer.app import App
+
+_LOG = ".rrtcs"
+_MOST_RECENT = 8
+_LISTING_PERIOD = 0.5  # Wall seconds.
+
+
+class Opener:
+    """What fails to open raises RoqsimError, and leaves what was open. `address` is the last dialled.
+
+    A world loads in a child process, so here it is only found: its source reports any problems.
+    """
+
+    def __init__(self, app: "App") -> None:
+        self._app = app
+        self._profile = parse_profile(app.options.wire)
+        self.address = next(iter(app.settings.recent_connections), DEFAULT_ADDRESS)
+        self.discovery_problem = ""
+        self._discovery: Discovery | None = None
+        self._servers: list[Beacon] = []
+        self._listed = 0.0
+        self._others: list[subprocess.Popen[bytes]] = []
+
+    @property
+    def folders(self) -> list[str]:
+        named = (*self._app.options.resource_dirs, *self._app.settings.resource_dirs)
+        return list(filter(os.path.isdir, dict.fromkeys(map(os.path.expanduser, named))))
+
+    def connect(self, address: str, log: Path | None = None) -> None:
+        app, address = self._app, address.strip()
+        split_address(address)
+        if log:
+            check_writable(log)
+        app.show(Source())  # A server has one seat, and this viewer may be in it.
+        self.address = address
+        app.show(Connection(address, app.update_rate, self.folders, self._profile, log))
+        recent = dict.fromkeys((address, *app.settings.recent_connections))
+        app.preferences.change(recent_connections=tuple(recent)[:_MOST_RECENT])
+
+    def run(self, target: str, *, inspects: bool = False) -> None:
+        resolver = Resolver(folders=tuple(map(Path, self.folders)))
+        resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
+        self._app.show(Child(Job(target, self.folders, inspects)))
+
+    def replay(self, path: Path, episode: int | None = None, at: str | None = None) -> None:
+        """A recording, or by its extension a session log."""
+        if path.suffix.lower() == _LOG:
+            self.replay_log(path, at)
+            return
+        options, notices = self._app.options, self._app.notices
+        with contextlib.ExitStack() as undo:
+            recording = undo.enter_context(open_recording(path, episode))
+            self._app.show(Replay(recording, at, options.replay_speed, options.replay_loop))
+            undo.pop_all()
+        if recording.partial:
+            notices.say(f"{path} is partial: its run was cut short or is still going")
+        if episode is None and recording.episodes > 1:
+            notices.say(
+                f"{path} has {recording.episodes} episodes; this is the last, "
+                f"--episode {recording.episode}"
+            )
+
+    def replay_log(self, path: Path, at: str | None = None) -> None:
+        """`at` is seconds since the log began."""
+        try:
+            start = None if at is None else float(at)
+        except ValueError:
+            raise InputError(f"a moment of a session log is seconds, not {at!r}") from None
+        speed, loop = self._app.options.replay_speed, self._app.options.replay_loop
+        log = LogReplay(path, self.folders, self._profile, speed, loop)
+        if start is not None:
+            log.timeline.seek_time(start)
+        self._app.show(log)
+
+    @staticmethod
+    def replays(name: str) -> bool:
+        return name.lower().endswith((files.ARCHIVE, files.PART, _LOG))
+
+    def open(self, name: str) -> None:
+        """A recording or a log is replayed, a model is inspected, and anything else is run."""
+        if self._app.attached:
+            raise InputError("this viewer belongs to its run; open files in `roqsim viewer`")
+        if not (name := os.path.expanduser(name.strip())):
+            raise InputError("name a world, a model, a recording or a session log")
+        if self.replays(name):
+            self.replay(Path(name))
+        else:
+            self.run(name, inspects=name.lower().endswith(MODEL_SUFFIXES))
+
+    def add_folder(self, folder: str) -> None:
+        if not os.path.isdir(path := os.path.expanduser(folder)):
+            raise InputError(f"{folder!r} is not a folder")
+        known = self._app.settings.resource_dirs[-99:]
+        self.set_folders(tuple(dict.fromkeys((*known, os.path.abspath(path)))))
+
+    def set_folders(self, folders: tuple[str, ...]) -> None:
+        self._app.preferences.change(resource_dirs=folders)
+        self.refresh_assets()
+
+    def refresh_assets(self) -> None:
+        if isinstance(source := self._app.source, Connection) and not source.log:
+            self.connect(self.address)
+
+    def servers(self) -> list[Beacon]:
+        """Those that have announced themselves lately. Listening starts with the first call."""
+        if not (self._discovery or self.discovery_problem):
+            try:
+                self._discovery = Discovery(self._profile, network=self._app.options.network)
+            except RoqsimError as error:
+                self.discovery_problem = str(error)
+        if self._discovery and time.monotonic() - self._listed > _LISTING_PERIOD:
+            self._servers, self._listed = self._discovery.servers(), time.monotonic()
+        return self._servers
+
+    def open_another(self) -> None:
+        """A viewer of its own, which outlasts this one if it has a window."""
+        options = self._app.options
+        flags = [
+            "--no-auto-connect",
+            *["--web"] * options.web,
+            *["--network"] * options.network,
+            *["--no-save-settings"] * (not options.save_settings),
+            f"--screenshot-dir={self._app.capture.place}",
+            *(f"--resource-dir={folder}" for folder in options.resource_dirs),
+            *(f"--wire={change}" for change in options.wire),
+        ]
+        command = [sys.executable, "-P", "-m", "roqsim", "viewer", *flags]
+        self._others.append(subprocess.Popen(command, stdin=subprocess.DEVNULL))
+        if options.web:
+            self._app.notices.hint("Its address is in the terminal")
+
+    def close(self) -> None:
+        if self._discovery:
+            self._discovery.close()
+        for other in self._others if self._app.options.web else ():
+            other.terminate()
+            other.wait()

@@ -1,0 +1,82 @@
+"""A recording as a source."""
+
+import abc
+import functools
+import time
+from collections.abc import Generator
+
+from roqsim.errors import RoqsimError
+from roqsim.physics.state import State
+from roqsim.recording import Recording
+from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.scene.rebuilt import StagedSight, Staging
+from roqsim.viewer.sources.source import Source
+from roqsim.viewer.sources.timeline import Timeline
+
+# Wall seconds. A longer stall, as when shaders compile, skips nothing of the replay.
+_LONGEST_FRAME = 0.5
+
+
+class Playback(Source, abc.ABC):
+    """Shows the frame under a timeline's head."""
+
+    timeline: Timeline
+
+    def __init__(self, name: str, timeline: Timeline) -> None:
+        super().__init__(name)
+        self.timeline, self.healthy = timeline, True
+        self._shown = -1
+        self._polled: float | None = None
+
+    @abc.abstractmethod
+    def _sight(self, index: int) -> Sight | None: ...
+
+    @abc.abstractmethod
+    def sights(self) -> Generator[Sight, None, None]:
+        """Every frame in turn, wherever the head is. Each holds until the next. Raises RoqsimError."""
+
+    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
+        timeline, now = self.timeline, time.monotonic()
+        if self._polled is not None:
+            timeline.advance(min(now - self._polled, _LONGEST_FRAME))
+        self._polled, self.paused = now, not timeline.playing
+        self.status = "paused" if self.paused else "replaying"
+        if timeline.index == self._shown:
+            return None
+        self._shown = timeline.index
+        try:
+            return self._sight(timeline.index)
+        except RoqsimError:  # A damaged stretch. The rest can still be looked at.
+            timeline.playing = False
+            raise
+
+    def hold(self) -> None:
+        self._polled = None
+
+
+class Replay(Playback):
+    """It closes the recording. With `at` it opens there, paused."""
+
+    def __init__(
+        self, recording: Recording, at: str | None = None, speed: float = 1.0, loop: bool = False
+    ) -> None:
+        super().__init__(recording.path.name, Timeline(recording.times.tolist(), speed, loop=loop))
+        self.recording = recording
+        self._staging = functools.lru_cache(4)(Staging)
+        self._state: State | None = None
+        if at is not None:
+            self.timeline.seek(recording.at(at).index)
+
+    def _sight(self, index: int) -> Sight:
+        sample = self.recording.at(self.timeline.times[index])
+        self._state = sample.restore(self._state)
+        return StagedSight(self._staging(sample.rebuilt), self._state, sample.recall)
+
+    def sights(self) -> Generator[Sight, None, None]:
+        state: State | None = None
+        for sample in self.recording.range():
+            state = sample.restore(state)
+            yield StagedSight(self._staging(sample.rebuilt), state, sample.recall)
+
+    def close(self) -> None:
+        self.recording.close()

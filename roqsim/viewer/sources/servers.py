@@ -1,0 +1,152 @@
+"""A TCP server as a source, live or from a session log."""
+
+import logging
+import time
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from roqsim import stream
+from roqsim.core.commands import Command, Result, RunState
+from roqsim.stream.client.remote import RecordSession
+from roqsim.stream.protocol import profile as wire
+from roqsim.viewer.scene.mirrored import Copy, Copyist, MirroredSight
+from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.sources.replay import Playback
+from roqsim.viewer.sources.source import Ability, Packet, Source
+from roqsim.viewer.sources.timeline import Timeline
+
+# Wall seconds of each poll that may go into reading up to the place of a seek.
+_SEEK_BUDGET = 0.03
+
+_log = logging.getLogger("roqsim")
+
+
+class Connection(Source):
+    """It dials again whenever the server is missing, until it is closed. The last scene stays.
+
+    With `verbose`, each field that arrives is logged.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        rate_hz: float,
+        folders: Sequence[str],
+        profile: wire.WireProfile,
+        log: Path | None = None,
+    ) -> None:
+        super().__init__(address)
+        self._profile = profile
+        self.verbose = False
+        self.lost = False
+        self.log: Path | None = None
+        self._remote = stream.Remote(
+            address, rate_hz=rate_hz, resource_dirs=folders, profile=profile, trace=self._trace
+        )
+        self.prompts = self._remote.prompts
+        self._copyist = Copyist(self._remote.mirror, address)
+        self._copy: Copy | None = None
+        self._shown: Copy | None = None
+        self._sight: MirroredSight | None = None
+        if log:
+            self.record(log)
+        self._remote.start(self)
+
+    def _trace(self, offset: int, name: str, value: object) -> None:
+        if self.verbose:
+            _log.info("%8d %s = %.200r", offset, name, value)
+
+    def see(self, sight: stream.Sight | None) -> None:
+        """For the remote, on its thread."""
+        if sight:
+            self._copy = self._copyist.copy(sight.snapshot, sight.selected)
+            self.packets.append(Packet(time.monotonic(), sight.size, sight.round_trip))
+        else:
+            self.lost = True
+
+    def stepped(self) -> None:
+        """For the remote."""
+
+    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
+        remote, was_healthy = self._remote, self.healthy
+        remote.rate_hz, remote.selected = rate_hz, selected.name if selected else ""
+        latest = remote.latest
+        self.healthy, self.paused = latest is not None, remote.run_state is RunState.PAUSED
+        self.status = remote.run_state.value if latest else remote.problem
+        self.abilities = Ability.NONE
+        if latest:
+            self.lost = False
+            control = Ability.RUN | Ability.PUSH | Ability.PLACE
+            controlled = wire.has(latest.frame.features, self._profile.sim_control)
+            self.abilities = Ability.EDIT | (control if controlled else Ability.NONE)
+        elif was_healthy:
+            self.problems.append(f"the server is lost: {remote.problem}")
+        if (copy := self._copy) is None or copy is self._shown:
+            return None
+        self._shown, self._sight = copy, MirroredSight(copy, self._sight)
+        return self._sight
+
+    def submit(self, command: Command[Result]) -> "Future[Result]":
+        return self._remote.submit(command)
+
+    def record(self, path: Path | None) -> "Future[Path | None]":
+        """Start a session log, or with None end it."""
+
+        def note(future: "Future[Path | None]") -> None:
+            self.log = None if future.exception() else future.result()
+
+        future = self._remote.submit(RecordSession(path))
+        future.add_done_callback(note)
+        return future
+
+    def close(self) -> None:
+        self._remote.close()
+
+
+class LogReplay(Playback):
+    """A frame builds on those before it, so seeking back reads from the start, a while each poll."""
+
+    def __init__(
+        self,
+        path: Path,
+        folders: Sequence[str],
+        profile: wire.WireProfile,
+        speed: float,
+        loop: bool,
+    ) -> None:
+        self._log = stream.SessionLog(path, profile)
+        super().__init__(path.name, Timeline(self._log.times, speed, loop=loop))
+        self._folders = folders
+        self._mirror = stream.Mirror(folders)
+        self._copyist = Copyist(self._mirror, path.name)
+        self._frames: Iterator[stream.Frame] | None = None
+        self._read = 0
+        self._last: MirroredSight | None = None
+
+    def _sight(self, index: int) -> Sight | None:
+        frames, self._frames = self._frames, None  # After an error it starts afresh.
+        if frames is None or index < self._read:
+            frames, self._read = iter(self._log), 0
+        deadline = time.monotonic() + _SEEK_BUDGET
+        for frame in frames:
+            self._read += 1
+            if self._read > index:
+                self._mirror.update(frame)
+                copy = self._copyist.copy(self._mirror.snapshot())
+                self._frames, self._last = frames, MirroredSight(copy, self._last)
+                return self._last
+            if time.monotonic() > deadline:
+                self._frames, self._shown = frames, -1
+                break
+        return None
+
+    def sights(self) -> Generator[Sight, None, None]:
+        with stream.Mirror(self._folders) as mirror:
+            copyist, sight = Copyist(mirror, self.name), None
+            for frame in self._log:
+                mirror.update(frame)
+                yield (sight := MirroredSight(copyist.copy(mirror.snapshot()), sight))
+
+    def close(self) -> None:
+        self._mirror.close()

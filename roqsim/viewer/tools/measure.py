@@ -1,0 +1,35 @@
+"""The ruler and the protractor."""
+
+import math
+
+import numpy as np
+
+from roqsim.geometry import Vec3, subtract
+
+
+class Measure:
+    """`needs` is 0 while it is off, 2 points for a distance, and 3 for the angle at the second."""
+
+    def __init__(self) -> None:
+        self.needs = 0
+        self.points: list[Vec3] = []
+
+    def use(self, needs: int) -> None:
+        self.needs, self.points = needs, []
+
+    def cycle(self) -> None:
+        self.use({0: 2, 2: 3, 3: 0}[self.needs])
+
+    def add(self, point: Vec3) -> None:
+        """After the last point, the next one starts afresh."""
+        self.points = [*self.points[: len(self.points) % self.needs], point]
+
+    @property
+    def result(self) -> str:
+        if not self.needs or len(self.points) < self.needs:
+            return ""
+        if self.needs == 2:
+            return f"{math.dist(*self.points):.3f} m"
+        first, corner, last = self.points
+        a, b = subtract(first, corner), subtract(last, corner)
+        return f"{math.degrees(math.atan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b))):.1f}°"

@@ -1,0 +1,1 @@
+"""The sections of a world file, and the overrides that change them."""

@@ -1,0 +1,94 @@
+"""A world file and everything it extends, as one document."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from roqsim.core.catalog import NamedPose
+from roqsim.core.config import Config, key
+from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
+from roqsim.inputs.resources import WORLD_SUFFIXES, Resolver
+from roqsim.world.config.entries import Entry, read_entries
+from roqsim.world.config.placement import NamedPoseConfig
+from roqsim.world.parsing.nodes import Table, merged
+from roqsim.world.parsing.validation import describe, validate
+from roqsim.world.parsing.yaml_reader import read_yaml
+
+_MOST_ANCESTORS = 32
+
+
+class Header(Config):
+    """The top level of a world file."""
+
+    version: Literal[1] = key(1, "Version of the world format.")
+    extends: str | None = key(None, "A world to start from: a path or `package:name`.")
+    disable: tuple[str, ...] = key((), "Names or addresses of inherited entries to drop.")
+    description: str | None = key(None, "What the world is for.")
+    tags: tuple[str, ...] | None = key(None, "For /get_available_worlds.")
+    poses: dict[str, NamedPoseConfig] = key({}, "Places by name, added to the inherited ones.")
+    sim: dict[str, Any] | None = key(None, "Settings, merged deeply over the inherited ones.")
+    components: Any = key(None, "Entries, appended to the inherited ones.")
+    plugins: Any = key(None, "The same list in the older dialect.")
+
+
+@dataclass
+class Document:
+    """`disabled` holds addresses that may yet turn up in a manifest."""
+
+    sim: Table
+    entries: list[Entry] = field(default_factory=list)
+    disabled: list[tuple[str, Origin]] = field(default_factory=list)
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    poses: dict[str, NamedPose] = field(default_factory=dict)
+
+
+def read_document(
+    node: Any,
+    origin: Origin,
+    resolver: Resolver,
+    problems: list[Problem],
+    seen: tuple[Path, ...] = (),
+) -> Document:
+    """Raises WorldError when there is no document to go on with."""
+    if not isinstance(node, Table):
+        message = f"a world is a mapping with `sim` and `components`, not {describe(node)}"
+        raise WorldError(Problem("resolve", origin, message))
+    header = validate(Header, node, "", problems) or Header()
+    document = Document(Table(origin))
+    if isinstance(node.get("extends"), str):
+        document = _parent(node["extends"], node.at("extends"), resolver, problems, seen)
+    if isinstance(node.get("sim"), Table):
+        document.sim = merged(document.sim, node["sim"])
+    for index, name in enumerate(header.disable):
+        _disable(document, name, node["disable"].origins[index], problems)
+    document.entries += read_entries(node, problems)
+    document.description = header.description or document.description
+    document.tags = document.tags if header.tags is None else header.tags
+    document.poses |= {name: pose.named(name) for name, pose in header.poses.items()}
+    return document
+
+
+def _parent(
+    reference: str, at: Origin, resolver: Resolver, problems: list[Problem], seen: tuple[Path, ...]
+) -> Document:
+    try:
+        path = resolver.beside(at).find(reference, "world", WORLD_SUFFIXES)
+        if path.resolve() in seen or len(seen) > _MOST_ANCESTORS:
+            raise InputError(f"{path} extends itself, or has over {_MOST_ANCESTORS} ancestors")
+    except InputError as error:
+        raise WorldError(*problems, Problem("resolve", at, f"extends: {error}", error)) from None
+    origin = Origin(str(path))
+    return read_document(read_yaml(path), origin, resolver, problems, (*seen, path.resolve()))
+
+
+def _disable(document: Document, name: str, at: Origin, problems: list[Problem]) -> None:
+    entries = document.entries
+    matches = [e for e in entries if name in (e.address, e.label, e.alias, e.ref)]
+    if not matches and "." in name:
+        document.disabled.append((name, at))
+    elif not matches:
+        hint = suggest(name, (entry.address for entry in entries))
+        problems.append(Problem("config", at, f"disable: no inherited entry named {name!r}{hint}"))
+    gone = {entry.label for entry in matches if entry.spawns}
+    document.entries = [e for e in entries if e not in matches and e.owner not in gone]

@@ -1,0 +1,226 @@
+"""Loading a model file and its manifest."""
+
+import logging
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import mujoco
+
+from roqsim import geometry
+from roqsim.core.assembly import compiled
+from roqsim.core.catalog import EntityInfo
+from roqsim.core.config import Config, key
+from roqsim.core.plan import FRAME_GROUP, Link
+from roqsim.errors import NotFoundError, Origin, Problem, WorldError
+from roqsim.errors.refusals import ModelError, UnsupportedFormatError
+from roqsim.geometry import Vec3
+from roqsim.inputs import xmltext
+from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
+from roqsim.physics.options import attach, inherit
+from roqsim.world.config.entries import Entry, read_entries
+from roqsim.world.models import mjcf
+from roqsim.world.models.model import Model, ModelOptions
+from roqsim.world.parsing.nodes import Items, Table
+from roqsim.world.parsing.validation import validate
+from roqsim.world.parsing.yaml_reader import read_yaml
+
+_AS_IT_IS = ModelOptions()
+
+_log = logging.getLogger("roqsim")
+
+
+class FrameConfig(Config):
+    name: str = key(..., "The new frame.", min_length=1)
+    parent: str | None = key(None, "A body or an earlier frame; the root by default.")
+    pos: Vec3 = key(geometry.ZERO, "In the parent, m.")
+    rpy: Vec3 = key(geometry.ZERO, "In the parent, rad.")
+
+
+class Manifest(Config):
+    """`MODEL.manifest.yaml`, beside a model."""
+
+    version: Literal[1] = key(1, "Version of the manifest format.")
+    description: str = key("", "What the model is.")
+    tags: tuple[str, ...] = key((), "Given to every entity made from it.")
+    components: Any = key(None, "Entries that every spawn of the model gets.")
+    plugins: Any = key(None, "The same list in the older dialect.")
+    assets: tuple[str, ...] = key((), "Packages in which to look for meshes and textures too.")
+    frames: tuple[FrameConfig, ...] = key((), "Further TF frames, which sensors can mount on.")
+    home: dict[str, float] = key({}, "Start position by joint name.")
+
+
+def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_IT_IS) -> Model:
+    """Raises InputError. Each call gives a spec of its own, for the caller to edit."""
+    path = resolver.find(reference, "model", MODEL_SUFFIXES)
+    if not path.name.lower().endswith(MODEL_SUFFIXES):
+        raise UnsupportedFormatError(
+            f"{path} is not a model: those end in {', '.join(MODEL_SUFFIXES)}"
+        )
+    here = resolver.at(path.parent)
+    manifest, entries = read_manifest(path, here)
+    lenders = [here.package(name) for name in manifest.assets]
+    text = xmltext.read_xml(path)
+    if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
+        from roqsim.description.expansion import expand
+
+        text = expand(path, options.xacro_args, resolver)
+    model = parse_model(text, str(path), here, lenders, options)
+    model.name = model.name or stem(path)
+    model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
+    model.entries += entries
+    model.home |= manifest.home
+    for frame in manifest.frames:
+        _add_frame(model, frame)
+    return model
+
+
+def parse_model(
+    text: str,
+    source: str,
+    resolver: Resolver,
+    lenders: Sequence[Path] = (),
+    options: ModelOptions = _AS_IT_IS,
+) -> Model:
+    """A model from its text. Its name is empty if the text gives none."""
+    tag = xmltext.root_tag(text, source)
+    if tag not in ("robot", "mujoco"):
+        what = "is SDF" if tag == "sdf" else f"starts with <{tag}>"
+        if not tag:
+            what = f"is not XML: {xmltext.stray_start(text, source)}"
+        raise UnsupportedFormatError(f"{source} {what}; a model is URDF or MJCF")
+    if xmltext.uses_xacro(text, source):
+        raise UnsupportedFormatError(f"{source} needs xacro, which is read only from a file")
+    if tag == "robot":
+        from roqsim.world.models.robot_files import import_urdf
+
+        return import_urdf(text, source, resolver, options)
+    if options.joint_modes:
+        raise ModelError(f"{source} is MJCF, which states its own actuators; drop `joint_modes`")
+    spec = mjcf.read_mjcf(text, source, resolver, lenders)
+    return from_spec(
+        "" if spec.modelname == mujoco.MjSpec().modelname else spec.modelname, spec, source
+    )
+
+
+def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry]]:
+    path = model.with_name(stem(model) + MANIFEST_SUFFIX)
+    node = read_yaml(resolver.permit(path)) if is_file(path) else None
+    origin = Origin(str(path))
+    table = node if isinstance(node, Table) else Table(origin)
+    if node is not None and node is not table:
+        table.put("components" if isinstance(node, Items) else "plugins", node, origin)
+    problems: list[Problem] = []
+    manifest = validate(Manifest, table, "", problems)
+    entries = read_entries(table, problems)
+    for entry in entries:
+        if entry.spawns:
+            problems.append(Problem("config", entry.origin, f"a manifest cannot hold {entry.ref}"))
+    if problems or manifest is None:
+        raise WorldError(*problems)
+    return manifest, entries
+
+
+def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
+    """Take a model out of whatever surroundings its file gave it."""
+    home = _home_keyframe(spec)
+    world = spec.worldbody
+    floors = [geom for geom in world.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
+    if floors:
+        _log.warning("%s: its floor is left out; the world has its own", source)
+    skies = [t for t in spec.textures if t.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]
+    for element in (*floors, *skies, *world.lights, *spec.keys):
+        spec.delete(element)
+    spec.memory = -1
+    roots = list(world.bodies)
+    free = [body for body in roots if any(_is_free(joint) for joint in body.joints)]
+    shaped = world.first_geom() is not None
+    if not (roots or shaped):
+        raise ModelError(f"{source} has no body or geom")
+    if free and (len(roots) > 1 or shaped):
+        raise ModelError(f"{source} has a free body among other things; load it as `sim.world`")
+    if free and (fixtures := [*world.sites, *world.cameras]):
+        _log.warning("%s: the sites and cameras of its world body are left out", source)
+        for element in fixtures:
+            spec.delete(element)
+    alone = len(roots) == 1 and not (shaped or world.sites or world.cameras)
+    if not (free or (alone and not roots[0].joints)):
+        spec = _under_one_root(spec)
+    elif _unplace(spec):
+        joints = [joint.name for joint in roots[0].joints]
+        for joint in list(roots[0].joints):
+            spec.delete(joint)
+        spec = _under_one_root(spec)
+        for joint in joints:
+            spec.worldbody.first_body().add_freejoint(name=joint)
+    for index, body in enumerate(spec.bodies[1:]):
+        body.name = body.name or (f"body_{index}" if index else "base_link")
+    return Model(name, spec, _links(spec), home=home)
+
+
+def _is_free(joint: Any) -> bool:
+    return bool(joint.type == mujoco.mjtJoint.mjJNT_FREE)
+
+
+def _unplace(spec: mujoco.MjSpec) -> bool:
+    """Take from the root where its file puts it. Returns whether it is still tilted.
+
+    A heading is a placement, and goes. A tilt is how the model stands upright, and stays.
+    """
+    root, plain = spec.worldbody.first_body(), mujoco.mjtOrientation.mjORIENTATION_QUAT
+    if not spec.worldbody.frames and root.alt.type == plain and not root.quat[1:].any():
+        return False
+    turn = geometry.quat(compiled(spec).body_quat[1])
+    for placed in (root, *spec.worldbody.frames):
+        placed.pos, placed.quat, placed.alt.type = geometry.ZERO, geometry.Pose().orientation, plain
+    if tilted := math.hypot(turn[1], turn[2]) > 1e-6:
+        root.quat = turn
+    return tilted
+
+
+def _under_one_root(spec: mujoco.MjSpec) -> mujoco.MjSpec:
+    for body in spec.worldbody.bodies:
+        body.mocap = False  # Only a child of the world can be one, so it moves with the root.
+    outer = mujoco.MjSpec()
+    taken = {body.name for body in spec.bodies}
+    root = outer.worldbody.add_body(name="mount" if "base_link" in taken else "base_link")
+    inherit(outer, spec)
+    attach(outer, spec, "", root.add_frame())
+    return outer
+
+
+def _home_keyframe(spec: mujoco.MjSpec) -> dict[str, float]:
+    """The hinge and slide positions of a keyframe named `home`."""
+    if spec.key("home") is None:
+        return {}
+    model = compiled(spec)
+    qpos = model.key("home").qpos
+    joints = (model.joint(i) for i in range(model.njnt))
+    return {j.name: float(qpos[j.qposadr[0]]) for j in joints if j.name and len(j.qpos0) == 1}
+
+
+def _links(spec: mujoco.MjSpec) -> list[Link]:
+    bodies = spec.bodies[1:]
+    names = {body.name for body in bodies}
+    sites = [s for s in spec.sites if s.group == FRAME_GROUP and s.name and s.name not in names]
+    return [
+        *(Link(body.parent.name, body.name, not body.joints) for body in bodies[1:]),
+        *(Link(site.parent.name, site.name, True) for site in sites),
+    ]
+
+
+def _add_frame(model: Model, frame: FrameConfig) -> None:
+    spec, parent = model.spec, frame.parent or model.root.name
+    pose = geometry.Pose(frame.pos, geometry.from_rpy(*frame.rpy))
+    if spec.body(frame.name) or spec.site(frame.name):
+        raise ModelError(f"the manifest's frame {frame.name!r} is already in {model.name}")
+    body = spec.body(parent)
+    if body is None:
+        if spec.site(parent) is None:
+            raise NotFoundError("parent frame", parent, (link.child for link in model.links))
+        site = compiled(spec).site(parent)
+        body = spec.site(parent).parent
+        pose = geometry.Pose(geometry.vec3(site.pos), geometry.quat(site.quat)) @ pose
+    body.add_site(name=frame.name, pos=pose.position, quat=pose.orientation, group=FRAME_GROUP)
+    model.links.append(Link(parent, frame.name, True))

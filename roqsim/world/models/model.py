@@ -1,0 +1,55 @@
+"""The one shape that spawning works with, whichever kind of file a model came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import mujoco
+
+from roqsim.core.catalog import EntityInfo
+from roqsim.core.plan import Link
+from roqsim.description.usage import JointMode, Usage
+from roqsim.world.config.entries import Entry
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """What a spawn says that bears on how its file is loaded."""
+
+    xacro_args: Mapping[str, object] = field(default_factory=dict)
+    repairs: Mapping[str, bool] = field(default_factory=dict)
+    joint_modes: Mapping[str, JointMode] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass
+class Model:
+    """`spec` has one root body and nothing else in its world body.
+
+    The root is free if the model is meant to move, and has no joint otherwise. Its pose in the
+    spec is the one it was drawn in. `links` is the TF tree, parents first. `urdf` is the text
+    that it was made from, if any. An `anchored` model's file fixes it to the world, with its root
+    at z = 0. `notes` are what its import has to say, each with its log level; a spawn logs them.
+    `repairs` has what each repair changed, and `unread` what of its file has no effect.
+    """
+
+    name: str
+    spec: mujoco.MjSpec
+    links: list[Link]
+    entries: list[Entry] = field(default_factory=list)
+    home: dict[str, float] = field(default_factory=dict)
+    info: EntityInfo = field(default_factory=EntityInfo)
+    urdf: str = ""
+    anchored: bool = False
+    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
+    repairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()
+    notes: list[tuple[int, str]] = field(default_factory=list)
+
+    @property
+    def root(self) -> Any:
+        return self.spec.worldbody.first_body()
+
+    @property
+    def free(self) -> bool:
+        return bool(self.root.joints)

@@ -1,0 +1,1 @@
+"""Reading YAML into typed configs, with errors that name the line."""

@@ -1,0 +1,1 @@
+"""Turning the entries of a world into plans for entities and components."""

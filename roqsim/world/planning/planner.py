@@ -1,0 +1,203 @@
+"""Entries into plans. Problems are collected, and whatever is sound is still planned."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from roqsim.components.constant_velocity import Driven
+from roqsim.core.config import Config, as_ros_name
+from roqsim.core.plan import ComponentPlan, EntityPlan
+from roqsim.core.scene import MAX_ENTITIES
+from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, WorldError
+from roqsim.errors.refusals import MissingAssetError, MissingFileError
+from roqsim.inputs.resources import Resolver
+from roqsim.world.config import overrides as overriding
+from roqsim.world.config.entries import ROS_ENTRIES, Entry, with_defaults
+from roqsim.world.config.overrides import Override
+from roqsim.world.models.end_effector import EndEffector
+from roqsim.world.models.loading import load_model
+from roqsim.world.models.model import Model
+from roqsim.world.parsing.nodes import Table
+from roqsim.world.parsing.validation import validate
+from roqsim.world.planning import memory
+from roqsim.world.planning.registry import component_class
+from roqsim.world.planning.spawns import SPAWN_CONFIGS, SpawnConfig, check_name, model_options
+
+_TELL_JOINTS = ("diff_drive", "omni_drive", "arm_controller", "joint_states")
+
+
+def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Problem, ...]:
+    """Why a file that a world refers to did not load. To the world, such a file is an asset."""
+    if isinstance(error, WorldError):
+        return error.problems
+    cause = MissingAssetError(str(error)) if isinstance(error, MissingFileError) else error
+    return (Problem("inputs", origin, f"{subject}: {error}", cause),)
+
+
+class Planner:
+    """After `plan`, the results are in `entities`, `absent`, `components` and `ros`."""
+
+    def __init__(self, resolver: Resolver, problems: list[Problem]) -> None:
+        self.entities: list[EntityPlan] = []
+        self.absent: dict[str, EntityPlan] = {}
+        self.components: list[ComponentPlan] = []
+        self.ros: dict[str, Entry] = {}
+        self.models: dict[str, Model] = {}
+        self._resolver = resolver
+        self._problems = problems
+
+    def plan(self, entries: list[Entry], overrides: list[Override]) -> None:
+        """Everything is sorted by name, so the order of the list never changes a run."""
+        self._assign_owners(entries)
+        overriding.apply_to_entries(entries, overrides, self._problems, early=True)
+        unloaded = set()
+        enabled = [entry for entry in entries if entry.spawns and entry.enabled]
+        if len(enabled) > MAX_ENTITIES:
+            message = f"a world holds at most {MAX_ENTITIES} entities"
+            raise WorldError(Problem("config", enabled[MAX_ENTITIES].origin, message))
+        memory.prepare_for(len(enabled))
+        for spawn in enabled:
+            if self._load(spawn, entries):
+                entries += self._defaults(spawn, entries)
+            else:
+                unloaded.add(spawn.label)
+        # An override may be meant for the manifest of a model that did not load.
+        meant = [o for o in overrides if not (len(o.path) > 3 and o.path[1] in unloaded)]
+        overriding.apply_to_entries(entries, meant, self._problems, early=False)
+        entries = sorted(self._distinct(entries), key=lambda entry: entry.address)
+        owned: dict[str | None, list[Entry]] = {}
+        for entry in entries:
+            if entry.ref in ROS_ENTRIES:
+                self.ros[entry.ref] = entry
+            elif not entry.spawns:
+                owned.setdefault(entry.owner, []).append(entry)
+        self.components = self._components(owned.get("", []))
+        spawns = [entry for entry in entries if entry.spawns]
+        unplaced = Counter(e.ref for e in spawns if e.config.get("namespace") is None)
+        for spawn in spawns:
+            # Beside one mobile robot, which keeps the plain topics, an arm takes a namespace.
+            rivals = sum(unplaced[ref] for ref in {spawn.ref, "spawn_robot"})
+            self._entity(spawn, owned.get(spawn.label, []), crowded=rivals > 1)
+
+    @contextmanager
+    def _reporting(self, stage: Stage, origin: Origin, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._problems.append(Problem(stage, origin, f"{subject}: {error}", error))
+
+    def _assign_owners(self, entries: list[Entry]) -> None:
+        """A top-level component with no owner belongs to the robot, if that says which one."""
+        spawns = {entry.label: entry.ref for entry in entries if entry.spawns}
+        for entry in entries:
+            if entry.spawns:
+                entry.owner = ""
+            elif entry.owner is None:
+                entry.owner = _default_owner(entry, spawns)
+            elif entry.owner and entry.owner not in spawns:
+                error = NotFoundError("entity", entry.owner, spawns)
+                self._problems.append(Problem("config", entry.origin, f"{entry.label}: {error}"))
+
+    def _load(self, spawn: Entry, entries: list[Entry]) -> bool:
+        reference, at = spawn.config.get("model"), spawn.config.at("model")
+        if spawn.label not in self.models and isinstance(reference, str) and reference:
+            try:
+                self.models[spawn.label] = self._equipped(spawn, reference, at, entries)
+            except InputError as error:
+                self._problems += input_problems(at, f"{spawn.label}.model", error)
+        return spawn.label in self.models
+
+    def _equipped(self, spawn: Entry, reference: str, at: Origin, entries: list[Entry]) -> Model:
+        """The model with its tool. What is wrong with these keys is reported with the others."""
+        tool = spawn.config.get("end_effector")
+        model = load_model(reference, self._resolver.beside(at), model_options(spawn, entries))
+        if isinstance(tool, Table) and (fitting := validate(EndEffector, tool, "", [])):
+            fitting.fit(model, self._resolver.beside(tool.at("model")))
+        return model
+
+    def _defaults(self, spawn: Entry, entries: list[Entry]) -> list[Entry]:
+        """The entries that the manifest and the spawn add, after merging those the world has too."""
+        wanted = spawn.config.get("default_plugins", True) is not False
+        defaults = list(self.models[spawn.label].entries) if wanted else []
+        own = [entry for entry in entries if entry.owner == spawn.label]
+        if SPAWN_CONFIGS[spawn.ref].kind == "robot":
+            refs = ["link_frames"]
+            jointed = any(not link.fixed for link in self.models[spawn.label].links)
+            if wanted and jointed and not any(e.ref in _TELL_JOINTS for e in (*defaults, *own)):
+                refs.append("joint_states")
+            defaults = with_defaults(defaults, [Entry.of(ref, spawn.origin) for ref in refs])
+        for default in defaults:
+            default.owner = spawn.label
+        return with_defaults(own, defaults)[len(own) :]
+
+    def _distinct(self, entries: list[Entry]) -> Iterator[Entry]:
+        first: dict[str, Entry] = {}
+        for entry in filter(lambda entry: entry.enabled, entries):
+            earlier = first.setdefault(
+                entry.ref if entry.ref in ROS_ENTRIES else entry.address, entry
+            )
+            if earlier is entry:
+                yield entry
+            else:
+                message = (
+                    f"{entry.address!r} is already declared at {earlier.origin}; "
+                    "give one of them another `name`, or `disable` the inherited one"
+                )
+                self._problems.append(Problem("config", entry.origin, message))
+
+    def _components(self, entries: list[Entry]) -> list[ComponentPlan]:
+        plans = []
+        for entry in entries:
+            stage: Stage = "inputs" if ":" in entry.ref else "config"
+            with self._reporting(stage, entry.origin, entry.address):
+                resolver = self._resolver.beside(entry.origin)
+                factory = component_class(entry.ref, resolver, (*SPAWN_CONFIGS, *ROS_ENTRIES))
+                config = validate(factory.config_type, entry.config, entry.address, self._problems)
+                if factory.needs_entity and not entry.owner:
+                    raise InputError("belongs to a robot: nest it in that robot's `components`")
+                if config is not None:
+                    origins = entry.config.origins
+                    plans.append(ComponentPlan(entry.label, factory, config, entry.origin, origins))
+        return plans
+
+    def _entity(self, spawn: Entry, owned: list[Entry], *, crowded: bool) -> None:
+        name, origin = spawn.label, spawn.origin
+        config: SpawnConfig | None = None
+        with self._reporting("config", origin, spawn.ref):
+            config = validate(SPAWN_CONFIGS[spawn.ref], spawn.config, name, self._problems)
+            check_name(name)
+        implied = config.implied(name, origin) if config else []
+        for entry in implied:
+            entry.owner = name
+        components = self._components(with_defaults(owned, implied))
+        if config is None or name not in self.models:
+            return
+        with self._reporting("build", origin, name):
+            entity = config.plan(name, self.models[name], origin)
+            if entity.motion == "driven":
+                components.append(ComponentPlan("driven", Driven, Config()))
+            if crowded and config.namespace is None and entity.kind == "robot":
+                entity = replace(entity, namespace=as_ros_name(name))
+            entity = replace(entity, components=tuple(components))
+            if config.present:
+                self.entities.append(entity)
+            else:
+                self.absent[name] = entity
+
+
+def _default_owner(entry: Entry, spawns: dict[str, str]) -> str:
+    if entry.ref == "model_override":
+        return ""
+    kinds = (
+        ("spawn_arm", "spawn_robot")
+        if entry.ref == "arm_controller"
+        else ("spawn_robot", "spawn_arm")
+    )
+    for kind in kinds:
+        names = [name for name, ref in spawns.items() if ref == kind]
+        if (usual := kind.removeprefix("spawn_")) in names:
+            return usual
+        if names:
+            return names[0] if len(names) == 1 else ""
+    return ""

@@ -1,0 +1,250 @@
+"""The entries that put a model into the world."""
+
+import abc
+import logging
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, get_args
+
+from roqsim.components.drives.walker import WalkerConfig
+from roqsim.core.assembly import compiled
+from roqsim.core.catalog import Category, EntityInfo
+from roqsim.core.config import Config, Namespace, NonNegative, Positive, Rate, key
+from roqsim.core.plan import EntityPlan, Kind, Motion
+from roqsim.description.usage import JointMode, Usage
+from roqsim.errors import InputError, NotFoundError, Origin
+from roqsim.errors.refusals import InvalidNameError
+from roqsim.geometry import Pose
+from roqsim.world.config.entries import Entry
+from roqsim.world.config.placement import Placement
+from roqsim.world.models import masses, reshape
+from roqsim.world.models.actuators import Actuators
+from roqsim.world.models.end_effector import EndEffector
+from roqsim.world.models.model import Model, ModelOptions
+
+MAX_NAME = 128
+_CATEGORIES: dict[str, Category] = {
+    "robot": "robot",
+    "human": "human",
+    "physics": "object",
+    "driven": "dynamic",
+    "static": "static",
+}
+
+
+def check_name(name: str) -> None:
+    if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
+        raise InvalidNameError(f"an entity's name is 1 to {MAX_NAME} printable characters")
+    if "/" in name or "." in name or name in ("world", "map"):
+        raise InvalidNameError(
+            f"{name!r} cannot name an entity: '/' and '.' separate the parts of an address, "
+            "and 'world' and 'map' are frames"
+        )
+
+
+def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
+    """From keys that are not checked yet. What is wrong with them is reported with the others."""
+
+    def mapping(table: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+        value = table.get(name)
+        return value if isinstance(value, Mapping) else {}
+
+    config = spawn.config
+    controllers = [e for e in entries if e.owner == spawn.label and e.ref == "arm_controller"]
+    named = [*mapping(mapping(config, "actuators"), "each")]
+    for entry in controllers:
+        joints = entry.config.get("joints")
+        named += [*(joints if isinstance(joints, list) else ()), *mapping(entry.config, "rest")]
+    controlled = bool(controllers) or spawn.ref == "spawn_arm" or "actuators" in config
+    return ModelOptions(
+        mapping(config, "xacro_args"),
+        {name: on is not False for name, on in mapping(config, "repairs").items()},
+        {
+            n: mode
+            for n, mode in mapping(config, "joint_modes").items()
+            if mode in get_args(JointMode)
+        },
+        Usage(spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))),
+    )
+
+
+class SpawnConfig(Config, abc.ABC):
+    kind: ClassVar[Kind]
+
+    model: str = key(..., "A bundled name, a path, a URI or `package:name`.", min_length=1)
+    pose: Placement = key(Placement.model_construct(), "Of the root link.")
+    namespace: Namespace | None = key(None, "Of its topics. Several robots get their names.")
+    present: bool = key(True, "If false, it enters the world when it is spawned by name.")
+    prefix: str = key("", "Never needed. If given, other keys may put it before the model's names.")
+    default_plugins: bool = key(True, "Add the components of the model's manifest.")
+    xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro model.")
+    repairs: dict[str, bool] = key(
+        {}, "`false` turns off the [repair](your-robot.md#repairs) of that name."
+    )
+    joint_modes: dict[str, JointMode] = key(
+        {}, "By joint of a URDF: `passive`, or `position` for a servo."
+    )
+    category: Category | None = key(
+        None, "For entity filters; by default from its kind and motion."
+    )
+    description: str | None = key(None, "For people; the manifest's by default.")
+    tags: tuple[str, ...] = key((), "For entity filters, beside the manifest's.")
+
+    @abc.abstractmethod
+    def prepare(self, model: Model) -> Motion:
+        """Edit the model as the keys ask, and say what moves it."""
+
+    def implied(self, name: str, origin: Origin) -> list[Entry]:
+        """Entries that these keys stand for."""
+        return []
+
+    def plan(self, name: str, model: Model, origin: Origin) -> EntityPlan:
+        """The entity, as yet without components."""
+        for level, note in model.notes:
+            logging.getLogger("roqsim").log(level, "%s", note)
+        motion = self.prepare(model)
+        reshape.seat_root(model, self.free_joint if motion == "physics" else None)
+        pose = self.start
+        height = reshape.rest_height(model, pose)
+        if model.anchored:  # It keeps the height at which its file mounts it.
+            height = max(height, 0.0)
+        if self.pose.position.z is None:
+            pose = pose._replace(position=(*pose.position[:2], height))
+        entity = EntityPlan(name, model.name, self.kind, motion, model.spec, pose, origin)
+        return replace(
+            entity,
+            namespace=self.namespace or "",
+            prefix=self.prefix,
+            links=tuple(model.links),
+            home=model.home,
+            urdf=model.urdf,
+            tuned=model.tuned,
+            stands=self.pose.position.z is None and not model.anchored,
+            repairs=model.repairs,
+            unread=model.unread,
+            info=EntityInfo(
+                self.category or _CATEGORIES.get(self.kind) or _CATEGORIES[motion],
+                model.info.description if self.description is None else self.description,
+                tuple(dict.fromkeys(model.info.tags + self.tags)),
+            ),
+        )
+
+    @property
+    def start(self) -> Pose:
+        return self.pose.pose
+
+    @property
+    def free_joint(self) -> str:
+        return "base_free"
+
+
+class _SpawnActuated(SpawnConfig, abc.ABC):
+    kind = "robot"
+
+    actuators: Actuators | None = key(None, "Control laws and gains in place of the model's.")
+
+    def _set_laws(self, model: Model) -> None:
+        if self.actuators:
+            grippers = [entry.config.get("gripper_actuator", "") for entry in model.entries]
+            model.tuned = self.actuators.apply(model.spec, grippers)
+
+
+class SpawnRobot(_SpawnActuated):
+    """A robot, with the drive and sensors of its manifest."""
+
+    motion: Motion | None = key(None, "`physics`, or `static` to bolt it down; as its file has it.")
+    base_joint: str = key("base_free", "Name of the root's free joint.", min_length=1)
+
+    def prepare(self, model: Model) -> Motion:
+        names = [joint.name for joint in model.root.joints if joint.name]
+        if "base_joint" in self.model_fields_set and names and self.base_joint not in names:
+            raise NotFoundError("free joint", self.base_joint, names)
+        self._set_laws(model)
+        return self.motion or ("physics" if model.free else "static")
+
+    @property
+    def free_joint(self) -> str:
+        return self.base_joint
+
+
+class SpawnArm(_SpawnActuated):
+    """A robot that is bolted down, optionally with a tool."""
+
+    base_body: str | None = key(None, "Name of the root link, if you want that checked.")
+    home: tuple[float, ...] = key((), "Start positions of its first joints, in the model's order.")
+    end_effector: EndEffector | None = key(None, "A tool to attach.")
+
+    def prepare(self, model: Model) -> Motion:
+        if self.base_body and self.base_body != model.root.name:
+            raise NotFoundError("root body", self.base_body, [model.root.name])
+        built = compiled(model.spec)
+        joints = [built.joint(i).name for i in range(built.njnt) if len(built.joint(i).qpos0) == 1]
+        if len(self.home) > len(joints):
+            raise InputError(f"`home` has {len(self.home)} positions for {len(joints)} joints")
+        model.home |= dict(zip(joints, self.home, strict=False))
+        self._set_laws(model)
+        return "static"
+
+
+class Pedestrian(SpawnConfig, WalkerConfig):
+    """A person who walks from waypoint to waypoint. Sensors see them, and nothing pushes them."""
+
+    kind = "human"
+
+    model: str = key("roqsim_people:pedestrian", "What they look like.", min_length=1)
+
+    def prepare(self, model: Model) -> Motion:
+        return "driven"
+
+    def implied(self, name: str, origin: Origin) -> list[Entry]:
+        return [
+            Entry.of("walker", origin, **self.model_dump(include=set(WalkerConfig.model_fields)))
+        ]
+
+    @property
+    def start(self) -> Pose:
+        if "pose" in self.model_fields_set or not self.waypoints:
+            return self.pose.pose
+        (x, y), (to_x, to_y) = (self.waypoints * 2)[:2]
+        return Pose.at(x, y, yaw=math.atan2(to_y - y, to_x - x))
+
+
+class SpawnModel(SpawnConfig):
+    """A prop."""
+
+    kind = "prop"
+
+    motion: Motion = key("physics", "`static` stays put; `driven` keeps the velocity it is given.")
+    scale: float = key(1.0, "Factor on every length, at the same density.", ge=1e-3, le=1e3)
+    mass: Positive | None = key(None, "Of the whole model, kg.")
+    friction: NonNegative | tuple[NonNegative, NonNegative, NonNegative] | None = key(
+        None, "Sliding friction, or sliding, torsional and rolling."
+    )
+    publish_tf: Literal["dynamic", "static"] | bool = key(False, "Publish its pose in `map`.")
+    tf_rate: Rate = key(30.0, "Rate of a dynamic transform.")
+
+    def prepare(self, model: Model) -> Motion:
+        if self.scale != 1:
+            reshape.scale(model.spec, self.scale)
+        if self.mass is not None:
+            masses.set_mass(model.spec, self.mass)
+        if (friction := self.friction) is not None:
+            reshape.set_friction(
+                model.spec, friction if isinstance(friction, tuple) else [friction]
+            )
+        return "static" if model.anchored and "motion" not in self.model_fields_set else self.motion
+
+    def implied(self, name: str, origin: Origin) -> list[Entry]:
+        if not self.publish_tf:
+            return []
+        keys = {"child_frame": name, "rate_hz": self.tf_rate, "static": self.publish_tf == "static"}
+        return [Entry.of("ground_truth_pose", origin, odometry=False, **keys)]
+
+
+SPAWN_CONFIGS: dict[str, type[SpawnConfig]] = {
+    "spawn_robot": SpawnRobot,
+    "spawn_arm": SpawnArm,
+    "spawn_model": SpawnModel,
+    "pedestrian": Pedestrian,
+}

@@ -1,0 +1,1 @@
+"""The rclpy context that both nodes run in: its thread, its DDS profile and its parameters."""

@@ -1,0 +1,134 @@
+"""A ROS context with its nodes, and the thread that spins them."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
+
+import rclpy
+import rclpy.task
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from roqsim.errors import InputError
+from roqsim_ros_bridge.context import dds_profile
+
+Result = TypeVar("Result")
+
+# Wall seconds that replies under way get, to leave before the node goes.
+_LAST_REPLIES = 1.0
+_RENAMING = ("__node:=", "__name:=")
+
+_log = logging.getLogger("roqsim")
+
+
+class Host:
+    """One executor thread serves everything. A callback that has to wait is a coroutine, so a long
+    request never holds up another. The simulator's log goes to ROS while the host is open."""
+
+    def __init__(
+        self, node_name: str, ros_args: Sequence[str], domain_id: int | None = None
+    ) -> None:
+        dds_profile.apply()
+        self.ros_args = ros_args
+        self._context = rclpy.Context()
+        try:
+            rclpy.init(
+                args=["--ros-args", *ros_args],
+                context=self._context,
+                domain_id=domain_id,
+                signal_handler_options=SignalHandlerOptions.NO,
+            )
+        except Exception as error:  # Which class it is depends on the argument.
+            raise InputError(f"ROS did not start: {error}") from None
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._nodes: list[Any] = []
+        self._errands: deque[Callable[[], object]] = deque()
+        self._closing = False
+        self._thread = threading.Thread(target=self._spin, name="ros", daemon=True)
+        self.node = self.add_node(node_name)
+        self._handlers, _log.handlers = _log.handlers, [_ToRos(self.node.get_logger())]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        _log.handlers = self._handlers
+        self._executor.shutdown()
+        for node in self._nodes:
+            node.destroy_node()
+            # That leaves action servers, which would keep the node's shared memory past the exit.
+            for waitable in list(node.waitables):
+                waitable.destroy()
+        self._context.try_shutdown()
+
+    def add_node(self, name: str) -> Any:
+        """Only the first node has parameters, and only it takes a name that is given to all."""
+        further = bool(self._nodes)
+        renamed = further and any(rule.startswith(_RENAMING) for rule in self.ros_args)
+        node = rclpy.create_node(
+            name,
+            context=self._context,
+            cli_args=["--ros-args", "-r", f"__node:={name}"] if renamed else None,
+            start_parameter_services=not further,
+        )
+        self._nodes.append(node)
+        self._executor.add_node(node)
+        return node
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Finish the callbacks that can finish, then stop spinning."""
+        if self._thread.is_alive():
+            self.soon(self._close)
+            self._thread.join(_LAST_REPLIES)
+
+    def _close(self) -> None:
+        self._closing = True
+
+    def _spin(self) -> None:
+        last_turns = 20
+        while last_turns and self._context.ok():
+            last_turns -= self._closing
+            try:
+                self._executor.spin_once(0 if self._closing else None)
+            except Exception:  # One failed callback must not take the services away.
+                _log.exception("a ROS callback failed")
+
+    def soon(self, function: Callable[[], object]) -> None:
+        """Call `function` on the executor's thread, after those that were given before it."""
+        self._errands.append(function)  # Some releases of rclpy run their tasks last first.
+        self._executor.create_task(lambda: self._errands.popleft()())
+
+    async def wait(self, future: Future[Result]) -> Result:
+        """The result of a future that another thread resolves, from a coroutine callback."""
+        done = rclpy.task.Future(executor=self._executor)
+
+        def wake(_: Future[Result]) -> None:
+            done.set_result(None)
+            self._executor.wake()
+
+        future.add_done_callback(wake)
+        await done
+        return future.result()
+
+
+class _ToRos(logging.Handler):
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy fixes the severity of each calling line, so every level needs its own.
+        text = self.format(record)
+        if record.levelno >= logging.ERROR:
+            self._logger.error(text)
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(text)
+        else:
+            self._logger.info(text)

@@ -1,0 +1,206 @@
+"""Publishers. Each draws on the simulation only while it has a subscriber."""
+
+import copy
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import serialize_message
+from rosgraph_msgs.msg import Clock
+
+from roqsim.components.sensors import link_frames
+from roqsim.core.endpoints import ImageOutput, Input, Output, Port
+from roqsim.core.feeds import Cancel, Listener
+from roqsim.core.simulation import Simulation
+from roqsim.messages import PointCloud, Transforms
+from roqsim.physics.state import State
+from roqsim.world.config.ros_settings import BridgeSettings
+from roqsim_ros_bridge.topics import cdr, to_ros
+
+# Messages kept for a reliable subscriber that falls behind, as in a burst of steps.
+_DEPTH = 100
+_DEPTH_OF_LARGE = 5
+_BATCH = 200
+
+_log = logging.getLogger("roqsim")
+
+
+def create_publisher(node: Any, ros_type: type, topic: str, qos: QoSProfile | int) -> Any:
+    """Reliable, which every subscriber matches. With no event handlers the executor never touches
+    it, so the stepping thread can make and destroy it."""
+    events = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(ros_type, topic, qos, event_callbacks=events)
+
+
+def _bytes_publisher(publisher: Any) -> Any:
+    """What `publish` calls for bytes, without its guard against another thread's `destroy`."""
+    return getattr(publisher.handle, "publish_raw", publisher.publish)
+
+
+class Outbox:
+    """Sends the stepping thread's messages in batches.
+
+    Waking a subscriber's process costs more than a message does, and a batch wakes it once. A paced
+    run flushes at every due step, so only a run at full speed ever holds a message back. They wait as
+    bytes, since whoever made a message may fill the same object again.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Callable[[bytes], None], bytes]] = []
+
+    def post(self, send: Callable[[bytes], None], message: bytes) -> None:
+        self._waiting.append((send, message))
+        if len(self._waiting) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for send, message in waiting:
+            send(message)
+
+
+class Outlet:
+    """`subscribe` starts the flow of messages to the publisher, and returns what stops it."""
+
+    def __init__(self, node: Any, publisher: Any, subscribe: Callable[[], Cancel] | None) -> None:
+        self._node = node
+        self._publisher = publisher
+        self._subscribe = subscribe
+        self._cancel: Cancel | None = None
+
+    @property
+    def topic(self) -> str:
+        """After remapping. Empty while there is no publisher."""
+        return str(self._publisher.topic_name) if self._publisher else ""
+
+    @property
+    def qos(self) -> Any:
+        return self._publisher.qos_profile
+
+    @property
+    def subscribers(self) -> int:
+        return int(self._publisher.get_subscription_count())
+
+    @property
+    def flowing(self) -> bool:
+        return self._cancel is not None
+
+    def poll(self) -> None:
+        if self._subscribe and self.subscribers:
+            self._cancel = self._cancel or self._subscribe()
+        else:
+            self._stop()
+
+    def _stop(self) -> None:
+        cancel, self._cancel = self._cancel, None
+        if cancel:
+            cancel()
+
+    def close(self) -> None:
+        self._stop()
+        self._node.destroy_publisher(self._publisher)
+
+
+class _Revised(Outlet):
+    """Static transforms that a teleport or a reset can outdate."""
+
+    def __init__(
+        self, node: Any, publisher: Any, read: Callable[[], Transforms], send: Callable[[Any], None]
+    ) -> None:
+        super().__init__(node, publisher, None)
+        self._read, self._send = read, send
+        self._sent: object = None
+        self.poll()
+
+    def poll(self) -> None:
+        message = self._read()
+        if message.transforms != self._sent:
+            self._sent = copy.deepcopy(message.transforms)
+            self._send(message)
+
+
+class Source(Protocol):
+    """A simulation, or a mirror of one."""
+
+    def subscribe(self, port: Port, listener: Listener, rates: Mapping[str, float]) -> Cancel: ...
+
+    def read(self, port: Port, /) -> Any: ...
+
+
+def open_outlet(
+    node: Any, outbox: Outbox, simulation: Source, port: Port, settings: BridgeSettings
+) -> Outlet | None:
+    """None for an output that the settings turn off, or that ROS has no message for."""
+    output = port.endpoint
+    assert not isinstance(output, Input)
+    if (port.topic == "tf_static" and not settings.publish_static_tf) or (
+        output.name in link_frames.ENDPOINTS and not settings.publish_link_frames
+    ):
+        return None
+    prefix = settings.frame_prefix.replace("{entity}", port.entity or "")
+    translation = to_ros.translation(output.kind, prefix)
+    if translation is None:
+        _log.warning(
+            "%s is not published: ROS has no message for %s", port.key, output.kind.__name__
+        )
+        return None
+    ros_type, encode = translation
+    latched = output.rate_hz is None
+    large = isinstance(output, ImageOutput) or output.kind is PointCloud
+    qos = QoSProfile(depth=1 if latched else _DEPTH_OF_LARGE if large else _DEPTH)
+    if latched:
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    publisher = create_publisher(node, ros_type, settings.name(port), qos)
+    publish, publish_bytes, post = publisher.publish, _bytes_publisher(publisher), outbox.post
+
+    def send(message: Any) -> None:
+        publish(encode(message))
+
+    def post_packed(message: Any) -> None:
+        post(publish_bytes, encode(message))
+
+    def post_serialized(message: Any) -> None:
+        encoded = encode(message)
+        post(publish_bytes, encoded if type(encoded) is bytes else serialize_message(encoded))
+
+    def subscribe() -> Cancel:
+        listener: Listener = post_packed if output.kind in to_ros.PACKED else post_serialized
+        return simulation.subscribe(port, send if large or latched else listener, settings.rates)
+
+    if latched and isinstance(output, Output) and output.revised:
+        return _Revised(node, publisher, lambda: simulation.read(port), send)
+    if latched:
+        subscribe()
+    return Outlet(node, publisher, None if latched else subscribe)
+
+
+class ClockOutlet(Outlet):
+    """The one /clock publisher, which outlives every world."""
+
+    def __init__(self, node: Any, outbox: Outbox) -> None:
+        super().__init__(node, None, None)
+        self._outbox = outbox
+        self._simulation: Simulation | None = None
+        self._told = -1
+
+    def follow(self, simulation: Simulation | None, rate_hz: float) -> None:
+        self._stop()
+        self._simulation, self._subscribe = None, None
+        if simulation and rate_hz:
+            self._publisher = self._publisher or create_publisher(
+                self._node, Clock, "/clock", _DEPTH
+            )
+            self._publish = _bytes_publisher(self._publisher)
+            self._simulation = simulation
+            self._subscribe = lambda: simulation.every(rate_hz, self._tell, "clock")
+
+    def catch_up(self, *, repeat: bool = False) -> None:
+        """Publish the present time if it has not been, or anyway with `repeat`."""
+        if self._simulation and (repeat or self._simulation.state.stamp != self._told):
+            self._tell(self._simulation.state)
+
+    def _tell(self, state: State) -> None:
+        self._told = stamp = state.stamp
+        self._outbox.post(self._publish, cdr.clock(stamp))

@@ -1,0 +1,197 @@
+"""Subscriptions and switches, each of which writes to one input."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Float64, Float64MultiArray, Int64, String
+from std_srvs.srv import SetBool
+from trajectory_msgs.msg import JointTrajectory
+
+from roqsim import geometry, messages
+from roqsim.core.commands import Commander, Write
+from roqsim.core.endpoints import Input, Port
+from roqsim.errors import RoqsimError
+from roqsim.errors.refusals import TooLateError
+from roqsim_ros_bridge.context.host import Host
+from roqsim_ros_bridge.topics import from_ros
+
+# Wall seconds between warnings about one topic's messages.
+_WARNING_PERIOD = 5.0
+# Messages that can wait on one topic before DDS drops the oldest.
+_DEPTH = 1000
+
+# The ROS types that can feed each kind of input, and what converts them.
+_SOURCES: dict[type, tuple[tuple[Any, ...], Callable[[Any], object]]] = {
+    geometry.Twist: ((Twist, TwistStamped), from_ros.twist),
+    messages.JointTrajectory: ((JointTrajectory,), from_ros.trajectory),
+    messages.JointValues: ((Float64MultiArray,), from_ros.joint_values),
+    float: ((Float64,), lambda message: message.data),
+    int: ((Int64,), lambda message: message.data),
+    str: ((String,), lambda message: message.data),
+}
+
+_log = logging.getLogger("roqsim")
+
+
+class Inlet(Protocol):
+    def poll(self) -> None:
+        """Adapt to the ROS graph."""
+
+    def close(self) -> None: ...
+
+
+def is_switch(port: Port) -> bool:
+    """Such an input is a service, and no topic."""
+    return isinstance(port.endpoint, Input) and port.endpoint.kind is bool
+
+
+def open_inlet(host: Host, commander: Commander, port: Port, topic: str) -> Inlet | None:
+    endpoint = port.endpoint
+    assert isinstance(endpoint, Input)
+    if is_switch(port):
+        return _Switch(host, commander, port.key, topic)
+    if hasattr(endpoint.kind, "get_fields_and_field_types"):
+        return Listener(host, commander, port.key, topic, (endpoint.kind,), lambda m: m)
+    if endpoint.kind not in _SOURCES:
+        _log.warning(
+            "%s is not on ROS, which has no message for %s", port.key, endpoint.kind.__name__
+        )
+        return None
+    types, convert = _SOURCES[endpoint.kind]
+    return Listener(
+        host, commander, port.key, topic, types[:: -1 if endpoint.stamped else 1], convert
+    )
+
+
+def _type_name(ros_type: type) -> str:
+    return f"{ros_type.__module__.partition('.')[0]}/msg/{ros_type.__name__}"
+
+
+class Listener:
+    """Follows the type and the reliability that the topic's publishers use.
+
+    A node cannot hold one topic under two types, so a change replaces the subscription. It is
+    reliable while it can be, since best effort loses a lone first message.
+
+    `publishers` counts those that it hears. `last_stamp` is the latest message's, in seconds.
+    """
+
+    def __init__(
+        self,
+        host: Host,
+        commander: Commander,
+        key: str,
+        topic: str,
+        types: tuple[Any, ...],
+        convert: Callable[[Any], object],
+    ) -> None:
+        self._host = host
+        self._commander = commander
+        self._key = key
+        self._convert = convert
+        self._types = {_type_name(ros_type): ros_type for ros_type in types}
+        self._form = _type_name(types[0]), ReliabilityPolicy.RELIABLE
+        self._depth = 1 if Twist in types else _DEPTH  # A velocity outdates those before it.
+        self._published: set[str] = set()
+        self._last_warning = -math.inf
+        self.publishers = 0
+        self.last_stamp = 0.0
+        self._requested_topic = topic
+        self.topic = host.node.resolve_topic_name(topic)  # After remapping.
+        self._subscription: Any = None
+        host.soon(self._subscribe)  # Once a predecessor, perhaps of the other type, has gone.
+
+    def _subscribe(self) -> None:
+        name, reliability = self._form
+        self._subscription = self._host.node.create_subscription(
+            self._types[name],
+            self._requested_topic,
+            self._receive,
+            QoSProfile(depth=self._depth, reliability=reliability),
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        )
+
+    def _resubscribe(self) -> None:
+        if self._subscription:
+            self._host.node.destroy_subscription(self._subscription)
+            self._subscribe()
+
+    def close(self) -> None:
+        self._host.soon(self._unsubscribe)
+
+    def _unsubscribe(self) -> None:
+        self._host.node.destroy_subscription(self._subscription)
+        self._subscription = None
+
+    def poll(self) -> None:
+        node = self._host.node
+        if not node.count_publishers(self.topic):
+            self._published, self.publishers, self.last_stamp = set(), 0, 0.0
+            return
+        publishers = node.get_publishers_info_by_topic(self.topic)
+        published = {publisher.topic_type for publisher in publishers}
+        name = self._form[0]
+        if name not in published:
+            name = next((other for other in self._types if other in published), name)
+        policies = {p.qos_profile.reliability for p in publishers if p.topic_type == name}
+        lossy = ReliabilityPolicy.BEST_EFFORT in policies
+        form = name, ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE
+        if name != self._form[0]:
+            _log.info("%s now takes %s, which is what is published", self.topic, name)
+        if form != self._form and policies:
+            self._form = form
+            self._host.soon(self._resubscribe)
+        if published != self._published and (ignored := published - {name}):
+            _log.warning(
+                "%s is published as %s, which is ignored while the robot takes %s. Publish one type "
+                "only, of %s (in Nav2, enable_stamped_cmd_vel chooses).",
+                *(self.topic, ", ".join(sorted(ignored)), name, " or ".join(self._types)),
+            )
+        self._published = published
+        self.publishers = sum(publisher.topic_type == name for publisher in publishers)
+
+    def _receive(self, message: Any) -> None:
+        if header := getattr(message, "header", None):
+            self.last_stamp = from_ros.seconds(header.stamp)
+        self._commander.submit(Write(self._key, self._convert(message))).add_done_callback(
+            self._check
+        )
+
+    def _check(self, written: Future[Any]) -> None:
+        error = written.exception()
+        if isinstance(error, TooLateError):  # A controller cannot know which command is its last.
+            return
+        if error and time.monotonic() - self._last_warning > _WARNING_PERIOD:
+            self._last_warning = time.monotonic()
+            _log.warning("dropped a message on %s: %s", self.topic, error)
+
+
+class _Switch:
+    """An on-off input as a SetBool service, which replies with the input's answer."""
+
+    def __init__(self, host: Host, commander: Commander, key: str, name: str) -> None:
+        async def switch(request: Any, response: Any) -> Any:
+            try:
+                answer = await host.wait(commander.submit(Write(key, bool(request.data))))
+                response.success, response.message = answer or (True, "")
+            except RoqsimError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self._host = host
+        group = ReentrantCallbackGroup()
+        self._service = host.node.create_service(SetBool, name, switch, callback_group=group)
+
+    def poll(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self._host.soon(lambda: self._host.node.destroy_service(self._service))

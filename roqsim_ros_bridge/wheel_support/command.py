@@ -1,0 +1,71 @@
+"""`roqsim ros setup`: generate the interface packages that the ROS wheels lack."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from roqsim.errors import InputError
+from roqsim_ros_bridge.wheel_support.build import INSTALL_WHEELS, generate
+from roqsim_ros_bridge.wheel_support.install import locate, missing_packages
+from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run with the arguments after `roqsim ros`. Failures are raised as `RoqsimError`."""
+    arguments = _parser().parse_args(argv)
+    rclpy = locate("rclpy")
+    if rclpy is None:
+        raise InputError(
+            f"rclpy is not installed. {INSTALL_WHEELS}, or source a ROS 2 installation."
+        )
+    packages = list(PACKAGES) if arguments.force else missing_packages()
+    if not packages:
+        print(f"Nothing to do: {' and '.join(PACKAGES)} are installed.")
+        return 0
+    prefix = Path(sys.prefix)
+    _require_own_environment(prefix, rclpy, packages)
+
+    started = time.monotonic()
+
+    def progress(line: str) -> None:
+        print(f"[{time.monotonic() - started:3.0f} s] {line}", flush=True)
+
+    print(f"Generating {' and '.join(packages)} into {prefix}. This is needed once.", flush=True)
+    generate(prefix, packages, progress=progress)
+    progress("done")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="roqsim ros",
+        description="Prepare ROS 2 on a machine without a ROS installation.",
+        allow_abbrev=False,
+    )
+    summary = f"generate {' and '.join(PACKAGES)} into this virtual environment"
+    commands = parser.add_subparsers(dest="command", required=True)
+    setup = commands.add_parser(
+        "setup", help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+    )
+    setup.add_argument(
+        "--force", action="store_true", help="generate them again, as after changing the ROS wheels"
+    )
+    return parser
+
+
+def _require_own_environment(prefix: Path, rclpy: Path, packages: Sequence[str]) -> None:
+    if not rclpy.resolve().is_relative_to(prefix.resolve()):
+        distro = os.environ.get("ROS_DISTRO") or "$ROS_DISTRO"
+        names = " ".join(f"ros-{distro}-{package.replace('_', '-')}" for package in packages)
+        raise InputError(
+            f"rclpy comes from the ROS installation at {rclpy.parent}, which roqsim does not "
+            f"change. Get {' and '.join(packages)} with `sudo apt install {names}`."
+        )
+    if sys.prefix == sys.base_prefix:
+        raise InputError(
+            f"{prefix} is not a virtual environment, and the ROS wheels need one. Create it with "
+            f"`python3 -m venv .venv && . .venv/bin/activate`. {INSTALL_WHEELS} in it."
+        )
