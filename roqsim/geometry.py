@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from roqsim.errors import InputError
 from roqsim.errors.refusals import InvalidPoseError
 
@@ -93,6 +96,19 @@ class Pose(NamedTuple):
     def yaw(self) -> float:
         w, x, y, z = self.orientation
         return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        """The orientation as a 3 x 3 rotation matrix, whose columns are the frame's axes."""
+        w, x, y, z = self.orientation
+        return np.array(
+            (
+                (w * w + x * x - y * y - z * z, 2 * (x * y - w * z), 2 * (x * z + w * y)),
+                (2 * (x * y + w * z), w * w - x * x + y * y - z * z, 2 * (y * z - w * x)),
+                (2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z),
+            ),
+            np.float64,
+        )
 
     def __matmul__(self, child: "Pose") -> "Pose":
         """`child`, given in this frame, in the frame that this pose is given in."""
