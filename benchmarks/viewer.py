@@ -19,7 +19,7 @@ from roqsim.session.session import Session
 from roqsim.viewer import loop
 from roqsim.viewer.app import App
 from roqsim.viewer.options import Options
-from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.feed import TakeSettings, ViewerFeed
 from roqsim.viewer.process.pipe import Pipe
 from roqsim.viewer.sources.live import Live
 from roqsim.world.config.overrides import from_mapping
@@ -44,7 +44,7 @@ def overhead() -> Iterator[Figure]:
         )
         theirs.close()
         alone, watched = (held.enter_context(Session(world)) for _ in range(2))
-        watched.attach(Feed(watched, Pipe(ours), Takes()))
+        watched.attach(ViewerFeed(watched, Pipe(ours), TakeSettings()))
         _play(watched, 1.0, 5)  # While the viewer starts.
 
         def rounds(factor: float, seconds: float) -> Iterator[tuple[float, float, float]]:

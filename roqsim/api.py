@@ -103,7 +103,7 @@ class Simulator:
         if operator.index(steps) < 0:
             raise InputError(f"cannot take {steps} steps")
         if self._pacer:
-            runner.take(self._session, self._pacer, int(steps))
+            runner.run_steps(self._session, self._pacer, int(steps))
         else:
             self._simulation.advance(int(steps))
             self._session.serve()

@@ -184,7 +184,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 from roqsim.viewer.process import feed, launch
 
                 outputs = self._output_dir or Path()
-                takes = feed.Takes(str(outputs.absolute() / "take.npz"), None, recorder)
+                takes = feed.TakeSettings(str(outputs.absolute() / "take.npz"), None, recorder)
                 launch.attach(session, options.Options(folder=outputs), takes)
                 self._pacer = self._pacer or Pacer(loaded.settings.pacing)
                 self._pacer.resume()
@@ -199,7 +199,9 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
     def _step(self, session: Session) -> None:
         try:
             if self._pacer and self._watched:
-                runner.take(session, self._pacer, self._steps)  # A pause holds the scenario up too.
+                runner.run_steps(
+                    session, self._pacer, self._steps
+                )  # A pause holds the scenario up too.
                 if session.run_state is RunState.QUITTING:
                     raise StateError("the viewer was closed before the scenario ended")
             elif self._pacer:

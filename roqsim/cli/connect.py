@@ -20,7 +20,7 @@ from roqsim.render.views import Orbit, Size, parse_size
 from roqsim.stream import Client, EndedError, Frame, Mirror, SessionLog, StreamError
 from roqsim.stream.client import reports
 from roqsim.stream.client.client import DEFAULT_ADDRESS
-from roqsim.stream.mirror.capture import Cameraman, Placement
+from roqsim.stream.mirror.capture import MirrorCapture, Placement
 from roqsim.stream.protocol.frame import Kind
 from roqsim.stream.protocol.profile import parse_profile
 from roqsim.stream.protocol.session_log import MAX_SPEED
@@ -66,12 +66,12 @@ def _follow(
     placement = Placement(None, arguments.follow, arguments.camera_offset, arguments.fixed)
     if lookat := arguments.camera_lookat:
         placement.orbit = Orbit.between(vec3(lookat[:3]), vec3(lookat[3:]))
-    cameraman = Cameraman(mirror, placement, arguments.window_size, arguments.screenshot_dir)
-    stack.enter_context(closing(cameraman))
+    capture = MirrorCapture(mirror, placement, arguments.window_size, arguments.screenshot_dir)
+    stack.enter_context(closing(capture))
     table = _trajectory(arguments, stack) if arguments.trajectory_csv else None
     scenes = (frame for frame in frames if frame.time is not None)
     for count, frame in enumerate(scenes):
-        looking = arguments.screenshot or arguments.export_scene or cameraman.filming
+        looking = arguments.screenshot or arguments.export_scene or capture.recording_video
         if looking or frame.prompts or (not count and (placement.follow or placement.offset)):
             mirror.update(frame)  # Logs and tables need no mirror, however large the scene.
         if not count and placement.follow:
@@ -86,9 +86,9 @@ def _follow(
         if arguments.export_scene and frame.objects:
             reports.export_scene(frame, mirror.unresolved, arguments.export_scene)
             arguments.export_scene = None
-        cameraman.attend(frame.prompts, capture=not arguments.replay_session)
+        capture.handle_prompts(frame.prompts, capture=not arguments.replay_session)
         if arguments.screenshot:
-            cameraman.screenshot(arguments.screenshot)
+            capture.screenshot(arguments.screenshot)
             arguments.screenshot = None
             return
 

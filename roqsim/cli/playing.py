@@ -75,7 +75,7 @@ def _show(session: Session, arguments: argparse.Namespace, recorder: "Recorder |
 
     if arguments.manual_control:
         session.simulation.hand_over_controls()
-    takes = feed.Takes(arguments.record, arguments.capture_fps, recorder)
+    takes = feed.TakeSettings(arguments.record, arguments.capture_fps, recorder)
     launch.attach_any(session, window_options(arguments), takes)
 
 

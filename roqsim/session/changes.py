@@ -55,19 +55,19 @@ def apply(
     return [entity.name for entity, _ in spawned]
 
 
-def check_wish(
-    wish: commands.SetRunState | commands.Step, present: RunState, simulation: Simulation
+def check_run_command(
+    command: commands.SetRunState | commands.Step, present: RunState, simulation: Simulation
 ) -> None:
     """Refuse a batch's run state or steps, while nothing has changed yet."""
     if present is RunState.QUITTING:
         raise StateError("the simulation is quitting")
-    if isinstance(wish, commands.Step):
-        if wish.steps < 0:
-            raise InputError(f"cannot take {wish.steps} steps")
-    elif wish.target is RunState.PAUSED:
+    if isinstance(command, commands.Step):
+        if command.steps < 0:
+            raise InputError(f"cannot take {command.steps} steps")
+    elif command.target is RunState.PAUSED:
         return
-    elif wish.target is not RunState.PLAYING:
-        raise InputError(f"a batch can play or pause, but cannot ask for {wish.target.value}")
+    elif command.target is not RunState.PLAYING:
+        raise InputError(f"a batch can play or pause, but cannot ask for {command.target.value}")
     if simulation.fault:
         raise StateError(f"reset the simulation first: {simulation.fault}")
 

@@ -52,7 +52,7 @@ class LockStep:
         for robot in settings.robots:
             if robot not in robots:
                 raise NotFoundError("mobile robot", robot, robots)
-        self._alone = Pacer(1.0)
+        self._free_pacer = Pacer(1.0)
         self._begin(session.simulation)
 
     def _begin(self, simulation: Simulation) -> None:
@@ -60,7 +60,7 @@ class LockStep:
         self._ticks: Ticker[None] = Ticker((period(self._settings.rate_hz, simulation.timestep),))
         self._holding = self._settings.start == "connected"
         self._joined: set[Port] = set()
-        self._owing: set[Port] = set()
+        self._unanswered: set[Port] = set()
         self._asked_at = -1
         self._waited = 0.0
         if self._holding and self._inputs():
@@ -81,7 +81,7 @@ class LockStep:
         return [port for port in inputs if not robots or port.entity in robots]
 
     def written(self, port: Port) -> None:
-        self._owing.discard(port)
+        self._unanswered.discard(port)
         if port not in self._joined and not self._holding and port in self._inputs():
             self._joined.add(port)
 
@@ -92,12 +92,12 @@ class LockStep:
         step = simulation.state.step
         if self._holding:
             self._hold(pacer)
-        elif self._owing and step == self._asked_at:
+        elif self._unanswered and step == self._asked_at:
             self._await_answers()
         else:
             steps = min(most, self._ticks.after(step) - step)
-            self._alone.factor = min(pacer.factor, 1.0)
-            wait = (pacer if self._joined else self._alone).wait_before(steps * simulation.dt)
+            self._free_pacer.factor = min(pacer.factor, 1.0)
+            wait = (pacer if self._joined else self._free_pacer).wait_before(steps * simulation.dt)
             before = simulation, simulation.episode, step, RunState.PLAYING
             session.serve(min(wait, _POLL_PERIOD))
             if not wait and before == self._position():
@@ -127,19 +127,19 @@ class LockStep:
         taken = session.advance(steps)
         step = simulation.state.step
         if self._ticks.after(step - 1) == step:
-            self._asked_at, self._owing, self._waited = step, set(self._joined), 0.0
+            self._asked_at, self._unanswered, self._waited = step, set(self._joined), 0.0
         pacer.played(taken * simulation.dt)
         if self._joined:
-            self._alone.resume()
+            self._free_pacer.resume()
         else:
-            self._alone.played(taken * simulation.dt)
+            self._free_pacer.played(taken * simulation.dt)
         return taken
 
     def _await_answers(self) -> None:
         scene = self._session.simulation.scene
-        gone = {port for port in self._owing if scene.ports.get(port.key) is not port}
+        gone = {port for port in self._unanswered if scene.ports.get(port.key) is not port}
         if not gone and self._waited >= self._settings.timeout:
-            gone = set(self._owing)
+            gone = set(self._unanswered)
             simulation, settings = self._session.simulation, self._settings
             robots = ", ".join(sorted(port.entity or port.key for port in gone))
             flaw = (
@@ -152,8 +152,8 @@ class LockStep:
             _log.warning(f"%s {advice}", flaw, settings.rate_hz)
         if gone:
             self._joined -= gone
-            self._owing -= gone
-            self._alone.resume()
+            self._unanswered -= gone
+            self._free_pacer.resume()
         else:
             start = time.monotonic()
             self._session.serve(_POLL_PERIOD)

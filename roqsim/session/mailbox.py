@@ -18,18 +18,18 @@ class Mailbox(Generic[Item]):
 
     def __init__(self) -> None:
         self._items: deque[Item] = deque()
-        self._bell = threading.Lock()  # Released is rung.
+        self._signal = threading.Lock()  # Released is rung.
 
     def put(self, item: Item) -> None:
         self._items.append(item)
         with suppress(RuntimeError):
-            self._bell.release()
+            self._signal.release()
 
     def wait(self, timeout: float) -> None:
         """Until there is an item, or for at most `timeout` seconds. It may return early."""
-        self._bell.acquire(blocking=False)
+        self._signal.acquire(blocking=False)
         if not self._items:
-            self._bell.acquire(timeout=timeout)
+            self._signal.acquire(timeout=timeout)
 
     def take(self) -> Iterator[Item]:
         """The items that are there now, oldest first. Each leaves as it is yielded."""

@@ -31,7 +31,7 @@ def run(
     pacer.resume()
     while session.run_state is not RunState.QUITTING and taken < limit:
         try:
-            taken += _turn(session, pacer, limit - taken)
+            taken += _iterate(session, pacer, limit - taken)
         except DivergenceError as error:
             if not resilient or steps is not None:
                 raise
@@ -42,20 +42,20 @@ def run(
     return taken
 
 
-def take(session: Session, pacer: Pacer, steps: int) -> None:
+def run_steps(session: Session, pacer: Pacer, steps: int) -> None:
     """Go on for exactly `steps`, keeping the pace of the call before. A pause holds it up."""
     session.serve()
     if session.simulation.fault:
         raise session.simulation.fault
     try:
         while steps > 0 and session.run_state is not RunState.QUITTING:
-            steps -= _turn(session, pacer, steps)
+            steps -= _iterate(session, pacer, steps)
     except DivergenceError:
         session.run_state = RunState.PLAYING  # The caller is told, and goes on after its reset.
         raise
 
 
-def _turn(session: Session, pacer: Pacer, most: int) -> int:
+def _iterate(session: Session, pacer: Pacer, most: int) -> int:
     if session.stepping:
         session.serve()
         taken = _timed_advance(session, pacer, min(most, pacer.burst())) if session.stepping else 0

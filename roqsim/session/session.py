@@ -146,7 +146,7 @@ class Session:
 
     def _refuse_waiting(self) -> None:
         for _, future in self._queue.take():
-            settle(future, TooLateError("the simulation has ended"))
+            resolve(future, TooLateError("the simulation has ended"))
 
     def serve(self, timeout: float = 0.0) -> None:
         """Run the commands that are waiting, or wait up to `timeout` seconds for one."""
@@ -191,13 +191,13 @@ class Session:
         if job.done == steps or job.future.cancelled():
             self._stepping.popleft()
             self._sync(changed=True)
-            settle(job.future, None)
+            resolve(job.future, None)
 
     def _interrupt(self, reason: str) -> None:
         while self._stepping:
             job = self._stepping.popleft()
             message = f"stopped after {job.done} of {job.command.steps} steps: {reason}"
-            settle(job.future, StateError(message))
+            resolve(job.future, StateError(message))
 
     def _sync(self, *, changed: bool) -> None:
         for attachment in self._attachments:
@@ -266,19 +266,19 @@ class Session:
 
     def _batch(self, batch: commands.Batch) -> None:
         world, simulation = self._require_world()
-        wishes = [c for c in batch.commands if isinstance(c, SetRunState | Step)]
-        for wish in wishes:
-            changes.check_wish(wish, self.run_state, simulation)
+        run_commands = [c for c in batch.commands if isinstance(c, SetRunState | Step)]
+        for command in run_commands:
+            changes.check_run_command(command, self.run_state, simulation)
         confined = batch.confined or self._resolver.confined
         resolver = replace(self._resolver, base=world.resolver.base, confined=confined)
         others = [c for c in batch.commands if not isinstance(c, SetRunState | Step)]
         changes.apply(others, simulation, world, resolver)
-        for wish in wishes:
-            target = wish.target if isinstance(wish, SetRunState) else RunState.PAUSED
+        for command in run_commands:
+            target = command.target if isinstance(command, SetRunState) else RunState.PAUSED
             if target is not self.run_state:
                 self._change_run_state(target)
-            if isinstance(wish, Step):
-                self._queue_steps(wish.steps)
+            if isinstance(command, Step):
+                self._queue_steps(command.steps)
 
     def _queue_steps(self, steps: int) -> None:
         """Steps that nobody awaits add up in one job, so that a flood of them takes no memory."""
@@ -323,7 +323,7 @@ class Session:
         self.run_state = target
 
 
-def settle(future: "Future[Any]", outcome: Exception | None) -> None:
+def resolve(future: "Future[Any]", outcome: Exception | None) -> None:
     """Resolve a pending future to None or an error, unless it was cancelled."""
     if future.set_running_or_notify_cancel():
         if outcome:

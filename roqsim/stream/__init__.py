@@ -3,7 +3,7 @@
 from roqsim.core import commands
 from roqsim.stream import requests
 from roqsim.stream.client.client import Client
-from roqsim.stream.client.remote import Remote, Sight
+from roqsim.stream.client.remote import MirroredFrame, Remote
 from roqsim.stream.errors import (
     EndedError,
     NoReplyError,
@@ -29,6 +29,7 @@ __all__ = [
     "EndedError",
     "Frame",
     "Mirror",
+    "MirroredFrame",
     "NoReplyError",
     "OccupiedError",
     "Onboard",
@@ -38,7 +39,6 @@ __all__ = [
     "Server",
     "SessionLog",
     "SessionLogError",
-    "Sight",
     "StreamError",
     "WireProfile",
     "commands",

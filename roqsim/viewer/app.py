@@ -18,12 +18,12 @@ from roqsim.render.views import Orbit
 from roqsim.viewer.notices import Notices
 from roqsim.viewer.options import Options
 from roqsim.viewer.output.capture import Capture
-from roqsim.viewer.output.shot_recorder import SHOTS_FILE, Shooting
+from roqsim.viewer.output.shot_recorder import SHOTS_FILE, ShotRecorder
 from roqsim.viewer.output.view_saving import extend_with_view, save_view
 from roqsim.viewer.process.pipe import ExportWorld, ToggleTake
 from roqsim.viewer.scene.camera import SCENE_MARGIN, Camera, Insets, Pixel, Viewport, outline
-from roqsim.viewer.scene.draw_model import Hit, Scenery
-from roqsim.viewer.scene.objects import Item, Key, Sight
+from roqsim.viewer.scene.draw_model import DrawModel, Hit
+from roqsim.viewer.scene.objects import Item, Key, SceneView
 from roqsim.viewer.settings import Preferences, Settings, settings_path
 from roqsim.viewer.sources.opening import Opener
 from roqsim.viewer.sources.replay import Replay
@@ -34,7 +34,7 @@ from roqsim.viewer.tools.controls import Controls
 from roqsim.viewer.tools.keys import Keyboard
 from roqsim.viewer.tools.measure import Measure
 from roqsim.viewer.tools.pointer import Pointer
-from roqsim.viewer.tools.pose_gizmo import Grabber
+from roqsim.viewer.tools.pose_gizmo import PoseGizmo
 from roqsim.viewer.tools.previews import Previews
 from roqsim.viewer.tools.signals import Signals
 
@@ -80,7 +80,7 @@ class App:
         self.update_rate = options.update_rate or self.settings.update_rate_hz
         self.layout: Layout = Layout(options.left_ui, options.right_ui)
         self.controls = Controls(size=options.size)
-        self.scenery, self.switches = Scenery(), markers.Switches()
+        self.draw_model, self.switches = DrawModel(), markers.Switches()
         self.camera: Camera = Camera()
         self.bookmarks: dict[int, Camera] = {}
         self.pointer, self.keyboard = Pointer(), Keyboard()
@@ -90,7 +90,7 @@ class App:
         self.after_update: Callable[[], None] = lambda: None
         self._repeating: dict[type, Future[Any]] = {}
         self.source = Source()
-        self.shots: Shooting | None = None
+        self.shots: ShotRecorder | None = None
         self.signals = Signals(self.source, self.notices)
         self.show(source or self.source)
 
@@ -101,8 +101,8 @@ class App:
         old, self.source = self.source, source
         if old is not source:
             old.close()
-        self.sight: Sight | None = None
-        self.grabber: Grabber | None = None
+        self.scene: SceneView | None = None
+        self.gizmo: PoseGizmo | None = None
         self.shots = self.layout.view_to_save = None
         self.signals = Signals(source, self.notices)
         self._opening: tuple[Camera, object] | None = None
@@ -112,7 +112,9 @@ class App:
         self.layout.right = self.options.right_ui
         self._repeating.clear()
         if isinstance(source, Replay):
-            self.shots = Shooting(source, self._shots_file, self.options.render_size, self.notices)
+            self.shots = ShotRecorder(
+                source, self._shots_file, self.options.render_size, self.notices
+            )
 
     def _shots_file(self) -> Path:
         """A folder that is typed in the panel wins over `--shots`, which wins over the other flag."""
@@ -142,18 +144,20 @@ class App:
 
     @property
     def title(self) -> str:
-        name = self.sight.cast.world if self.sight else self.source.name
+        name = self.scene.objects.world if self.scene else self.source.name
         return f"{name} - roqsim" if name else "roqsim"
 
     @property
     def viewport(self) -> Viewport:
-        fovy = max(self.settings.camera_fov_deg or self.scenery.own_fovy, 1.0)
-        standoff = 2 * self.scenery.model.stat.extent if self.camera.orthographic else 0.0
+        fovy = max(self.settings.camera_fov_deg or self.draw_model.own_fovy, 1.0)
+        standoff = 2 * self.draw_model.model.stat.extent if self.camera.orthographic else 0.0
         return Viewport(self.camera.orbit, self.controls.size, fovy, standoff, self.layout.insets)
 
     @property
     def selected(self) -> Item | None:
-        return self.sight.cast.by_key.get(self._selected) if self.sight and self._selected else None
+        return (
+            self.scene.objects.by_key.get(self._selected) if self.scene and self._selected else None
+        )
 
     @property
     def link(self) -> int:
@@ -164,9 +168,9 @@ class App:
     @property
     def drivable(self) -> Item | None:
         """The selected robot, or else the only one."""
-        if not (self.sight and self.can(Ability.SESSION)) or self.can(Ability.CONTROLS):
+        if not (self.scene and self.can(Ability.SESSION)) or self.can(Ability.CONTROLS):
             return None
-        robots = [item for item in self.sight.cast.items if item.cmd_vel]
+        robots = [item for item in self.scene.objects.items if item.cmd_vel]
         return self.selected if self.selected in robots else robots[0] if len(robots) == 1 else None
 
     def can(self, ability: Ability) -> bool:
@@ -182,9 +186,9 @@ class App:
         self.pointer.update(self, controls)
         if self.options.lookat and self.options.force_lookat:
             self.camera.place(Orbit.between(*self.options.lookat))
-        self.notices.attempt(self._pose_scenery)
+        self.notices.attempt(self._update_draw_model)
         self.capture.ceiling = self.switches.ceiling
-        self.notices.attempt(self.capture.update, self.sight, self.viewport)
+        self.notices.attempt(self.capture.update, self.scene, self.viewport)
         if self.shots:
             self.shots.ceiling = self.switches.ceiling
             self.shots.update(self.camera)
@@ -193,41 +197,41 @@ class App:
         self.after_update()
 
     def _poll(self) -> None:
-        source, before = self.source, self.sight
+        source, before = self.source, self.scene
         try:
-            sight = source.poll(self.update_rate, self.selected)
+            scene = source.poll(self.update_rate, self.selected)
         finally:
             self.running &= not source.ended
             while source.problems:
                 self.notices.warn(source.problems.popleft())
-        patient = self.settings.auto_connect or self.options.wait_for_server
-        if isinstance(source, Connection) and source.lost and not patient:
+        reconnects = self.settings.auto_connect or self.options.wait_for_server
+        if isinstance(source, Connection) and source.lost and not reconnects:
             self.notices.warn(source.status)
             self.show(Source())
             return
-        if sight:
-            self.sight = sight
-            if before is None or before.cast.world != sight.cast.world:
-                self.notices.attempt(self.scenery.dress, sight, self.settings)
-                self._open_camera(sight)
-            self.camera.follow(sight)
-            self.signals.sample(sight, self.selected)
-        while self.sight and source.prompts:
-            self.notices.attempt(prompts.obey, self, source.prompts.popleft())
+        if scene:
+            self.scene = scene
+            if before is None or before.objects.world != scene.objects.world:
+                self.notices.attempt(self.draw_model.compile, scene, self.settings)
+                self._open_camera(scene)
+            self.camera.follow(scene)
+            self.signals.sample(scene, self.selected)
+        while self.scene and source.prompts:
+            self.notices.attempt(prompts.handle, self, source.prompts.popleft())
 
-    def _pose_scenery(self) -> None:
-        scenery, shown, settings = self.scenery, self.switches, self.settings
-        scenery.dress(self.sight, settings, settled=self.settled)
-        scenery.show(collisions=shown.collisions, ceiling=shown.ceiling, x_ray=shown.x_ray)
-        scenery.set_lens(self.viewport.fovy, settings.camera_near, settings.camera_far)
-        if self.grabber and not (self.selected and self.can(Ability.PLACE)):
-            self.grabber = None
-        if self.sight:
-            grabber, item = self.grabber, self.selected
-            if grabber and item and not grabber.moved:
-                grabber.pose = self.sight.pose(item)
-            scenery.pose(self.sight, (item, grabber.pose) if grabber and item else None)
-            self.hits.update(self.sight, item, shown)
+    def _update_draw_model(self) -> None:
+        draw_model, shown, settings = self.draw_model, self.switches, self.settings
+        draw_model.compile(self.scene, settings, settled=self.settled)
+        draw_model.show(collisions=shown.collisions, ceiling=shown.ceiling, x_ray=shown.x_ray)
+        draw_model.set_lens(self.viewport.fovy, settings.camera_near, settings.camera_far)
+        if self.gizmo and not (self.selected and self.can(Ability.PLACE)):
+            self.gizmo = None
+        if self.scene:
+            gizmo, item = self.gizmo, self.selected
+            if gizmo and item and not gizmo.moved:
+                gizmo.pose = self.scene.pose(item)
+            draw_model.pose(self.scene, (item, gizmo.pose) if gizmo and item else None)
+            self.hits.update(self.scene, item, shown)
 
     def send(self, command: Command[Any], then: Callable[[Any], object] | None = None) -> None:
         self.notices.watch(self.source.submit(command), then)
@@ -269,95 +273,95 @@ class App:
             )
 
     def pick(self, pixel: Pixel) -> Hit | None:
-        hit = self.scenery.pick(*self.viewport.ray(pixel))
-        return hit if hit and self.sight and hit.geom in self.sight.cast.owners else None
+        hit = self.draw_model.pick(*self.viewport.ray(pixel))
+        return hit if hit and self.scene and hit.geom in self.scene.objects.owners else None
 
     def select(self, item: Item | None, body: int | None = None) -> None:
         """`body` is the id of the link that was clicked."""
         if (key := item.key if item else None) != self._selected:
-            self._release_grabber()
+            self._release_gizmo()
             self._selected = key
             self.layout.right = item is not None or self.options.right_ui
-            if self.sight:
-                self.signals.sample(self.sight, item)
+            if self.scene:
+                self.signals.sample(self.scene, item)
         self._link = body - item.root if item and item.links and body is not None else 0
 
-    def toggle_grabber(self) -> None:
-        if self.grabber:
-            self._release_grabber()
-        elif self.sight and (item := self.selected) and item.movable:
-            self.grabber = Grabber(item.key, self.sight.pose(item))
+    def toggle_gizmo(self) -> None:
+        if self.gizmo:
+            self._release_gizmo()
+        elif self.scene and (item := self.selected) and item.movable:
+            self.gizmo = PoseGizmo(item.key, self.scene.pose(item))
         else:
             raise InputError("select an object that can be moved")
 
     def set_pose(self, item: Item, pose: Pose, then: Callable[[], object]) -> None:
         """It overrules what the grabber has done so far."""
-        if self.grabber:
-            self.grabber.moved = False
+        if self.gizmo:
+            self.gizmo.moved = False
         self.send(commands.SetPose(item.links[0], pose), lambda _: then())
 
-    def _release_grabber(self) -> None:
-        grabber, self.grabber = self.grabber, None
-        if grabber and grabber.moved and (item := self.selected):
-            self.send(commands.SetPose(item.links[0], grabber.pose))
+    def _release_gizmo(self) -> None:
+        gizmo, self.gizmo = self.gizmo, None
+        if gizmo and gizmo.moved and (item := self.selected):
+            self.send(commands.SetPose(item.links[0], gizmo.pose))
 
     def escape(self) -> None:
         if self.layout.view_to_save or self.layout.help:
             self.layout.view_to_save, self.layout.help = None, False
-        elif self.measure.needs:
+        elif self.measure.points_needed:
             self.measure.use(0)
-        elif self.grabber:
-            self._release_grabber()
+        elif self.gizmo:
+            self._release_gizmo()
         else:
             self.select(None)
 
-    def _open_camera(self, sight: Sight) -> None:
+    def _open_camera(self, scene: SceneView) -> None:
         if self.source.abilities == Ability.PLACE:  # There is a model to inspect, and nothing else.
-            self.select(max(sight.cast.items, key=lambda i: len(i.links), default=None))
-        self._place_camera(sight)
+            self.select(max(scene.objects.items, key=lambda i: len(i.links), default=None))
+        self._place_camera(scene)
 
-    def _place_camera(self, sight: Sight) -> None:
+    def _place_camera(self, scene: SceneView) -> None:
         self.reset_camera()
         if self.options.auto_frame:
             self.frame_scene()
         if self.options.lookat:
             self.camera.place(Orbit.between(*self.options.lookat))
         elif self.camera.track and self.options.follow_offset:
-            self.camera.start_tracking(sight, self.camera.track, self.options.follow_offset)
-        self.switches.ceiling = self.camera.orbit.eye[2] < self.scenery.ceiling_height
+            self.camera.start_tracking(scene, self.camera.track, self.options.follow_offset)
+        self.switches.ceiling = self.camera.orbit.eye[2] < self.draw_model.ceiling_height
         self._opening = replace(self.camera), (self.controls.size, self.layout.sizes)
 
     def _refit_camera(self) -> None:
         """A scene may come before the screen's size is known. A camera that has moved is left."""
-        if self.sight and self._opening:
+        if self.scene and self._opening:
             camera, screen = self._opening
             if camera != self.camera:
                 self._opening = None
             elif screen != (self.controls.size, self.layout.sizes):
-                self._place_camera(self.sight)
+                self._place_camera(self.scene)
 
     def reset_camera(self) -> None:
-        if self.sight:
-            self.camera = Camera.opening(self.sight, self.viewport.field)
+        if self.scene:
+            self.camera = Camera.opening(self.scene, self.viewport.field)
 
     def frame_scene(self) -> None:
-        if self.sight:
+        if self.scene:
             self.camera.frame(
-                framing.scene_points(self.sight.state), self.viewport.field, SCENE_MARGIN
+                framing.scene_points(self.scene.state), self.viewport.field, SCENE_MARGIN
             )
 
     def frame_selection(self) -> None:
-        if self.sight and (item := self.selected):
-            self.camera.frame(outline(self.sight, item), self.viewport.field, 2.0)
+        if self.scene and (item := self.selected):
+            self.camera.frame(outline(self.scene, item), self.viewport.field, 2.0)
 
     def look_from(self, side: str) -> None:
-        if self.sight:
-            self.camera.look_from(side, framing.scene_points(self.sight.state), self.viewport.field)
+        if self.scene:
+            self.camera.look_from(side, framing.scene_points(self.scene.state), self.viewport.field)
 
     def toggle_tracking(self) -> None:
         item = self.selected
-        if self.sight and item and item.links and item.name != self.camera.track:
-            self.camera.start_tracking(self.sight, item.name, self.options.follow_offset)
+        if self.scene and item and item.links and item.name != self.camera.track:
+            self.camera.start_tracking(self.scene, item.name, self.options.follow_offset)
         else:
             self.camera.release()
 
@@ -374,14 +378,14 @@ class App:
         self.camera = replace(self.bookmarks[slot])
 
     def offer_view(self) -> None:
-        if not (self.sight and self.sight.cast.file):
+        if not (self.scene and self.scene.objects.file):
             raise InputError("there is no world YAML to save the view into")
         self.layout.view_to_save = self.camera.stated()
 
     def save_view(self) -> None:
         """An installed world stays as it is, and a new one extends it."""
         view, self.layout.view_to_save = self.layout.view_to_save, None
-        if view and self.sight and (file := self.sight.cast.file):
+        if view and self.scene and (file := self.scene.objects.file):
             if is_installed(file):
                 installed, file = file, self.capture.unused(file.name)
                 extend_with_view(installed, view, file)
@@ -390,6 +394,6 @@ class App:
             self.notices.say(f"saved the view into {file}")
 
     def screenshot(self) -> None:
-        if not self.sight:
+        if not self.scene:
             raise InputError("there is no scene to take a picture of")
-        self.capture.screenshot(self.sight, self.viewport)
+        self.capture.screenshot(self.scene, self.viewport)

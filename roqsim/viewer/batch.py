@@ -8,7 +8,7 @@ from roqsim.render import encoding
 from roqsim.stream import StreamError
 from roqsim.viewer.app import App
 from roqsim.viewer.output import reports
-from roqsim.viewer.output.capture import Film
+from roqsim.viewer.output.capture import CaptureJob
 from roqsim.viewer.sources.live import Child
 from roqsim.viewer.sources.replay import Playback
 from roqsim.viewer.sources.source import Source
@@ -33,7 +33,7 @@ class Batch:
         self._trajectory = reports.Trajectory(options.trajectory) if options.trajectory else None
         self._start = time.monotonic()
         self._seen = False
-        self._screenshot: Film | None = None
+        self._screenshot: CaptureJob | None = None
         self._failure: RoqsimError | None = None
 
     def update(self) -> None:
@@ -45,19 +45,19 @@ class Batch:
 
     def _work(self) -> None:
         app, options = self._app, self._app.options
-        sight, source, elapsed = app.sight, app.source, time.monotonic() - self._start
-        if sight and not self._seen:
+        scene, source, elapsed = app.scene, app.source, time.monotonic() - self._start
+        if scene and not self._seen:
             self._seen = True
             if options.export_scene:
-                reports.write_scene(sight, options.export_scene)
+                reports.write_scene(scene, options.export_scene)
             if self._trajectory and isinstance(source, Playback):  # Playing would skip frames.
-                for each in source.sights():
+                for each in source.scenes():
                     self._trajectory.add(each)
             if options.screenshot:
-                self._screenshot = app.capture.screenshot(sight, app.viewport, options.screenshot)
+                self._screenshot = app.capture.screenshot(scene, app.viewport, options.screenshot)
                 app.quit()
-        if sight and self._trajectory and not isinstance(source, Playback):
-            self._trajectory.add(sight)
+        if scene and self._trajectory and not isinstance(source, Playback):
+            self._trajectory.add(scene)
         over = options.exit_after is not None and elapsed >= options.exit_after
         if not self._seen:
             if isinstance(source, Child) and source.stopped and source is self._first:

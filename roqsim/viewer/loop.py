@@ -48,7 +48,7 @@ def run(app: App, screen: Screen | None) -> None:
             app.notices.attempt(_open_dropped, app, screen)
             app.update(panels.controls(min(start - last, 0.25)))
             panels.draw()
-            app.source.camera = app.camera.orbit if app.sight else None
+            app.source.camera = app.camera.orbit if app.scene else None
         else:
             app.source.hold()
             app.update(Controls(size=app.controls.size))
@@ -65,9 +65,9 @@ def _open_dropped(app: App, screen: Screen) -> None:
 
 def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:
     """`pool` keeps the geoms of the lidar hits from frame to frame."""
-    scenery, viewport = app.scenery, app.viewport
+    draw_model, viewport = app.draw_model, app.viewport
     perturb = mujoco.MjvPerturb()
-    if (item := app.selected) and item.root + app.link < scenery.model.nbody:
+    if (item := app.selected) and item.root + app.link < draw_model.model.nbody:
         perturb.select = item.root + app.link
     pool += (mujoco.MjvGeom() for _ in range(len(app.hits.points) - len(pool)))
     level = np.eye(3).ravel()
@@ -81,10 +81,10 @@ def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:
     camera = app.camera.for_mujoco()
     extras = pool[: len(app.hits.points)]
     return Picture(
-        scenery.model,
-        scenery.data,
+        draw_model.model,
+        draw_model.data,
         camera,
-        scenery.options,
+        draw_model.options,
         perturb,
         extras,
         app.settings,

@@ -9,7 +9,7 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
-from roqsim.stream import Onboard, Remote, Sight
+from roqsim.stream import MirroredFrame, Onboard, Remote
 from roqsim.stream.protocol.frame import Kind
 from roqsim.stream.protocol.profile import parse_profile
 from roqsim.world.config.ros_settings import BridgeSettings
@@ -88,22 +88,22 @@ class _Topics:
         self._ready = False
         self._missed = False
 
-    def see(self, sight: Sight | None) -> None:
+    def on_frame(self, mirrored: MirroredFrame | None) -> None:
         self._ready = False
-        if sight is None:
+        if mirrored is None:
             return
-        stamp, now = sight.snapshot.stamp, time.monotonic()
+        stamp, now = mirrored.snapshot.stamp, time.monotonic()
         if stamp != self._told[0] or now > self._told[1] + _CLOCK_REPEAT:
             self._told = stamp, now
             self._clock.publish(cdr.clock(stamp))
         if not (self._onboard and self._onboard.fits):
             self._board()
-        if self._onboard and sight.selected == self._onboard.name and sight.frame.detail:
+        if self._onboard and mirrored.selected == self._onboard.name and mirrored.frame.detail:
             self._ready = True
             self._sense(everything=False)
         self._markers.update()
 
-    def stepped(self) -> None:
+    def on_step_done(self) -> None:
         if self._ready:
             self._sense(everything=True)
 

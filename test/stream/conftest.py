@@ -27,7 +27,7 @@ def serve(load, stack):
 
 @pytest.fixture
 def connect(stack):
-    """A client that has the seat, and its first frame."""
+    """A connected client, and its first frame."""
 
     def connect(served, **keys):
         keys = {"profile": served.profile, "timeout": PATIENCE} | keys

@@ -17,8 +17,8 @@ from roqsim.stream import (
     SessionLogError,
     StreamError,
     commands,
+    requests,
 )
-from roqsim.stream import requests as ask
 from roqsim.stream.client import reports
 from roqsim.stream.protocol import profile as wire
 
@@ -70,14 +70,21 @@ def test_a_request_that_must_be_refused_is_not_sent():
     replies = [sized(scene(features=0b1011))] * 2
     with Impostor(*replies) as server, Client(server.address, timeout=PATIENCE) as client:
         client.connect()
-        for request in (ask.Pause(), ask.Spawn(ask.SpawnKind.BOX), ask.Remove(-1), "pause"):
+        for request in (
+            requests.Pause(),
+            requests.Spawn(requests.SpawnKind.BOX),
+            requests.Remove(-1),
+            "pause",
+        ):
             with pytest.raises(InputError):
                 client.update(request)
         client.update()
     assert server.requests == [update()] * 2
 
 
-def test_a_taken_seat_is_told_from_silence_and_is_free_afterwards(serve, connect, monkeypatch):
+def test_an_occupied_server_is_told_from_silence_and_is_free_afterwards(
+    serve, connect, monkeypatch
+):
     monkeypatch.setattr(wire, "BEACON_PERIOD", 0.25)
     served = serve("empty_floor")
     first, _ = connect(served)
@@ -106,7 +113,7 @@ def test_a_bad_address_is_refused(address):
         Client(address)
 
 
-def test_a_beacon_is_the_specified_text_and_shows_the_seat(serve, connect, monkeypatch, stack):
+def test_a_beacon_is_the_specified_text_and_shows_the_status(serve, connect, monkeypatch, stack):
     monkeypatch.setattr(wire, "BEACON_PERIOD", 0.02)
     listener = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
     listener.bind(("127.0.0.1", 0))

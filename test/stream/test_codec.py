@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from roqsim import InputError, Pose, Twist
-from roqsim.stream import ProtocolError, WireProfile
-from roqsim.stream import requests as ask
+from roqsim.stream import ProtocolError, WireProfile, requests
 from roqsim.stream.protocol import frame as f
 from roqsim.stream.protocol import request_codec
 from roqsim.stream.protocol.binary import Deframer, framed
@@ -24,24 +23,24 @@ UPRIGHT = pack("7f", 1, 2, 3, 1, 0, 0, 0)
 TURNED = Pose((1, 2, 3), (0, 0, 0, 1))
 REQUESTS = [
     (
-        ask.Spawn(
-            ask.SpawnKind.MESH, "é", (1, 2, 3, 4, 5, 6), 7, TURNED, Twist((4, 5, 6), (7, 8, 9)),
-            ask.BodyType.STATIC, "red", "a.obj",
+        requests.Spawn(
+            requests.SpawnKind.MESH, "é", (1, 2, 3, 4, 5, 6), 7, TURNED, Twist((4, 5, 6), (7, 8, 9)),
+            requests.BodyType.STATIC, "red", "a.obj",
         ),
         pack("ii", 5, 2) + b"\xc3\xa9" + text("red") + pack("7f", 7, 1, 2, 3, 4, 5, 6)
         + pack("13fi", 1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 0, 0, 1, 2) + text("a.obj"),
     ),
-    (ask.AttachWire(31, 2, (0.1, 0.2, 0.3)), pack("iIi3d", 8, 31, 2, 0.1, 0.2, 0.3)),
-    (ask.Drag(60, (0.1, 0.2, 0.3)), pack("if3d", 9, 60, 0.1, 0.2, 0.3)),
-    (ask.Remove(2**32 - 1), bytes.fromhex("0a000000 ffffffff")),
-    (ask.SaveWorld("w.xml"), pack("i", 11) + text("w.xml")),
-    (ask.Pause(), bytes.fromhex("64000000")),
-    (ask.Resume(), bytes.fromhex("65000000")),
-    (ask.Step(1_000_000), bytes.fromhex("66000000 40420f00")),
-    (ask.Force(31, 1, (1, 2, 3), (4, 5, 6)), pack("iIi6f", 103, 31, 1, 1, 2, 3, 4, 5, 6)),
-    (ask.Torque(31, 1, (4, 5, 6)), pack("iIi3f", 104, 31, 1, 4, 5, 6)),
-    (ask.SetPose(31, TURNED), pack("iI7f", 105, 31, 1, 2, 3, 0, 0, 0, 1)),
-    (ask.SetCoordinates(31, (0.5, 2)), pack("iIi2f", 106, 31, 2, 0.5, 2)),
+    (requests.AttachWire(31, 2, (0.1, 0.2, 0.3)), pack("iIi3d", 8, 31, 2, 0.1, 0.2, 0.3)),
+    (requests.Drag(60, (0.1, 0.2, 0.3)), pack("if3d", 9, 60, 0.1, 0.2, 0.3)),
+    (requests.Remove(2**32 - 1), bytes.fromhex("0a000000 ffffffff")),
+    (requests.SaveWorld("w.xml"), pack("i", 11) + text("w.xml")),
+    (requests.Pause(), bytes.fromhex("64000000")),
+    (requests.Resume(), bytes.fromhex("65000000")),
+    (requests.Step(1_000_000), bytes.fromhex("66000000 40420f00")),
+    (requests.Force(31, 1, (1, 2, 3), (4, 5, 6)), pack("iIi6f", 103, 31, 1, 1, 2, 3, 4, 5, 6)),
+    (requests.Torque(31, 1, (4, 5, 6)), pack("iIi3f", 104, 31, 1, 4, 5, 6)),
+    (requests.SetPose(31, TURNED), pack("iI7f", 105, 31, 1, 2, 3, 0, 0, 0, 1)),
+    (requests.SetCoordinates(31, (0.5, 2)), pack("iIi2f", 106, 31, 2, 0.5, 2)),
 ]  # fmt: skip
 
 

@@ -39,7 +39,7 @@ def red(picture):
 
 
 def watch(run, *replies, flags=()):
-    """Run `roqsim connect` against a server that gives these replies and then ends."""
+    """RecordRun `roqsim connect` against a server that gives these replies and then ends."""
     with Impostor(*map(sized, replies), FAREWELL) as server:
         return run("connect", server.address, *SMALL, *flags)
 
@@ -65,7 +65,7 @@ def test_sim_serves_until_it_is_interrupted(run, stack):
         client.update()
 
 
-def test_discover_lists_a_server_with_its_seat(run, serve, connect, monkeypatch):
+def test_discover_lists_a_server_with_its_status(run, serve, connect, monkeypatch):
     monkeypatch.setattr(wire, "BEACON_PERIOD", 0.02)
     served = serve("empty_floor")
     connect(served)

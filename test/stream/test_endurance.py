@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from roqsim.session import changes
-from roqsim.stream import Client, EndedError, NoReplyError, RefusedError, StreamError
-from roqsim.stream import requests as ask
+from roqsim.stream import Client, EndedError, NoReplyError, RefusedError, StreamError, requests
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol.frame import Status
-from roqsim.stream.server.frame_builder import Portraitist
+from roqsim.stream.server.frame_builder import FrameBuilder
 
 from support.stream import PATIENCE, pack, receive, sized, spawn, until, update
 from support.worlds import robot, world
@@ -55,7 +54,7 @@ def pool():
 
 def test_a_server_that_ends_during_a_slow_reply_still_says_so(serve, run, gate, pool, monkeypatch):
     served = serve("empty_floor")
-    monkeypatch.setattr(Portraitist, "frame", gate.before(Portraitist.frame))
+    monkeypatch.setattr(FrameBuilder, "frame", gate.before(FrameBuilder.frame))
     ending = pool.submit(lambda: (gate.open_after(0.8), served.close()))
     code, _, err = run("connect", served.address)
     ending.result()
@@ -75,11 +74,11 @@ def test_a_request_that_comes_too_late_is_not_a_refusal(serve, connect, gate, mo
     threading.Thread(target=served.close).start()
     assert gate.reached.wait(PATIENCE)
     with pytest.raises(EndedError):
-        client.update(ask.Pause())
+        client.update(requests.Pause())
     gate.opened.set()
 
 
-def test_a_client_that_waits_for_the_seat_hears_of_the_end(serve, connect):
+def test_a_waiting_client_hears_of_the_end(serve, connect):
     served = serve("empty_floor")
     connect(served)
     with served.dial() as second:
@@ -97,10 +96,10 @@ def test_a_server_that_dies_before_its_first_reply_is_not_blamed_for_its_version
         dialling.result()
 
 
-def test_a_late_first_reply_is_not_a_taken_seat(serve, connect, gate, monkeypatch):
+def test_a_late_first_reply_is_not_an_occupied_server(serve, connect, gate, monkeypatch):
     monkeypatch.setattr(wire, "BEACON_PERIOD", 0.1)
     served = serve("empty_floor")
-    monkeypatch.setattr(Portraitist, "frame", gate.before(Portraitist.frame))
+    monkeypatch.setattr(FrameBuilder, "frame", gate.before(FrameBuilder.frame))
     with pytest.raises(NoReplyError, match="no reply"):
         connect(served, timeout=0.3)
     gate.opened.set()
@@ -116,9 +115,9 @@ def test_a_slow_spawn_outlasts_the_timeout(serve, connect, gate, pool, monkeypat
     pool.submit(gate.open_after, 0.5)
     if file:
         with pytest.raises(RefusedError):
-            client.update(ask.Spawn(ask.SpawnKind.MESH, "new", file=file))
+            client.update(requests.Spawn(requests.SpawnKind.MESH, "new", file=file))
     else:
-        assert client.update(ask.Spawn(ask.SpawnKind.BOX, "new", (1, 1, 1))).find("new")
+        assert client.update(requests.Spawn(requests.SpawnKind.BOX, "new", (1, 1, 1))).find("new")
 
 
 def test_any_client_gets_replies_while_its_spawn_loads(serve, gate, monkeypatch):
@@ -126,21 +125,21 @@ def test_any_client_gets_replies_while_its_spawn_loads(serve, gate, monkeypatch)
     monkeypatch.setattr(wire, "BUSY_PERIOD", 0.02)
     monkeypatch.setattr(changes, "apply", gate.before(changes.apply))
 
-    def exchange(*requests):
-        peer.sendall(sized(update(*requests)))
+    def exchange(*batch):
+        peer.sendall(sized(update(*batch)))
         return receive(peer)
 
     with served.dial() as peer:
         peer.settimeout(wire.REPLY_TIMEOUT)
-        for requests in ([spawn(0, "first")], [], [spawn(0, "second")]):
-            assert exchange(*requests)[12:] == NO_MESSAGE
+        for batch in ([spawn(0, "first")], [], [spawn(0, "second")]):
+            assert exchange(*batch)[12:] == NO_MESSAGE
         gate.opened.set()
         scene = until(lambda: len(reply := exchange()) > 24 and reply)
     assert b"first" in scene
     assert b"second" in scene
 
 
-def test_a_slow_client_keeps_the_seat_until_another_wants_it(serve, connect, monkeypatch, caplog):
+def test_a_slow_client_stays_until_another_waits(serve, connect, monkeypatch, caplog):
     monkeypatch.setattr(wire, "REPLY_TIMEOUT", 0.1)
     served = serve(MANUAL)
     slow, _ = connect(served, photographer=lambda _: threading.Event().wait(0.4) or ())

@@ -15,15 +15,14 @@ from pytest import approx
 from roqsim import Pose, Twist
 from roqsim.core import commands
 from roqsim.core.commands import RunState
-from roqsim.stream import Client, RefusedError, StreamError
-from roqsim.stream import requests as ask
+from roqsim.stream import Client, RefusedError, StreamError, requests
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol.frame import (
-    Ask,
     JointKind,
     Kind,
     Mask,
     Prompt,
+    PromptKind,
     SensorKind,
     Shape,
     Status,
@@ -59,7 +58,7 @@ HIGH = Pose.at(0, 0, 50)
 
 
 def ball(name="ball", mass=1.0, pose=HIGH, **keys):
-    return ask.Spawn(SpawnKind.SPHERE, name, (0.1,), mass, pose, **keys)
+    return requests.Spawn(SpawnKind.SPHERE, name, (0.1,), mass, pose, **keys)
 
 
 def test_the_bytes_of_a_reply_are_as_specified(serve, write):
@@ -146,14 +145,14 @@ def test_all_eight_spawns_appear_as_asked_and_can_be_removed(serve, connect, tmp
     write("rover.urdf", ROVER)
     client, before = connect(serve(world()))
     frame = client.update(
-        ask.Spawn(SpawnKind.BOX, "a", (1, 2, 3), pose=Pose.at(1, 0, 9), appearance="blue"),
-        ask.Spawn(SpawnKind.SPHERE, "b", (0.5,), twist=Twist((1, 2, 3), (4, 5, 6))),
-        ask.Spawn(SpawnKind.CYLINDER, "c", (0.5, 2), body_type=BodyType.STATIC),
-        ask.Spawn(SpawnKind.CAPSULE, "d", (0.25, 1), body_type=BodyType.KINEMATIC),
-        ask.Spawn(SpawnKind.HEIGHT_MAP, "e", (5, 6, 4, 2, 0.1, -1), file="map.png"),
-        ask.Spawn(SpawnKind.MESH, "f", file="block.stl"),
-        ask.Spawn(SpawnKind.PLANE, "g", (-2,)),
-        ask.Spawn(SpawnKind.ARTICULATED, "h", file="rover.urdf", pose=Pose.at(3, 3, 1)),
+        requests.Spawn(SpawnKind.BOX, "a", (1, 2, 3), pose=Pose.at(1, 0, 9), appearance="blue"),
+        requests.Spawn(SpawnKind.SPHERE, "b", (0.5,), twist=Twist((1, 2, 3), (4, 5, 6))),
+        requests.Spawn(SpawnKind.CYLINDER, "c", (0.5, 2), body_type=BodyType.STATIC),
+        requests.Spawn(SpawnKind.CAPSULE, "d", (0.25, 1), body_type=BodyType.KINEMATIC),
+        requests.Spawn(SpawnKind.HEIGHT_MAP, "e", (5, 6, 4, 2, 0.1, -1), file="map.png"),
+        requests.Spawn(SpawnKind.MESH, "f", file="block.stl"),
+        requests.Spawn(SpawnKind.PLANE, "g", (-2,)),
+        requests.Spawn(SpawnKind.ARTICULATED, "h", file="rover.urdf", pose=Pose.at(3, 3, 1)),
     )
     a, b, c, d, e, f, g, h = (frame.find(name) for name in "abcdefgh")
     assert (a.kind, a.parts[0].appearance, a.parts[0].size) == (
@@ -174,7 +173,7 @@ def test_all_eight_spawns_appear_as_asked_and_can_be_removed(serve, connect, tmp
     assert np.ptp(f.parts[0].mesh.vertices, axis=0) == approx((1, 2, 3), abs=1e-5)
     assert h.kind is Kind.ARTICULATED
     assert frame.configuration != before.configuration
-    after = client.update(*(ask.Remove(item.tag) for item in (a, b, c, d, e, f, g, h)))
+    after = client.update(*(requests.Remove(item.tag) for item in (a, b, c, d, e, f, g, h)))
     assert [item.tag for item in after.objects] == [item.tag for item in before.objects]
 
 
@@ -182,7 +181,7 @@ def test_an_edited_mesh_or_height_map_keeps_its_tag(serve, connect, tmp_path):
     Image.fromarray(np.array([[0, 1], [2, 3]], np.uint8)).save(tmp_path / "map.png")
     served = serve(world())
     client, _ = connect(served)
-    spawned = ask.Spawn(SpawnKind.HEIGHT_MAP, "hill", (0, 0, 2, 2, 1, 0), file="map.png")
+    spawned = requests.Spawn(SpawnKind.HEIGHT_MAP, "hill", (0, 0, 2, 2, 1, 0), file="map.png")
     before = client.update(spawned).find("hill")
     served.call(commands.EditGeom("hill/shape", heights=[[0, 5], [1, 2]]))
     after = client.update().find("hill")
@@ -193,7 +192,10 @@ def test_an_edited_mesh_or_height_map_keeps_its_tag(serve, connect, tmp_path):
 def test_forces_wait_for_a_step_and_are_shown_while_they_act(serve, connect):
     client, _ = connect(serve("empty_floor"))
     tag = client.update(ball(mass=4.0)).find("ball").tag
-    pushes = ask.Force(tag, 0, HIGH.position, (10, 0, 0)), ask.Torque(tag, 0, (0, 0, 0.016))
+    pushes = (
+        requests.Force(tag, 0, HIGH.position, (10, 0, 0)),
+        requests.Torque(tag, 0, (0, 0, 0.016)),
+    )
     assert client.update(*pushes, select=tag).detail.velocities == (0,) * 6
     frame = stepped(client, 1)
     assert frame.forces[0, 3:] == approx((40, 0, 0))
@@ -206,11 +208,11 @@ def test_forces_wait_for_a_step_and_are_shown_while_they_act(serve, connect):
 def test_the_wire_pulls_only_while_updates_drag_it(serve, connect):
     client, _ = connect(serve("empty_floor"))
     tag = client.update(ball(mass=7.0)).find("ball").tag
-    client.update(ask.AttachWire(tag, 0, HIGH.position))
-    held = stepped(client, 1500, ask.Drag(60, (1, 0, 50)), select=tag).detail
+    client.update(requests.AttachWire(tag, 0, HIGH.position))
+    held = stepped(client, 1500, requests.Drag(60, (1, 0, 50)), select=tag).detail
     assert held.pose.position == approx((1, 0, 50 - 9.81 / 60), abs=1e-3)
     assert stepped(client, 100, select=tag).detail.velocities[2] == approx(-9.81 * 0.2, abs=0.03)
-    client.update(ask.AttachWire(tag + 99, 0, (0, 0, 0)), ask.Drag(60, (0, 0, 0)))
+    client.update(requests.AttachWire(tag + 99, 0, (0, 0, 0)), requests.Drag(60, (0, 0, 0)))
 
 
 def test_edits_apply_while_paused_and_a_resume_drops_queued_steps(serve, connect):
@@ -218,19 +220,21 @@ def test_edits_apply_while_paused_and_a_resume_drops_queued_steps(serve, connect
     client, frame = connect(served)
     bot, tag = frame.find("robot").tag, frame.find("ball").tag
     coordinates = (1, 1, 0.5, 1, 0, 0, 0, 0.25, -0.5)
-    frame = client.update(ask.SetCoordinates(bot, coordinates), ask.SetPose(tag, HIGH), select=bot)
+    frame = client.update(
+        requests.SetCoordinates(bot, coordinates), requests.SetPose(tag, HIGH), select=bot
+    )
     assert (frame.time, frame.detail.coordinates) == (0, coordinates)
     assert client.update(select=tag).detail.pose == HIGH
-    client.update(ask.Step(1_000_000), ask.Resume())
+    client.update(requests.Step(1_000_000), requests.Resume())
     assert served.call(commands.GetRunState()) is RunState.PLAYING
-    assert client.update(ask.Pause()).time == 0
+    assert client.update(requests.Pause()).time == 0
     assert not served.session.stepping
 
 
 def test_a_saved_world_has_what_was_spawned(serve, connect, load, tmp_path):
     client, _ = connect(serve(world()))
     client.update(ball())
-    client.update(ask.SaveWorld("out/saved.xml"))
+    client.update(requests.SaveWorld("out/saved.xml"))
     assert load(tmp_path / "out/saved.xml").state("ball/base_link").pose == HIGH
 
 
@@ -245,11 +249,11 @@ def test_prompts_reach_the_client_once(serve, connect):
     server.request_screenshot()
     server.stop_video()
     assert client.update().prompts == (
-        Prompt(Ask.CAMERA, (1, 2, 3, 0, 0, 0.5)),
-        Prompt(Ask.FOCUS, (frame.find("robot").tag,)),
-        Prompt(Ask.START_VIDEO, ("run.mp4",)),
-        Prompt(Ask.SCREENSHOT),
-        Prompt(Ask.STOP_VIDEO),
+        Prompt(PromptKind.CAMERA, (1, 2, 3, 0, 0, 0.5)),
+        Prompt(PromptKind.FOCUS, (frame.find("robot").tag,)),
+        Prompt(PromptKind.START_VIDEO, ("run.mp4",)),
+        Prompt(PromptKind.SCREENSHOT),
+        Prompt(PromptKind.STOP_VIDEO),
     )
     assert client.update().prompts == ()
 
@@ -325,10 +329,10 @@ def test_a_bad_frame_is_logged_applies_nothing_and_drops_only_its_client(
 @pytest.mark.parametrize(
     ("request_for", "reason"),
     [
-        (lambda tag: ask.SetPose(tag, Pose()), "takes coordinates"),
-        (lambda tag: ask.SetCoordinates(tag, (0,)), "has 9 coordinates"),
-        (lambda tag: ask.SetCoordinates(tag, (0,) * 9), "unit quaternion"),
-        (lambda tag: ask.Force(tag, 3, (0, 0, 0), (0, 0, 1)), "no body 3"),
+        (lambda tag: requests.SetPose(tag, Pose()), "takes coordinates"),
+        (lambda tag: requests.SetCoordinates(tag, (0,)), "has 9 coordinates"),
+        (lambda tag: requests.SetCoordinates(tag, (0,) * 9), "unit quaternion"),
+        (lambda tag: requests.Force(tag, 3, (0, 0, 0), (0, 0, 1)), "no body 3"),
     ],
 )
 def test_a_request_that_does_not_fit_the_robot_is_refused(
@@ -342,7 +346,7 @@ def test_a_request_that_does_not_fit_the_robot_is_refused(
 
 
 @pytest.mark.parametrize("manner", ["silent", "dripping", "deaf"])
-def test_a_stalling_client_loses_the_seat_while_physics_goes_on(serve, monkeypatch, caplog, manner):
+def test_a_stalling_client_is_dropped_while_physics_goes_on(serve, monkeypatch, caplog, manner):
     monkeypatch.setattr(wire, "IDLE_TIMEOUT", 0.3)
     monkeypatch.setattr(wire, "REPLY_TIMEOUT", 0.3)
     served = serve("warehouse" if manner == "deaf" else "empty_floor", pacing=1.0)
@@ -386,12 +390,12 @@ def test_a_program_that_embeds_the_server_is_held_by_a_pause(load):
     thread.start()
     with Client(server.address, profile=profile, timeout=PATIENCE) as client:
         client.connect()
-        start = client.update(ask.Pause()).time
-        client.update(ask.Step(35))
+        start = client.update(requests.Pause()).time
+        client.update(requests.Step(35))
         until(lambda: client.update().time > start + 0.07 - 1e-9)
         assert client.update().time == approx(start + 0.07, abs=1e-9)
         done.set()
-        client.update(ask.Resume())
+        client.update(requests.Resume())
     thread.join(PATIENCE)
     assert np.diff(times) == approx(0.02)
 
@@ -401,7 +405,7 @@ def test_a_refusal_lists_nothing_of_a_forbidden_folder(serve, connect, write, ca
     write("private/plans.urdf", ROVER)
     served = serve(write("inner/world.yaml", world(robot())))
     with pytest.raises(RefusedError):
-        connect(served)[0].update(ask.Spawn(ask.SpawnKind.ARTICULATED, file=file))
+        connect(served)[0].update(requests.Spawn(requests.SpawnKind.ARTICULATED, file=file))
     assert "outside the folders" in caplog.text
     assert "plans" not in caplog.text
 
@@ -412,9 +416,9 @@ def test_a_save_of_a_bundled_world_goes_to_the_working_folder(
     monkeypatch.chdir(tmp_path)
     served = serve("empty_floor")
     client, _ = connect(served)
-    client.update(ask.SaveWorld("saved.xml"))
+    client.update(requests.SaveWorld("saved.xml"))
     assert (tmp_path / "saved.xml").exists()
     inside = served.session.world.resolver.base / "saved.xml"
     assert not inside.exists()
     with pytest.raises(RefusedError):
-        client.update(ask.SaveWorld(str(inside)))
+        client.update(requests.SaveWorld(str(inside)))

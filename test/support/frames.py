@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from roqsim import Pose, Twist
-from roqsim.stream import requests as ask
+from roqsim.stream import requests
 from roqsim.stream.protocol import frame as f
 from roqsim.stream.protocol.request_codec import SensorUpdate, Update
 
@@ -112,12 +112,12 @@ class Dice:
         return dataclasses.replace(item, parts=parts)
 
     def prompt(self):
-        kind = self.pick(f.Ask)
+        kind = self.pick(f.PromptKind)
         arguments = {
-            f.Ask.START_VIDEO: (self.text(),),
-            f.Ask.FOCUS: (self.below(9),),
-            f.Ask.CAMERA: self.numbers(6),
-            f.Ask.WINDOW_SIZE: (self.below(99), self.below(99)),
+            f.PromptKind.START_VIDEO: (self.text(),),
+            f.PromptKind.FOCUS: (self.below(9),),
+            f.PromptKind.CAMERA: self.numbers(6),
+            f.PromptKind.WINDOW_SIZE: (self.below(99), self.below(99)),
         }
         return f.Prompt(kind, arguments.get(kind, ()))
 
@@ -163,24 +163,24 @@ class Dice:
 
     def request(self, tags=range(30, 36)):
         tag, body, vector = self.pick(tags), self.below(2), self.numbers(3)
-        kind = self.pick(ask.SpawnKind)
+        kind = self.pick(requests.SpawnKind)
         file = {kind.HEIGHT_MAP: "a.png", kind.MESH: "a.stl", kind.ARTICULATED: "a.urdf"}.get(
             kind, ""
         )
-        state = self.pose(), Twist(vector, self.numbers(3)), self.pick(ask.BodyType)
+        state = self.pose(), Twist(vector, self.numbers(3)), self.pick(requests.BodyType)
         return self.pick(
             [
-                ask.Spawn(kind, self.text(), self.numbers(6), 0.5, *state, self.text(), file),
-                ask.AttachWire(tag, body, vector),
-                ask.Drag(60.0, vector),
-                ask.Remove(tag),
-                ask.Pause(),
-                ask.Resume(),
-                ask.Step(1 + self.below(50)),
-                ask.Force(tag, body, vector, self.numbers(3)),
-                ask.Torque(tag, body, vector),
-                ask.SetPose(tag, self.pose()),
-                ask.SetCoordinates(tag, sum(self.pose(), ()) + self.numbers(self.below(3))),
+                requests.Spawn(kind, self.text(), self.numbers(6), 0.5, *state, self.text(), file),
+                requests.AttachWire(tag, body, vector),
+                requests.Drag(60.0, vector),
+                requests.Remove(tag),
+                requests.Pause(),
+                requests.Resume(),
+                requests.Step(1 + self.below(50)),
+                requests.Force(tag, body, vector, self.numbers(3)),
+                requests.Torque(tag, body, vector),
+                requests.SetPose(tag, self.pose()),
+                requests.SetCoordinates(tag, sum(self.pose(), ()) + self.numbers(self.below(3))),
             ]
         )
 
@@ -188,10 +188,10 @@ class Dice:
         if self.below(5) == 0:
             pixels = self.bytes(2, 3, 4), self.array(3, 2)
             return SensorUpdate(
-                15, self.some(lambda: ask.SensorImage(3, self.text(), self.pick(pixels)))
+                15, self.some(lambda: requests.SensorImage(3, self.text(), self.pick(pixels)))
             )
-        requests = self.some(self.request, 5) if self.below(9) else (ask.SaveWorld(self.text()),)
-        return Update(15, self.below(99), requests)
+        batch = self.some(self.request, 5) if self.below(9) else (requests.SaveWorld(self.text()),)
+        return Update(15, self.below(99), batch)
 
     def damaged(self, payload):
         """With a few bytes changed, dropped or added, and a liking for awkward numbers."""

@@ -25,7 +25,7 @@ from roqsim.session.session import Session
 from roqsim.viewer import loop
 from roqsim.viewer.display import imgui_contexts
 from roqsim.viewer.panels import Panels
-from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.feed import TakeSettings, ViewerFeed
 from roqsim.viewer.process.pipe import Pipe
 from roqsim.viewer.sources.live import Live
 from roqsim.viewer.tools.controls import Controls
@@ -64,7 +64,7 @@ class Running:
         if manual:
             self.session.simulation.hand_over_controls()
         ours, theirs = socket.socketpair()
-        self.session.attach(Feed(self.session, Pipe(ours), Takes(takes)))
+        self.session.attach(ViewerFeed(self.session, Pipe(ours), TakeSettings(takes)))
         self.source = Live(Pipe(theirs))
         self.thread = threading.Thread(target=self._play)
 
@@ -99,7 +99,7 @@ class Widgets:
     """
 
     def __init__(self, monkeypatch, *, unfold):
-        self.boxes, self.texts, self.wishes, self.values = {}, [], {}, {}
+        self.boxes, self.texts, self.inputs, self.values = {}, [], {}, {}
         self._unfold = unfold
         for name in (*_BUTTONS, *_FIELDS, "BeginTabItem", "CollapsingHeader"):
             monkeypatch.setattr(imgui, name, self._watching(name, getattr(imgui, name)))
@@ -120,7 +120,7 @@ class Widgets:
             name = name.partition("  ")[2] or name  # Less its icon.
             if kind == "CollapsingHeader" and self._unfold:
                 imgui.SetNextItemOpen(True)
-            if kind == "BeginTabItem" and self.wishes.pop(f"tab {name}", False):
+            if kind == "BeginTabItem" and self.inputs.pop(f"tab {name}", False):
                 arguments = (int(imgui.TabItemFlags.SetSelected),)
             result = draw(label, *arguments)
             if kind in _FIELDS:
@@ -132,11 +132,11 @@ class Widgets:
                 high.x,
                 high.y,
             )
-            if name in self.wishes and kind in _BUTTONS + _FIELDS:
-                wish = self.wishes.pop(name)
+            if name in self.inputs and kind in _BUTTONS + _FIELDS:
+                given = self.inputs.pop(name)
                 if kind == "Combo":
-                    wish = arguments[1].index(wish)
-                return True if kind in _BUTTONS else (True, wish)
+                    given = arguments[1].index(given)
+                return True if kind in _BUTTONS else (True, given)
             return result
 
         return watched
@@ -192,8 +192,8 @@ class Blind:
 
     def set(self, name, value=True):
         """Give a widget a value, or press it."""
-        self.widgets.wishes[name] = value
-        self.until(lambda: name not in self.widgets.wishes)
+        self.widgets.inputs[name] = value
+        self.until(lambda: name not in self.widgets.inputs)
         self.frame()
 
     def press(self, *names):
@@ -291,7 +291,7 @@ class Browser:
         return Image.open(io.BytesIO(self._driver.get_screenshot_as_png())).convert("RGB")
 
 
-class Sighted:
+class InBrowser:
     """The app, served to a browser whose real mouse works it."""
 
     def __init__(self, app, browser, monkeypatch):
@@ -313,7 +313,7 @@ class Sighted:
         (thread := threading.Thread(target=serve)).start()
         try:
             self.browser.visit(until(lambda: self.address))
-            until(lambda: self.widgets.boxes and self.app.sight)
+            until(lambda: self.widgets.boxes and self.app.scene)
             yield self
             self.browser.visit("about:blank")
         finally:

@@ -83,7 +83,7 @@ def live(held, blind, yard):
     def live(target=yard, **how):
         running = held.enter_context(Running(target, **how))
         viewer = blind(running.source)
-        viewer.until(lambda: viewer.app.sight)
+        viewer.until(lambda: viewer.app.scene)
         return running, viewer
 
     return live

@@ -15,7 +15,7 @@ from roqsim.shots import read_shots
 from roqsim.viewer.app import App
 from roqsim.viewer.options import Options
 
-from support.viewer import Browser, Running, Sighted, until
+from support.viewer import Browser, InBrowser, Running, until
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -28,20 +28,20 @@ def browser(tmp_path_factory):
 
 
 @pytest.fixture
-def sighted(browser, held, monkeypatch):
-    def sighted(source=None, recording=None):
+def in_browser(browser, held, monkeypatch):
+    def in_browser(source=None, recording=None):
         app = App(Options(web=True), source, attached=source is not None)
         app.preferences.change(quality="fast", max_fps=30.0)
         if recording:
             app.opener.replay(recording, at="0")
-        return held.enter_context(Sighted(app, browser, monkeypatch).serving())
+        return held.enter_context(InBrowser(app, browser, monkeypatch).serving())
 
-    return sighted
+    return in_browser
 
 
-def test_pause_step_select_and_move(held, sighted, yard):
+def test_pause_step_select_and_move(held, in_browser, yard):
     running = held.enter_context(Running(yard))
-    viewer = sighted(running.source)
+    viewer = in_browser(running.source)
     app = viewer.app
     viewer.click("Pause")
     until(lambda: running.session.run_state is RunState.PAUSED)
@@ -65,8 +65,8 @@ def test_pause_step_select_and_move(held, sighted, yard):
     typed = viewer.widgets.values["Position, m"][0]
     viewer.click("Set pose")
     until(lambda: running.state("crate").pose.position[0] == approx(typed) != 0)
-    viewer.click("Grabber")
-    arm = app.viewport.project(until(lambda: app.grabber).handles(app.viewport)[0, False][3])
+    viewer.click("Gizmo")
+    arm = app.viewport.project(until(lambda: app.gizmo).handles(app.viewport)[0, False][3])
     viewer.drag(arm, arm - (80, 0))
     until(lambda: viewer.widgets.values["Position, m"][0] < -0.5)
     viewer.browser.key("g")
@@ -76,14 +76,14 @@ def test_pause_step_select_and_move(held, sighted, yard):
     until(lambda: not running.thread.is_alive())
 
 
-def test_scrub_a_replay_and_drop_files_on_it(sighted, recording, tmp_path):
-    viewer = sighted(recording=recording)
+def test_scrub_a_replay_and_drop_files_on_it(in_browser, recording, tmp_path):
+    viewer = in_browser(recording=recording)
     app = viewer.app
     viewer.drag(viewer.spot("Timeline", 0.2), viewer.spot("Timeline", 0.75))
-    assert app.sight.sim_time == approx(1.5, abs=0.12)
+    assert app.scene.sim_time == approx(1.5, abs=0.12)
     with open_recording(recording) as truth:
-        assert np.array_equal(app.sight.state.data.qpos, truth.at(app.sight.sim_time).data.qpos)
-    assert app.scenery.data.body("robot/base_link").xpos[0] > -1.3
+        assert np.array_equal(app.scene.state.data.qpos, truth.at(app.scene.sim_time).data.qpos)
+    assert app.draw_model.data.body("robot/base_link").xpos[0] > -1.3
     app.layout.left = True
     viewer.click("robot")
     viewer.click("tab Signals")
@@ -100,7 +100,7 @@ def test_scrub_a_replay_and_drop_files_on_it(sighted, recording, tmp_path):
         == 1
     )
     viewer.click("Pause")
-    until(lambda: app.sight.sim_time == 2)
+    until(lambda: app.scene.sim_time == 2)
     viewer.browser.drop(recording)
     until(lambda: any("can drop only" in notice.text for notice in app.notices.fresh()))
     viewer.browser.drop(tmp_path / "ball.xml")
@@ -108,9 +108,9 @@ def test_scrub_a_replay_and_drop_files_on_it(sighted, recording, tmp_path):
     until(lambda: viewer.browser.title == "ball - roqsim")
 
 
-def test_a_bundled_demo_is_framed_driven_and_saved_outside_its_package(held, sighted, tmp_path):
+def test_a_bundled_demo_is_framed_driven_and_saved_outside_its_package(held, in_browser, tmp_path):
     running = held.enter_context(Running("turtlebot4_demo", paused=True))
-    viewer = sighted(running.source)
+    viewer = in_browser(running.source)
     app, browser = viewer.app, viewer.browser
     until(lambda: browser.title == "turtlebot4_demo - roqsim")
 
@@ -133,7 +133,7 @@ def test_a_bundled_demo_is_framed_driven_and_saved_outside_its_package(held, sig
     before = app.camera.orbit
     browser.key("f")
     until(lambda: app.camera.orbit != before)
-    across = app.viewport.project(framing.scene_points(app.sight.state))[:, 0]
+    across = app.viewport.project(framing.scene_points(app.scene.state))[:, 0]
     assert (across.min(), across.max()) == approx((338, 702), abs=5)  # The panel ends at 320.
 
     viewer.click("Group by type")  # Which leaves room for the form.

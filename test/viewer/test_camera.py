@@ -15,8 +15,8 @@ from support.worlds import robot, world
 
 def place(running, viewer, pose):
     running.ask(commands.SetEntityState("robot", pose))
-    item = viewer.app.sight.cast.items[0]
-    viewer.until(lambda: viewer.app.sight.pose(item).position == approx(pose.position))
+    item = viewer.app.scene.objects.items[0]
+    viewer.until(lambda: viewer.app.scene.pose(item).position == approx(pose.position))
 
 
 def on_screen(viewport, points):
@@ -32,7 +32,7 @@ def test_a_pixel_is_the_one_that_studio_draws(live, size, orthographic):
     app.camera.orthographic = orthographic
     viewer.frame(size=size)
     lens = ux.view_camera(
-        app.scenery.model, app.scenery.data, app.camera.for_mujoco(), size[0] / size[1]
+        app.draw_model.model, app.draw_model.data, app.camera.for_mujoco(), size[0] / size[1]
     )
     ray = np.subtract(point, lens.pos)
     shrink = 1 if orthographic else lens.frustum_near / (ray @ lens.forward)
@@ -85,13 +85,13 @@ def test_flight_moves_the_eye_and_switching_moves_nothing(live):
 def test_framing_sides_and_bookmarks(live):
     _, viewer = live(paused=True)
     app, start = viewer.app, viewer.app.camera.orbit
-    everything = framing.scene_points(app.sight.state)
+    everything = framing.scene_points(app.scene.state)
     assert not on_screen(app.viewport, everything)
     viewer.key("F")
     assert on_screen(app.viewport, everything)
     viewer.press("ball")
     viewer.key("C")
-    assert on_screen(app.viewport, outline(app.sight, app.selected))
+    assert on_screen(app.viewport, outline(app.scene, app.selected))
     assert math.dist(app.camera.orbit.eye, (1.5, 0, 1)) < 2
     close = app.camera.orbit
     viewer.press("tab View", "Set 2")

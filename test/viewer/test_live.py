@@ -24,7 +24,7 @@ CRATE_FRONT = (0, -0.25, 0.25)
 
 
 def names(viewer):
-    return [item.name for item in viewer.app.sight.cast.items]
+    return [item.name for item in viewer.app.scene.objects.items]
 
 
 def position(running, name):
@@ -38,10 +38,10 @@ def test_pause_step_resume_and_reset(live):
     viewer.until(lambda: viewer.app.source.paused)
     start = running.step
     viewer.press("Step", "Step 10")
-    viewer.until(lambda: viewer.app.sight.sim_time == approx((start + 11) * 0.002))
+    viewer.until(lambda: viewer.app.scene.sim_time == approx((start + 11) * 0.002))
     assert (running.step, running.session.run_state) == (start + 11, RunState.PAUSED)
     viewer.press("Reset")
-    viewer.until(lambda: viewer.app.sight.sim_time == 0)
+    viewer.until(lambda: viewer.app.scene.sim_time == 0)
     viewer.key("Space")
     viewer.until(lambda: running.step > 0)
     viewer.key("Period")  # A step pauses first.
@@ -56,7 +56,7 @@ def test_every_tab_draws_for_every_object(live):
     for tab in ("View", "Render", "Record", "Connection", "Diagnostics", "Objects"):
         viewer.press(f"tab {tab}")
         assert viewer.shows(tab)
-    for item in viewer.app.sight.cast.items:
+    for item in viewer.app.scene.objects.items:
         viewer.press(item.name)
         assert viewer.app.selected is item
         assert viewer.shows(item.kind)
@@ -135,20 +135,20 @@ def test_the_wire_lifts_a_body_and_lets_it_go(live):
     viewer.until(lambda: position(running, "crate")[2] < 0.4)
 
 
-def test_the_grabber_moves_a_picture_until_it_is_turned_off(live):
+def test_the_gizmo_moves_a_picture_until_it_is_turned_off(live):
     running, viewer = live(paused=True)
     app = viewer.app
     viewer.press("ball")
     viewer.key("G")
-    tip = app.grabber.handles(app.viewport)[Handle(0, False)][-1]
+    tip = app.gizmo.handles(app.viewport)[Handle(0, False)][-1]
     viewer.grab(viewer.pixel(tip))
     viewer.frame(pointer=viewer.pixel(np.add(tip, (0.7, 0, 0))))
     viewer.release()
-    ring = app.grabber.handles(app.viewport)[Handle(2, True)]
+    ring = app.gizmo.handles(app.viewport)[Handle(2, True)]
     viewer.grab(viewer.pixel(ring[30]))
     viewer.frame(pointer=viewer.pixel(ring[42]))  # A quarter of its 48 pieces.
     viewer.release()
-    assert app.scenery.data.xpos[app.selected.root] == approx((2.2, 0, 1))
+    assert app.draw_model.data.xpos[app.selected.root] == approx((2.2, 0, 1))
     assert position(running, "ball") == approx((1.5, 0, 1))
     viewer.key("G")
     viewer.until(lambda: position(running, "ball") == approx((2.2, 0, 1)))
@@ -238,9 +238,9 @@ def test_lidar_hits_lie_on_the_walls(live):
 def test_contact_forces_carry_the_weight(live):
     running, viewer = live(paused=True)
     running.ask(commands.Step(500))
-    viewer.until(lambda: viewer.app.sight.sim_time == approx(1))
+    viewer.until(lambda: viewer.app.scene.sim_time == approx(1))
     viewer.press("crate", "tab View", "Contact forces", "That length is 100 N, not the most")
-    arrows = [m.points for m in markers.markers(viewer.app, viewer.app.sight)]
+    arrows = [m.points for m in markers.markers(viewer.app, viewer.app.scene)]
     lengths = [end[2] - start[2] for start, end in arrows if max(abs(start[:2])) < 0.3]
     assert len(lengths) == 4
     assert sum(lengths) / 0.5 * 100 == approx(4 * 9.81, rel=0.01)
@@ -248,13 +248,13 @@ def test_contact_forces_carry_the_weight(live):
 
 def test_collision_shapes_replace_the_visual_ones(live):
     _, viewer = live(paused=True)
-    scenery = viewer.app.scenery
-    model = scenery.model
+    draw_model = viewer.app.draw_model
+    model = draw_model.model
 
     def drawn():
-        return scenery.options.geomgroup[model.geom_group].astype(bool)
+        return draw_model.options.geomgroup[model.geom_group].astype(bool)
 
-    assert (drawn() == (viewer.app.sight.state.model.geom_group < 3)).all()
+    assert (drawn() == (viewer.app.scene.state.model.geom_group < 3)).all()
     viewer.press("tab View", "Collision shapes")
     assert (drawn() == (model.geom_contype | model.geom_conaffinity).astype(bool)).all()
 
@@ -265,11 +265,11 @@ def test_signals_go_on_for_a_pinned_object_and_into_a_csv(live, tmp_path):
         commands.SetEntityState("crate", running.state("ball").pose._replace(position=(0, 0, 3)))
     )
     running.ask(commands.Step(1))
-    viewer.until(lambda: viewer.app.sight.sim_time > 0)
+    viewer.until(lambda: viewer.app.scene.sim_time > 0)
     viewer.press("crate", "tab Signals", "Keep when deselected", "robot")
     for step in range(51, 202, 50):
         running.ask(commands.Step(50))
-        viewer.until(lambda step=step: viewer.app.sight.sim_time >= step * 0.002 - 1e-9)
+        viewer.until(lambda step=step: viewer.app.scene.sim_time >= step * 0.002 - 1e-9)
     viewer.press("crate", "Export CSV")
     (path,) = tmp_path.glob("roqsim_signals_crate_*.csv")
     rows = list(csv.DictReader(path.read_text().splitlines()))
@@ -284,11 +284,11 @@ def test_the_imu_shows_the_acceleration_of_the_drive(live, yard):
     yard.write_text(yard.read_text().replace("name: robot", nested))
     running, viewer = live(paused=True)
     running.ask(commands.Step(150))
-    viewer.until(lambda: viewer.app.sight.sim_time == approx(0.3))
-    sight = viewer.app.sight
-    (robot,) = (item for item in sight.cast.items if item.name == "robot")
+    viewer.until(lambda: viewer.app.scene.sim_time == approx(0.3))
+    scene = viewer.app.scene
+    (robot,) = (item for item in scene.objects.items if item.name == "robot")
     (imu,) = (sensor for sensor in robot.sensors if sensor.kind == "imu")
-    assert sight.inertial(robot, imu).linear == approx((0.9, 0, 9.81), abs=0.1)
+    assert scene.inertial(robot, imu).linear == approx((0.9, 0, 9.81), abs=0.1)
 
 
 @pytest.mark.gl
@@ -299,7 +299,7 @@ def test_the_sensor_tab_shows_what_the_camera_sees(live):
     (color,) = (pixels for pixels in viewer.uploads if pixels[110, 160, 0] != pixels[110, 160, 1])
     red, green, blue = color[110, 160].astype(int)
     assert red > 60 + max(green, blue)
-    rim, *edges = markers.markers(viewer.app, viewer.app.sight)
+    rim, *edges = markers.markers(viewer.app, viewer.app.scene)
     assert np.array(rim.points)[:, 0] - edges[0].points[0][0] == approx(10, abs=0.01)
 
 
@@ -316,7 +316,7 @@ def test_the_preview_and_the_frustum_follow_an_off_centre_lens(live, yard):
     red = color[110, :, 0].astype(int) > 60 + color[110, :, 1].astype(int)
     # The crate's face is 1.31 m away and reaches 0.25 m to the left. The preview is half as large.
     assert np.flatnonzero(red)[[0, -1]] == approx([320 - 320 * 0.25 / 1.31, 319], abs=1.5)
-    rim, *_ = markers.markers(viewer.app, viewer.app.sight)
+    rim, *_ = markers.markers(viewer.app, viewer.app.scene)
     assert sorted(np.array(rim.points)[:4, 1]) == approx([0, 0, 10, 10], abs=0.05)
 
 
@@ -397,7 +397,7 @@ def test_framing_fills_the_room_between_the_panels(live, side):
     viewer.press("tab View", side or "Frame all")
     left, top, right, bottom = app.layout.insets
     low, high = np.array((left, top)), np.subtract(app.controls.size, (right, bottom))
-    pixels = app.viewport.project(framing.scene_points(app.sight.state))
+    pixels = app.viewport.project(framing.scene_points(app.scene.state))
     assert left > 200
     assert ((low < pixels) & (pixels < high)).all()
     assert (np.ptp(pixels, axis=0) / (high - low)).max() == approx(1 / 1.1)
@@ -435,7 +435,7 @@ def test_divergence_is_shown_and_a_reset_mends_it(live):
     viewer.key("G")
     viewer.click(CRATE_FRONT)
     viewer.press("Reset", "Step 10")
-    viewer.until(lambda: viewer.app.sight.sim_time == approx(0.02))
+    viewer.until(lambda: viewer.app.scene.sim_time == approx(0.02))
 
 
 def test_the_viewer_follows_a_new_world_and_ends_with_the_session(live):
@@ -455,19 +455,19 @@ def test_a_selected_link_that_the_next_world_lacks_gives_way_to_the_root(live, w
     write("two.xml", f"<mujoco><worldbody>{links}</worldbody></mujoco>")
     running, viewer = live(write("a.yaml", entity.format("two.xml")), paused=True)
     app = viewer.app
-    (thing,) = (item for item in app.sight.cast.items if item.name == "thing")
+    (thing,) = (item for item in app.scene.objects.items if item.name == "thing")
     app.select(thing, thing.root + 1)
     running.ask(commands.LoadWorld(str(write("b.yaml", entity.format("ball.xml")))))
-    viewer.until(lambda: app.sight.cast.world == "b")
+    viewer.until(lambda: app.scene.objects.world == "b")
     assert (app.selected.name, app.link) == ("thing", 0)
 
 
 def test_the_colour_of_a_geom_wins_over_its_materials(live, write):
     """As in MuJoCo, unless the geom's is the default."""
-    scene = """<mujoco><asset><material name="red" rgba="1 0 0 1"/></asset><worldbody>
+    mjcf = """<mujoco><asset><material name="red" rgba="1 0 0 1"/></asset><worldbody>
         <geom name="own" size="1" material="red" rgba="0 0 1 1"/>
         <geom name="plain" size="1" material="red"/></worldbody></mujoco>"""
-    write("scene.xml", scene)
-    sight = live(write("w.yaml", "sim: {world: scene.xml}"), paused=True)[1].app.sight
-    colors = {item.name: reports.shapes(sight, item)[0]["color"] for item in sight.cast.items}
+    write("scene.xml", mjcf)
+    scene = live(write("w.yaml", "sim: {world: scene.xml}"), paused=True)[1].app.scene
+    colors = {item.name: reports.shapes(scene, item)[0]["color"] for item in scene.objects.items}
     assert colors == {"own": [0, 0, 1, 1], "plain": [1, 0, 0, 1]}

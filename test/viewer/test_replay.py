@@ -46,11 +46,11 @@ def test_a_timeline_plays_at_its_speed_and_stops_or_loops():
 
 def test_the_imu_shows_what_it_read_at_the_time(viewer, recording):
     viewer.set("Time", 0.2)
-    sight = viewer.app.sight
-    (robot,) = (item for item in sight.cast.items if item.name == "robot")
+    scene = viewer.app.scene
+    (robot,) = (item for item in scene.objects.items if item.name == "robot")
     (imu,) = (sensor for sensor in robot.sensors if sensor.kind == "imu")
     with open_recording(recording) as truth:
-        assert sight.inertial(robot, imu).linear == truth.at(0.2).read("imu").linear_acceleration
+        assert scene.inertial(robot, imu).linear == truth.at(0.2).read("imu").linear_acceleration
 
 
 def test_scrubbing_shows_the_recorded_state(viewer, recording):
@@ -63,10 +63,10 @@ def test_scrubbing_shows_the_recorded_state(viewer, recording):
             (lambda: viewer.frame(held={"LeftArrow"}, seconds=0.2) or viewer.release(), 1.4),
         ):
             scrub()
-            assert viewer.app.sight.sim_time == approx(time)
-            assert (viewer.app.scenery.data.qpos == truth.at(time).data.qpos).all()
+            assert viewer.app.scene.sim_time == approx(time)
+            assert (viewer.app.draw_model.data.qpos == truth.at(time).data.qpos).all()
     viewer.key("F8")
-    viewer.until(lambda: viewer.app.sight.sim_time == 2)
+    viewer.until(lambda: viewer.app.scene.sim_time == 2)
     viewer.press("robot", "tab Joints", "tab Signals")
     assert {"Delete selected", "Set pose", "Reset"}.isdisjoint(viewer.widgets.boxes)
 
@@ -142,7 +142,7 @@ def test_a_bad_file_leaves_what_is_open(viewer, write, name):
     viewer.press("Open")
     assert viewer.shows(f"{name} is not")
     viewer.press("Step")
-    assert viewer.app.sight.sim_time == 0.04
+    assert viewer.app.scene.sim_time == 0.04
 
 
 @pytest.mark.parametrize("name", ["typo.yaml", "~nobody-at-all/run.npz"])
@@ -151,7 +151,7 @@ def test_a_file_that_is_not_there_leaves_what_is_open(viewer, name):
     viewer.set("File", name)
     viewer.press("Open")
     assert viewer.shows(name)
-    assert viewer.app.sight
+    assert viewer.app.scene
 
 
 def test_a_camera_take_that_is_under_way_is_kept_when_the_replay_closes(viewer):
@@ -198,7 +198,7 @@ def test_signals_are_the_recorded_ones_wherever_the_head_has_been(viewer, record
     speeds = [math.hypot(*linear) for linear in robot]
     assert trace.line("speed.linear") == (approx(times), approx(speeds))
     assert [float(row["speed.linear"]) for row in rows] == approx(speeds)
-    assert viewer.app.sight.sim_time == approx(0.12)
+    assert viewer.app.scene.sim_time == approx(0.12)
 
 
 def test_an_export_that_is_still_reading_is_finished_when_the_replay_closes(viewer, tmp_path):

@@ -36,25 +36,25 @@ def connected(held, blind, serving, yard):
     viewer = blind()
     viewer.set("Address", f"127.0.0.1:{server.port}")
     viewer.press("Connect")
-    viewer.until(lambda: viewer.app.sight)
+    viewer.until(lambda: viewer.app.scene)
     return running, server, viewer
 
 
 def find(viewer, name):
-    return next((item for item in viewer.app.sight.cast.items if item.name == name), None)
+    return next((item for item in viewer.app.scene.objects.items if item.name == name), None)
 
 
 def test_step_inspect_and_edit_over_tcp(connected):
     running, _, viewer = connected
     app = viewer.app
     viewer.press("Step 10")
-    viewer.until(lambda: app.sight.sim_time == approx(0.02))
+    viewer.until(lambda: app.scene.sim_time == approx(0.02))
     assert running.step == 10
     viewer.click((1.5, 0, 1))
     assert app.selected.name == "ball"
     viewer.set("Position, m", [2, 2, 1])
     viewer.press("Set pose")
-    viewer.until(lambda: app.sight.pose(app.selected).position == approx((2, 2, 1)))
+    viewer.until(lambda: app.scene.pose(app.selected).position == approx((2, 2, 1)))
     assert running.state("ball").pose.position == approx((2, 2, 1))
     viewer.press("Delete selected", "Add")
     viewer.until(lambda: find(viewer, "box") and not find(viewer, "ball"))
@@ -74,7 +74,7 @@ def test_the_table_lists_a_server_and_a_click_connects(held, blind, serving, yar
     _, server = held.enter_context(serving(yard))
     viewer = blind()
     viewer.press(f"127.0.0.1:{server.port}")
-    viewer.until(lambda: viewer.app.sight)
+    viewer.until(lambda: viewer.app.scene)
     assert server.connected
     assert viewer.app.settings.recent_connections == (f"127.0.0.1:{server.port}",)
     viewer.press("tab Connection", "Disconnect")
@@ -85,7 +85,7 @@ def test_a_lost_server_is_reported_and_found_again(blind, serving, yard):
     viewer = blind()
     with serving(yard) as (_, server):
         viewer.app.opener.connect(f"127.0.0.1:{server.port}")
-        viewer.until(lambda: viewer.app.sight)
+        viewer.until(lambda: viewer.app.scene)
     viewer.until(lambda: viewer.shows("the server is lost"))
     assert viewer.app.source.status.endswith("has ended")
     viewer.press("crate")
@@ -94,7 +94,7 @@ def test_a_lost_server_is_reported_and_found_again(blind, serving, yard):
         viewer.until(lambda: viewer.app.source.healthy and not find(viewer, "crate"))
         viewer.press("tab Connection")
         viewer.set("Auto-connect", False)
-    viewer.until(lambda: viewer.app.sight is None)
+    viewer.until(lambda: viewer.app.scene is None)
 
 
 def test_a_bad_address_is_a_message(blind):
@@ -110,7 +110,7 @@ def test_a_bad_address_is_a_message(blind):
 
 
 @pytest.mark.gl
-def test_a_server_moves_the_camera_and_films_only_into_the_output_folder(connected, tmp_path):
+def test_a_server_moves_the_camera_and_records_only_into_the_output_folder(connected, tmp_path):
     _, server, viewer = connected
     app = viewer.app
     viewer.frame(size=(160, 120))
@@ -132,15 +132,15 @@ def test_a_session_log_replays_and_seeks_both_ways(connected, tmp_path):
     viewer.until(lambda: app.source.log)
     running.ask(commands.SetPose(commands.Body("ball"), running.state("crate").pose))
     running.ask(commands.Step(5))
-    viewer.until(lambda: app.sight.sim_time == approx(0.01))
+    viewer.until(lambda: app.scene.sim_time == approx(0.01))
     viewer.press("End the log")
     viewer.until(lambda: not app.source.log)
     app.opener.open(str(next(tmp_path.glob("*.rrtcs"))))
     last = len(app.source.timeline.times) - 1
     for frame, time, x in ((last, 0.01, 0), (0, 0, 1.5), (last, 0.01, 0)):
         viewer.set("Timeline", frame)
-        viewer.until(lambda time=time: app.sight and app.sight.sim_time == approx(time))
-        assert app.sight.pose(find(viewer, "ball")).position[0] == approx(x)
+        viewer.until(lambda time=time: app.scene and app.scene.sim_time == approx(time))
+        assert app.scene.pose(find(viewer, "ball")).position[0] == approx(x)
     app.opener.replay(next(tmp_path.glob("*.rrtcs")), at=str(app.source.timeline.times[-1]))
     assert (app.source.timeline.index, app.source.timeline.playing) == (last, False)
 
@@ -152,7 +152,7 @@ def test_a_local_world_runs_until_it_is_stopped_and_a_bad_one_is_a_message(blind
     viewer.until(lambda: viewer.shows("did you mean 'timestep'"))
     viewer.set("File", str(yard))
     viewer.press("Open")
-    viewer.until(lambda: viewer.app.sight and viewer.app.sight.sim_time > 0)
+    viewer.until(lambda: viewer.app.scene and viewer.app.scene.sim_time > 0)
     viewer.set("Export path", "../outside.xml")
     viewer.press("Export")
     viewer.until(lambda: viewer.shows("--resource-dir"))
@@ -171,13 +171,13 @@ def test_a_model_is_posed_with_sliders_and_never_stepped(blind, write):
     viewer.set("swing", np.pi / 2)
 
     def tip():
-        return viewer.app.scenery.data.geom_xpos[viewer.app.selected.geoms[-1], :2]
+        return viewer.app.draw_model.data.geom_xpos[viewer.app.selected.geoms[-1], :2]
 
     viewer.until(lambda: tip() == approx((0, 1), abs=1e-6))
     assert "Pause" not in viewer.widgets.boxes
     viewer.press("All to zero")
     viewer.until(lambda: tip() == approx((1, 0)))
-    assert viewer.app.sight.sim_time == 0
+    assert viewer.app.scene.sim_time == 0
 
 
 def test_a_new_viewer_has_the_flags_of_this_one(blind, monkeypatch, tmp_path):

@@ -18,7 +18,7 @@ def test_changes_reach_the_renderer_and_the_next_run(live):
     viewer.press("tab Render")
     viewer.set("Quality", "ultra")
     viewer.set("Sun's pitch", -90.0)
-    model = viewer.app.scenery.model
+    model = viewer.app.draw_model.model
     assert model.numeric("filament.shadows.map_size").data == [4096]
     assert model.light_dir[model.light_castshadow.argmax()] == approx((0, 0, -1))
     viewer.set("Shadows", False)

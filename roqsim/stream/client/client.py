@@ -25,7 +25,7 @@ from roqsim.stream.protocol import reply_codec, request_codec
 from roqsim.stream.protocol.binary import Trace
 from roqsim.stream.protocol.discovery import LOOPBACK, Discovery
 from roqsim.stream.protocol.frame import Frame, Status
-from roqsim.stream.protocol.frame_socket import ClosedError, Link
+from roqsim.stream.protocol.frame_socket import ClosedError, FrameSocket
 from roqsim.stream.protocol.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
 from roqsim.stream.protocol.request_codec import SensorUpdate, Update
 from roqsim.stream.protocol.session_log import LogWriter
@@ -80,9 +80,9 @@ class Client:
         self._endpoint = split_address(address)
         self._profile = profile
         self._timeout = timeout
-        self._photographer = photographer
+        self._draw_cameras = photographer
         self._trace = trace
-        self._link: Link | None = None
+        self._channel: FrameSocket | None = None
         self._scene: Frame | None = None
         self._session_log: LogWriter | None = None
 
@@ -98,18 +98,18 @@ class Client:
 
     def disconnect(self) -> None:
         """Give up the seat. Tags lose their meaning."""
-        link, self._link, self._scene = self._link, None, None
-        if link:
-            link.close()
+        channel, self._channel, self._scene = self._channel, None, None
+        if channel:
+            channel.close()
 
     def interrupt(self) -> None:
         """End a wait for the server with a StreamError. For any thread."""
-        if link := self._link:
-            link.interrupt()
+        if channel := self._channel:
+            channel.interrupt()
 
     @property
     def connected(self) -> bool:
-        return self._link is not None
+        return self._channel is not None
 
     def connect(self, wait: float = 0.0) -> Frame:
         """Take the seat and return the first frame, trying again and again for `wait` seconds.
@@ -119,13 +119,13 @@ class Client:
         deadline = time.monotonic() + wait
         while True:
             try:
-                return self._dial()
+                return self._connect_once()
             except StreamError:
                 if time.monotonic() + RETRY_PERIOD > deadline:
                     raise
             time.sleep(RETRY_PERIOD)
 
-    def _dial(self) -> Frame:
+    def _connect_once(self) -> Frame:
         self.disconnect()
         try:
             connection = socket.create_connection(self._endpoint, self._timeout)
@@ -133,7 +133,7 @@ class Client:
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise StreamError(f"cannot connect to {self.address}: {cause}") from None
-        self._link = Link(connection, wire.MAX_CLIENT_FRAME)
+        self._channel = FrameSocket(connection, wire.MAX_CLIENT_FRAME)
         self._decoder = reply_codec.Decoder(self._profile, self._trace)
         self._write_log(b"")
         try:
@@ -158,11 +158,14 @@ class Client:
 
     def _occupied(self, host: str) -> bool:
         local = host == "::1" or host.startswith("127.")
-        seat = LOOPBACK if local else host, self._endpoint[1]
-        with contextlib.suppress(StreamError), Discovery(self._profile, network=not local) as heard:
+        endpoint = LOOPBACK if local else host, self._endpoint[1]
+        with (
+            contextlib.suppress(StreamError),
+            Discovery(self._profile, network=not local) as discovery,
+        ):
             for _ in range(20):
-                for beacon in heard.servers(wire.BEACON_PERIOD / 10):
-                    if beacon[:2] == seat:
+                for beacon in discovery.servers(wire.BEACON_PERIOD / 10):
+                    if beacon[:2] == endpoint:
                         return beacon.occupied
         return False
 
@@ -172,13 +175,13 @@ class Client:
         The frame has the detail of the tag in `select`. Raises RefusedError. It waits for as long
         as the server answers that it is still at work on them, as when it loads a mesh.
         """
-        link = self._link
-        if link is None:
+        channel = self._channel
+        if channel is None:
             raise StreamError(f"not connected to {self.address}")
         payload = self._checked(Update(self._profile.features, select, requests))
         try:
-            frame = self._exchange(link, payload)
-            return self._outcome(link, frame, requests, select) if requests else frame
+            frame = self._exchange(channel, payload)
+            return self._outcome(channel, frame, requests, select) if requests else frame
         except BaseException as error:  # Half an exchange cannot be taken up again.
             self.disconnect()
             if isinstance(error, NoReplyError):
@@ -201,7 +204,9 @@ class Client:
             raise InputError(str(error)) from None
         return payload
 
-    def _outcome(self, link: Link, frame: Frame, requests: Sequence[Request], select: int) -> Frame:
+    def _outcome(
+        self, channel: FrameSocket, frame: Frame, requests: Sequence[Request], select: int
+    ) -> Frame:
         """The first reply that has a message. A drag would go slack unless it is repeated."""
         deadline = time.monotonic() + wire.BUSY_TIMEOUT
         while frame.time is None and frame.status is Status.RENDERING:
@@ -210,29 +215,29 @@ class Client:
             time.sleep(_BUSY_PAUSE)
             drags = tuple(request for request in requests if isinstance(request, Drag))
             again = Update(self._profile.features, select, drags)
-            frame = self._exchange(link, request_codec.encode(again, self._profile))
+            frame = self._exchange(channel, request_codec.encode(again, self._profile))
         return frame
 
-    def _round_trip(self, link: Link, request: bytes) -> bytes:
+    def _round_trip(self, channel: FrameSocket, request: bytes) -> bytes:
         with contextlib.suppress(ClosedError):  # A farewell may be waiting to be read.
-            link.send(request, self._timeout)
-        return link.receive(self._timeout)
+            channel.send(request, self._timeout)
+        return channel.receive(self._timeout)
 
     def _decode(self, reply: bytes) -> Frame:
         if (frame := self._decoder.decode(reply)).status is Status.TERMINATING:
             raise EndedError(f"the simulation at {self.address} has ended")
         return frame
 
-    def _exchange(self, link: Link, request: bytes) -> Frame:
-        reply = self._round_trip(link, request)
+    def _exchange(self, channel: FrameSocket, request: bytes) -> Frame:
+        reply = self._round_trip(channel, request)
         frame, self.reply_size = self._decode(reply), len(reply)
         if frame.time is not None:
             self._scene = frame
             self._write_log(reply)
         if frame.due_cameras:
-            images = tuple(self._photographer(frame)) if self._photographer else ()
+            images = tuple(self._draw_cameras(frame)) if self._draw_cameras else ()
             update = SensorUpdate(self._profile.features, images)
-            answer = self._round_trip(link, request_codec.encode(update, self._profile))
+            answer = self._round_trip(channel, request_codec.encode(update, self._profile))
             if not reply_codec.is_acknowledgement(answer, self._profile):
                 self._decode(answer)
                 raise ProtocolError("a sensor update was answered with a frame")

@@ -17,10 +17,10 @@ from roqsim.errors.refusals import AlreadyThereError, UnsupportedError
 from roqsim.geometry import MAX_COORDINATE, Twist, vec3
 from roqsim.messages import EntityState
 from roqsim.session import filters
-from roqsim.session.session import settle
-from roqsim.stream import requests as ask
-from roqsim.stream.client.play_detector import Timekeeper
-from roqsim.stream.client.to_requests import Orders
+from roqsim.session.session import resolve
+from roqsim.stream import requests
+from roqsim.stream.client.play_detector import PlayDetector
+from roqsim.stream.client.to_requests import RequestBuilder
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol.frame import Detail, Frame
@@ -28,11 +28,11 @@ from roqsim.stream.protocol.frame import Detail, Frame
 # Wall seconds between looks at a server that has something to finish.
 POLL_PERIOD = 0.004
 # Wall seconds that a server gets to show a spawn or a removal.
-_EDIT_PATIENCE = 0.5
+_EDIT_TIMEOUT = 0.5
 
 
 class Exchange(Protocol):
-    def __call__(self, *requests: ask.Request, inspect: str = "") -> Frame:
+    def __call__(self, *batch: requests.Request, inspect: str = "") -> Frame:
         """One round trip, after which the mirror shows the frame. It has the detail of `inspect`."""
 
 
@@ -41,18 +41,18 @@ class _Stepping(NamedTuple):
     turns: Iterator[None]
 
 
-class Control:
+class CommandExecutor:
     """`stepped` is called before a Step resolves."""
 
     def __init__(
         self, mirror: Mirror, exchange: Exchange, stall: float, stepped: Callable[[], object]
     ) -> None:
-        self.clock = Timekeeper(stall)
-        self.drag: ask.Drag | None = None  # Every update has to repeat it.
+        self.play_detector = PlayDetector(stall)
+        self.drag: requests.Drag | None = None  # Every update has to repeat it.
         self._mirror = mirror
         self._exchange = exchange
         self._stepped = stepped
-        self._orders = Orders(mirror, self._inspect)
+        self._request_builder = RequestBuilder(mirror, self._inspect)
         self._jobs: deque[_Stepping] = deque()
 
     @property
@@ -82,7 +82,7 @@ class Control:
             case commands.Delete(name):
                 tag = self._mirror.find(name).tag
                 self._batch([command])
-                if not self._soon(lambda: self._mirror.tags.get(name) != tag):
+                if not self._poll_until(lambda: self._mirror.tags.get(name) != tag):
                     raise InputError(f"the server does not remove {name!r}")
                 return None
             case commands.SetEntityState(name, None, None):
@@ -94,15 +94,15 @@ class Control:
         self._mirror.root(name)
         return self._exchange(inspect=name).detail
 
-    def _soon(self, condition: Callable[[], object], patience: float = _EDIT_PATIENCE) -> bool:
-        deadline = time.monotonic() + patience
+    def _poll_until(self, condition: Callable[[], object], timeout: float = _EDIT_TIMEOUT) -> bool:
+        deadline = time.monotonic() + timeout
         while not (met := bool(condition())) and time.monotonic() < deadline:
             time.sleep(POLL_PERIOD)
             self._exchange()
         return met
 
     def _state(self, name: str) -> EntityState:
-        pose, twist = self._orders.state(name)
+        pose, twist = self._request_builder.state(name)
         return EntityState(self._mirror.state.stamp, pose, twist, Twist())
 
     def _bounds(self, name: str) -> Box | None:
@@ -129,38 +129,38 @@ class Control:
             return [name for name in self._mirror.entities if name not in before]
 
         self._batch([spawn])
-        if not self._soon(new):
+        if not self._poll_until(new):
             raise StateError("the server took the request, but shows nothing new")
         return spawn.name if spawn.name in new() else new()[-1]
 
     def _batch(self, members: Sequence[Any]) -> None:
-        requests, drag, wishes = [], self.drag, []
+        batch, drag, run_commands = [], self.drag, []
         for member in members:
             if isinstance(member, SetRunState | Step):
-                wishes.append(_checked(member))
+                run_commands.append(_checked(member))
             elif isinstance(member, commands.DragWire):
-                drag = ask.Drag(member.stiffness, member.target) if member.stiffness else None
+                drag = requests.Drag(member.stiffness, member.target) if member.stiffness else None
             else:
-                requests.append(self._orders.request(member))
+                batch.append(self._request_builder.request(member))
                 drag = None if isinstance(member, commands.AttachWire) else drag
         drag, self.drag = self.drag, drag
         try:
-            self._exchange(*requests)
+            self._exchange(*batch)
         except InputError:
             self.drag = drag
             raise
-        for wish in wishes:
-            if isinstance(wish, Step):
-                self._queue(wish, Future())
-            elif wish.target is RunState.PLAYING:
+        for command in run_commands:
+            if isinstance(command, Step):
+                self._queue(command, Future())
+            elif command.target is RunState.PLAYING:
                 self._resume()
             elif not self._jobs:
                 self._pause()
 
     def _run_state(self) -> RunState:
         self._exchange()
-        self._soon(lambda: self.clock.run_state, float("inf"))
-        return self.clock.run_state or RunState.PAUSED
+        self._poll_until(lambda: self.play_detector.run_state, float("inf"))
+        return self.play_detector.run_state or RunState.PAUSED
 
     def _set_run_state(self, target: RunState) -> None:
         """The request goes out even if it seems needless, since the present state is a guess."""
@@ -175,20 +175,20 @@ class Control:
             raise AlreadyThereError(f"the simulation is already {target.value}")
 
     def _resume(self) -> None:
-        self._exchange(ask.Resume())
+        self._exchange(requests.Resume())
         self.interrupt(StateError("the steps were stopped: the simulation is now playing"))
-        self.clock.assume(RunState.PLAYING)
+        self.play_detector.assume(RunState.PLAYING)
 
     def _pause(self, *, drop: bool = False) -> None:
         """A resume in the same frame drops the queued steps. A server may still finish one."""
-        self.clock.asked = True
+        self.play_detector.moves_on_request = True
         try:
-            dropping = (ask.Resume(),) if drop else ()
-            self._exchange(*dropping, ask.Pause())
+            dropping = (requests.Resume(),) if drop else ()
+            self._exchange(*dropping, requests.Pause())
             self._exchange()
         finally:
-            self.clock.asked = False
-        self.clock.assume(RunState.PAUSED)
+            self.play_detector.moves_on_request = False
+        self.play_detector.assume(RunState.PAUSED)
 
     def begin(self, step: Step, future: "Future[None]") -> None:
         _checked(step)
@@ -201,9 +201,9 @@ class Control:
 
     def interrupt(self, error: Exception) -> None:
         """Answer every Step that is under way."""
-        self.clock.asked = False
+        self.play_detector.moves_on_request = False
         while self._jobs:
-            settle(self._jobs.popleft().future, error)
+            resolve(self._jobs.popleft().future, error)
 
     def continue_stepping(self) -> None:
         future, turns = self._jobs[0]
@@ -219,18 +219,18 @@ class Control:
         if outcome or future.cancelled():
             with contextlib.suppress(InputError):  # A diverged world refuses to resume.
                 self._pause(drop=True)
-        self.clock.asked = False
-        settle(self._jobs.popleft().future, outcome)
+        self.play_detector.moves_on_request = False
+        resolve(self._jobs.popleft().future, outcome)
 
     def _turns(self, step: Step) -> Iterator[None]:
         """Yields whenever it has to wait. The first step goes alone, and so shows the timestep."""
         self._pause()
-        self.clock.asked = True
+        self.play_detector.moves_on_request = True
         start = latest = self._mirror.frame.time or 0.0
         timestep, sent, done, moved = 0.0, 0, 0, time.monotonic()
         while done < step.steps:
             count = 0 if sent > done else min(step.steps - sent, wire.MAX_STEPS if sent else 1)
-            now = (self._exchange(ask.Step(count)) if count else self._exchange()).time or 0.0
+            now = (self._exchange(requests.Step(count)) if count else self._exchange()).time or 0.0
             sent += count
             if now < latest:
                 raise StateError(f"stopped after {done} of {step.steps} steps: time went back")
@@ -248,12 +248,12 @@ class Control:
                 yield
 
 
-def _checked(wish: SetRunState | Step) -> SetRunState | Step:
-    if isinstance(wish, Step):
-        if wish.steps < 0:
-            raise InputError(f"cannot take {wish.steps} steps")
-    elif wish.target not in (RunState.PLAYING, RunState.PAUSED):
+def _checked(command: SetRunState | Step) -> SetRunState | Step:
+    if isinstance(command, Step):
+        if command.steps < 0:
+            raise InputError(f"cannot take {command.steps} steps")
+    elif command.target not in (RunState.PLAYING, RunState.PAUSED):
         raise UnsupportedError(
-            f"the stream can play and pause, but not make it {wish.target.value}"
+            f"the stream can play and pause, but not make it {command.target.value}"
         )
-    return wish
+    return command

@@ -17,10 +17,10 @@ from roqsim.core.commands import Command, Result, RunState
 from roqsim.errors import InputError, RoqsimError
 from roqsim.errors.refusals import NoWorldError
 from roqsim.physics.snapshot import Snapshot
-from roqsim.stream import requests as ask
+from roqsim.stream import requests
 from roqsim.stream.client.client import DEFAULT_ADDRESS, RETRY_PERIOD, Client, check_rate
-from roqsim.stream.client.control import POLL_PERIOD, Control
-from roqsim.stream.client.play_detector import Timekeeper
+from roqsim.stream.client.control import POLL_PERIOD, CommandExecutor
+from roqsim.stream.client.play_detector import PlayDetector
 from roqsim.stream.errors import EndedError, RefusedError, StreamError
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol.binary import Trace
@@ -32,7 +32,7 @@ _MOST_PROMPTS = 256
 _log = logging.getLogger("roqsim")
 
 
-class Sight(NamedTuple):
+class MirroredFrame(NamedTuple):
     """A frame and its mirror image. The frame's detail is that of the object named `selected`.
 
     `round_trip` is the wall seconds from the request to the decoded reply, and `size` its bytes.
@@ -45,13 +45,13 @@ class Sight(NamedTuple):
     size: int
 
 
-class Watcher(Protocol):
+class RemoteListener(Protocol):
     """Follows a Remote on its thread, which is the only one that may use its mirror."""
 
-    def see(self, sight: Sight | None) -> None:
+    def on_frame(self, mirrored: MirroredFrame | None) -> None:
         """A new frame has come, or with None there is no scene."""
 
-    def stepped(self) -> None:
+    def on_step_done(self) -> None:
         """The last frame is the end of a Step, which is about to resolve."""
 
 
@@ -85,7 +85,7 @@ class Remote:
     ) -> None:
         self.address = address
         self.rate_hz = check_rate(rate_hz)
-        self.latest: Sight | None = None
+        self.latest: MirroredFrame | None = None
         self.problem = f"connecting to {address}"
         self.selected = ""
         self.prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
@@ -94,16 +94,16 @@ class Remote:
             address, profile=profile, photographer=self.mirror.photograph, trace=trace
         )
         self._stall = stall
-        self._control = Control(self.mirror, self._exchange, stall, self._stepped)
-        self._watcher: Watcher | None = None
+        self._executor = CommandExecutor(self.mirror, self._exchange, stall, self._stepped)
+        self._listener: RemoteListener | None = None
         # Not a SimpleQueue, whose shortest waits may never end.
         self._queue: queue.Queue[tuple[Command[Any], Future[Any]] | None] = queue.Queue()
         self._closing = self._ended = False
-        self._looked = 0.0
+        self._last_poll = 0.0
         self._thread = threading.Thread(target=self._run, name="remote", daemon=True)
 
-    def start(self, watcher: Watcher | None = None) -> None:
-        self._watcher = watcher
+    def start(self, listener: RemoteListener | None = None) -> None:
+        self._listener = listener
         self._thread.start()
 
     def __enter__(self) -> Self:
@@ -120,7 +120,7 @@ class Remote:
             self._client.interrupt()
             self._thread.join(0.05)
         self.latest, self.problem = None, "the connection was closed"
-        self._control.interrupt(NoWorldError(self.problem))
+        self._executor.interrupt(NoWorldError(self.problem))
         self._refuse_waiting()
         self.mirror.close()
         self._client.close()
@@ -129,7 +129,7 @@ class Remote:
     def run_state(self) -> RunState:
         """As inferred so far; NO_WORLD without a scene."""
         return (
-            (self._control.clock.run_state or RunState.PLAYING)
+            (self._executor.play_detector.run_state or RunState.PLAYING)
             if self.latest
             else RunState.NO_WORLD
         )
@@ -165,50 +165,50 @@ class Remote:
             try:
                 self._turn()
             except Exception as error:
-                self._lose(error)
+                self._handle_loss(error)
 
     def _turn(self) -> None:
-        control = self._control
+        executor = self._executor
         period = (
-            POLL_PERIOD if control.stepping else 1 / self.rate_hz if self.latest else RETRY_PERIOD
+            POLL_PERIOD if executor.stepping else 1 / self.rate_hz if self.latest else RETRY_PERIOD
         )
-        if (wait := self._looked + period - time.monotonic()) > 0 or not self._queue.empty():
+        if (wait := self._last_poll + period - time.monotonic()) > 0 or not self._queue.empty():
             try:
                 if order := self._queue.get(timeout=max(wait, 0.0)):
                     self._serve(*order)
             except queue.Empty:
                 pass
-            if time.monotonic() < self._looked + period:
+            if time.monotonic() < self._last_poll + period:
                 return
-        self._looked = max(self._looked + period, time.monotonic() - period / 2)
+        self._last_poll = max(self._last_poll + period, time.monotonic() - period / 2)
         if not self._client.connected:
-            self._dial()
-        elif control.stepping:
-            control.continue_stepping()
+            self._connect()
+        elif executor.stepping:
+            executor.continue_stepping()
         else:
             self._exchange()
 
-    def _dial(self) -> None:
-        self._control.drag = None
+    def _connect(self) -> None:
+        self._executor.drag = None
         self.mirror.forget()
         started = time.perf_counter()
-        self._take(self._client.connect(), "", started)
+        self._receive_frame(self._client.connect(), "", started)
 
-    def _lose(self, error: Exception) -> None:
+    def _handle_loss(self, error: Exception) -> None:
         if not isinstance(error, NoWorldError):
             self._client.disconnect()
-        told = self.problem
+        previous = self.problem
         # That nobody listens after the end is no news.
         if not (self._ended and type(error) is StreamError):
             self.problem, self._ended = str(error), isinstance(error, EndedError)
         self.latest = None
-        self._control.interrupt(NoWorldError(self.problem))
-        self._control.clock = Timekeeper(self._stall)
-        if self.problem != told and not self._closing:
+        self._executor.interrupt(NoWorldError(self.problem))
+        self._executor.play_detector = PlayDetector(self._stall)
+        if self.problem != previous and not self._closing:
             unforeseen = None if isinstance(error, RoqsimError) else error
             _log.warning("%s; waiting for a scene", error, exc_info=unforeseen)
-        if self._watcher:
-            self._watcher.see(None)
+        if self._listener:
+            self._listener.on_frame(None)
 
     def _serve(self, command: Command[Any], future: "Future[Any]") -> None:
         if not (self.latest or isinstance(command, RecordSession)):
@@ -219,48 +219,48 @@ class Remote:
             return
         try:
             if isinstance(command, commands.Step):
-                self._control.begin(command, future)
+                self._executor.begin(command, future)
             elif isinstance(command, RecordSession):
                 future.set_result(self._client.record(command.path))
             else:
-                future.set_result(self._control.execute(command))
+                future.set_result(self._executor.execute(command))
         except (StreamError, NoWorldError) as error:
-            self._lose(error)
+            self._handle_loss(error)
             self._refuse(command, future)
         except Exception as error:
             if future.running() or future.set_running_or_notify_cancel():
                 future.set_exception(error)
 
-    def _exchange(self, *requests: ask.Request, inspect: str = "") -> Frame:
-        drag, name = self._control.drag, inspect or self.selected
-        if drag and not any(isinstance(request, ask.SaveWorld) for request in requests):
-            requests += (drag,)
+    def _exchange(self, *batch: requests.Request, inspect: str = "") -> Frame:
+        drag, name = self._executor.drag, inspect or self.selected
+        if drag and not any(isinstance(request, requests.SaveWorld) for request in batch):
+            batch += (drag,)
         started = time.perf_counter()
         try:
-            frame = self._client.update(*requests, select=self.mirror.tags.get(name, 0))
+            frame = self._client.update(*batch, select=self.mirror.tags.get(name, 0))
         except RefusedError as error:
-            self._dial()  # If that fails too, the server did not refuse: it went away.
+            self._connect()  # If that fails too, the server did not refuse: it went away.
             raise InputError(str(error)) from None
-        return self._take(frame, name, started)
+        return self._receive_frame(frame, name, started)
 
-    def _take(self, frame: Frame, name: str, started: float) -> Frame:
+    def _receive_frame(self, frame: Frame, name: str, started: float) -> Frame:
         round_trip = time.perf_counter() - started
         self.prompts += frame.prompts
         self._ended = False
         if frame.time is None:
             raise NoWorldError(f"{self.address} has no world")
         self.mirror.update(frame, self.mirror.tags.get(name, 0))
-        self._control.clock.observe(frame.time)
+        self._executor.play_detector.observe(frame.time)
         if not self.latest:
             _log.info("connected to %s", self.address)
         if name == self.selected or not name:
             size = self._client.reply_size
-            self.latest = Sight(frame, self.mirror.snapshot(), name, round_trip, size)
+            self.latest = MirroredFrame(frame, self.mirror.snapshot(), name, round_trip, size)
             self.problem = ""
-            if self._watcher:
-                self._watcher.see(self.latest)
+            if self._listener:
+                self._listener.on_frame(self.latest)
         return frame
 
     def _stepped(self) -> None:
-        if self._watcher:
-            self._watcher.stepped()
+        if self._listener:
+            self._listener.on_step_done()

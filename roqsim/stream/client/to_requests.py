@@ -16,7 +16,7 @@ from roqsim.errors.refusals import (
 )
 from roqsim.geometry import Pose, Twist, checked_pose, quat, vec3
 from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
-from roqsim.stream import requests as ask
+from roqsim.stream import requests
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol.appearance import as_text
 from roqsim.stream.protocol.frame import Detail, Kind
@@ -35,7 +35,7 @@ _SPAWN_KINDS = {
 _WORLD_NAMES = ("", "world", "map")
 
 
-class Orders:
+class RequestBuilder:
     """`inspect` fetches an object's detail from the server, and brings the mirror up to then."""
 
     def __init__(self, mirror: Mirror, inspect: Callable[[str], Detail | None]) -> None:
@@ -58,19 +58,21 @@ class Orders:
             case commands.SpawnShape(shape, size, name, pose, twist, mass, motion, color, file):
                 kind, body_type = SpawnKind[shape.upper()], _BODY_TYPES[motion]
                 pose, look = checked_pose(pose), as_text(color)
-                return ask.Spawn(kind, name, size[:6], mass, pose, twist, body_type, look, file)
+                return requests.Spawn(
+                    kind, name, size[:6], mass, pose, twist, body_type, look, file
+                )
             case commands.Delete(name):
-                return ask.Remove(self._mirror.find(name).tag)
+                return requests.Remove(self._mirror.find(name).tag)
             case commands.SaveWorld(path):
-                return ask.SaveWorld(path)
+                return requests.SaveWorld(path)
             case commands.ApplyForce(body, point, per_kg):
-                return ask.Force(self._tag(body), body.number, point, per_kg)
+                return requests.Force(self._tag(body), body.number, point, per_kg)
             case commands.ApplyTorque(body, torque):
-                return ask.Torque(self._tag(body), body.number, torque)
+                return requests.Torque(self._tag(body), body.number, torque)
             case commands.AttachWire(Body() as body, point):
-                return ask.AttachWire(self._tag(body), body.number, point)
+                return requests.AttachWire(self._tag(body), body.number, point)
             case commands.AttachWire():
-                return ask.AttachWire(0, 0, change.point)  # No object has the tag 0.
+                return requests.AttachWire(0, 0, change.point)  # No object has the tag 0.
             case commands.SetPose(Body(name, 0), pose):
                 return self._place(name, checked_pose(pose))
             case commands.SetPose():
@@ -83,7 +85,7 @@ class Orders:
                 if detail and detail.floating and not detail.articulated:
                     pose = Pose(vec3(values[:3]), quat(values[3:7]))
                     return self._place(root.entity, checked_pose(pose))
-                return ask.SetCoordinates(self._tag(root), tuple(values))
+                return requests.SetCoordinates(self._tag(root), tuple(values))
             case commands.SetEntityState(name, pose, twist, frame, accelerating):
                 if twist not in (None, Twist()) or accelerating:
                     raise UnsupportedError("the stream can set a pose, but no velocity")
@@ -99,11 +101,13 @@ class Orders:
     def _place(self, name: str, pose: Pose) -> Request:
         tag = self._tag(Body(name))
         if self._mirror.find(name).kind is not Kind.ARTICULATED:
-            return ask.SetPose(tag, pose)
+            return requests.SetPose(tag, pose)
         detail = self._inspect(name)
         if not (detail and detail.floating):
             raise UnsupportedError(f"{name!r} has a fixed base, which the stream cannot move")
-        return ask.SetCoordinates(tag, pose.position + pose.orientation + detail.coordinates[7:])
+        return requests.SetCoordinates(
+            tag, pose.position + pose.orientation + detail.coordinates[7:]
+        )
 
     def _spawn(self, spawn: commands.Spawn) -> Request:
         if spawn.text or spawn.namespace:
@@ -126,4 +130,4 @@ class Orders:
         except NotFoundError as error:
             raise InvalidPoseError(f"the pose's frame is unknown: {error}") from None
         body_type = _BODY_TYPES[spawn.motion]
-        return ask.Spawn(kind, spawn.name, (), 1.0, pose, spawn.twist, body_type, "", file)
+        return requests.Spawn(kind, spawn.name, (), 1.0, pose, spawn.twist, body_type, "", file)

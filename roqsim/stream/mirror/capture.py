@@ -22,7 +22,7 @@ from roqsim.render import encoding, framing
 from roqsim.render.studio import Studio
 from roqsim.render.views import Orbit, Size, parse_size
 from roqsim.stream.mirror.mirror import Mirror
-from roqsim.stream.protocol.frame import Ask, Prompt
+from roqsim.stream.protocol.frame import Prompt, PromptKind
 
 _FOVY = 45.0
 _ANGLES = 130.0, -35.0  # Azimuth and elevation of a camera that nobody has placed.
@@ -44,7 +44,7 @@ class Placement:
     fixed: bool = False
 
 
-class _Film:
+class _VideoWriter:
     """Encodes on a thread. Its rate is constant in wall time, so slow drawing repeats pictures."""
 
     def __init__(self, path: Path, size: Size) -> None:
@@ -57,12 +57,12 @@ class _Film:
         self._thread.start()
 
     @property
-    def owed(self) -> int:
+    def frames_due(self) -> int:
         self._start = self._start or time.monotonic()
         return math.floor((time.monotonic() - self._start) * _FPS) + 1 - self._count
 
     def add(self, picture: Image.Image) -> None:
-        count = self.owed
+        count = self.frames_due
         self._waiting.put((picture, count))
         self._count += count
 
@@ -86,7 +86,7 @@ class _Film:
                 pass
 
 
-class Cameraman:
+class MirrorCapture:
     """What a server asks to have captured goes into `folder`, and never over an existing file."""
 
     def __init__(self, mirror: Mirror, placement: Placement, size: Size, folder: Path) -> None:
@@ -95,36 +95,36 @@ class Cameraman:
         self._size = size
         self._folder = folder
         self._studio: Studio | None = None
-        self._film: _Film | None = None
+        self._video: _VideoWriter | None = None
 
     def close(self) -> None:
-        self._stop_film()
+        self._stop_video()
         if self._studio:
             self._studio.close()
 
     @property
-    def filming(self) -> bool:
-        return self._film is not None
+    def recording_video(self) -> bool:
+        return self._video is not None
 
     def screenshot(self, path: Path) -> None:
         encoding.write_still(self._draw(self._size), path)
         _log.info("wrote %s", path)
 
-    def attend(self, prompts: tuple[Prompt, ...], *, capture: bool) -> None:
+    def handle_prompts(self, prompts: tuple[Prompt, ...], *, capture: bool) -> None:
         """Call it for each frame, once the mirror has it. Without `capture` no file is made."""
-        for ask, arguments in prompts:
-            if ask is Ask.WINDOW_SIZE:
+        for kind, arguments in prompts:
+            if kind is PromptKind.WINDOW_SIZE:
                 self._resize(*arguments)
-            elif ask in (Ask.CAMERA, Ask.FOCUS):
-                self._aim(ask, arguments)
-            elif capture and ask is Ask.SCREENSHOT:
-                self.screenshot(self._free(time.strftime("roqsim_%Y%m%d_%H%M%S"), ".png"))
-            elif capture and ask in (Ask.START_VIDEO, Ask.STOP_VIDEO):
-                self._stop_film()
+            elif kind in (PromptKind.CAMERA, PromptKind.FOCUS):
+                self._move_camera(kind, arguments)
+            elif capture and kind is PromptKind.SCREENSHOT:
+                self.screenshot(self._unused_path(time.strftime("roqsim_%Y%m%d_%H%M%S"), ".png"))
+            elif capture and kind in (PromptKind.START_VIDEO, PromptKind.STOP_VIDEO):
+                self._stop_video()
                 if arguments:
-                    self._start_film(*arguments)
-        if self._film and self._film.owed:
-            self._film.add(self._draw(self._film.size))
+                    self._start_video(*arguments)
+        if self._video and self._video.frames_due:
+            self._video.add(self._draw(self._video.size))
 
     def _resize(self, width: int, height: int) -> None:
         try:
@@ -132,33 +132,35 @@ class Cameraman:
         except ValueError as error:
             _log.warning("the server asks for %d x %d pixels, but %s", width, height, error)
 
-    def _aim(self, ask: Ask, arguments: tuple[float, ...]) -> None:
+    def _move_camera(self, kind: PromptKind, arguments: tuple[float, ...]) -> None:
         if self._placement.fixed:
             return
-        if ask is Ask.FOCUS:
+        if kind is PromptKind.FOCUS:
             names = {tag: name for name, tag in self._mirror.tags.items()}
             if (name := names.get(int(arguments[0]))) in self._mirror.entities:
                 self._placement = Placement(follow=name, offset=self._placement.offset)
         elif max(map(abs, arguments)) < MAX_COORDINATE / 4:
             self._placement = Placement(Orbit.between(vec3(arguments[:3]), vec3(arguments[3:])))
 
-    def _start_film(self, wish: str) -> None:
-        name = Path(re.sub(r"[^\w.-]", "_", re.split(r"[/\\]", wish)[-1][-60:]).lstrip(".-"))
+    def _start_video(self, requested_name: str) -> None:
+        name = Path(
+            re.sub(r"[^\w.-]", "_", re.split(r"[/\\]", requested_name)[-1][-60:]).lstrip(".-")
+        )
         suffix = ".webm" if name.suffix.lower() == ".webm" else ".mp4"
-        self._film = _Film(self._free(name.stem or "video", suffix), self._size)
+        self._video = _VideoWriter(self._unused_path(name.stem or "video", suffix), self._size)
 
-    def _stop_film(self) -> None:
-        film, self._film = self._film, None
-        if film:
-            film.close()
+    def _stop_video(self) -> None:
+        video, self._video = self._video, None
+        if video:
+            video.close()
 
-    def _free(self, stem: str, suffix: str) -> Path:
+    def _unused_path(self, stem: str, suffix: str) -> Path:
         stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         paths = (self._folder / f"{candidate}{suffix}" for candidate in stems)
         return next(path for path in paths if not os.path.lexists(path))
 
     def _draw(self, size: Size) -> Image.Image:
-        self._studio = self._studio or Studio(None, video=bool(self._film), no_ceiling=False)
+        self._studio = self._studio or Studio(None, video=bool(self._video), no_ceiling=False)
         return self._studio.draw(self._mirror.state, self._orbit(size).view(size, _FOVY))
 
     def _orbit(self, size: Size) -> Orbit:

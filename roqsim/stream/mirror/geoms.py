@@ -93,7 +93,7 @@ class Assets:
         return None
 
 
-class Props:
+class GeomBuilder:
     """Adds geoms to one spec. Equal meshes share an asset."""
 
     def __init__(self, spec: mujoco.MjSpec, assets: Assets) -> None:

@@ -23,7 +23,7 @@ from roqsim.physics.snapshot import Snapshot
 from roqsim.render.worker import RenderWorker
 from roqsim.stream.errors import ProtocolError
 from roqsim.stream.mirror.geoms import UNSEEN, Assets
-from roqsim.stream.mirror.mirror_model import Replica, is_rigid, lead_part, outline
+from roqsim.stream.mirror.mirror_model import MirrorModel, is_rigid, lead_part, outline
 from roqsim.stream.protocol.frame import Frame, Optics, SceneObject, Sensor, SensorKind, as_pose
 from roqsim.stream.requests import SensorImage
 
@@ -63,12 +63,12 @@ class Mirror:
     @property
     def state(self) -> states.State:
         """It changes with the next frame. Its step counts nanoseconds."""
-        return self._replica.state
+        return self._model.state
 
     @property
     def spec(self) -> mujoco.MjSpec:
         """What the state's model was compiled from. Copy it before any edit."""
-        return self._replica.spec
+        return self._model.spec
 
     @property
     def unresolved(self) -> list[str]:
@@ -94,7 +94,7 @@ class Mirror:
             self._stale = False
         self.episode += frame.time < (self.frame.time or 0.0)
         self.frame = frame
-        self._replica.pose(frame)
+        self._model.pose(frame)
 
     def forget(self) -> None:
         """Start afresh, because tags are about to mean other things."""
@@ -126,10 +126,10 @@ class Mirror:
         self._anchors = {tag: pose for tag, pose in self._anchors.items() if tag in names}
         anchors = {tag: pose for tag, pose in self._anchors.items() if pose != Pose()}
         try:
-            self._replica = Replica(frame, names, anchors, self._assets)
+            self._model = MirrorModel(frame, names, anchors, self._assets)
         except ValueError:
             names = {tag: name for tag, name in names.items() if self._compiles(frame, tag, name)}
-            self._replica = Replica(frame, names, anchors, self._assets)
+            self._model = MirrorModel(frame, names, anchors, self._assets)
         self._names = names
         self._places = {item.tag: index for index, item in enumerate(frame.objects)}
         self._carriers: dict[tuple[int, int], int] = {}
@@ -141,7 +141,7 @@ class Mirror:
         item = next(item for item in frame.objects if item.tag == tag)
         alone = replace(frame, objects=(item,), poses=frame.poses_of(item))
         try:
-            Replica(alone, {tag: name}, {}, self._assets)
+            MirrorModel(alone, {tag: name}, {}, self._assets)
         except ValueError as error:
             if self._names.get(tag) == name or tag not in self._places:
                 _log.warning("%s is not mirrored: %s", name, str(error).splitlines()[0])
@@ -151,7 +151,7 @@ class Mirror:
     @property
     def entities(self) -> list[str]:
         """The names of the rigid objects."""
-        return [self._names[tag] for tag in self._replica.roots]
+        return [self._names[tag] for tag in self._model.roots]
 
     def find(self, name: str) -> SceneObject:
         """The object as the last frame has it. Raises NotFoundError."""
@@ -161,14 +161,14 @@ class Mirror:
 
     def root(self, name: str) -> int:
         """The id of a rigid object's first body. Raises NotFoundError."""
-        if (body := self._replica.roots.get(self.tags.get(name, 0))) is None:
+        if (body := self._model.roots.get(self.tags.get(name, 0))) is None:
             raise NotFoundError("entity", name, self.entities)
         return body
 
     def carrier(self, tag: int, index: int) -> int:
         """The body that a sensor sits on. The wire does not say, so it is the one nearest to it."""
         if (tag, index) not in self._carriers:
-            state, root = self.state, self._replica.roots.get(tag, 0)
+            state, root = self.state, self._model.roots.get(tag, 0)
             state.update_poses()
             model, data = state.model, state.data
             own = (model.body_rootid[model.geom_bodyid] == root) & (model.geom_group != UNSEEN)

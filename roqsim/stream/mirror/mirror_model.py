@@ -11,7 +11,7 @@ from roqsim.geometry import MAX_COORDINATE, Pose
 from roqsim.physics.state import State
 from roqsim.stream import quaternions
 from roqsim.stream.errors import ProtocolError
-from roqsim.stream.mirror.geoms import Assets, Props, blank_scene
+from roqsim.stream.mirror.geoms import Assets, GeomBuilder, blank_scene
 from roqsim.stream.protocol.appearance import as_color
 from roqsim.stream.protocol.frame import Frame, Kind, Part, SceneObject, Shape, as_pose
 
@@ -38,7 +38,7 @@ def is_rigid(item: SceneObject) -> bool:
 
 
 def outline(item: SceneObject) -> object:
-    """What a Replica is built on. While it stays equal, the same one can be posed."""
+    """What a MirrorModel is built on. While it stays equal, the same one can be posed."""
     if item.kind is Kind.VISUAL and is_strand(item) and not item.instances:
         return item.parts[0].appearance
     if many := item.instances:
@@ -67,7 +67,7 @@ def strand_rows(item: SceneObject, frame: Frame) -> Any:
 
 def strand_ends(rows: Any) -> Any:
     """The start and the end of each piece, one after the other."""
-    poses = _sound(rows[:, 4:])
+    poses = _sanitized(rows[:, 4:])
     half = quaternions.rotate(poses[:, 3:], rows[:, 3:4].astype(float) * (0, 0, 0.5))
     return np.stack((poses[:, :3] - half, poses[:, :3] + half), axis=1).reshape(-1, 3)
 
@@ -78,7 +78,7 @@ def cloth_points(item: SceneObject) -> Any:
     return mesh.vertices
 
 
-def _sound(rows: Any) -> Any:
+def _sanitized(rows: Any) -> Any:
     """Poses within reach and with unit quaternions, whatever came."""
     poses = np.array(rows, np.float64).reshape(-1, 7)
     np.clip(poses[:, :3], -MAX_COORDINATE, MAX_COORDINATE, out=poses[:, :3])
@@ -88,7 +88,7 @@ def _sound(rows: Any) -> Any:
     return poses
 
 
-class Replica:
+class MirrorModel:
     """A rigid object is a mocap body `NAME/link_0`, with its body i as the free child `link_i`.
 
     So bodies are numbered as on the server. The wire has no body frames, so a link's is that of its
@@ -104,7 +104,7 @@ class Replica:
     ) -> None:
         self.roots: dict[int, int] = {}
         self.spec = blank_scene()
-        self._props = Props(self.spec, assets)
+        self._geoms = GeomBuilder(self.spec, assets)
         self._bodies = self._mocaps = 0
         self._rooted: list[tuple[int, int]] = []  # Mocap index and row of poses.
         self._linked: list[tuple[int, int]] = []  # The root's mocap index, and the row.
@@ -120,7 +120,7 @@ class Replica:
         self.state = State(self.spec.compile(), NANOSECOND)
         self._root_rows = np.array(self._rooted, np.intp).reshape(-1, 2).T
         self._link_rows = np.array(self._linked, np.intp).reshape(-1, 2).T
-        del self._props
+        del self._geoms
 
     def _add_body(self, parent: Any = None, **keys: Any) -> Any:
         self._bodies += 1
@@ -138,7 +138,7 @@ class Replica:
 
     def _add_rigid(self, item: SceneObject, name: str, frame: Frame, anchor: Pose | None) -> None:
         first, mocap = frame.first_rows[item.tag], self._mocaps
-        poses = list(map(as_pose, _sound(frame.poses_of(item))))
+        poses = list(map(as_pose, _sanitized(frame.poses_of(item))))
         links: dict[int, list[int]] = {}
         for index, part in enumerate(item.parts):
             links.setdefault(link_of(item, part), []).append(index)
@@ -160,7 +160,7 @@ class Replica:
                 elif anchor:
                     origin @= anchor
                 for index in own:
-                    self._props.add(body, item.parts[index], poses[index], origin)
+                    self._geoms.add(body, item.parts[index], poses[index], origin)
 
     def _add_loose(self, item: SceneObject, name: str, frame: Frame) -> None:
         many = item.instances
@@ -174,14 +174,14 @@ class Replica:
             for row in many.rows.astype(float):
                 color = np.clip(many.colors[0] * (1 - row[0]) + many.colors[1] * row[0], 0, 1)
                 part = Part(many.shape, many.mask, 0, "", (row[1], row[2], row[3], 0.0))
-                self._props.add(self._add_body(), part, Pose(), Pose(), color)
+                self._geoms.add(self._add_body(), part, Pose(), Pose(), color)
         else:
             for index in range(len(item.sensors)):
                 self._add_body(name=f"{name}/sensor_{index}")
 
     def _add_points(self, name: str, points: Iterable[Any]) -> list[Any]:
         return [
-            self._add_body(name=f"{name}/point_{index}", pos=_within_reach(point))
+            self._add_body(name=f"{name}/point_{index}", pos=_clipped(point))
             for index, point in enumerate(points)
         ]
 
@@ -211,7 +211,7 @@ class Replica:
 
     def pose(self, frame: Frame) -> None:
         """Take the poses and the time of a frame with the same outlines."""
-        state, poses = self.state, _sound(frame.poses)
+        state, poses = self.state, _sanitized(frame.poses)
         data = state.data
         places = np.zeros((state.model.nmocap, 7))
         places[:, 3] = 1.0
@@ -231,16 +231,16 @@ class Replica:
         state.changed()
 
 
-def _within_reach(points: Any) -> Any:
+def _clipped(points: Any) -> Any:
     return np.clip(points, -MAX_COORDINATE, MAX_COORDINATE)
 
 
 def _loose_rows(item: SceneObject, frame: Frame) -> Any:
     """Points or poses, for the bodies that `_add_loose` made."""
     if is_strand(item):
-        return _within_reach(strand_ends(strand_rows(item, frame)))
+        return _clipped(strand_ends(strand_rows(item, frame)))
     if is_cloth(item):
-        return _within_reach(cloth_points(item))
+        return _clipped(cloth_points(item))
     if item.instances:
-        return _sound(item.instances.rows[:, 4:])
-    return _sound([sensor.pose.position + sensor.pose.orientation for sensor in item.sensors])
+        return _sanitized(item.instances.rows[:, 4:])
+    return _sanitized([sensor.pose.position + sensor.pose.orientation for sensor in item.sensors])

@@ -37,7 +37,7 @@ def encode(beacon: Beacon) -> bytes:
         "hostname": beacon.hostname,
         "exe": beacon.program,
         wire.BIND_KEY: beacon.bind,
-        wire.SEAT_KEY: wire.SEAT_TAKEN if beacon.occupied else wire.SEAT_FREE,
+        wire.STATUS_KEY: wire.STATUS_OCCUPIED if beacon.occupied else wire.STATUS_FREE,
     }
     pairs = (f"{key}={'_'.join(value[:100].split())}" for key, value in values.items())
     return " ".join((_MAGIC, str(beacon.port), str(beacon.version), *pairs)).encode(
@@ -60,7 +60,7 @@ def decode(datagram: bytes, host: str) -> Beacon | None:
         values.get("hostname", ""),
         values.get("exe", ""),
         values.get(wire.BIND_KEY, ""),
-        values.get(wire.SEAT_KEY) == wire.SEAT_TAKEN,
+        values.get(wire.STATUS_KEY) == wire.STATUS_OCCUPIED,
     )
 
 

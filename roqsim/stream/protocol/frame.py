@@ -90,7 +90,7 @@ class JointKind(enum.IntEnum):
     FLOATING = 4
 
 
-class Ask(enum.IntEnum):
+class PromptKind(enum.IntEnum):
     NOTHING = 0
     START_VIDEO = 1
     STOP_VIDEO = 2
@@ -107,7 +107,7 @@ class Prompt(NamedTuple):
     the camera (six numbers), or the window's width and height.
     """
 
-    ask: Ask
+    kind: PromptKind
     arguments: tuple[Any, ...] = ()
 
 

@@ -14,7 +14,7 @@ class ClosedError(StreamError):
     """The peer hung up between frames."""
 
 
-class Link:
+class FrameSocket:
     """A deadline covers a whole frame, so a peer gains nothing by sending a byte at a time."""
 
     def __init__(self, connection: socket.socket, limit: int) -> None:

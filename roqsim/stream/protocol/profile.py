@@ -36,7 +36,7 @@ SENSOR_UPDATE_LAYOUT = struct.Struct("<i")  # count, after the header that an up
 CONTACT_TAG = "<u4"
 LENS_BYTES = 0  # A camera's projection and intrinsics are taken not to be sent.
 BIND_KEY = "bind"
-SEAT_KEY, SEAT_TAKEN, SEAT_FREE = "status", "connected", "waiting"
+STATUS_KEY, STATUS_OCCUPIED, STATUS_FREE = "status", "connected", "waiting"
 MAX_STRING = 65536
 QUATERNION_TOLERANCE = 1e-3
 # Guesses that are conventions and not numbers:

@@ -227,7 +227,7 @@ def _read_sensor_description(
     return kind, name, None
 
 
-class Run:
+class RecordRun:
     """Neighbouring records in which only the poses change, handled as one array.
 
     This is what keeps the cost of a frame from growing in Python with the number of parts. Only the
@@ -275,11 +275,11 @@ class Run:
 
 
 def steady(item: SceneObject) -> bool:
-    """Whether the object belongs in a Run."""
+    """Whether the object belongs in a RecordRun."""
     return not (item.instances or item.kind is Kind.DEFORMABLE)
 
 
-def runs(objects: Sequence[SceneObject]) -> dict[int, Run]:
+def runs(objects: Sequence[SceneObject]) -> dict[int, RecordRun]:
     """By the tag of their first object."""
     groups: list[list[SceneObject]] = [[]]
     for item in objects:
@@ -287,4 +287,4 @@ def runs(objects: Sequence[SceneObject]) -> dict[int, Run]:
             groups[-1].append(item)
         if item.sensors or not steady(item):
             groups.append([])
-    return {group[0].tag: Run(group) for group in groups if group}
+    return {group[0].tag: RecordRun(group) for group in groups if group}

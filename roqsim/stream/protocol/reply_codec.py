@@ -8,7 +8,6 @@ from roqsim.geometry import Pose, quat, vec3
 from roqsim.stream.protocol import records
 from roqsim.stream.protocol.binary import MAX_ITEMS, Reader, Trace, Writer
 from roqsim.stream.protocol.frame import (
-    Ask,
     Chart,
     Detail,
     Floats,
@@ -18,6 +17,7 @@ from roqsim.stream.protocol.frame import (
     Kind,
     PointCloud,
     Prompt,
+    PromptKind,
     SceneObject,
     Status,
 )
@@ -29,7 +29,7 @@ MAX_SCENE_BYTES = 2**29
 _SCENE, _NO_MESSAGE = 0, 1
 _NO_DETAIL, _SINGLE_BODY, _ARTICULATED = -1, 0, 1
 _SERIES, _BARS = 0, 1
-_ARGUMENTS = {Ask.FOCUS: "<I", Ask.CAMERA: "<6d", Ask.WINDOW_SIZE: "<2i"}
+_ARGUMENTS = {PromptKind.FOCUS: "<I", PromptKind.CAMERA: "<6d", PromptKind.WINDOW_SIZE: "<2i"}
 _TAGGED_CONTACT = np.dtype([("load", "<f4", 6), ("tags", CONTACT_TAG, 2)])
 
 
@@ -53,17 +53,17 @@ class Encoder:
     def __init__(self, profile: WireProfile) -> None:
         self._profile = profile
         self._known: dict[int, SceneObject] = {}
-        self._runs: dict[int, records.Run] = {}
+        self._runs: dict[int, records.RecordRun] = {}
 
     def encode(self, frame: Frame) -> bytes:
         out = Writer(acknowledgement(frame.features, self._profile))
         out.pack("<ii", frame.status, len(frame.prompts))
-        for ask, arguments in frame.prompts:
-            out.pack("<i", ask)
-            if ask is Ask.START_VIDEO:
+        for kind, arguments in frame.prompts:
+            out.pack("<i", kind)
+            if kind is PromptKind.START_VIDEO:
                 out.text(*arguments)
             else:
-                out.pack(_ARGUMENTS.get(ask, "<"), *arguments)
+                out.pack(_ARGUMENTS.get(kind, "<"), *arguments)
         if frame.status is not Status.HIBERNATING:
             out.pack("<i", _NO_MESSAGE if frame.time is None else _SCENE)
             if frame.time is not None:
@@ -155,7 +155,7 @@ class Decoder:
         self._trace = trace
         self._held = 0  # An upper bound on the bytes of `_known`.
         self._known: dict[int, SceneObject] = {}
-        self._runs: dict[int, records.Run] = {}
+        self._runs: dict[int, records.RecordRun] = {}
 
     def decode(self, payload: bytes) -> Frame:
         reader = Reader(payload, self._trace)
@@ -236,10 +236,10 @@ def _weight(item: SceneObject) -> int:
 
 
 def _read_prompt(reader: Reader) -> Prompt:
-    ask = reader.code(Ask, "prompt")
-    if ask is Ask.START_VIDEO:
-        return Prompt(ask, (reader.text("video name"),))
-    return Prompt(ask, reader.unpack(_ARGUMENTS[ask], "arguments") if ask in _ARGUMENTS else ())
+    kind = reader.code(PromptKind, "prompt")
+    if kind is PromptKind.START_VIDEO:
+        return Prompt(kind, (reader.text("video name"),))
+    return Prompt(kind, reader.unpack(_ARGUMENTS[kind], "arguments") if kind in _ARGUMENTS else ())
 
 
 def _read_cloud(reader: Reader) -> PointCloud:

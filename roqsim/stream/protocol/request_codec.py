@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from roqsim.geometry import Pose, Twist, quat, vec3
-from roqsim.stream import requests as ask
+from roqsim.stream import requests
 from roqsim.stream.errors import ProtocolError
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol.binary import Reader, Writer
@@ -68,35 +68,35 @@ def _write_request(out: Writer, request: Request) -> None:
         out.pack(layout, *values)
 
     match request:
-        case ask.Spawn(kind, name, size, mass, (position, turn), (linear, angular)):
+        case requests.Spawn(kind, name, size, mass, (position, turn), (linear, angular)):
             put(kind)
             out.text(name)
             out.text(request.appearance)
             out.pack("<7f", mass, *size, *[0.0] * (6 - len(size)))
             out.pack("<13fi", *position, *linear, *angular, *turn, request.body_type)
             out.text(request.file)
-        case ask.AttachWire(tag, body, point):
+        case requests.AttachWire(tag, body, point):
             put(_ATTACH, "<Ii3d", tag, body, *point)
-        case ask.Drag(stiffness, target):
+        case requests.Drag(stiffness, target):
             put(_DRAG, "<f3d", stiffness, *target)
-        case ask.Remove(tag):
+        case requests.Remove(tag):
             put(_REMOVE, "<I", tag)
-        case ask.SaveWorld(path):
+        case requests.SaveWorld(path):
             put(_SAVE)
             out.text(path)
-        case ask.Pause():
+        case requests.Pause():
             put(_PAUSE)
-        case ask.Resume():
+        case requests.Resume():
             put(_RESUME)
-        case ask.Step(count):
+        case requests.Step(count):
             put(_STEP, wire.STEP_LAYOUT.format, count)
-        case ask.Force(tag, body, point, per_kg):
+        case requests.Force(tag, body, point, per_kg):
             put(_FORCE, wire.FORCE_LAYOUT.format, tag, body, *point, *per_kg)
-        case ask.Torque(tag, body, torque):
+        case requests.Torque(tag, body, torque):
             put(_TORQUE, wire.TORQUE_LAYOUT.format, tag, body, *torque)
-        case ask.SetPose(tag, (position, turn)):
+        case requests.SetPose(tag, (position, turn)):
             put(_POSE, wire.POSE_LAYOUT.format, tag, *position, *turn)
-        case ask.SetCoordinates(tag, coordinates):
+        case requests.SetCoordinates(tag, coordinates):
             put(_COORDINATES, wire.COORDINATES_LAYOUT.format, tag)
             out.pack(f"<i{len(coordinates)}f", len(coordinates), *coordinates)
         case _:
@@ -122,13 +122,13 @@ def decode(payload: bytes, profile: WireProfile) -> Update | SensorUpdate:
 def _read_update(reader: Reader, features: int, may_control: bool) -> Update:
     (selected,) = reader.unpack("<I", "selected tag")
     count = reader.count("request", wire.MAX_REQUESTS)
-    requests = tuple(_read_request(reader) for _ in range(count))
-    for request in requests:
-        if isinstance(request, ask.Control) and not may_control:
+    batch = tuple(_read_request(reader) for _ in range(count))
+    for request in batch:
+        if isinstance(request, requests.Control) and not may_control:
             raise ProtocolError(f"{type(request).__name__} needs the sim control feature")
-        if isinstance(request, ask.SaveWorld) and count > 1:
+        if isinstance(request, requests.SaveWorld) and count > 1:
             raise ProtocolError("a world save must be alone in its frame")
-    return Update(features, selected, requests)
+    return Update(features, selected, batch)
 
 
 def _read_request(reader: Reader) -> Request:
@@ -137,40 +137,40 @@ def _read_request(reader: Reader) -> Request:
         return _read_spawn(reader, SpawnKind(code))
     if code == _ATTACH:
         tag, body, *point = reader.unpack("<Ii3d", "a wire attachment")
-        return ask.AttachWire(tag, body, vec3(point))
+        return requests.AttachWire(tag, body, vec3(point))
     if code == _DRAG:
         stiffness, *target = reader.unpack("<f3d", "a drag")
         if stiffness < 0:
             raise reader.error(f"a wire's stiffness cannot be {stiffness:g}")
-        return ask.Drag(stiffness, vec3(target))
+        return requests.Drag(stiffness, vec3(target))
     if code == _REMOVE:
-        return ask.Remove(*reader.unpack("<I", "a removal"))
+        return requests.Remove(*reader.unpack("<I", "a removal"))
     if code == _SAVE:
-        return ask.SaveWorld(reader.text("path"))
+        return requests.SaveWorld(reader.text("path"))
     if code in (_PAUSE, _RESUME):
-        return ask.Pause() if code == _PAUSE else ask.Resume()
+        return requests.Pause() if code == _PAUSE else requests.Resume()
     if code == _STEP:
         (count,) = reader.unpack(wire.STEP_LAYOUT.format, "a step count")
         if not 1 <= count <= wire.MAX_STEPS:
             raise reader.error(f"a step count is from 1 to {wire.MAX_STEPS}, not {count}")
-        return ask.Step(count)
+        return requests.Step(count)
     if code == _FORCE:
         tag, body, *numbers = reader.unpack(wire.FORCE_LAYOUT.format, "a force")
-        return ask.Force(tag, body, vec3(numbers[:3]), vec3(numbers[3:]))
+        return requests.Force(tag, body, vec3(numbers[:3]), vec3(numbers[3:]))
     if code == _TORQUE:
         tag, body, *numbers = reader.unpack(wire.TORQUE_LAYOUT.format, "a torque")
-        return ask.Torque(tag, body, vec3(numbers))
+        return requests.Torque(tag, body, vec3(numbers))
     if code == _POSE:
         tag, *numbers = reader.unpack(wire.POSE_LAYOUT.format, "a pose")
-        return ask.SetPose(tag, _pose(numbers[:3], numbers[3:]))
+        return requests.SetPose(tag, _pose(numbers[:3], numbers[3:]))
     if code == _COORDINATES:
         (tag,) = reader.unpack(wire.COORDINATES_LAYOUT.format, "a tag")
         values = reader.block("<f4", (reader.count("coordinate"),), "coordinates")
-        return ask.SetCoordinates(tag, tuple(values.tolist()))
+        return requests.SetCoordinates(tag, tuple(values.tolist()))
     raise reader.error(f"request code {code} is unknown")
 
 
-def _read_spawn(reader: Reader, kind: SpawnKind) -> ask.Spawn:
+def _read_spawn(reader: Reader, kind: SpawnKind) -> requests.Spawn:
     name, appearance = reader.text("name"), reader.text("appearance")
     mass, *size = reader.unpack("<7f", "a spawn's mass and size")
     state = reader.unpack("<13f", "a spawn's state")
@@ -186,7 +186,7 @@ def _read_spawn(reader: Reader, kind: SpawnKind) -> ask.Spawn:
     if kind is SpawnKind.MESH and "." not in file.rpartition("/")[2]:
         raise ProtocolError(f"{what} needs a file with an extension, not {file!r}")
     pose, twist = _pose(state[:3], state[9:]), Twist(vec3(state[3:6]), vec3(state[6:9]))
-    return ask.Spawn(kind, name, tuple(size), mass, pose, twist, body_type, appearance, file)
+    return requests.Spawn(kind, name, tuple(size), mass, pose, twist, body_type, appearance, file)
 
 
 def _pose(position: Sequence[float], orientation: Sequence[float]) -> Pose:

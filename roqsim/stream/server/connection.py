@@ -12,63 +12,63 @@ from roqsim.core import commands
 from roqsim.stream.errors import NoReplyError, ProtocolError, StreamError
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol import reply_codec, request_codec
-from roqsim.stream.protocol.frame import Ask, Frame, Prompt, Status
-from roqsim.stream.protocol.frame_socket import Link
+from roqsim.stream.protocol.frame import Frame, Prompt, PromptKind, Status
+from roqsim.stream.protocol.frame_socket import FrameSocket
 from roqsim.stream.protocol.profile import WireProfile
 from roqsim.stream.protocol.request_codec import SensorUpdate, Update
 from roqsim.stream.requests import Drag
 from roqsim.stream.server import to_commands
-from roqsim.stream.server.frame_builder import Portraitist, Sitting
+from roqsim.stream.server.frame_builder import FrameBuilder, FrameInput
 
-_SLACKEN = commands.DragWire(0.0)
+_RELEASE_WIRE = commands.DragWire(0.0)
 # Wall seconds between looks for another client, while this one is silent.
-_LOOK_PERIOD = 0.1
+_POLL_PERIOD = 0.1
 
 
-class Stage(commands.Commander, Protocol):
+class StateHandoff(commands.Commander, Protocol):
     """The simulation, as seen from the connection's thread."""
 
-    def sitting(self) -> Sitting | None:
+    def frame_input(self) -> FrameInput | None:
         """The present state, or None without a world."""
 
     def prompts(self) -> list[Prompt]:
         """What is to be asked of the client. A focus names its object, and has no tag yet."""
 
 
-class Conversation:
-    """`wanted` says whether another client waits for the seat.
+class Connection:
+    """`client_waiting` says whether another client waits for the seat.
 
-    `greeting` holds from the client's first request until its first reply.
+    `first_reply_pending` holds from the client's first request until its first reply.
     """
 
     def __init__(
         self,
-        link: Link,
-        stage: Stage,
+        channel: FrameSocket,
+        handoff: StateHandoff,
         profile: WireProfile,
         tags: Iterator[int],
-        wanted: Callable[[], bool],
+        client_waiting: Callable[[], bool],
     ) -> None:
-        self.greeting = self._answered = False
-        self._wanted = wanted
+        self.first_reply_pending = self._answered = False
+        self._client_waiting = client_waiting
         self._unfinished: deque[Future[Any]] = deque()
         self._progress = 0.0  # When the first of those became the first.
-        self._link = link
-        self._stage = stage
+        self._channel = channel
+        self._handoff = handoff
         self._profile = profile
-        self._portraitist = Portraitist(tags)
+        self._frame_builder = FrameBuilder(tags)
         self._encoder = reply_codec.Encoder(profile)
-        self._shown: Sitting | None = None
+        self._shown: FrameInput | None = None
         self._features = 0
         self._images_due = False
         self._dragging = False
 
-    def hold(self) -> None:
+    def serve(self) -> None:
         """Answer frame after frame. It ends with the RoqsimError that says why."""
         try:
             while True:
                 message = request_codec.decode(self._receive(), self._profile)
-                self.greeting = not self._answered
+                self.first_reply_pending = not self._answered
                 self._features = message.features
                 if isinstance(message, SensorUpdate):
                     self._send(self._take_images(message))
@@ -80,65 +80,67 @@ class Conversation:
             for future in self._unfinished:
                 future.cancel()
             if self._dragging:
-                self._stage.submit(commands.Batch((_SLACKEN,)))
+                self._handoff.submit(commands.Batch((_RELEASE_WIRE,)))
 
-    def bid_farewell(self) -> None:
+    def send_termination(self) -> None:
         """Have the client's next request find that the server is terminating."""
         with contextlib.suppress(StreamError):
-            farewell = self._encoder.encode(Frame(self._features, Status.TERMINATING))
-            self._link.send(farewell, wire.BUSY_PERIOD)
-        self._link.discard_input()
+            last_frame = self._encoder.encode(Frame(self._features, Status.TERMINATING))
+            self._channel.send(last_frame, wire.BUSY_PERIOD)
+        self._channel.discard_input()
 
     def _receive(self) -> bytes:
         """A client may be slow to ask again, as when it sets up OpenGL, while that harms nobody."""
-        patience = wire.REPLY_TIMEOUT if self._images_due else wire.IDLE_TIMEOUT
-        deadline = time.monotonic() + patience
-        while self._answered and not self._dragging and not self._link.wait(_LOOK_PERIOD):
-            if time.monotonic() > deadline and self._wanted():
-                raise NoReplyError(f"it was silent for {patience:g} s, and another is waiting")
-        return self._link.receive(patience)
+        timeout = wire.REPLY_TIMEOUT if self._images_due else wire.IDLE_TIMEOUT
+        deadline = time.monotonic() + timeout
+        while self._answered and not self._dragging and not self._channel.wait(_POLL_PERIOD):
+            if time.monotonic() > deadline and self._client_waiting():
+                raise NoReplyError(f"it was silent for {timeout:g} s, and another is waiting")
+        return self._channel.receive(timeout)
 
     def _send(self, payload: bytes) -> None:
         if len(payload) + 4 > wire.MAX_SERVER_FRAME:
             limit = wire.MAX_SERVER_FRAME // 2**20
             raise ProtocolError(f"the scene takes {len(payload)} bytes; a frame holds {limit} MiB")
-        self._link.send(payload, wire.REPLY_TIMEOUT)
-        self.greeting, self._answered = False, True
+        self._channel.send(payload, wire.REPLY_TIMEOUT)
+        self.first_reply_pending, self._answered = False, True
 
     def _answer(self, update: Update) -> bytes:
-        wanted = list(to_commands.as_commands(update.requests, self._portraitist.solids))
+        members = list(to_commands.as_commands(update.requests, self._frame_builder.solids))
         dragging = any(isinstance(request, Drag) for request in update.requests)
         if self._dragging and not dragging:  # Alone, since a save shares its batch with nothing.
-            self._submit(commands.Batch((_SLACKEN,)))
-        if wanted:
-            self._submit(commands.Batch(tuple(wanted), confined=True))
+            self._submit(commands.Batch((_RELEASE_WIRE,)))
+        if members:
+            self._submit(commands.Batch(tuple(members), confined=True))
         self._dragging = dragging
         if not self._finish():
             return self._encoder.encode(Frame(update.features))  # A reply with no message.
-        sitting = self._shown = self._stage.sitting()
-        if sitting:
-            frame = self._portraitist.frame(sitting, update.features, update.selected)
+        frame_input = self._shown = self._handoff.frame_input()
+        if frame_input:
+            frame = self._frame_builder.frame(frame_input, update.features, update.selected)
         else:
             frame = Frame(update.features, Status.HIBERNATING)
-        if prompts := self._stage.prompts():
+        if prompts := self._handoff.prompts():
             frame = replace(frame, prompts=tuple(filter(None, map(self._tagged, prompts))))
-        self._images_due = bool(sitting) and self._portraitist.images_due
+        self._images_due = bool(frame_input) and self._frame_builder.images_due
         return self._encoder.encode(frame)
 
     def _tagged(self, prompt: Prompt) -> Prompt | None:
-        if prompt.ask is not Ask.FOCUS:
+        if prompt.kind is not PromptKind.FOCUS:
             return prompt
-        listed = self._portraitist.listed.items()
-        return next((Prompt(Ask.FOCUS, (t,)) for t, n in listed if (n,) == prompt.arguments), None)
+        listed = self._frame_builder.listed.items()
+        return next(
+            (Prompt(PromptKind.FOCUS, (t,)) for t, n in listed if (n,) == prompt.arguments), None
+        )
 
     def _take_images(self, update: SensorUpdate) -> bytes:
         if update.images and not self._shown:
             raise ProtocolError("images came before any scene")
         if self._shown:
-            solids, snapshot = self._portraitist.solids, self._shown.snapshot
+            solids, snapshot = self._frame_builder.solids, self._shown.snapshot
             for command in to_commands.as_pictures(update.images, solids, snapshot):
                 # It fails only if the camera was deleted meanwhile, which is no fault.
-                wait([self._stage.submit(command)], wire.BUSY_PERIOD)
+                wait([self._handoff.submit(command)], wire.BUSY_PERIOD)
         self._images_due = False
         return reply_codec.acknowledgement(update.features, self._profile)
 
@@ -147,7 +149,7 @@ class Conversation:
             raise StreamError("too many requests are waiting for the simulation")
         if not self._unfinished:
             self._progress = time.monotonic()
-        self._unfinished.append(self._stage.submit(command))
+        self._unfinished.append(self._handoff.submit(command))
 
     def _finish(self) -> bool:
         """Wait a while for the client's commands, and say whether all are done.

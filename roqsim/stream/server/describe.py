@@ -79,7 +79,7 @@ class Describer:
             carried[int(model.body_rootid[sensor.frame.body])].append(sensor)
         bound = model.jnt_bodyid[model.jnt_type != mujoco.mjtJoint.mjJNT_FREE]
         jointed = set(model.body_rootid[bound].tolist())
-        yield from self._scenery(geoms.pop(0, []))
+        yield from self._static_objects(geoms.pop(0, []))
         for root, own in geoms.items():
             name = model.body(root).name or f"body_{root}"
             entity = name.partition("/")[0]
@@ -94,7 +94,7 @@ class Describer:
             parts, frames = _unzip(placed)
             yield Solid(key, name, kind, reference, bodies[root], parts, frames, own, carried[root])
 
-    def _scenery(self, geoms: Sequence[int]) -> Iterator[Solid]:
+    def _static_objects(self, geoms: Sequence[int]) -> Iterator[Solid]:
         model = self._model
         groups: dict[tuple[str, int], list[int]] = defaultdict(list)
         for geom in geoms:

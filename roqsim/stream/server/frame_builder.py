@@ -31,7 +31,7 @@ from roqsim.stream.server.sensors import Mounted
 _AT_ORIGIN = (0, 0, 0, 1, 0, 0, 0)
 
 
-class Cast(NamedTuple):
+class SceneInfo(NamedTuple):
     """What only the stepping thread can tell of a scene. `world` counts the worlds loaded."""
 
     world: int
@@ -39,12 +39,12 @@ class Cast(NamedTuple):
     sensors: tuple[Mounted, ...]
 
 
-class Sitting(NamedTuple):
+class FrameInput(NamedTuple):
     snapshot: Snapshot
-    cast: Cast
+    info: SceneInfo
 
 
-class Portraitist:
+class FrameBuilder:
     """It draws on `tags` for each new object.
 
     Of the last frame, `solids` has the rigid objects and `listed` every name, both by tag.
@@ -61,11 +61,11 @@ class Portraitist:
         self._inspector: readings.Inspector | None = None
         self._asked: dict[tuple[int, str], tuple[int, int]] = {}
 
-    def frame(self, sitting: Sitting, features: int, selected: int) -> Frame:
-        snapshot, before = sitting.snapshot, self._state
+    def frame(self, frame_input: FrameInput, features: int, selected: int) -> Frame:
+        snapshot, before = frame_input.snapshot, self._state
         state = self._state = snapshot.restore(before)
         if state is not before:
-            self._lay_out(sitting)
+            self._lay_out(frame_input)
         state.update_forces()
         data = state.data
         poses = np.empty((len(self._bodies), 7), np.float32)
@@ -103,23 +103,23 @@ class Portraitist:
             self._inspector = readings.Inspector(self._state.model, solid)
         return self._inspector
 
-    def _lay_out(self, sitting: Sitting) -> None:
+    def _lay_out(self, frame_input: FrameInput) -> None:
         """Describe a new model. An object keeps its tag while the wire can express its changes."""
-        model, cast = sitting.snapshot.model, sitting.cast
+        model, info = frame_input.snapshot.model, frame_input.info
         old_tags, old_solids = self._tags, self.solids
         self._tags, self.solids, self.listed = {}, {}, {}
         self._owners = np.zeros(model.ngeom + model.nflex, np.uint32)
 
-        def enrol(key: tuple[object, ...], name: str, *, fresh: bool = False) -> int:
-            key = (cast.world, *key)
+        def assign_tag(key: tuple[object, ...], name: str, *, fresh: bool = False) -> int:
+            key = (info.world, *key)
             tag = next(self._fresh) if fresh or key not in old_tags else old_tags[key]
             self._tags[key], self.listed[tag] = tag, name
             return tag
 
-        for solid in Describer(model).solids(sitting.snapshot.tags, cast.robots, cast.sensors):
-            old = old_solids.get(old_tags.get((cast.world, *solid.key), 0))
+        for solid in Describer(model).solids(frame_input.snapshot.tags, info.robots, info.sensors):
+            old = old_solids.get(old_tags.get((info.world, *solid.key), 0))
             parts = _continued(old.parts, solid.parts) if old and old.kind is solid.kind else None
-            tag = enrol(solid.key, solid.name, fresh=parts is None)
+            tag = assign_tag(solid.key, solid.name, fresh=parts is None)
             self.solids[tag] = replace(solid, parts=parts or solid.parts)
             self._owners[solid.geoms] = tag
         solids = self.solids.values()
@@ -133,12 +133,14 @@ class Portraitist:
         for flex in np.flatnonzero(VISIBLE_GROUPS.take(model.flex_group, mode="clip")).tolist():
             name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex) or f"flex_{flex}"
             cells = _cells(model, flex)
-            tag = self._owners[model.ngeom + flex] = enrol(("flex", name, cells.tobytes()), name)
+            tag = self._owners[model.ngeom + flex] = assign_tag(
+                ("flex", name, cells.tobytes()), name
+            )
             self._flexes[int(tag)] = flex, cells
         for tendon in np.flatnonzero(VISIBLE_GROUPS.take(model.tendon_group, mode="clip")).tolist():
             if model.wrap_type[model.tendon_adr[tendon]] != mujoco.mjtWrap.mjWRAP_JOINT:
                 name = model.tendon(tendon).name or f"tendon_{tendon}"
-                self._tendons[enrol(("tendon", name), name)] = tendon
+                self._tendons[assign_tag(("tendon", name), name)] = tendon
         self._asked = {key: tick for key, tick in self._asked.items() if key[0] in self.solids}
         self._configuration += 1
 

@@ -22,33 +22,33 @@ from roqsim.geometry import Vec3, vec3
 from roqsim.session.session import Session
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol.discovery import LOOPBACK, Announcer, Beacon
-from roqsim.stream.protocol.frame import Ask, Prompt
-from roqsim.stream.protocol.frame_socket import ClosedError, Link
+from roqsim.stream.protocol.frame import Prompt, PromptKind
+from roqsim.stream.protocol.frame_socket import ClosedError, FrameSocket
 from roqsim.stream.protocol.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
-from roqsim.stream.server.connection import Conversation
-from roqsim.stream.server.frame_builder import Cast, Sitting
+from roqsim.stream.server.connection import Connection
+from roqsim.stream.server.frame_builder import FrameInput, SceneInfo
 from roqsim.stream.server.sensors import mounted_sensors, omissions
 
 # Wall seconds that a reply waits for a busy stepping thread, before it repeats the last state.
-_PATIENCE = 1.0
+_STATE_TIMEOUT = 1.0
 _MOST_PROMPTS = 256
 _BACKLOG = 8
 
 _log = logging.getLogger("roqsim")
 
 
-class _Stage:
+class _StateHandoff:
     """Hands states from the stepping thread to the connection's, and only when one is wanted."""
 
     def __init__(self, session: Session) -> None:
         self.waiting_prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
         self._session = session
         self._taken = threading.Event()
-        self._latest: Sitting | None = None
+        self._latest: FrameInput | None = None
         self._scene: Scene | None = None
         self._simulation: object = None
-        self._cast = Cast(0, frozenset(), ())
-        self._told: set[str] = set()
+        self._info = SceneInfo(0, frozenset(), ())
+        self._warned: set[str] = set()
 
     @property
     def ending(self) -> bool:
@@ -61,14 +61,14 @@ class _Stage:
             simulation = loaded.simulation
             if (scene := simulation.scene) is not self._scene:
                 robots = frozenset(e.name for e in scene.entities.values() if e.kind == "robot")
-                world = self._cast.world + (simulation is not self._simulation)
-                self._cast = Cast(world, robots, tuple(mounted_sensors(scene)))
+                world = self._info.world + (simulation is not self._simulation)
+                self._info = SceneInfo(world, robots, tuple(mounted_sensors(scene)))
                 self._scene, self._simulation = scene, simulation
-                for text in omissions(simulation.state.model, self._cast.sensors, scene):
-                    if text not in self._told:
-                        self._told.add(text)
+                for text in omissions(simulation.state.model, self._info.sensors, scene):
+                    if text not in self._warned:
+                        self._warned.add(text)
                         _log.warning("%s", text)
-            self._latest = Sitting(simulation.snapshot(), self._cast)
+            self._latest = FrameInput(simulation.snapshot(), self._info)
         else:
             self._latest = self._scene = self._simulation = None
         self._taken.set()
@@ -76,11 +76,11 @@ class _Stage:
     def release(self) -> None:
         self._taken.set()
 
-    def sitting(self) -> Sitting | None:
+    def frame_input(self) -> FrameInput | None:
         if self._taken.is_set():
             self._taken.clear()
             self._session.wake()
-        self._taken.wait(_PATIENCE)
+        self._taken.wait(_STATE_TIMEOUT)
         return self._latest
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
@@ -104,15 +104,15 @@ class Server:
         profile: WireProfile = DEFAULT_PROFILE,
     ) -> None:
         self._profile = profile
-        self._stage = _Stage(session)
-        self._stage.sync()
+        self._handoff = _StateHandoff(session)
+        self._handoff.sync()
         self._listener = _listen(host, port)
         self.host: str = self._listener.getsockname()[0]
         self.port: int = self._listener.getsockname()[1]
-        self._link: Link | None = None
-        self._conversation: Conversation | None = None
+        self._channel: FrameSocket | None = None
+        self._connection: Connection | None = None
         self._closing = threading.Event()
-        self._alarm, self._alarmed = socket.socketpair()
+        self._wake_sender, self._wake_receiver = socket.socketpair()
         self._threads = [
             threading.Thread(target=job, name=name, daemon=True)
             for name, job in (("stream", self._serve), ("beacon", self._announce))
@@ -132,86 +132,91 @@ class Server:
     @property
     def connected(self) -> bool:
         """Whether a client has the seat."""
-        return self._link is not None
+        return self._channel is not None
 
     def request_screenshot(self) -> None:
-        self._ask(Ask.SCREENSHOT)
+        self._prompt(PromptKind.SCREENSHOT)
 
     def start_video(self, name: str) -> None:
         """Have the client record a video of that name, in a folder of its own choice."""
         if not 0 < len(name) < 256:
             raise InputError("a video's name has 1 to 255 characters")
-        self._ask(Ask.START_VIDEO, name)
+        self._prompt(PromptKind.START_VIDEO, name)
 
     def stop_video(self) -> None:
-        self._ask(Ask.STOP_VIDEO)
+        self._prompt(PromptKind.STOP_VIDEO)
 
     def set_camera(self, eye: Vec3, target: Vec3) -> None:
         if not all(map(math.isfinite, numbers := vec3(eye) + vec3(target))):
             raise InputError(f"a camera's eye and target must be finite, not {eye} and {target}")
-        self._ask(Ask.CAMERA, *numbers)
+        self._prompt(PromptKind.CAMERA, *numbers)
 
     def focus(self, name: str) -> None:
         """Have the client frame an object. A name that is not in the scene by then is passed over."""
-        self._ask(Ask.FOCUS, name)
+        self._prompt(PromptKind.FOCUS, name)
 
-    def _ask(self, ask: Ask, *arguments: object) -> None:
-        self._stage.waiting_prompts.append(Prompt(ask, arguments))
+    def _prompt(self, kind: PromptKind, *arguments: object) -> None:
+        self._handoff.waiting_prompts.append(Prompt(kind, arguments))
 
     def sync(self, *, changed: bool) -> None:
         """For the session."""
-        self._stage.sync()
+        self._handoff.sync()
 
     def close(self) -> None:
         if self._closing.is_set():
             return
         self._closing.set()
         atexit.unregister(self.close)
-        self._alarm.close()
-        self._stage.release()
-        if link := self._link:
-            link.interrupt(socket.SHUT_RD)  # Its reply still goes out, and then the farewell.
+        self._wake_sender.close()
+        self._handoff.release()
+        if channel := self._channel:
+            channel.interrupt(socket.SHUT_RD)  # Its reply still goes out, and then the farewell.
         for thread in self._threads:
             thread.join()
         self._listener.close()
-        self._alarmed.close()
+        self._wake_receiver.close()
 
     def _serve(self) -> None:
         """A second client waits in the listener's backlog, as the protocol has it."""
         tags = itertools.count(wire.FIRST_TAG)
-        while self._alarmed not in select.select([self._listener, self._alarmed], [], [])[0]:
-            self._admit(tags)
+        while (
+            self._wake_receiver
+            not in select.select([self._listener, self._wake_receiver], [], [])[0]
+        ):
+            self._accept(tags)
         for _ in range(2 * _BACKLOG):  # Those who wait are told of the end too.
-            self._admit(tags)
+            self._accept(tags)
 
-    def _wanted(self) -> bool:
+    def _client_waiting(self) -> bool:
         return bool(select.select([self._listener], [], [], 0)[0])
 
-    def _admit(self, tags: Iterator[int]) -> None:
+    def _accept(self, tags: Iterator[int]) -> None:
         with contextlib.suppress(OSError):  # Nobody is there, or it gave up while it waited.
-            connection, (host, port, *_) = self._listener.accept()
-            with connection:
-                link = Link(connection, wire.MAX_SERVER_FRAME)
-                conversation = Conversation(link, self._stage, self._profile, tags, self._wanted)
-                self._link, self._conversation = link, conversation
-                self._converse(conversation, f"{host}:{port}")
-        self._link = self._conversation = None
+            accepted, (host, port, *_) = self._listener.accept()
+            with accepted:
+                channel = FrameSocket(accepted, wire.MAX_SERVER_FRAME)
+                connection = Connection(
+                    channel, self._handoff, self._profile, tags, self._client_waiting
+                )
+                self._channel, self._connection = channel, connection
+                self._serve_client(connection, f"{host}:{port}")
+        self._channel = self._connection = None
 
     @property
     def _ending(self) -> bool:
-        return self._closing.is_set() or self._stage.ending
+        return self._closing.is_set() or self._handoff.ending
 
-    def _converse(self, conversation: Conversation, client: str) -> None:
+    def _serve_client(self, connection: Connection, client: str) -> None:
         try:
             if not self._ending:
-                conversation.hold()
+                connection.serve()
         except RoqsimError as error:
             if not (isinstance(error, ClosedError) or self._ending):
                 _log.warning("dropped the client %s: %s", client, error)
         except Exception:  # Not even a fault of ours may take the stream from the next client.
             _log.exception("dropped the client %s", client)
         if self._ending:
-            conversation.bid_farewell()
+            connection.send_termination()
 
     def _announce(self) -> None:
         with contextlib.closing(Announcer(self.host, self._profile)) as announcer:
@@ -226,8 +231,10 @@ class Server:
             )
             while True:
                 # A client that waits for its first reply would take itself for another.
-                seated = self._conversation
-                announcer.send(beacon._replace(occupied=bool(seated and not seated.greeting)))
+                current = self._connection
+                announcer.send(
+                    beacon._replace(occupied=bool(current and not current.first_reply_pending))
+                )
                 if self._closing.wait(wire.BEACON_PERIOD):
                     return
 

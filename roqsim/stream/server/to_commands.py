@@ -11,7 +11,7 @@ from roqsim.core.commands import Body, RunState
 from roqsim.core.plan import Motion
 from roqsim.optics.imaging import Picture
 from roqsim.physics.snapshot import Snapshot
-from roqsim.stream import requests as ask
+from roqsim.stream import requests
 from roqsim.stream.errors import ProtocolError
 from roqsim.stream.protocol import sensor_notes
 from roqsim.stream.protocol.appearance import as_color
@@ -28,43 +28,43 @@ _MOTIONS: dict[BodyType, Motion] = {
 _log = logging.getLogger("roqsim")
 
 
-def as_commands(requests: Sequence[Request], solids: Mapping[int, Solid]) -> Iterator[Any]:
+def as_commands(batch: Sequence[Request], solids: Mapping[int, Solid]) -> Iterator[Any]:
     """The members of a Batch. Raises ProtocolError."""
     removed = set()
-    for request in requests:
+    for request in batch:
         match request:
-            case ask.Spawn():
+            case requests.Spawn():
                 yield _spawn(request)
-            case ask.AttachWire(tag, index, point):
+            case requests.AttachWire(tag, index, point):
                 yield commands.AttachWire(
                     _body(solids, tag, index) if tag in solids else None, point
                 )
-            case ask.Drag(stiffness, target):
+            case requests.Drag(stiffness, target):
                 yield commands.DragWire(stiffness, target)
-            case ask.Remove(tag) if tag in solids and tag not in removed:
+            case requests.Remove(tag) if tag in solids and tag not in removed:
                 removed.add(tag)
                 if entity := solids[tag].root.entity:
                     yield commands.Delete(entity)
                 else:
                     _log.warning("%r stays: it is part of the scene's file", solids[tag].name)
-            case ask.SaveWorld(path):
+            case requests.SaveWorld(path):
                 yield commands.SaveWorld(path)
-            case ask.Pause():
+            case requests.Pause():
                 yield commands.SetRunState(RunState.PAUSED)
-            case ask.Resume():
+            case requests.Resume():
                 yield commands.SetRunState(RunState.PLAYING)
-            case ask.Step(count):
+            case requests.Step(count):
                 yield commands.Step(count)
-            case ask.Force(tag, index, point, per_kg):
+            case requests.Force(tag, index, point, per_kg):
                 yield commands.ApplyForce(_body(solids, tag, index), point, per_kg)
-            case ask.Torque(tag, index, torque):
+            case requests.Torque(tag, index, torque):
                 yield commands.ApplyTorque(_body(solids, tag, index), torque)
-            case ask.SetPose(tag, pose):
+            case requests.SetPose(tag, pose):
                 body = _body(solids, tag, 0)
                 if solids[tag].kind is Kind.ARTICULATED:
                     raise ProtocolError(f"{solids[tag].name!r} takes coordinates, not a pose")
                 yield commands.SetPose(body, pose)
-            case ask.SetCoordinates(tag, coordinates):
+            case requests.SetCoordinates(tag, coordinates):
                 body = _body(solids, tag, 0)
                 if solids[tag].kind is not Kind.ARTICULATED:
                     raise ProtocolError(f"{solids[tag].name!r} takes a pose, not coordinates")
@@ -79,7 +79,7 @@ def _body(solids: Mapping[int, Solid], tag: int, index: int) -> Body:
     return Body(solid.root.entity, solid.root.number + index)
 
 
-def _spawn(request: ask.Spawn) -> commands.Spawn | commands.SpawnShape:
+def _spawn(request: requests.Spawn) -> commands.Spawn | commands.SpawnShape:
     if request.kind is SpawnKind.ARTICULATED:
         # A dynamic one keeps its file's choice, so that an arm stays bolted down.
         motion = None if request.body_type is BodyType.DYNAMIC else _MOTIONS[request.body_type]

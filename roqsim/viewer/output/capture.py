@@ -28,7 +28,7 @@ from roqsim.render.studio import Studio
 from roqsim.render.views import Size
 from roqsim.viewer.notices import Notices
 from roqsim.viewer.scene.camera import Viewport
-from roqsim.viewer.scene.objects import Sight
+from roqsim.viewer.scene.objects import SceneView
 
 Frames = Iterable[Image.Image]
 
@@ -47,7 +47,7 @@ def in_background(work: Callable[[], object]) -> "tuple[Future[object], threadin
     return future, thread
 
 
-class Film:
+class CaptureJob:
     """Frames of one size on their way to `sink`. `taken` and `drawn` count them."""
 
     def __init__(
@@ -62,11 +62,11 @@ class Film:
         self.path, self.size = path, size
         self.taken = self.drawn = 0
         self._queue: queue.SimpleQueue[tuple[Snapshot, View, int] | None] = queue.SimpleQueue()
-        self.done, self.thread = in_background(lambda: self._develop(sink, still, ceiling))
+        self.done, self.thread = in_background(lambda: self._write(sink, still, ceiling))
 
-    def expose(self, sight: Sight, viewport: Viewport, count: int = 1) -> None:
+    def add_frame(self, scene: SceneView, viewport: Viewport, count: int = 1) -> None:
         self.taken += count
-        self._queue.put((Snapshot.take(sight.state, 0, 0, {}), viewport.view(self.size), count))
+        self._queue.put((Snapshot.take(scene.state, 0, 0, {}), viewport.view(self.size), count))
 
     def progress(self) -> str:
         return f"{self.path.name}: {self.drawn} of {self.taken} frames drawn"
@@ -74,7 +74,7 @@ class Film:
     def end(self) -> None:
         self._queue.put(None)
 
-    def _develop(self, sink: Callable[[Frames], object], still: bool, ceiling: bool) -> None:
+    def _write(self, sink: Callable[[Frames], object], still: bool, ceiling: bool) -> None:
         with closing(Studio(None, video=not still, no_ceiling=not ceiling)) as studio:
             sink(self._frames(studio))
 
@@ -96,10 +96,10 @@ class Capture:
         self.folder = folder
         self.fps, self.crf, self.stride = 30, 20, 1
         self.ceiling = True
-        self.video: Film | None = None
-        self.sequence: Film | None = None
-        self.last_sequence: Film | None = None
-        self.films: list[Film] = []
+        self.video: CaptureJob | None = None
+        self.sequence: CaptureJob | None = None
+        self.last_sequence: CaptureJob | None = None
+        self.jobs: list[CaptureJob] = []
         self._notices = notices
         self._threads: list[threading.Thread] = []
         self._named: set[Path] = set()
@@ -125,18 +125,20 @@ class Capture:
 
     def _start(
         self, path: Path, size: Size, sink: Callable[[Frames], object], *, still: bool = False
-    ) -> Film:
-        film = Film(path, size, sink, still=still, ceiling=self.ceiling)
-        self.films.append(film)
-        self._follow(film.done, film.thread, path)
-        self._notices.expect(film.done, film.progress)
-        return film
+    ) -> CaptureJob:
+        job = CaptureJob(path, size, sink, still=still, ceiling=self.ceiling)
+        self.jobs.append(job)
+        self._follow(job.done, job.thread, path)
+        self._notices.expect(job.done, job.progress)
+        return job
 
     def _follow(self, done: "Future[object]", thread: threading.Thread, path: Path) -> None:
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         self._notices.watch(done, lambda _: self._notices.say(f"wrote {path}"))
 
-    def screenshot(self, sight: Sight, viewport: Viewport, path: Path | None = None) -> Film:
+    def screenshot(
+        self, scene: SceneView, viewport: Viewport, path: Path | None = None
+    ) -> CaptureJob:
         file = path or self.new_path("viewer", ".png")
         check_writable(file, encoding.PICTURE)
 
@@ -144,10 +146,10 @@ class Capture:
             for frame in frames:
                 encoding.write_still(frame, file)
 
-        film = self._start(file, _size(viewport, 1), write, still=True)
-        film.expose(sight, viewport)
-        film.end()
-        return film
+        job = self._start(file, _size(viewport, 1), write, still=True)
+        job.add_frame(scene, viewport)
+        job.end()
+        return job
 
     def start_video(self, viewport: Viewport, name: str = "") -> None:
         """`name` is a file in the output folder; without an extension it is an MP4."""
@@ -186,35 +188,35 @@ class Capture:
             self.sequence.end()
             self.sequence, self.last_sequence = None, self.sequence
 
-    def encode_sequence(self, film: Film) -> None:
-        path = self.unused(f"{film.path.name}.mp4")
-        sink, pictures = self._video_sink(path, film.size), sorted(film.path.glob("*.png"))
+    def encode_sequence(self, job: CaptureJob) -> None:
+        path = self.unused(f"{job.path.name}.mp4")
+        sink, pictures = self._video_sink(path, job.size), sorted(job.path.glob("*.png"))
         if not pictures:
-            raise InputError(f"{film.path} holds no pictures")
+            raise InputError(f"{job.path} holds no pictures")
         done, thread = in_background(lambda: sink(map(Image.open, pictures)))
         self._follow(done, thread, path)
         self._notices.expect(done, lambda: f"encoding {path}")
 
-    def update(self, sight: Sight | None, viewport: Viewport) -> None:
-        self.films = [film for film in self.films if not film.done.done()]
-        if self.video not in self.films:
+    def update(self, scene: SceneView | None, viewport: Viewport) -> None:
+        self.jobs = [job for job in self.jobs if not job.done.done()]
+        if self.video not in self.jobs:
             self.video = None
-        if self.sequence not in self.films:
+        if self.sequence not in self.jobs:
             self.sequence = None
-        if sight and self.video:
+        if scene and self.video:
             start, fps = self._video_clock
             if (due := 1 + int((time.monotonic() - start) * fps) - self.video.taken) > 0:
-                self.video.expose(sight, viewport, due)
-        if sight and self.sequence:
+                self.video.add_frame(scene, viewport, due)
+        if scene and self.sequence:
             if self._frames_shown % self.stride == 0:
-                self.sequence.expose(sight, viewport)
+                self.sequence.add_frame(scene, viewport)
             self._frames_shown += 1
 
     def close(self) -> None:
         """Finish whatever has been taken."""
         self.stop_video()
         self.stop_sequence()
-        if waiting := sum(film.taken - film.drawn for film in self.films if film.taken > 1):
+        if waiting := sum(job.taken - job.drawn for job in self.jobs if job.taken > 1):
             self._notices.say(f"drawing the last {waiting} frames")
         for thread in self._threads:
             thread.join()

@@ -8,15 +8,15 @@ from roqsim.export import solids
 from roqsim.outputs.file_kinds import json_document
 from roqsim.outputs.files import Log, write_bytes
 from roqsim.recording.format.files import csv_cell
-from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.scene.objects import Item, SceneView
 
 _FORMAT = "roqsim_ros_bridge.viewer_scene"
 SCENE = json_document("scene", _FORMAT)
 
 
-def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
+def shapes(scene: SceneView, item: Item) -> list[dict[str, Any]]:
     """`size` is MuJoCo's: radii and half lengths, m."""
-    model = sight.state.model
+    model = scene.state.model
     return [
         {
             "type": solids.type_name(model, geom),
@@ -27,27 +27,27 @@ def shapes(sight: Sight, item: Item) -> list[dict[str, Any]]:
     ]
 
 
-def write_scene(sight: Sight, path: Path) -> None:
+def write_scene(scene: SceneView, path: Path) -> None:
     objects = [
         {
             "name": item.name,
             "tag": item.tag,
             "type": item.kind,
-            **sight.pose(item)._asdict(),
-            "shapes": shapes(sight, item),
+            **scene.pose(item)._asdict(),
+            "shapes": shapes(scene, item),
             "sensors": [{"name": sensor.name, "kind": sensor.kind} for sensor in item.sensors],
         }
-        for item in sight.cast.items
+        for item in scene.objects.items
     ]
-    scene = {
+    document = {
         "format": _FORMAT,
         "format_version": 1,
-        "world": sight.cast.world,
-        "time": sight.sim_time,
+        "world": scene.objects.world,
+        "time": scene.sim_time,
         "objects": objects,
-        "assets": [{"file": file, "found": found} for file, found in sight.cast.assets.items()],
+        "assets": [{"file": file, "found": found} for file, found in scene.objects.assets.items()],
     }
-    write_bytes(path, json.dumps(scene, indent=1).encode(), SCENE)
+    write_bytes(path, json.dumps(document, indent=1).encode(), SCENE)
 
 
 class Trajectory:
@@ -58,14 +58,14 @@ class Trajectory:
         self._file = Log(path)
         self._file.write(b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
 
-    def add(self, sight: Sight) -> None:
-        if sight.sim_time == self._time:
+    def add(self, scene: SceneView) -> None:
+        if scene.sim_time == self._time:
             return
-        self._time, lines = sight.sim_time, []
-        for item in sight.cast.items:
-            start = f"{sight.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
+        self._time, lines = scene.sim_time, []
+        for item in scene.objects.items:
+            start = f"{scene.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
             for link in range(len(item.links)):
-                position, turn = sight.state.body_pose(item.root + link)
+                position, turn = scene.state.body_pose(item.root + link)
                 lines.append(f"{start},{link},{','.join(f'{v:.7g}' for v in position + turn)}\n")
         self._file.write("".join(lines).encode())
 

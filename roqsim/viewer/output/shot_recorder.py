@@ -25,7 +25,7 @@ from roqsim.world.parsing.yaml_reader import read_text
 SHOTS_FILE = "shots.yaml"
 
 
-class Shooting:
+class ShotRecorder:
     """`take` holds the camera by frame while one is under way. `mark` is a clip's first frame.
 
     `where` gives the shots file, which may change.

@@ -84,7 +84,7 @@ class Panels:
         side = min(_WIDTH * imgui.GetFontSize(), width / 2)
         app.layout.sizes = Insets(side, top, side, height - bottom)
         left, right = 0.0, width
-        if app.sight is None and not app.attached:
+        if app.scene is None and not app.attached:
             with widgets.window(
                 "Connect", (width / 2, top + 24), (min(1.5 * side, width), 0), (0.5, 0)
             ):
@@ -93,12 +93,12 @@ class Panels:
             left = side
             with widgets.window("Left", (0, top), (side, bottom - top)):
                 self._left_tabs()
-        if app.sight and app.layout.right:
+        if app.scene and app.layout.right:
             right -= side
             with widgets.window("Inspector", (right, top), (side, bottom - top)):
-                self._inspector.draw(app.sight)
-        if app.sight:
-            painter.paint(app, app.sight)
+                self._inspector.draw(app.scene)
+        if app.scene:
+            painter.paint(app, app.scene)
             self._view_gizmo((left, top, right - left, bottom - top))
         dialogs.notices(app, (left + 8, bottom - 8), right - left - 16)
         dialogs.keys(app, top, bottom)
@@ -121,7 +121,7 @@ class Panels:
     def _view_gizmo(self, area: tuple[float, float, float, float]) -> None:
         app = self._app
         camera = app.camera.for_mujoco()
-        if ux.view_gizmo_gui(app.scenery.model, app.scenery.data, camera, self._gizmo, area):
+        if ux.view_gizmo_gui(app.draw_model.model, app.draw_model.data, camera, self._gizmo, area):
             orbit = Orbit(vec3(camera.lookat), camera.distance, camera.azimuth, camera.elevation)
             if math.isfinite(orbit.azimuth + orbit.elevation):
                 app.camera.orbit, app.camera.orthographic = orbit, bool(camera.orthographic)

@@ -22,8 +22,8 @@ def toolbar(app: App) -> float:
         imgui.SameLine(0, 16)
         if source.timeline or app.can(Ability.RUN):
             _transport(app)
-        if app.sight:
-            imgui.TextUnformatted(f"{app.sight.sim_time:.3f} s")
+        if app.scene:
+            imgui.TextUnformatted(f"{app.scene.sim_time:.3f} s")
             imgui.SameLine(0, 16)
         imgui.TextUnformatted(widgets.plain(source.name))
         imgui.SameLine()
@@ -76,9 +76,9 @@ def _badges(app: App) -> list[tuple[str, tuple[float, float, float]]]:
     }
     modes = {
         "flight": app.camera.flying,
-        "ruler": app.measure.needs == 2,
-        "angle": app.measure.needs == 3,
-        "grabber": app.grabber,
+        "ruler": app.measure.points_needed == 2,
+        "angle": app.measure.points_needed == 3,
+        "gizmo": app.gizmo,
     }
     return [
         *((text, widgets.RED) for text, on in recording.items() if on),

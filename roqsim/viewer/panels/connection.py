@@ -13,7 +13,7 @@ from roqsim.viewer.sources.source import Source
 class ConnectionPanel:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._address = self._dialled = self._file = self._folder = ""
+        self._address = self._last_address = self._file = self._folder = ""
 
     def draw(self) -> None:
         app, source = self._app, self._app.source
@@ -42,8 +42,8 @@ class ConnectionPanel:
 
     def _endpoint(self) -> None:
         app, opener = self._app, self._app.opener
-        if opener.address != self._dialled:
-            self._address = self._dialled = opener.address
+        if opener.address != self._last_address:
+            self._address = self._last_address = opener.address
         entered, self._address = widgets.entry("Address", "HOST:PORT", self._address, 7.2)
         imgui.SameLine(0, 0)
         if imgui.BeginCombo("##Recent", "", imgui.ComboFlags.NoPreview):
@@ -85,7 +85,7 @@ class ConnectionPanel:
         flags = int(imgui.TableFlags.RowBg) | int(imgui.TableFlags.SizingStretchProp)
         if not imgui.BeginTable("servers", 4, flags):
             return
-        for title in ("Name", "Address", "Computer", "Seat"):
+        for title in ("Name", "Address", "Computer", "Status"):
             imgui.TableSetupColumn(title)
         imgui.TableHeadersRow()
         for server in servers[:100]:
@@ -101,8 +101,10 @@ class ConnectionPanel:
                 imgui.TableNextColumn()
                 imgui.TextUnformatted(text)
             imgui.TableNextColumn()
-            color, seat = (widgets.AMBER, "in use") if server.occupied else (widgets.GREEN, "free")
-            imgui.TextColored(imgui.Vec4(*color, 1), seat)
+            color, status = (
+                (widgets.AMBER, "in use") if server.occupied else (widgets.GREEN, "free")
+            )
+            imgui.TextColored(imgui.Vec4(*color, 1), status)
         imgui.EndTable()
 
     def _folders(self) -> None:

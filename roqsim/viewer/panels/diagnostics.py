@@ -28,14 +28,10 @@ class DiagnosticsPanel:
         if (now := time.monotonic()) - self._refreshed > _PERIOD:
             self._packets, self._refreshed = source.recent(_SPAN), now
         rows = [("Frames", f"{imgui.GetIO().Framerate:.0f} a second")]
-        if sight := app.sight:
-            sensors = sum(len(item.sensors) for item in sight.cast.items)
-            rows.append(
-                (
-                    "Scene",
-                    f"{len(sight.cast.items)} objects, {sight.state.model.ngeom} shapes, {sensors} sensors",
-                )
-            )
+        if scene := app.scene:
+            sensors = sum(len(item.sensors) for item in scene.objects.items)
+            objects, shapes = len(scene.objects.items), scene.state.model.ngeom
+            rows.append(("Scene", f"{objects} objects, {shapes} shapes, {sensors} sensors"))
         widgets.facts("figures", rows + self._figures())
         if not source.timeline:
             widgets.slider("Updates/s", app, "update_rate", 15, 120, "%.0f")
@@ -61,7 +57,7 @@ class DiagnosticsPanel:
                 "The stream is neither encrypted nor authenticated. "
                 "Use loopback, a tunnel or a network that you trust."
             )
-        if app.sight and section("Assets", opened=False):
+        if app.scene and section("Assets", opened=False):
             self._assets()
         if section("Messages", opened=False):
             for notice in reversed(app.notices.all):
@@ -92,13 +88,13 @@ class DiagnosticsPanel:
         widgets.plot("##trip", [("round trip, ms", ages.tolist(), (trips * 1e3).tolist())], 7)
 
     def _assets(self) -> None:
-        app, sight = self._app, self._app.sight
-        assert sight
-        for file, found in sight.cast.assets.items():
+        app, scene = self._app, self._app.scene
+        assert scene
+        for file, found in scene.objects.assets.items():
             widgets.note(
                 f"{'found' if found else 'missing'}: {file}", None if found else widgets.RED
             )
-        if not sight.cast.assets:
+        if not scene.objects.assets:
             widgets.note("The scene names no mesh files that the viewer has to find.")
         if isinstance(app.source, Connection):
             button(app, "Look again", app.opener.refresh_assets)
@@ -108,9 +104,9 @@ class DiagnosticsPanel:
 
     def _export(self) -> None:
         app = self._app
-        if app.sight:
+        if app.scene:
             reports.write_scene(
-                app.sight,
+                app.scene,
                 path := app.options.export_scene or app.capture.new_path("scene", ".json"),
             )
             app.notices.say(f"wrote {path}")

@@ -43,7 +43,7 @@ def keys(app: App, top: float, bottom: float) -> None:
 
 
 def view_to_save(app: App) -> None:
-    if not (app.layout.view_to_save and app.sight and (file := app.sight.cast.file)):
+    if not (app.layout.view_to_save and app.scene and (file := app.scene.objects.file)):
         return
     width, height = app.controls.size
     size = min(26 * imgui.GetFontSize(), width), 0

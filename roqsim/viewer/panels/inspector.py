@@ -12,10 +12,10 @@ from roqsim.viewer.app import App
 from roqsim.viewer.display.screen import Screen
 from roqsim.viewer.output import reports
 from roqsim.viewer.panels import joints, widgets
-from roqsim.viewer.panels.handling import Handling
+from roqsim.viewer.panels.handling import ObjectControls
 from roqsim.viewer.panels.sensors import SensorsPage
 from roqsim.viewer.panels.widgets import button, numbers
-from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.scene.objects import Item, SceneView
 from roqsim.viewer.sources.source import Ability
 from roqsim.viewer.tools.signals import WholeTrace
 
@@ -23,26 +23,26 @@ from roqsim.viewer.tools.signals import WholeTrace
 class Inspector:
     def __init__(self, app: App, screen: Screen) -> None:
         self._app = app
-        self._handling, self._sensors = Handling(app), SensorsPage(app, screen)
+        self._object_controls, self._sensors = ObjectControls(app), SensorsPage(app, screen)
 
-    def draw(self, sight: Sight) -> None:
+    def draw(self, scene: SceneView) -> None:
         app, item = self._app, self._app.selected
         pages: list[tuple[str, Callable[[], object]]] = []
         if app.can(Ability.CONTROLS):
             pages.append(("Controls", self._controls))
         if item:
             imgui.SeparatorText(widgets.plain(item.name))
-            jointed = ("Joints", functools.partial(joints.draw, app, sight, item))
-            pages.append(("Object", functools.partial(self._object, sight, item)))
+            jointed = ("Joints", functools.partial(joints.draw, app, scene, item))
+            pages.append(("Object", functools.partial(self._object, scene, item)))
             if item.articulated:
                 pages.insert(0 if app.source.abilities == Ability.PLACE else len(pages), jointed)
             if item.links and app.source.abilities != Ability.PLACE:
-                pages.append(("Signals", functools.partial(self._signals, sight, item)))
+                pages.append(("Signals", functools.partial(self._signals, scene, item)))
             if item.sensors:
                 pages.append(
                     (
                         f"Sensors ({len(item.sensors)})###Sensors",
-                        functools.partial(self._sensors.draw, sight, item),
+                        functools.partial(self._sensors.draw, scene, item),
                     )
                 )
         if pages:
@@ -51,21 +51,21 @@ class Inspector:
             widgets.note("Click an object, in the scene or in the list, to inspect it.")
 
     def _controls(self) -> None:
-        app, scenery = self._app, self._app.scenery
-        before = scenery.data.ctrl.copy()
-        ux.controls_gui(scenery.model, scenery.data, scenery.options)
-        for index in np.flatnonzero(scenery.data.ctrl != before).tolist():
-            app.send(commands.SetControl(index, float(scenery.data.ctrl[index])))
+        app, draw_model = self._app, self._app.draw_model
+        before = draw_model.data.ctrl.copy()
+        ux.controls_gui(draw_model.model, draw_model.data, draw_model.options)
+        for index in np.flatnonzero(draw_model.data.ctrl != before).tolist():
+            app.send(commands.SetControl(index, float(draw_model.data.ctrl[index])))
 
-    def _object(self, sight: Sight, item: Item) -> None:
-        app, model = self._app, sight.state.model
-        pose, (linear, angular) = sight.pose(item), sight.twist(item)
+    def _object(self, scene: SceneView, item: Item) -> None:
+        app, model = self._app, scene.state.model
+        pose, (linear, angular) = scene.pose(item), scene.twist(item)
         rows = [("Type", item.kind), ("Tag, index", f"{item.tag}, {item.index}")]
         if len(item.links) > 1:
             link = model.body(item.root + app.link).name.removeprefix(f"{item.name}/")
             rows.append(("Link", f"{link} ({app.link} of {len(item.links)})"))
         if len(item.geoms) == 1:
-            (shape,) = reports.shapes(sight, item)
+            (shape,) = reports.shapes(scene, item)
             rows += ("Shape", shape["type"]), ("Half sizes", numbers(shape["size"], "m"))
             rows.append(("Colour", numbers(shape["color"])))
         else:
@@ -75,9 +75,9 @@ class Inspector:
             rows += ("Velocity", numbers(linear, "m/s")), ("Angular", numbers(angular, "rad/s"))
             rows.append(("Speed", numbers([float(np.linalg.norm(linear))], "m/s")))
         widgets.facts("object", rows)
-        self._handling.draw(sight, item)
+        self._object_controls.draw(scene, item)
 
-    def _signals(self, sight: Sight, item: Item) -> None:
+    def _signals(self, scene: SceneView, item: Item) -> None:
         app, signals = self._app, self._app.signals
         trace, signals.shown = signals.traces[item.key], True
         widgets.member("Keep when deselected", signals.pinned, item.key)
@@ -89,7 +89,7 @@ class Inspector:
             for name in trace.columns:
                 if imgui.Checkbox(widgets.plain(name), name in signals.plotted)[0]:
                     signals.toggle(name)
-        now = sight.sim_time if app.source.timeline else None
+        now = scene.sim_time if app.source.timeline else None
         for name in signals.plotted:
             lines = [
                 (

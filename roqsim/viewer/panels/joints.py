@@ -8,12 +8,12 @@ from roqsim.core.commands import SetCoordinates
 from roqsim.geometry import IDENTITY, normalized, quat
 from roqsim.viewer.app import App
 from roqsim.viewer.panels import widgets
-from roqsim.viewer.scene.objects import Item, Joint, Sight
+from roqsim.viewer.scene.objects import Item, Joint, SceneView
 from roqsim.viewer.sources.source import Ability
 
 
-def draw(app: App, sight: Sight, item: Item) -> None:
-    joints = sight.joints(item)
+def draw(app: App, scene: SceneView, item: Item) -> None:
+    joints = scene.joints(item)
     positions, rates = sum(len(j.position) for j in joints), sum(len(j.velocity) for j in joints)
     widgets.note(f"{len(joints)} joints, {positions} coordinates, {rates} degrees of freedom")
     values = None

@@ -38,7 +38,7 @@ def view(app: App) -> None:
 
 def _switches(app: App) -> None:
     shown = app.switches
-    roofed = {"ceiling": "Ceiling"} if math.isfinite(app.scenery.ceiling_height) else {}
+    roofed = {"ceiling": "Ceiling"} if math.isfinite(app.draw_model.ceiling_height) else {}
     if imgui.BeginTable("switches", 2):
         for name, label in (_SWITCHES | roofed).items():
             imgui.TableNextColumn()
@@ -49,7 +49,7 @@ def _switches(app: App) -> None:
     if shown.contact_forces:
         widgets.slider("Arrow length", shown, "force_length", 0.02, 3, "%.2f m")
         widgets.check("That length is 100 N, not the most", shown, "absolute")
-    ux.label_selection_gui(app.scenery.options)
+    ux.label_selection_gui(app.draw_model.options)
 
 
 def _camera(app: App) -> None:
@@ -85,7 +85,7 @@ def _camera(app: App) -> None:
             imgui.SameLine(8 * imgui.GetFontSize() if slot == 1 else 0)
             with widgets.enabled(verb == "Set" or slot in app.bookmarks):
                 button(app, f" {slot} ###{verb} {slot}", action, slot)
-    if app.sight and app.sight.cast.file:
+    if app.scene and app.scene.objects.file:
         button(app, "Save into the world", app.offer_view, tip="As sim.view (F8)")
 
 

@@ -11,7 +11,7 @@ from roqsim.core.plan import Motion
 from roqsim.viewer.app import App
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button
-from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.scene.objects import Item, SceneView
 from roqsim.viewer.sources.source import Ability
 from roqsim.viewer.tools.listing import ORDERS, Listing
 from roqsim.viewer.tools.spawn_form import FILES, GROUNDS, SHAPES, SpawnForm
@@ -38,15 +38,15 @@ class ObjectsPanel:
     def draw(self) -> None:
         app = self._app
         imgui.SeparatorText("Objects")
-        if not app.sight:
+        if not app.scene:
             return
-        self._list(app.sight)
+        self._list(app.scene)
         if app.can(Ability.EDIT):
             item = app.selected
             with widgets.enabled(item and item.removable):
                 button(app, "Delete selected", app.send, commands.Delete(item.name if item else ""))
         if widgets.section("Measure", opened=False):
-            self._measure(app.sight)
+            self._measure(app.scene)
         if app.can(Ability.EDIT) and widgets.section("Add an object", opened=False):
             self._add()
         if app.can(Ability.EDIT) and widgets.section("Export the world", opened=False):
@@ -60,7 +60,7 @@ class ObjectsPanel:
                 "a bundled world at its working folder."
             )
 
-    def _list(self, sight: Sight) -> None:
+    def _list(self, scene: SceneView) -> None:
         app, listing, em = self._app, self._listing, imgui.GetFontSize()
         listing.text = widgets.entry("Filter", "Name, type or tag", listing.text, 5.5)[1]
         imgui.SameLine()
@@ -70,8 +70,8 @@ class ObjectsPanel:
         widgets.check("Group by type", listing, "grouped")
         imgui.SameLine()
         widgets.check("Hide collisions", listing, "hide_collisions")
-        if (wanted := (sight.cast, astuple(listing))) != self._rows_of:
-            self._rows, self._rows_of = listing.rows(sight.cast.items), wanted
+        if (wanted := (scene.objects, astuple(listing))) != self._rows_of:
+            self._rows, self._rows_of = listing.rows(scene.objects.items), wanted
         height = (
             min(max(len(self._rows), 1), _MOST_ROWS) + 0.8
         ) * imgui.GetTextLineHeightWithSpacing()
@@ -88,16 +88,16 @@ class ObjectsPanel:
                     app.select(row)
         imgui.EndChild()
 
-    def _measure(self, sight: Sight) -> None:
+    def _measure(self, scene: SceneView) -> None:
         app, measure = self._app, self._app.measure
-        for label, needs in (("Off", 0), ("Ruler", 2), ("Angle", 3)):
-            if imgui.RadioButton(label, measure.needs == needs):
-                measure.use(needs)
+        for label, points_needed in (("Off", 0), ("Ruler", 2), ("Angle", 3)):
+            if imgui.RadioButton(label, measure.points_needed == points_needed):
+                measure.use(points_needed)
             imgui.SameLine()
-        button(app, "Clear", measure.use, measure.needs)
-        with widgets.enabled(measure.needs and app.selected):
+        button(app, "Clear", measure.use, measure.points_needed)
+        with widgets.enabled(measure.points_needed and app.selected):
             if imgui.Button("Point at the selection") and app.selected:
-                measure.add(sight.pose(app.selected).position)
+                measure.add(scene.pose(app.selected).position)
         points = [
             (name, widgets.numbers(p, "m")) for name, p in zip("ABC", measure.points, strict=False)
         ]

@@ -9,16 +9,16 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
 from roqsim.viewer.scene.camera import Viewport
-from roqsim.viewer.scene.objects import Sight
+from roqsim.viewer.scene.objects import SceneView
 from roqsim.viewer.tools.markers import Color, Dots, Label, Line, markers
 
 _NEAR = 0.02  # Metres ahead of the eye, where a line is cut.
 _FAR_OFF = 1e5  # Pixels.
 
 
-def paint(app: App, sight: Sight) -> None:
+def paint(app: App, scene: SceneView) -> None:
     canvas, viewport = imgui.GetBackgroundDrawList(), app.viewport
-    drawn = list(markers(app, sight))
+    drawn = list(markers(app, scene))
     _lines(canvas, viewport, [marker for marker in drawn if isinstance(marker, Line)])
     for marker in drawn:
         match marker:

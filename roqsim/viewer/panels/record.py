@@ -5,7 +5,7 @@ from pathlib import Path
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.app import App
-from roqsim.viewer.output.shot_recorder import Shooting
+from roqsim.viewer.output.shot_recorder import ShotRecorder
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
 from roqsim.viewer.sources.servers import Connection
@@ -37,11 +37,11 @@ class RecordPanel:
         if isinstance(source, Connection) and section("Session log"):
             self._log(source)
         if section("Video"):
-            self._film()
+            self._video_section()
         if section("PNG sequence"):
             self._sequence()
 
-    def _shots(self, shots: Shooting) -> None:
+    def _shots(self, shots: ShotRecorder) -> None:
         app = self._app
         button(app, "Add shot##here", shots.add, app.camera)
         imgui.SameLine()
@@ -67,7 +67,7 @@ class RecordPanel:
             app.notices.watch(connection.record(path))
         widgets.note(str(connection.log or "The server's updates, for --replay-session."))
 
-    def _film(self) -> None:
+    def _video_section(self) -> None:
         app, capture = self._app, self._app.capture
         if capture.video:
             button(app, "Stop the video", capture.stop_video)

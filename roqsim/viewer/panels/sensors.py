@@ -6,7 +6,7 @@ from roqsim.errors import RoqsimError
 from roqsim.viewer.app import App
 from roqsim.viewer.display.screen import Screen
 from roqsim.viewer.panels import widgets
-from roqsim.viewer.scene.objects import Item, Sensor, Sight
+from roqsim.viewer.scene.objects import Item, SceneView, Sensor
 from roqsim.viewer.tools.previews import Preview
 
 
@@ -15,7 +15,7 @@ class SensorsPage:
         self._app, self._screen = app, screen
         self._textures: dict[int, tuple[int, Preview]] = {}  # By the place in the list.
 
-    def draw(self, sight: Sight, item: Item) -> None:
+    def draw(self, scene: SceneView, item: Item) -> None:
         shown = self._app.switches
         for place, sensor in enumerate(item.sensors):
             name = widgets.plain(sensor.name.removeprefix(f"{item.name}."))
@@ -25,7 +25,7 @@ class SensorsPage:
                 widgets.member("Frame", shown.frames, (item.tag, sensor))
                 rows = list(sensor.facts)
                 if sensor.kind == "imu":
-                    felt, spin = sight.inertial(item, sensor)
+                    felt, spin = scene.inertial(item, sensor)
                     rows += (
                         ("Acceleration", widgets.numbers(felt)),
                         ("Angular rate", widgets.numbers(spin)),
@@ -36,14 +36,14 @@ class SensorsPage:
                 else:
                     imgui.SameLine()
                     widgets.member("Frustum", shown.frustums, (item.tag, sensor))
-                    rows += self._picture(sight, item, sensor, place)
+                    rows += self._picture(scene, item, sensor, place)
                 widgets.facts("facts", rows)
 
     def _picture(
-        self, sight: Sight, item: Item, sensor: Sensor, place: int
+        self, scene: SceneView, item: Item, sensor: Sensor, place: int
     ) -> list[tuple[str, str]]:
         try:
-            preview = self._app.previews.get(sight, item, sensor)
+            preview = self._app.previews.get(scene, item, sensor)
         except RoqsimError as error:
             self._app.notices.warn(str(error))
             return []

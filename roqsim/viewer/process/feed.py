@@ -25,28 +25,28 @@ from roqsim.recording.write.recorder import Recorder
 from roqsim.render.views import Orbit
 from roqsim.session.session import Loaded, Session
 from roqsim.viewer.process.pipe import (
+    CommandRequest,
     ExportWorld,
-    Layout,
     Pipe,
     Problem,
     Reply,
-    Request,
-    Tick,
+    SceneLayout,
+    StateRequest,
+    StateUpdate,
     ToggleTake,
-    Want,
 )
 from roqsim.world import saving
 
 
-class Takes(NamedTuple):
-    """Takes are numbered beside `path`. `recorder` is the one that records the whole run."""
+class TakeSettings(NamedTuple):
+    """TakeSettings are numbered beside `path`. `recorder` is the one that records the whole run."""
 
     path: str | None = None
     fps: str | None = None
     recorder: Recorder | None = None
 
 
-class Feed:
+class ViewerFeed:
     """An attachment. When the viewer's end closes, it asks the session to quit.
 
     `closed` is called once the pipe is.
@@ -56,7 +56,7 @@ class Feed:
         self,
         session: Session,
         pipe: Pipe,
-        takes: Takes,
+        takes: TakeSettings,
         closed: Callable[[], None] = lambda: None,
     ) -> None:
         self._session, self._pipe, self._closed = session, pipe, closed
@@ -70,7 +70,7 @@ class Feed:
         self._fault: object = None
         self._take: Recorder | None = None
         self._take_seconds, self._stamp = 0.0, 0
-        self._own_requests: list[Request] = []
+        self._own_requests: list[CommandRequest] = []
         self._wanted = False
         self._listener = threading.Thread(target=self._listen, name="viewer feed", daemon=True)
         self._listener.start()
@@ -78,7 +78,7 @@ class Feed:
     def _listen(self) -> None:
         session = self._session
         while (message := self._pipe.receive()) is not None:
-            if isinstance(message, Want):
+            if isinstance(message, StateRequest):
                 self._wanted, self._camera = True, message.camera
                 self._tell_recorders()
                 if session.run_state is not RunState.PLAYING:
@@ -113,7 +113,9 @@ class Feed:
             loaded, take = self._session.loaded, str(self._take.path) if self._take else ""
             row = self._row(loaded) if loaded else None
             step = loaded.simulation.state.step if loaded else 0
-            self._pipe.send(Tick(row, step, self._session.run_state, take, self._take_seconds))
+            self._pipe.send(
+                StateUpdate(row, step, self._session.run_state, take, self._take_seconds)
+            )
 
     def _row(self, loaded: Loaded) -> NDArray[np.float64] | None:
         state, fault = loaded.simulation.state, loaded.simulation.fault
@@ -148,11 +150,11 @@ class Feed:
         memory = {address: kinds for address, kinds in document.memory.items() if "t" not in kinds}
         self._remembering = [c for at, c in remembering(simulation).items() if at in memory]
         document = document.model_copy(update={"memory": memory})
-        self._pipe.send(Layout(document, dict(self._members), drives, file, simulation.manual))
+        self._pipe.send(SceneLayout(document, dict(self._members), drives, file, simulation.manual))
         self._members.clear()
         return True
 
-    def _carry_out(self, request: Request) -> None:
+    def _carry_out(self, request: CommandRequest) -> None:
         number, command = request
         try:
             if isinstance(command, ToggleTake):

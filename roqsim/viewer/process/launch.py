@@ -8,16 +8,16 @@ from dataclasses import replace
 from roqsim.errors import DisplayError, InputError
 from roqsim.session.session import Session
 from roqsim.viewer.options import Options, has_display
-from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.feed import TakeSettings, ViewerFeed
 from roqsim.viewer.process.pipe import Problem, Ready, reap, reap_when_idle, spawn
 
 # Wall seconds for which a closing viewer may write nothing. It may have a long video to finish.
-_PATIENCE = 600.0
+_EXIT_TIMEOUT = 600.0
 
 _log = logging.getLogger("roqsim")
 
 
-def attach(session: Session, options: Options, takes: Takes) -> str:
+def attach(session: Session, options: Options, takes: TakeSettings) -> str:
     """Returns once the viewer is up, with its address if it is served to a browser.
 
     Closing it quits the session. Raises DisplayError if no window opens.
@@ -26,21 +26,27 @@ def attach(session: Session, options: Options, takes: Takes) -> str:
         raise DisplayError("a window needs a display, and DISPLAY names none that answers")
     process, pipe = spawn("roqsim.viewer.attached")
     pipe.send(options)
-    greeting = pipe.receive()
-    if isinstance(greeting, Ready):
+    first_message = pipe.receive()
+    if isinstance(first_message, Ready):
         session.attach(
-            Feed(session, pipe, takes, functools.partial(reap_when_idle, process, _PATIENCE))
+            ViewerFeed(
+                session, pipe, takes, functools.partial(reap_when_idle, process, _EXIT_TIMEOUT)
+            )
         )
-        return greeting.address
+        return first_message.address
     pipe.close()
     reap(process, 5.0)
-    cause = greeting.text if isinstance(greeting, Problem) else f"exit code {process.returncode}"
+    cause = (
+        first_message.text
+        if isinstance(first_message, Problem)
+        else f"exit code {process.returncode}"
+    )
     if options.web:
         raise InputError(f"the viewer did not start: {cause}")
     raise DisplayError(f"the viewer's window did not open ({cause})")
 
 
-def attach_any(session: Session, options: Options, takes: Takes) -> None:
+def attach_any(session: Session, options: Options, takes: TakeSettings) -> None:
     """A window where one can be had, and otherwise the browser's viewer."""
     if not options.web:
         try:

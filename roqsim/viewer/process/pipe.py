@@ -24,16 +24,16 @@ from roqsim.recording.format.documents import SceneDocument
 from roqsim.render.views import Orbit
 
 # Wall seconds that the other end gets to take the last messages.
-_FAREWELL = 0.5
+_FLUSH_TIMEOUT = 0.5
 
 
-class Want(NamedTuple):
-    """Asks for one Tick. `camera` is what the run is being watched through, if anybody does."""
+class StateRequest(NamedTuple):
+    """Asks for one StateUpdate. `camera` is what the run is being watched through, if anybody does."""
 
     camera: Orbit | None
 
 
-class Request(NamedTuple):
+class CommandRequest(NamedTuple):
     number: int
     command: Command[Any]
 
@@ -53,7 +53,7 @@ class ExportWorld(Command[str]):
     folder: Path
 
 
-class Layout(NamedTuple):
+class SceneLayout(NamedTuple):
     """A new generation, as a recording stores it. `members` are those not sent before."""
 
     document: SceneDocument
@@ -63,8 +63,8 @@ class Layout(NamedTuple):
     manual: bool
 
 
-class Tick(NamedTuple):
-    """`row` is a state of the last Layout, or None with no world."""
+class StateUpdate(NamedTuple):
+    """`row` is a state of the last SceneLayout, or None with no world."""
 
     row: NDArray[np.float64] | None
     step: int
@@ -123,7 +123,7 @@ class Pipe:
 
     def close(self) -> None:
         self._outgoing.put(None)
-        self._writer.join(_FAREWELL)
+        self._writer.join(_FLUSH_TIMEOUT)
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
         self._socket.close()
@@ -142,10 +142,10 @@ def spawn(module: str) -> tuple["subprocess.Popen[bytes]", Pipe]:
     return process, Pipe(ours)
 
 
-def reap(process: "subprocess.Popen[bytes]", patience: float) -> None:
+def reap(process: "subprocess.Popen[bytes]", timeout: float) -> None:
     """Wait for a process whose pipe is closed, and after that many seconds kill it."""
     try:
-        process.wait(patience)
+        process.wait(timeout)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()

@@ -9,7 +9,7 @@ from roqsim.errors import RoqsimError
 from roqsim.inputs.resources import Resolver
 from roqsim.session import runner
 from roqsim.session.session import Session
-from roqsim.viewer.process.feed import Feed, Takes
+from roqsim.viewer.process.feed import TakeSettings, ViewerFeed
 from roqsim.viewer.process.pipe import Pipe, Problem
 from roqsim.viewer.sources.live import Job
 from roqsim.world.loader import load_world
@@ -20,7 +20,7 @@ def serve(pipe: Pipe, job: Job) -> None:
     with Session(world, confine=True) as session, runner.quitting_on_signals(session):
         if job.inspects:
             session.run_state = RunState.PAUSED
-        session.attach(Feed(session, pipe, Takes()))
+        session.attach(ViewerFeed(session, pipe, TakeSettings()))
         runner.run(session, Pacer(world.settings.pacing), resilient=True)
 
 

@@ -13,7 +13,7 @@ from roqsim.optics.imaging import View
 from roqsim.render import framing
 from roqsim.render.framing import Field
 from roqsim.render.views import BEHIND, FlatView, Orbit, Size, axes
-from roqsim.viewer.scene.objects import Item, Points, Sight
+from roqsim.viewer.scene.objects import Item, Points, SceneView
 
 Pixel = tuple[float, float]
 
@@ -30,7 +30,7 @@ SIDES = {
 SCENE_MARGIN = 1.1
 _LEAST_FREE = 0.1  # Of the screen's width or height.
 _OVERVIEW = 110.0, -45.0
-_PORTRAIT = 215.0, -22.0  # From the front left.
+_THREE_QUARTER_VIEW = 215.0, -22.0  # From the front left.
 _FLIGHT_PIVOT = 1.5  # Metres ahead of the eye.
 _DISTANCES = 0.02, 1e4
 
@@ -127,40 +127,40 @@ class Camera:
     distance_before_flight: float = 0.0
 
     @classmethod
-    def opening(cls, sight: Sight, field: Field) -> "Camera":
+    def opening(cls, scene: SceneView, field: Field) -> "Camera":
         """The world's `sim.view`. What that leaves out frames its one entity, or else everything."""
-        stated = {name: value for name, value in sight.cast.view.items() if value is not None}
+        stated = {name: value for name, value in scene.objects.view.items() if value is not None}
         track, follows = stated.pop("track", None), bool(stated.pop("follow_heading", False))
-        entities = [item for item in sight.cast.items if item.removable]
+        entities = [item for item in scene.objects.items if item.removable]
         tracked = [item for item in entities if item.name == track]
         if subjects := tracked or (entities if len(entities) == 1 else []):
-            azimuth, elevation = _PORTRAIT
-            points, margin = outline(sight, subjects[0]), 2.2
+            azimuth, elevation = _THREE_QUARTER_VIEW
+            points, margin = outline(scene, subjects[0]), 2.2
         else:
             azimuth, elevation = _OVERVIEW
-            points, margin = framing.scene_points(sight.state), SCENE_MARGIN
+            points, margin = framing.scene_points(scene.state), SCENE_MARGIN
         azimuth = stated.get("azimuth", BEHIND if track and follows else azimuth)
         orbit = field.fit(points, azimuth, stated.get("elevation", elevation), margin)
         if "lookat" in stated:
             stated["lookat"] = vec3(stated["lookat"])
         camera = cls(orbit._replace(**stated), track, follows and bool(track), BEHIND)
-        camera.follow(sight)
+        camera.follow(scene)
         return camera
 
-    def follow(self, sight: Sight) -> None:
+    def follow(self, scene: SceneView) -> None:
         """While what it tracks is not in the world, it waits."""
-        anchor = sight.anchor(self.track) if self.track else None
+        anchor = scene.anchor(self.track) if self.track else None
         if anchor and all(map(math.isfinite, (*anchor[0], anchor[1]))):
             turn = math.remainder(anchor[1] - self.heading, 360) if self.follow_heading else 0.0
             self.orbit = self.orbit._replace(lookat=anchor[0], azimuth=self.orbit.azimuth + turn)
             self.heading = anchor[1]
 
-    def start_tracking(self, sight: Sight, name: str, offset: Vec3 | None = None) -> None:
+    def start_tracking(self, scene: SceneView, name: str, offset: Vec3 | None = None) -> None:
         """`offset` is from the target to the eye."""
         self.track, self.follow_heading, self.flying = name, False, False
         if offset:
             self.orbit = Orbit.between(offset, (0.0, 0.0, 0.0))
-        self.follow(sight)
+        self.follow(scene)
 
     def release(self) -> None:
         self.track, self.follow_heading = None, False
@@ -241,9 +241,9 @@ def _fit_flat(
     return Orbit(vec3(centre @ turn), distance, azimuth, elevation)
 
 
-def outline(sight: Sight, item: Item) -> Points:
+def outline(scene: SceneView, item: Item) -> Points:
     """Points around an object."""
-    solids = np.intersect1d(item.geoms, framing.visible_solids(sight.state.model))
+    solids = np.intersect1d(item.geoms, framing.visible_solids(scene.state.model))
     if len(solids):
-        return framing.corners(sight.state, solids)
-    return np.add(sight.pose(item).position, [(-0.5, -0.5, -0.5), (0.5, 0.5, 0.5)])
+        return framing.corners(scene.state, solids)
+    return np.add(scene.pose(item).position, [(-0.5, -0.5, -0.5), (0.5, 0.5, 0.5)])

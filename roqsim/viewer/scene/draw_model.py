@@ -15,12 +15,12 @@ from roqsim.optics.imaging import VISIBLE_GROUPS
 from roqsim.recording.write.describe import INTEGRATION
 from roqsim.render import framing
 from roqsim.render.views import axes
-from roqsim.viewer.scene.objects import Cast, Item, Sight
+from roqsim.viewer.scene.objects import Item, ObjectList, SceneView
 from roqsim.viewer.settings import RENDERING, Settings
 
 _SUN, _AMBIENT = 58_000.0, 19_500.0
 # Geoms are sorted into groups anew, so that each switch of the View panel is a set of groups.
-_SOLID, _ONLY_SEEN, _ONLY_FELT, _NEITHER, _CEILING = 0, 1, 3, 4, 5
+_SOLID, _VISUAL_ONLY, _COLLISION_ONLY, _NEITHER, _CEILING = 0, 1, 3, 4, 5
 # The rest of the rendering settings take effect without a new model.
 _COMPILED = set(RENDERING) - {"quality", "shadows", "reflections", "sky"}
 
@@ -32,7 +32,7 @@ class Hit(NamedTuple):
     floor: bool
 
 
-class Scenery:
+class DrawModel:
     """`model` and `data` are replaced when the cast or a compiled setting changes."""
 
     def __init__(self) -> None:
@@ -44,29 +44,33 @@ class Scenery:
             self.options.flags[flag] = False
         self.own_fovy = float(self.model.vis.global_.fovy)
         self.ceiling_height = math.inf
-        self._made_of: tuple[Cast | None, object] = (None, None)
+        self._made_of: tuple[ObjectList | None, object] = (None, None)
 
-    def dress(self, sight: Sight | None, settings: Settings, *, settled: bool = True) -> None:
+    def compile(self, scene: SceneView | None, settings: Settings, *, settled: bool = True) -> None:
         """Unless `settled`, a slider is still moving, and only a new cast is worth compiling."""
-        cast, compiled = sight.cast if sight else None, settings.model_dump(include=_COMPILED)
-        if cast is self._made_of[0] and (compiled == self._made_of[1] or not settled):
+        objects, compiled = scene.objects if scene else None, settings.model_dump(include=_COMPILED)
+        if objects is self._made_of[0] and (compiled == self._made_of[1] or not settled):
             return
-        self._made_of = cast, compiled
-        spec = cast.spec.copy() if cast else mujoco.MjSpec()
+        self._made_of = objects, compiled
+        spec = objects.spec.copy() if objects else mujoco.MjSpec()
         _light(spec, settings)
         _configure(spec, settings)
         try:
             model = spec.compile()
         except ValueError as error:
             raise InputError(f"the scene cannot be drawn: {error}") from None
-        seen = VISIBLE_GROUPS.take(model.geom_group, mode="clip").astype(bool)
-        felt = (model.geom_contype | model.geom_conaffinity) != 0
-        felt[np.concatenate((model.pair_geom1, model.pair_geom2))] = True
-        groups = np.select([seen & felt, seen, felt], [_SOLID, _ONLY_SEEN, _ONLY_FELT], _NEITHER)
+        visible = VISIBLE_GROUPS.take(model.geom_group, mode="clip").astype(bool)
+        collides = (model.geom_contype | model.geom_conaffinity) != 0
+        collides[np.concatenate((model.pair_geom1, model.pair_geom2))] = True
+        groups = np.select(
+            [visible & collides, visible, collides],
+            [_SOLID, _VISUAL_ONLY, _COLLISION_ONLY],
+            _NEITHER,
+        )
         self.ceiling_height = math.inf
-        if sight and len(ceiling := framing.ceiling(sight.state)):
-            self.ceiling_height = framing.ceiling_height(sight.state)
-            groups[ceiling[seen[ceiling]]] = _CEILING
+        if scene and len(ceiling := framing.ceiling(scene.state)):
+            self.ceiling_height = framing.ceiling_height(scene.state)
+            groups[ceiling[visible[ceiling]]] = _CEILING
         model.geom_group[:] = groups
         self.model, self.data, self.own_fovy = model, mujoco.MjData(model), model.vis.global_.fovy
         mujoco.mj_forward(model, self.data)
@@ -74,23 +78,23 @@ class Scenery:
     def show(self, *, collisions: bool, ceiling: bool, x_ray: bool) -> None:
         groups = self.options.geomgroup
         groups[:] = False
-        groups[[_SOLID, _ONLY_FELT if collisions else _ONLY_SEEN]] = True
+        groups[[_SOLID, _COLLISION_ONLY if collisions else _VISUAL_ONLY]] = True
         groups[_CEILING] = ceiling
         self.options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT] = x_ray
 
-    def pose(self, sight: Sight, moved: tuple[Item, Pose] | None) -> None:
+    def pose(self, scene: SceneView, moved: tuple[Item, Pose] | None) -> None:
         """Take a sight's state. An object that is `moved` is drawn at another pose."""
         model, data = self.model, self.data
-        vector = np.empty(mujoco.mj_stateSize(sight.state.model, INTEGRATION))
+        vector = np.empty(mujoco.mj_stateSize(scene.state.model, INTEGRATION))
         if len(vector) != mujoco.mj_stateSize(model, INTEGRATION):
             return  # Its cast did not compile.
-        mujoco.mj_getState(sight.state.model, sight.state.data, vector, INTEGRATION)
+        mujoco.mj_getState(scene.state.model, scene.state.data, vector, INTEGRATION)
         if not np.isfinite(vector).all():
             return  # The last sound state stays in view.
         mujoco.mj_setState(model, data, vector, INTEGRATION)
         if moved:
             item, target = moved
-            shift = target @ Pose().relative_to(sight.pose(item))
+            shift = target @ Pose().relative_to(scene.pose(item))
             for body in range(item.root, item.root + len(item.links)):
                 self._shift(body, shift)
         mujoco.mj_forward(model, data)

@@ -16,14 +16,14 @@ from roqsim.physics.state import State
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol import frame as wire
 from roqsim.viewer.scene.objects import (
-    Cast,
     Contacts,
     Item,
     Joint,
     JointKind,
+    ObjectList,
     Points,
+    SceneView,
     Sensor,
-    Sight,
     placed,
 )
 
@@ -38,42 +38,42 @@ _FIXED = (wire.Kind.GROUND, wire.Kind.HEIGHT_MAP, wire.Kind.VISUAL)
 _MOST_BEAMS = 360, 16
 
 
-class Copy(NamedTuple):
+class MirrorCopy(NamedTuple):
     """All that a sight needs of a mirror, safe to hand to another thread.
 
     `mounts` has, by tag and sensor, the body that carries it and a camera's view.
     """
 
-    cast: Cast
+    objects: ObjectList
     frame: wire.Frame
     snapshot: Snapshot
     selected: str
     mounts: dict[tuple[int, str], tuple[int, View | None]]
 
 
-class Copyist:
+class MirrorCopier:
     """Use it on the mirror's thread."""
 
     def __init__(self, mirror: Mirror, world: str) -> None:
         self._mirror, self._world = mirror, world
         self._generation = -1
 
-    def copy(self, snapshot: Snapshot, selected: str = "") -> Copy:
+    def copy(self, snapshot: Snapshot, selected: str = "") -> MirrorCopy:
         mirror = self._mirror
         if mirror.generation != self._generation:
             self._generation = mirror.generation
             files = {p.mesh.file for o in mirror.frame.objects for p in o.parts if p.mesh}
             missing = set(mirror.unresolved)
             assets = {file: file not in missing for file in sorted(files - {""})}
-            self._cast = Cast(self._world, mirror.spec, list(self._items()), assets=assets)
+            self._objects = ObjectList(self._world, mirror.spec, list(self._items()), assets=assets)
         mounts = {}
-        for item in self._cast.items:
+        for item in self._objects.items:
             for index, sensor in enumerate(mirror.find(item.name).sensors if item.sensors else ()):
                 view = (
                     mirror.view(item.tag, index) if isinstance(sensor.spec, wire.Optics) else None
                 )
                 mounts[item.tag, sensor.name] = mirror.carrier(item.tag, index), view
-        return Copy(self._cast, mirror.frame, snapshot, selected, mounts)
+        return MirrorCopy(self._objects, mirror.frame, snapshot, selected, mounts)
 
     def _items(self) -> Iterator[Item]:
         mirror, model = self._mirror, self._mirror.state.model
@@ -115,17 +115,17 @@ def _sensor(sensor: wire.Sensor) -> Sensor | None:
     return Sensor(sensor.name, "imu") if sensor.kind is wire.SensorKind.IMU else None
 
 
-class MirroredSight(Sight):
+class MirroredView(SceneView):
     """The velocity of all but the selected object is estimated from the sight `before`."""
 
-    def __init__(self, copy: Copy, before: "MirroredSight | None") -> None:
+    def __init__(self, copy: MirrorCopy, before: "MirroredView | None") -> None:
         state: State = copy.snapshot.restore(before.state if before else None)
-        super().__init__(copy.cast, copy.frame.time or 0.0, state)
+        super().__init__(copy.objects, copy.frame.time or 0.0, state)
         self._copy = copy
         state.update_poses()
         self._places = np.hstack((state.data.xpos, state.data.xquat))
         self._earlier: tuple[float, Points] | None = None
-        if before and before.cast is self.cast and before.sim_time <= self.sim_time:
+        if before and before.objects is self.objects and before.sim_time <= self.sim_time:
             moved = before.sim_time < self.sim_time
             self._earlier = (before.sim_time, before._places) if moved else before._earlier
 
@@ -168,7 +168,7 @@ class MirroredSight(Sight):
 
     def contacts(self) -> Contacts:
         frame = self._copy.frame
-        index = {item.tag: item.index for item in self.cast.items}
+        index = {item.tag: item.index for item in self.objects.items}
         items = np.full((len(frame.contacts), 2), -1, np.intp)
         if len(frame.contact_tags) == len(items):
             items.flat[:] = [index.get(tag, -1) for tag in frame.contact_tags.ravel().tolist()]

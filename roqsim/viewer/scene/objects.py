@@ -75,7 +75,7 @@ class Item:
 
 
 @dataclass(frozen=True, eq=False)
-class Cast:
+class ObjectList:
     """One arrangement of objects. `spec` compiles to the model of its sights, and is never edited.
 
     `view` has the keys that the world's `sim.view` states, and `file` is the world's YAML.
@@ -99,11 +99,11 @@ class Cast:
         return {geom: item for item in self.items for geom in item.geoms.tolist()}
 
 
-class Sight(abc.ABC):
+class SceneView(abc.ABC):
     """A cast at one moment, in world coordinates. It holds until its source is polled again."""
 
-    def __init__(self, cast: Cast, sim_time: float, state: State) -> None:
-        self.cast, self.sim_time, self.state = cast, sim_time, state
+    def __init__(self, objects: ObjectList, sim_time: float, state: State) -> None:
+        self.objects, self.sim_time, self.state = objects, sim_time, state
 
     @abc.abstractmethod
     def pose(self, item: Item) -> Pose: ...
@@ -142,7 +142,7 @@ class Sight(abc.ABC):
 
     def anchor(self, name: str) -> tuple[Vec3, float] | None:
         """What a camera that tracks `name` looks at, and its heading in degrees."""
-        for item in self.cast.items:
+        for item in self.objects.items:
             if item.name == name:
                 pose = self.pose(item)
                 return pose.position, math.degrees(pose.yaw)

@@ -28,14 +28,14 @@ from roqsim.physics.state import Frame, State
 from roqsim.recording.read.rebuild import RebuiltScene
 from roqsim.render.views import tracked
 from roqsim.viewer.scene.objects import (
-    Cast,
     Contacts,
     Item,
     Joint,
     JointKind,
+    ObjectList,
     Points,
+    SceneView,
     Sensor,
-    Sight,
     placed,
 )
 from roqsim.world.config.settings import ViewSettings
@@ -51,7 +51,7 @@ _BODY_IN_OPTICAL = Pose(orientation=(0.5, 0.5, -0.5, 0.5))
 _SCENE_TAG = 1
 
 
-class Staging:
+class SceneIndex:
     """`drives` has the `cmd_vel` endpoint of each entity that takes one."""
 
     def __init__(
@@ -64,7 +64,9 @@ class Staging:
         self.parts = {part.address: part for part in rebuilt.scene.parts}
         items = list(self._items(drives or {}))
         document = rebuilt.document
-        self.cast = Cast(document.world, rebuilt.scene.compose(), items, _view(document.view), file)
+        self.objects = ObjectList(
+            document.world, rebuilt.scene.compose(), items, _view(document.view), file
+        )
         self.owners = np.full(rebuilt.model.ngeom + 1, -1, np.intp)  # The last is for a flex.
         for item in items:
             self.owners[item.geoms] = item.index
@@ -147,13 +149,13 @@ def _sensors(parts: list[Part]) -> tuple[Sensor, ...]:
     return tuple(sensors)
 
 
-class StagedSight(Sight):
+class RebuiltView(SceneView):
     """`recall` gives the sensors the memory that goes with `state`."""
 
-    def __init__(self, staging: Staging, state: State, recall: Callable[[], None]) -> None:
-        super().__init__(staging.cast, state.stamp / 1e9, state)
-        self.scene = staging.rebuilt.scene
-        self._staging, self._recall = staging, recall
+    def __init__(self, scene_index: SceneIndex, state: State, recall: Callable[[], None]) -> None:
+        super().__init__(scene_index.objects, state.stamp / 1e9, state)
+        self.scene = scene_index.rebuilt.scene
+        self._scene_index, self._recall = scene_index, recall
         self._readings: dict[str, Any] = {}
 
     def pose(self, item: Item) -> Pose:
@@ -184,7 +186,9 @@ class StagedSight(Sight):
     def centres_of_mass(self) -> Points:
         self.state.update_velocities()
         model = self.state.model
-        roots = [i.root for i in self.cast.items if i.root and model.body_subtreemass[i.root] > 0]
+        roots = [
+            i.root for i in self.objects.items if i.root and model.body_subtreemass[i.root] > 0
+        ]
         return np.asarray(self.state.data.subtree_com[roots])
 
     def contacts(self) -> Contacts:
@@ -201,11 +205,11 @@ class StagedSight(Sight):
         forces = np.einsum("ci,cij->cj", local[:, :3], data.contact.frame[active].reshape(-1, 3, 3))
         geoms = data.contact.geom[active].reshape(-1, 2)
         return Contacts(
-            data.contact.pos[active].reshape(-1, 3), forces, self._staging.owners[geoms]
+            data.contact.pos[active].reshape(-1, 3), forces, self._scene_index.owners[geoms]
         )
 
     def sensor_pose(self, item: Item, sensor: Sensor) -> Pose:
-        part = self._staging.parts[sensor.name]
+        part = self._scene_index.parts[sensor.name]
         if isinstance(part.component, Camera):
             return self.state.pose(self.camera(item, sensor).frame) @ _BODY_IN_OPTICAL
         assert isinstance(part.plan.config, MountConfig)
@@ -213,13 +217,13 @@ class StagedSight(Sight):
         return self.state.pose(part.plan.config.locate(scope))
 
     def camera(self, item: Item, sensor: Sensor) -> View:
-        endpoint = self._staging.parts[sensor.name].ports[0].endpoint
+        endpoint = self._scene_index.parts[sensor.name].ports[0].endpoint
         assert isinstance(endpoint, ImageOutput)
         return endpoint.view()
 
     def _read(self, sensor: Sensor) -> Any:
         if sensor.name not in self._readings:
-            endpoint = self._staging.parts[sensor.name].ports[0].endpoint
+            endpoint = self._scene_index.parts[sensor.name].ports[0].endpoint
             assert isinstance(endpoint, Output)
             self._recall()
             self._readings[sensor.name] = endpoint.read(self.state)

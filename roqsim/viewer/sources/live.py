@@ -17,25 +17,25 @@ from roqsim.physics.state import State
 from roqsim.recording.format.store import States, Store
 from roqsim.recording.read.rebuild import Piece, RebuiltScene, read_piece
 from roqsim.viewer.process.pipe import (
+    CommandRequest,
     ExportWorld,
-    Layout,
     Pipe,
     Problem,
     Reply,
-    Request,
-    Tick,
+    SceneLayout,
+    StateRequest,
+    StateUpdate,
     ToggleTake,
-    Want,
     reap,
     spawn,
 )
-from roqsim.viewer.scene.objects import Item, Sight
-from roqsim.viewer.scene.rebuilt import StagedSight, Staging
+from roqsim.viewer.scene.objects import Item, SceneView
+from roqsim.viewer.scene.rebuilt import RebuiltView, SceneIndex
 from roqsim.viewer.sources.source import Ability, Packet, Source
 
 _EVERYTHING = Ability.RUN | Ability.PUSH | Ability.PLACE | Ability.EDIT | Ability.SESSION
 # Wall seconds for a child to end by itself, when it is idle and when it may be writing a file.
-_PATIENCE, _PATIENCE_WITH_FILES = 1.0, 120.0
+_EXIT_TIMEOUT, _EXIT_TIMEOUT_WITH_FILES = 1.0, 120.0
 
 
 class _Members(Store):
@@ -71,7 +71,7 @@ class Live(Source):
         self._waiting: dict[int, Future[Any]] = {}
         self._members = _Members()
         self._pieces: dict[str, Piece] = {}
-        self._staging: Staging | None = None
+        self._scene_index: SceneIndex | None = None
         self._state: State | None = None
         self._asked, self._answered, self._open = -math.inf, True, True
         threading.Thread(target=self._listen, name="viewer source", daemon=True).start()
@@ -82,15 +82,15 @@ class Live(Source):
             message = self._pipe.receive()
             self._inbox.put((message, time.monotonic()))
 
-    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
-        sight = None
+    def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
+        scene = None
         while not self._inbox.empty():
             message, arrival = self._inbox.get()
             match message:
-                case Layout():
+                case SceneLayout():
                     self._lay_out(message)
-                case Tick():
-                    sight = self._show(message, arrival)
+                case StateUpdate():
+                    scene = self._show(message, arrival)
                 case Reply(number, result, None):
                     self._waiting.pop(number).set_result(result)
                 case Reply(number, _, error):
@@ -106,42 +106,44 @@ class Live(Source):
         now = time.monotonic()
         if self._answered and now - self._asked >= 0.9 / rate_hz:
             self._asked, self._answered = now, False
-            self._pipe.send(Want(self.camera))
-        return sight
+            self._pipe.send(StateRequest(self.camera))
+        return scene
 
     def _lost(self) -> None:
         self.ended = True
 
-    def _lay_out(self, layout: Layout) -> None:
-        self._staging = None
+    def _lay_out(self, layout: SceneLayout) -> None:
+        self._scene_index = None
         self._members.held |= layout.members
         names = layout.document.pieces
         self._pieces = {n: self._pieces.get(n) or read_piece(self._members, n) for n in names}
         rebuilt = RebuiltScene(
             self._members, layout.document, [self._pieces[name] for name in names]
         )
-        self._staging = Staging(rebuilt, layout.drives, layout.file)
+        self._scene_index = SceneIndex(rebuilt, layout.drives, layout.file)
         self.name = layout.document.world
         self.abilities = self._offered | (Ability.CONTROLS if layout.manual else Ability.NONE)
 
-    def _show(self, tick: Tick, arrival: float) -> Sight | None:
+    def _show(self, update: StateUpdate, arrival: float) -> SceneView | None:
         self._answered = True
-        self.paused = tick.run_state is not RunState.PLAYING
-        self.take, self.take_seconds = tick.take, tick.take_seconds
-        self.status = tick.run_state.value if Ability.RUN in self._offered else "inspecting"
-        self.healthy = tick.row is not None and self._staging is not None
-        if tick.row is None or self._staging is None:
+        self.paused = update.run_state is not RunState.PLAYING
+        self.take, self.take_seconds = update.take, update.take_seconds
+        self.status = update.run_state.value if Ability.RUN in self._offered else "inspecting"
+        self.healthy = update.row is not None and self._scene_index is not None
+        if update.row is None or self._scene_index is None:
             return None
-        self.packets.append(Packet(arrival, tick.row.nbytes, arrival - self._asked))
-        rebuilt = self._staging.rebuilt
-        self._state = rebuilt.restore(tick.row, tick.step, self._state)
-        return StagedSight(self._staging, self._state, functools.partial(rebuilt.recall, tick.row))
+        self.packets.append(Packet(arrival, update.row.nbytes, arrival - self._asked))
+        rebuilt = self._scene_index.rebuilt
+        self._state = rebuilt.restore(update.row, update.step, self._state)
+        return RebuiltView(
+            self._scene_index, self._state, functools.partial(rebuilt.recall, update.row)
+        )
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         future: Future[Result] = Future()
         if self._open:
             self._waiting[number := next(self._numbers)] = future
-            self._pipe.send(Request(number, command))
+            self._pipe.send(CommandRequest(number, command))
         else:
             future.set_exception(StateError("the simulation has ended"))
         return future
@@ -182,4 +184,4 @@ class Child(Live):
 
     def close(self) -> None:
         super().close()
-        reap(self.process, _PATIENCE_WITH_FILES if self._writes else _PATIENCE)
+        reap(self.process, _EXIT_TIMEOUT_WITH_FILES if self._writes else _EXIT_TIMEOUT)

@@ -8,8 +8,8 @@ from collections.abc import Generator
 from roqsim.errors import RoqsimError
 from roqsim.physics.state import State
 from roqsim.recording import Recording
-from roqsim.viewer.scene.objects import Item, Sight
-from roqsim.viewer.scene.rebuilt import StagedSight, Staging
+from roqsim.viewer.scene.objects import Item, SceneView
+from roqsim.viewer.scene.rebuilt import RebuiltView, SceneIndex
 from roqsim.viewer.sources.source import Source
 from roqsim.viewer.sources.timeline import Timeline
 
@@ -29,13 +29,13 @@ class Playback(Source, abc.ABC):
         self._polled: float | None = None
 
     @abc.abstractmethod
-    def _sight(self, index: int) -> Sight | None: ...
+    def _scene(self, index: int) -> SceneView | None: ...
 
     @abc.abstractmethod
-    def sights(self) -> Generator[Sight, None, None]:
+    def scenes(self) -> Generator[SceneView, None, None]:
         """Every frame in turn, wherever the head is. Each holds until the next. Raises RoqsimError."""
 
-    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
+    def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
         timeline, now = self.timeline, time.monotonic()
         if self._polled is not None:
             timeline.advance(min(now - self._polled, _LONGEST_FRAME))
@@ -45,7 +45,7 @@ class Playback(Source, abc.ABC):
             return None
         self._shown = timeline.index
         try:
-            return self._sight(timeline.index)
+            return self._scene(timeline.index)
         except RoqsimError:  # A damaged stretch. The rest can still be looked at.
             timeline.playing = False
             raise
@@ -62,21 +62,21 @@ class Replay(Playback):
     ) -> None:
         super().__init__(recording.path.name, Timeline(recording.times.tolist(), speed, loop=loop))
         self.recording = recording
-        self._staging = functools.lru_cache(4)(Staging)
+        self._scene_index = functools.lru_cache(4)(SceneIndex)
         self._state: State | None = None
         if at is not None:
             self.timeline.seek(recording.at(at).index)
 
-    def _sight(self, index: int) -> Sight:
+    def _scene(self, index: int) -> SceneView:
         sample = self.recording.at(self.timeline.times[index])
         self._state = sample.restore(self._state)
-        return StagedSight(self._staging(sample.rebuilt), self._state, sample.recall)
+        return RebuiltView(self._scene_index(sample.rebuilt), self._state, sample.recall)
 
-    def sights(self) -> Generator[Sight, None, None]:
+    def scenes(self) -> Generator[SceneView, None, None]:
         state: State | None = None
         for sample in self.recording.range():
             state = sample.restore(state)
-            yield StagedSight(self._staging(sample.rebuilt), state, sample.recall)
+            yield RebuiltView(self._scene_index(sample.rebuilt), state, sample.recall)
 
     def close(self) -> None:
         self.recording.close()

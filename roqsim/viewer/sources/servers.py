@@ -10,8 +10,8 @@ from roqsim import stream
 from roqsim.core.commands import Command, Result, RunState
 from roqsim.stream.client.remote import RecordSession
 from roqsim.stream.protocol import profile as wire
-from roqsim.viewer.scene.mirrored import Copy, Copyist, MirroredSight
-from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.scene.mirrored import MirrorCopier, MirrorCopy, MirroredView
+from roqsim.viewer.scene.objects import Item, SceneView
 from roqsim.viewer.sources.replay import Playback
 from roqsim.viewer.sources.source import Ability, Packet, Source
 from roqsim.viewer.sources.timeline import Timeline
@@ -45,10 +45,10 @@ class Connection(Source):
             address, rate_hz=rate_hz, resource_dirs=folders, profile=profile, trace=self._trace
         )
         self.prompts = self._remote.prompts
-        self._copyist = Copyist(self._remote.mirror, address)
-        self._copy: Copy | None = None
-        self._shown: Copy | None = None
-        self._sight: MirroredSight | None = None
+        self._copier = MirrorCopier(self._remote.mirror, address)
+        self._copy: MirrorCopy | None = None
+        self._shown: MirrorCopy | None = None
+        self._scene: MirroredView | None = None
         if log:
             self.record(log)
         self._remote.start(self)
@@ -57,18 +57,18 @@ class Connection(Source):
         if self.verbose:
             _log.info("%8d %s = %.200r", offset, name, value)
 
-    def see(self, sight: stream.Sight | None) -> None:
+    def on_frame(self, mirrored: stream.MirroredFrame | None) -> None:
         """For the remote, on its thread."""
-        if sight:
-            self._copy = self._copyist.copy(sight.snapshot, sight.selected)
-            self.packets.append(Packet(time.monotonic(), sight.size, sight.round_trip))
+        if mirrored:
+            self._copy = self._copier.copy(mirrored.snapshot, mirrored.selected)
+            self.packets.append(Packet(time.monotonic(), mirrored.size, mirrored.round_trip))
         else:
             self.lost = True
 
-    def stepped(self) -> None:
+    def on_step_done(self) -> None:
         """For the remote."""
 
-    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
+    def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
         remote, was_healthy = self._remote, self.healthy
         remote.rate_hz, remote.selected = rate_hz, selected.name if selected else ""
         latest = remote.latest
@@ -84,8 +84,8 @@ class Connection(Source):
             self.problems.append(f"the server is lost: {remote.problem}")
         if (copy := self._copy) is None or copy is self._shown:
             return None
-        self._shown, self._sight = copy, MirroredSight(copy, self._sight)
-        return self._sight
+        self._shown, self._scene = copy, MirroredView(copy, self._scene)
+        return self._scene
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         return self._remote.submit(command)
@@ -119,12 +119,12 @@ class LogReplay(Playback):
         super().__init__(path.name, Timeline(self._log.times, speed, loop=loop))
         self._folders = folders
         self._mirror = stream.Mirror(folders)
-        self._copyist = Copyist(self._mirror, path.name)
+        self._copier = MirrorCopier(self._mirror, path.name)
         self._frames: Iterator[stream.Frame] | None = None
         self._read = 0
-        self._last: MirroredSight | None = None
+        self._last: MirroredView | None = None
 
-    def _sight(self, index: int) -> Sight | None:
+    def _scene(self, index: int) -> SceneView | None:
         frames, self._frames = self._frames, None  # After an error it starts afresh.
         if frames is None or index < self._read:
             frames, self._read = iter(self._log), 0
@@ -133,20 +133,20 @@ class LogReplay(Playback):
             self._read += 1
             if self._read > index:
                 self._mirror.update(frame)
-                copy = self._copyist.copy(self._mirror.snapshot())
-                self._frames, self._last = frames, MirroredSight(copy, self._last)
+                copy = self._copier.copy(self._mirror.snapshot())
+                self._frames, self._last = frames, MirroredView(copy, self._last)
                 return self._last
             if time.monotonic() > deadline:
                 self._frames, self._shown = frames, -1
                 break
         return None
 
-    def sights(self) -> Generator[Sight, None, None]:
+    def scenes(self) -> Generator[SceneView, None, None]:
         with stream.Mirror(self._folders) as mirror:
-            copyist, sight = Copyist(mirror, self.name), None
+            copier, scene = MirrorCopier(mirror, self.name), None
             for frame in self._log:
                 mirror.update(frame)
-                yield (sight := MirroredSight(copyist.copy(mirror.snapshot()), sight))
+                yield (scene := MirroredView(copier.copy(mirror.snapshot()), scene))
 
     def close(self) -> None:
         self._mirror.close()

@@ -10,7 +10,7 @@ from roqsim.core.commands import Command, Result
 from roqsim.errors import StateError
 from roqsim.render.views import Orbit
 from roqsim.stream.protocol.frame import Prompt
-from roqsim.viewer.scene.objects import Item, Sight
+from roqsim.viewer.scene.objects import Item, SceneView
 from roqsim.viewer.sources.timeline import Timeline
 
 _PACKETS = 600
@@ -57,7 +57,7 @@ class Source:
         self.prompts: deque[Prompt] = deque()
         self.packets: deque[Packet] = deque(maxlen=_PACKETS)
 
-    def poll(self, rate_hz: float, selected: Item | None) -> Sight | None:
+    def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
         """The newest sight, if there is one since the last call. Raises RoqsimError."""
         return None
 

@@ -54,7 +54,7 @@ _BINDINGS = (
     Binding("T", "Track the selection", "any", lambda app: app.toggle_tracking()),
     Binding("R", "Reset the camera", "any", lambda app: app.reset_camera()),
     Binding("M", "Ruler, angle, off", "any", lambda app: app.measure.cycle()),
-    Binding("G", "Pose grabber; again to apply", "place", lambda app: app.toggle_grabber()),
+    Binding("G", "Pose gizmo; again to apply", "place", lambda app: app.toggle_gizmo()),
     Binding("Escape", "End the tool, or deselect", "any", lambda app: app.escape()),
     Binding("F8", "Save the view into the world", "live", lambda app: app.offer_view()),
     Binding("F8", "Play or pause", "replay", lambda app: app.toggle_pause()),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from roqsim.geometry import Pose
-from roqsim.viewer.scene.objects import Item, Points, Sensor, Sight, placed
+from roqsim.viewer.scene.objects import Item, Points, SceneView, Sensor, placed
 
 if TYPE_CHECKING:
     from roqsim.viewer.app import App
@@ -75,25 +75,25 @@ class Switches:
     muted: set[tuple[int, Sensor]] = field(default_factory=set)
 
 
-def markers(app: "App", sight: Sight) -> Iterator[Marker]:
+def markers(app: "App", scene: SceneView) -> Iterator[Marker]:
     shown = app.switches
     if shown.world_frame:
         yield from _triad(Pose(), 1.0)
     if shown.body_frames:
-        bodies = (item.root + n for item in sight.cast.items for n in range(len(item.links)))
+        bodies = (item.root + n for item in scene.objects.items for n in range(len(item.links)))
         for body in itertools.islice(bodies, _MOST):
-            yield from _triad(sight.state.body_pose(body), 0.12)
+            yield from _triad(scene.state.body_pose(body), 0.12)
     if shown.centres:
-        yield Dots(sight.centres_of_mass()[:_MOST], _PINK, 5.0)
+        yield Dots(scene.centres_of_mass()[:_MOST], _PINK, 5.0)
     if shown.contact_points:
-        yield Dots(sight.contacts().points[:_MOST], _YELLOW, shown.point_radius)
+        yield Dots(scene.contacts().points[:_MOST], _YELLOW, shown.point_radius)
     if shown.contact_forces:
-        yield from _forces(sight, shown, app.selected)
-    for item, sensor in _sensors(sight):
+        yield from _forces(scene, shown, app.selected)
+    for item, sensor in _sensors(scene):
         if (item.tag, sensor) in shown.frames:
-            yield from _triad(sight.sensor_pose(item, sensor), 0.3)
+            yield from _triad(scene.sensor_pose(item, sensor), 0.3)
         if (item.tag, sensor) in shown.frustums:
-            yield from _frustum(sight, item, sensor)
+            yield from _frustum(scene, item, sensor)
     yield from _tools(app)
 
 
@@ -105,22 +105,22 @@ class LidarHits:
         self._lidars: list[tuple[Item, Sensor]] = []
         self._scanned = -math.inf
 
-    def update(self, sight: Sight, selected: Item | None, shown: Switches) -> None:
+    def update(self, scene: SceneView, selected: Item | None, shown: Switches) -> None:
         lidars = [
             (item, sensor)
-            for item, sensor in _sensors(sight)
+            for item, sensor in _sensors(scene)
             if sensor.kind == "lidar"
             and (shown.all_lidars or item is selected)
             and (item.tag, sensor) not in shown.muted
         ]
         if lidars != self._lidars or time.monotonic() - self._scanned > _SCAN_PERIOD:
-            hits = np.concatenate([np.empty((0, 3)), *itertools.starmap(sight.hits, lidars)])
+            hits = np.concatenate([np.empty((0, 3)), *itertools.starmap(scene.hits, lidars)])
             self.points = hits[np.linspace(0, len(hits) - 1, min(len(hits), _MOST)).astype(int)]
             self._lidars, self._scanned = lidars, time.monotonic()
 
 
-def _sensors(sight: Sight) -> Iterator[tuple[Item, Sensor]]:
-    return ((item, sensor) for item in sight.cast.items for sensor in item.sensors)
+def _sensors(scene: SceneView) -> Iterator[tuple[Item, Sensor]]:
+    return ((item, sensor) for item in scene.objects.items for sensor in item.sensors)
 
 
 def _triad(pose: Pose, length: float) -> Iterator[Line]:
@@ -128,9 +128,9 @@ def _triad(pose: Pose, length: float) -> Iterator[Line]:
         yield Line((pose.position, tip), color)
 
 
-def _forces(sight: Sight, shown: Switches, selected: Item | None) -> Iterator[Line]:
+def _forces(scene: SceneView, shown: Switches, selected: Item | None) -> Iterator[Line]:
     """Each as it acts on the selection if that has a part in it, and otherwise pointing up."""
-    points, forces, items = (column[:_MOST] for column in sight.contacts())
+    points, forces, items = (column[:_MOST] for column in scene.contacts())
     signs = np.where(forces[:, 2] < 0, -1.0, 1.0)
     if selected:
         signs[items[:, 0] == selected.index], signs[items[:, 1] == selected.index] = -1.0, 1.0
@@ -140,15 +140,15 @@ def _forces(sight: Sight, shown: Switches, selected: Item | None) -> Iterator[Li
         yield Line((point, point + force), _ORANGE, arrow=True)
 
 
-def _frustum(sight: Sight, item: Item, sensor: Sensor) -> Iterator[Line]:
+def _frustum(scene: SceneView, item: Item, sensor: Sensor) -> Iterator[Line]:
     """A fisheye's is cut off at 160 degrees. A lens's distortion is left out."""
-    view = sight.camera(item, sensor)
+    view = scene.camera(item, sensor)
     lens, depth = view.lens, sensor.kind == "depth"
     left, right, top, bottom = (
         np.tan(np.clip(lens.edges, -1.4, 1.4)) if lens.fisheye else lens.edges
     )
     rim = np.array([(left, top, 1), (right, top, 1), (right, bottom, 1), (left, bottom, 1)])
-    pose = sight.state.pose(view.frame)
+    pose = scene.state.pose(view.frame)
     corners = placed(pose, rim * (sensor.reach[1] if depth else min(lens.far, _LONGEST_FRUSTUM)))
     color = _ORANGE if depth else _CYAN
     yield Line([*corners, corners[0]], color, 1.5)
@@ -163,8 +163,8 @@ def _tools(app: "App") -> Iterator[Marker]:
         yield Dots(points, _YELLOW, 4.0)
         if result := app.measure.result:
             yield Label(points[1] if len(points) == 3 else np.mean(points, axis=0), result)
-    if grabber := app.grabber:
-        lit = grabber.held or grabber.under(app.viewport, app.controls.pointer)
-        for handle, path in grabber.handles(app.viewport).items():
+    if gizmo := app.gizmo:
+        lit = gizmo.held or gizmo.under(app.viewport, app.controls.pointer)
+        for handle, path in gizmo.handles(app.viewport).items():
             color = _YELLOW if handle == lit else _AXIS_COLORS[handle.axis]
             yield Line(path if handle.turns else path[[0, -1]], color, 3.0, not handle.turns)

@@ -8,27 +8,27 @@ from roqsim.geometry import Vec3, subtract
 
 
 class Measure:
-    """`needs` is 0 while it is off, 2 points for a distance, and 3 for the angle at the second."""
+    """`points_needed` is 0 while it is off, 2 points for a distance, and 3 for the angle at the second."""
 
     def __init__(self) -> None:
-        self.needs = 0
+        self.points_needed = 0
         self.points: list[Vec3] = []
 
-    def use(self, needs: int) -> None:
-        self.needs, self.points = needs, []
+    def use(self, points_needed: int) -> None:
+        self.points_needed, self.points = points_needed, []
 
     def cycle(self) -> None:
-        self.use({0: 2, 2: 3, 3: 0}[self.needs])
+        self.use({0: 2, 2: 3, 3: 0}[self.points_needed])
 
     def add(self, point: Vec3) -> None:
         """After the last point, the next one starts afresh."""
-        self.points = [*self.points[: len(self.points) % self.needs], point]
+        self.points = [*self.points[: len(self.points) % self.points_needed], point]
 
     @property
     def result(self) -> str:
-        if not self.needs or len(self.points) < self.needs:
+        if not self.points_needed or len(self.points) < self.points_needed:
             return ""
-        if self.needs == 2:
+        if self.points_needed == 2:
             return f"{math.dist(*self.points):.3f} m"
         first, corner, last = self.points
         a, b = subtract(first, corner), subtract(last, corner)

@@ -69,17 +69,17 @@ class Pointer:
         at = controls.pointer
         if button != "MouseLeft":
             return _Gesture("pan", button, at, at)
-        if app.grabber and app.grabber.take(app.viewport, at):
+        if app.gizmo and app.gizmo.take(app.viewport, at):
             return _Gesture("grab", button, at, at)
         forcing = controls.shift and self.pushes
-        if (forcing or controls.ctrl) and app.can(Ability.PUSH) and not app.measure.needs:
+        if (forcing or controls.ctrl) and app.can(Ability.PUSH) and not app.measure.points_needed:
             hit = app.pick(at)
-            if hit and app.sight and hit.body and not hit.floor:
-                app.select(app.sight.cast.owners[hit.geom], hit.body)
+            if hit and app.scene and hit.body and not hit.floor:
+                app.select(app.scene.objects.owners[hit.geom], hit.body)
             else:
                 hit = None
-            if (item := app.selected) and item.links and app.sight:
-                frame = app.sight.state.body_pose(item.root + app.link)
+            if (item := app.selected) and item.links and app.scene:
+                frame = app.scene.state.body_pose(item.root + app.link)
                 point = hit.point if hit else frame.position
                 grip = Pose(point).relative_to(frame).position
                 if not forcing:
@@ -94,8 +94,8 @@ class Pointer:
         if gesture.kind in ("force", "wire"):
             self._pull(app, gesture, at)
         elif gesture.kind == "grab":
-            if app.grabber:
-                app.grabber.drag(viewport, at)
+            if app.gizmo:
+                app.gizmo.drag(viewport, at)
         elif gesture.dragged and moved.any():
             gesture.last = at
             if gesture.kind == "orbit":
@@ -105,11 +105,11 @@ class Pointer:
                 app.camera.move(-scale * moved @ viewport.axes[:2])
 
     def _pull(self, app: "App", gesture: _Gesture, at: Pixel) -> None:
-        item = app.sight.cast.by_key.get(gesture.key) if app.sight else None
-        if not (item and app.sight and gesture.link < len(item.links)):
+        item = app.scene.objects.by_key.get(gesture.key) if app.scene else None
+        if not (item and app.scene and gesture.link < len(item.links)):
             return
         body: Body = item.links[gesture.link]
-        point = (app.sight.state.body_pose(item.root + gesture.link) @ Pose(gesture.grip)).position
+        point = (app.scene.state.body_pose(item.root + gesture.link) @ Pose(gesture.grip)).position
         across = np.subtract(at, gesture.start) @ app.viewport.axes[:2]
         reach = across * app.viewport.metres_per_pixel(gesture.first_point)
         if gesture.kind == "force":
@@ -122,14 +122,14 @@ class Pointer:
     def _end(self, app: "App", gesture: _Gesture) -> None:
         if gesture.kind == "wire":
             app.send(commands.AttachWire(None))
-        elif gesture.kind == "grab" and app.grabber:
-            app.grabber.held = None
+        elif gesture.kind == "grab" and app.gizmo:
+            app.gizmo.held = None
         elif gesture.kind == "orbit" and not gesture.dragged:
             hit = app.pick(gesture.start)
-            if app.measure.needs:
+            if app.measure.points_needed:
                 if hit:
                     app.measure.add(hit.point)
-            elif hit and app.sight and not hit.floor:
-                app.select(app.sight.cast.owners[hit.geom], hit.body)
+            elif hit and app.scene and not hit.floor:
+                app.select(app.scene.objects.owners[hit.geom], hit.body)
             else:
                 app.select(None)

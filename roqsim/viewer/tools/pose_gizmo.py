@@ -20,7 +20,7 @@ class Handle(NamedTuple):
     turns: bool
 
 
-class Grabber:
+class PoseGizmo:
     def __init__(self, key: Key, pose: Pose) -> None:
         self.key, self.pose = key, pose
         self.moved = False

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from roqsim.optics.imaging import Channel, Exposure, Picture
 from roqsim.physics.snapshot import Snapshot
 from roqsim.render.worker import RenderWorker
-from roqsim.viewer.scene.objects import Item, Sensor, Sight
+from roqsim.viewer.scene.objects import Item, SceneView, Sensor
 
 _WIDEST = 320
 _PERIOD = 0.2  # Wall seconds.
@@ -40,15 +40,15 @@ class Previews:
         self._latest: dict[tuple[int, Sensor], Preview] = {}
         self._asked: dict[tuple[int, Sensor], tuple[float, object]] = {}
 
-    def get(self, sight: Sight, item: Item, sensor: Sensor) -> Preview | None:
+    def get(self, scene: SceneView, item: Item, sensor: Sensor) -> Preview | None:
         """The newest picture, while a newer one is drawn. Raises GraphicsError."""
         camera, now = (item.tag, sensor), time.monotonic()
         asked, seen = self._asked.get(camera, (0.0, None))
         if now - asked > _PERIOD:
-            snapshot = Snapshot.take(sight.state, 0, 0, {})
+            snapshot = Snapshot.take(scene.state, 0, 0, {})
             if (moment := (snapshot.model, snapshot.vector.tobytes())) != seen:
                 self._asked[camera] = now, moment
-                view = sight.camera(item, sensor)
+                view = scene.camera(item, sensor)
                 scale = min(1.0, _WIDEST / max(view.lens.width, view.lens.height))
                 size = (max(1, round(side * scale)) for side in (view.lens.width, view.lens.height))
                 view = replace(view, lens=view.lens.resized(*size))

@@ -12,7 +12,7 @@ from roqsim.outputs.file_kinds import NEW
 from roqsim.outputs.files import write_bytes
 from roqsim.recording.format.files import csv_cell
 from roqsim.viewer.notices import Notices
-from roqsim.viewer.scene.objects import Item, Key, Sight
+from roqsim.viewer.scene.objects import Item, Key, SceneView
 from roqsim.viewer.sources.replay import Playback
 from roqsim.viewer.sources.source import Source
 
@@ -21,14 +21,14 @@ SAMPLES = 600
 _BUDGET = 0.03
 
 
-def channels(sight: Sight, item: Item) -> dict[str, float]:
-    (linear, angular), joints = sight.twist(item), sight.joints(item)
-    if not sight.knows_twist(item):
+def channels(scene: SceneView, item: Item) -> dict[str, float]:
+    (linear, angular), joints = scene.twist(item), scene.joints(item)
+    if not scene.knows_twist(item):
         linear = angular = math.nan, math.nan, math.nan
     values = {"speed.linear": math.hypot(*linear), "speed.angular": math.hypot(*angular)}
-    for name, vector in (("pos", sight.pose(item).position), ("vel", linear)):
+    for name, vector in (("pos", scene.pose(item).position), ("vel", linear)):
         values |= {f"{name}.{axis}": value for axis, value in zip("xyz", vector, strict=True)}
-    values["contacts"] = float((sight.contacts().items == item.index).any(axis=1).sum())
+    values["contacts"] = float((scene.contacts().items == item.index).any(axis=1).sum())
     if joints:
         values["speed.generalized"] = math.hypot(*(v for joint in joints for v in joint.velocity))
     for joint in joints:
@@ -97,16 +97,16 @@ class WholeTrace(Trace):
         self.share = 0.0
         self._frames = len(replay.timeline.times)
         self._key, self._read = key, 0
-        self._sights: Generator[Sight, None, None] = replay.sights()
+        self._scenes: Generator[SceneView, None, None] = replay.scenes()
 
     def read(self, deadline: float) -> None:
         """Raises RoqsimError at a damaged frame, which ends the trace."""
         self.share = 1.0
-        for sight in self._sights:
+        for scene in self._scenes:
             self._read += 1
-            if not (self.times and self.times[-1] == sight.sim_time):
-                item = sight.cast.by_key.get(self._key)
-                self.append(sight.sim_time, channels(sight, item) if item else {})
+            if not (self.times and self.times[-1] == scene.sim_time):
+                item = scene.objects.by_key.get(self._key)
+                self.append(scene.sim_time, channels(scene, item) if item else {})
             if time.monotonic() > deadline:
                 self.share = min(self._read / self._frames, 0.999)
                 return
@@ -130,13 +130,13 @@ class Signals:
         else:
             self.plotted.append(channel)
 
-    def sample(self, sight: Sight, selected: Item | None) -> None:
+    def sample(self, scene: SceneView, selected: Item | None) -> None:
         if not self._replay:
-            self.pinned &= sight.cast.by_key.keys()
+            self.pinned &= scene.objects.by_key.keys()
         keys = [*([selected.key] if selected else []), *sorted(self.pinned)]
         self.traces = {key: self.traces.get(key) or self._new(key) for key in keys}
         for key, trace in () if self._replay else self.traces.items():
-            trace.follow(sight.sim_time, channels(sight, sight.cast.by_key[key]))
+            trace.follow(scene.sim_time, channels(scene, scene.objects.by_key[key]))
 
     def _new(self, key: Key) -> Trace:
         return WholeTrace(self._replay, key) if self._replay else Trace()
