@@ -17,7 +17,7 @@ from benchmarks.measure import ROUNDS, Figure, cpu, ratio
 from roqsim.export import series
 from roqsim.recording import open_recording
 from roqsim.recording.analysis.query import Query, Selection
-from roqsim.render.shoot import Request, Shoot
+from roqsim.render.job import RenderJob, Request
 
 _WAREHOUSE = "roqsim_ros_bridge:warehouse"
 # A child's own peak: its rusage would include this process's.
@@ -111,7 +111,7 @@ def frames() -> Iterator[Figure]:
         with roqsim.load(_WAREHOUSE, overrides=CIRCLING, record=f"{folder}/run.npz") as sim:
             sim.run(1)
         with open_recording(f"{folder}/run.npz") as recording:
-            shoot = Shoot(Request(video=True), [recording[0]], {})
-            drawn = [time.perf_counter() for _ in shoot.frames(recording.range())]
+            job = RenderJob(Request(video=True), [recording[0]], {})
+            drawn = [time.perf_counter() for _ in job.frames(recording.range())]
     each = statistics.median(after - before for before, after in itertools.pairwise(drawn))
     yield Figure("Drawing a 960x540 video frame of the whole warehouse", each * 1e3, "ms")

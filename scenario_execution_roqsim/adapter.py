@@ -20,7 +20,7 @@ from roqsim.core.pacing import Pacer
 from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
 from roqsim.inputs import reads
-from roqsim.inputs.resources import Resolver, is_file
+from roqsim.inputs.resources import Resolver
 from roqsim.inputs.switches import switch
 from roqsim.recording.request import start_recording
 from roqsim.session import runner
@@ -49,7 +49,7 @@ def near_scenario(reference: str) -> str:
     """The file of that name in the scenario's folder, if there is one, or else `reference`."""
     path = (_scenario_folder() or Path()) / reference
     reads.note(path)
-    return str(path.absolute()) if is_file(path) else reference
+    return str(path.absolute()) if os.path.isfile(path) else reference
 
 
 class MujocoSim(SimulationInterface):  # type: ignore[misc]
@@ -238,6 +238,6 @@ def _changes(value: Any, source: str, folder: Path) -> list[Override]:
         return []
     if isinstance(value, Mapping):
         return [change for change in overrides.from_mapping(value) if change.value is not None]
-    if is_file(folder / value) or ":" not in value:
+    if os.path.isfile(folder / value) or ":" not in value:
         return overrides.from_file(folder / value)
     return overrides.from_text(value, Origin(source))

@@ -31,7 +31,7 @@ _log = logging.getLogger("roqsim")
 def main(argv: Sequence[str]) -> int:
     arguments = _parse(argv)
     with ExitStack() as stack, suppress(KeyboardInterrupt):  # It is how an open-ended run ends.
-        for number in exits.endings():
+        for number in exits.termination_signals():
             stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         mirror = stack.enter_context(Mirror(arguments.resource_dir))
         try:

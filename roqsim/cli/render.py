@@ -19,8 +19,8 @@ from roqsim.cli.flags.recording_options import open_from
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
 from roqsim.render import overlays
+from roqsim.render.job import LiveMoment, RenderJob, Request
 from roqsim.render.paths import CameraPath
-from roqsim.render.shoot import Instant, Request, Shoot
 from roqsim.render.views import parse_view
 from roqsim.render.worker import RenderWorker
 from roqsim.world.still_scene import load_still_scene
@@ -58,12 +58,12 @@ def _world(arguments: argparse.Namespace, request: Request, out: Path | None) ->
         arguments.target, options.world_overrides(arguments), options.resolver(arguments)
     )
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
-        start = Instant(0.0, simulation.state, simulation.scene)
+        start = LiveMoment(0.0, simulation.state, simulation.scene)
         own_view = world.settings.view.model_dump(exclude_defaults=True)
-        shoot = Shoot(request, [start], own_view, model.name if model else None)
+        job = RenderJob(request, [start], own_view, model.name if model else None)
         if out:
-            shoot.still(start, out)
-        return {"target": arguments.target, **shoot.summary(start)}
+            job.still(start, out)
+        return {"target": arguments.target, **job.summary(start)}
 
 
 def _recording(arguments: argparse.Namespace, request: Request, out: Path | None) -> dict[str, Any]:

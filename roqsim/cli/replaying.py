@@ -22,7 +22,7 @@ from roqsim.errors import InputError
 from roqsim.recording import Recording, Sample, open_recording
 from roqsim.render import encoding, framing
 from roqsim.render.cameras import first_with
-from roqsim.render.shoot import VIDEO_SIZE, Request, Shoot
+from roqsim.render.job import VIDEO_SIZE, RenderJob, Request
 from roqsim.render.views import Moment
 from roqsim.world.loader import World
 
@@ -36,12 +36,12 @@ def still(
     recording: Recording, request: Request, out: Path | None, at: str | None
 ) -> dict[str, Any]:
     sample = recording.at(recording.times[-1] if at is None else at)
-    shoot = _shoot(recording, request, sample)
+    job = _job(recording, request, sample)
     if out:
         if at is None:
             _log.info("with no --at, this is the last sample, at %g s", sample.sim_time)
-        shoot.still(sample, out)
-    return _origin(recording, sample) | shoot.summary(sample)
+        job.still(sample, out)
+    return _origin(recording, sample) | job.summary(sample)
 
 
 def video(
@@ -55,13 +55,13 @@ def video(
     indices = recording.indices(start, end)
     first, last = recording.times[indices[0]], recording.times[indices[-1]]
     opening = recording[indices[0]]
-    shoot = _shoot(recording, request, opening)
+    job = _job(recording, request, opening)
     if out:
         samples = track(recording.range(start, end), len(indices), "frames")
-        with closing(samples), closing(shoot.frames(samples)) as frames:
-            encoding.write_video(frames, out, shoot.size, recording.fps)
+        with closing(samples), closing(job.frames(samples)) as frames:
+            encoding.write_video(frames, out, job.size, recording.fps)
     span = {"from": first, "to": last, "frames": len(indices), "fps": float(recording.fps)}
-    return _origin(recording, opening) | span | shoot.summary(opening)
+    return _origin(recording, opening) | span | job.summary(opening)
 
 
 def whole_run(recording: Recording, out: Path) -> None:
@@ -85,8 +85,8 @@ def _held_frames(run: Recording, fps: Fraction) -> Generator[tuple[Image.Image, 
     """Each sample's picture, and how many frames it lasts: another world may have another rate."""
     due = Fraction(0)
     for episode in _episodes(run):
-        shoot = _shoot(episode, Request(video=True), episode[0])
-        with closing(shoot.frames(episode.range())) as frames:
+        job = _job(episode, Request(video=True), episode[0])
+        with closing(job.frames(episode.range())) as frames:
             for frame in frames:
                 shown, due = math.ceil(due), due + fps / episode.fps
                 yield frame, math.ceil(due) - shown
@@ -104,22 +104,24 @@ def confirm_world(recording: Recording, world: World) -> None:
     _log.info("%s holds its own world, which is what is drawn", recording.path)
 
 
-def _shoot(recording: Recording, request: Request, first: Sample) -> Shoot:
+def _job(recording: Recording, request: Request, first: Sample) -> RenderJob:
     spread = np.unique(np.linspace(0, len(recording) - 1, _FRAMED_SAMPLES).astype(int))
     others = [recording[index] for index in spread.tolist()]
-    if request.aims:
+    if request.places_camera:
         leading: list[Moment] = [first]
         if name := request.subject:
             leading.append(first_with(name, itertools.chain([first], recording.landmarks()))[0])
             if leading[1] is not first and not request.video:
                 _log.warning("%r is not in the world at %g s", name, first.sim_time)
-        return Shoot(request, [*leading, *others], recording.view.model_dump(exclude_defaults=True))
+        return RenderJob(
+            request, [*leading, *others], recording.view.model_dump(exclude_defaults=True)
+        )
     if not request.path and recording.camera(-1):
         cameras = filter(None, (recording.camera(sample.index) for sample in others))
         above = max(camera.eye[2] for camera in cameras) > framing.ceiling_height(first.state)
         request = replace(request, path=_Watched(recording), no_ceiling=request.no_ceiling or above)
-        return Shoot(request, others, {})
-    return Shoot(replace(request, no_ceiling=True), others, {})
+        return RenderJob(request, others, {})
+    return RenderJob(replace(request, no_ceiling=True), others, {})
 
 
 class _Watched:

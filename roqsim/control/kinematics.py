@@ -15,11 +15,11 @@ class Differential(NamedTuple):
 
     track: float
 
-    def to_rims(self, motion: Planar) -> Sequence[float]:
+    def to_wheels(self, motion: Planar) -> Sequence[float]:
         spread = 0.5 * self.track * motion[2]
         return motion[0] - spread, motion[0] + spread
 
-    def from_rims(self, rims: Sequence[float]) -> Planar:
+    def from_wheels(self, rims: Sequence[float]) -> Planar:
         left, right = rims
         return 0.5 * (left + right), 0.0, (right - left) / self.track
 
@@ -32,7 +32,7 @@ class Mecanum(NamedTuple):
 
     lever: float
 
-    def to_rims(self, motion: Planar) -> Sequence[float]:
+    def to_wheels(self, motion: Planar) -> Sequence[float]:
         forward, left, turn = motion[0], motion[1], self.lever * motion[2]
         return (
             forward - left - turn,
@@ -41,7 +41,7 @@ class Mecanum(NamedTuple):
             forward - left + turn,
         )
 
-    def from_rims(self, rims: Sequence[float]) -> Planar:
+    def from_wheels(self, rims: Sequence[float]) -> Planar:
         a, b, c, d = rims
         return (a + b + c + d) / 4, (b + c - a - d) / 4, (b + d - a - c) / (4 * self.lever)
 

@@ -21,11 +21,11 @@ _STEEP = 1.05
 
 
 class Wheel(NamedTuple):
-    """`rim` numbers the one that it follows. `radius` is negative if its joint turns backwards."""
+    """`group` numbers the one that it follows. `radius` is negative if its joint turns backwards."""
 
     joint: str
     actuator: str
-    rim: int
+    group: int
     radius: float
 
 
@@ -55,18 +55,18 @@ class Wheels:
     def bind(self, scope: Scope, wheels: Sequence[Wheel]) -> None:
         model = scope.model
         mass = float(model.body_subtreemass[scope.frame().body])
-        self._rims = max(wheel.rim for wheel in wheels) + 1
+        self._group_count = max(wheel.group for wheel in wheels) + 1
         self._driven: list[tuple[Motor, int, float]] = []
         self._angles: list[tuple[int, int, float]] = []
         self._rates: list[tuple[int, int, float]] = []
-        for motor, (name, actuator, rim, radius) in zip(self._motors, wheels, strict=True):
+        for motor, (name, actuator, group, radius) in zip(self._motors, wheels, strict=True):
             joint = scope.id("joint", name)
             velocity_servo(scope, actuator)
             motor.bind(scope, actuator, joint, mass * radius**2 / len(wheels))
-            share = radius / sum(wheel.rim == rim for wheel in wheels)
-            self._driven.append((motor, rim, radius))
-            self._angles.append((int(model.jnt_qposadr[joint]), rim, share))
-            self._rates.append((int(model.jnt_dofadr[joint]), rim, share))
+            share = radius / sum(wheel.group == group for wheel in wheels)
+            self._driven.append((motor, group, radius))
+            self._angles.append((int(model.jnt_qposadr[joint]), group, share))
+            self._rates.append((int(model.jnt_dofadr[joint]), group, share))
         self._fit_limits(model)
 
     def _fit_limits(self, model: mujoco.MjModel) -> None:
@@ -79,37 +79,37 @@ class Wheels:
         )
 
     def reset(self, state: State) -> None:
-        self._speeds = self._before = self.target = (0.0,) * self._rims
+        self._speeds = self._before = self.target = (0.0,) * self._group_count
         for motor in self._motors:
             motor.reset(state)
 
     def travel(self, state: State) -> list[float]:
-        qpos, sums = state.qpos, [0.0] * self._rims  # As `_sum`, less a call at every tick.
-        for address, rim, share in self._angles:
-            sums[rim] += qpos[address] * share
+        qpos, sums = state.qpos, [0.0] * self._group_count  # As `_sum`, less a call at every tick.
+        for address, group, share in self._angles:
+            sums[group] += qpos[address] * share
         return sums
 
     def angles(self, state: State) -> list[float]:
         return [state.qpos[address] for address, _, _ in self._angles]
 
-    def rims(self, angles: Sequence[float]) -> list[float]:
+    def travel_for(self, angles: Sequence[float]) -> list[float]:
         """The travel for these `angles`."""
         return self._sum(
-            angles, [(i, rim, share) for i, (_, rim, share) in enumerate(self._angles)]
+            angles, [(i, group, share) for i, (_, group, share) in enumerate(self._angles)]
         )
 
     def speeds(self, state: State) -> list[float]:
         return self._sum(state.qvel, self._rates)
 
     def _sum(self, values: Sequence[float], terms: list[tuple[int, int, float]]) -> list[float]:
-        sums = [0.0] * self._rims
-        for address, rim, share in terms:
-            sums[rim] += values[address] * share
+        sums = [0.0] * self._group_count
+        for address, group, share in terms:
+            sums[group] += values[address] * share
         return sums
 
     def excess(self, speeds: Sequence[float]) -> float:
         """By what factor these rim speeds are too fast for a motor; 1 if they are not."""
-        wanted = (abs(speeds[rim] / radius) / m.speed_limit for m, rim, radius in self._driven)
+        wanted = (abs(speeds[group] / radius) / m.speed_limit for m, group, radius in self._driven)
         return max(1.0, *wanted)
 
     def run(self, state: State, dt: float, skipped: float) -> bool:
@@ -131,8 +131,8 @@ class Wheels:
             else:
                 speeds = self.target
             self._speeds, steep = speeds, gap * min(share, 1) > _STEEP * dt
-        for motor, rim, radius in self._driven:
-            if motor.run(state, speeds[rim] / radius, dt, skipped):
+        for motor, group, radius in self._driven:
+            if motor.run(state, speeds[group] / radius, dt, skipped):
                 limited = True
         if steep:
             self._before, self._elapsed, self._dt = before, 0.0, dt
@@ -144,6 +144,6 @@ class Wheels:
     def _run_for_a_step(self, state: State) -> None:
         self._elapsed += state.model.opt.timestep
         share = min(self._elapsed / self._dt, 1.0)
-        for motor, rim, radius in self._driven:
-            before = self._before[rim]
-            motor.run_for_a_step(state, (before + share * (self._speeds[rim] - before)) / radius)
+        for motor, group, radius in self._driven:
+            before = self._before[group]
+            motor.run_for_a_step(state, (before + share * (self._speeds[group] - before)) / radius)

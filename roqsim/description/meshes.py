@@ -149,7 +149,7 @@ class _SideFiles:
         self.lacking[f"{what} of {self._mesh.name}"] = None
 
 
-def bare_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+def read_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     """The vertices and faces of a whole mesh file, without its colours."""
     patches = _decode(path, _SideFiles(path, resolver))
     corners = np.concatenate([patch.corners for patch in patches]).astype(np.float32)

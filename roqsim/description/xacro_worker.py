@@ -35,7 +35,7 @@ from roqsim.errors.refusals import (
 from roqsim.inputs import reads, xmltext
 from roqsim.inputs.cache import stamp
 from roqsim.inputs.install_rules import InstallRules
-from roqsim.inputs.resources import Resolver, is_file
+from roqsim.inputs.resources import Resolver
 
 MAX_ELEMENTS = 25_000
 MAX_DEPTH = 200
@@ -121,7 +121,7 @@ class Expansion:
         if not pattern.startswith(_PACKAGES):
             folder = self._resolver.permit(Path(pattern).parent)
             self.stamps[str(folder)] = stamp(folder)
-            return [name for name in glob.glob(pattern) if is_file(Path(name))]
+            return [name for name in glob.glob(pattern) if os.path.isfile(name)]
         package, _, inside = pattern.removeprefix(_PACKAGES).partition("/")
         if package not in self._rules:
             return []
@@ -133,7 +133,7 @@ class Expansion:
             return self._glob(str(source))
         for sources in installed.values():
             self._depend_on(sources[0].parent)
-        files = (place for place, sources in installed.items() if is_file(sources[0]))
+        files = (place for place, sources in installed.items() if os.path.isfile(sources[0]))
         return [f"{_PACKAGES}{package}/{place}" for place in files]
 
     def _parse(self, _: None, name: str) -> Any:

@@ -27,7 +27,7 @@ def mobile_robots(scene: Scene) -> list[str]:
     return sorted({port.entity for port in scene.velocity_inputs() if port.entity})
 
 
-def band_of(simulation: Simulation, robots: Sequence[str]) -> Band:
+def height_band(simulation: Simulation, robots: Sequence[str]) -> Band:
     """From what wheels cannot climb to the top of the tallest robot."""
     state, scene = simulation.state, simulation.scene
     state.update_poses()
@@ -40,7 +40,7 @@ def band_of(simulation: Simulation, robots: Sequence[str]) -> Band:
     return Band(float(bottom[0] + step), float(top[0]))
 
 
-def survey(
+def occupancy_grid(
     simulation: Simulation,
     source: Grid | None = None,
     *,
@@ -58,7 +58,7 @@ def survey(
 
     state, robots = simulation.state, mobile_robots(simulation.scene)
     state.update_poses()
-    band = band or band_of(simulation, robots)
+    band = band or height_band(simulation, robots)
     resolution = resolution or (source.resolution if source else RESOLUTION)
     geoms = list(_obstacles(simulation, robots, loose_props=loose_props))
     surfaces = [geom for geom in geoms if state.model.geom_type[geom] in _SURFACES]

@@ -117,11 +117,6 @@ def is_installed(path: Path) -> bool:
     return in_library or any(real.is_relative_to(home.resolve()) for home in homes)
 
 
-def is_file(path: Path) -> bool:
-    """False too for a name that the system refuses, such as an overlong one."""
-    return os.path.isfile(path)
-
-
 @dataclass(frozen=True)
 class Resolver:
     """Relative paths start at `base`. `folders` are searched for packages that are not installed.
@@ -147,21 +142,21 @@ class Resolver:
 
     def beside(self, origin: Origin) -> "Resolver":
         """For a path written at `origin`: relative to that file, if it is one."""
-        return self.at(Path(origin.file).parent) if is_file(Path(origin.file)) else self
+        return self.at(Path(origin.file).parent) if os.path.isfile(origin.file) else self
 
     def find(self, reference: str, what: str, suffixes: tuple[str, ...]) -> Path:
         """A world or model by path, URI, `package:name`, or the bare name of a packaged one."""
-        if (named := _REFERENCE.fullmatch(reference)) and not is_file(self.base / reference):
+        if (named := _REFERENCE.fullmatch(reference)) and not os.path.isfile(self.base / reference):
             package, name = named.groups()
             folder = self.package(package)
             offered = contents(folder, suffixes)
-            if name in offered or is_file(folder / name):
+            if name in offered or os.path.isfile(folder / name):
                 return self.permit(offered.get(name, folder / name))
             if not self._may_read(folder):
                 self.permit(folder / name)
                 offered = {}
             raise MissingFileError(f"{package} has no {what} {name!r}{suggest(name, offered)}")
-        if "/" in reference or "." in reference or is_file(self.base / reference):
+        if "/" in reference or "." in reference or os.path.isfile(self.base / reference):
             return self.file(reference, what)
         known: list[str] = []
         for offered in self._offers(suffixes):
@@ -178,7 +173,7 @@ class Resolver:
     def file(self, reference: str, what: str = "file") -> Path:
         """An existing file by path, or by `file://`, `package://` or `model://` URI."""
         path = self.permit(self._path(reference))
-        if not is_file(path):
+        if not os.path.isfile(path):
             siblings = _names_in(path.parent) if self._may_read(path.parent) else []
             state = "is a folder" if os.path.isdir(path) else "does not exist"
             hint = suggest(path.name, siblings, most=0)
@@ -303,7 +298,7 @@ class Resolver:
 
 def _package_name(folder: Path) -> str | None:
     manifest = folder / "package.xml"
-    if not is_file(manifest):
+    if not os.path.isfile(manifest):
         return None
     name = re.search(r"<name>\s*(\S+?)\s*</name>", manifest.read_text(errors="replace"))
     return name.group(1) if name else None

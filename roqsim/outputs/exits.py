@@ -41,12 +41,12 @@ def before_exit(work: Callable[[], object]) -> Callable[[], None]:
     return cancel
 
 
-def endings() -> list[signal.Signals]:
+def termination_signals() -> list[signal.Signals]:
     """SIGTERM, and SIGHUP unless the process runs under `nohup`."""
     return [n for n in _ENDINGS if n == signal.SIGTERM or signal.getsignal(n) != signal.SIG_IGN]
 
 
-def leave_terminal() -> None:
+def silence_lost_terminal() -> None:
     """After a SIGHUP: printing to a terminal that has hung up would be an error."""
     for descriptor in (1, 2):
         try:

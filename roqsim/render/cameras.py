@@ -16,7 +16,7 @@ from roqsim.optics.imaging import View
 from roqsim.optics.mjcf_cameras import calibrated
 from roqsim.physics.state import Frame
 from roqsim.render import framing
-from roqsim.render.framing import Field, Subject
+from roqsim.render.framing import FieldOfView, Target
 from roqsim.render.paths import Motion
 from roqsim.render.views import BEHIND, SIDES, FlatView, Moment, Orbit, Size, tracked
 
@@ -38,7 +38,7 @@ class OrbitCamera:
         self,
         stated: Mapping[str, Any],
         moments: Sequence[Moment],
-        field: Field,
+        field: FieldOfView,
         path: Motion | None = None,
     ) -> None:
         keys = {name: value for name, value in stated.items() if value is not None}
@@ -130,11 +130,11 @@ class WorldCamera:
         return offered[unique("camera", name, [name] if name in offered else short, offered)]
 
 
-def first_with(name: str, moments: Iterable[Moment]) -> tuple[Moment, Subject]:
+def first_with(name: str, moments: Iterable[Moment]) -> tuple[Moment, Target]:
     """The first moment in which `name` is in the world. Raises the last one's InputError."""
     for moment in moments:
         try:
-            return moment, Subject.named(moment, name)
+            return moment, Target.named(moment, name)
         except InputError as error:
             refusal = error
     raise refusal

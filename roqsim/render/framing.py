@@ -29,7 +29,7 @@ _HEADROOM = 1.8
 _log = logging.getLogger("roqsim")
 
 
-class Field(NamedTuple):
+class FieldOfView(NamedTuple):
     """A field of view: degrees from top to bottom, and width over height.
 
     `free` is the left, top, right and bottom of the part that nothing covers, each from -1 to 1.
@@ -80,7 +80,7 @@ def scene_points(state: State) -> Points:
     return points if len(points) else statistic.center + _SIGNS * (0.5, 0.5, 0) * statistic.extent
 
 
-class Subject(NamedTuple):
+class Target(NamedTuple):
     """Something to take a picture of, at one moment. `heading` is degrees.
 
     A lone geom is not `trackable`.
@@ -92,7 +92,7 @@ class Subject(NamedTuple):
     trackable: bool = True
 
     @classmethod
-    def named(cls, moment: Moment, name: str) -> "Subject":
+    def named(cls, moment: Moment, name: str) -> "Target":
         """An entity, a body or a site's body with all below it, or a geom."""
         state, model = moment.state, moment.state.model
         try:
@@ -118,7 +118,7 @@ class Subject(NamedTuple):
         return float(np.linalg.norm(np.ptp(self.points, axis=0)))
 
 
-def focus(state: State, subject: Subject, field: Field, margin: float) -> Orbit:
+def focus(state: State, subject: Target, field: FieldOfView, margin: float) -> Orbit:
     """A three-quarter view, or the nearest thing to one from which most of `subject` is in sight."""
     boxes = subject.points.reshape(-1, 8, 3)
     centres = boxes.mean(axis=1, keepdims=True)

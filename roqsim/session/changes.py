@@ -92,5 +92,5 @@ def _plan(
     if request.model or request.text:
         return spawning.plan_spawn(request, pose or Pose(), present, resolver)
     if request.name in declared:
-        return spawning.plan_return(request, pose, declared[request.name], present)
+        return spawning.plan_declared(request, pose, declared[request.name], present)
     raise MissingFileError("give a model, or the name of an entity that the world declares")

@@ -108,13 +108,15 @@ def quitting_on_signals(session: Session) -> Iterator[None]:
     After any of them, SIGINT stays ignored: a terminal and a launch file both pass on Ctrl-C, and
     the second must not cut the process's exit short. Nor must a shell's second SIGHUP.
     """
-    afterwards = {number: signal.getsignal(number) for number in (signal.SIGINT, *exits.endings())}
+    afterwards = {
+        number: signal.getsignal(number) for number in (signal.SIGINT, *exits.termination_signals())
+    }
 
     def quit_session(number: int, _: object) -> None:
         afterwards[signal.SIGINT] = signal.SIG_IGN
         if number == signal.SIGHUP:
             afterwards[signal.SIGHUP] = signal.SIG_IGN
-            exits.leave_terminal()
+            exits.silence_lost_terminal()
         session.submit(SetRunState(RunState.QUITTING))
 
     for number in afterwards:

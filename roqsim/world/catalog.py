@@ -85,6 +85,6 @@ def _model(name: str, uri: str, path: Path, resolver: Resolver) -> Listing:
     bounds = None
     if path.suffix in (".xml", ".mjcf"):  # A URDF's meshes take too long to read for a list.
         model = load_model(str(path), resolver)
-        reshape.seat_root(model, None)
+        reshape.prepare_root(model, None)
         bounds = shapes.tree_bounds(*reshape.at_home(model), 1)
     return Listing(name, uri, manifest.description, manifest.tags, bounds)

@@ -10,8 +10,8 @@ from roqsim.errors import STAGES, Origin, Problem, WorldError
 from roqsim.inputs.resources import Resolver
 from roqsim.optics.imaging import Imager
 from roqsim.world.config.overrides import Override
-from roqsim.world.loader import World, load_sound_parts
-from roqsim.world.planning.memory import refusing_shortage
+from roqsim.world.loader import World, load_valid_parts
+from roqsim.world.planning.memory import reporting_out_of_memory
 
 _TOTALS = {
     "bodies": "nbody",
@@ -29,10 +29,10 @@ def check(
     problems: list[Problem] = []
     inventory: dict[str, Any] = {}
     try:
-        world = load_sound_parts(target, overrides, resolver, problems)
+        world = load_valid_parts(target, overrides, resolver, problems)
         # Entities that are not present yet must build too.
         with (
-            refusing_shortage(Origin(target)),
+            reporting_out_of_memory(Origin(target)),
             closing(Simulation(world.plan, imager)) as simulation,
         ):
             inventory = _inventory(world, simulation)

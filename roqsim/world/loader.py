@@ -1,6 +1,7 @@
 """From a target to a world that is ready to build."""
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +26,6 @@ from roqsim.inputs.resources import (
     MODEL_SUFFIXES,
     WORLD_SUFFIXES,
     Resolver,
-    is_file,
     is_prop,
     stem,
 )
@@ -81,17 +81,17 @@ def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -
     Raises WorldError with every problem.
     """
     problems: list[Problem] = []
-    world = load_sound_parts(target, overrides, resolver, problems)
+    world = load_valid_parts(target, overrides, resolver, problems)
     if problems:
         raise WorldError(*problems)
     return world
 
 
-def load_sound_parts(
+def load_valid_parts(
     target: str, overrides: Sequence[Override], resolver: Resolver, problems: list[Problem]
 ) -> World:
     """The world less whatever is added to `problems`. Raises WorldError if nothing can be read."""
-    with memory.refusing_shortage(Origin(target)):
+    with memory.reporting_out_of_memory(Origin(target)):
         return _load(target, overrides, resolver, problems)
 
 
@@ -121,7 +121,7 @@ def _load(
     return replace(world, listing=listing, resolver=home)
 
 
-@memory.refusing_shortage(_TEXT)
+@memory.reporting_out_of_memory(_TEXT)
 def load_requested(
     request: LoadWorld, overrides: Sequence[Override], resolver: Resolver
 ) -> tuple[World, list[str]]:
@@ -130,7 +130,7 @@ def load_requested(
     skipped: list[str] = []
     reader = replace(resolver, skipped=skipped if request.skip_bad_assets else None)
     if request.target:
-        world = load_sound_parts(request.target, overrides, reader, problems)
+        world = load_valid_parts(request.target, overrides, reader, problems)
     elif request.text.lstrip("\ufeff \t\r\n").startswith("<"):
         scene = mjcf.read_mjcf(request.text, _TEXT.file, reader)
         world = _plan(Document(Table(_TEXT)), _TEXT, list(overrides), reader, problems, scene)
@@ -155,7 +155,7 @@ def _around(path: Path, resolver: Resolver) -> Document:
     origin = Origin(str(path))
     text = xmltext.read_xml(path)
     tag = xmltext.root_tag(text, str(path))
-    has_manifest = is_file(path.with_name(stem(path) + MANIFEST_SUFFIX))
+    has_manifest = os.path.isfile(path.with_name(stem(path) + MANIFEST_SUFFIX))
     reference = f"./{path.name}"
     if tag == "mujoco" and not has_manifest and not is_prop(path):
         return Document(located({"world": reference}, origin))

@@ -15,7 +15,7 @@ from roqsim.cli.main import guarded
 from roqsim.core.config import ros_namespace
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
-from roqsim.export.occupancy import survey
+from roqsim.export.occupancy import occupancy_grid
 from roqsim.inputs.resources import installed_package, own_share
 from roqsim.outputs import file_kinds, files
 from roqsim.render.worker import RenderWorker
@@ -94,7 +94,7 @@ def _main(argv: Sequence[str]) -> int:
     world = load_world(arguments.world, overrides, options.resolver(arguments))
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
         robots = navigators(simulation, world.bridge.below(arguments.namespace))
-        grid = survey(simulation, world.source_map)
+        grid = occupancy_grid(simulation, world.source_map)
     for robot in robots:
         x, y, _z = robot.pose.position
         if grid.at(x, y) != FREE:

@@ -80,10 +80,10 @@ def _level(pose: Pose) -> Pose:
 
 
 def _survey(loaded: Loaded) -> Any:
-    from roqsim.export.occupancy import survey
+    from roqsim.export.occupancy import occupancy_grid
 
     try:
-        grid = survey(loaded.simulation, loaded.world.source_map)
+        grid = occupancy_grid(loaded.simulation, loaded.world.source_map)
     except InputError as error:
         _log.error("the map is not published: %s", error)
         return None

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import InputError
-from roqsim.inputs.resources import is_file
 from roqsim.outputs.file_kinds import OWN
 from roqsim.outputs.files import write_bytes
 from scenario_execution_roqsim.campaign import provenance
@@ -119,7 +118,7 @@ class ClusterPool:
             raise InputError(f"the cluster could not do run {folder.name}: {error!r}") from None
         home, ledger = self._campaign_file.parent, self._ledger
         found = without_results(
-            filter(is_file, (provenance.locate(name, home) for name in lacking))
+            filter(os.path.isfile, (provenance.locate(name, home) for name in lacking))
         )
         if found and self._attempts[folder.name] < _MOST_ATTEMPTS:
             self._attempts[folder.name] += 1
@@ -168,7 +167,7 @@ def _run_here(
         files = {
             str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()
         }
-    lacking = (path for path in read if not (is_file(path) or path.is_relative_to(folder)))
+    lacking = (path for path in read if not (os.path.isfile(path) or path.is_relative_to(folder)))
     return outcome, files, [os.path.relpath(path, _here.file.parent) for path in lacking]
 
 

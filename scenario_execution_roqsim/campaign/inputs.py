@@ -10,7 +10,6 @@ from typing import Any
 
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin, Problem, WorldError
-from roqsim.inputs.resources import is_file
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import World
 from roqsim.world.models.loading import load_model
@@ -87,7 +86,11 @@ def check(trials: Trials) -> set[Path]:
             )
     if problems:
         raise WorldError(*problems)
-    return {campaign.path, *trials.scenario_files, *filter(is_file, results.without_results(read))}
+    return {
+        campaign.path,
+        *trials.scenario_files,
+        *filter(os.path.isfile, results.without_results(read)),
+    }
 
 
 def _note_arguments(tree: Any, world: World, folder: Path) -> None:

@@ -18,7 +18,6 @@ from scenario_execution.scenario_execution_base import ScenarioExecution, Scenar
 from roqsim.core.simulation import Simulation
 from roqsim.errors import Origin, Problem, RoqsimError, WorldError, suggest
 from roqsim.inputs.cache import stamp
-from roqsim.inputs.resources import is_file
 from roqsim.world.config import overrides
 from roqsim.world.loader import World
 from scenario_execution_roqsim import syntax
@@ -49,7 +48,7 @@ class _Parser(OpenScenario2Parser):  # type: ignore[misc]
         if (path := os.path.abspath(file)) in self.parsed_files:
             return None  # As in the base class: a file is imported once.
         self.parsed_files.append(path)
-        if is_file(Path(path)):
+        if os.path.isfile(Path(path)):
             syntax.check_characters(path)
         return _syntax_tree(path, error_prefix, stamp(path))
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.description.meshes import bare_triangles, load_mesh
+from roqsim.description.meshes import load_mesh, read_triangles
 from roqsim.inputs.resources import Resolver
 
 # An L of area 3, anticlockwise from a corner whose fan would cover the notch too.
@@ -24,7 +24,7 @@ class Loaded(NamedTuple):
     @classmethod
     def of(cls, path, resolver=None):
         resolver = resolver or Resolver()
-        vertices, faces = bare_triangles(path, resolver)
+        vertices, faces = read_triangles(path, resolver)
         mesh = load_mesh(str(path), (1, 1, 1), resolver)
         return cls(vertices[faces], [look for _, look in mesh.parts], mesh.lacking)
 

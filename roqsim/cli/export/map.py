@@ -59,8 +59,8 @@ def main(argv: Sequence[str]) -> int:
         robots = occupancy.mobile_robots(simulation.scene)
         if arguments.robot:
             robots = [simulation.scene.entity(arguments.robot).name]
-        band = Band(*(arguments.heights or occupancy.band_of(simulation, robots)))
-        grid = occupancy.survey(
+        band = Band(*(arguments.heights or occupancy.height_band(simulation, robots)))
+        grid = occupancy.occupancy_grid(
             simulation,
             world.source_map,
             band=band,

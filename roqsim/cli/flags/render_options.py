@@ -8,7 +8,7 @@ from roqsim.cli.flags import options
 from roqsim.cli.flags.recording_options import add_state_flags
 from roqsim.cli.flags.viewer_options import picture_size
 from roqsim.render import encoding
-from roqsim.render.studio import Quality
+from roqsim.render.renderer import Quality
 
 _MOMENT = "seconds, onset, onset+N or onset-N"
 

@@ -95,7 +95,7 @@ class DiffDrive(Drive[DiffDriveConfig]):
 
     def _bind_base(self, scope: Scope) -> Pose:
         axles = {wheel: layout.axle(scope, wheel.joint) for wheel in self._listed}
-        left, right = ([a for w, a in axles.items() if w.rim == side] for side in (0, 1))
+        left, right = ([a for w, a in axles.items() if w.group == side] for side in (0, 1))
         heading = layout.heading(left, right)
         self._wheels.bind(
             scope,
@@ -115,11 +115,11 @@ class DiffDrive(Drive[DiffDriveConfig]):
         return self.config.test_cmd[0], 0.0, self.config.test_cmd[1]
 
     def _attainable(self, velocity: Planar) -> Planar:
-        excess = self._wheels.excess(self._kinematics.to_rims(velocity))
+        excess = self._wheels.excess(self._kinematics.to_wheels(velocity))
         return velocity[0] / excess, 0.0, velocity[2] / excess
 
     def _set_velocity(self, velocity: Planar) -> None:
-        self._wheels.target = tuple(self._kinematics.to_rims(velocity))
+        self._wheels.target = tuple(self._kinematics.to_wheels(velocity))
 
     def _actuate(self, state: State, dt: float, skipped: float) -> bool:
         return self._wheels.run(state, dt, skipped)
@@ -133,7 +133,7 @@ class DiffDrive(Drive[DiffDriveConfig]):
             errors = self.config.odom_noise * self._noise.at(state.step).standard_normal(2)
             left += float(errors[0]) * math.sqrt(abs(left))
             right += float(errors[1]) * math.sqrt(abs(right))
-        return self._kinematics.from_rims((left, right))
+        return self._kinematics.from_wheels((left, right))
 
     def _velocity(self, state: State) -> Planar:
-        return self._kinematics.from_rims(self._wheels.speeds(state))
+        return self._kinematics.from_wheels(self._wheels.speeds(state))

@@ -155,7 +155,7 @@ class OmniDrive(Drive[OmniDriveConfig]):
         return to_x, to_y, to_turn
 
     def _rims(self, velocity: Planar) -> Sequence[float]:
-        return self._kinematics.to_rims(seen_from(velocity, self._middle))
+        return self._kinematics.to_wheels(seen_from(velocity, self._middle))
 
     def _set_velocity(self, velocity: Planar) -> None:
         if self._wheels:
@@ -179,12 +179,12 @@ class OmniDrive(Drive[OmniDriveConfig]):
     def _moved(self, state: State, encoders: Sequence[float], *, noisy: bool) -> Planar:
         elapsed, *turns = (now - then for now, then in zip(encoders, self._marks, strict=True))
         if self._wheels:
-            return self._kinematics.from_rims(self._wheels.rims(turns))
+            return self._kinematics.from_wheels(self._wheels.travel_for(turns))
         x, y, turn = (max(0.0, elapsed) * speed for speed in self._velocity(state))
         return x, y, turn
 
     def _velocity(self, state: State) -> Planar:
         if self._wheels:
-            return self._kinematics.from_rims(self._wheels.speeds(state))
+            return self._kinematics.from_wheels(self._wheels.speeds(state))
         linear, angular = true_twist(state, self._body)
         return linear[0], linear[1], angular[2]

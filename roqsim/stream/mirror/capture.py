@@ -19,7 +19,7 @@ from PIL import Image
 from roqsim.errors import InputError
 from roqsim.geometry import MAX_COORDINATE, Vec3, add, vec3
 from roqsim.render import encoding, framing
-from roqsim.render.studio import Studio
+from roqsim.render.renderer import FrameRenderer
 from roqsim.render.views import Orbit, Size, parse_size
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol.frame import Prompt, PromptKind
@@ -94,13 +94,13 @@ class MirrorCapture:
         self._placement = placement
         self._size = size
         self._folder = folder
-        self._studio: Studio | None = None
+        self._renderer: FrameRenderer | None = None
         self._video: _VideoWriter | None = None
 
     def close(self) -> None:
         self._stop_video()
-        if self._studio:
-            self._studio.close()
+        if self._renderer:
+            self._renderer.close()
 
     @property
     def recording_video(self) -> bool:
@@ -160,13 +160,15 @@ class MirrorCapture:
         return next(path for path in paths if not os.path.lexists(path))
 
     def _draw(self, size: Size) -> Image.Image:
-        self._studio = self._studio or Studio(None, video=bool(self._video), no_ceiling=False)
-        return self._studio.draw(self._mirror.state, self._orbit(size).view(size, _FOVY))
+        self._renderer = self._renderer or FrameRenderer(
+            None, video=bool(self._video), no_ceiling=False
+        )
+        return self._renderer.draw(self._mirror.state, self._orbit(size).view(size, _FOVY))
 
     def _orbit(self, size: Size) -> Orbit:
         """The first look at something settles where the camera is, so that a video does not pump."""
         place, state = self._placement, self._mirror.state
-        field = framing.Field(_FOVY, size.width / size.height)
+        field = framing.FieldOfView(_FOVY, size.width / size.height)
         if place.follow not in self._mirror.tags:
             place.orbit = place.orbit or field.fit(framing.scene_points(state), *_ANGLES)
             return place.orbit
@@ -177,6 +179,6 @@ class MirrorCapture:
         points = framing.corners(state, geoms) if len(geoms) else np.array([pose.position] * 8)
         centre = vec3((points.min(axis=0) + points.max(axis=0)) / 2)
         if place.offset is None:
-            clear = framing.focus(state, framing.Subject(geoms, points, 0.0), field, 1.6)
+            clear = framing.focus(state, framing.Target(geoms, points, 0.0), field, 1.6)
             place.offset = vec3(np.subtract(clear.eye, centre))
         return Orbit.between(add(centre, place.offset), centre)

@@ -79,14 +79,14 @@ class Assets:
 
     def _read(self, file: str, folder: str) -> Mesh | None:
         """The server's own path comes first, then ever shorter tails of it in each folder."""
-        from roqsim.description.meshes import bare_triangles
+        from roqsim.description.meshes import read_triangles
 
         steps = file.replace("\\", "/").split("/")[-16:]
         tails = ["/".join(steps[start:]) for start in range(len(steps))]
         moved = (f"{root}/{tail}" for tail in tails for root in self._resolver.folders)
         for candidate in (file, f"{folder}/{file}", *moved):
             try:
-                return Mesh(*bare_triangles(self._resolver.file(candidate), self._resolver))
+                return Mesh(*read_triangles(self._resolver.file(candidate), self._resolver))
             except InputError:
                 continue
         _log.warning("the mesh %r is missing or unreadable; try --resource-dir", file[:200])

@@ -24,7 +24,7 @@ from roqsim.outputs.files import check_writable, numbers, suffixed, taken
 from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
 from roqsim.render import encoding
-from roqsim.render.studio import Studio
+from roqsim.render.renderer import FrameRenderer
 from roqsim.render.views import Size
 from roqsim.viewer.notices import Notices
 from roqsim.viewer.scene.camera import Viewport
@@ -75,15 +75,15 @@ class CaptureJob:
         self._queue.put(None)
 
     def _write(self, sink: Callable[[Frames], object], still: bool, ceiling: bool) -> None:
-        with closing(Studio(None, video=not still, no_ceiling=not ceiling)) as studio:
-            sink(self._frames(studio))
+        with closing(FrameRenderer(None, video=not still, no_ceiling=not ceiling)) as renderer:
+            sink(self._frames(renderer))
 
-    def _frames(self, studio: Studio) -> Iterator[Image.Image]:
+    def _frames(self, renderer: FrameRenderer) -> Iterator[Image.Image]:
         state: State | None = None
         while exposure := self._queue.get():
             snapshot, view, count = exposure
             state = snapshot.restore(state)
-            frame = studio.draw(state, view)
+            frame = renderer.draw(state, view)
             for _ in range(count):
                 yield frame
                 self.drawn += 1

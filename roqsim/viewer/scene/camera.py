@@ -11,7 +11,7 @@ import numpy as np
 from roqsim.geometry import Vec3, vec3
 from roqsim.optics.imaging import View
 from roqsim.render import framing
-from roqsim.render.framing import Field
+from roqsim.render.framing import FieldOfView
 from roqsim.render.views import BEHIND, FlatView, Orbit, Size, axes
 from roqsim.viewer.scene.objects import Item, Points, SceneView
 
@@ -72,13 +72,13 @@ class Viewport:
         return 0.5 * min(self.size) / math.tan(math.radians(self.fovy) / 2)
 
     @property
-    def field(self) -> Field:
+    def field(self) -> FieldOfView:
         fovy = math.degrees(2 * math.atan(0.5 * self.size[1] / self.focal))
         before, after = 2 * np.reshape(self.insets, (2, 2)) / self.size
         covered = before + after > 2 * (1 - _LEAST_FREE)  # Then no framing would be of use.
         left, top = np.where(covered, -1.0, before - 1).tolist()
         right, bottom = np.where(covered, 1.0, 1 - after).tolist()
-        return Field(fovy, self.size[0] / self.size[1], (left, top, right, bottom))
+        return FieldOfView(fovy, self.size[0] / self.size[1], (left, top, right, bottom))
 
     @functools.cached_property
     def axes(self) -> Points:
@@ -127,7 +127,7 @@ class Camera:
     distance_before_flight: float = 0.0
 
     @classmethod
-    def opening(cls, scene: SceneView, field: Field) -> "Camera":
+    def opening(cls, scene: SceneView, field: FieldOfView) -> "Camera":
         """The world's `sim.view`. What that leaves out frames its one entity, or else everything."""
         stated = {name: value for name, value in scene.objects.view.items() if value is not None}
         track, follows = stated.pop("track", None), bool(stated.pop("follow_heading", False))
@@ -169,12 +169,12 @@ class Camera:
         self.release()
         self.orbit, self.flying = orbit, False
 
-    def frame(self, points: Points, field: Field, margin: float) -> None:
+    def frame(self, points: Points, field: FieldOfView, margin: float) -> None:
         angles = self.orbit.azimuth, self.orbit.elevation
         fit = functools.partial(_fit_flat, field) if self.orthographic else field.fit
         self.place(fit(points, *angles, margin))
 
-    def look_from(self, side: str, points: Points, field: Field) -> None:
+    def look_from(self, side: str, points: Points, field: FieldOfView) -> None:
         self.place(_fit_flat(field, points, *SIDES[side], SCENE_MARGIN))
         self.orthographic = True
 
@@ -230,9 +230,9 @@ class Camera:
 
 
 def _fit_flat(
-    field: Field, points: Points, azimuth: float, elevation: float, margin: float
+    field: FieldOfView, points: Points, azimuth: float, elevation: float, margin: float
 ) -> Orbit:
-    """As `Field.fit`, for an orthographic view."""
+    """As `FieldOfView.fit`, for an orthographic view."""
     turn = axes(azimuth, elevation)
     local = points @ turn.T
     middle, slopes = field.slopes(margin)

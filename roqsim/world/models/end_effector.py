@@ -41,7 +41,7 @@ class EndEffector(Config):
             )
         elif not (body := spec.body(self.site)):
             raise NotFoundError("site", self.site, filter(None, (site.name for site in spec.sites)))
-        reshape.seat_root(tool, None)
+        reshape.prepare_root(tool, None)
         tool.root.mocap = False
         prefix, root = self.prefix, tool.root.name
         try:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import ModelError, UnsupportedFormatError
 from roqsim.geometry import Vec3
 from roqsim.inputs import xmltext
-from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, is_file, stem
+from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, stem
 from roqsim.physics.options import attach, inherit
 from roqsim.world.config.entries import Entry, read_entries
 from roqsim.world.models import mjcf
@@ -106,7 +107,7 @@ def parse_model(
 
 def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry]]:
     path = model.with_name(stem(model) + MANIFEST_SUFFIX)
-    node = read_yaml(resolver.permit(path)) if is_file(path) else None
+    node = read_yaml(resolver.permit(path)) if os.path.isfile(path) else None
     origin = Origin(str(path))
     table = node if isinstance(node, Table) else Table(origin)
     if node is not None and node is not table:

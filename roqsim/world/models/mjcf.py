@@ -14,7 +14,7 @@ from roqsim.errors.refusals import (
     ModelError,
     UnsupportedAssetError,
 )
-from roqsim.inputs.resources import Resolver, is_file
+from roqsim.inputs.resources import Resolver
 from roqsim.world.models import masses, mjcf_files
 
 MAX_TEXELS = 8192**2
@@ -93,6 +93,6 @@ def _locate(file: str, resolver: Resolver, lenders: Sequence[Path]) -> str:
     except MissingFileError as error:
         for lender in lenders:
             for folder in _ASSET_FOLDERS:
-                if is_file(path := lender / folder / file):
+                if os.path.isfile(path := lender / folder / file):
                     return str(resolver.permit(path))
         raise MissingAssetError(str(error)) from None

@@ -20,7 +20,7 @@ from roqsim.errors.refusals import (
     UnsupportedFormatError,
 )
 from roqsim.inputs import xmltext
-from roqsim.inputs.resources import Resolver, is_file
+from roqsim.inputs.resources import Resolver
 
 # MuJoCo takes time by the square of these, to list a spec's elements and to make copies.
 LIMITS = {"elements": 50_000, "bodies": 20_000}
@@ -106,7 +106,7 @@ class _Tree:
         file = element.attrib["file"]
         if depth > _MOST_INCLUDES:
             raise ModelError(f"{file} is included more than {_MOST_INCLUDES} levels deep")
-        folder = model.home if is_file(model.home / file) else here  # MuJoCo's order.
+        folder = model.home if os.path.isfile(model.home / file) else here  # MuJoCo's order.
         try:
             path = Path(os.path.abspath(self._resolver.at(folder).file(file, "included file")))
         except MissingFileError as error:

@@ -36,7 +36,7 @@ def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:
         geom.friction[0] = max(friction[0], LEAST_FRICTION)
 
 
-def seat_root(model: Model, free_joint: str | None) -> None:
+def prepare_root(model: Model, free_joint: str | None) -> None:
     """Make the root free under that joint name, or mocap, and put it at the origin."""
     root, spec = model.root, model.spec
     root.pos = geometry.ZERO

@@ -36,7 +36,7 @@ def prepare_for(entities: int) -> None:
 
 
 @contextmanager
-def refusing_shortage(origin: Origin) -> Iterator[None]:
+def reporting_out_of_memory(origin: Origin) -> Iterator[None]:
     """Running out of memory in the block is a WorldError."""
     try:
         yield

@@ -27,7 +27,7 @@ _ORIGIN = Origin("spawn request")
 _SIZES = {"box": 3, "sphere": 1, "cylinder": 2, "capsule": 2, "plane": 1, "height_map": 6}
 
 
-@memory.refusing_shortage(_ORIGIN)
+@memory.reporting_out_of_memory(_ORIGIN)
 def plan_shape(
     request: SpawnShape, present: Collection[EntityPlan], resolver: Resolver
 ) -> EntityPlan:
@@ -75,9 +75,9 @@ def _form(
         case "plane":
             return {"type": _TYPE.mjGEOM_PLANE, "size": (0, 0, 1), "pos": (0, 0, size[0])}
         case "mesh":
-            from roqsim.description.meshes import bare_triangles
+            from roqsim.description.meshes import read_triangles
 
-            vertices, faces = bare_triangles(resolver.file(request.file, "mesh"), resolver)
+            vertices, faces = read_triangles(resolver.file(request.file, "mesh"), resolver)
             spec.add_mesh(name="shape", uservert=vertices.ravel(), userface=faces.ravel())
             return {"type": _TYPE.mjGEOM_MESH, "meshname": "shape"}
     x, y, width, depth, scale, offset = size

@@ -30,7 +30,7 @@ def spawn_ref(model: Model) -> str:
     return "spawn_robot" if model.entries or model.spec.actuators else "spawn_model"
 
 
-@memory.refusing_shortage(_ORIGIN)
+@memory.reporting_out_of_memory(_ORIGIN)
 def plan_spawn(
     request: Spawn, pose: Pose, present: Collection[EntityPlan], resolver: Resolver
 ) -> EntityPlan:
@@ -70,7 +70,7 @@ def plan_spawn(
     return planner.entities[0]
 
 
-def plan_return(
+def plan_declared(
     request: Spawn, pose: Pose | None, declared: EntityPlan, present: Collection[EntityPlan]
 ) -> EntityPlan:
     """An entity that the world declares, as declared unless the request says otherwise."""

@@ -104,7 +104,7 @@ class SpawnConfig(Config, abc.ABC):
         for level, note in model.notes:
             logging.getLogger("roqsim").log(level, "%s", note)
         motion = self.prepare(model)
-        reshape.seat_root(model, self.free_joint if motion == "physics" else None)
+        reshape.prepare_root(model, self.free_joint if motion == "physics" else None)
         pose = self.start
         height = reshape.rest_height(model, pose)
         if model.anchored:  # It keeps the height at which its file mounts it.

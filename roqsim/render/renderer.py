@@ -32,7 +32,7 @@ _PAINT = 0.93, 0.55, 0.2, 1.0
 _log = logging.getLogger("roqsim")
 
 
-class Stagehand:
+class ModelStyler:
     """Gives each state the model that pictures are taken of, and leaves the original alone.
 
     The geoms of the `subject` get a colour if none of them has one.
@@ -46,13 +46,13 @@ class Stagehand:
         self._no_ceiling, self._quality = no_ceiling, quality
         self._source: mujoco.MjModel | None = None
 
-    def dress(self, state: State, reuse: State | None = None) -> State:
+    def apply(self, state: State, reuse: State | None = None) -> State:
         if state.model is not self._source:
-            self._source, self._model = state.model, self._dressed(state)
+            self._source, self._model = state.model, self._styled(state)
         snapshot = replace(Snapshot.take(state, 0, 0, {}), model=self._model)
         return snapshot.restore(reuse)
 
-    def _dressed(self, state: State) -> mujoco.MjModel:
+    def _styled(self, state: State) -> mujoco.MjModel:
         model = copy.copy(state.model)
         if self._no_ceiling:
             ceiling = framing.ceiling(state)
@@ -71,7 +71,7 @@ class Stagehand:
         return model
 
 
-class Studio:
+class FrameRenderer:
     """Holds a GL context until it is closed; use it on one thread. Without GL it ray-casts.
 
     With no `quality`, a still gets the best, and a video what the GL at hand draws quickly.
@@ -91,16 +91,16 @@ class Studio:
             )
             self._backend = Raycaster()
         slow = context is None or context.software
-        self.renderer = context.backend if context else "raycast"
+        self.backend_name = context.backend if context else "raycast"
         self.quality: Quality = quality or ("best" if not video else "fast" if slow else "good")
-        self._stagehand = Stagehand(no_ceiling=no_ceiling, quality=self.quality, subject=subject)
+        self._styler = ModelStyler(no_ceiling=no_ceiling, quality=self.quality, subject=subject)
         self._state: State | None = None
 
     def close(self) -> None:
         self._backend.close()
 
     def draw(self, state: State, view: View) -> Image.Image:
-        state = self._state = self._stagehand.dress(state, self._state)
+        state = self._state = self._styler.apply(state, self._state)
         backend, lens = self._backend, view.lens
         factor = (
             2 if self.quality == "best" and lens.width * lens.height <= _MOST_OVERSAMPLED else 1

@@ -14,10 +14,10 @@ from roqsim.errors import InputError
 from roqsim.physics.state import State
 from roqsim.render import encoding, framing, overlays
 from roqsim.render.cameras import OrbitCamera, WorldCamera, first_with
-from roqsim.render.framing import Field
+from roqsim.render.framing import FieldOfView
 from roqsim.render.overlays import Overlay
 from roqsim.render.paths import CameraPath, Motion
-from roqsim.render.studio import Quality, Stagehand, Studio
+from roqsim.render.renderer import FrameRenderer, ModelStyler, Quality
 from roqsim.render.views import Moment, Size
 
 STILL_SIZE, VIDEO_SIZE = Size(1280, 720), Size(960, 540)
@@ -27,7 +27,7 @@ _MODEL_MARGIN, _FOCUS_MARGIN = 1.3, 1.8
 _log = logging.getLogger("roqsim")
 
 
-class Instant(NamedTuple):
+class LiveMoment(NamedTuple):
     """A moment that is no recording's."""
 
     sim_time: float
@@ -50,7 +50,7 @@ class Request:
     overlays: Sequence[Overlay[Any]] = ()
 
     @property
-    def aims(self) -> bool:
+    def places_camera(self) -> bool:
         """Whether it says where the camera is, apart from any path."""
         return bool(self.view or self.focus or self.camera)
 
@@ -60,7 +60,7 @@ class Request:
         return self.focus or self.view.get("track")
 
 
-class Shoot:
+class RenderJob:
     """Raises InputError for a request that the world cannot meet. Only `frames` needs GL.
 
     `moments` are those to frame, the most important first. `own_view` is the world's
@@ -78,10 +78,10 @@ class Shoot:
         self._drawn_with: dict[str, str] = {}
         self.camera: OrbitCamera | WorldCamera
         self.size = request.size or (VIDEO_SIZE if request.video else STILL_SIZE)
-        stagehand = Stagehand(no_ceiling=request.no_ceiling)
-        moments = [Instant(m.sim_time, stagehand.dress(m.state), m.scene) for m in moments]
-        self._ceiling_geoms = stagehand.removed
-        self._subject = framing.Subject.named(moments[0], model).geoms.tolist() if model else []
+        styler = ModelStyler(no_ceiling=request.no_ceiling)
+        moments = [LiveMoment(m.sim_time, styler.apply(m.state), m.scene) for m in moments]
+        self._ceiling_geoms = styler.removed
+        self._subject = framing.Target.named(moments[0], model).geoms.tolist() if model else []
         if request.camera:
             self.camera = WorldCamera(request.camera)
             own = self.camera.own_size(moments[0])
@@ -97,7 +97,9 @@ class Shoot:
         self, moments: Sequence[Moment], own_view: Mapping[str, Any], model: str | None
     ) -> OrbitCamera:
         request, base = self._request, dict(own_view)
-        field = Field(moments[0].state.model.vis.global_.fovy, self.size.width / self.size.height)
+        field = FieldOfView(
+            moments[0].state.model.vis.global_.fovy, self.size.width / self.size.height
+        )
         if name := request.focus or (None if base else model):
             moment, subject = first_with(name, moments)
             margin = _FOCUS_MARGIN if request.focus else _MODEL_MARGIN
@@ -140,16 +142,16 @@ class Shoot:
     def frames(self, moments: Iterable[Moment]) -> Generator[Image.Image, None, None]:
         """One for each moment. Close the iterator to release the GL context early."""
         request = self._request
-        studio = Studio(
+        renderer = FrameRenderer(
             request.quality,
             video=request.video,
             no_ceiling=request.no_ceiling,
             subject=self._subject,
         )
-        self._drawn_with = {"renderer": studio.renderer, "quality": studio.quality}
-        with closing(studio):
+        self._drawn_with = {"renderer": renderer.backend_name, "quality": renderer.quality}
+        with closing(renderer):
             for moment in moments:
-                frame = studio.draw(moment.state, self.camera.view(moment, self.size))
+                frame = renderer.draw(moment.state, self.camera.view(moment, self.size))
                 for overlay in request.overlays:
                     overlays.paint(overlay, moment, frame)
                 yield frame
