@@ -14,6 +14,7 @@ from roqsim.inputs.resources import (
     contents,
     registered_packages,
 )
+from roqsim.world.config.dialect import LIST_KEYS
 from roqsim.world.models import reshape
 from roqsim.world.models.loading import load_model, read_manifest
 from roqsim.world.parsing.nodes import Table
@@ -73,7 +74,7 @@ def _search(
 
 def _world(name: str, uri: str, path: Path, _: Resolver) -> Listing | None:
     node = read_yaml(path)
-    if not isinstance(node, Table) or not node.keys() & {"sim", "components", "plugins", "extends"}:
+    if not isinstance(node, Table) or not node.keys() & {"sim", "extends", *LIST_KEYS}:
         return None
     tags = node.get("tags")
     tags = tuple(map(str, tags)) if isinstance(tags, list) else ()

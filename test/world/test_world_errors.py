@@ -185,3 +185,22 @@ def test_too_many_entities_are_refused_at_the_first_one_too_many(problems):
     entries = "".join(f"  - {{spawn_model: {{model: ball}}, name: b{n}}}\n" for n in range(2001))
     (problem,) = problems("components:\n" + entries)
     assert problem.endswith(":2002: a world holds at most 2000 entities")
+
+
+@pytest.mark.parametrize(
+    ("entry", "line", "message"),
+    [
+        ("spawn_model:\n      model: box\n      yaw: north", 5, "must be a number, not 'north'"),
+        ("spawn_model:\n      model: box\n      free: maybe", 5, "spawn_model.free: must be true"),
+        ("spawn_model: {model: box, name: 1.5}", 3, "a name must be text, not 1.5"),
+        ("spawn_model: box", 3, "spawn_model: must be a mapping of keys"),
+        ("lidar:\n      arm: robt", 3, "did you mean 'robot'?"),
+        ("lidar:\n      robot: robot\n      rays: many", 5, "robot.lidar.rays: must be a whole"),
+    ],
+)
+def test_a_mistake_in_the_older_dialect_is_placed_where_it_is_written(
+    problems, tmp_path, entry, line, message
+):
+    [problem] = problems(f"plugins:\n  - spawn_robot: {{model: turtlebot4}}\n  - {entry}\n")
+    assert problem.startswith(f"{tmp_path / 'world.yaml'}:{line}: ")
+    assert message in problem

@@ -138,6 +138,12 @@ def test_a_world_entry_wins_over_the_manifest_key_by_key(load):
     assert (len(scan.ranges), scan.range_max, scan.frame) == (90, 12, "rplidar_link")
 
 
+def test_in_the_older_dialect_an_entry_of_any_name_wins_over_the_manifest(load):
+    sim = load("plugins:\n- spawn_robot: {model: turtlebot4}\n- {lidar: {rays: 9}, name: front}")
+    assert "robot.lidar/scan" not in sim.endpoints
+    assert sim.read("robot.front/scan").frame == "rplidar_link"
+
+
 def test_manifest_entries_can_be_dropped_or_joined(load):
     sim = load("""
         components:

@@ -8,6 +8,7 @@ from roqsim.core.catalog import NamedPose
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
 from roqsim.inputs.resources import WORLD_SUFFIXES, Resolver
+from roqsim.world.config.dialect import modernize
 from roqsim.world.config.entries import Entry, read_entries
 from roqsim.world.config.placement import NamedPoseConfig
 from roqsim.world.parsing.nodes import Table, merged
@@ -27,8 +28,9 @@ class Header(Config):
     tags: tuple[str, ...] | None = key(None, "For /get_available_worlds.")
     poses: dict[str, NamedPoseConfig] = key({}, "Places by name, added to the inherited ones.")
     sim: dict[str, Any] | None = key(None, "Settings, merged deeply over the inherited ones.")
-    components: Any = key(None, "Entries, appended to the inherited ones.")
-    plugins: Any = key(None, "The same list in the older dialect.")
+    components: Any = key(
+        None, "The entries, after the inherited ones. `plugins` in the older dialect."
+    )
 
 
 @dataclass
@@ -54,6 +56,7 @@ def read_document(
     if not isinstance(node, Table):
         message = f"a world is a mapping with `sim` and `components`, not {describe(node)}"
         raise WorldError(Problem("resolve", origin, message))
+    node = modernize(node, problems)
     header = validate(Header, node, "", problems) or Header()
     document = Document(Table(origin))
     if isinstance(node.get("extends"), str):

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
-from roqsim.world.config.entries import LIST_KEYS, Entry, modern_keys
+from roqsim.world.config.dialect import LIST_KEYS, modernize_spawn
+from roqsim.world.config.entries import Entry
 from roqsim.world.parsing.nodes import Table, located, merged
 from roqsim.world.parsing.validation import describe
 from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
@@ -115,7 +116,7 @@ def _apply(entry: Entry, skip: int, override: Override, problems: list[Problem])
             raise InputError(f"must be true or false, not {describe(patch['enabled'])}")
         entry.enabled = patch["enabled"]
     else:
-        patch = modern_keys(entry.ref, patch, problems) if entry.spawns else patch
+        patch = modernize_spawn(entry.ref, patch, problems) if entry.spawns else patch
         entry.config = merged(entry.config, patch)
 
 

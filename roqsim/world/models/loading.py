@@ -20,10 +20,11 @@ from roqsim.geometry import Vec3
 from roqsim.inputs import xmltext
 from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, stem
 from roqsim.physics.options import attach, inherit
+from roqsim.world.config.dialect import modernize
 from roqsim.world.config.entries import Entry, read_entries
 from roqsim.world.models import mjcf
 from roqsim.world.models.model import Model, ModelOptions
-from roqsim.world.parsing.nodes import Items, Table
+from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.validation import validate
 from roqsim.world.parsing.yaml_reader import read_yaml
 
@@ -45,8 +46,7 @@ class Manifest(Config):
     version: Literal[1] = key(1, "Version of the manifest format.")
     description: str = key("", "What the model is.")
     tags: tuple[str, ...] = key((), "Given to every entity made from it.")
-    components: Any = key(None, "Entries that every spawn of the model gets.")
-    plugins: Any = key(None, "The same list in the older dialect.")
+    components: Any = key(None, "Entries that every spawn gets. `plugins` in the older dialect.")
     assets: tuple[str, ...] = key((), "Packages in which to look for meshes and textures too.")
     frames: tuple[FrameConfig, ...] = key((), "Further TF frames, which sensors can mount on.")
     home: dict[str, float] = key({}, "Start position by joint name.")
@@ -110,9 +110,10 @@ def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry
     node = read_yaml(resolver.permit(path)) if os.path.isfile(path) else None
     origin = Origin(str(path))
     table = node if isinstance(node, Table) else Table(origin)
-    if node is not None and node is not table:
-        table.put("components" if isinstance(node, Items) else "plugins", node, origin)
+    if node is not table:  # The file is a bare list of entries, or is empty.
+        table.put("components", node, origin)
     problems: list[Problem] = []
+    table = modernize(table, problems)
     manifest = validate(Manifest, table, "", problems)
     entries = read_entries(table, problems)
     for entry in entries:
