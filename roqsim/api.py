@@ -105,8 +105,7 @@ class Simulator:
         if self._pacer:
             runner.run_steps(self._session, self._pacer, int(steps))
         else:
-            self._simulation.advance(int(steps))
-            self._session.serve()
+            self._session.advance(int(steps))
 
     def serve(
         self,
@@ -129,7 +128,7 @@ class Simulator:
             raise InputError(f"pacing {pacing!r}: {error}") from None
         server = Server(self._session, port, host, profile or WireProfile())
         self._session.attach(server)
-        self._session.wait_for_images, self._pacer = True, pacer
+        self._pacer = pacer
         return server
 
     def run(self, seconds: float) -> None:

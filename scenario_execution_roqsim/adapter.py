@@ -207,7 +207,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
             elif self._pacer:
                 runner.keep_pace(session, self._pacer, self._steps)
             else:
-                session.simulation.advance(self._steps)
+                session.advance(self._steps)
             if flaws := session.simulation.flaws:
                 raise RoqsimError("; ".join(flaws))
             if self.after_each_step:

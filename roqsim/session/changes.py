@@ -11,6 +11,7 @@ from roqsim.errors.refusals import InvalidPoseError, MissingFileError
 from roqsim.geometry import Pose, Twist, checked_pose, checked_twist
 from roqsim.inputs.resources import Resolver
 from roqsim.session import edits
+from roqsim.session.command_queue import check_step_count
 from roqsim.world import saving
 from roqsim.world.loader import World
 from roqsim.world.planning import primitives, spawning
@@ -62,8 +63,7 @@ def check_run_command(
     if present is RunState.QUITTING:
         raise StateError("the simulation is quitting")
     if isinstance(command, commands.Step):
-        if command.steps < 0:
-            raise InputError(f"cannot take {command.steps} steps")
+        check_step_count(command)
     elif command.target is RunState.PAUSED:
         return
     elif command.target is not RunState.PLAYING:

@@ -28,11 +28,13 @@ def run(
     session waits, paused, for a reset.
     """
     limit, taken = NEVER if steps is None else steps, 0
+    session.wait_for_images = False
     pacer.resume()
     while session.run_state is not RunState.QUITTING and taken < limit:
         try:
             taken += _iterate(session, pacer, limit - taken)
         except DivergenceError as error:
+            session.run_state = RunState.PAUSED
             if not resilient or steps is not None:
                 raise
             _log.error("%s. The simulation is paused until it is reset.", error)
@@ -89,9 +91,8 @@ def keep_pace(session: Session, pacer: Pacer, steps: int) -> None:
     session.serve()
     while wait := pacer.wait_before(seconds):
         session.serve(wait)
-    session.simulation.advance(steps)
+    session.advance(steps)
     pacer.played(seconds)
-    session.serve()  # Which sends what those steps produced.
 
 
 def _timed_advance(session: Session, pacer: Pacer, steps: int) -> int:

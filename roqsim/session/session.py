@@ -1,28 +1,25 @@
 """A simulation, whatever is attached to it, and the one way in for other threads."""
 
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 from roqsim.core import commands
-from roqsim.core.commands import Command, RunState, SetRunState, Step
+from roqsim.core.commands import Command, Result, RunState, SetRunState, Step
 from roqsim.core.endpoints import Port
 from roqsim.core.pacing import Pacer
 from roqsim.core.profile import Profile
 from roqsim.core.simulation import Simulation
-from roqsim.errors import DivergenceError, InputError, StateError
+from roqsim.errors import DivergenceError, StateError
 from roqsim.errors.refusals import AlreadyThereError, NoWorldError, TooLateError
 from roqsim.render.worker import RenderWorker
 from roqsim.session import changes, scene_commands
-from roqsim.session.mailbox import Mailbox
+from roqsim.session.command_queue import CommandQueue, StepJob
 from roqsim.world import catalog
 from roqsim.world.config.overrides import for_seed
 from roqsim.world.loader import World, load_requested
-
-Result = TypeVar("Result")
 
 
 class Attachment(Protocol):
@@ -52,14 +49,6 @@ class Loaded(NamedTuple):
     simulation: Simulation
 
 
-@dataclass
-class _Stepping:
-    command: Step
-    future: "Future[None]"
-    done: int = 0
-    awaited: bool = True
-
-
 class Session:
     """It has no loop: a driver calls `serve` and `advance`, always from the same thread.
 
@@ -78,22 +67,22 @@ class Session:
         """`seed` is given to the worlds that are loaded later."""
         self.run_state = RunState.PLAYING
         self.renderer = RenderWorker()
-        self.wait_for_images = False  # While playing; a Step always waits.
+        # Whether playing waits for the cameras or drops their images. A Step always waits.
+        self.wait_for_images = True
         self.governor: Governor | None = None
         # Called while the state that a reset or an unloading discards is still there.
         self.before_reset: list[Callable[[], None]] = []
         self._seed = seed
         self._profile = profile
         self._resolver = replace(world.resolver, confined=confine)
-        self._queue: Mailbox[tuple[Command[Any], Future[Any]]] = Mailbox()
-        self._stepping: deque[_Stepping] = deque()
+        self._queue = CommandQueue(self.execute, self._check_step)
         self._attachments: list[Attachment] = []
         self._closed = False
         self.loaded: Loaded | None = Loaded(world, Simulation(world.plan, self.renderer, profile))
 
     @property
     def simulation(self) -> Simulation:
-        return self._require_world().simulation
+        return (self.loaded or self._require_world()).simulation
 
     @property
     def world(self) -> World:
@@ -127,106 +116,68 @@ class Session:
             for attachment in self._attachments:
                 closing.callback(attachment.close)
             closing.callback(self.renderer.close)
-            self._interrupt("the simulation ended")
-            self._refuse_waiting()
+            self._queue.interrupt_steps("the simulation ended")
+            self._queue.close(_refuse)
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
-        """Queue a command. One whose future is cancelled never runs. Safe in a signal handler."""
-        future: Future[Result] = Future()
-        self._queue.put((command, future))
-        if self._closed:
-            self._refuse_waiting()
-        return future
+        """Queue a command. This is safe on any thread, and in a signal handler."""
+        return self._queue.submit(command)
 
     def wake(self) -> None:
-        """End a wait in `serve`, so that the attachments catch up. For any thread."""
-        nothing: Future[RunState] = Future()
-        nothing.cancel()
-        self._queue.put((commands.GetRunState(), nothing))
-
-    def _refuse_waiting(self) -> None:
-        for _, future in self._queue.take():
-            resolve(future, TooLateError("the simulation has ended"))
+        """End a wait in `serve` from any thread, so that the attachments are brought up to date."""
+        self._queue.wake()
 
     def serve(self, timeout: float = 0.0) -> None:
         """Run the commands that are waiting, or wait up to `timeout` seconds for one."""
-        if timeout > 0:
-            self._queue.wait(timeout)
-        for command, future in self._queue.take():
-            self._run(command, future)
+        self._queue.serve(timeout)
         self._sync(changed=False)
 
     @property
     def stepping(self) -> bool:
         """Whether a Step command is under way."""
-        return bool(self._stepping)
+        return bool(self._queue.step_jobs)
 
     def advance(self, most: int) -> int:
-        """Take up to `most` steps, for a Step command or because it is playing. Returns how many.
+        """Take up to `most` steps, and return how many were taken. Raises DivergenceError.
 
-        If the physics diverges the session pauses, and the DivergenceError is raised.
+        A playing session takes them all. A paused one takes only those that Step commands ask for.
         """
-        simulation = self.simulation
+        simulation = (self.loaded or self._require_world()).simulation
         before = simulation.state.step
         try:
-            if self._stepping:
-                self._continue(self._stepping[0], most)
+            if jobs := self._queue.step_jobs:
+                self._continue_steps(jobs[0], most)
             elif self.run_state is RunState.PLAYING:
                 simulation.advance(most, wait_for_images=self.wait_for_images)
         except DivergenceError as error:
-            self.run_state = RunState.PAUSED
-            self._interrupt(str(error))
+            self._queue.interrupt_steps(str(error))
             raise
-        self._sync(changed=False)
+        for attachment in self._attachments:  # As `_sync` does, with one call less for each step.
+            attachment.sync(changed=False)
         return simulation.state.step - before
 
-    def _continue(self, job: _Stepping, most: int) -> None:
-        steps, progress = job.command.steps, job.command.progress
-        if not job.future.cancelled():
-            count = min(1 if progress else most, steps - job.done)
+    def _continue_steps(self, job: StepJob, most: int) -> None:
+        if not job.cancelled:
+            count = min(1 if job.progress else most, job.steps - job.done)
             self.simulation.advance(count)
             job.done += count
-            if progress and count:
-                progress(job.done)
-        if job.done == steps or job.future.cancelled():
-            self._stepping.popleft()
+            if job.progress and count:
+                job.progress(job.done)
+        if job.done == job.steps or job.cancelled:
+            self._queue.step_jobs.popleft()
             self._sync(changed=True)
-            resolve(job.future, None)
-
-    def _interrupt(self, reason: str) -> None:
-        while self._stepping:
-            job = self._stepping.popleft()
-            message = f"stopped after {job.done} of {job.command.steps} steps: {reason}"
-            resolve(job.future, StateError(message))
+            job.finish()
 
     def _sync(self, *, changed: bool) -> None:
         for attachment in self._attachments:
             attachment.sync(changed=changed)
 
-    def _run(self, command: Command[Any], future: "Future[Any]") -> None:
-        # A Step's future stays pending to its end, so that it can be cancelled on the way.
-        if not isinstance(command, Step) and not future.set_running_or_notify_cancel():
-            return
-        try:
-            if isinstance(command, Step):
-                self._begin(command, future)
-                return
-            result = self.execute(command)
-        except Exception as error:
-            if future.running() or future.set_running_or_notify_cancel():
-                future.set_exception(error)
-        else:
-            future.set_result(result)
-
-    def _begin(self, command: Step, future: "Future[None]") -> None:
-        if command.steps < 0:
-            raise InputError(f"cannot take {command.steps} steps")
+    def _check_step(self, _: Step) -> None:
         if fault := self.simulation.fault:
             raise fault
         if self.run_state is not RunState.PAUSED:
             raise StateError(f"stepping needs a paused simulation; it is {self.run_state.value}")
         self._sync(changed=True)
-        self._stepping.append(_Stepping(command, future))
 
     def execute(self, command: Command[Result]) -> Result:
         """Run any command but Step at once, on the stepping thread."""
@@ -278,17 +229,10 @@ class Session:
             if target is not self.run_state:
                 self._change_run_state(target)
             if isinstance(command, Step):
-                self._queue_steps(command.steps)
-
-    def _queue_steps(self, steps: int) -> None:
-        """Steps that nobody awaits add up in one job, so that a flood of them takes no memory."""
-        if self._stepping and not (last := self._stepping[-1]).awaited:
-            last.command = Step(last.command.steps + steps)
-        else:
-            self._stepping.append(_Stepping(Step(steps), Future(), awaited=False))
+                self._queue.add_steps(command.steps)
 
     def _end_run(self, reason: str) -> None:
-        self._interrupt(reason)
+        self._queue.interrupt_steps(reason)
         self.renderer.wait()  # No picture of the old run may come out after the reply.
         for listener in self.before_reset:
             listener()
@@ -306,8 +250,8 @@ class Session:
             old.simulation.close()
 
     def _change_run_state(self, target: RunState) -> None:
-        if target is RunState.PAUSED and self._stepping:
-            self._interrupt("it was paused")
+        if target is RunState.PAUSED and self.stepping:
+            self._queue.interrupt_steps("it was paused")
             return
         if target is self.run_state:
             raise AlreadyThereError(f"the simulation is already {target.value}")
@@ -317,16 +261,11 @@ class Session:
             self._require_world()
         if target is RunState.PLAYING and self.simulation.fault:
             raise StateError(f"reset the simulation first: {self.simulation.fault}")
-        self._interrupt(f"the simulation is now {target.value}")
+        self._queue.interrupt_steps(f"the simulation is now {target.value}")
         if target is RunState.STOPPED:
             self._reset()
         self.run_state = target
 
 
-def resolve(future: "Future[Any]", outcome: Exception | None) -> None:
-    """Resolve a pending future to None or an error, unless it was cancelled."""
-    if future.set_running_or_notify_cancel():
-        if outcome:
-            future.set_exception(outcome)
-        else:
-            future.set_result(None)
+def _refuse(_: Command[Any]) -> None:
+    raise TooLateError("the simulation has ended")

@@ -15,7 +15,6 @@ from roqsim.stream.errors import (
 )
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.mirror.onboard import Onboard
-from roqsim.stream.protocol import frame
 from roqsim.stream.protocol.discovery import Beacon, Discovery, discover
 from roqsim.stream.protocol.frame import Frame
 from roqsim.stream.protocol.profile import WireProfile
@@ -43,6 +42,5 @@ __all__ = [
     "WireProfile",
     "commands",
     "discover",
-    "frame",
     "requests",
 ]

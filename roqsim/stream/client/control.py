@@ -2,10 +2,8 @@
 
 import contextlib
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from roqsim.errors.refusals import AlreadyThereError, UnsupportedError
 from roqsim.geometry import MAX_COORDINATE, Twist, vec3
 from roqsim.messages import EntityState
 from roqsim.session import filters
-from roqsim.session.session import resolve
+from roqsim.session.command_queue import CommandQueue, StepJob, check_step_count
 from roqsim.stream import requests
 from roqsim.stream.client.play_detector import PlayDetector
 from roqsim.stream.client.to_requests import RequestBuilder
@@ -36,32 +34,32 @@ class Exchange(Protocol):
         """One round trip, after which the mirror shows the frame. It has the detail of `inspect`."""
 
 
-class _Stepping(NamedTuple):
-    future: "Future[None]"
-    turns: Iterator[None]
-
-
 class CommandExecutor:
-    """`stepped` is called before a Step resolves."""
+    """Carries out the commands of `queue`. `on_step_done` is called just before a Step resolves."""
 
     def __init__(
-        self, mirror: Mirror, exchange: Exchange, stall: float, stepped: Callable[[], object]
+        self,
+        mirror: Mirror,
+        queue: CommandQueue,
+        exchange: Exchange,
+        stall: float,
+        on_step_done: Callable[[], object],
     ) -> None:
         self.play_detector = PlayDetector(stall)
-        self.drag: requests.Drag | None = None  # Every update has to repeat it.
-        self._mirror = mirror
+        self.drag: requests.Drag | None = None  # Every update has to repeat the drag.
+        self._mirror, self._queue = mirror, queue
         self._exchange = exchange
-        self._stepped = stepped
+        self._on_step_done = on_step_done
         self._request_builder = RequestBuilder(mirror, self._inspect)
-        self._jobs: deque[_Stepping] = deque()
-
-    @property
-    def stepping(self) -> bool:
-        return bool(self._jobs)
+        self._running: tuple[StepJob, Iterator[None]] | None = None
 
     def execute(self, command: Command[Any]) -> Any:
-        """Any command but Step."""
+        """A Step is only checked here. `continue_steps` carries it out."""
         match command:
+            case Step():
+                if self._run_state() is not RunState.PAUSED:
+                    raise StateError("stepping needs a paused simulation; it is playing")
+                return None
             case commands.GetRunState():
                 return self._run_state()
             case SetRunState(target):
@@ -151,10 +149,10 @@ class CommandExecutor:
             raise
         for command in run_commands:
             if isinstance(command, Step):
-                self._queue(command, Future())
+                self._queue.add_steps(command.steps)
             elif command.target is RunState.PLAYING:
                 self._resume()
-            elif not self._jobs:
+            elif not self._queue.step_jobs:
                 self._pause()
 
     def _run_state(self) -> RunState:
@@ -165,18 +163,19 @@ class CommandExecutor:
     def _set_run_state(self, target: RunState) -> None:
         """The request goes out even if it seems needless, since the present state is a guess."""
         _checked(SetRunState(target))
-        needless = self._run_state() is target and not self._jobs
+        needless = self._run_state() is target and not self._queue.step_jobs
         if target is RunState.PLAYING:
             self._resume()
         else:
-            self._pause(drop=bool(self._jobs))
-            self.interrupt(StateError("the steps were stopped: it was paused"))
+            self._pause(drop=bool(self._queue.step_jobs))
+            self._queue.interrupt_steps("the simulation was paused")
         if needless:
             raise AlreadyThereError(f"the simulation is already {target.value}")
 
     def _resume(self) -> None:
         self._exchange(requests.Resume())
-        self.interrupt(StateError("the steps were stopped: the simulation is now playing"))
+        self._queue.interrupt_steps("the simulation is now playing")
+        self.play_detector.moves_on_request = False
         self.play_detector.assume(RunState.PLAYING)
 
     def _pause(self, *, drop: bool = False) -> None:
@@ -190,68 +189,55 @@ class CommandExecutor:
             self.play_detector.moves_on_request = False
         self.play_detector.assume(RunState.PAUSED)
 
-    def begin(self, step: Step, future: "Future[None]") -> None:
-        _checked(step)
-        if self._run_state() is not RunState.PAUSED:
-            raise StateError("stepping needs a paused simulation; it is playing")
-        self._queue(step, future)
-
-    def _queue(self, step: Step, future: "Future[None]") -> None:
-        self._jobs.append(_Stepping(future, self._turns(step)))
-
-    def interrupt(self, error: Exception) -> None:
-        """Answer every Step that is under way."""
-        self.play_detector.moves_on_request = False
-        while self._jobs:
-            resolve(self._jobs.popleft().future, error)
-
-    def continue_stepping(self) -> None:
-        future, turns = self._jobs[0]
+    def continue_steps(self) -> None:
+        """Do one round trip for the oldest Step, and resolve the Step if that completes it."""
+        job = self._queue.step_jobs[0]
+        if self._running is None or self._running[0] is not job:
+            self._running = job, self._take_steps(job)
         outcome: Exception | None = None
         try:
-            if not future.cancelled():
-                next(turns)
+            if not job.cancelled:
+                next(self._running[1])
                 return
         except StopIteration:
-            self._stepped()
+            self._on_step_done()
         except (InputError, StateError) as error:
             outcome = error
-        if outcome or future.cancelled():
+        if outcome or job.cancelled:
             with contextlib.suppress(InputError):  # A diverged world refuses to resume.
                 self._pause(drop=True)
         self.play_detector.moves_on_request = False
-        resolve(self._jobs.popleft().future, outcome)
+        self._queue.step_jobs.popleft().finish(outcome)
 
-    def _turns(self, step: Step) -> Iterator[None]:
+    def _take_steps(self, job: StepJob) -> Iterator[None]:
         """Yields whenever it has to wait. The first step goes alone, and so shows the timestep."""
         self._pause()
         self.play_detector.moves_on_request = True
         start = latest = self._mirror.frame.time or 0.0
-        timestep, sent, done, moved = 0.0, 0, 0, time.monotonic()
-        while done < step.steps:
-            count = 0 if sent > done else min(step.steps - sent, wire.MAX_STEPS if sent else 1)
+        timestep, sent, moved = 0.0, 0, time.monotonic()
+        while job.done < job.steps:
+            count = 0 if sent > job.done else min(job.steps - sent, wire.MAX_STEPS if sent else 1)
             now = (self._exchange(requests.Step(count)) if count else self._exchange()).time or 0.0
             sent += count
             if now < latest:
-                raise StateError(f"stopped after {done} of {step.steps} steps: time went back")
+                raise StateError(f"stopped after {job.done} of {job.steps} steps: time went back")
             if now > latest:
                 timestep, latest, moved = timestep or now - start, now, time.monotonic()
                 if (taken := (now - start) / timestep) > sent + 0.5:
                     raise StateError("the simulation ran on by itself, beyond the steps asked for")
-                if step.progress:
-                    for number in range(done + 1, round(taken) + 1):
-                        step.progress(number)
-                done = round(taken)
+                if job.progress:
+                    for number in range(job.done + 1, round(taken) + 1):
+                        job.progress(number)
+                job.done = round(taken)
             elif time.monotonic() - moved > wire.REPLY_TIMEOUT:
-                raise StateError(f"the server stopped after {done} of {step.steps} steps")
-            if sent > done:
+                raise StateError(f"the server stopped after {job.done} of {job.steps} steps")
+            if sent > job.done:
                 yield
 
 
 def _checked(command: SetRunState | Step) -> SetRunState | Step:
     if isinstance(command, Step):
-        if command.steps < 0:
-            raise InputError(f"cannot take {command.steps} steps")
+        check_step_count(command)
     elif command.target not in (RunState.PLAYING, RunState.PAUSED):
         raise UnsupportedError(
             f"the stream can play and pause, but not make it {command.target.value}"

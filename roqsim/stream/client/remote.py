@@ -2,7 +2,6 @@
 
 import logging
 import os
-import queue
 import threading
 import time
 from collections import deque
@@ -17,6 +16,7 @@ from roqsim.core.commands import Command, Result, RunState
 from roqsim.errors import InputError, RoqsimError
 from roqsim.errors.refusals import NoWorldError
 from roqsim.physics.snapshot import Snapshot
+from roqsim.session.command_queue import CommandQueue, resolve
 from roqsim.stream import requests
 from roqsim.stream.client.client import DEFAULT_ADDRESS, RETRY_PERIOD, Client, check_rate
 from roqsim.stream.client.control import POLL_PERIOD, CommandExecutor
@@ -94,10 +94,11 @@ class Remote:
             address, profile=profile, photographer=self.mirror.photograph, trace=trace
         )
         self._stall = stall
-        self._executor = CommandExecutor(self.mirror, self._exchange, stall, self._stepped)
+        self._queue = CommandQueue(self._execute, check_step=self._execute)
+        self._executor = CommandExecutor(
+            self.mirror, self._queue, self._exchange, stall, self._on_step_done
+        )
         self._listener: RemoteListener | None = None
-        # Not a SimpleQueue, whose shortest waits may never end.
-        self._queue: queue.Queue[tuple[Command[Any], Future[Any]] | None] = queue.Queue()
         self._closing = self._ended = False
         self._last_poll = 0.0
         self._thread = threading.Thread(target=self._run, name="remote", daemon=True)
@@ -115,76 +116,66 @@ class Remote:
 
     def close(self) -> None:
         self._closing = True
-        self._queue.put(None)
+        self._queue.wake()
         while self._thread.is_alive():
             self._client.interrupt()
             self._thread.join(0.05)
         self.latest, self.problem = None, "the connection was closed"
-        self._executor.interrupt(NoWorldError(self.problem))
-        self._refuse_waiting()
+        self._queue.interrupt_steps(self.problem, NoWorldError)
+        self._queue.close(self._answer_without_scene)
         self.mirror.close()
         self._client.close()
 
     @property
     def run_state(self) -> RunState:
         """As inferred so far; NO_WORLD without a scene."""
-        return (
-            (self._executor.play_detector.run_state or RunState.PLAYING)
-            if self.latest
-            else RunState.NO_WORLD
-        )
+        if self.latest is None:
+            return RunState.NO_WORLD
+        return self._executor.play_detector.run_state or RunState.PLAYING
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         """Queue a command. Without a scene it fails at once, with NoWorldError."""
+        if self.latest or isinstance(command, RecordSession):
+            return self._queue.submit(command)
         future: Future[Result] = Future()
-        if self.latest or (isinstance(command, RecordSession) and not self._closing):
-            self._queue.put((command, future))
-            if self._closing and not self._thread.is_alive():
-                self._refuse_waiting()
-        else:
-            self._refuse(command, future)
+        resolve(future, self._answer_without_scene, command)
         return future
 
-    def _refuse(self, command: Command[Any], future: "Future[Any]") -> None:
-        if future.running() or future.set_running_or_notify_cancel():
-            if isinstance(command, commands.GetRunState):
-                future.set_result(RunState.NO_WORLD)
-            else:
-                future.set_exception(NoWorldError(self.problem))
-
-    def _refuse_waiting(self) -> None:
+    def _execute(self, command: Command[Any]) -> Any:
+        if isinstance(command, RecordSession):
+            return self._client.record(command.path)
         try:
-            while True:
-                if order := self._queue.get_nowait():
-                    self._refuse(*order)
-        except queue.Empty:
-            pass
+            if self.latest:
+                return self._executor.execute(command)
+        except (StreamError, NoWorldError) as error:
+            self._handle_loss(error)
+        return self._answer_without_scene(command)
+
+    def _answer_without_scene(self, command: Command[Any]) -> RunState:
+        if isinstance(command, commands.GetRunState):
+            return RunState.NO_WORLD
+        raise NoWorldError(self.problem)
 
     def _run(self) -> None:
         while not self._closing:
             try:
-                self._turn()
+                self._iterate()
             except Exception as error:
                 self._handle_loss(error)
 
-    def _turn(self) -> None:
-        executor = self._executor
-        period = (
-            POLL_PERIOD if executor.stepping else 1 / self.rate_hz if self.latest else RETRY_PERIOD
-        )
-        if (wait := self._last_poll + period - time.monotonic()) > 0 or not self._queue.empty():
-            try:
-                if order := self._queue.get(timeout=max(wait, 0.0)):
-                    self._serve(*order)
-            except queue.Empty:
-                pass
-            if time.monotonic() < self._last_poll + period:
-                return
+    def _iterate(self) -> None:
+        """Serve commands until the next poll of the server is due, and then poll it."""
+        period = 1 / self.rate_hz if self.latest else RETRY_PERIOD
+        if self._queue.step_jobs:
+            period = POLL_PERIOD
+        self._queue.serve(self._last_poll + period - time.monotonic())
+        if time.monotonic() < self._last_poll + period:
+            return
         self._last_poll = max(self._last_poll + period, time.monotonic() - period / 2)
         if not self._client.connected:
             self._connect()
-        elif executor.stepping:
-            executor.continue_stepping()
+        elif self._queue.step_jobs:
+            self._executor.continue_steps()
         else:
             self._exchange()
 
@@ -202,34 +193,13 @@ class Remote:
         if not (self._ended and type(error) is StreamError):
             self.problem, self._ended = str(error), isinstance(error, EndedError)
         self.latest = None
-        self._executor.interrupt(NoWorldError(self.problem))
+        self._queue.interrupt_steps(self.problem, NoWorldError)
         self._executor.play_detector = PlayDetector(self._stall)
         if self.problem != previous and not self._closing:
             unforeseen = None if isinstance(error, RoqsimError) else error
             _log.warning("%s; waiting for a scene", error, exc_info=unforeseen)
         if self._listener:
             self._listener.on_frame(None)
-
-    def _serve(self, command: Command[Any], future: "Future[Any]") -> None:
-        if not (self.latest or isinstance(command, RecordSession)):
-            self._refuse(command, future)
-            return
-        # A Step's future stays pending to its end, so that it can be cancelled on the way.
-        if not isinstance(command, commands.Step) and not future.set_running_or_notify_cancel():
-            return
-        try:
-            if isinstance(command, commands.Step):
-                self._executor.begin(command, future)
-            elif isinstance(command, RecordSession):
-                future.set_result(self._client.record(command.path))
-            else:
-                future.set_result(self._executor.execute(command))
-        except (StreamError, NoWorldError) as error:
-            self._handle_loss(error)
-            self._refuse(command, future)
-        except Exception as error:
-            if future.running() or future.set_running_or_notify_cancel():
-                future.set_exception(error)
 
     def _exchange(self, *batch: requests.Request, inspect: str = "") -> Frame:
         drag, name = self._executor.drag, inspect or self.selected
@@ -261,6 +231,6 @@ class Remote:
                 self._listener.on_frame(self.latest)
         return frame
 
-    def _stepped(self) -> None:
+    def _on_step_done(self) -> None:
         if self._listener:
             self._listener.on_step_done()
