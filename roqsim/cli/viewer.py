@@ -35,7 +35,7 @@ def main(argv: Sequence[str]) -> int:
             else f"removed {desktop.uninstall()}"
         )
         return 0
-    from roqsim.viewer.sources.opening import Opener
+    from roqsim.viewer.opening import Opener
 
     local = arguments.file or arguments.simulate or arguments.inspect or arguments.replay_session
     address = arguments.connect or _address(arguments)

@@ -15,7 +15,6 @@ from roqsim.core.commands import RunState
 from roqsim.recording import open_recording
 from roqsim.render import framing
 from roqsim.viewer.output import reports
-from roqsim.viewer.tools import markers
 from roqsim.viewer.tools.pose_gizmo import Handle
 
 from support.worlds import distance_to_walls
@@ -240,7 +239,7 @@ def test_contact_forces_carry_the_weight(live):
     running.ask(commands.Step(500))
     viewer.until(lambda: viewer.app.scene.sim_time == approx(1))
     viewer.press("crate", "tab View", "Contact forces", "That length is 100 N, not the most")
-    arrows = [m.points for m in markers.markers(viewer.app, viewer.app.scene)]
+    arrows = [m.points for m in viewer.app.overlay_markers()]
     lengths = [end[2] - start[2] for start, end in arrows if max(abs(start[:2])) < 0.3]
     assert len(lengths) == 4
     assert sum(lengths) / 0.5 * 100 == approx(4 * 9.81, rel=0.01)
@@ -299,7 +298,7 @@ def test_the_sensor_tab_shows_what_the_camera_sees(live):
     (color,) = (pixels for pixels in viewer.uploads if pixels[110, 160, 0] != pixels[110, 160, 1])
     red, green, blue = color[110, 160].astype(int)
     assert red > 60 + max(green, blue)
-    rim, *edges = markers.markers(viewer.app, viewer.app.scene)
+    rim, *edges = viewer.app.overlay_markers()
     assert np.array(rim.points)[:, 0] - edges[0].points[0][0] == approx(10, abs=0.01)
 
 
@@ -316,7 +315,7 @@ def test_the_preview_and_the_frustum_follow_an_off_centre_lens(live, yard):
     red = color[110, :, 0].astype(int) > 60 + color[110, :, 1].astype(int)
     # The crate's face is 1.31 m away and reaches 0.25 m to the left. The preview is half as large.
     assert np.flatnonzero(red)[[0, -1]] == approx([320 - 320 * 0.25 / 1.31, 319], abs=1.5)
-    rim, *_ = markers.markers(viewer.app, viewer.app.scene)
+    rim, *_ = viewer.app.overlay_markers()
     assert sorted(np.array(rim.points)[:4, 1]) == approx([0, 0, 10, 10], abs=0.05)
 
 

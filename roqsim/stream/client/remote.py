@@ -19,7 +19,7 @@ from roqsim.physics.snapshot import Snapshot
 from roqsim.session.command_queue import CommandQueue, resolve
 from roqsim.stream import requests
 from roqsim.stream.client.client import DEFAULT_ADDRESS, RETRY_PERIOD, Client, check_rate
-from roqsim.stream.client.control import POLL_PERIOD, CommandExecutor
+from roqsim.stream.client.executor import POLL_PERIOD, CommandExecutor
 from roqsim.stream.client.play_detector import PlayDetector
 from roqsim.stream.errors import EndedError, RefusedError, StreamError
 from roqsim.stream.mirror.mirror import Mirror

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 from roqsim.core import commands
 from roqsim.stream.errors import NoReplyError, ProtocolError, StreamError
@@ -19,20 +19,11 @@ from roqsim.stream.protocol.request_codec import SensorUpdate, Update
 from roqsim.stream.requests import Drag
 from roqsim.stream.server import to_commands
 from roqsim.stream.server.frame_builder import FrameBuilder, FrameInput
+from roqsim.stream.server.handoff import StateHandoff
 
 _RELEASE_WIRE = commands.DragWire(0.0)
 # Wall seconds between looks for another client, while this one is silent.
 _POLL_PERIOD = 0.1
-
-
-class StateHandoff(commands.Commander, Protocol):
-    """The simulation, as seen from the connection's thread."""
-
-    def frame_input(self) -> FrameInput | None:
-        """The present state, or None without a world."""
-
-    def prompts(self) -> list[Prompt]:
-        """What is to be asked of the client. A focus names its object, and has no tag yet."""
 
 
 class Connection:
@@ -80,7 +71,7 @@ class Connection:
             for future in self._unfinished:
                 future.cancel()
             if self._dragging:
-                self._handoff.submit(commands.Batch((_RELEASE_WIRE,)))
+                self._handoff.session.submit(commands.Batch((_RELEASE_WIRE,)))
 
     def send_termination(self) -> None:
         """Have the client's next request find that the server is terminating."""
@@ -140,7 +131,7 @@ class Connection:
             solids, snapshot = self._frame_builder.solids, self._shown.snapshot
             for command in to_commands.as_pictures(update.images, solids, snapshot):
                 # It fails only if the camera was deleted meanwhile, which is no fault.
-                wait([self._handoff.submit(command)], wire.BUSY_PERIOD)
+                wait([self._handoff.session.submit(command)], wire.BUSY_PERIOD)
         self._images_due = False
         return reply_codec.acknowledgement(update.features, self._profile)
 
@@ -149,7 +140,7 @@ class Connection:
             raise StreamError("too many requests are waiting for the simulation")
         if not self._unfinished:
             self._progress = time.monotonic()
-        self._unfinished.append(self._handoff.submit(command))
+        self._unfinished.append(self._handoff.session.submit(command))
 
     def _finish(self) -> bool:
         """Wait a while for the client's commands, and say whether all are done.

@@ -10,13 +10,10 @@ import select
 import socket
 import sys
 import threading
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future
 from pathlib import Path
 
-from roqsim.core.commands import Command, Result, RunState
-from roqsim.core.scene import Scene
+from roqsim.core.commands import RunState
 from roqsim.errors import InputError, RoqsimError
 from roqsim.geometry import Vec3, vec3
 from roqsim.session.session import Session
@@ -26,68 +23,11 @@ from roqsim.stream.protocol.frame import Prompt, PromptKind
 from roqsim.stream.protocol.frame_socket import ClosedError, FrameSocket
 from roqsim.stream.protocol.profile import DEFAULT_PORT, DEFAULT_PROFILE, WireProfile
 from roqsim.stream.server.connection import Connection
-from roqsim.stream.server.frame_builder import FrameInput, SceneInfo
-from roqsim.stream.server.sensors import mounted_sensors, omissions
+from roqsim.stream.server.handoff import StateHandoff
 
-# Wall seconds that a reply waits for a busy stepping thread, before it repeats the last state.
-_STATE_TIMEOUT = 1.0
-_MOST_PROMPTS = 256
 _BACKLOG = 8
 
 _log = logging.getLogger("roqsim")
-
-
-class _StateHandoff:
-    """Hands states from the stepping thread to the connection's, and only when one is wanted."""
-
-    def __init__(self, session: Session) -> None:
-        self.waiting_prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
-        self._session = session
-        self._taken = threading.Event()
-        self._latest: FrameInput | None = None
-        self._scene: Scene | None = None
-        self._simulation: object = None
-        self._info = SceneInfo(0, frozenset(), ())
-        self._warned: set[str] = set()
-
-    @property
-    def ending(self) -> bool:
-        return self._session.run_state is RunState.QUITTING
-
-    def sync(self) -> None:
-        if self._taken.is_set():
-            return
-        if loaded := self._session.loaded:
-            simulation = loaded.simulation
-            if (scene := simulation.scene) is not self._scene:
-                robots = frozenset(e.name for e in scene.entities.values() if e.kind == "robot")
-                world = self._info.world + (simulation is not self._simulation)
-                self._info = SceneInfo(world, robots, tuple(mounted_sensors(scene)))
-                self._scene, self._simulation = scene, simulation
-                for text in omissions(simulation.state.model, self._info.sensors, scene):
-                    if text not in self._warned:
-                        self._warned.add(text)
-                        _log.warning("%s", text)
-            self._latest = FrameInput(simulation.snapshot(), self._info)
-        else:
-            self._latest = self._scene = self._simulation = None
-        self._taken.set()
-
-    def release(self) -> None:
-        self._taken.set()
-
-    def frame_input(self) -> FrameInput | None:
-        if self._taken.is_set():
-            self._taken.clear()
-            self._session.wake()
-        self._taken.wait(_STATE_TIMEOUT)
-        return self._latest
-
-    def submit(self, command: Command[Result]) -> "Future[Result]":
-        return self._session.submit(command)
-
-    def prompts(self) -> list[Prompt]:
-        return [self.waiting_prompts.popleft() for _ in range(len(self.waiting_prompts))]
 
 
 class Server:
@@ -104,7 +44,7 @@ class Server:
         profile: WireProfile = DEFAULT_PROFILE,
     ) -> None:
         self._profile = profile
-        self._handoff = _StateHandoff(session)
+        self._handoff = StateHandoff(session)
         self._handoff.sync()
         self._listener = _listen(host, port)
         self.host: str = self._listener.getsockname()[0]
@@ -204,7 +144,7 @@ class Server:
 
     @property
     def _ending(self) -> bool:
-        return self._closing.is_set() or self._handoff.ending
+        return self._closing.is_set() or self._handoff.session.run_state is RunState.QUITTING
 
     def _serve_client(self, connection: Connection, client: str) -> None:
         try:

@@ -11,6 +11,7 @@ from roqsim.geometry import vec3
 from roqsim.render.views import Orbit
 from roqsim.viewer.app import App
 from roqsim.viewer.display.screen import Screen
+from roqsim.viewer.input.keys import KEYS
 from roqsim.viewer.panels import bars, dialogs, looks, painter, widgets
 from roqsim.viewer.panels.connection import ConnectionPanel
 from roqsim.viewer.panels.diagnostics import DiagnosticsPanel
@@ -19,7 +20,6 @@ from roqsim.viewer.panels.objects import ObjectsPanel
 from roqsim.viewer.panels.record import RecordPanel
 from roqsim.viewer.scene.camera import Insets
 from roqsim.viewer.tools.controls import Controls
-from roqsim.viewer.tools.keys import KEYS
 
 _KEYS = {name: getattr(imgui.Key, name) for name in KEYS}
 _BUTTONS = {
@@ -98,7 +98,7 @@ class Panels:
             with widgets.window("Inspector", (right, top), (side, bottom - top)):
                 self._inspector.draw(app.scene)
         if app.scene:
-            painter.paint(app, app.scene)
+            painter.paint(app.overlay_markers(), app.viewport)
             self._view_gizmo((left, top, right - left, bottom - top))
         dialogs.notices(app, (left + 8, bottom - 8), right - left - 16)
         dialogs.keys(app, top, bottom)

@@ -5,8 +5,8 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.inputs.resources import is_installed
 from roqsim.viewer.app import App
+from roqsim.viewer.input.keys import bindings
 from roqsim.viewer.panels import widgets
-from roqsim.viewer.tools.keys import bindings
 
 _FITTED = int(imgui.WindowFlags.AlwaysAutoResize)
 

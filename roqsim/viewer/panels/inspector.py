@@ -12,7 +12,7 @@ from roqsim.viewer.app import App
 from roqsim.viewer.display.screen import Screen
 from roqsim.viewer.output import reports
 from roqsim.viewer.panels import joints, widgets
-from roqsim.viewer.panels.handling import ObjectControls
+from roqsim.viewer.panels.object_controls import ObjectControls
 from roqsim.viewer.panels.sensors import SensorsPage
 from roqsim.viewer.panels.widgets import button, numbers
 from roqsim.viewer.scene.objects import Item, SceneView
@@ -35,8 +35,8 @@ class Inspector:
             jointed = ("Joints", functools.partial(joints.draw, app, scene, item))
             pages.append(("Object", functools.partial(self._object, scene, item)))
             if item.articulated:
-                pages.insert(0 if app.source.abilities == Ability.PLACE else len(pages), jointed)
-            if item.links and app.source.abilities != Ability.PLACE:
+                pages.insert(0 if app.inspecting else len(pages), jointed)
+            if item.links and not app.inspecting:
                 pages.append(("Signals", functools.partial(self._signals, scene, item)))
             if item.sensors:
                 pages.append(

@@ -2,23 +2,21 @@
 
 import functools
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
-from roqsim.viewer.app import App
 from roqsim.viewer.scene.camera import Viewport
-from roqsim.viewer.scene.objects import SceneView
-from roqsim.viewer.tools.markers import Color, Dots, Label, Line, markers
+from roqsim.viewer.tools.markers import Color, Dots, Label, Line, Marker
 
 _NEAR = 0.02  # Metres ahead of the eye, where a line is cut.
 _FAR_OFF = 1e5  # Pixels.
 
 
-def paint(app: App, scene: SceneView) -> None:
-    canvas, viewport = imgui.GetBackgroundDrawList(), app.viewport
-    drawn = list(markers(app, scene))
+def paint(markers: Iterable[Marker], viewport: Viewport) -> None:
+    canvas, drawn = imgui.GetBackgroundDrawList(), list(markers)
     _lines(canvas, viewport, [marker for marker in drawn if isinstance(marker, Line)])
     for marker in drawn:
         match marker:

@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +26,14 @@ from roqsim.render.views import Orbit
 
 # Wall seconds that the other end gets to take the last messages.
 _FLUSH_TIMEOUT = 0.5
+
+
+class Job(NamedTuple):
+    """The first message to a `worker`: the world to load. With `inspects` it stays paused."""
+
+    target: str
+    folders: Sequence[str]
+    inspects: bool
 
 
 class StateRequest(NamedTuple):

@@ -10,8 +10,7 @@ from roqsim.inputs.resources import Resolver
 from roqsim.session import runner
 from roqsim.session.session import Session
 from roqsim.viewer.process.feed import TakeSettings, ViewerFeed
-from roqsim.viewer.process.pipe import Pipe, Problem
-from roqsim.viewer.sources.live import Job
+from roqsim.viewer.process.pipe import Job, Pipe, Problem
 from roqsim.world.loader import load_world
 
 

@@ -6,10 +6,9 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from roqsim.core.commands import Command, Result, RunState
 from roqsim.errors import RoqsimError, StateError
@@ -19,6 +18,7 @@ from roqsim.recording.read.rebuild import Piece, RebuiltScene, read_piece
 from roqsim.viewer.process.pipe import (
     CommandRequest,
     ExportWorld,
+    Job,
     Pipe,
     Problem,
     Reply,
@@ -150,14 +150,6 @@ class Live(Source):
 
     def close(self) -> None:
         self._pipe.close()
-
-
-class Job(NamedTuple):
-    """What a `worker` is to load. One that only `inspects` never takes a step."""
-
-    target: str
-    folders: Sequence[str]
-    inspects: bool
 
 
 class Child(Live):

@@ -5,25 +5,21 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from roqsim.geometry import Pose
+from roqsim.geometry import Pose, Vec3
+from roqsim.viewer.scene.camera import Pixel, Viewport
 from roqsim.viewer.scene.objects import Item, Points, SceneView, Sensor, placed
-
-if TYPE_CHECKING:
-    from roqsim.viewer.app import App
+from roqsim.viewer.tools.measure import Measure
+from roqsim.viewer.tools.pose_gizmo import PoseGizmo
 
 Color = tuple[float, float, float]
 
 _AXIS_COLORS = (0.95, 0.25, 0.25), (0.3, 0.85, 0.3), (0.3, 0.5, 1.0)
-_YELLOW, _ORANGE, _CYAN, _PINK = (
-    (1.0, 0.85, 0.1),
-    (1.0, 0.55, 0.1),
-    (0.1, 0.85, 0.95),
-    (1.0, 0.3, 0.8),
-)
+_YELLOW, _ORANGE = (1.0, 0.85, 0.1), (1.0, 0.55, 0.1)
+_CYAN, _PINK = (0.1, 0.85, 0.95), (1.0, 0.3, 0.8)
 _MOST = 400  # Of the frames, of the contacts, and of the lidar hits.
 _SCAN_PERIOD = 0.1  # Wall seconds.
 _LONGEST_FRUSTUM = 10.0
@@ -75,8 +71,7 @@ class Switches:
     muted: set[tuple[int, Sensor]] = field(default_factory=set)
 
 
-def markers(app: "App", scene: SceneView) -> Iterator[Marker]:
-    shown = app.switches
+def for_scene(scene: SceneView, shown: Switches, selected: Item | None) -> Iterator[Marker]:
     if shown.world_frame:
         yield from _triad(Pose(), 1.0)
     if shown.body_frames:
@@ -88,13 +83,12 @@ def markers(app: "App", scene: SceneView) -> Iterator[Marker]:
     if shown.contact_points:
         yield Dots(scene.contacts().points[:_MOST], _YELLOW, shown.point_radius)
     if shown.contact_forces:
-        yield from _forces(scene, shown, app.selected)
+        yield from _forces(scene, shown, selected)
     for item, sensor in _sensors(scene):
         if (item.tag, sensor) in shown.frames:
             yield from _triad(scene.sensor_pose(item, sensor), 0.3)
         if (item.tag, sensor) in shown.frustums:
             yield from _frustum(scene, item, sensor)
-    yield from _tools(app)
 
 
 class LidarHits:
@@ -155,16 +149,19 @@ def _frustum(scene: SceneView, item: Item, sensor: Sensor) -> Iterator[Line]:
     yield from (Line((pose.position, corner), color, 1.5) for corner in corners)
 
 
-def _tools(app: "App") -> Iterator[Marker]:
-    if line := app.pointer.line:
-        yield Line(line, _PINK, 3.0, arrow=True)
-    if points := app.measure.points:
+def for_tools(pull: tuple[Vec3, Vec3] | None, measure: Measure) -> Iterator[Marker]:
+    """The arrow of a force or a wire, and the points and result of a measurement."""
+    if pull:
+        yield Line(pull, _PINK, 3.0, arrow=True)
+    if points := measure.points:
         yield Line(points, _YELLOW)
         yield Dots(points, _YELLOW, 4.0)
-        if result := app.measure.result:
+        if result := measure.result:
             yield Label(points[1] if len(points) == 3 else np.mean(points, axis=0), result)
-    if gizmo := app.gizmo:
-        lit = gizmo.held or gizmo.under(app.viewport, app.controls.pointer)
-        for handle, path in gizmo.handles(app.viewport).items():
-            color = _YELLOW if handle == lit else _AXIS_COLORS[handle.axis]
-            yield Line(path if handle.turns else path[[0, -1]], color, 3.0, not handle.turns)
+
+
+def for_gizmo(gizmo: PoseGizmo, viewport: Viewport, pointer: Pixel) -> Iterator[Marker]:
+    highlighted = gizmo.held or gizmo.under(viewport, pointer)
+    for handle, path in gizmo.handles(viewport).items():
+        color = _YELLOW if handle == highlighted else _AXIS_COLORS[handle.axis]
+        yield Line(path if handle.turns else path[[0, -1]], color, 3.0, not handle.turns)

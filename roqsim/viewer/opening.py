@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from roqsim.errors import InputError, RoqsimError
 from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
@@ -16,13 +15,12 @@ from roqsim.recording.format import files
 from roqsim.stream import Beacon, Discovery
 from roqsim.stream.client.client import DEFAULT_ADDRESS, split_address
 from roqsim.stream.protocol.profile import parse_profile
-from roqsim.viewer.sources.live import Child, Job
+from roqsim.viewer.process.pipe import Job
+from roqsim.viewer.sources.live import Child
 from roqsim.viewer.sources.replay import Replay
 from roqsim.viewer.sources.servers import Connection, LogReplay
 from roqsim.viewer.sources.source import Source
-
-if TYPE_CHECKING:
-    from roqsim.viewer.app import App
+from roqsim.viewer.state import ViewerState
 
 _LOG = ".rrtcs"
 _MOST_RECENT = 8
@@ -35,10 +33,10 @@ class Opener:
     A world loads in a child process, so here it is only found: its source reports any problems.
     """
 
-    def __init__(self, app: "App") -> None:
-        self._app = app
-        self._profile = parse_profile(app.options.wire)
-        self.address = next(iter(app.settings.recent_connections), DEFAULT_ADDRESS)
+    def __init__(self, viewer: ViewerState) -> None:
+        self._viewer = viewer
+        self._profile = parse_profile(viewer.options.wire)
+        self.address = next(iter(viewer.settings.recent_connections), DEFAULT_ADDRESS)
         self.discovery_problem = ""
         self._discovery: Discovery | None = None
         self._servers: list[Beacon] = []
@@ -47,34 +45,34 @@ class Opener:
 
     @property
     def folders(self) -> list[str]:
-        named = (*self._app.options.resource_dirs, *self._app.settings.resource_dirs)
+        named = (*self._viewer.options.resource_dirs, *self._viewer.settings.resource_dirs)
         return list(filter(os.path.isdir, dict.fromkeys(map(os.path.expanduser, named))))
 
     def connect(self, address: str, log: Path | None = None) -> None:
-        app, address = self._app, address.strip()
+        viewer, address = self._viewer, address.strip()
         split_address(address)
         if log:
             check_writable(log)
-        app.show(Source())  # A server has one seat, and this viewer may be in it.
+        viewer.show(Source())  # A server has one seat, and this viewer may be in it.
         self.address = address
-        app.show(Connection(address, app.update_rate, self.folders, self._profile, log))
-        recent = dict.fromkeys((address, *app.settings.recent_connections))
-        app.preferences.change(recent_connections=tuple(recent)[:_MOST_RECENT])
+        viewer.show(Connection(address, viewer.update_rate, self.folders, self._profile, log))
+        recent = dict.fromkeys((address, *viewer.settings.recent_connections))
+        viewer.preferences.change(recent_connections=tuple(recent)[:_MOST_RECENT])
 
     def run(self, target: str, *, inspects: bool = False) -> None:
         resolver = Resolver(folders=tuple(map(Path, self.folders)))
         resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
-        self._app.show(Child(Job(target, self.folders, inspects)))
+        self._viewer.show(Child(Job(target, self.folders, inspects)))
 
     def replay(self, path: Path, episode: int | None = None, at: str | None = None) -> None:
         """A recording, or by its extension a session log."""
         if path.suffix.lower() == _LOG:
             self.replay_log(path, at)
             return
-        options, notices = self._app.options, self._app.notices
+        options, notices = self._viewer.options, self._viewer.notices
         with contextlib.ExitStack() as undo:
             recording = undo.enter_context(open_recording(path, episode))
-            self._app.show(Replay(recording, at, options.replay_speed, options.replay_loop))
+            self._viewer.show(Replay(recording, at, options.replay_speed, options.replay_loop))
             undo.pop_all()
         if recording.partial:
             notices.say(f"{path} is partial: its run was cut short or is still going")
@@ -90,11 +88,11 @@ class Opener:
             start = None if at is None else float(at)
         except ValueError:
             raise InputError(f"a moment of a session log is seconds, not {at!r}") from None
-        speed, loop = self._app.options.replay_speed, self._app.options.replay_loop
+        speed, loop = self._viewer.options.replay_speed, self._viewer.options.replay_loop
         log = LogReplay(path, self.folders, self._profile, speed, loop)
         if start is not None:
             log.timeline.seek_time(start)
-        self._app.show(log)
+        self._viewer.show(log)
 
     @staticmethod
     def replays(name: str) -> bool:
@@ -102,7 +100,7 @@ class Opener:
 
     def open(self, name: str) -> None:
         """A recording or a log is replayed, a model is inspected, and anything else is run."""
-        if self._app.attached:
+        if self._viewer.attached:
             raise InputError("this viewer belongs to its run; open files in `roqsim viewer`")
         if not (name := os.path.expanduser(name.strip())):
             raise InputError("name a world, a model, a recording or a session log")
@@ -114,22 +112,22 @@ class Opener:
     def add_folder(self, folder: str) -> None:
         if not os.path.isdir(path := os.path.expanduser(folder)):
             raise InputError(f"{folder!r} is not a folder")
-        known = self._app.settings.resource_dirs[-99:]
+        known = self._viewer.settings.resource_dirs[-99:]
         self.set_folders(tuple(dict.fromkeys((*known, os.path.abspath(path)))))
 
     def set_folders(self, folders: tuple[str, ...]) -> None:
-        self._app.preferences.change(resource_dirs=folders)
+        self._viewer.preferences.change(resource_dirs=folders)
         self.refresh_assets()
 
     def refresh_assets(self) -> None:
-        if isinstance(source := self._app.source, Connection) and not source.log:
+        if isinstance(source := self._viewer.source, Connection) and not source.log:
             self.connect(self.address)
 
     def servers(self) -> list[Beacon]:
         """Those that have announced themselves lately. Listening starts with the first call."""
         if not (self._discovery or self.discovery_problem):
             try:
-                self._discovery = Discovery(self._profile, network=self._app.options.network)
+                self._discovery = Discovery(self._profile, network=self._viewer.options.network)
             except RoqsimError as error:
                 self.discovery_problem = str(error)
         if self._discovery and time.monotonic() - self._listed > _LISTING_PERIOD:
@@ -138,24 +136,24 @@ class Opener:
 
     def open_another(self) -> None:
         """A viewer of its own, which outlasts this one if it has a window."""
-        options = self._app.options
+        options = self._viewer.options
         flags = [
             "--no-auto-connect",
             *["--web"] * options.web,
             *["--network"] * options.network,
             *["--no-save-settings"] * (not options.save_settings),
-            f"--screenshot-dir={self._app.capture.place}",
+            f"--screenshot-dir={self._viewer.capture.place}",
             *(f"--resource-dir={folder}" for folder in options.resource_dirs),
             *(f"--wire={change}" for change in options.wire),
         ]
         command = [sys.executable, "-P", "-m", "roqsim", "viewer", *flags]
         self._others.append(subprocess.Popen(command, stdin=subprocess.DEVNULL))
         if options.web:
-            self._app.notices.hint("Its address is in the terminal")
+            self._viewer.notices.hint("Its address is in the terminal")
 
     def close(self) -> None:
         if self._discovery:
             self._discovery.close()
-        for other in self._others if self._app.options.web else ():
+        for other in self._others if self._viewer.options.web else ():
             other.terminate()
             other.wait()

@@ -1,0 +1,1 @@
+"""Turns keys, mouse gestures and the prompts of a server into actions on the viewer's state."""
