@@ -1,5 +1,5 @@
-# The bridge's parameters and their defaults. The node reads this file itself, and a world's own
-# settings win over it. Parameters that you pass, and then flags, win over the world.
+# A parameter file to copy and edit: pass your copy with --params-file. It shows the node's
+# parameters with their defaults. A parameter that you pass wins over the world's own setting.
 /**:
   ros__parameters:
     world: roqsim_ros_bridge:turtlebot_ros2

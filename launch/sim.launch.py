@@ -6,7 +6,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-# An argument that is left empty keeps the world's value, or the one in config/bridge.yaml.
+# An argument that is left empty keeps the world's value, or the node's default.
 ARGUMENTS = {
     "world": "A world YAML, an MJCF scene, a model, or package:name",
     "pacing": "realtime, asap, or a factor",

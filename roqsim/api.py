@@ -17,7 +17,6 @@ from roqsim.errors import InputError, StateError
 from roqsim.geometry import Pose, Twist
 from roqsim.inputs.resources import Resolver
 from roqsim.messages import EntityState
-from roqsim.recording.request import start_recording
 from roqsim.session import runner
 from roqsim.session.session import Session
 from roqsim.world.config.overrides import for_seed, from_mapping
@@ -47,7 +46,9 @@ def load(
     with ExitStack() as undo:
         session = undo.enter_context(Session(load_world(os.fspath(target), changes, resolver)))
         if record is not None:
-            start_recording(session, path=record, fps=capture_fps)
+            from roqsim.run.recording import record_to
+
+            record_to(session, record, capture_fps)
         undo.pop_all()
     return Simulator(session)
 

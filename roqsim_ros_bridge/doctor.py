@@ -1,6 +1,5 @@
 """`roqsim doctor`: what this machine has of ROS and GL, and how to get what it lacks."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from roqsim.run.command_line import Parser
 from roqsim_ros_bridge.wheel_support.install import locate
 from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
 
@@ -64,10 +64,12 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
+def build_parser() -> Parser:
+    return Parser("roqsim doctor", "Check this machine's ROS and OpenGL, and say how to fix them.")
+
+
 def main(argv: Sequence[str]) -> int:
-    argparse.ArgumentParser(
-        prog="roqsim doctor", description=__doc__, allow_abbrev=False
-    ).parse_args(argv)
+    build_parser().parse_args(argv)
     broken = False
     for check in (_simulator, _graphics, _ros):
         for subject, status, detail, fix in check():

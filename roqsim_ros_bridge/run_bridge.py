@@ -1,50 +1,41 @@
 """The simulator as a ROS 2 node: `python -m roqsim_ros_bridge.run_bridge --world WORLD`."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from roqsim.cli.flags.ros_flags import NoRosError, split_ros_args
-from roqsim.cli.main import guarded
+from roqsim.run.command_line import TARGET_HELP, Parser, split_ros_args
+from roqsim.run.program import NoRosError, run_program
 from roqsim_ros_bridge.wheel_support.install import locate, missing_packages
 
+# The simulator is slow to import, so that happens inside `run_program`, which handles Ctrl-C.
 if TYPE_CHECKING:
+    from roqsim.run.declaration import Given
     from roqsim.world.loader import World
 
 
+def build_parser() -> Parser:
+    from roqsim.run.options import RunOptions
+
+    parser = Parser(
+        "roqsim_bridge", "Run a world as a ROS 2 node. A flag wins over its ROS parameter."
+    )
+    parser.flag("--world TARGET", f"{TARGET_HELP}. The default is {RunOptions.world}.")
+    parser.flag("--viewer", "Open the viewer. By default the node runs without it.")
+    parser.accept_ros_args()
+    RunOptions.add_flags(parser)
+    return parser
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    return guarded(_main, sys.argv[1:] if argv is None else argv)
+    return run_program(_main, argv)
 
 
 def _main(argv: Sequence[str]) -> int:
-    from roqsim.cli.flags import (  # Slow, so it is imported where an early Ctrl-C is caught.
-        options,
-        viewer_options,
-    )
+    from roqsim.run.options import RunOptions
 
-    parser = argparse.ArgumentParser(
-        prog="roqsim_bridge",
-        description="Run a world as a ROS 2 node. A flag wins over the ROS parameter of its name.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--world", metavar="TARGET", help=options.TARGET_HELP)
-    options.add_run_flags(parser)
-    options.add_lockstep_flags(parser)
-    options.add_world_flags(parser)
-    parser.add_argument("--viewer", action="store_true", help="show the run; see docs/viewer.md")
-    viewer_options.add_window_flags(parser, of_a_run=True)
-    arguments = parse_with_ros_args(parser, argv)
-    arguments.viewer = viewer_options.wants_viewer(arguments)
-    return run(arguments)
-
-
-def parse_with_ros_args(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
-    parser.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
-    own, ros = split_ros_args(argv)
-    arguments = parser.parse_args(own)
-    arguments.ros_args = ros
-    return arguments
+    own, ros_args = split_ros_args(argv)
+    return run(RunOptions.flags_in(build_parser().parse_args(own)), ros_args)
 
 
 def require_ros() -> None:
@@ -57,12 +48,12 @@ def require_ros() -> None:
         raise NoRosError(f"{' and '.join(missing)} cannot be imported: run `roqsim ros setup`")
 
 
-def run(arguments: argparse.Namespace, loaded: "World | None" = None) -> int:
-    """Serve a world until it is told to quit. `roqsim sim` enters here, with the world it loaded."""
+def run(flags: "Given", ros_args: Sequence[str], loaded: "World | None" = None) -> int:
+    """Serve a world until it is told to quit. `roqsim sim` calls this, with the world it loaded."""
     require_ros()
     from roqsim_ros_bridge import startup
 
-    return startup.serve(arguments, loaded)
+    return startup.serve(flags, ros_args, loaded)
 
 
 if __name__ == "__main__":

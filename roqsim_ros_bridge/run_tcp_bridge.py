@@ -1,35 +1,38 @@
 """A served simulation as a ROS 2 node: `python -m roqsim_ros_bridge.run_tcp_bridge`."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 
-from roqsim.cli.main import guarded
-from roqsim_ros_bridge.run_bridge import parse_with_ros_args, require_ros
+from roqsim.run.command_line import Parser, split_ros_args
+from roqsim.run.program import run_program
+from roqsim_ros_bridge.run_bridge import require_ros
+
+
+def build_parser() -> Parser:
+    from roqsim.run.options import RunOptions  # Slow, so it is imported where Ctrl-C is handled.
+
+    parser = Parser(
+        "roqsim_tcp_bridge",
+        "Put a simulation that is served over TCP on ROS 2. A flag wins over its ROS parameter.",
+    )
+    parser.flag("--connect HOST:PORT", "The server. The default is 127.0.0.1:8080.")
+    parser.flag("--robot NAME", "The robot to follow. The default is the first robot.")
+    RunOptions.lend_flags(parser, "resource_dirs", "wire")
+    parser.accept_ros_args()
+    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return guarded(_main, sys.argv[1:] if argv is None else argv)
+    return run_program(_main, argv)
 
 
 def _main(argv: Sequence[str]) -> int:
-    from roqsim.cli.flags import options  # Slow, so it is imported where an early Ctrl-C is caught.
-
-    parser = argparse.ArgumentParser(
-        prog="roqsim_tcp_bridge",
-        description="Put a simulation that is served over TCP on ROS 2. "
-        "A flag wins over the ROS parameter of its name; docs/stream.md lists them all.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--connect", metavar="HOST:PORT", help="the server (127.0.0.1:8080)")
-    parser.add_argument("--robot", metavar="NAME", help="the robot to follow (the first)")
-    options.add_resource_flag(parser)
-    options.add_wire_flag(parser)
-    arguments = parse_with_ros_args(parser, argv)
+    own, ros_args = split_ros_args(argv)
+    flags = {name: value for name, value in vars(build_parser().parse_args(own)).items() if value}
     require_ros()
     from roqsim_ros_bridge.tcp import node
 
-    return node.serve(arguments)
+    return node.serve(flags, ros_args)
 
 
 if __name__ == "__main__":

@@ -1,60 +1,47 @@
 """From flags and parameters to a running node."""
 
-import argparse
-import copy
+from collections.abc import Sequence
 from contextlib import ExitStack
 
-from roqsim.cli.flags import options
-from roqsim.cli.playing import play
 from roqsim.core.pacing import Pacer
+from roqsim.play import play
+from roqsim.run.declaration import Given
+from roqsim.run.options import RunOptions, WorldOptions
 from roqsim.session.session import Session
 from roqsim.world.config.ros_settings import BridgeSettings
-from roqsim.world.loader import World, load_world
+from roqsim.world.loader import World
 from roqsim_ros_bridge.bridge import Bridge
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.parameters import Parameters
 
 
-def serve(flags: argparse.Namespace, loaded: World | None) -> int:
-    """`loaded` is the world that the flags alone give, if the caller has it."""
-    ros_args = flags.ros_args or []
+def serve(flags: Given, ros_args: Sequence[str], loaded: World | None) -> int:
+    """`loaded` is the world that the flags alone give, if the caller has loaded it already."""
     with ExitStack() as stack:
-        first = BridgeSettings()
-        host = stack.enter_context(Host(first.node_name, ros_args))
-        parameters = Parameters(host)
-        arguments = _completed(flags, parameters)
-        world = _world(arguments, flags, loaded)
-        # It takes a node to read the parameter that names the world, and the world can name the node.
+        # Only a node can read the parameter that names the world, but the world can name the node.
+        # So the node starts under its default name, and starts again if the world asks for that.
+        default = BridgeSettings()
+        host = stack.enter_context(Host(default.node_name, ros_args))
+        parameters = Parameters(host, flags)
+        world = _world(parameters.options, loaded, RunOptions.resolve(flags))
         wanted = world.bridge
-        if (wanted.node_name, wanted.domain_id) != (first.node_name, first.domain_id):
+        if (wanted.node_name, wanted.domain_id) != (default.node_name, default.domain_id):
             stack.close()
             host = stack.enter_context(Host(wanted.node_name, ros_args, wanted.domain_id))
-        if wanted.node_name != first.node_name:
-            parameters = Parameters(host, parameters)
-            earlier, arguments = arguments, _completed(flags, parameters)
-            world = _world(arguments, earlier, world)
-        parameters.choose_pacing(arguments, world)
+        if wanted.node_name != default.node_name:
+            earlier, parameters = parameters, Parameters(host, flags, parameters)
+            world = _world(parameters.options, world, earlier.options)
 
         def connect(session: Session, pacer: Pacer) -> Bridge:
-            parameters.declare(host.node, arguments, world, pacer)
+            parameters.declare(host.node, world, pacer)
             return Bridge(host, parameters, session, pacer, session)
 
-        return play(world, arguments, connect)
+        return play(world, parameters.options, connect)
 
 
-def _completed(flags: argparse.Namespace, parameters: Parameters) -> argparse.Namespace:
-    arguments = copy.copy(flags)
-    parameters.complete(arguments)
-    return arguments
-
-
-def _world(
-    arguments: argparse.Namespace, earlier: argparse.Namespace, loaded: World | None
-) -> World:
-    """`loaded` came from `earlier`, and serves if the two ask for the same."""
-    sources = ("world", "seed", "set", "override", "resource_dir")
-    if loaded and all(getattr(arguments, name) == getattr(earlier, name) for name in sources):
+def _world(options: RunOptions, loaded: World | None, loaded_with: RunOptions) -> World:
+    """Load the world of `options`, unless it is the one that has been `loaded` already."""
+    names = ("world", "seed", *WorldOptions.declared())
+    if loaded and all(getattr(options, name) == getattr(loaded_with, name) for name in names):
         return loaded
-    return load_world(
-        arguments.world, options.world_overrides(arguments), options.resolver(arguments)
-    )
+    return options.load(options.world, options.seed)

@@ -21,13 +21,16 @@ from roqsim.core.schedule import exact
 from roqsim.errors import InputError, Origin, RoqsimError, StateError
 from roqsim.inputs import reads
 from roqsim.inputs.resources import Resolver
-from roqsim.inputs.switches import switch
-from roqsim.recording.request import start_recording
+from roqsim.run import values
+from roqsim.run.declaration import Given
+from roqsim.run.options import RecordingOptions
+from roqsim.run.recording import start_recording
 from roqsim.session import runner
 from roqsim.session.session import Session
 from roqsim.world.config import overrides
 from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_world
+from scenario_execution_roqsim.options import ScenarioOptions
 
 _USUAL_TIMESTEP = Fraction(1, 500)
 
@@ -56,8 +59,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
     """Every scenario gets a newly built world, so nothing leaks from one into the next.
 
     The arguments are for a campaign. `world` and `changes` win over the scenario's parameters,
-    `variables` stands in for the ROQSIM_ variables that this class reads, and `folder` for the
-    working folder.
+    `options` win over the variables of ScenarioOptions, and `folder` replaces the working folder.
 
     The ROS runner hands no simulation to the actions, and ticks them on other threads than it steps
     on. So they find the one that is `running`, and whoever touches it holds its `turn`.
@@ -70,12 +72,12 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self,
         world: str = "",
         changes: Sequence[Override] = (),
-        variables: Mapping[str, str] = os.environ,
+        options: Given | None = None,
         folder: Path = Path(),
     ) -> None:
         self.turn = threading.RLock()
         self._folder = folder
-        self._variables = variables
+        self._given = options or {}
         self.failures: list[str] = []
         self.errors: list[str] = []
         # Each is called until it returns true.
@@ -98,20 +100,24 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         return self._session
 
     @property
+    def _options(self) -> ScenarioOptions:
+        return ScenarioOptions.resolve(self._given)
+
+    @property
     def dt(self) -> float:
         """The runner asks once, before `setup`, so this is of the world in the environment."""
         if self._tick is None:
             self._tick = _USUAL_TIMESTEP
             try:
-                self._tick *= self._steps_per_tick()
-                if self._pinned_world or self._variables.get("ROQSIM_WORLD"):
+                self._tick *= self._options.steps_per_tick
+                if self._pinned_world or self._options.world:
                     self.fit_tick(self.load())
             except RoqsimError:  # Raised again by `reset`, where the runner reports it.
                 pass
         return float(self._tick)
 
     def fit_tick(self, world: World) -> None:
-        self._tick = exact(world.plan.scene.option.timestep) * self._steps_per_tick()
+        self._tick = exact(world.plan.scene.option.timestep) * self._options.steps_per_tick
 
     def setup(self, **kwargs: Any) -> None:
         self._logger = kwargs.get("logger") or _log
@@ -120,27 +126,18 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
     def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
         """Parameters win over the environment. A path starts at the scenario, or else here."""
         beside = _scenario_folder()
-        target = self._pinned_world or near_scenario(world) or self._variables.get("ROQSIM_WORLD")
+        target = self._pinned_world or near_scenario(world) or self._options.world
         if not target:
             raise InputError("set ROQSIM_WORLD, or give the scenario a parameter `world`")
         changes = [
-            *_changes(
-                self._variables.get("ROQSIM_WORLD_OVERRIDES"), "ROQSIM_WORLD_OVERRIDES", Path()
-            ),
+            *_changes(self._options.world_overrides, "ROQSIM_WORLD_OVERRIDES", Path()),
             *_changes(world_overrides, "world_overrides", beside or Path()),
             *overrides.for_seed(seed),
             *self._pinned_changes,
         ]
         return load_world(target, changes, Resolver(self._folder, (beside,) if beside else ()))
 
-    def _steps_per_tick(self) -> int:
-        text = self._variables.get("ROQSIM_STEPS_PER_TICK", "").strip() or "1"
-        if not (text.isdecimal() and len(text) < 8 and int(text)):
-            raise InputError(f"ROQSIM_STEPS_PER_TICK must be a whole number above 0, not {text!r}")
-        return int(text)
-
     def _steps_in_tick(self, world: World) -> int:
-        self._steps_per_tick()
         steps = exact(self.dt) / exact(world.plan.scene.option.timestep)
         if steps.denominator != 1:
             raise InputError(
@@ -160,16 +157,19 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self.failures, self.errors, self.after_each_step = [], [], []
         self._scenarios += 1
         suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
-        ros_runner, variable = _beside_ros_runner(), self._variables.get
-        ros = switch("ROQSIM_ROS", variable("ROQSIM_ROS"), default=ros_runner)
-        services = switch("ROQSIM_SIM_CONTROL", variable("ROQSIM_SIM_CONTROL"), default=ros_runner)
-        self._watched = not switch("headless", headless, default=True)
+        options, ros_runner = self._options, _beside_ros_runner()
+        ros = ros_runner if options.ros is None else options.ros
+        services = ros_runner if options.sim_control is None else options.sim_control
+        stated = "" if headless is None else str(headless).strip()
+        self._watched = not values.parse_named("headless", values.switch, stated or True)
         loaded = self.load(world, world_overrides, seed)
         self._steps = self._steps_in_tick(loaded)
         with ExitStack() as held:
             session = held.enter_context(Session(loaded, confine=True))
-            recorder = start_recording(session, output_dir=self._output_dir, suffix=suffix)
-            if folder := self._variables.get("ROQSIM_SCENE_EXPORT_DIR"):
+            recorder = start_recording(
+                session, RecordingOptions.resolve(), output_dir=self._output_dir, suffix=suffix
+            )
+            if folder := options.scene_export_dir:
                 from roqsim.export.web import export_scene
 
                 path = (self._output_dir or Path()) / f"{folder.rstrip('/')}{suffix}"
@@ -178,14 +178,21 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 from scenario_execution_roqsim import on_ros
 
                 self._pacer = Pacer(loaded.settings.pacing)
-                on_ros.attach(session, self._pacer, held, services=services, inherit=ros_runner)
+                on_ros.attach(
+                    session,
+                    self._pacer,
+                    held,
+                    options.tf_namespace,
+                    services=services,
+                    inherit=ros_runner,
+                )
             if self._watched:
-                from roqsim.viewer import options
+                from roqsim.viewer.options import Options
                 from roqsim.viewer.process import feed, launch
 
                 outputs = self._output_dir or Path()
                 takes = feed.TakeSettings(str(outputs.absolute() / "take.npz"), None, recorder)
-                launch.attach(session, options.Options(folder=outputs), takes)
+                launch.attach(session, Options(folder=outputs), takes)
                 self._pacer = self._pacer or Pacer(loaded.settings.pacing)
                 self._pacer.resume()
             self._session, self._held = session, held.pop_all()

@@ -1,16 +1,15 @@
 """A stepped world on ROS, for `ROQSIM_ROS=1` and for the ROS runner."""
 
-import os
 import sys
 from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from roqsim.cli.flags.ros_flags import split_ros_args
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
 from roqsim.core.pacing import Pacer
 from roqsim.errors import StateError
+from roqsim.run.command_line import split_ros_args
 from roqsim.session.session import Session
 from roqsim_ros_bridge.run_bridge import require_ros
 
@@ -48,7 +47,13 @@ class _Guest:
 
 
 def attach(
-    session: Session, pacer: Pacer, held: ExitStack, *, services: bool, inherit: bool = False
+    session: Session,
+    pacer: Pacer,
+    held: ExitStack,
+    tf_namespace: str,
+    *,
+    services: bool,
+    inherit: bool = False,
 ) -> None:
     """`held` closes the session, and then the node.
 
@@ -59,12 +64,11 @@ def attach(
     from roqsim_ros_bridge.context.host import Host
     from roqsim_ros_bridge.parameters import Parameters
 
-    settings, namespace = session.world.bridge, os.environ.get("ROQSIM_TF_NAMESPACE")
-    ros_args = ["-p", f"tf_namespace:='{namespace}'"] if namespace else []
+    settings = session.world.bridge
+    ros_args = ["-p", f"tf_namespace:='{tf_namespace}'"] if tf_namespace else []
     if inherit:  # Of two rules the first wins, and a new name is meant for the runner's node.
         ros_args += ["-r", f"__node:={settings.node_name}", *split_ros_args(sys.argv[1:])[1]]
     host = held.enter_context(Host(settings.node_name, ros_args, settings.domain_id))
     held.callback(session.close)
-    session.attach(
-        Bridge(host, Parameters(host), session, pacer, _Guest(session) if services else None)
-    )
+    parameters = Parameters(host, {"lockstep": False})  # The runner decides when to step.
+    session.attach(Bridge(host, parameters, session, pacer, _Guest(session) if services else None))

@@ -1,35 +1,37 @@
 """`roqsim check`"""
 
-import argparse
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from roqsim.cli.flags import options
 from roqsim.cli.tables import columns
 from roqsim.errors import InputError, Origin, WorldError
 from roqsim.render.worker import RenderWorker
+from roqsim.run.command_line import TARGET_HELP, Parser
+from roqsim.run.options import WorldOptions
 from roqsim.world import check
 
 
-def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim check",
-        description="Load a world without stepping it. Report every problem, or what it holds.",
-        allow_abbrev=False,
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim check",
+        "Load a world without stepping it. Report every problem, or list its contents.",
     )
-    parser.add_argument("world", metavar="TARGET", help=options.TARGET_HELP)
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    options.add_world_flags(parser)
-    arguments = parser.parse_args(argv)
+    parser.flag("world TARGET", f"{TARGET_HELP}.")
+    parser.flag("--json", "Print the report as JSON.")
+    WorldOptions.add_flags(parser)
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    arguments = build_parser().parse_args(argv)
+    options = WorldOptions.from_flags(arguments)
     try:
-        overrides = options.world_overrides(arguments)
+        overrides = options.overrides()
     except WorldError as error:
         report = check.report(arguments.world, error.problems)
     else:
-        report = check.check(
-            arguments.world, overrides, options.resolver(arguments), RenderWorker()
-        )
+        report = check.check(arguments.world, overrides, options.resolver, RenderWorker())
     lines = _inventory(report) if report["ok"] else _problems(report)
     print(json.dumps(report, indent=2) if arguments.json else "\n".join(lines))
     return 0 if report["ok"] else InputError.exit_code
@@ -58,14 +60,12 @@ def _inventory(report: dict[str, Any]) -> Iterator[str]:
             yield from (f"  {line}" for line in unread)
     yield "\nendpoints"
     yield from columns(
-        (
-            e["name"],
-            e["direction"],
-            e["topic"],
-            e["type"],
-            f"{e['rate_hz']:g} Hz" if e["rate_hz"] else "",
-        )
+        (e["name"], e["direction"], e["topic"], e["type"], _rate(e["rate_hz"]))
         for e in report["endpoints"]
     )
     yield "\nmodel"
     yield "  " + ", ".join(f"{name} {value:g}" for name, value in report["model"].items())
+
+
+def _rate(hz: float | None) -> str:
+    return f"{hz:g} Hz" if hz else ""

@@ -1,46 +1,42 @@
 """`roqsim discover`"""
 
-import argparse
 import json
 import sys
 from collections.abc import Sequence
 
-from roqsim.cli.flags import options
 from roqsim.cli.tables import columns
+from roqsim.run import values
+from roqsim.run.command_line import Parser
+from roqsim.run.options import RunOptions
 from roqsim.stream import discover
 from roqsim.stream.protocol.profile import parse_profile
 
 
+def build_parser() -> Parser:
+    parser = Parser("roqsim discover", "List the TCP servers that announce themselves.")
+    parser.flag("--seconds S", "Listen for this many seconds.", type=values.seconds, default=2.0)
+    parser.flag("--network", "Also list the servers of other machines.")
+    parser.flag("--json", "Print the list as JSON.")
+    RunOptions.lend_flags(parser, "wire")
+    return parser
+
+
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim discover",
-        description="List the servers of the TCP stream, by their beacons.",
-        allow_abbrev=False,
-    )
-    parser.add_argument(
-        "--seconds", type=options.seconds, default=2.0, metavar="S", help="listen that long (2)"
-    )
-    parser.add_argument("--network", action="store_true", help="listen to other machines too")
-    parser.add_argument("--json", action="store_true", help="print a JSON list")
-    options.add_wire_flag(parser)
-    arguments = parser.parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     profile = parse_profile(arguments.wire)
     servers = discover(arguments.seconds, profile, network=arguments.network)
     if arguments.json:
         print(json.dumps([server._asdict() for server in servers], indent=2))
     elif servers:
+        status = {True: "in use", False: "free"}
         rows = [
-            (
-                f"{s.host}:{s.port}",
-                s.program,
-                s.hostname,
-                s.bind,
-                "in use" if s.occupied else "free",
-            )
+            (f"{s.host}:{s.port}", s.program, s.hostname, s.bind, status[s.occupied])
             for s in servers
         ]
-        print("\n".join(columns([("address", "program", "computer", "bind", "seat"), *rows])))
+        print("\n".join(columns([("address", "program", "computer", "bind", "status"), *rows])))
     else:
-        where = "" if arguments.network else " on this machine; --network listens further"
+        where = (
+            "" if arguments.network else " on this machine; add --network to search other machines"
+        )
         print(f"no server of version {profile.version} was heard{where}", file=sys.stderr)
     return 0

@@ -1,6 +1,5 @@
 """`roqsim health`"""
 
-import argparse
 import dataclasses
 import json
 import logging
@@ -11,39 +10,39 @@ from pathlib import Path
 from roqsim.errors import InputError
 from roqsim.recording.analysis.health import FAILED, Report, judge
 from roqsim.recording.analysis.run import WINDOW, Run, find_clock_maps
+from roqsim.run.command_line import Parser
 
-# Wall seconds between looks, under --watch.
+# Wall seconds between checks, with --watch.
 _PERIOD = 0.5
 
 _log = logging.getLogger("roqsim")
 
 
-def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim health",
-        description="Check, from its files, that a recorded run starts, keeps pace and moves.",
-        epilog="Exit code: 0 if nothing is wrong or only warned of, 5 on an error, 2 if unchecked.",
-        allow_abbrev=False,
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim health",
+        "Check, from its files, that a recorded run starts, keeps pace and moves.",
+        epilog="The exit code is 0 if there is no error, 5 if there is one, and 2 if the run could "
+        "not be checked.",
     )
-    parser.add_argument(
-        "run",
+    parser.flag(
+        "run RUN",
+        "A recording, or its folder. The default is RUN_OUTPUT_DIR, OUTPUT_DIR or the working folder.",
         nargs="?",
         type=Path,
-        metavar="RUN",
-        help="a recording, or its folder (default: RUN_OUTPUT_DIR, OUTPUT_DIR or this one)",
     )
-    parser.add_argument(
-        "--watch", action="store_true", help="follow the run until it fails or ends"
-    )
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    parser.add_argument(
-        "--robot",
+    parser.flag("--watch", "Keep checking until the run fails or ends.")
+    parser.flag("--json", "Print the report as JSON.")
+    parser.flag(
+        "--robot NAME",
+        "An entity or body that must move. The default is every robot.",
         action="append",
-        default=[],
-        metavar="NAME",
-        help="an entity or body to watch, in place of the roster's robots",
     )
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    arguments = build_parser().parse_args(argv)
     try:
         newest, *older = _find(arguments.run, WINDOW if arguments.watch else 0.0)
         run = Run(newest)
@@ -61,32 +60,32 @@ def main(argv: Sequence[str]) -> int:
     return report.exit
 
 
-def _find(target: Path | None, patience: float) -> list[Path]:
-    """A watcher may be started together with its run, before there is any file."""
-    deadline, told = time.monotonic() + patience, False
+def _find(target: Path | None, timeout: float) -> list[Path]:
+    """Waits for up to `timeout` seconds, because --watch may start before the run has any file."""
+    deadline, reported = time.monotonic() + timeout, False
     while True:
         try:
             return find_clock_maps(target)
         except InputError:
             if time.monotonic() >= deadline:
                 raise
-        if not told:
-            _log.info("waiting up to %g s for a run to start recording", patience)
-            told = True
+        if not reported:
+            _log.info("waiting up to %g s for a run to start recording", timeout)
+            reported = True
         time.sleep(_PERIOD)
 
 
 def _watch(run: Run, robots: Sequence[str]) -> Report:
-    told: list[dict[str, str]] = []
+    reported: list[dict[str, str]] = []
     _log.info("watching %s", run.archive)
     while True:
         report = judge(run, robots, time.time(), watching=True)
         if report.exit == FAILED or run.status == "ended":
             return report
         for finding in report.findings:
-            if finding not in told:
+            if finding not in reported:
                 _log.warning("%s", _line(finding))
-        told = report.findings
+        reported = report.findings
         time.sleep(_PERIOD)
 
 

@@ -1,15 +1,15 @@
 """`roqsim list`"""
 
-import argparse
 import inspect
 import json
 from collections.abc import Sequence
 
-from roqsim.cli.flags import options
 from roqsim.cli.tables import columns
 from roqsim.errors import InputError
 from roqsim.inputs.resources import Resolver
 from roqsim.physics.diagnostics import capture_warnings
+from roqsim.run.command_line import Parser
+from roqsim.run.options import WorldOptions
 from roqsim.world import catalog
 from roqsim.world.planning import registry
 from roqsim.world.planning.spawns import SPAWN_CONFIGS
@@ -17,25 +17,22 @@ from roqsim.world.planning.spawns import SPAWN_CONFIGS
 _SECTIONS = ("worlds", "models", "components")
 
 
+def build_parser() -> Parser:
+    parser = Parser("roqsim list", "Show the installed worlds, models and components.")
+    parser.flag("section", "What to list. The default is all three.", nargs="?", choices=_SECTIONS)
+    parser.flag("--json", "Print the names and descriptions as JSON.")
+    WorldOptions.lend_flags(parser, "resource_dirs")
+    return parser
+
+
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim list", description="Show what is installed.", allow_abbrev=False
-    )
-    parser.add_argument("section", nargs="?", choices=_SECTIONS, help="all three by default")
-    parser.add_argument("--json", action="store_true", help="print descriptions by name as JSON")
-    options.add_resource_flag(parser)
-    arguments = parser.parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     capture_warnings()
+    resolver = WorldOptions.from_flags(arguments).resolver
     wanted = [arguments.section] if arguments.section else _SECTIONS
-    sections = {name: _section(name, options.resolver(arguments)) for name in wanted}
-    if arguments.json:
-        print(json.dumps(sections, indent=2))
-    else:
-        print(
-            "\n\n".join(
-                "\n".join([name, *columns(rows.items())]) for name, rows in sections.items()
-            )
-        )
+    sections = {name: _section(name, resolver) for name in wanted}
+    tables = ("\n".join([name, *columns(rows.items())]) for name, rows in sections.items())
+    print(json.dumps(sections, indent=2) if arguments.json else "\n\n".join(tables))
     return 0
 
 

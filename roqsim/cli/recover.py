@@ -1,6 +1,5 @@
 """`roqsim recover`"""
 
-import argparse
 import json
 import logging
 from collections.abc import Sequence
@@ -8,17 +7,20 @@ from pathlib import Path
 
 from roqsim.recording import open_recording
 from roqsim.recording.read.rewrite import recover
+from roqsim.run.command_line import Parser
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim recover", "Turn the .npz.part of a run that was cut short into a partial recording."
+    )
+    parser.flag("part FILE.npz.part", "The file that the run left behind.", type=Path)
+    parser.flag("--out FILE.npz", "The recording. The default is that name less .part.", type=Path)
+    return parser
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim recover",
-        description="Pack the stream of a run that was cut short into an archive, marked as partial.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("part", type=Path, metavar="FILE.npz.part")
-    parser.add_argument("--out", type=Path, metavar="FILE.npz", help="another name or disk for it")
-    arguments = parser.parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     path, unread, kept = recover(arguments.part, arguments.out)
     if kept:
         cause = f"is damaged {unread} bytes before its end" if unread else "cannot be removed"

@@ -2,87 +2,88 @@
 
 import argparse
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from roqsim.cli.flags import options, viewer_options
-from roqsim.cli.flags.ros_flags import NoRosError, split_ros_args
-from roqsim.cli.main import plugin
-from roqsim.cli.playing import play
+from roqsim.cli import viewing
+from roqsim.cli.dispatch import load_entry_point
+from roqsim.play import play, viewer_options
 from roqsim.recording.format import files
-from roqsim.world.loader import load_world
+from roqsim.run.command_line import TARGET_HELP, Parser, split_ros_args
+from roqsim.run.options import RunOptions, ViewerOptions
+from roqsim.run.program import NoRosError
+
+_REPLAY_FLAGS = {
+    *("--at", "--episode", "--shots", "--render-size", "--replay-speed", "--replay-loop"),
+    *("--world", "--no-transport-window"),
+}
 
 _log = logging.getLogger("roqsim")
 
 
-def main(argv: Sequence[str]) -> int:
-    live = argparse.ArgumentParser(add_help=False)
-    live.add_argument(
+def build_parser() -> Parser:
+    parser = Parser("roqsim sim", "Run a world, or replay a recording.")
+    parser.flag("world TARGET", f"{TARGET_HELP}; or a recording to replay.")
+    parser.flag(
         "--ros",
+        "Put the world on ROS 2. This is the default for a world that lists ros2_bridge.",
         action=argparse.BooleanOptionalAction,
-        help="serve it on ROS 2, which is the default for a world that lists ros2_bridge",
     )
-    live.add_argument("--ros-args", nargs=argparse.REMAINDER, help="passed on to ROS")
-    options.add_run_flags(live)
-    options.add_lockstep_flags(live)
-    options.add_world_flags(live)
-    replay = argparse.ArgumentParser(add_help=False)
-    viewer_options.add_replay_flags(replay)
-    replay.add_argument(
-        "--world", dest="recorded_in", metavar="TARGET", help="check that it was recorded there"
-    )
-    replay.add_argument("--no-transport-window", action="store_true", help=argparse.SUPPRESS)
-    parser = argparse.ArgumentParser(
-        prog="roqsim sim",
-        description="Run a world, or replay a recording.",
-        parents=[live, replay],
-        allow_abbrev=False,
-    )
-    parser.add_argument("world", metavar="TARGET", help=f"{options.TARGET_HELP}; or FILE.npz")
-    viewer_options.add_window_flags(parser, of_a_run=True)
+    parser.accept_ros_args()
+    RunOptions.add_flags(parser)
+    add = viewing.add_replay_flags(parser)
+    add("--world TARGET", "Check that the recording was made in this world.", dest="recorded_in")
+    add("--no-transport-window", argparse.SUPPRESS)
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = build_parser()
     own, ros_args = split_ros_args(argv)
     arguments = parser.parse_args(own)
-    arguments.ros_args = ros_args or arguments.ros_args
+    typed = [word.partition("=")[0] for word in own if re.match(r"--\w", word)]
     if arguments.world.lower().endswith((files.ARCHIVE, files.PART)):
-        if given := _given(live, arguments) + ["--manual-control"] * arguments.manual_control:
-            parser.error(f"a recording is replayed, not simulated: leave out {', '.join(given)}")
+        allowed = _REPLAY_FLAGS | {o.flag.split()[0] for o in ViewerOptions.declared().values()}
+        if live := [flag for flag in typed if flag not in allowed] + ["--ros-args"] * bool(
+            ros_args
+        ):
+            parser.error(f"a recording is replayed, not simulated: leave out {', '.join(live)}")
         return _replay(arguments)
-    if given := _given(replay, arguments):
-        parser.error(f"only a recording takes {', '.join(given)}")
-    arguments.viewer = viewer_options.wants_viewer(arguments) or not arguments.headless
+    if replay := [flag for flag in typed if flag in _REPLAY_FLAGS]:
+        parser.error(f"only a recording takes {', '.join(replay)}")
+    flags = {"headless": False} | RunOptions.flags_in(arguments)
     if arguments.ros:
-        return int(plugin("roqsim.drivers", "ros")(arguments))
-    world = load_world(
-        arguments.world, options.world_overrides(arguments), options.resolver(arguments)
-    )
+        return load_entry_point("roqsim.drivers", "ros")(flags, ros_args)
+    options = RunOptions.resolve(flags)
+    world = options.load(options.world, options.seed)
     if world.on_ros and arguments.ros is None:
         try:
-            return int(plugin("roqsim.drivers", "ros")(arguments, world))
+            return load_entry_point("roqsim.drivers", "ros")(flags, ros_args, world)
         except NoRosError as error:
             _log.warning("the world asks for ROS, and runs without it: %s", error)
-    if arguments.ros_args is not None:
-        parser.error("--ros-args needs --ros")
-    if arguments.paused and arguments.headless and arguments.serve is None:
-        parser.error("--paused needs the viewer, --ros or --serve, or nothing could start it")
-    if options.asks_for_lockstep(arguments):
-        parser.error("--lockstep needs --ros")
-    return play(world, arguments)
-
-
-def _given(flags: argparse.ArgumentParser, arguments: argparse.Namespace) -> list[str]:
-    defaults = vars(flags.parse_args([]))
-    names = (name for name, default in defaults.items() if getattr(arguments, name) != default)
-    return ["--world" if name == "recorded_in" else f"--{name.replace('_', '-')}" for name in names]
+    parser.refuse(
+        {
+            "--ros-args needs --ros": ros_args,
+            "--lockstep needs --ros": options.lockstep,
+            "--paused needs the viewer, --ros or --serve, or nothing could start the run": (
+                options.paused and options.headless and options.serve is None
+            ),
+        }
+    )
+    return play(world, options)
 
 
 def _replay(arguments: argparse.Namespace) -> int:
-    from roqsim.cli import replaying, viewer
+    from roqsim.cli import viewer
     from roqsim.recording import open_recording
+    from roqsim.run import drawing
 
-    path = Path(arguments.world)
+    path, episode = Path(arguments.world), arguments.episode
     if arguments.recorded_in:
-        with open_recording(path, arguments.episode) as recording:
-            world = load_world(arguments.recorded_in, [], options.resolver(arguments))
-            replaying.confirm_world(recording, world)
-    chosen = viewer_options.window_options(arguments)
-    return viewer.show(chosen, lambda app: app.opener.replay(path, arguments.episode, arguments.at))
+        with open_recording(path, episode) as recording:
+            drawing.confirm_world(recording, RunOptions().load(arguments.recorded_in))
+    settings = viewer_options(
+        ViewerOptions.from_flags(arguments), **viewing.replay_settings(arguments)
+    )
+    return viewer.show(settings, lambda app: app.opener.replay(path, episode, arguments.at))

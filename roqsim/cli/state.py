@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from roqsim.cli.flags import recording_options
-from roqsim.cli.flags.recording_options import with_progress
+from roqsim.cli import recordings
+from roqsim.cli.recordings import MOMENT_HELP, with_progress
 from roqsim.errors import InputError
 from roqsim.export import series
 from roqsim.outputs.files import check_writable, replacing, write_bytes
@@ -18,13 +18,15 @@ from roqsim.recording import Recording, open_recording
 from roqsim.recording.analysis.query import Query, Selection
 from roqsim.recording.analysis.summary import summary
 from roqsim.recording.read.rewrite import decimate
+from roqsim.run import values
+from roqsim.run.command_line import Parser
 
 _SELECTORS = {
-    "body": "a body's or an entity's pose and twist in the world",
-    "site": "the same of a site",
-    "joint": "a joint's position, velocity and effort",
-    "actuator": "an actuator's control and force",
-    "sensor": "run one of the world's sensors again",
+    "body": "Select the pose and twist of these bodies or entities, in the world frame.",
+    "site": "Select the pose and twist of these sites.",
+    "joint": "Select the position, velocity and effort of these joints.",
+    "actuator": "Select the control and force of these actuators.",
+    "sensor": "Compute these sensors again, and select their messages.",
 }
 _TABLES, _PICTURES = tuple(series.KINDS), (".png", ".svg", ".pdf", ".jpg")
 
@@ -32,78 +34,63 @@ _log = logging.getLogger("roqsim")
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = _parser()
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     selection = Selection(
         **{f.name: getattr(arguments, f.name) for f in dataclasses.fields(Selection)}
     )
-    if conflict := _conflict(arguments, selection):
-        parser.error(conflict)
+    parser.refuse(_conflicts(arguments, selection))
     if arguments.decimate:
         with open_recording(arguments.state, arguments.episode) as recording:
-            recording_options.say_what_is_amiss(recording)
+            recordings.warn_of_defects(recording)
             report = _decimated(recording, arguments)
     else:
-        with recording_options.open_from(arguments) as recording:
+        with recordings.open_from(arguments) as recording:
             if arguments.check:
                 report = summary(recording)
             elif arguments.onset:
                 onset = recording.onset()
                 report = {"moved": onset.time is not None, **onset._asdict()}
             else:
-                report = _answer(recording, selection, arguments)
+                report = _query(recording, selection, arguments)
     if report:
         print(series.to_json(report, 2 if arguments.check else None))
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="roqsim state",
-        description="Read numbers out of a recording. Selectors take globs, and can be repeated. "
-        "Without any, every entity's root is selected.",
-        allow_abbrev=False,
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim state",
+        "Read numbers from a recording. Selectors take glob patterns, and can be repeated. "
+        "Without a selector, the root body of every entity is selected.",
     )
-    add = parser.add_argument
-    recording_options.add_state_flags(parser, required=True)
-    add("--at", metavar="T", help="one moment, as JSON: seconds, onset or onset+N")
-    recording_options.add_span_flags(parser)
+    add = parser.flag
+    recordings.add_state_flags(parser)
+    add("--at T", f"Print one moment as JSON: {MOMENT_HELP}. The default is the last sample.")
     for kind, meaning in _SELECTORS.items():
-        add(f"--{kind}", action="extend", nargs="+", default=[], metavar="NAME", help=meaning)
-    add(
-        "--contacts",
-        action="append",
-        nargs="?",
-        const="*",
-        default=[],
-        metavar="BODY",
-        help="the contacts of an entity or a body, or all of them",
-    )
-    add("--out", type=Path, metavar="FILE", help="a series as .csv or .npz, or a moment as .json")
-    add("--plot", type=Path, metavar="FILE.png", help="draw the selection")
+        add(f"--{kind} NAME", meaning, action="extend", nargs="+")
+    contacts = "Select the contacts of an entity or a body, or all contacts if none is named."
+    add("--contacts BODY", contacts, action="append", nargs="?", const="*")
+    add("--out FILE", "Write a series as .csv or .npz, or one moment as .json.", type=Path)
+    add("--plot FILE.png", "Plot the selection.", type=Path)
     add(
         "--over",
+        "What --plot draws over. The default is the floor for bodies and sites, and otherwise time.",
         choices=("floor", "time"),
-        help="what --plot draws over (default: the floor plan, if only bodies and sites are selected)",
     )
-    instead = parser.add_mutually_exclusive_group().add_argument
-    instead("--check", action="store_true", help="verify the recording and list what it offers")
-    instead("--onset", action="store_true", help="say when the run starts to move")
-    instead("--decimate", type=_factor, metavar="N", help="copy every Nth sample to --out FILE.npz")
+    add = parser.exclusive()
+    add("--check", "Verify the recording, and list what can be selected.")
+    add("--onset", "Print the time at which the run starts to move.")
+    factor = values.number(int, 1, 999_999_999)
+    add("--decimate N", "Copy every Nth sample to --out FILE.npz.", type=factor)
     return parser
 
 
-def _factor(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 10 and int(text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 999999999")
-    return int(text)
-
-
-def _conflict(arguments: argparse.Namespace, selection: Selection) -> str | None:
+def _conflicts(arguments: argparse.Namespace, selection: Selection) -> dict[str, object]:
     out, plot, at = arguments.out, arguments.plot, arguments.at is not None
     span = arguments.start is not None or arguments.end is not None
     querying = at or span or plot or any(dataclasses.astuple(selection))
-    conflicts = {
+    return {
         "--check and --onset take no selector, moment or output": (
             (arguments.check or arguments.onset) and (querying or out)
         ),
@@ -118,18 +105,17 @@ def _conflict(arguments: argparse.Namespace, selection: Selection) -> str | None
             out and out.suffix == ".json" and (span or plot)
         ),
     }
-    return next((message for message, found in conflicts.items() if found), None)
 
 
 def _decimated(recording: Recording, arguments: argparse.Namespace) -> dict[str, Any]:
     whole = arguments.episode is None
     path = decimate(recording, arguments.decimate, arguments.out, every_episode=whole)
-    with open_recording(path) as thin:
-        rate = {"fps": float(thin.fps), "capture_fps": thin.fps.as_integer_ratio()}
-        return {"out": str(path), "samples": len(thin.store.samples), **rate}
+    with open_recording(path) as decimated:
+        rate = {"fps": float(decimated.fps), "capture_fps": decimated.fps.as_integer_ratio()}
+        return {"out": str(path), "samples": len(decimated.store.samples), **rate}
 
 
-def _answer(
+def _query(
     recording: Recording, selection: Selection, arguments: argparse.Namespace
 ) -> dict[str, Any]:
     out, plot = arguments.out, arguments.plot

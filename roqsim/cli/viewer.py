@@ -2,60 +2,95 @@
 
 import argparse
 import logging
-import re
-import signal
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roqsim.cli.flags import options, viewer_options
-from roqsim.cli.flags.viewer_options import between, points
+from roqsim.cli import viewing
 from roqsim.errors import DisplayError, InputError
+from roqsim.play import viewer_options
+from roqsim.run.command_line import Parser
+from roqsim.run.options import RunOptions, ViewerOptions
+from roqsim.run.signals import on_termination
 from roqsim.viewer.options import Options
 
 if TYPE_CHECKING:
     from roqsim.viewer.app import App
     from roqsim.viewer.display.screen import Screen
 
-# Scripts written for RaiSim's viewer pass these, which have nothing to do here.
-_IDLE = ("--keep-overlay-open", "--no-pre-warm", "--warm-at-startup")
+# Scripts written for RaiSim's viewer pass these flags, which have no effect here.
+_IGNORED_FLAGS = ("--keep-overlay-open", "--no-pre-warm", "--warm-at-startup")
+
+
+def build_parser() -> Parser:
+    parser = Parser("roqsim viewer", "Watch and control a server, a world, a model or a recording.")
+    add = parser.exclusive()
+    add("file FILE", "A world, a model, a recording or a session log.", nargs="?")
+    add("--connect HOST:PORT", "The server. The default is the last one used, or 127.0.0.1:8080.")
+    add("--simulate TARGET", "Run this world in a child process.")
+    add("--inspect MODEL", "Pose this URDF or MJCF model with sliders.")
+    add("--replay-session FILE.rrtcs", "Replay this session log.")
+    add("--install-launcher", "Add the viewer to the desktop's applications.")
+    add("--uninstall-launcher", "Remove the viewer from the desktop's applications.")
+    RunOptions.lend_flags(parser, "resource_dirs", "wire")
+    add = parser.group("server")
+    add("--host HOST", "The server's host, in place of --connect. The default is 127.0.0.1.")
+    add("--port PORT", "The server's port, in place of --connect. The default is 8080.")
+    add(
+        "--auto-connect",
+        "Connect at the start. The default is the choice in the viewer's settings.",
+        action=argparse.BooleanOptionalAction,
+    )
+    add("--network", "Also list the servers of other machines.")
+    add("--server-list FILE", "A file of further addresses to offer, one on each line.", type=Path)
+    add("--update-rate HZ", "Frames per second. The default is 60.", type=viewing.update_rate)
+    ViewerOptions.add_flags(parser)
+    viewing.add_replay_flags(parser)
+    viewing.add_camera_flags(parser)("--minimize-panels", "Start with every panel closed.")
+    add = viewing.add_batch_flags(parser)
+    for flag in _IGNORED_FLAGS:
+        add(flag, argparse.SUPPRESS)
+    return parser
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = _parser()
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.install_launcher or arguments.uninstall_launcher:
         from roqsim.viewer import desktop
 
-        print(
-            f"wrote {desktop.install()}"
-            if arguments.install_launcher
-            else f"removed {desktop.uninstall()}"
-        )
+        installing = arguments.install_launcher
+        print(f"wrote {desktop.install()}" if installing else f"removed {desktop.uninstall()}")
         return 0
     from roqsim.viewer.opening import Opener
 
     local = arguments.file or arguments.simulate or arguments.inspect or arguments.replay_session
     address = arguments.connect or _address(arguments)
-    if local and (address or arguments.record_session):
-        parser.error("--host, --port and --record-session are for a server, not for a file")
-    if arguments.record_session and arguments.auto_connect is False:
-        parser.error(
-            "--record-session logs the first connection, which --no-auto-connect leaves out"
-        )
-    if arguments.connect and _address(arguments):
-        parser.error("give --connect, or --host and --port, not both")
     replays = arguments.replay_session or Opener.replays(arguments.file or "")
-    for name in () if replays else ("at", "episode"):
-        if getattr(arguments, name) is not None:
-            parser.error(f"only a replay takes --{name}")
-    chosen = viewer_options.window_options(
-        arguments,
-        left_ui=arguments.left_ui or not (arguments.minimize_panels or arguments.inspect),
+    parser.refuse(
+        {
+            "--host, --port and --record-session are for a server, not for a file": (
+                local and (address or arguments.record_session)
+            ),
+            "--record-session logs the first connection, which --no-auto-connect prevents": (
+                arguments.record_session and arguments.auto_connect is False
+            ),
+            "give --connect, or --host and --port, not both": arguments.connect
+            and _address(arguments),
+            "only a replay takes --at": arguments.at is not None and not replays,
+            "only a replay takes --episode": arguments.episode is not None and not replays,
+        }
+    )
+    window = ViewerOptions.from_flags(arguments)
+    settings = viewer_options(
+        window,
+        **viewing.replay_settings(arguments),
+        resource_dirs=tuple(arguments.resource_dirs),
+        left_ui=window.left_ui or not (arguments.minimize_panels or arguments.inspect),
         update_rate=arguments.update_rate,
-        endpoints=_endpoints(arguments.server_list),
+        endpoints=_read_server_list(arguments.server_list),
         network=arguments.network,
         wire=tuple(arguments.wire),
         auto_frame=arguments.auto_frame,
@@ -68,7 +103,7 @@ def main(argv: Sequence[str]) -> int:
         wait_for_server=arguments.wait_for_server,
         exit_after=arguments.exit_after,
     )
-    return show(chosen, lambda app: _open(app, arguments, address))
+    return show(settings, lambda app: _open(app, arguments, address))
 
 
 def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> None:
@@ -87,22 +122,20 @@ def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> Non
         opener.connect(address or opener.address, arguments.record_session)
 
 
-def show(chosen: Options, open_source: "Callable[[App], None]") -> int:
-    """Run a viewer in this process. One that only takes a screenshot needs no screen."""
+def show(settings: Options, open_source: "Callable[[App], None]") -> int:
+    """Run a viewer in this process. For --screenshot it opens no window."""
     from roqsim.viewer import loop
     from roqsim.viewer.app import App
     from roqsim.viewer.batch import Batch
     from roqsim.viewer.process import launch
 
-    with ExitStack() as held:
-        app = held.enter_context(closing(App(chosen)))
+    with ExitStack() as stack:
+        app = stack.enter_context(closing(App(settings)))
         open_source(app)
-        batch = held.enter_context(closing(Batch(app)))
+        batch = stack.enter_context(closing(Batch(app)))
         app.after_update = batch.update
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                held.callback(signal.signal, number, signal.signal(number, lambda *_: app.quit()))
-        screen = None if chosen.screenshot else held.enter_context(closing(_any_screen(app)))
+        stack.enter_context(on_termination(lambda *_: app.quit()))
+        screen = None if settings.screenshot else stack.enter_context(closing(_any_screen(app)))
         if screen and screen.address:
             launch.announce(screen.address)
         loop.run(app, screen)
@@ -111,7 +144,7 @@ def show(chosen: Options, open_source: "Callable[[App], None]") -> int:
 
 
 def _any_screen(app: "App") -> "Screen":
-    """A window where one can be had, and otherwise the browser's viewer."""
+    """Open a window if that is possible, and otherwise serve the viewer to a browser."""
     from roqsim.viewer import loop
 
     try:
@@ -129,8 +162,8 @@ def _address(arguments: argparse.Namespace) -> str | None:
     return f"{f'[{host}]' if ':' in host else host}:{arguments.port or 8080}"
 
 
-def _endpoints(path: Path | None) -> tuple[str, ...]:
-    """One a line. `#` starts a comment."""
+def _read_server_list(path: Path | None) -> tuple[str, ...]:
+    """The addresses in a file, which has one on each line. `#` starts a comment."""
     from roqsim.stream.client.client import split_address
     from roqsim.world.parsing.yaml_reader import read_text
 
@@ -143,69 +176,3 @@ def _endpoints(path: Path | None) -> tuple[str, ...]:
                 raise InputError(f"{path}:{number}: {error}") from None
             found.append(address)
     return tuple(found)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="roqsim viewer",
-        description="Watch and control a server, a world, a model or a recording.",
-        allow_abbrev=False,
-    )
-    parser._negative_number_matcher = re.compile(r"-\.?\d")  # "-1,2,3" is no flag.
-    what = parser.add_mutually_exclusive_group()
-    what.add_argument(
-        "file", nargs="?", metavar="FILE", help="a world, a model, a recording or a session log"
-    )
-    what.add_argument(
-        "--connect", metavar="HOST:PORT", help="default: the last server, or 127.0.0.1:8080"
-    )
-    what.add_argument("--simulate", metavar="TARGET", help="run a world in a child process")
-    what.add_argument("--inspect", metavar="MODEL", help="pose a URDF or MJCF model with sliders")
-    what.add_argument("--replay-session", metavar="FILE.rrtcs", help="replay a session log")
-    what.add_argument(
-        "--install-launcher",
-        action="store_true",
-        help="add the viewer to the desktop's applications",
-    )
-    what.add_argument("--uninstall-launcher", action="store_true", help="take it out again")
-    options.add_resource_flag(parser)
-    options.add_wire_flag(parser)
-    add = parser.add_argument_group("server").add_argument
-    add("--host", help="with --port, in place of --connect")
-    add("--port")
-    add(
-        "--auto-connect", action=argparse.BooleanOptionalAction, help="whether to dial at the start"
-    )
-    add("--network", action="store_true", help="list the servers of the local network too")
-    add(
-        "--server-list", type=Path, metavar="FILE", help="more addresses to choose from, one a line"
-    )
-    add("--update-rate", type=between(15, 120), metavar="HZ", help="default 60")
-    add("--record-session", type=Path, metavar="FILE.rrtcs", help="log the server's updates")
-    viewer_options.add_window_flags(parser, of_a_run=False)
-    viewer_options.add_replay_flags(parser)
-    add = parser.add_argument_group("camera").add_argument
-    add("--minimize-panels", action="store_true", help="open with no panel")
-    add("--auto-frame", action="store_true", help="frame the whole scene, whatever sim.view says")
-    add("--camera-lookat", type=points(2), metavar="X,Y,Z,X,Y,Z", help="the eye, then the target")
-    add("--force-camera-lookat", action="store_true", help="keep it there")
-    add("--camera-offset", type=points(1), metavar="X,Y,Z", help="from what is tracked to the eye")
-    add = parser.add_argument_group("batch").add_argument
-    add(
-        "--screenshot",
-        type=Path,
-        metavar="FILE.png",
-        help="draw the first scene and exit, with no window",
-    )
-    add("--export-scene", type=Path, metavar="FILE.json", help="write the first scene")
-    add("--trajectory-csv", type=Path, metavar="FILE", help="log the objects' poses")
-    add(
-        "--wait-for-server",
-        type=options.seconds,
-        metavar="S",
-        help="fail if no scene has come by then",
-    )
-    add("--exit-after", type=options.seconds, metavar="S", help="in wall seconds")
-    for flag in _IDLE:
-        add(flag, action="store_true", help=argparse.SUPPRESS)
-    return parser

@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from rcl_interfaces.msg import ParameterDescriptor
 
 from roqsim.core.config import Config
 from roqsim.errors import Origin
@@ -49,6 +50,14 @@ def given_parameters(host: Host, known: dict[str, type[Config]]) -> Table:
                 continue
         table = merged(table, located({first: value}, GIVEN))
     return table
+
+
+def declare_parameter(
+    node: Any, name: str, value: Any, meaning: str | None, *, read_only: bool = True
+) -> None:
+    """Declare a parameter with the value in effect, which may differ from the one that was given."""
+    descriptor = ParameterDescriptor(description=meaning, read_only=read_only, dynamic_typing=True)
+    node.declare_parameter(name, value, descriptor, ignore_override=True)
 
 
 def _meant(name: str, value: Any, known: dict[str, type[Config]]) -> str | None:

@@ -1,17 +1,12 @@
 """`roqsim_nav2`: write a world's map, and Nav2's parameters for each of its robots."""
 
-import argparse
 import json
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import yaml
 
-from roqsim.cli.flags import options, viewer_options
-from roqsim.cli.flags.ros_flags import split_ros_args
-from roqsim.cli.main import guarded
 from roqsim.core.config import ros_namespace
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
@@ -19,10 +14,13 @@ from roqsim.export.occupancy import occupancy_grid
 from roqsim.inputs.resources import installed_package, own_share
 from roqsim.outputs import file_kinds, files
 from roqsim.render.worker import RenderWorker
-from roqsim.world.loader import load_world
+from roqsim.run.command_line import TARGET_HELP, Parser, split_ros_args
+from roqsim.run.options import WorldOptions
+from roqsim.run.program import run_program
 from roqsim.world.maps.grid import FREE
 from roqsim.world.maps.writing import is_unsealed_map, map_files
 from roqsim.world.parsing.nodes import located
+from roqsim_ros_bridge import run_bridge
 from roqsim_ros_bridge.nav2.layers import entries_of, read_layer, stacked
 from roqsim_ros_bridge.nav2.parameters import parameters_of
 from roqsim_ros_bridge.nav2.robots import navigators
@@ -44,54 +42,36 @@ _KIND = file_kinds.Kind("parameter file", _is_generated)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return guarded(_main, sys.argv[1:] if argv is None else argv)
+    return run_program(_main, argv)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="roqsim_nav2",
-        description="Write a world's map, and Nav2's parameters for each of its robots.",
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim_nav2",
+        "Write a world's map, and Nav2's parameters for each of its robots.",
         epilog="The simulator's other flags are accepted and have no effect.",
-        allow_abbrev=False,
     )
-    parser.add_argument("--world", required=True, metavar="TARGET", help=options.TARGET_HELP)
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="where to write")
-    parser.add_argument(
-        "--stock",
-        type=Path,
-        metavar="FILE",
-        help="parameters to start from (default: nav2_bringup's)",
+    add = parser.flag
+    add("--world TARGET", f"{TARGET_HELP}.", required=True)
+    add("--out DIR", "The folder for the map and the parameter files.", required=True, type=Path)
+    add("--stock FILE", "The parameters to start from. The default is nav2_bringup's.", type=Path)
+    add("--params FILE", "Your own parameters, which win over all others.", type=Path)
+    add(
+        "--namespace NAME", "The namespace of the simulator's node.", type=ros_namespace, default=""
     )
-    parser.add_argument(
-        "--params", type=Path, metavar="FILE", help="your parameters, which win over all others"
-    )
-    parser.add_argument(
-        "--namespace", type=ros_namespace, default="", help="of the simulator's node, if it has one"
-    )
-    options.add_world_flags(parser)
+    WorldOptions.add_flags(parser)
     return parser
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    """The launch file passes on the simulator's flags. Any other is a mistake."""
-    parser = _parser()
-    arguments, others = parser.parse_known_args(split_ros_args(argv)[0])
-    simulator = argparse.ArgumentParser(add_help=False, allow_abbrev=False, prog=parser.prog)
-    options.add_run_flags(simulator)
-    options.add_lockstep_flags(simulator)
-    simulator.add_argument("--viewer", action="store_true")
-    viewer_options.add_window_flags(simulator, of_a_run=True)
-    if unknown := simulator.parse_known_args(others)[1]:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    return arguments
-
-
 def _main(argv: Sequence[str]) -> int:
-    arguments = _parse(argv)
+    parser = build_parser()
+    # The launch file passes on the simulator's flags. Any other flag is a mistake.
+    arguments, others = parser.parse_known_args(split_ros_args(argv)[0])
+    if unknown := run_bridge.build_parser().parse_known_args(others)[1]:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     common = read_layer(arguments.stock or _stock()) + read_layer(own_share() / "config/nav2.yaml")
     own = read_layer(arguments.params) if arguments.params else []
-    overrides = options.world_overrides(arguments)
-    world = load_world(arguments.world, overrides, options.resolver(arguments))
+    world = WorldOptions.from_flags(arguments).load(arguments.world)
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
         robots = navigators(simulation, world.bridge.below(arguments.namespace))
         grid = occupancy_grid(simulation, world.source_map)

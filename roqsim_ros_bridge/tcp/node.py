@@ -1,14 +1,15 @@
 """A remote simulation on ROS: its clock, one robot's topics, the scene, and the services."""
 
-import argparse
 import logging
 import signal
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
+from roqsim.run.declaration import Given
 from roqsim.stream import MirroredFrame, Onboard, Remote
 from roqsim.stream.protocol.frame import Kind
 from roqsim.stream.protocol.profile import parse_profile
@@ -39,10 +40,10 @@ _CLOCK_REPEAT = 0.1
 _log = logging.getLogger("roqsim")
 
 
-def serve(arguments: argparse.Namespace) -> int:
+def serve(flags: Given, ros_args: Sequence[str]) -> int:
     """Until SIGINT or SIGTERM."""
-    with Host(NODE_NAME, arguments.ros_args) as host:
-        parameters = read_parameters(host, arguments)
+    with Host(NODE_NAME, ros_args) as host:
+        parameters = read_parameters(host, flags)
         remote = Remote(
             parameters.connect,
             rate_hz=parameters.update_rate_hz,

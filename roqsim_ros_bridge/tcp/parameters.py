@@ -1,22 +1,22 @@
 """The TCP node's settings, as ROS parameters. They are read once, and flags win over them."""
 
-import argparse
 import math
-import os
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
-from rcl_interfaces.msg import ParameterDescriptor
+from pydantic import AfterValidator, model_validator
 
 from roqsim.core.config import Config, Namespace, Positive, Rate, key
 from roqsim.errors import Origin
+from roqsim.run import values
+from roqsim.run.declaration import Given
 from roqsim.stream.client.client import DEFAULT_ADDRESS
 from roqsim.world.parsing.nodes import located, merged
 from roqsim.world.parsing.validation import require
 from roqsim_ros_bridge.context.host import Host
-from roqsim_ros_bridge.context.parameter_overrides import given_parameters
+from roqsim_ros_bridge.context.parameter_overrides import declare_parameter, given_parameters
 
 _FLAGS = Origin("command line")
+_Folder = Annotated[str, AfterValidator(values.folder)]
 
 
 class TcpParameters(Config):
@@ -35,7 +35,9 @@ class TcpParameters(Config):
     odom_frame: str = key("odom", "TF frame of the server's world.", min_length=1)
     namespace: Namespace = key("", "Put before every topic, except /clock.")
     frame_prefix: str = key("", "Put before every frame id but `map`.")
-    resource_dirs: tuple[str, ...] = key((), "Folders with the mesh files that the server names.")
+    resource_dirs: tuple[_Folder, ...] = key(
+        (), "Folders with the mesh files that the server names."
+    )
     wire: tuple[str, ...] = key((), "Changes to the protocol's profile, as KEY=N.")
 
     @model_validator(mode="after")
@@ -43,25 +45,13 @@ class TcpParameters(Config):
         last = math.tau if self.lidar_angle_max is None else self.lidar_angle_max
         if not 0 <= last - (self.lidar_angle_min or 0.0) <= math.tau + 0.01:
             raise ValueError("`lidar_angle_max` must be 0 to 2π radians above `lidar_angle_min`")
-        for folder in self.resource_dirs:
-            if not os.path.isdir(folder):
-                raise ValueError(f"resource_dirs: {folder!r} is not a folder")
         return self
 
 
-def read_parameters(host: Host, arguments: argparse.Namespace) -> TcpParameters:
-    """Also declares them, to show the values in force."""
-    flags = {
-        "connect": arguments.connect,
-        "robot": arguments.robot,
-        "resource_dirs": arguments.resource_dir,
-        "wire": arguments.wire,
-    }
-    stated = located({name: value for name, value in flags.items() if value}, _FLAGS)
+def read_parameters(host: Host, flags: Given) -> TcpParameters:
+    """Also declares the parameters, with the values in effect."""
     given = given_parameters(host, dict.fromkeys(TcpParameters.model_fields, TcpParameters))
-    parameters = require(TcpParameters, merged(given, stated), _FLAGS)
+    parameters = require(TcpParameters, merged(given, located(dict(flags), _FLAGS)), _FLAGS)
     for name, value in parameters:
-        meaning = TcpParameters.model_fields[name].description
-        descriptor = ParameterDescriptor(description=meaning, read_only=True, dynamic_typing=True)
-        host.node.declare_parameter(name, value, descriptor, ignore_override=True)
+        declare_parameter(host.node, name, value, TcpParameters.model_fields[name].description)
     return parameters

@@ -1,6 +1,5 @@
 """`roqsim ros setup`: generate the interface packages that the ROS wheels lack."""
 
-import argparse
 import os
 import sys
 import time
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roqsim.errors import InputError
+from roqsim.run.command_line import Parser
 from roqsim_ros_bridge.wheel_support.build import INSTALL_WHEELS, generate
 from roqsim_ros_bridge.wheel_support.install import locate, missing_packages
 from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
@@ -15,7 +15,7 @@ from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
 
 def main(argv: Sequence[str]) -> int:
     """Run with the arguments after `roqsim ros`. Failures are raised as `RoqsimError`."""
-    arguments = _parser().parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     rclpy = locate("rclpy")
     if rclpy is None:
         raise InputError(
@@ -39,20 +39,12 @@ def main(argv: Sequence[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="roqsim ros",
-        description="Prepare ROS 2 on a machine without a ROS installation.",
-        allow_abbrev=False,
-    )
-    summary = f"generate {' and '.join(PACKAGES)} into this virtual environment"
+def build_parser() -> Parser:
+    parser = Parser("roqsim ros", "Prepare ROS 2 on a machine without a ROS installation.")
+    summary = f"Generate {' and '.join(PACKAGES)} into this virtual environment."
     commands = parser.add_subparsers(dest="command", required=True)
-    setup = commands.add_parser(
-        "setup", help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
-    )
-    setup.add_argument(
-        "--force", action="store_true", help="generate them again, as after changing the ROS wheels"
-    )
+    setup = commands.add_parser("setup", help=summary, description=summary)
+    setup.flag("--force", "Generate them again, for example after changing the ROS wheels.")
     return parser
 
 

@@ -4,7 +4,6 @@ import argparse
 import logging
 import os
 import shlex
-import signal
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -16,6 +15,9 @@ from rich.progress import MofNCompleteColumn, Progress
 from roqsim.errors import InputError, RoqsimError
 from roqsim.outputs.file_kinds import OWN
 from roqsim.outputs.files import cannot_write, numbers, taken, write_bytes
+from roqsim.run import values
+from roqsim.run.command_line import Parser
+from roqsim.run.signals import on_termination
 from roqsim_ros_bridge.run_bridge import require_ros
 from scenario_execution_roqsim.campaign import inputs, provenance, results
 from scenario_execution_roqsim.campaign.cluster import ClusterPool
@@ -32,40 +34,34 @@ FAILED_VERDICT = 5
 _log = logging.getLogger("roqsim")
 
 
-def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim campaign",
-        description="Run a scenario over a grid of parameters, world overrides and seeds. "
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim campaign",
+        "Run a scenario over a grid of parameters, world overrides and seeds. "
         "The same command resumes an interrupted campaign.",
-        allow_abbrev=False,
     )
-    parser.add_argument("campaign", type=Path, help="the campaign's YAML file")
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="folder of the results"
-    )
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("--jobs", type=int, metavar="N", help="runs at a time (default: one a core)")
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    where.add_argument("--reproduce", metavar="RUN", help="do one run again, in DIR/reproduced/RUN")
-    arguments = parser.parse_args(argv)
-    if arguments.jobs is not None and not 1 <= arguments.jobs <= 1024:
-        parser.error("--jobs must be from 1 to 1024")
+    parser.flag("campaign FILE", "The campaign's YAML file.", type=Path)
+    parser.flag("--out DIR", "The folder for the results.", type=Path, required=True)
+    add = parser.exclusive()
+    jobs = values.number(int, 1, 1024)
+    add("--jobs N", "The number of runs at a time. The default is one for each core.", type=jobs)
+    add("--scheduler ADDRESS", "Do the runs on the Dask cluster with this scheduler.")
+    add("--reproduce RUN", "Do one run again, in DIR/reproduced/RUN.")
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    arguments = build_parser().parse_args(argv)
     trials = Trials(read_campaign(arguments.campaign))
     if trials.campaign.config.ros and not arguments.scheduler:
         require_ros()
-    # SIGINT too, which a script's background job starts out ignoring. `nohup` keeps its effect.
-    ending = [signal.SIGINT, signal.SIGTERM]
-    ending += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
-    previous = {number: signal.signal(number, signal.default_int_handler) for number in ending}
     try:
-        if arguments.reproduce:
-            return _reproduce(trials, arguments.out, arguments.reproduce)
-        return _run(trials, arguments)
+        with on_termination():
+            if arguments.reproduce:
+                return _reproduce(trials, arguments.out, arguments.reproduce)
+            return _run(trials, arguments)
     except OSError as error:
         raise cannot_write(Path(error.filename or arguments.out), error) from None
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
 
 
 def _run(trials: Trials, arguments: argparse.Namespace) -> int:

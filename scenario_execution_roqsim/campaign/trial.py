@@ -107,10 +107,11 @@ class Trials:
         if unknown:
             raise WorldError(*unknown)
         self.campaign, config = with_types(campaign, self._defaults), campaign.config
-        self._variables = {
-            "ROQSIM_STEPS_PER_TICK": str(config.steps_per_tick),
-            "ROQSIM_ROS": str(config.ros),
-            "ROQSIM_SIM_CONTROL": str(config.ros),
+        # The campaign file alone decides these, whatever the environment says.
+        self._options = dict.fromkeys(("world", "world_overrides", "scene_export_dir"), "") | {
+            "steps_per_tick": config.steps_per_tick,
+            "ros": config.ros,
+            "sim_control": config.ros,
         }
 
     def _prepare(self, run: Run, parameter_file: Path, logger: Any) -> tuple[Any, "_Tracked"]:
@@ -127,7 +128,7 @@ class Trials:
         adapter = _Tracked(
             campaign.chosen(run, "world").get("world", ""),
             changes + overrides.for_seed(seed.get("seed")),
-            self._variables,
+            self._options,
             campaign.folder,
         )
         scenario = _scenarios(campaign, str(parameter_file), _Parser(logger))[self._name]

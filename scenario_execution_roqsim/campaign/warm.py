@@ -22,9 +22,9 @@ from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, NoReturn
 
-from roqsim.cli.main import guarded
 from roqsim.errors import RoqsimError
 from roqsim.outputs.files import is_disk_failure
+from roqsim.run.program import run_program
 from scenario_execution_roqsim.campaign import domains, leftovers, opened_files
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
 from scenario_execution_roqsim.campaign.results import Outcome
@@ -62,7 +62,7 @@ def serve(campaign_file: str) -> int:
 def _warm_up(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     """What does a run. If the campaign does not load here, as on a worker, each run says why."""
     remember_plugins()
-    for module in ("roqsim.recording.write.recorder", "roqsim.recording.request", "isal.isal_zlib"):
+    for module in ("roqsim.recording.write.recorder", "isal.isal_zlib"):
         importlib.import_module(module)
     try:
         trials = Trials(read_campaign(campaign_file))
@@ -188,4 +188,4 @@ def _enter_own_domain() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(guarded(lambda arguments: serve(*arguments), sys.argv[1:]))
+    sys.exit(run_program(lambda arguments: serve(*arguments)))

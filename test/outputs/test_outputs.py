@@ -167,7 +167,7 @@ def parsers(monkeypatch):
         raise ParsingError(parser)
 
     monkeypatch.setattr(argparse.ArgumentParser, "parse_known_args", stop)
-    names = [*main._COMMANDS, *main._ADDED_COMMANDS, *(f"export {kind}" for kind in export._KINDS)]
+    names = [*main.COMMANDS, *main.ADDED_COMMANDS, *(f"export {kind}" for kind in export.KINDS)]
     starts = {name: (main.main, name.split()) for name in names if name != "export"}
     for script in entry_points(group="console_scripts"):
         if script.name.startswith("roqsim_"):

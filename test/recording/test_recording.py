@@ -25,7 +25,7 @@ from roqsim.errors import InputError
 from roqsim.inputs import xmltext
 from roqsim.inputs.resources import Resolver
 from roqsim.recording import open_recording
-from roqsim.recording.request import start_recording
+from roqsim.run.recording import record_to
 from roqsim.session.session import Session
 from roqsim.world.loader import load_world
 
@@ -114,7 +114,7 @@ def witness(write):
     def witness(target):
         target = write("world.yaml", target) if "\n" in target else target
         sessions.append(session := Session(load_world(str(target), (), Resolver())))
-        start_recording(session, path="run.npz")
+        record_to(session, path="run.npz")
         return session, Witness(session)
 
     yield witness

@@ -8,14 +8,14 @@ import pytest
 
 PROGRAM = """
 import sys, roqsim
-from roqsim.cli.main import guarded
+from roqsim.run.program import run_program
 
 def look(_):
     with roqsim.load("turtlebot4") as sim:
         print([round(float(sim.read("depth").pixels[119, 160]), 2) for _ in range(3)])
     return 0
 
-sys.exit(guarded(look, []))
+sys.exit(run_program(look, []))
 """
 
 

@@ -18,15 +18,15 @@ from pytest import approx
 
 import roqsim
 from roqsim import Pose, Twist
-from roqsim.cli.run_video import RunVideo
 from roqsim.core import commands
 from roqsim.inputs.resources import Resolver
 from roqsim.optics.imaging import Channel, Exposure
 from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
-from roqsim.recording.request import start_recording
 from roqsim.render.views import Orbit, Size
 from roqsim.render.worker import RenderWorker
+from roqsim.run.recording import record_to
+from roqsim.run.video import RunVideo
 from roqsim.session.session import Session
 from roqsim.shots import read_shots, render_args
 from roqsim.world.loader import load_world
@@ -311,7 +311,7 @@ def test_a_run_that_was_watched_from_above_the_roof_is_drawn_without_it(
     render, tmp_path, distance, removed
 ):
     with Session(load_world(str(write_world(tmp_path, ROOF)), (), Resolver())) as session:
-        recorder = start_recording(session, path="run.npz", fps=5)
+        recorder = record_to(session, path="run.npz", fps=5)
         recorder.watched_through(Orbit((0, 0, 0), distance, 90, -90))
         session.simulation.advance(100)
     report = render("--state run.npz")
@@ -320,7 +320,7 @@ def test_a_run_that_was_watched_from_above_the_roof_is_drawn_without_it(
 
 def test_a_run_in_a_window_keeps_its_camera(render, tmp_path):
     with Session(load_world(str(write_world(tmp_path)), (), Resolver())) as session:
-        recorder = start_recording(session, path="run.npz", fps=5)
+        recorder = record_to(session, path="run.npz", fps=5)
         session.simulation.advance(0)
         for azimuth in (0, 180):
             recorder.watched_through(Orbit((0, 0, 0), 4, azimuth, 0))
@@ -360,7 +360,7 @@ def test_the_video_of_a_run_has_every_episode_at_the_speed_of_its_time(write, tm
     """0.4 s with the puck, a reset and 0.2 s more, then a world whose steps are two frames long."""
     coarse = write("coarse.yaml", "sim: {world: scene.xml, timestep: 0.2}")
     with Session(load_world(str(write_world(tmp_path)), (), Resolver())) as session:
-        start_recording(session, path="run.npz", fps=10)
+        record_to(session, path="run.npz", fps=10)
         session.simulation.advance(200)
         session.execute(commands.Reset())
         session.simulation.advance(100)

@@ -24,7 +24,9 @@ from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from roqsim.inputs.resources import own_share
+from roqsim.run.options import RunOptions
 from roqsim.world.config.ros_settings import BridgeSettings
+from roqsim.world.config.settings import SimSettings, pacing_factor
 
 from support.ros import BRIDGE, LATCHED, as_installed, seconds, xyz
 from support.worlds import robot, world
@@ -170,6 +172,12 @@ def test_the_config_file_holds_the_schemas_defaults():
     shared = defaults.keys() & BridgeSettings.model_fields.keys()
     assert len(shared) == 9
     assert {name: defaults[name] for name in shared} == BridgeSettings().model_dump(include=shared)
+    run = {name: o.default for name, o in RunOptions.declared().items() if o.parameter}
+    run |= SimSettings().model_dump(include={"seed", "pacing"})  # The world decides these.
+    defaults["pacing"] = pacing_factor(defaults["pacing"])
+    assert {name: defaults[name] for name in defaults.keys() - shared} == {
+        name: default for name, default in run.items() if default != ()
+    }
 
 
 def test_the_world_can_name_the_nodes_and_move_the_topics(bridge):

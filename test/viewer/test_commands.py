@@ -88,7 +88,7 @@ def test_a_stale_display_gives_way_to_the_browser(run, yard, monkeypatch):
     [
         ("sim yard.yaml --headless --manual-control", 2, "--manual-control needs the viewer"),
         ("sim yard.yaml --at 3", 2, "only a recording takes --at"),
-        ("sim run.npz --record --steps 5 --ros", 2, "leave out --ros, --steps, --record"),
+        ("sim run.npz --record --steps 5 --ros", 2, "leave out --record, --steps, --ros"),
         ("sim run.npz --at 9", 2, "runs from 0 to 2 s"),
         ("sim run.npz --world roqsim_arms:arm_demo", 2, "was not recorded in"),
         ("sim missing.npz", 2, "no such file"),

@@ -1,27 +1,28 @@
 """`roqsim export capture`"""
 
-import argparse
 import json
 from collections.abc import Sequence
 
-from roqsim.cli.flags import recording_options
+from roqsim.cli import recordings
 from roqsim.export.capture import export_capture
+from roqsim.run.command_line import Parser
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        "roqsim export capture",
+        "Write a recording's motion, for the scene that `roqsim export web` writes.",
+    )
+    recordings.add_state_flags(parser, moments=False)
+    parser.flag("--out DIR", "The folder for capture.json and capture.bin.", required=True)
+    return parser
 
 
 def main(argv: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="roqsim export capture",
-        description="Write a recording's motion, for the scene that `roqsim export web` writes.",
-        allow_abbrev=False,
-    )
-    recording_options.add_state_flags(parser, required=True, moments=False)
-    parser.add_argument(
-        "--out", required=True, metavar="DIR", help="a folder for capture.json and capture.bin"
-    )
-    arguments = parser.parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     with (
-        recording_options.open_from(arguments) as recording,
-        recording_options.with_progress(recording, recording.indices()) as samples,
+        recordings.open_from(arguments) as recording,
+        recordings.with_progress(recording, recording.indices()) as samples,
     ):
         path = export_capture(recording, arguments.out, samples)
     print(json.dumps({"out": str(path), "samples": len(recording)}))

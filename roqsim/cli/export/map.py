@@ -1,65 +1,55 @@
 """`roqsim export map`"""
 
-import argparse
 import json
 import math
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from roqsim.cli.flags import options
 from roqsim.core.simulation import Simulation
 from roqsim.export import occupancy
 from roqsim.export.outlines import Band
 from roqsim.inputs.resources import WORLD_SUFFIXES
 from roqsim.render.worker import RenderWorker
-from roqsim.world.loader import load_world
+from roqsim.run import values
+from roqsim.run.command_line import TARGET_HELP, Parser
+from roqsim.run.options import WorldOptions
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN
 from roqsim.world.maps.writing import write_map
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="roqsim export map",
-        description="Write a world's collision geometry as a Nav2 map.",
-        allow_abbrev=False,
-    )
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("target", nargs="?", metavar="WORLD", help=options.TARGET_HELP)
-    source.add_argument("--world", metavar="WORLD", help="the same, as the other exports take it")
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="MAP.yaml", help="the image goes beside it"
-    )
-    parser.add_argument("--image", choices=("pgm", "png"), default="pgm", help="its format")
-    parser.add_argument(
-        "--resolution", type=float, metavar="M", help="a cell's side (default 0.05)"
-    )
-    heights = parser.add_mutually_exclusive_group()
-    heights.add_argument("--robot", help="map over this robot's height (default: the tallest's)")
-    heights.add_argument(
-        "--heights", type=float, nargs=2, metavar=("LOW", "HIGH"), help="map between these, in m"
-    )
-    parser.add_argument("--static-only", action="store_true", help="leave out what can be pushed")
-    options.add_world_flags(parser)
-    arguments = parser.parse_args(argv)
-    if arguments.out.suffix not in WORLD_SUFFIXES:
-        parser.error("--out names a .yaml file")
-    if arguments.resolution is not None and not 0.001 <= arguments.resolution <= 100:
-        parser.error("--resolution is from 0.001 to 100 m")
-    if arguments.heights and not -math.inf < arguments.heights[0] < arguments.heights[1] < math.inf:
-        parser.error("--heights takes two finite heights, the lower one first")
-    return arguments
+def build_parser() -> Parser:
+    parser = Parser("roqsim export map", "Write a world's collision geometry as a Nav2 map.")
+    add = parser.exclusive(required=True)
+    add("target WORLD", f"{TARGET_HELP}.", nargs="?")
+    add("--world WORLD", "The world as a flag, as the other exports take it.")
+    add = parser.flag
+    add("--out MAP.yaml", "The map to write. Its image goes beside it.", required=True, type=Path)
+    add("--image", "The format of the image.", choices=("pgm", "png"), default="pgm")
+    side = values.number(float, 0.001, 100)
+    add("--resolution M", "The side of a cell in metres. The default is 0.05.", type=side)
+    add("--static-only", "Leave out the objects that can be pushed.")
+    add = parser.exclusive()
+    add("--robot NAME", "Map what this robot could hit. The default is the tallest robot.")
+    add("--heights M", "Map what lies between two heights, in metres.", type=float, nargs=2)
+    WorldOptions.add_flags(parser)
+    return parser
 
 
 def main(argv: Sequence[str]) -> int:
-    arguments = _parse(argv)
-    target, out = arguments.world or arguments.target or "", arguments.out
-    world = load_world(target, options.world_overrides(arguments), options.resolver(arguments))
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    out, heights = arguments.out, arguments.heights
+    if out.suffix not in WORLD_SUFFIXES:
+        parser.error("--out names a .yaml file")
+    if heights and not -math.inf < heights[0] < heights[1] < math.inf:
+        parser.error("--heights takes two finite heights, the lower one first")
+    world = WorldOptions.from_flags(arguments).load(arguments.world or arguments.target or "")
     with closing(Simulation(world.plan, RenderWorker())) as simulation:
         robots = occupancy.mobile_robots(simulation.scene)
         if arguments.robot:
             robots = [simulation.scene.entity(arguments.robot).name]
-        band = Band(*(arguments.heights or occupancy.height_band(simulation, robots)))
+        band = Band(*(heights or occupancy.height_band(simulation, robots)))
         grid = occupancy.occupancy_grid(
             simulation,
             world.source_map,

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import mujoco
 
-from roqsim.cli.export import options
+from roqsim.cli.export import source
 from roqsim.errors import InputError
 from roqsim.export.solids import COLLISION_GROUP, Selection
+from roqsim.run.command_line import Parser
 
 _BY_EXTENSION = ("stl", "obj", "ply", "3mf")
 _GROUPS = range(mujoco.mjNGROUP)
 
 
 def main(argv: Sequence[str]) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     file_format = arguments.format or arguments.out.suffix.lower()[1:]
     if not arguments.format and file_format not in _BY_EXTENSION:
         raise InputError(
@@ -26,7 +27,7 @@ def main(argv: Sequence[str]) -> int:
         raise InputError("--out names a file")
     from roqsim.export.mesh import export_mesh
 
-    with options.built(arguments) as (simulation, entity):
+    with source.built(arguments) as (simulation, entity):
         scene = simulation.scene
         selection = Selection.of(scene, arguments.prefix or entity)
         frame = selection.root
@@ -48,31 +49,25 @@ def main(argv: Sequence[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = options.parser_for(
-        "mesh", "Write a model as one rigid mesh.", "a .stl, .obj, .ply or .3mf file"
-    )
-    options.add_prefix_flag(parser)
-    add = parser.add_argument
-    add("--format", choices=(*_BY_EXTENSION, "stl-ascii"), help="in place of the extension's")
-    add("--frame", metavar="BODY", help="the frame of the vertices (default: the root body)")
+def build_parser() -> Parser:
+    out = "The .stl, .obj, .ply or .3mf file to write."
+    parser = source.parser_for("mesh", "Write a model as one rigid mesh.", out)
+    add = parser.flag
+    add("--prefix NAME", source.PREFIX_HELP)
+    formats = (*_BY_EXTENSION, "stl-ascii")
+    add("--format", "The file format. The default follows the extension.", choices=formats)
+    add("--frame BODY", "The frame of the vertices. The default is the root body.")
     add(
-        "--groups",
+        "--groups N",
+        f"The geom groups to export. The default is all but {COLLISION_GROUP}, the collision shapes.",
         nargs="+",
         type=_groups,
         default=[],
-        metavar="N",
-        help="geom groups to take (default: all but 3, the collision shapes)",
     )
-    add("--units", choices=("m", "mm"), default="m", help="default: m")
-    add(
-        "--weld",
-        type=_weld,
-        default=1e-6,
-        metavar="METRES",
-        help="merge a geom's vertices on a grid this fine (default 1e-6); 0 merges none",
-    )
-    add("--sidecar", type=Path, metavar="FILE", help="write the JSON summary here too")
+    add("--units", "The unit of the coordinates.", choices=("m", "mm"), default="m")
+    weld = "Merge each geom's vertices on a grid of this size, or none with 0."
+    add("--weld METRES", weld, type=_weld, default=1e-6)
+    add("--sidecar FILE", "Also write the JSON summary to this file.", type=Path)
     return parser
 
 

@@ -19,10 +19,11 @@ from roqsim.core.endpoints import Input
 from roqsim.errors import RoqsimError
 from roqsim.geometry import Twist
 from roqsim.inputs.resources import WORLD_SUFFIXES
-from roqsim.recording.request import DEFAULT_PATH, start_recording
 from roqsim.recording.write.describe import INTEGRATION, Describer, Remembering, remembering
 from roqsim.recording.write.recorder import Recorder
 from roqsim.render.views import Orbit
+from roqsim.run.options import DEFAULT_RECORDING
+from roqsim.run.recording import record_to
 from roqsim.session.session import Loaded, Session
 from roqsim.viewer.process.pipe import (
     CommandRequest,
@@ -42,7 +43,7 @@ class TakeSettings(NamedTuple):
     """TakeSettings are numbered beside `path`. `recorder` is the one that records the whole run."""
 
     path: str | None = None
-    fps: str | None = None
+    fps: str | float | None = None
     recorder: Recorder | None = None
 
 
@@ -172,12 +173,11 @@ class ViewerFeed:
         if take:
             take.close()
             return take.path
-        path = Path(self._takes.path or DEFAULT_PATH)
+        path = Path(self._takes.path or DEFAULT_RECORDING)
         self._take_seconds, self._stamp = 0.0, self._session.simulation.state.stamp
-        self._take = start_recording(
-            self._session, path=folder / path.name if folder else path, fps=self._takes.fps
+        self._take = record_to(
+            self._session, folder / path.name if folder else path, self._takes.fps
         )
-        assert self._take
         self._tell_recorders()
         return self._take.path
 

@@ -21,8 +21,8 @@ from std_msgs.msg import Int64
 from std_srvs.srv import SetBool, Trigger
 from tf2_msgs.msg import TFMessage
 
-from roqsim.cli.flags.ros_flags import split_ros_args
 from roqsim.errors import StateError
+from roqsim.run.command_line import split_ros_args
 from roqsim_ros_bridge import run_bridge
 from scenario_execution_roqsim import ros_link
 

@@ -17,13 +17,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from roqsim.cli.progress import track
 from roqsim.errors import InputError
 from roqsim.recording import Recording, Sample, open_recording
 from roqsim.render import encoding, framing
 from roqsim.render.cameras import first_with
 from roqsim.render.job import VIDEO_SIZE, RenderJob, Request
 from roqsim.render.views import Moment
+from roqsim.run.progress import track
 from roqsim.world.loader import World
 
 # How many samples, spread over the run, the view of the whole scene takes in.

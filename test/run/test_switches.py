@@ -14,7 +14,7 @@ def test_an_unknown_value_is_refused_with_the_choices(monkeypatch, name):
 
 
 def test_a_scenarios_headless_is_a_switch_too():
-    with pytest.raises(InputError, match=r"headless is on .* not 'flase'"):
+    with pytest.raises(InputError, match=r"headless: must be on .* not 'flase'"):
         MujocoSim("box").reset(headless="flase")
 
 

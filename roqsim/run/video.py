@@ -1,4 +1,4 @@
-"""`--video`: a run is recorded, and drawn once it has ended. The video replaces nothing."""
+"""`--video`: a run is recorded, and drawn once it has ended. The video never replaces a file."""
 
 import logging
 import os
@@ -10,7 +10,10 @@ from roqsim.recording.format.files import output_folder
 
 
 class RunVideo:
-    """Raises InputError at once if the file could not be written, so that no run is wasted."""
+    """Raises InputError before the run if the video could not be written.
+
+    `recording` is the file beside the video, for a run that names no recording of its own.
+    """
 
     def __init__(self, name: str) -> None:
         from roqsim.render.encoding import is_video
@@ -19,23 +22,18 @@ class RunVideo:
         if not is_video(self._path):
             raise InputError(f"--video {name} must end in .mp4 or .webm")
         check_writable(self._path)
-
-    @property
-    def recording(self) -> Path | None:
-        """Where to record without `--record`: beside the video, unless ROQSIM_RECORD names a file."""
-        named = os.getenv("ROQSIM_RECORD", "").endswith(".npz")
-        return None if named else self._path.absolute().with_suffix(".npz")
+        self.recording = str(self._path.absolute().with_suffix(".npz"))
 
     def draw(self, archive: Path) -> None:
-        from roqsim.cli import replaying
         from roqsim.recording import open_recording
+        from roqsim.run import drawing
 
         log = logging.getLogger("roqsim")
         with open_recording(archive) as recording, drafting(self._path) as draft:
             if recording.episodes > 1:
                 log.info("the video shows all %d episodes, one after another", recording.episodes)
-            replaying.whole_run(recording, draft)
+            drawing.whole_run(recording, draft)
             path = publish(draft, self._path)
         if path != self._path:
-            log.warning("%s exists, and is left as it is", self._path)
+            log.warning("%s exists already, and is not replaced", self._path)
         log.info("wrote the video to %s", path)

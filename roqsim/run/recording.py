@@ -1,4 +1,4 @@
-"""Whether and where to record, from arguments and the ROQSIM_* variables."""
+"""Starting the recording that the options of a run ask for."""
 
 import functools
 import logging
@@ -9,16 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roqsim.errors import InputError
-from roqsim.inputs import switches
 from roqsim.outputs.files import numbers, taken
 from roqsim.recording.format import files
+from roqsim.run.options import DEFAULT_FPS, DEFAULT_RECORDING, RecordingOptions
 
 if TYPE_CHECKING:
     from roqsim.recording.write.recorder import Recorder
     from roqsim.session.session import Session
-
-DEFAULT_PATH = "run.npz"
-DEFAULT_FPS = 25
 
 _RATE = re.compile(r"[\d.]{1,30}(e[+-]?\d{1,2})?|\d{1,15}/\d{1,15}", re.ASCII)
 
@@ -27,34 +24,26 @@ _log = logging.getLogger("roqsim")
 
 def start_recording(
     session: "Session",
+    options: RecordingOptions,
     *,
-    path: str | os.PathLike[str] | None = None,
-    fps: Fraction | float | str | None = None,
     output_dir: str | os.PathLike[str] | None = None,
     suffix: str = "",
 ) -> "Recorder | None":
-    """Record `session` until it closes, if `path` or ROQSIM_RECORD asks for that.
+    """Record `session` until it closes, if `options` ask for a recording or for a file made from one.
 
-    So does a variable that asks for one of the files beside a recording.
     Relative paths start at `output_dir`, RUN_OUTPUT_DIR or OUTPUT_DIR, the first that is set.
-    `suffix` goes before the extension of everything that is written. Raises InputError.
+    `suffix` goes before the extension of every file that is written. Raises InputError.
     """
-    variable = os.environ.get
-    capture = variable("ROQSIM_CAPTURE_EXPORT_DIR")
-    poses = switches.switch("ROQSIM_SIM_POSES", variable("ROQSIM_SIM_POSES"))
-    if path is None:
-        path = variable("ROQSIM_RECORD", "")
-        if not Path(path).suffix:
-            name = "ROQSIM_RECORD, unless it names a file that ends in .npz,"
-            wanted = switches.switch(name, path, default=bool(capture or poses))
-            path = DEFAULT_PATH if wanted else None
-    if path is None:
+    capture, poses, fps = options.capture_export_dir, options.sim_poses, options.capture_fps
+    wanted = bool(capture or poses) if options.record is None else options.record
+    if wanted is False:
         if capture or poses or fps:
             _log.warning("nothing is recorded without --record or ROQSIM_RECORD")
         return None
+    path = DEFAULT_RECORDING if wanted is True else wanted
     if Path(path).suffix != files.ARCHIVE:
-        raise InputError(f"a recording's name ends in .npz, and {os.fspath(path)!r} does not")
-    rate = capture_rate((variable("ROQSIM_CAPTURE_FPS") or DEFAULT_FPS) if fps is None else fps)
+        raise InputError(f"a recording's name ends in .npz, and {path!r} does not")
+    rate = _capture_rate(DEFAULT_FPS if fps is None else fps)
     folder = Path(output_dir or files.output_folder()).absolute()
 
     from roqsim.recording.write.outputs import Outputs
@@ -71,7 +60,17 @@ def start_recording(
     return recorder
 
 
-def capture_rate(value: Fraction | float | str) -> Fraction:
+def record_to(
+    session: "Session", path: str | os.PathLike[str], fps: float | str | None = None
+) -> "Recorder":
+    """Record `session` to `path`. The other options come from their environment variables."""
+    options = RecordingOptions.resolve({"record": os.fspath(path), "capture_fps": fps})
+    recorder = start_recording(session, options)
+    assert recorder
+    return recorder
+
+
+def _capture_rate(value: float | str) -> Fraction:
     """Samples per simulated second, from a number or a fraction such as 500/17."""
     try:
         rate = Fraction(str(value)) if _RATE.fullmatch(str(value).strip()) else Fraction(0)
@@ -85,6 +84,7 @@ def capture_rate(value: Fraction | float | str) -> Fraction:
 
 
 def _export(wanted: Path, suffix: str, archive: Path) -> None:
+    """Write the run capture, to a numbered folder if `wanted` has one already."""
     from roqsim.export.capture import export_capture
     from roqsim.recording.read.reader import open_recording
 
@@ -96,6 +96,6 @@ def _export(wanted: Path, suffix: str, archive: Path) -> None:
     _log.info("wrote the run capture to %s", folder)
     if recording.episodes > 1:
         _log.warning(
-            "it has the last of %d episodes; `roqsim export capture --episode N` gives another",
+            "the capture has the last of %d episodes; for another, run `roqsim export capture --episode N`",
             recording.episodes,
         )

@@ -1,0 +1,1 @@
+"""What every program that runs a world shares: its options, its recording and its command line."""
