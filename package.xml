@@ -28,6 +28,7 @@
 
   <!-- With the system's builds of these in place, pip leaves alone the numpy that ROS was built for.
        MuJoCo and the other libraries in setup.py have no system package that is new enough. -->
+  <exec_depend>python3-cachetools</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -33,6 +33,7 @@ setup(
     ],
     install_requires=[
         "av>=14",
+        "cachetools>=5.3",
         "embreex>=4.4; platform_machine == 'x86_64'",
         "google-re2>=1.1",
         "isal>=1.6",
@@ -50,7 +51,7 @@ setup(
         "scipy>=1.11",
         "trimesh>=4.4",
         "websockets>=15",
-        "xacro>=2.1",
+        "xacro>=2.1,<2.3",
     ],
     extras_require={
         # A community build of Kilted for Linux x86_64, for machines without a ROS installation.

@@ -2,10 +2,12 @@
 
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable, Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 from roqsim.inputs.resources import Resolver
 
@@ -25,17 +27,13 @@ class FileCache(Generic[T]):
     """Holds up to `capacity` bytes, and drops what was used longest ago. Safe on any thread."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
-        self._items: OrderedDict[Hashable, tuple[T, int, Mapping[str, str]]] = OrderedDict()
+        self._items = LRUCache[Hashable, tuple[T, int, Mapping[str, str]]](capacity, itemgetter(1))
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, resolver: Resolver) -> T | None:
         """Raises ForbiddenPathError if `resolver` could not have read the files itself."""
         with self._lock:
-            if key not in self._items:
-                return None
-            self._items.move_to_end(key)
-            value, _, stamps = self._items[key]
+            value, _, stamps = self._items.get(key) or (None, 0, {})
         if any(stamp(path) != then for path, then in stamps.items()):
             return None
         for path in stamps:
@@ -44,10 +42,6 @@ class FileCache(Generic[T]):
 
     def put(self, key: Hashable, value: T, size: int, stamps: Mapping[str, str]) -> None:
         """`stamps` are by path, each taken before its file was read."""
-        with self._lock:
-            if key in self._items:
-                self._room += self._items.pop(key)[1]
-            self._items[key] = value, size, stamps
-            self._room -= size
-            while self._room < 0:
-                self._room += self._items.popitem(last=False)[1][1]
+        if size <= self._items.maxsize:
+            with self._lock:
+                self._items[key] = value, size, stamps

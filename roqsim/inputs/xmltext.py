@@ -1,7 +1,8 @@
 """XML as people save it, and as urdfdom forgives it."""
 
-import codecs
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -29,15 +30,11 @@ def read_xml(path: Path) -> str:
 
 
 def decode(raw: bytes) -> str:
-    """By the byte order mark; else as UTF-8, as declared, or as Latin-1, whichever first fits."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace")
+    """Decode as Unicode. Old exporters write a legacy encoding, which they may not declare."""
     declared = _ENCODING.match(raw[:200])
-    for encoding in ("utf-8-sig", declared.group(1).decode() if declared else "cp1252"):
-        try:
+    for encoding in (json.detect_encoding(raw), declared[1].decode() if declared else "cp1252"):
+        with suppress(ValueError, LookupError):
             return raw.decode(encoding)
-        except (ValueError, LookupError):
-            continue
     return raw.decode("latin-1")
 
 

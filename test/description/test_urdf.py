@@ -300,9 +300,10 @@ PLAIN = robot("\n<!-- é -- a <xacro:if> in a comment -->\n", link("bäse", box(
         PLAIN.encode("utf-16"),
         PLAIN.replace("\n", "\r\n").encode(),
         ('<?xml version="1.0" encoding="ISO-8859-1"?>' + PLAIN).encode("latin-1"),
+        PLAIN.encode("cp1252"),
         ('\n\n<?xml version="1.0"?>' + PLAIN).encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "latin-1", "blank line"],
+    ids=["bom", "utf-16", "crlf", "latin-1", "undeclared cp1252", "blank line"],
 )
 def test_files_load_as_people_save_them(load, tmp_path, raw):
     (tmp_path / "bot.urdf").write_bytes(raw)

@@ -1,8 +1,8 @@
 """YAML as people save it, read within limits into nodes that know their lines."""
 
-import codecs
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -37,39 +37,45 @@ def read_yaml(path: Path) -> Any:
 
 def read_yaml_as_typed(path: Path) -> Any:
     """The same, but every scalar is its text."""
-    documents = _parse(read_text(path), str(path), lines=True, several=False, scalar=str)
-    return next(iter(documents), None)
+    return next(iter(_parse(read_text(path), str(path), typed=False)), None)
 
 
 def read_yaml_documents(path: Path) -> list[Any]:
     """Every document of the file that is not empty. Raises WorldError."""
-    return _parse(read_text(path), str(path), lines=True, several=True)
+    return _parse(read_text(path), str(path), several=True)
 
 
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+def read_text(path: Path) -> str:
     """A text file in UTF-8, or in UTF-16 with a byte order mark."""
     reads.note(path)
     try:
         with path.open("rb") as file:
-            raw = file.read(limit + 1)
+            raw = file.read(MAX_BYTES + 1)
     except OSError as error:
         _fail(Origin(str(path)), f"cannot be read: {error.strerror}")
-    if len(raw) > limit:
-        _fail(Origin(str(path)), f"is larger than the limit of {limit // 2**20} MiB")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if len(raw) > MAX_BYTES:
+        _fail(Origin(str(path)), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
     try:
-        return raw.decode("utf-16" if wide else "utf-8-sig")
+        return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         _fail(Origin(str(path), line), "is not UTF-8 text; save the file as UTF-8")
 
 
 def parse_yaml(text: str, file: str, *, lines: bool = True) -> Any:
-    return next(iter(_parse(text, file, lines=lines, several=False)), None)
+    return next(iter(_parse(text, file, lines=lines)), None)
+
+
+def _scalar(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else text
 
 
 def _parse(
-    text: str, file: str, *, lines: bool, several: bool, scalar: Callable[[str], Any] | None = None
+    text: str, file: str, *, lines: bool = True, several: bool = False, typed: bool = True
 ) -> list[Any]:
     if len(text) > MAX_BYTES:
         _fail(Origin(file), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
@@ -77,7 +83,7 @@ def _parse(
     text = re.sub(r"\A%YAML:", "#", text)
     try:
         events = yaml.parse(text, Loader=_LOADER)
-        return _Builder(events, file, lines, scalar or _scalar).documents(several)
+        return _Builder(events, file, lines, typed).documents(several)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         cause = error.problem
@@ -100,10 +106,8 @@ def _fail(origin: Origin, message: str) -> NoReturn:
 class _Builder:
     """Builds from parser events, so that the limits apply before anything large exists."""
 
-    def __init__(
-        self, events: Iterator[Any], file: str, lines: bool, scalar: Callable[[str], Any]
-    ) -> None:
-        self._scalar = scalar
+    def __init__(self, events: Iterator[Any], file: str, lines: bool, typed: bool) -> None:
+        self._typed = typed
         self._events = events
         self._file = file
         self._lines = lines
@@ -142,7 +146,7 @@ class _Builder:
             _fail(origin, f"the tag {event.tag} is not supported")
         if isinstance(event, yaml.ScalarEvent):
             text = event.tag.endswith("str") if event.tag else event.style
-            value = event.value if text else self._scalar(event.value)
+            value = _scalar(event.value) if self._typed and not text else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             items = self._until(yaml.SequenceEndEvent)
             value = Items((self._value(item, depth + 1), self._origin(item)) for item in items)
@@ -181,11 +185,3 @@ class _Builder:
             for key in source.keys() - table.keys():
                 table.put(key, source[key], source.at(key))
         return table
-
-
-def _scalar(text: str) -> Any:
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    return float(text) if _FLOAT.fullmatch(text) else text
