@@ -20,13 +20,9 @@ from roqsim.world.parsing.yaml_reader import read_yaml_documents
 __all__ = ["read_shots", "render_args"]
 
 _FILES = ("state", "png", "video", "camera_path")
-_FLAGS = {
-    **{name: f"--{name}" for name in ("state", "episode", "at", "from", "to", "size")},
-    **{name: f"--{name}" for name in ("quality", "focus", "camera")},
-    "png": "--out",
-    "video": "--out",
-    "camera_path": "--camera-path",
-}
+_NAMED_AS_FLAGS = ("state", "episode", "at", "from", "to", "size", "quality", "focus", "camera")
+_FLAGS = {name: f"--{name}" for name in _NAMED_AS_FLAGS}
+_FLAGS |= {"png": "--out", "video": "--out", "camera_path": "--camera-path"}
 
 
 def _size(text: str) -> str:

@@ -44,9 +44,8 @@ def heading(left: Sequence[Axle], right: Sequence[Axle]) -> float:
     """
     x, y, _ = left[0].axis
     rolling = math.atan2(-x, y)
-    leftward = np.mean([a.centre for a in left], axis=0) - np.mean(
-        [a.centre for a in right], axis=0
-    )
+    on_left, on_right = (np.mean([a.centre for a in side], axis=0) for side in (left, right))
+    leftward = on_left - on_right
     if leftward @ left[0].axis > 0 and all(a.rolls(rolling) > 0 for a in (*left, *right)):
         return rolling
     nearest = y if abs(y) >= abs(x) else -x

@@ -63,10 +63,10 @@ def add_underside(spec: mujoco.MjSpec, link: str | None, actuators: Sequence[str
     for geom in spec.geoms:
         if geom.condim == 1:  # A support that slides freely stands for a wheel that grips.
             geom.condim, geom.priority = 3, 0
-    _stop_rolling(spec)
+    _lock_free_wheels(spec)
 
 
-def _stop_rolling(spec: mujoco.MjSpec) -> None:
+def _lock_free_wheels(spec: mujoco.MjSpec) -> None:
     """The ground's push would only spin a free wheel, or roll a base that is a ball."""
     whole = spec.copy()  # With every element kept, the model numbers them as the spec does.
     whole.compiler.discardvisual = whole.compiler.fusestatic = False

@@ -94,9 +94,8 @@ class Wheels:
 
     def travel_for(self, angles: Sequence[float]) -> list[float]:
         """The travel for these `angles`."""
-        return self._sum(
-            angles, [(i, group, share) for i, (_, group, share) in enumerate(self._angles)]
-        )
+        terms = [(index, group, share) for index, (_, group, share) in enumerate(self._angles)]
+        return self._sum(angles, terms)
 
     def speeds(self, state: State) -> list[float]:
         return self._sum(state.qvel, self._rates)
@@ -124,12 +123,8 @@ class Wheels:
         if speeds != self.target:
             gap = max(abs(to - now) for to, now in zip(self.target, speeds, strict=True))
             share = self._acceleration * dt / gap
-            if share < 1:
-                speeds = tuple(
-                    a + (b - a) * share for a, b in zip(speeds, self.target, strict=True)
-                )
-            else:
-                speeds = self.target
+            pairs = zip(speeds, self.target, strict=True)
+            speeds = tuple(a + (b - a) * share for a, b in pairs) if share < 1 else self.target
             self._speeds, steep = speeds, gap * min(share, 1) > _STEEP * dt
         for motor, group, radius in self._driven:
             if motor.run(state, speeds[group] / radius, dt, skipped):

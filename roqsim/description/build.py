@@ -11,14 +11,14 @@ from roqsim.core.assembly import compiled
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.bodies import Body, fuse
 from roqsim.description.inertia import body_inertia, principal
-from roqsim.description.meshes import Asset, Look
+from roqsim.description.meshes import Appearance, Asset
 from roqsim.description.model import Description, Friction, Joint, Link, Shape, unused
 from roqsim.description.wheels import across, find_wheels
 from roqsim.geometry import Pose, rotate
 from roqsim.physics import contacts, custom_data
 
 _VISUAL_GROUP, _COLLISION_GROUP = 2, 3
-_PLAIN = Look((0.7, 0.7, 0.72, 1.0))
+_PLAIN = Appearance((0.7, 0.7, 0.72, 1.0))
 _HULL_VERTICES = 200
 _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
@@ -80,12 +80,12 @@ def _set_inertia(element: Any, body: Body) -> None:
 
 
 def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
-    freedoms = {joint.name: (_SLIDE if joint.kind == "prismatic" else _HINGE, joint.axis)}
+    axes = {joint.name: (_SLIDE if joint.kind == "prismatic" else _HINGE, joint.axis)}
     if joint.kind == "planar":
         x, y = across(joint.axis)
         named = {"x": (_SLIDE, x), "y": (_SLIDE, y), "theta": (_HINGE, joint.axis)}
-        freedoms = {f"{joint.name}_{name}": freedom for name, freedom in named.items()}
-    for name, (kind, axis) in freedoms.items():
+        axes = {f"{joint.name}_{name}": motion for name, motion in named.items()}
+    for name, (kind, axis) in axes.items():
         element = body.add_joint(name=name, type=kind, axis=axis, frictionloss=joint.friction)
         # With MuJoCo's default softness, a joint creeps under a load that its friction should hold.
         element.solref_friction, element.solimp_friction[:2] = (0.005, 1.0), 0.9999

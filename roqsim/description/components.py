@@ -20,7 +20,7 @@ _UNMEASURED = 1e12
 Keys = dict[str, Any]
 
 
-class Wanted(NamedTuple):
+class ComponentEntry(NamedTuple):
     ref: str
     label: str
     keys: Keys
@@ -37,16 +37,18 @@ class Components:
         self._labels = {"diff_drive", "omni_drive", "arm_controller", "joint_states", "link_frames"}
         self._topics = {"tf", "tf_static", "joint_states"}
 
-    def __iter__(self) -> Iterator[Wanted]:
+    def __iter__(self) -> Iterator[ComponentEntry]:
         """Exactly one of them publishes the joint states."""
         description = self._description
         if servos := any(joint.servo for joint in description.joints.values()):
-            yield Wanted("arm_controller", "arm_controller", {})
+            yield ComponentEntry("arm_controller", "arm_controller", {})
         if drive := description.drive:
             ref = "diff_drive" if drive.kind == "differential" else "omni_drive"
-            yield Wanted(ref, ref, self._drive(drive) | {"publish_joint_states": not servos})
+            yield ComponentEntry(
+                ref, ref, self._drive(drive) | {"publish_joint_states": not servos}
+            )
         elif not servos and len(self._bodies) > 1:
-            yield Wanted("joint_states", "joint_states", {})
+            yield ComponentEntry("joint_states", "joint_states", {})
         for sensor in description.sensors:
             match sensor:
                 case Lidar():
@@ -63,9 +65,7 @@ class Components:
         return {endpoint: unused(topic, self._topics) for endpoint, topic in topics.items()}
 
     def _drive(self, drive: Drive) -> Keys:
-        topics = {
-            k: topic for k, topic in drive.topics.items() if k != "odom" or drive.publish_odom
-        }
+        topics = drive.topics if drive.publish_odom else {"cmd_vel": drive.topics["cmd_vel"]}
         keys: Keys = {
             "topics": self._claim(topics, "base"),
             "odom_frame": drive.odom_frame,
@@ -111,13 +111,15 @@ class Components:
         )
         return None
 
-    def _sensor(self, ref: str, sensor: Sensor, keys: Keys, *, optical: bool = False) -> Wanted:
+    def _sensor(
+        self, ref: str, sensor: Sensor, keys: Keys, *, optical: bool = False
+    ) -> ComponentEntry:
         """The first of its kind has the component's name, and the others their own."""
         own = as_ros_name(sensor.name.replace("/", "_"))
         label = unused(own if ref in self._labels and own else ref, self._labels)
         keys |= self._mount(sensor, label, optical=optical) | {"rate_hz": sensor.rate}
         keys["topics"] = self._claim(keys.get("topics", sensor.topics), label)
-        return Wanted(ref, label, _stated(keys))
+        return ComponentEntry(ref, label, _stated(keys))
 
     def _mount(self, sensor: Sensor, label: str, *, optical: bool) -> Keys:
         """Messages carry the frame that the file names, unless TF has that frame elsewhere."""
@@ -134,7 +136,7 @@ class Components:
         frame_id = unused(named, self._frames)
         return {"site": link, "frame_id": frame_id, "pos": offset[0], "quat": offset[1]}
 
-    def _lidar(self, lidar: Lidar) -> Wanted:
+    def _lidar(self, lidar: Lidar) -> ComponentEntry:
         rays, first, last = lidar.horizontal
         rows, lowest, highest = lidar.vertical
         keys = {
@@ -153,28 +155,26 @@ class Components:
         keys |= {"channels": rows, "elevation_min": lowest, "elevation_max": highest}
         return self._sensor("lidar_3d", lidar, keys | {"scan": "scan" in lidar.topics})
 
-    def _imu(self, imu: Imu) -> Wanted:
+    def _imu(self, imu: Imu) -> ComponentEntry:
         keys = _errors("gyro", imu.gyro) | _errors("accel", imu.accelerometer)
         keys |= {"orientation": imu.orientation, "yaw_stddev": imu.yaw_stddev}
         keys |= {"reference": imu.reference, "reference_rpy": imu.reference_rpy}
         return self._sensor("imu", imu, keys)
 
-    def _camera(self, camera: Camera) -> Wanted:
+    def _camera(self, camera: Camera) -> ComponentEntry:
         topics = dict(camera.topics)
         topics["compressed"] = f"{topics['image']}/compressed"
         topics["compressed_depth"] = f"{topics['depth']}/compressedDepth"
         if not camera.depth_range:
             topics = {name: topics[name] for name in ("image", "camera_info", "compressed")}
-        aspect, view = camera.height / max(camera.width, 1), camera.horizontal_fov
-        view = (
-            view * aspect if camera.fisheye else 2 * math.atan(math.tan(min(view, 3) / 2) * aspect)
-        )
+        aspect, fovx = camera.height / max(camera.width, 1), camera.horizontal_fov
+        pinhole_fovy = 2 * math.atan(math.tan(min(fovx, 3) / 2) * aspect)
         nearest, farthest = camera.depth_range or (camera.near, camera.far)
         keys: Keys = {
             "topics": topics,
             "width": camera.width,
             "height": camera.height,
-            "fovy": math.degrees(view),
+            "fovy": math.degrees(fovx * aspect if camera.fisheye else pinhole_fovy),
             "lens": "fisheye" if camera.fisheye else "pinhole",
             "distortion": camera.distortion or None,
             "baseline": camera.baseline,

@@ -48,8 +48,8 @@ def expand(path: Path, arguments: Mapping[str, object], resolver: Resolver) -> s
             f"{path}: xacro takes longer than the limit of {MAX_SECONDS:g} s of CPU time"
         )
     if worker.returncode:
-        last_words = worker.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ModelError(f"{path}: xacro ended with status {worker.returncode}: {last_words}")
+        last_line = worker.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ModelError(f"{path}: xacro ended with status {worker.returncode}: {last_line}")
     reply = json.loads(worker.stdout)
     if "refusal" in reply:
         raise getattr(refusals, reply["refusal"], ModelError)(reply["message"])

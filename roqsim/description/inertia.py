@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from roqsim.description.bodies import Body
-from roqsim.description.mesh_formats import Floats
-from roqsim.description.model import Inertial, rotation
+from roqsim.description.mesh_formats.patches import Floats
+from roqsim.description.model import Inertial
 from roqsim.geometry import Pose
 
 
@@ -41,6 +41,6 @@ def principal(tensor: Floats) -> tuple[Floats, Floats]:
 
 
 def _moved(inertial: Inertial, pose: Pose) -> Inertial:
-    turn = rotation(pose)
+    turn = pose.matrix
     centre = turn @ inertial.centre + pose.position
     return Inertial(inertial.mass, centre, turn @ inertial.tensor @ turn.T)

@@ -50,7 +50,7 @@ class Asset(NamedTuple):
         return cls(hashlib.sha256(content).hexdigest()[:20] + suffix, content)
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     rgba: Rgba = (1.0, 1.0, 1.0, 1.0)
     texture: Asset | None = None
 
@@ -63,7 +63,7 @@ class Mesh:
     and lines and points, which have no surface.
     """
 
-    parts: tuple[tuple[Asset, Look | None], ...]
+    parts: tuple[tuple[Asset, Appearance | None], ...]
     whole: Asset
     points: Floats
     triangles: int
@@ -204,7 +204,9 @@ def _assemble(patches: list[Patch], scale: Vec3, path: Path, files: _SideFiles) 
             corners = np.concatenate([patch.corners for patch in group])
             part = _msh(corners, np.concatenate(uvs) if uvs else None)
         if part:
-            parts.append((part[0], Look(texture=texture) if texture else rgba and Look(rgba)))
+            parts.append(
+                (part[0], Appearance(texture=texture) if texture else rgba and Appearance(rgba))
+            )
     return Mesh(tuple(parts), *whole, len(everything), tuple(files.lacking))
 
 

@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import mujoco
 import numpy as np
 
 from roqsim.description.devices import Drive, Sensor
-from roqsim.description.mesh_formats import Floats
-from roqsim.description.meshes import Look, Mesh
+from roqsim.description.mesh_formats.patches import Floats
+from roqsim.description.meshes import Appearance, Mesh
 from roqsim.geometry import Pose, Vec3
 
 # A limit this large, such as the 1e16 that SDF has, stands for none.
@@ -45,13 +44,13 @@ class Shape:
     pose: Pose
     size: Vec3 = (0.0, 0.0, 0.0)
     mesh: Mesh | None = None
-    look: Look | None = None
+    look: Appearance | None = None
     friction: Friction = field(default_factory=Friction)
 
     def reach(self, link: Pose, directions: Floats) -> Floats:
         """Its greatest coordinate along each unit direction, with its link at `link`."""
         pose = link @ self.pose
-        local, (radius, half, _) = directions @ rotation(pose), self.size
+        local, (radius, half, _) = directions @ pose.matrix, self.size
         if self.mesh:
             extent = np.array([(self.mesh.points @ direction).max() for direction in local])
         elif self.kind == "box":
@@ -120,8 +119,12 @@ class Joint:
     initial: float | None = None
 
     @property
+    def turns(self) -> bool:
+        return self.kind in ("revolute", "continuous")
+
+    @property
     def scalar(self) -> bool:
-        return self.kind in ("revolute", "continuous", "prismatic")
+        return self.turns or self.kind == "prismatic"
 
 
 @dataclass
@@ -149,12 +152,6 @@ class Description:
         for joint in self.joints.values():
             poses[joint.child] = poses[joint.parent] @ joint.pose
         return poses
-
-
-def rotation(pose: Pose) -> Floats:
-    matrix = np.empty(9)
-    mujoco.mju_quat2Mat(matrix, np.array(pose.orientation))
-    return matrix.reshape(3, 3)
 
 
 def bounds(shapes: Iterable[tuple[Pose, Shape]]) -> tuple[Floats, Floats]:

@@ -12,9 +12,7 @@ def read_interfaces(robot: Tag, joints: Mapping[str, Joint]) -> None:
             continue
         tag.note()
         joint.commands |= {command.attribute("name") for command in tag.all("command_interface")}
-        for interface in tag.all("hardware_interface"):
-            name = interface.value.rpartition("/")[2]
-            joint.commands.add(name.removesuffix("JointInterface").lower())
+        joint.commands |= _hardware_interfaces(tag)
         for state in tag.all("state_interface"):
             state.note()  # Joint states have all of position, velocity and effort.
             for param in state.all("param") if state.name == "position" else ():
@@ -27,10 +25,13 @@ def read_interfaces(robot: Tag, joints: Mapping[str, Joint]) -> None:
             actuator.note()
             actuator.expect("mechanical_reduction", 1)
             # The oldest files name the interface here alone.
-            interfaces = [tag.value for tag in actuator.all("hardware_interface")]
+            interfaces = _hardware_interfaces(actuator)
             for joint in filter(None, (joints.get(tag.name) for tag in transmission.all("joint"))):
-                if not joint.commands:
-                    names = (name.rpartition("/")[2] for name in interfaces)
-                    joint.commands = {n.removesuffix("JointInterface").lower() for n in names}
+                joint.commands = joint.commands or set(interfaces)
     for system in robot.all("ros2_control"):
         system.note("type")
+
+
+def _hardware_interfaces(parent: Tag) -> set[str]:
+    names = (tag.value.rpartition("/")[2] for tag in parent.all("hardware_interface"))
+    return {name.removesuffix("JointInterface").lower() for name in names}

@@ -49,7 +49,7 @@ def resolve_mimics(joints: dict[str, Joint]) -> None:
             joint.mimic = Mimic(above.leader, multiplier * above.multiplier, offset)
 
 
-def leave_world(description: Description) -> None:
+def remove_world_link(description: Description) -> None:
     """Take out a root link named `world`, and anchor the robot if it was fixed to it.
 
     The world is the simulator's frame to publish. Where it carries an offset, several links, shapes

@@ -7,18 +7,9 @@ import numpy as np
 
 from roqsim.description import ros2_control, topology
 from roqsim.description.gazebo import read_gazebo
-from roqsim.description.mesh_formats import check_triangles
-from roqsim.description.meshes import MAX_LENGTH, Look, Mesh, load_mesh, load_texture
-from roqsim.description.model import (
-    UNLIMITED,
-    Description,
-    Inertial,
-    Joint,
-    Link,
-    Mimic,
-    Shape,
-    rotation,
-)
+from roqsim.description.mesh_formats.patches import check_triangles
+from roqsim.description.meshes import MAX_LENGTH, Appearance, Mesh, load_mesh, load_texture
+from roqsim.description.model import UNLIMITED, Description, Inertial, Joint, Link, Mimic, Shape
 from roqsim.description.tags import Tag, color_of, naming, numbers
 from roqsim.errors import suggest
 from roqsim.errors.refusals import MissingAssetError, ModelError, UnsupportedAssetError
@@ -54,7 +45,7 @@ def read_urdf(element: Element, resolver: Resolver) -> Description:
     description = Description(robot.name, {n: reader.link(n, links[n]) for n in order}, joints)
     read_gazebo(robot.loosely(), description)
     description.unread = robot.unread()
-    topology.leave_world(description)
+    topology.remove_world_link(description)
     return description
 
 
@@ -148,7 +139,7 @@ class _LinkReader:
     def __init__(self, robot: Tag, resolver: Resolver) -> None:
         self._resolver = resolver
         self._meshes: set[Mesh] = set()
-        self._looks: dict[Element, Look | None] = {}
+        self._looks: dict[Element, Appearance | None] = {}
         shared = list(robot.all("material"))
         defined = (*shared, *robot.all("link/visual/material"))
         self._materials = {tag.name: tag for tag in reversed(defined) if len(tag.element)}
@@ -196,15 +187,15 @@ class _LinkReader:
             return Shape("capsule" if kind == "capsule" else "cylinder", pose, size)
         raise ModelError(f"<{kind}> is not a box, cylinder, capsule, sphere or mesh")
 
-    def _look(self, material: Tag) -> Look | None:
+    def _look(self, material: Tag) -> Appearance | None:
         material.note()
         if material and not len(material.element):
             material = self._materials.get(material.name, material)
         if material.element not in self._looks:
             rgba = material.first("color").attribute("rgba")
-            look = Look(color_of(rgba, "<color rgba>")) if rgba else None
+            look = Appearance(color_of(rgba, "<color rgba>")) if rgba else None
             if file := material.first("texture").attribute("filename"):
-                look = Look(texture=load_texture(file, self._resolver))
+                look = Appearance(texture=load_texture(file, self._resolver))
             self._looks[material.element] = look
         return self._looks[material.element]
 
@@ -221,9 +212,8 @@ def _inertial(tag: Tag) -> Inertial | None:
         return None
     tag.note()
     pose, moments = _origin(tag), tag.first("inertia")
-    xx, xy, xz, yy, yz, zz = (
-        _value(moments, f"i{k}") for k in ("xx", "xy", "xz", "yy", "yz", "zz")
-    )
+    names = "ixx", "ixy", "ixz", "iyy", "iyz", "izz"
+    xx, xy, xz, yy, yz, zz = (_value(moments, name) for name in names)
     given = np.clip([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], -1e30, 1e30)
-    tensor = rotation(pose) @ given @ rotation(pose).T
+    tensor = pose.matrix @ given @ pose.matrix.T
     return Inertial(_value(tag.first("mass"), "value"), np.array(pose.position), tensor)

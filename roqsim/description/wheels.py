@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roqsim.description.bodies import Body
-from roqsim.description.model import Joint, bounds
+from roqsim.description.bodies import Body, fuse
+from roqsim.description.model import Description, Joint, bounds
 from roqsim.geometry import Vec3, vec3
 
 CASTER = re.compile(r"cast[eo]r", re.IGNORECASE)
@@ -44,11 +44,10 @@ class Wheel:
     @property
     def steered(self) -> bool:
         """Whether its pivot has a motor, or has stops and would not swing into line by itself."""
-        joint = self.pivot.joint if self.pivot else None
-        stopped = (
-            joint and joint.limits and not named(CASTER, joint) and self.trail < self.radius / 2
-        )
-        return bool(joint and (joint.commands or stopped))
+        if not (self.pivot and (joint := self.pivot.joint)):
+            return False
+        stopped = joint.limits and not named(CASTER, joint) and self.trail < self.radius / 2
+        return bool(joint.commands or stopped)
 
     @property
     def caster(self) -> bool:
@@ -70,11 +69,10 @@ def find_wheels(bodies: list[Body], driven: Mapping[str, float]) -> list[Wheel]:
     for body in bodies[1:]:
         joint = body.joint
         assert joint
-        turns = joint.kind in ("continuous", "revolute")
         endless = not joint.limits or joint.limits[1] - joint.limits[0] > 100
-        if turns and joint.name in driven:
+        if joint.turns and joint.name in driven:
             wheels += _measured(body, joint, driven[joint.name], roundness=0.0)
-        elif turns and endless and abs(body.axis[2]) < 0.3 and not body.children:
+        elif joint.turns and endless and abs(body.axis[2]) < 0.3 and not body.children:
             wheels += _measured(body, joint, 0.0, roundness=0.6 if named(ROLLING, joint) else 0.9)
     if not wheels:
         return []
@@ -95,9 +93,7 @@ def _measured(body: Body, joint: Joint, radius: float, *, roundness: float) -> I
         if roundness and reach[2:].min() < roundness * radius:
             return
     if radius > 0:
-        above = (
-            b for b in body.lineage() if b.joint and b.joint.kind in ("continuous", "revolute")
-        )
+        above = (b for b in body.lineage() if b.joint and b.joint.turns)
         pivot = next((b for b in above if b is not body and abs(b.axis[2]) > 0.9), None)
         yield Wheel(body, joint, vec3(origin + along * axis), float(radius), half_width, pivot)
 
@@ -107,3 +103,24 @@ def across(axis: Vec3) -> list[Vec3]:
     first = np.cross(np.roll(np.eye(3)[np.abs(axis).argmax()], 2), axis)
     first /= np.linalg.norm(first)
     return [vec3(first), vec3(np.cross(axis, first))]
+
+
+class Chassis:
+    """`left` and `right` are the wheels of its drive. What is fixed to the world has no wheels."""
+
+    def __init__(self, description: Description) -> None:
+        drive = description.drive
+        self.bodies = fuse(description)
+        radii = {name: drive.radii.get(name, 0.0) for name in drive.joints} if drive else {}
+        self.wheels = [] if description.anchored else find_wheels(self.bodies, radii)
+        by_joint = {wheel.joint.name: wheel for wheel in self.wheels}
+        self.left = [by_joint[name] for name in drive.left if name in by_joint] if drive else []
+        self.right = [by_joint[name] for name in drive.right if name in by_joint] if drive else []
+        self.driven = self.left + self.right
+
+    @property
+    def gripping(self) -> list[Wheel]:
+        """The wheels that set its course: the driven ones and those geared to them, or else any."""
+        names = {wheel.joint.name for wheel in self.driven}
+        geared = [w for w in self.wheels if w.joint.mimic and w.joint.mimic.leader in names]
+        return self.driven + geared or [w for w in self.wheels if not w.caster] or self.wheels

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from roqsim.description.model import rotation, unused
+from roqsim.description.model import unused
 from roqsim.errors import InputError
 from roqsim.export import mesh_files, solids
 from roqsim.export.mesh_files import Part
@@ -97,7 +97,7 @@ def _parts(
             name = selection.name("geom", geom) if model.geom(geom).name else f"{link}_{kind}"
             uses[name] += 1  # `unused` alone would count up anew for each of a map's walls.
             name = f"{name}_{uses[name]}" if uses[name] > 1 else name
-            placed = (vertices @ rotation(pose).T + pose.position) * scale
+            placed = (vertices @ pose.matrix.T + pose.position) * scale
             yield Part(unused(name, names), link, placed, faces, solids.color(model, geom))
 
 

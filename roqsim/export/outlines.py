@@ -77,10 +77,9 @@ def _clip(vertices: Points, faces: NDArray[np.int32], band: Band) -> Points:
     start, end = vertices[faces.ravel()], vertices[np.roll(faces, 1, axis=1).ravel()]
     kept = [vertices[(vertices[:, 2] > band.low) & (vertices[:, 2] < band.high)]]
     if vertices[:, 2].max() > band.low and vertices[:, 2].min() < band.high:
+        sloping = start[:, 2] != end[:, 2]
         for level in band:
-            crossing = ((start[:, 2] - level) * (end[:, 2] - level) <= 0) & (
-                start[:, 2] != end[:, 2]
-            )
+            crossing = sloping & ((start[:, 2] - level) * (end[:, 2] - level) <= 0)
             a, b = start[crossing], end[crossing]
             kept.append(a + (b - a) * ((level - a[:, 2]) / (b[:, 2] - a[:, 2]))[:, None])
     return np.concatenate(kept)
@@ -99,11 +98,9 @@ def under_surface(state: State, geom: int, band: Band, x: Points, y: Points) -> 
         return local(2, band.low if axes[2, 2] > 0 else band.high) < 0
     from scipy import ndimage
 
-    field = model.geom_dataid[geom]
-    rows, columns = model.hfield_nrow[field], model.hfield_ncol[field]
-    half_x, half_y, top, base = model.hfield_size[field]
-    heights = model.hfield_data[model.hfield_adr[field] :][: rows * columns].reshape(rows, columns)
+    field = model.hfield(model.geom_dataid[geom])
+    (rows, columns), (half_x, half_y, top, base) = field.data.shape, field.size
     row = (local(1, band.low) / half_y + 1) / 2 * (rows - 1)
     column = (local(0, band.low) / half_x + 1) / 2 * (columns - 1)
-    surface = top * ndimage.map_coordinates(heights, (row, column), order=1, cval=np.nan)
+    surface = top * ndimage.map_coordinates(field.data, (row, column), order=1, cval=np.nan)
     return np.asarray((local(2, band.low) < surface) & (local(2, band.high) > -base))

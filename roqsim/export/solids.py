@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from roqsim.core.scene import Scene
 from roqsim.errors import NotFoundError
 from roqsim.geometry import Pose, quat, vec3
+from roqsim.optics.visibility import DEFAULT_RGBA
 
 COLLISION_GROUP = 3
 
 _TYPE = mujoco.mjtGeom
 _SEGMENTS = 64
-_DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
 
 
 class Triangles(NamedTuple):
@@ -45,7 +45,7 @@ def joint_name(model: mujoco.MjModel, joint: int) -> str:
 def color(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
     """RGBA. As in MuJoCo, the geom's own colour wins over its material's unless it is the default."""
     rgba, material = model.geom_rgba[geom], model.geom_matid[geom]
-    if material >= 0 and (rgba == _DEFAULT_RGBA).all():
+    if material >= 0 and (rgba == DEFAULT_RGBA).all():
         rgba = model.mat_rgba[material]
     return tuple(round(float(part), 6) for part in rgba)
 
@@ -57,7 +57,7 @@ def triangles(model: mujoco.MjModel, geom: int) -> Triangles:
         vertices, faces = rows(model, "mesh_vert", asset), rows(model, "mesh_face", asset)
         return Triangles(vertices.astype(np.float64), faces.astype(np.int64))
     if kind == "hfield":
-        return _terrain(model, asset)
+        return _terrain(model.hfield(asset))
     radius, half = size[:2]
     vertices, faces = _unit(kind, half / radius if kind == "capsule" else 1.0)
     scale = {"cylinder": (radius, radius, half), "capsule": radius, "sphere": radius}
@@ -86,12 +86,11 @@ def rows(model: mujoco.MjModel, array: str, asset: int) -> NDArray[Any]:
     return np.asarray(getattr(model, array)[start : start + getattr(model, f"{array}num")[asset]])
 
 
-def _terrain(model: mujoco.MjModel, field: int) -> Triangles:
-    """The upper surface."""
-    count, columns = model.hfield_nrow[field], model.hfield_ncol[field]
-    half_x, half_y, top, _ = model.hfield_size[field]
+def _terrain(field: Any) -> Triangles:
+    """The upper surface of a height field."""
+    (count, columns), (half_x, half_y, top, _) = field.data.shape, field.size
     x, y = np.meshgrid(np.linspace(-half_x, half_x, columns), np.linspace(-half_y, half_y, count))
-    z = top * model.hfield_data[model.hfield_adr[field] :][: count * columns]
+    z = top * field.data.ravel()
     corners = np.arange(count * columns).reshape(count, columns)[:-1, :-1].reshape(-1, 1)
     faces = corners + np.array([0, 1, columns + 1, 0, columns + 1, columns])
     return Triangles(np.column_stack((x.ravel(), y.ravel(), z)), faces.reshape(-1, 3))

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +12,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 import mujoco
 import numpy as np
+import trimesh
+from scipy.spatial.transform import Rotation
 
 from roqsim.core.plan import FRAME_GROUP
-from roqsim.description.model import rotation, unused
+from roqsim.description.model import unused
 from roqsim.export import solids
 from roqsim.export.solids import Selection
 from roqsim.geometry import Pose, quat, vec3
@@ -78,14 +81,14 @@ def _is_mesh(path: Path, urdf: Path) -> bool:
 _URDF = file_kinds.Kind("URDF", _is_export)
 
 
-class _Freedom(NamedTuple):
+class _UrdfJoint(NamedTuple):
     """One URDF joint. `joint` is MuJoCo's, if it is the same thing."""
 
     name: str
     kind: str
     anchor: Pose
     axis: Iterable[float]
-    joint: int | None = None
+    source: int | None = None
 
 
 class _Writer:
@@ -114,7 +117,7 @@ class _Writer:
     def _fill(self, link: Element, body: int) -> None:
         model, name = self._model, link.attrib["name"]
         if model.body_mass[body] > 0:
-            axes = rotation(Pose(orientation=quat(model.body_iquat[body])))
+            axes = Pose(orientation=quat(model.body_iquat[body])).matrix
             tensor = axes @ np.diag(model.body_inertia[body]) @ axes.T
             inertial = SubElement(link, "inertial")
             _origin(inertial, Pose(vec3(model.body_ipos[body])))
@@ -155,8 +158,6 @@ class _Writer:
         return shape
 
     def _mesh(self, geom: int, link: str) -> str:
-        import trimesh
-
         model = self._model
         kind = solids.type_name(model, geom)
         asset = kind, int(model.geom_dataid[geom]) if kind == "mesh" else geom
@@ -171,36 +172,36 @@ class _Writer:
         model, name = self._model, self._selection.name
         parent, child = name("body", model.body_parentid[body]), name("body", body)
         pose = solids.offset(model, "body", body)  # Of the body's frame, in `parent`.
-        freedoms = list(self._freedoms(body))
-        for freedom in freedoms:
-            last = freedom is freedoms[-1] and not any(freedom.anchor.position)
-            link = child if last else self._new_link(f"{freedom.name}_link")
-            origin = pose @ freedom.anchor @ self._to_zero(freedom.joint)
-            element = self._joint(freedom.name, freedom.kind, parent, link, origin)
-            SubElement(element, "axis", xyz=_text(freedom.axis))
-            if freedom.joint is not None:
-                self._limit(element, freedom.joint)
-            parent, pose = link, Pose().relative_to(freedom.anchor)
+        joints = list(self._urdf_joints(body))
+        for joint in joints:
+            last = joint is joints[-1] and not any(joint.anchor.position)
+            link = child if last else self._new_link(f"{joint.name}_link")
+            origin = pose @ joint.anchor @ self._to_zero(joint.source)
+            element = self._joint(joint.name, joint.kind, parent, link, origin)
+            SubElement(element, "axis", xyz=_text(joint.axis))
+            if joint.source is not None:
+                self._limit(element, joint.source)
+            parent, pose = link, Pose().relative_to(joint.anchor)
         if parent != child:
             self._fix(parent, child, pose)
 
-    def _freedoms(self, body: int) -> Iterator[_Freedom]:
+    def _urdf_joints(self, body: int) -> Iterator[_UrdfJoint]:
         model = self._model
         for joint in np.flatnonzero(model.jnt_bodyid == body).tolist():
             name, kind = self._selection.name("joint", joint), model.jnt_type[joint]
             anchor, axis = Pose(vec3(model.jnt_pos[joint])), model.jnt_axis[joint]
             if kind == _JOINT.mjJNT_HINGE:
                 turning = "revolute" if model.jnt_limited[joint] else "continuous"
-                yield _Freedom(name, turning, anchor, axis, joint)
+                yield _UrdfJoint(name, turning, anchor, axis, joint)
             elif kind == _JOINT.mjJNT_SLIDE:
-                yield _Freedom(name, "prismatic", Pose(), axis, joint)
+                yield _UrdfJoint(name, "prismatic", Pose(), axis, joint)
             elif kind == _JOINT.mjJNT_FREE:
-                yield _Freedom(name, "floating", Pose(), axis)
+                yield _UrdfJoint(name, "floating", Pose(), axis)
             else:
                 _log.warning("URDF has no ball joint: %r becomes three joints without limits", name)
                 for letter, unit in zip("xyz", np.eye(3), strict=True):
                     part = unused(f"{name}_{letter}", self._joint_names)
-                    yield _Freedom(part, "continuous", anchor, unit)
+                    yield _UrdfJoint(part, "continuous", anchor, unit)
 
     def _to_zero(self, joint: int | None) -> Pose:
         """A body is drawn at its joint's `ref`, and a URDF link at 0."""
@@ -253,9 +254,8 @@ def _effort(model: mujoco.MjModel, joint: int) -> float:
             continue
         forces = [np.abs(motor.forcerange).max()] if motor.forcelimited[0] else []
         # Without dynamics or a bias, the force is the control times a fixed gain.
-        if motor.ctrllimited[0] and not (
-            motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0]
-        ):
+        plain = not (motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0])
+        if plain and motor.ctrllimited[0]:
             forces.append(np.abs(motor.ctrlrange * motor.gainprm[0]).max())
         if forces:
             return float(min(forces) * abs(motor.gear.flat[0]))
@@ -263,13 +263,8 @@ def _effort(model: mujoco.MjModel, joint: int) -> float:
 
 
 def _origin(element: Element, pose: Pose) -> None:
-    matrix = rotation(pose)
-    level = math.hypot(matrix[0, 0], matrix[1, 0])
-    if level > 1e-8:
-        roll, yaw = math.atan2(matrix[2, 1], matrix[2, 2]), math.atan2(matrix[1, 0], matrix[0, 0])
-    else:  # Pitched upright, roll and yaw are one rotation.
-        roll, yaw = math.atan2(-matrix[1, 2], matrix[1, 1]), 0.0
-    rpy = roll, math.atan2(-matrix[2, 0], level), yaw
+    with warnings.catch_warnings(action="ignore"):  # In gimbal lock, any of the solutions will do.
+        rpy = Rotation.from_matrix(pose.matrix).as_euler("xyz")
     SubElement(element, "origin", xyz=_text(pose.position), rpy=_text(rpy))
 
 

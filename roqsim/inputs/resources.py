@@ -84,11 +84,8 @@ def contents(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
     for suffix in suffixes:
         for place, names in places:
             for name in names:
-                if (
-                    name.endswith(suffix)
-                    and not name.endswith(MANIFEST_SUFFIX)
-                    and name != "package.xml"
-                ):
+                metadata = name.endswith(MANIFEST_SUFFIX) or name == "package.xml"
+                if name.endswith(suffix) and not metadata:
                     found.setdefault(stem(place / name), place / name)
     return found
 
@@ -178,7 +175,7 @@ class Resolver:
             state = "is a folder" if os.path.isdir(path) else "does not exist"
             hint = suggest(path.name, siblings, most=0)
             raise MissingFileError(
-                f"the {what} {str(path)!r} {state}{hint}{self._advice(reference)}"
+                f"the {what} {str(path)!r} {state}{hint}{self._build_hint(reference)}"
             )
         return path
 
@@ -187,7 +184,7 @@ class Resolver:
         bare = "/" not in reference and not os.path.isdir(self.base / reference)
         path = self.permit(self.package(reference) if bare else self._path(reference))
         if not os.path.isdir(path):
-            raise MissingFileError(f"{str(path)!r} is not a folder{self._advice(reference)}")
+            raise MissingFileError(f"{str(path)!r} is not a folder{self._build_hint(reference)}")
         return path
 
     def _path(self, reference: str) -> Path:
@@ -216,7 +213,7 @@ class Resolver:
             return folder / inside
         if len(sources) > 1:
             cause = f"may be {' or '.join(repr(str(self.permit(path))) for path in sources)}"
-        elif rules.leave_open(inside):
+        elif rules.undecided_at(inside):
             cause = "may come from a rule that only a build can evaluate"
         else:
             for file in (*rules.files, folder / "package.xml"):
@@ -233,7 +230,7 @@ class Resolver:
         rules = InstallRules(package, self._source_package(package))
         return rules if rules.files else None
 
-    def _advice(self, reference: str) -> str:
+    def _build_hint(self, reference: str) -> str:
         """The end of the message for a path that is missing from a package that is not built."""
         uri = _URI.fullmatch(reference)
         if not (uri and uri.group(1) in ("package", "model")):

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from multiprocessing.util import Finalize
 
 # What ends a process without a trace unless it is handled. SIGINT raises an exception instead.
-_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+_TERMINATING = (signal.SIGTERM, signal.SIGHUP)
 
 # Unlike `signal.getsignal`, this sees the handlers that libraries such as rclpy set from C.
 _handler_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(
     ("PyOS_getsig", ctypes.pythonapi)
 )
-_duties: list[Finalize] = []
+_pending: list[Finalize] = []
 _installed: dict[int, int] = {}
 
 
@@ -24,18 +24,18 @@ def before_exit(work: Callable[[], object]) -> Callable[[], None]:
     Returns a function that calls it off.
     """
     # Unlike `atexit`, it runs in the workers of multiprocessing too, and never in a fork's child.
-    duty = Finalize(None, work, exitpriority=0)
-    _duties.append(duty)
+    finalizer = Finalize(None, work, exitpriority=0)
+    _pending.append(finalizer)
     for number in _settable():
         if not _handler_address(number):
             signal.signal(number, _end)
             _installed[number] = _handler_address(number)
 
     def cancel() -> None:
-        duty.cancel()
-        if duty in _duties:
-            _duties.remove(duty)
-        for number in filter(_is_ours, () if _duties else _settable()):
+        finalizer.cancel()
+        if finalizer in _pending:
+            _pending.remove(finalizer)
+        for number in filter(_is_ours, () if _pending else _settable()):
             signal.signal(number, signal.SIG_DFL)
 
     return cancel
@@ -43,7 +43,7 @@ def before_exit(work: Callable[[], object]) -> Callable[[], None]:
 
 def termination_signals() -> list[signal.Signals]:
     """SIGTERM, and SIGHUP unless the process runs under `nohup`."""
-    return [n for n in _ENDINGS if n == signal.SIGTERM or signal.getsignal(n) != signal.SIG_IGN]
+    return [n for n in _TERMINATING if n == signal.SIGTERM or signal.getsignal(n) != signal.SIG_IGN]
 
 
 def silence_lost_terminal() -> None:
@@ -56,7 +56,7 @@ def silence_lost_terminal() -> None:
 
 
 def _settable() -> tuple[int, ...]:
-    return _ENDINGS if threading.current_thread() is threading.main_thread() else ()
+    return _TERMINATING if threading.current_thread() is threading.main_thread() else ()
 
 
 def _is_ours(number: int) -> bool:
@@ -68,9 +68,9 @@ def _end(number: int, _: object) -> None:
         return
     signal.signal(number, signal.SIG_IGN)
     try:
-        for duty in _duties[::-1]:
+        for finalizer in _pending[::-1]:
             try:
-                duty()
+                finalizer()
             except Exception as error:
                 os.write(2, f"error: {error}\n".encode())
     finally:

@@ -80,9 +80,8 @@ class Contacts:
             geom = mujoco.mj_name2id(model, _OBJECT.mjOBJ_GEOM, name)
             site = mujoco.mj_name2id(model, _OBJECT.mjOBJ_SITE, f"{name}:friction")
             if min(geom, site) >= 0:
-                self._directions[geom] = _Direction(
-                    site, *custom_data.read(model, name, "friction")
-                )
+                along, across = custom_data.read(model, name, "friction")
+                self._directions[geom] = _Direction(site, along, across)
         self._tractions: dict[int, _Traction] = {}
         for name in custom_data.elements(model, "traction"):
             first = mujoco.mj_name2id(model, _OBJECT.mjOBJ_ACTUATOR, name)

@@ -20,7 +20,7 @@ Geoms = NDArray[np.intp]
 Points = NDArray[np.float64]
 
 # From the front left, measured from a body's heading, and a little from above.
-_PORTRAIT_AZIMUTH = 215.0
+_THREE_QUARTER_AZIMUTH = 215.0
 _FOCUS_ELEVATIONS = (-25.0, -40.0, -10.0, -60.0, -85.0)
 _SIGNS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _CEILING_NAME = re.compile(r"(?i)(?<![a-z])(ceiling|roof)")
@@ -127,7 +127,7 @@ def focus(state: State, subject: Target, field: FieldOfView, margin: float) -> O
     turns = sorted(range(-165, 181, 15), key=abs)
     best: tuple[float, Orbit] | None = None
     for room, elevation, turn in itertools.product((margin, 1.04), _FOCUS_ELEVATIONS, turns):
-        azimuth = (subject.heading + _PORTRAIT_AZIMUTH + turn) % 360
+        azimuth = (subject.heading + _THREE_QUARTER_AZIMUTH + turn) % 360
         orbit = field.fit(subject.points, azimuth, elevation, room)
         share = _share_in_sight(state, np.array(orbit.eye), targets, subject.geoms)
         if share == 1:
@@ -164,16 +164,10 @@ def ceiling(state: State) -> Geoms:
     model = state.model
     state.update_poses()
     fixed = model.body_weldid[model.geom_bodyid] == 0
-    named = [
-        geom
-        for geom in np.flatnonzero(fixed).tolist()
-        if _CEILING_NAME.search(
-            f"{model.geom(geom).name} {model.body(model.geom_bodyid[geom]).name}"
-        )
-    ]
+    found = {geom for geom in np.flatnonzero(fixed).tolist() if _is_named_ceiling(model, geom)}
     down = state.data.geom_xmat[:, 8] < -0.99
     planes = np.flatnonzero(down & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE))
-    found = {*named, *planes.tolist()}
+    found.update(planes.tolist())
     solids = visible_solids(model)
     if len(solids := solids[fixed[solids]]):
         boxes = corners(state, solids).reshape(-1, 8, 3)
@@ -186,3 +180,8 @@ def ceiling(state: State) -> Geoms:
         if extent[slabs, :2].prod(axis=1).sum() > footprint / 3:
             found.update(solids[low[:, 2] >= low[slabs, 2].min()].tolist())
     return np.array(sorted(found), np.intp)
+
+
+def _is_named_ceiling(model: mujoco.MjModel, geom: int) -> bool:
+    names = model.geom(geom).name, model.body(model.geom_bodyid[geom]).name
+    return any(map(_CEILING_NAME.search, names))

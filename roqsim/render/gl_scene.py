@@ -123,10 +123,8 @@ class GlScene:
             if field.type == mujoco.mjtGeom.mjGEOM_HFIELD and scene.ngeom < scene.maxgeom:
                 x, y, _, thickness = self._model.hfield_size[field.dataid]
                 axes, base = field.mat.astype(np.float64), scene.geoms[scene.ngeom]
-                size, centre = (
-                    np.array((x, y, thickness / 2)),
-                    field.pos - axes[:, 2] * thickness / 2,
-                )
+                size = np.array((x, y, thickness / 2))
+                centre = field.pos - axes[:, 2] * thickness / 2
                 box = mujoco.mjtGeom.mjGEOM_BOX
                 mujoco.mjv_initGeom(base, box, size, centre, axes.ravel(), field.rgba)
                 base.objtype, base.objid = _GEOM, field.objid

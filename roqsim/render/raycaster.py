@@ -82,9 +82,7 @@ class Raycaster:
             hits.depth[ray] = lens.near + beyond if beyond >= 0 else np.inf
             hits.solids[ray] = geom[0]
         for housing in around.housing:
-            struck, normals = self._shorten_to_housing(
-                housing, state, lens, origin, rays, hits.depth
-            )
+            struck, normals = self._shorten_to(housing, state, lens, origin, rays, hits.depth)
             hits.solids[struck], hits.normals[struck] = housing, normals
         for flex, struck, normals in shorten_to_flexes(state, origin, rays, hits.depth, lens.near):
             hits.solids[struck], hits.normals[struck] = state.model.ngeom + flex, normals
@@ -104,7 +102,7 @@ class Raycaster:
         depth[solids < 0] = np.inf
         return _Hits(depth, solids, normals)
 
-    def _shorten_to_housing(
+    def _shorten_to(
         self, geom: int, state: State, lens: Lens, origin: Array, rays: Array, depth: Array
     ) -> tuple[Ids, Array]:
         """Shorten `depth` to the geom's front faces beyond the near plane.
@@ -129,12 +127,7 @@ class Raycaster:
 def flat_colors(model: mujoco.MjModel) -> Array:
     """RGBA by solid id. A texture counts as its mean colour."""
     tints = model.mat_rgba.astype(np.float64)
-    for material, texture in enumerate(
-        model.mat_texid[:, int(mujoco.mjtTextureRole.mjTEXROLE_RGB)]
-    ):
-        if texture >= 0:
-            start, depth = model.tex_adr[texture], model.tex_nchannel[texture]
-            count = model.tex_width[texture] * model.tex_height[texture] * depth
-            texels = model.tex_data[start : start + count].reshape(-1, depth)
-            tints[material, :3] *= texels[:, :3].mean(axis=0) / 255
+    textures = model.mat_texid[:, int(mujoco.mjtTextureRole.mjTEXROLE_RGB)]
+    for material in np.flatnonzero(textures >= 0):
+        tints[material, :3] *= model.tex(textures[material]).data[..., :3].mean(axis=(0, 1)) / 255
     return visibility.solid_colors(model, tints).astype(np.float64)

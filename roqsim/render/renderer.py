@@ -102,22 +102,18 @@ class FrameRenderer:
     def draw(self, state: State, view: View) -> Image.Image:
         state = self._state = self._styler.apply(state, self._state)
         backend, lens = self._backend, view.lens
-        factor = (
-            2 if self.quality == "best" and lens.width * lens.height <= _MOST_OVERSAMPLED else 1
-        )
+        best = self.quality == "best"
+        factor = 2 if best and lens.width * lens.height <= _MOST_OVERSAMPLED else 1
         view = replace(view, lens=lens.resized(factor * lens.width, factor * lens.height))
-        if not backend.draws(lens):
-            picture = resampling.render(
-                lambda face: backend.render(state, face, Channel.COLOR), view, Channel.COLOR
-            )
-        elif isinstance(view, FlatView):
-            # The rays of a ray-cast picture all start at one point.
-            seen = view.through_long_lens() if isinstance(backend, Raycaster) else view
-            picture = backend.render(state, seen, Channel.COLOR)
-        elif self.quality == "best" and isinstance(backend, Rasterizer):
+        if isinstance(view, FlatView) and isinstance(backend, Raycaster):
+            view = (
+                view.through_long_lens()
+            )  # The rays of a ray-cast picture all start at one point.
+        pinhole = backend.draws(lens) and not isinstance(view, FlatView)
+        if best and pinhole and isinstance(backend, Rasterizer):
             picture = _with_sharp_shadows(backend, state, view)
         else:
-            picture = backend.render(state, view, Channel.COLOR)
+            picture = resampling.render(backend, state, view, Channel.COLOR)
         return Image.fromarray(picture.color).reduce(factor)
 
 

@@ -2,28 +2,21 @@
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roqsim.geometry import Quat, conjugate, from_rpy, rotate, vec3
+from roqsim.geometry import Pose, Quat, from_rpy
 from roqsim.optics.imaging import Channel, Lens, Picture, View
+from roqsim.physics.state import State
+from roqsim.render.rasterizer import Rasterizer
+from roqsim.render.raycaster import Raycaster
 
-_QUARTER = math.pi / 2
-_TURNS = [
-    from_rpy(*angles)
-    for angles in (
-        (0, 0, 0),
-        (0, _QUARTER, 0),
-        (0, -_QUARTER, 0),
-        (_QUARTER, 0, 0),
-        (-_QUARTER, 0, 0),
-        (0, math.pi, 0),
-    )
-]
+# The orientations of the six faces of a cube, with the front first.
+_TURNS = [from_rpy(0, quarters * math.pi / 2, 0) for quarters in (0, 1, -1)]
+_TURNS += [from_rpy(math.pi / 2, 0, 0), from_rpy(-math.pi / 2, 0, 0), from_rpy(0, math.pi, 0)]
 _LARGEST_FACE = 6144
 # One face serves a lens whose rays all stay within this angle of the axis.
 _WIDEST_SINGLE_FACE = math.radians(60)
@@ -46,8 +39,13 @@ class _Face(NamedTuple):
     depth_scale: NDArray[np.float32]
 
 
-def render(pinhole: Callable[[View], Picture], view: View, channels: Channel) -> Picture:
-    """Pixels that have no ray are black. They get a depth of NaN, as do those that look back."""
+def render(backend: Rasterizer | Raycaster, state: State, view: View, channels: Channel) -> Picture:
+    """Draw through any lens, resampling if the back end cannot draw through it directly.
+
+    Pixels that have no ray are black. Their depth is NaN, as is that of pixels that look backwards.
+    """
+    if backend.draws(view.lens):
+        return backend.render(state, view, channels)
     shape = (view.lens.height, view.lens.width)
     picture = Picture(
         np.zeros((*shape, 3), np.uint8),
@@ -55,7 +53,8 @@ def render(pinhole: Callable[[View], Picture], view: View, channels: Channel) ->
         np.full(shape, -1, np.int32),
     )
     for face in _faces(view.lens):
-        drawn, targets = pinhole(replace(view, lens=face.lens, turn=face.turn)), face.targets
+        drawn = backend.render(state, replace(view, lens=face.lens, turn=face.turn), channels)
+        targets = face.targets
         if Channel.COLOR in channels:
             picture.color.reshape(-1, 3)[targets] = drawn.color.reshape(-1, 3).take(face.sources, 0)
         if Channel.DEPTH in channels:
@@ -89,7 +88,9 @@ def _faces(lens: Lens) -> list[_Face]:
     directions = directions[pixels]
     narrow = (directions[:, 2] >= math.cos(_WIDEST_SINGLE_FACE)).all()
     turns = _TURNS[:1] if narrow else _TURNS
-    best = (directions @ np.array([_axes(turn)[:, 2] for turn in turns]).T).argmax(axis=1)
+    best = (
+        directions @ np.array([Pose(orientation=turn).matrix[:, 2] for turn in turns]).T
+    ).argmax(axis=1)
     return [
         _face(lens, turn, pixels[chosen], directions[chosen])
         for index, turn in enumerate(turns)
@@ -97,16 +98,11 @@ def _faces(lens: Lens) -> list[_Face]:
     ]
 
 
-def _axes(turn: Quat) -> NDArray[np.float64]:
-    """The axes of a turned frame, as columns."""
-    return np.array([rotate(conjugate(turn), vec3(axis)) for axis in np.eye(3)])
-
-
 def _face(
     lens: Lens, turn: Quat, targets: NDArray[np.intp], directions: NDArray[np.float64]
 ) -> _Face:
     """The smallest picture that holds the directions, with a border of one pixel."""
-    local = (directions @ _axes(turn)).T
+    local = (directions @ Pose(orientation=turn).matrix).T
     slopes = local[:2] / local[2]
     sharpness = 2 if lens.width * lens.height <= _MOST_OVERSAMPLED else 1
     span = max(float(np.ptp(slopes, axis=1).max()), 1e-9)

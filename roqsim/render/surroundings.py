@@ -26,9 +26,7 @@ class Surroundings:
     def __init__(self, state: State, view: View, geoms: Ids) -> None:
         self._model, self._data, self._lens = state.model, state.data, view.lens
         pose = state.pose(view.frame) @ Pose(orientation=view.turn)
-        rotation = np.empty(9)
-        mujoco.mju_quat2Mat(rotation, np.array(pose.orientation))
-        self.origin, self.axes = np.array(pose.position), rotation.reshape(3, 3)
+        self.origin, self.axes = np.array(pose.position), pose.matrix
         model = state.model
         close = self._touching(geoms, self.origin, view.lens.near * view.lens.slant)
         root = model.body_rootid[view.frame.body]
@@ -91,15 +89,10 @@ class Surroundings:
     def _under_ground(self, geom: int, centre: NDArray[np.float64], radius: float) -> bool:
         """Whether a sphere reaches below the highest corner of the height field's cells under it."""
         model, data = self._model, self._data
-        field = model.geom_dataid[geom]
-        size, rows, columns = (
-            model.hfield_size[field],
-            model.hfield_nrow[field],
-            model.hfield_ncol[field],
-        )
-        heights = model.hfield_data[model.hfield_adr[field] :][: rows * columns].reshape(rows, -1)
+        field = model.hfield(model.geom_dataid[geom])
+        size, heights = field.size, field.data
         local = (centre - data.geom_xpos[geom]) @ data.geom_xmat[geom].reshape(3, 3)
-        last = np.array([columns - 1, rows - 1])
+        last = np.array(heights.shape[::-1]) - 1
         ends = (local[:2] + np.array([[-radius], [radius]]) + size[:2]) / (2 * size[:2]) * last
         (x0, y0), (x1, y1) = np.clip([np.floor(ends[0]), np.ceil(ends[1])], 0, last).astype(int)
         return bool(local[2] - radius <= size[2] * heights[y0 : y1 + 1, x0 : x1 + 1].max())

@@ -80,14 +80,9 @@ class RenderWorker:
     def _take(self, exposure: Exposure) -> Picture:
         if not exposure.channels:
             return Picture.empty()
-        backend = self._backend = self._backend or _open_backend()
-        state = self._state = exposure.snapshot.restore(self._state)
-        view, channels = exposure.view, exposure.channels
-        if not backend.draws(view.lens):
-            return resampling.render(
-                lambda face: backend.render(state, face, channels), view, channels
-            )
-        return backend.render(state, view, channels)
+        self._backend = self._backend or _open_backend()
+        self._state = exposure.snapshot.restore(self._state)
+        return resampling.render(self._backend, self._state, exposure.view, exposure.channels)
 
 
 def _open_backend() -> Rasterizer | Raycaster:

@@ -102,11 +102,11 @@ def _load(
         path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
         origin = Origin(str(path))
         if path.name.lower().endswith(MODEL_SUFFIXES):
-            document = _around(path, resolver)
+            document = _document_for_model(path, resolver)
         elif path.suffix in (".sdf", ".world", ".usd", ".usda", ".wbt"):
             raise UnsupportedFormatError("a world is YAML or MJCF; this format is not read")
         elif is_map(content := read_yaml(path)):
-            document = _within(path, resolver)
+            document = _document_for_map(path, resolver)
         else:
             document = read_document(content, origin, resolver, problems, (path.resolve(),))
     except WorldError:
@@ -114,9 +114,8 @@ def _load(
     except InputError as error:
         raise WorldError(Problem("resolve", Origin(target), str(error), error)) from None
     world = _plan(document, origin, list(overrides), resolver, problems)
-    listing = replace(
-        world.listing, name=world.listing.name or stem(path), uri=path.resolve().as_uri()
-    )
+    name = world.listing.name or stem(path)
+    listing = replace(world.listing, name=name, uri=path.resolve().as_uri())
     home = replace(resolver, base=path.parent, folders=(*resolver.folders, path.parent))
     return replace(world, listing=listing, resolver=home)
 
@@ -144,13 +143,11 @@ def load_requested(
         tolerated += (MissingAssetError, UnsupportedAssetError)
     if fatal := [problem for problem in problems if not isinstance(problem.cause, tolerated)]:
         raise WorldError(*fatal)
-    return replace(world, resolver=replace(world.resolver, skipped=None)), [
-        *map(str, problems),
-        *skipped,
-    ]
+    world = replace(world, resolver=replace(world.resolver, skipped=None))
+    return world, [*map(str, problems), *skipped]
 
 
-def _around(path: Path, resolver: Resolver) -> Document:
+def _document_for_model(path: Path, resolver: Resolver) -> Document:
     """An MJCF file is the scene, unless it is a model, which then stands in the empty room."""
     origin = Origin(str(path))
     text = xmltext.read_xml(path)
@@ -170,7 +167,7 @@ def _around(path: Path, resolver: Resolver) -> Document:
     return Document(Table(origin), [entry])
 
 
-def _within(path: Path, resolver: Resolver) -> Document:
+def _document_for_map(path: Path, resolver: Resolver) -> Document:
     """A Nav2 map is the scene, and a TurtleBot 4 stands in it."""
     origin = Origin(str(path))
     x, y = walls.start(read_map(path, resolver))
@@ -219,11 +216,10 @@ def _plan(
         )
     at = sim.origins.get("world", origin)
     entities, components = tuple(planner.entities), tuple(planner.components)
+    checked = () if problems else tuple(mentions)
     return World(
         Listing(settings.name or "", "", document.description, document.tags),
-        WorldPlan(
-            scene, at, settings.seed, entities, components, tuple(() if problems else mentions)
-        ),
+        WorldPlan(scene, at, settings.seed, entities, components, checked),
         settings,
         resolver,
         bridge or BridgeSettings(),

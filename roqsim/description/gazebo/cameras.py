@@ -47,14 +47,9 @@ def read_camera(sensor: Tag, plugin: Tag, type_: str, common: dict[str, Any]) ->
         camera.color_noise = noise
     if type_ in _DEPTH_CAMERAS:
         tag.expect("image/format", "R_FLOAT32")
-        near = (
-            plugin.number("min_depth", "point_cloud_cutoff"),
-            tag.number("depth_camera/clip/near"),
-        )
-        far = (
-            plugin.number("max_depth", "point_cloud_cutoff_max"),
-            tag.number("depth_camera/clip/far"),
-        )
+        clip = tag.first("depth_camera/clip")
+        near = plugin.number("min_depth", "point_cloud_cutoff"), clip.number("near")
+        far = plugin.number("max_depth", "point_cloud_cutoff_max"), clip.number("far")
         camera.depth_range = max(camera.near, *near), min(filter(None, (camera.far, *far)))
         if type_ != "depth":  # Classic adds noise to the colours alone.
             camera.depth_noise = noise
@@ -77,9 +72,8 @@ def _read_lens(tag: Tag, plugin: Tag, camera: Camera) -> None:
     distortion = tuple(tag.usable(f"distortion/{term}") or 0.0 for term in _TERMS)
     camera.distortion = distortion if any(distortion) else ()
     tag.expect("distortion/center", 0.5)
-    camera.baseline = plugin.number("hack_baseline") or 0.0 - tag.number("lens/projection/tx") / (
-        fx or 1
-    )
+    baseline = plugin.number("hack_baseline")
+    camera.baseline = baseline or 0.0 - tag.number("lens/projection/tx") / (fx or 1)
     # The rest only fill in the camera's info, so they are read if they agree with the picture.
     for name, value in zip(_INTRINSICS, (fx, fy, cx, cy), strict=True):
         tag.expect(f"lens/projection/p_{name}", value, within=1)

@@ -29,7 +29,7 @@ def read_drive(plugins: Plugins, description: Description) -> Drive | None:
 
 
 def _check_joints(drive: Drive, description: Description) -> None:
-    turning = {j.name for j in description.joints.values() if j.kind in ("continuous", "revolute")}
+    turning = {j.name for j in description.joints.values() if j.turns}
     for name in drive.joints:
         if name not in turning:
             raise ModelError(f"{name!r} is not a wheel's joint{suggest(name, turning)}")
@@ -37,13 +37,13 @@ def _check_joints(drive: Drive, description: Description) -> None:
         raise ModelError(f"{', '.join(drive.joints)} are not wheels on the left and on the right")
 
 
+def _side(plugin: Tag, side: str) -> list[str]:
+    tags = plugin.all(f"{side}_joint", f"{side}_front_joint", f"{side}_rear_joint")
+    return list(dict.fromkeys(tag.value for tag in tags)) or [f"{side}_joint"]
+
+
 def _differential(plugin: Tag) -> Drive:
-    left, right = (
-        list(dict.fromkeys(t.value for t in plugin.all(*(f"{side}{at}_joint" for at in places))))
-        or [f"{side}_joint"]
-        for side in ("left", "right")
-        for places in [("", "_front", "_rear")]
-    )
+    left, right = _side(plugin, "left"), _side(plugin, "right")
     drive = Drive("differential", left, right)
     # Classic's plugin on ROS 2 takes a diameter and a separation for each pair of wheels.
     radii = _each(plugin, "wheel_radius") or [d / 2 for d in _each(plugin, "wheel_diameter")]
@@ -63,10 +63,8 @@ def _differential(plugin: Tag) -> Drive:
 
 
 def _mecanum(plugin: Tag) -> Drive:
-    left, right = (
-        [plugin.text(f"{end}_{side}_joint") for end in ("front", "back")]
-        for side in ("left", "right")
-    )
+    left = [plugin.text("front_left_joint"), plugin.text("back_left_joint")]
+    right = [plugin.text("front_right_joint"), plugin.text("back_right_joint")]
     if not all(left + right):
         return _planar(plugin)
     drive = Drive("mecanum", left, right)
@@ -96,9 +94,8 @@ def _read_common(plugin: Tag, drive: Drive) -> None:
 def _read_odometry(plugin: Tag, drive: Drive) -> None:
     if not plugin:
         return
-    drive.topics["odom"] = topic(
-        plugin, plugin.text("odometry_topic", "odom_topic") or "odom", "odom"
-    )
+    name = plugin.text("odometry_topic", "odom_topic") or "odom"
+    drive.topics["odom"] = topic(plugin, name, "odom")
     drive.odom_frame = plugin.text("odometry_frame", "frame_id", "odom_frame").strip("/") or "odom"
     drive.base_frame = plugin.text("robot_base_frame", "child_frame_id").strip("/") or None
     rates = "odom_publish_frequency", "odometry_rate", "publish_rate", "update_rate"
@@ -109,11 +106,8 @@ def _read_odometry(plugin: Tag, drive: Drive) -> None:
     )
     x, y, yaw = (plugin.usable(f"covariance_{axis}", least=0) for axis in ("x", "y", "yaw"))
     if (x, y, yaw) != (None, None, None):  # Those that are left out have Classic's defaults.
-        drive.covariance = (
-            1e-5 if x is None else x,
-            1e-5 if y is None else y,
-            1e-3 if yaw is None else yaw,
-        )
+        x, y = (1e-5 if value is None else value for value in (x, y))
+        drive.covariance = x, y, 1e-3 if yaw is None else yaw
 
 
 def _limits(plugin: Tag, axis: str) -> Limits:

@@ -3,7 +3,7 @@
 import math
 import re
 
-from roqsim.description.meshes import Look
+from roqsim.description.meshes import Appearance
 from roqsim.description.model import Description, Joint, Link
 from roqsim.description.tags import Tag, color_of, plain
 from roqsim.errors import suggest
@@ -73,4 +73,4 @@ def _color(block: Tag, link: Link) -> None:
             color = " ".join(map(str, _COLORS[name]))
     if color:
         for shape in link.shapes + link.visuals:
-            shape.look = shape.look or Look(color_of(color, "<diffuse>"))
+            shape.look = shape.look or Appearance(color_of(color, "<diffuse>"))

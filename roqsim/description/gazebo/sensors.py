@@ -6,7 +6,6 @@ from typing import Any
 from roqsim.description.devices import Imu, Lidar, Noise, Sweep
 from roqsim.description.gazebo import plugins
 from roqsim.description.gazebo.cameras import CAMERAS, read_camera
-from roqsim.description.gazebo.noise import read_noise
 from roqsim.description.gazebo.plugins import Plugins, kind, topic
 from roqsim.description.model import Description
 from roqsim.description.tags import Tag, naming, numbers, truth
@@ -35,9 +34,8 @@ def read_sensors(block: Tag, link: str, description: Description) -> None:
             if type_ in CAMERAS:
                 description.sensors.append(read_camera(sensor, plugin, type_, common))
             else:
-                description.sensors.append(
-                    (_imu if type_ == "imu" else _lidar)(sensor, plugin, common)
-                )
+                read = _imu if type_ == "imu" else _lidar
+                description.sensors.append(read(sensor, plugin, common))
 
 
 def read_model_imus(model: Plugins, description: Description) -> None:
@@ -46,9 +44,8 @@ def read_model_imus(model: Plugins, description: Description) -> None:
         with naming(f"plugin {plugin.name!r}"):
             body = plugin.text("body_name")
             link = body if body in description.links else next(iter(description.links))
-            description.sensors.append(
-                _imu(Tag(), plugin, _common(Tag(), plugin, link, description))
-            )
+            common = _common(Tag(), plugin, link, description)
+            description.sensors.append(_imu(Tag(), plugin, common))
 
 
 def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> dict[str, Any]:
@@ -56,12 +53,8 @@ def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> di
     plugin.note("filename")
     for tag in (sensor, plugin):
         tag.expect("always_on", "true", 1)
-    frames = [
-        plugin.text("frame_name", "frame_id"),
-        *map(
-            sensor.text, ("camera/optical_frame_id", "gz_frame_id", "ignition_frame_id", "frame_id")
-        ),
-    ]
+    paths = "camera/optical_frame_id", "gz_frame_id", "ignition_frame_id", "frame_id"
+    frames = [plugin.text("frame_name", "frame_id"), *map(sensor.text, paths)]
     # A plugin passes on no more messages than its own rate allows.
     rates = sensor.number("update_rate"), plugin.number("update_rate_hz", "update_rate")
     return {
@@ -93,9 +86,8 @@ def _pose(tag: Tag, link: str, description: Description) -> Pose:
         tag.note("relative_to")
         return pose
     rest = description.rest_poses()
-    frames = (
-        {"__model__": Pose()} | {j.name: rest[j.child] for j in description.joints.values()} | rest
-    )
+    joints = {joint.name: rest[joint.child] for joint in description.joints.values()}
+    frames = {"__model__": Pose()} | joints | rest
     if frame not in frames:
         description.warnings.append(
             f"a sensor on {link!r} is placed in that link, since its <pose> is relative to "
@@ -114,17 +106,16 @@ def _topic(sensor: Tag, plugin: Tag, default: str) -> str:
 def _lidar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Lidar:
     beams = sensor.first("ray", "lidar")
     vertical = _sweep(beams.first("scan/vertical"), 1)
-    noise = read_noise(beams.first("noise"))
+    noise = _noise(beams.first("noise"))
     added = plugin.usable("gaussian_noise") or 0.0
+    maxima = plugin.number("max_range"), beams.number("range/max")
     return Lidar(
         **common,
         topics=_lidar_topics(sensor, plugin, vertical.samples),
         horizontal=_sweep(beams.first("scan/horizontal"), 640),
         vertical=vertical,
         range_min=max(plugin.number("min_range"), beams.number("range/min")),
-        range_max=min(
-            filter(None, (plugin.number("max_range"), beams.number("range/max"))), default=None
-        ),
+        range_max=min(filter(None, maxima), default=None),
         noise=noise._replace(stddev=math.hypot(noise.stddev, added)),
     )
 
@@ -196,13 +187,34 @@ def _imu_noise(imu: Tag, plugin: Tag, quantity: str, short: str) -> list[Noise]:
     frequencies = per_axis(f"{short}_drift_frequency")
     axes = []
     for index, axis in enumerate("xyz"):
-        noise = read_noise(imu.first(f"{quantity}/{axis}/noise", f"noise/{short}"))
+        noise = _noise(imu.first(f"{quantity}/{axis}/noise", f"noise/{short}"))
         noise = noise._replace(
             stddev=math.hypot(noise.stddev, added[index]), bias=noise.bias + offsets[index]
         )
         if drifts[index]:
-            noise = noise._replace(
-                drift=drifts[index], drift_time=1 / (frequencies[index] or 1 / 3600)
-            )
+            time = 1 / frequencies[index] if frequencies[index] else 3600.0
+            noise = noise._replace(drift=drifts[index], drift_time=time)
         axes.append(noise)
     return axes
+
+
+def _noise(tag: Tag) -> Noise:
+    """One of a type that we lack stays unread."""
+    kind = (tag.element.get("type") or tag.first("type").peek).strip().lower()
+    if kind == "none":
+        tag.note_all()
+    if kind not in ("", "gaussian", "gaussian_quantized"):
+        return Noise()
+    tag.note("type")
+    tag.expect("type", kind)
+    # SDFormat gives the density of what drives the drift, and we want the spread that it settles to.
+    time = tag.usable("dynamic_bias_correlation_time", least=0) or 0.0
+    return Noise(
+        stddev=tag.number("stddev"),
+        bias=tag.usable("mean") or 0.0,
+        start_bias=abs(tag.usable("bias_mean") or 0.0),
+        start_bias_stddev=tag.usable("bias_stddev", least=0) or 0.0,
+        drift=(tag.usable("dynamic_bias_stddev", least=0) or 0.0) * math.sqrt(time / 2),
+        drift_time=time,
+        resolution=tag.usable("precision", least=0) or 0.0,
+    )

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,6 +23,7 @@ from roqsim.description.mesh_formats.patches import (
     commonest_color,
 )
 from roqsim.description.mesh_formats.polygons import fans, strips
+from roqsim.geometry import IDENTITY, Pose, normalized
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -139,9 +139,8 @@ class _Document:
         if "material" not in primitive:
             if "COLOR_0" not in attributes:
                 return patch
-            return patch._replace(
-                rgba=commonest_color(self._values(attributes["COLOR_0"], indices))
-            )
+            colors = self._values(attributes["COLOR_0"], indices)
+            return patch._replace(rgba=commonest_color(colors))
         material = self._item("materials", primitive["material"])
         if look := material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
             factor, texture = look.get("diffuseFactor"), look.get("diffuseTexture")
@@ -219,9 +218,7 @@ def _matrix(node: Any) -> Floats:
     if "matrix" in node:
         return np.array(node["matrix"], np.float64).reshape(4, 4).T
     x, y, z, w = node.get("rotation", (0, 0, 0, 1))
-    quaternion, rotation, matrix = np.array([w, x, y, z], np.float64), np.empty(9), np.eye(4)
-    mujoco.mju_normalize4(quaternion)
-    mujoco.mju_quat2Mat(rotation, quaternion)
-    matrix[:3, :3] = rotation.reshape(3, 3) * node.get("scale", 1)
+    matrix, turn = np.eye(4), normalized((w, x, y, z)) if any((w, x, y, z)) else IDENTITY
+    matrix[:3, :3] = Pose(orientation=turn).matrix * node.get("scale", 1)
     matrix[:3, 3] = node.get("translation", 0)
     return matrix

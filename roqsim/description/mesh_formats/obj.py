@@ -157,11 +157,8 @@ class _Model:
                 raise ValueError(f"vertex {wrong[0] + 1} is not three numbers")
             triangles = polygons(np.asarray(faces.sizes), points)
             # Blender writes these names for faces that have no material.
-            if (
-                name not in materials
-                and name not in ("", "None", "(null)")
-                and None not in libraries
-            ):
+            unnamed = name in ("", "None", "(null)")
+            if not (unnamed or name in materials or None in libraries):
                 self._files.lacks(f"the material {name!r}")
             material = materials.get(name, _Material())
             rgba, image, uv = material.rgba, None, None

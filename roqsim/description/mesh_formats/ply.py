@@ -135,9 +135,8 @@ def _tables(body: bytes, encoding: str, elements: list[_Element]) -> dict[str, _
             continue
         layout = [_Property(p.name, stored(p.type), stored(p.size_type)) for p in properties]
         try:
-            columns, offset = _even_rows(body, offset, rows, layout) or _rows(
-                body, offset, rows, layout
-            )
+            read = _even_rows(body, offset, rows, layout)
+            columns, offset = read or _rows(body, offset, rows, layout)
         except struct.error:
             raise ValueError(f"it is cut short within the {rows} rows of {name!r}") from None
         tables[name] = {

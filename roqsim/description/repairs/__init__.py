@@ -47,9 +47,7 @@ def repair(
 
     `enabled` turns rules off by name, and `modes` overrules what moves a joint.
     """
-    movable = [
-        name for name, joint in description.joints.items() if joint.scalar and not joint.mimic
-    ]
+    movable = [j.name for j in description.joints.values() if j.scalar and not j.mimic]
     for what, names, known in (("repair", enabled, RULES), ("moving joint", modes, movable)):
         for name in names:
             if name not in known:

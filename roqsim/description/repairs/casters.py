@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.description.chassis import Chassis
 from roqsim.description.model import Description, Friction, Link, Shape, bounds
 from roqsim.description.usage import Usage
-from roqsim.description.wheels import CASTER, Wheel
+from roqsim.description.wheels import CASTER, Chassis, Wheel
 from roqsim.geometry import Pose, vec3
 
 # Heights that differ by less are the same, m.
@@ -55,10 +54,9 @@ def caster_friction(description: Description, _: Usage) -> Iterator[str]:
     changed: dict[str, None] = {}
     for support in _supports(chassis):
         wheel = support.wheel
-        swings = wheel and (
-            wheel.trail > 1e-3 or not (wheel.caster or support.shape.kind == "sphere")
-        )
-        if not (swings or support.shape.friction.stated):
+        ball = support.shape.kind == "sphere"
+        rolls = wheel and (wheel.trail > 1e-3 or not (wheel.caster or ball))
+        if not (rolls or support.shape.friction.stated):
             support.shape.friction = Friction(0.0, 0.0)
             changed[support.link.name] = None
     yield from changed
@@ -75,9 +73,7 @@ def caster_height(description: Description, _: Usage) -> Iterator[str]:
         return
     for link, pose, shape, wheel, _ahead, gap in low:
         if wheel:  # It stays centred on its axle.
-            shape.size = vec3(
-                side + gap if side > 0.99 * wheel.radius else side for side in shape.size
-            )
+            shape.size = vec3(s + gap if s > 0.99 * wheel.radius else s for s in shape.size)
         else:
             shape.pose = (Pose((0.0, 0.0, -gap)) @ pose @ shape.pose).relative_to(pose)
         yield f"{link.name} by {-gap * 1000:.2g} mm"

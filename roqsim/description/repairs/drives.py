@@ -10,20 +10,20 @@ import numpy as np
 from roqsim.control import layout
 from roqsim.control.kinematics import skid_factor
 from roqsim.control.traction import LOCKED
-from roqsim.description.chassis import Chassis
 from roqsim.description.devices import Drive
 from roqsim.description.inertia import inertia_of
 from roqsim.description.model import Description, Friction
 from roqsim.description.usage import Usage
-from roqsim.description.wheels import Wheel
+from roqsim.description.wheels import Chassis, Wheel
 from roqsim.errors.refusals import ModelError
-from roqsim.geometry import rotate
+from roqsim.geometry import from_yaw, rotate
 
 _SIDE = re.compile(r"left|right|(?<![a-z])([lr]|[fb][lr]|r[lr]|[lr][fb])(?![a-z])", re.IGNORECASE)
 # Of a drive that is ours and not the file's, in m/s² and rad/s².
 _ACCELERATION, _ANGULAR_ACCELERATION = 1.5, 3.0
 # A stated dimension that is within this share of the wheels' own means the same.
 _TOLERANCE = 0.02
+_SLICK = 0.01  # A wheel with less friction than this slides freely.
 
 
 def check_drive(description: Description) -> None:
@@ -89,9 +89,8 @@ def _rows(wheels: Sequence[Wheel], heading: float | None = None) -> list[list[Wh
 
 
 def _heading(left: Sequence[Wheel], right: Sequence[Wheel]) -> float:
-    return layout.heading(
-        *([layout.Axle(w.centre, w.body.axis) for w in row] for row in (left, right))
-    )
+    rows = ([layout.Axle(w.centre, w.body.axis) for w in row] for row in (left, right))
+    return layout.heading(*rows)
 
 
 def _place(wheel: Wheel, heading: float) -> tuple[float, float]:
@@ -116,9 +115,8 @@ def wheel_sides(description: Description, _: Usage) -> Iterator[str]:
 def _measured(chassis: Chassis) -> tuple[float, float]:
     """The separation and the wheelbase."""
     heading = _heading(chassis.left, chassis.right)
-    left, right = (
-        np.array([_place(w, heading) for w in row]) for row in (chassis.left, chassis.right)
-    )
+    left = np.array([_place(wheel, heading) for wheel in chassis.left])
+    right = np.array([_place(wheel, heading) for wheel in chassis.right])
     return abs(float(left[:, 1].mean() - right[:, 1].mean())), float(np.ptp(left[:, 0]))
 
 
@@ -174,7 +172,7 @@ def _skid_factor(chassis: Chassis) -> float:
     wheels = [
         wheel
         for wheel in chassis.wheels
-        if wheel in chassis.gripping or not (wheel.pivot or wheel.caster or _slick(wheel))
+        if wheel in chassis.gripping or not (wheel.pivot or wheel.caster or _grip(wheel) < _SLICK)
         if wheel.bottom < floor + 0.02 * wheel.radius
     ]
     if len(wheels) < 3 or any(wheel.pivot for wheel in wheels):
@@ -185,14 +183,13 @@ def _skid_factor(chassis: Chassis) -> float:
     towed = [w for w in chassis.wheels if w.pivot and not w.caster and _rigidly_towed(w)]
     apart = {b for w in chassis.wheels if w.pivot and w not in towed for b in w.pivot.below()}
     x, y, _ = inertia_of(body for body in chassis.bodies if body not in apart).centre
-    centre = rotate((math.cos(heading / 2), 0.0, 0.0, -math.sin(heading / 2)), (x, y, 0.0))
+    centre = rotate(from_yaw(-heading), (x, y, 0.0))
     # Tyres of equal stiffness share the weight along a plane, which has the centre of mass in balance.
     balance = np.array([(1.0, *_place(wheel, heading)) for wheel in wheels + towed]).T
     loads = np.linalg.lstsq(balance, (1.0, *centre[:2]), rcond=None)[0].clip(1e-3)[: len(wheels)]
     grips = [min(_grip(wheel), 1.0) for wheel in wheels]
-    return skid_factor(
-        places.tolist(), (loads * grips).tolist(), [w in chassis.gripping for w in wheels]
-    )
+    driven = [wheel in chassis.gripping for wheel in wheels]
+    return skid_factor(places.tolist(), (loads * grips).tolist(), driven)
 
 
 def _rigidly_towed(wheel: Wheel) -> bool:
@@ -203,10 +200,6 @@ def _rigidly_towed(wheel: Wheel) -> bool:
 def _grip(wheel: Wheel) -> float:
     stated = (mu for _, shape in wheel.body.shapes() for mu in shape.friction.stated)
     return max(max(stated, default=1.0), 1e-3)
-
-
-def _slick(wheel: Wheel) -> bool:
-    return _grip(wheel) < 0.01
 
 
 def planar_traction(description: Description, _: Usage) -> Iterator[str]:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from roqsim.description.bodies import Body
-from roqsim.description.chassis import Chassis
 from roqsim.description.inertia import inertia_of
 from roqsim.description.model import UNLIMITED, Description, Joint
 from roqsim.description.usage import Usage
-from roqsim.description.wheels import ROLLING, named
+from roqsim.description.wheels import ROLLING, Chassis, named
 
 _PASSIVE = re.compile(
     r"(?<![a-z])(door|gate|hitch|drawer|flap|lid|passive|pendulum|rocker|bogie)s?(?![a-z])",
@@ -29,7 +28,7 @@ def bolted_arm(description: Description, _: Usage) -> Iterator[str]:
         yield f"{chassis.bodies[0].name} does not move"
 
 
-def _jointed(chassis: Chassis) -> dict[Joint, Body]:
+def _servo_candidates(chassis: Chassis) -> dict[Joint, Body]:
     """The joints that could have a position servo: all but wheels, rollers and followers."""
     rolling = {body for wheel in chassis.wheels for body in wheel.body.below()}
     return {
@@ -45,16 +44,14 @@ def _jointed(chassis: Chassis) -> dict[Joint, Body]:
 def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
     """CAD exporters write 0 for every joint's effort, and so do the makers of industrial arms."""
     chassis = Chassis(description)
-    jointed = _jointed(chassis)
-    effortless = {body: joint for joint, body in jointed.items() if joint.effort == 0}
+    candidates = _servo_candidates(chassis)
+    effortless = {body: joint for joint, body in candidates.items() if joint.effort == 0}
     fixed = description.anchored or description.bolted
     blank = [joint for joint in effortless.values() if fixed or not joint.velocity]
-    if len(blank) < 2 or any(joint.effort for joint in jointed):
+    if len(blank) < 2 or any(joint.effort for joint in candidates):
         blank = []
     for body in effortless:  # Three in a row that have a speed limit are an arm on any robot.
-        chain = [
-            effortless[b] for b in body.lineage() if b in effortless and effortless[b].velocity
-        ]
+        chain = [j for j in map(effortless.get, body.lineage()) if j and j.velocity]
         blank += chain if len(chain) > 2 else []
     driven = [wheel.joint for wheel in chassis.driven]
     for joint in description.joints.values():
@@ -67,13 +64,13 @@ def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
 def held_joints(description: Description, usage: Usage) -> Iterator[str]:
     """A servo for a joint that no controller names, unless there is a sign that it is passive."""
     chassis = Chassis(description)
-    jointed = _jointed(chassis)
-    selective = usage.prop or any(joint.commands for joint in jointed)
-    for joint, body in jointed.items():
+    candidates = _servo_candidates(chassis)
+    selective = usage.prop or any(joint.commands for joint in candidates)
+    for joint, body in candidates.items():
         if joint.commands or joint.name in usage.passive:
             continue
         held = joint.name in usage.named
-        if not (held or _passive(joint, body, chassis, description)):
+        if not (held or _looks_passive(joint, body, chassis, description)):
             # A file with no plugin and no interface says nothing of what moves it.
             bare = not description.drive or description.drive.guessed
             held = usage.controlled or (
@@ -84,14 +81,14 @@ def held_joints(description: Description, usage: Usage) -> Iterator[str]:
             yield joint.name
 
 
-def _passive(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
+def _looks_passive(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
     """Whether it has no effort, a spring or a telling name, or leads only to wheels that roll along."""
     below = set(body.below())
     wheels = [wheel for wheel in chassis.wheels if wheel.body in below]
     trails = wheels and not any(wheel.steered or wheel in chassis.driven for wheel in wheels)
     alone = description.name if len(chassis.bodies) == 2 else ""
-    telling = _PASSIVE.search(f"{joint.name} {joint.child} {alone}")
-    return bool(joint.effort == 0 or joint.stiffness or trails or telling)
+    passive_name = _PASSIVE.search(f"{joint.name} {joint.child} {alone}")
+    return bool(joint.effort == 0 or joint.stiffness or trails or passive_name)
 
 
 def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
@@ -115,7 +112,7 @@ def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Desc
 
 def give_servos(description: Description) -> None:
     """To every joint that something commands, and that has effort to give."""
-    for joint in _jointed(Chassis(description)):
+    for joint in _servo_candidates(Chassis(description)):
         joint.servo = bool(joint.commands) and joint.effort != 0
 
 
@@ -125,9 +122,8 @@ def mimic_limits(description: Description, _: Usage) -> Iterator[str]:
         if not (joint.mimic and joint.limits):
             continue
         leader, multiplier, offset = joint.mimic
-        ends = [
-            multiplier * end + offset for end in description.joints[leader].limits or (-1e9, 1e9)
-        ]
+        limits = description.joints[leader].limits or (-1e9, 1e9)
+        ends = [multiplier * end + offset for end in limits]
         if min(ends) < joint.limits[0] - 1e-9 or max(ends) > joint.limits[1] + 1e-9:
             joint.limits = None
             yield joint.name

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from roqsim.description.bodies import fuse
-from roqsim.description.mesh_formats import Floats
+from roqsim.description.mesh_formats.patches import Floats
 from roqsim.description.model import Description, Inertial, Link, bounds
 from roqsim.description.usage import Usage
 from roqsim.geometry import Pose
@@ -83,10 +83,8 @@ def _fault(link: Link, given: Inertial) -> str:
 
 def friction_limit(description: Description, _: Usage) -> Iterator[str]:
     for link in description.links.values():
-        if shapes := [
-            s for s in link.collisions if max(s.friction.stated, default=0) > _MOST_FRICTION
-        ]:
-            for shape in shapes:
+        if any(mu > _MOST_FRICTION for shape in link.collisions for mu in shape.friction.stated):
+            for shape in link.collisions:
                 along, across = (mu and min(mu, _MOST_FRICTION) for mu in shape.friction[:2])
                 shape.friction = shape.friction._replace(along=along, across=across)
             yield link.name

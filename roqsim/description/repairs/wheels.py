@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from roqsim.description.chassis import Chassis
 from roqsim.description.model import Description, Friction, Shape
 from roqsim.description.usage import Usage
-from roqsim.description.wheels import Wheel
+from roqsim.description.wheels import Chassis, Wheel
 from roqsim.geometry import Pose, quat, rotate
 
 

@@ -41,7 +41,7 @@ class InstallRules:
                         found[place].setdefault(os.path.realpath(source), source)
         return {place: list(sources.values()) for place, sources in found.items()}
 
-    def leave_open(self, path: str) -> bool:
+    def undecided_at(self, path: str) -> bool:
         """Whether a rule that only a build can evaluate may install something at `path`."""
         return any(
             UNKNOWN in rule.source

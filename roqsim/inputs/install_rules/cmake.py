@@ -61,9 +61,8 @@ class _Project:
         if not os.path.isfile(file) or any(map(file.samefile, self.files)):
             return
         self.files.append(file)
-        variables = inherited | {
-            f"CMAKE_CURRENT_{k}_DIR": [str(folder)] for k in ("SOURCE", "LIST")
-        }
+        current = "CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"
+        variables = inherited | {name: [str(folder)] for name in current}
         depth = 0
         for command, words in _commands(build_text(file)):
             depth += (command in _BLOCKS) - (command.startswith("end") and command[3:] in _BLOCKS)
@@ -136,15 +135,10 @@ def _assignments(
             yield from ((name, item) for item in items)
         case ["list", "APPEND", name, *values]:
             yield from ((name, ";".join([old, *values])) for old in variables.get(name, [""]))
-        case ["file", "GLOB" | "GLOB_RECURSE" as kind, name, *patterns] if (
-            "RELATIVE" not in patterns
-        ):
+        case ["file", "GLOB" | "GLOB_RECURSE" as kind, name, *globs] if "RELATIVE" not in globs:
             between = "**" if kind == "GLOB_RECURSE" else ""
-            paths = (Path(glob.escape(str(folder)), pattern) for pattern in patterns)
-            yield (
-                name,
-                ";".join(_PATTERN + str(path.parent / between / path.name) for path in paths),
-            )
+            paths = (Path(glob.escape(str(folder)), pattern) for pattern in globs)
+            yield name, ";".join(_PATTERN + str(p.parent / between / p.name) for p in paths)
         case ["list" | "file" | "string", *names]:
             yield from ((name, UNKNOWN) for name in names[1:] if name in variables)
 

@@ -71,9 +71,8 @@ class _Metadata(Config):
     def classes(self) -> NDArray[np.int8]:
         """The cell for each of the 256 greys. Outside trinary mode, what is no wall is floor."""
         # Single precision, as in map_server, decides on which side a grey at a threshold falls.
-        occupancy = np.arange(256, dtype=np.float32) / np.float32(
-            100 if self.mode == "raw" else 255
-        )
+        full = np.float32(100 if self.mode == "raw" else 255)
+        occupancy = np.arange(256, dtype=np.float32) / full
         if self.mode != "raw" and not self.negate:
             occupancy = np.float32(1) - occupancy
         cells = np.full(256, UNKNOWN if self.mode == "trinary" else FREE, np.int8)

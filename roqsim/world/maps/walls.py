@@ -70,18 +70,11 @@ def scene(grid: Grid, height: float) -> mujoco.MjSpec:
     x, y = grid.position(rows / 2, columns / 2)
     extent = max(rows * side, columns * side, 1.0)
     half = f"{columns * side / 2} {rows * side / 2}"
-    return mujoco.MjSpec.from_string(
-        _SCENE.format(
-            x=x,
-            y=y,
-            extent=extent,
-            near=0.02 / extent,
-            corner=corner,
-            turn=turn,
-            half=half,
-            walls="".join(walls),
-        )
-    )
+    text = _SCENE.format(
+        x=x, y=y, extent=extent, near=0.02 / extent, corner=corner, turn=turn, half=half,
+        walls="".join(walls),
+    )  # fmt: skip
+    return mujoco.MjSpec.from_string(text)
 
 
 def cover(solid: Mask) -> Iterator[Rectangle]:

@@ -52,9 +52,7 @@ class Actuators(ActuatorLaw):
             covered = actuator.trntype == mujoco.mjtTrn.mjTRN_JOINT and actuator.name not in exempt
             keys = dict(common) if covered else {}
             if own := self.each.get(actuator.name):
-                if (
-                    own.control and own.control != self.control
-                ):  # Another law's gains do not carry over.
+                if own.control not in (None, self.control):  # Another law's gains do not apply.
                     keys = {k: v for k, v in keys.items() if k == "effort_limit"}
                 keys |= own.model_dump(exclude_none=True)
             if keys:
@@ -70,27 +68,21 @@ def _set_law(spec: mujoco.MjSpec, actuator: Any, keys: dict[str, Any]) -> None:
     law = keys.get("control", present)
     if stray := keys.keys() & set().union(*_GAINS.values()) - _GAINS[law]:
         raise InputError(f"{actuator.name} is under {law} control, which has no `{min(stray)}`")
-    stiffness = (
-        keys.get("p", keys.get("stiffness", stiffness)) if law in ("position", "impedance") else 0.0
-    )
+    spring = law in ("position", "impedance")
+    stiffness = keys.get("p", keys.get("stiffness", stiffness)) if spring else 0.0
     damping = keys.get("d", keys.get("damping", damping)) if law != "effort" else 0.0
     gain = {"velocity": damping, "effort": 1.0}.get(law, stiffness)
     if gain <= 0:
-        raise InputError(
-            f"{actuator.name} needs {' and '.join(sorted(_GAINS[law]))} for {law} control"
-        )
+        needed = " and ".join(sorted(_GAINS[law]))
+        raise InputError(f"{actuator.name} needs {needed} for {law} control")
     if keys.keys() - {"effort_limit", "ctrlrange"}:
-        actuator.gaintype, actuator.biastype = (
-            mujoco.mjtGain.mjGAIN_FIXED,
-            mujoco.mjtBias.mjBIAS_AFFINE,
-        )
+        actuator.gaintype = mujoco.mjtGain.mjGAIN_FIXED
+        actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         actuator.gainprm[0] = gain
         actuator.biasprm[:3] = 0.0, -stiffness, -damping
     if law.replace("impedance", "position") != present or "ctrlrange" in keys:
         actuator.inheritrange = 0.0  # The old range was in other units.
-        actuator.ctrlrange, actuator.ctrllimited = (
-            keys.get("ctrlrange", (0.0, 0.0)),
-            "ctrlrange" in keys,
-        )
+        actuator.ctrlrange = keys.get("ctrlrange", (0.0, 0.0))
+        actuator.ctrllimited = "ctrlrange" in keys
     if limit := keys.get("effort_limit"):
         actuator.forcerange, actuator.forcelimited = (-limit, limit), True

@@ -1,7 +1,6 @@
 """Fitting a tool to an arm."""
 
 from roqsim import geometry
-from roqsim.core.assembly import compiled
 from roqsim.core.config import Config, key
 from roqsim.core.plan import Link
 from roqsim.errors import InputError, NotFoundError
@@ -33,14 +32,9 @@ class EndEffector(Config):
             _remove(arm, name)
         spec = arm.spec
         pose = geometry.Pose(self.pos, geometry.from_rpy(*self.rpy))
-        if site := spec.site(self.site):
-            placed = compiled(spec).site(self.site)
-            body, pose = (
-                site.parent,
-                geometry.Pose(geometry.vec3(placed.pos), geometry.quat(placed.quat)) @ pose,
-            )
-        elif not (body := spec.body(self.site)):
+        if not (spec.site(self.site) or spec.body(self.site)):
             raise NotFoundError("site", self.site, filter(None, (site.name for site in spec.sites)))
+        body, pose = reshape.in_body(spec, spec.site(self.site) or spec.body(self.site), pose)
         reshape.prepare_root(tool, None)
         tool.root.mocap = False
         prefix, root = self.prefix, tool.root.name
@@ -78,6 +72,5 @@ def _remove(arm: Model, name: str) -> None:
     for entry in arm.entries:
         gripper = entry.config.get("gripper_actuator")
         if gripper and spec.actuator(gripper) is None:
-            entry.config = entry.config.without(
-                *(k for k in entry.config if k.startswith("gripper_"))
-            )
+            stale = [name for name in entry.config if name.startswith("gripper_")]
+            entry.config = entry.config.without(*stale)

@@ -22,7 +22,7 @@ from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, s
 from roqsim.physics.options import attach, inherit
 from roqsim.world.config.dialect import modernize
 from roqsim.world.config.entries import Entry, read_entries
-from roqsim.world.models import mjcf
+from roqsim.world.models import mjcf, reshape
 from roqsim.world.models.model import Model, ModelOptions
 from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.validation import validate
@@ -61,13 +61,13 @@ def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_I
         )
     here = resolver.at(path.parent)
     manifest, entries = read_manifest(path, here)
-    lenders = [here.package(name) for name in manifest.assets]
+    packages = [here.package(name) for name in manifest.assets]
     text = xmltext.read_xml(path)
     if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
         from roqsim.description.expansion import expand
 
         text = expand(path, options.xacro_args, resolver)
-    model = parse_model(text, str(path), here, lenders, options)
+    model = parse_model(text, str(path), here, packages, options)
     model.name = model.name or stem(path)
     model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
     model.entries += entries
@@ -81,7 +81,7 @@ def parse_model(
     text: str,
     source: str,
     resolver: Resolver,
-    lenders: Sequence[Path] = (),
+    packages: Sequence[Path] = (),
     options: ModelOptions = _AS_IT_IS,
 ) -> Model:
     """A model from its text. Its name is empty if the text gives none."""
@@ -99,10 +99,9 @@ def parse_model(
         return import_urdf(text, source, resolver, options)
     if options.joint_modes:
         raise ModelError(f"{source} is MJCF, which states its own actuators; drop `joint_modes`")
-    spec = mjcf.read_mjcf(text, source, resolver, lenders)
-    return from_spec(
-        "" if spec.modelname == mujoco.MjSpec().modelname else spec.modelname, spec, source
-    )
+    spec = mjcf.read_mjcf(text, source, resolver, packages)
+    name = "" if spec.modelname == mujoco.MjSpec().modelname else spec.modelname
+    return from_spec(name, spec, source)
 
 
 def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry]]:
@@ -149,7 +148,7 @@ def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
     alone = len(roots) == 1 and not (shaped or world.sites or world.cameras)
     if not (free or (alone and not roots[0].joints)):
         spec = _under_one_root(spec)
-    elif _unplace(spec):
+    elif _remove_placement(spec):
         joints = [joint.name for joint in roots[0].joints]
         for joint in list(roots[0].joints):
             spec.delete(joint)
@@ -165,7 +164,7 @@ def _is_free(joint: Any) -> bool:
     return bool(joint.type == mujoco.mjtJoint.mjJNT_FREE)
 
 
-def _unplace(spec: mujoco.MjSpec) -> bool:
+def _remove_placement(spec: mujoco.MjSpec) -> bool:
     """Take from the root where its file puts it. Returns whether it is still tilted.
 
     A heading is a placement, and goes. A tilt is how the model stands upright, and stays.
@@ -217,12 +216,8 @@ def _add_frame(model: Model, frame: FrameConfig) -> None:
     pose = geometry.Pose(frame.pos, geometry.from_rpy(*frame.rpy))
     if spec.body(frame.name) or spec.site(frame.name):
         raise ModelError(f"the manifest's frame {frame.name!r} is already in {model.name}")
-    body = spec.body(parent)
-    if body is None:
-        if spec.site(parent) is None:
-            raise NotFoundError("parent frame", parent, (link.child for link in model.links))
-        site = compiled(spec).site(parent)
-        body = spec.site(parent).parent
-        pose = geometry.Pose(geometry.vec3(site.pos), geometry.quat(site.quat)) @ pose
+    if not (spec.body(parent) or spec.site(parent)):
+        raise NotFoundError("parent frame", parent, (link.child for link in model.links))
+    body, pose = reshape.in_body(spec, spec.body(parent) or spec.site(parent), pose)
     body.add_site(name=frame.name, pos=pose.position, quat=pose.orientation, group=FRAME_GROUP)
     model.links.append(Link(parent, frame.name, True))

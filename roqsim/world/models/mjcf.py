@@ -15,7 +15,7 @@ from roqsim.errors.refusals import (
     UnsupportedAssetError,
 )
 from roqsim.inputs.resources import Resolver
-from roqsim.world.models import masses, mjcf_files
+from roqsim.world.models import mjcf_files, reshape
 
 MAX_TEXELS = 8192**2
 _ASSET_SUFFIXES: dict[type, tuple[str, ...]] = {
@@ -26,9 +26,9 @@ _ASSET_FOLDERS = (".", "meshes", "assets", "models", "models/meshes", "models/as
 
 
 def read_mjcf(
-    text: str, name: str, resolver: Resolver, lenders: Sequence[Path] = ()
+    text: str, name: str, resolver: Resolver, packages: Sequence[Path] = ()
 ) -> mujoco.MjSpec:
-    """Paths start at the resolver's base. `lenders` are folders to try for missing assets."""
+    """Paths start at the resolver's base. `packages` are folders to try for missing assets."""
     base = resolver.base.absolute()
     try:
         spec = mjcf_files.parse(text, name, resolver)
@@ -36,7 +36,7 @@ def read_mjcf(
         raise ModelError(f"{name}: {compiler_message(error)}") from None
     for asset, folder in list(_assets(spec)):
         try:
-            _resolve(asset, spec.strippath, resolver.at(base / folder), lenders)
+            _resolve(asset, spec.strippath, resolver.at(base / folder), packages)
         except (MissingAssetError, UnsupportedAssetError) as error:
             resolver.skip(error)
             _remove(spec, asset)
@@ -44,18 +44,18 @@ def read_mjcf(
     for texture in spec.textures:
         if texture.width * max(texture.height, texture.width) > MAX_TEXELS:
             raise ModelError(f"{name}: the texture {texture.name!r} is over 8192 pixels a side")
-    _keep_to_itself(spec)
+    _drop_global_options(spec)
     return spec
 
 
-def _keep_to_itself(spec: mujoco.MjSpec) -> None:
+def _drop_global_options(spec: mujoco.MjSpec) -> None:
     """Undo the compiler's options that act on a whole world. Two of them only save time."""
     compiler = spec.compiler
     compiler.fusestatic = compiler.discardvisual = False
     spec.nkey = 0
     if (mass := compiler.settotalmass) > 0:
         compiler.settotalmass = -1
-        masses.set_mass(spec, mass)
+        reshape.set_mass(spec, mass)
 
 
 def _assets(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:
@@ -65,14 +65,14 @@ def _assets(spec: mujoco.MjSpec) -> Iterator[tuple[Any, str]]:
         yield texture, texture.compiler.texturedir
 
 
-def _resolve(asset: Any, strip: bool, resolver: Resolver, lenders: Sequence[Path]) -> None:
+def _resolve(asset: Any, strip: bool, resolver: Resolver, packages: Sequence[Path]) -> None:
     if asset.file:
-        asset.file = _locate(Path(asset.file).name if strip else asset.file, resolver, lenders)
+        asset.file = _locate(Path(asset.file).name if strip else asset.file, resolver, packages)
         suffixes = _ASSET_SUFFIXES.get(type(asset))
         if suffixes and not asset.content_type and not asset.file.lower().endswith(suffixes):
             raise UnsupportedAssetError(f"{asset.file}: MJCF takes only {', '.join(suffixes)} here")
     if any(faces := list(getattr(asset, "cubefiles", ()))):
-        asset.cubefiles = [face and _locate(face, resolver, lenders) for face in faces]
+        asset.cubefiles = [face and _locate(face, resolver, packages) for face in faces]
 
 
 def _remove(spec: mujoco.MjSpec, asset: Any) -> None:
@@ -87,12 +87,12 @@ def _remove(spec: mujoco.MjSpec, asset: Any) -> None:
     spec.delete(asset)
 
 
-def _locate(file: str, resolver: Resolver, lenders: Sequence[Path]) -> str:
+def _locate(file: str, resolver: Resolver, packages: Sequence[Path]) -> str:
     try:
         return os.path.abspath(resolver.file(file, "asset"))
     except MissingFileError as error:
-        for lender in lenders:
+        for package in packages:
             for folder in _ASSET_FOLDERS:
-                if os.path.isfile(path := lender / folder / file):
+                if os.path.isfile(path := package / folder / file):
                     return str(resolver.permit(path))
         raise MissingAssetError(str(error)) from None

@@ -1,6 +1,7 @@
 """Edits that a spawn makes to its model."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import mujoco
 
@@ -9,8 +10,8 @@ from roqsim.core import ground_truth
 from roqsim.core.assembly import compiled
 from roqsim.core.plan import LEAST_FRICTION
 from roqsim.errors import NotFoundError
+from roqsim.errors.refusals import ModelError
 from roqsim.geometry import Pose
-from roqsim.world.models import masses
 from roqsim.world.models.model import Model
 
 
@@ -27,7 +28,26 @@ def scale(spec: mujoco.MjSpec, factor: float) -> None:
         field.size = field.size * factor
     for body in spec.bodies[1:]:
         body.ipos = body.ipos * factor
-    masses.scale_given_masses(spec, factor**3, factor**5)
+    _scale_stated_masses(spec, factor**3, factor**5)
+
+
+def set_mass(spec: mujoco.MjSpec, mass: float) -> None:
+    """Give the whole model that mass, spread as it was."""
+    present = compiled(spec).body_mass.sum()
+    if present <= 0:
+        raise ModelError("the model has no mass to scale")
+    factor = mass / present
+    for geom in spec.geoms:
+        geom.density *= factor
+    _scale_stated_masses(spec, factor, factor)
+
+
+def _scale_stated_masses(spec: mujoco.MjSpec, mass: float, inertia: float) -> None:
+    for geom in spec.geoms:
+        geom.mass *= mass  # NaN, which stays NaN, where the density decides.
+    for body in spec.bodies[1:]:
+        body.mass *= mass
+        body.inertia, body.fullinertia = body.inertia * inertia, body.fullinertia * inertia
 
 
 def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:
@@ -48,6 +68,14 @@ def prepare_root(model: Model, free_joint: str | None) -> None:
         root.add_freejoint(name=free_joint)
     elif not root.joints[0].name:
         root.joints[0].name = free_joint
+
+
+def in_body(spec: mujoco.MjSpec, element: Any, pose: Pose) -> tuple[Any, Pose]:
+    """For a pose relative to a body or a site: the body that carries it, and the pose in that body."""
+    if isinstance(element, mujoco.MjsBody):
+        return element, pose
+    site = compiled(spec).site(element.name)
+    return element.parent, Pose(geometry.vec3(site.pos), geometry.quat(site.quat)) @ pose
 
 
 def at_home(model: Model) -> tuple[mujoco.MjModel, mujoco.MjData]:

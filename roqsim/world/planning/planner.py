@@ -74,11 +74,11 @@ class Planner:
                 owned.setdefault(entry.owner, []).append(entry)
         self.components = self._components(owned.get("", []))
         spawns = [entry for entry in entries if entry.spawns]
-        unplaced = Counter(e.ref for e in spawns if e.config.get("namespace") is None)
+        unnamespaced = Counter(e.ref for e in spawns if e.config.get("namespace") is None)
         for spawn in spawns:
             # Beside one mobile robot, which keeps the plain topics, an arm takes a namespace.
-            rivals = sum(unplaced[ref] for ref in {spawn.ref, "spawn_robot"})
-            self._entity(spawn, owned.get(spawn.label, []), crowded=rivals > 1)
+            sharing = sum(unnamespaced[ref] for ref in {spawn.ref, "spawn_robot"})
+            self._entity(spawn, owned.get(spawn.label, []), needs_namespace=sharing > 1)
 
     @contextmanager
     def _reporting(self, stage: Stage, origin: Origin, subject: str) -> Iterator[None]:
@@ -103,12 +103,14 @@ class Planner:
         reference, at = spawn.config.get("model"), spawn.config.at("model")
         if spawn.label not in self.models and isinstance(reference, str) and reference:
             try:
-                self.models[spawn.label] = self._equipped(spawn, reference, at, entries)
+                self.models[spawn.label] = self._load_with_tool(spawn, reference, at, entries)
             except InputError as error:
                 self._problems += input_problems(at, f"{spawn.label}.model", error)
         return spawn.label in self.models
 
-    def _equipped(self, spawn: Entry, reference: str, at: Origin, entries: list[Entry]) -> Model:
+    def _load_with_tool(
+        self, spawn: Entry, reference: str, at: Origin, entries: list[Entry]
+    ) -> Model:
         """The model with its tool. What is wrong with these keys is reported with the others."""
         tool = spawn.config.get("end_effector")
         model = load_model(reference, self._resolver.beside(at), model_options(spawn, entries))
@@ -161,7 +163,7 @@ class Planner:
                     plans.append(ComponentPlan(entry.label, factory, config, entry.origin, origins))
         return plans
 
-    def _entity(self, spawn: Entry, owned: list[Entry], *, crowded: bool) -> None:
+    def _entity(self, spawn: Entry, owned: list[Entry], *, needs_namespace: bool) -> None:
         name, origin = spawn.label, spawn.origin
         config: SpawnConfig | None = None
         with self._reporting("config", origin, spawn.ref):
@@ -177,7 +179,7 @@ class Planner:
             entity = config.plan(name, self.models[name], origin)
             if entity.motion == "driven":
                 components.append(ComponentPlan("driven", Driven, Config()))
-            if crowded and config.namespace is None and entity.kind == "robot":
+            if needs_namespace and config.namespace is None and entity.kind == "robot":
                 entity = replace(entity, namespace=as_ros_name(name))
             entity = replace(entity, components=tuple(components))
             if config.present:
@@ -189,12 +191,8 @@ class Planner:
 def _default_owner(entry: Entry, spawns: dict[str, str]) -> str:
     if entry.ref == "model_override":
         return ""
-    kinds = (
-        ("spawn_arm", "spawn_robot")
-        if entry.ref == "arm_controller"
-        else ("spawn_robot", "spawn_arm")
-    )
-    for kind in kinds:
+    kinds = "spawn_robot", "spawn_arm"
+    for kind in reversed(kinds) if entry.ref == "arm_controller" else kinds:
         names = [name for name, ref in spawns.items() if ref == kind]
         if (usual := kind.removeprefix("spawn_")) in names:
             return usual

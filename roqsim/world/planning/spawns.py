@@ -18,7 +18,7 @@ from roqsim.errors.refusals import InvalidNameError
 from roqsim.geometry import Pose
 from roqsim.world.config.entries import Entry
 from roqsim.world.config.placement import Placement
-from roqsim.world.models import masses, reshape
+from roqsim.world.models import reshape
 from roqsim.world.models.actuators import Actuators
 from roqsim.world.models.end_effector import EndEffector
 from roqsim.world.models.model import Model, ModelOptions
@@ -57,16 +57,12 @@ def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
         joints = entry.config.get("joints")
         named += [*(joints if isinstance(joints, list) else ()), *mapping(entry.config, "rest")]
     controlled = bool(controllers) or spawn.ref == "spawn_arm" or "actuators" in config
-    return ModelOptions(
-        mapping(config, "xacro_args"),
-        {name: on is not False for name, on in mapping(config, "repairs").items()},
-        {
-            n: mode
-            for n, mode in mapping(config, "joint_modes").items()
-            if mode in get_args(JointMode)
-        },
-        Usage(spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))),
+    usage = Usage(
+        spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))
     )
+    repairs = {name: on is not False for name, on in mapping(config, "repairs").items()}
+    modes = {n: m for n, m in mapping(config, "joint_modes").items() if m in get_args(JointMode)}
+    return ModelOptions(mapping(config, "xacro_args"), repairs, modes, usage)
 
 
 class SpawnConfig(Config, abc.ABC):
@@ -198,9 +194,8 @@ class Pedestrian(SpawnConfig, WalkerConfig):
         return "driven"
 
     def implied(self, name: str, origin: Origin) -> list[Entry]:
-        return [
-            Entry.of("walker", origin, **self.model_dump(include=set(WalkerConfig.model_fields)))
-        ]
+        keys = self.model_dump(include=set(WalkerConfig.model_fields))
+        return [Entry.of("walker", origin, **keys)]
 
     @property
     def start(self) -> Pose:
@@ -228,11 +223,10 @@ class SpawnModel(SpawnConfig):
         if self.scale != 1:
             reshape.scale(model.spec, self.scale)
         if self.mass is not None:
-            masses.set_mass(model.spec, self.mass)
+            reshape.set_mass(model.spec, self.mass)
         if (friction := self.friction) is not None:
-            reshape.set_friction(
-                model.spec, friction if isinstance(friction, tuple) else [friction]
-            )
+            values = friction if isinstance(friction, tuple) else [friction]
+            reshape.set_friction(model.spec, values)
         return "static" if model.anchored and "motion" not in self.model_fields_set else self.motion
 
     def implied(self, name: str, origin: Origin) -> list[Entry]:

@@ -88,8 +88,7 @@ class Materials:
         image = self._document.require(name, "image")
         if digits := image.findtext("data") or image.findtext("init_from/hex"):
             return bytes.fromhex(digits)
-        if not (
-            file := (image.findtext("init_from/ref") or image.findtext("init_from", "")).strip()
-        ):
+        file = (image.findtext("init_from/ref") or image.findtext("init_from", "")).strip()
+        if not file:
             raise ValueError("the image names no file")
         return self._files.optional(file)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 from xml.etree.ElementTree import Element, SubElement
 
-import mujoco
 import numpy as np
 
 from roqsim.description.mesh_formats.collada.document import Document
@@ -20,6 +19,7 @@ from roqsim.description.mesh_formats.patches import (
     check_triangles,
     numbers,
 )
+from roqsim.geometry import Pose, quat
 
 _INSTANCES = ("instance_geometry", "instance_controller")
 # How many numbers each transform takes.
@@ -96,9 +96,8 @@ class _Scene:
             elif child.tag == "node" or child.tag in _INSTANCES:
                 children.append(child)
             elif child.tag == "instance_node":
-                children.append(
-                    self._document.require(child.get("url", ""), "node", "visual_scene")
-                )
+                url = child.get("url", "")
+                children.append(self._document.require(url, "node", "visual_scene"))
         return matrix, children
 
     def _read_instance(self, instance: Element) -> tuple[Floats, list[Patch]]:
@@ -121,10 +120,8 @@ class _Scene:
     def _read_geometry(self, geometry: Element) -> list[Surface]:
         name = geometry.get("id", "")
         namesakes = self._document.all(f"#{name}", "geometry")
-        if (
-            len(namesakes) > 1
-            and len({tuple("".join(g.itertext()).split()) for g in namesakes}) > 1
-        ):
+        contents = (tuple("".join(g.itertext()).split()) for g in namesakes)
+        if len(namesakes) > 1 and len(set(contents)) > 1:
             raise ValueError(f"{len(namesakes)} different geometries have the id {name!r}")
         found, triangles = [], 0
         for surface in surfaces(geometry, self._document, self._files):
@@ -146,10 +143,9 @@ def _transform(kind: str, text: str) -> Floats:
         case "scale":
             matrix[:3, :3] = np.diag(values)
         case "rotate" if values[:3].any():
-            quaternion, rotation = np.empty(4), np.empty(9)
-            mujoco.mju_axisAngle2Quat(quaternion, _direction(values[:3]), math.radians(values[3]))
-            mujoco.mju_quat2Mat(rotation, quaternion)
-            matrix[:3, :3] = rotation.reshape(3, 3)
+            half = math.radians(values[3]) / 2
+            turn = quat((math.cos(half), *(math.sin(half) * _direction(values[:3]))))
+            matrix[:3, :3] = Pose(orientation=turn).matrix
         case "lookat":
             eye, target, up = values.reshape(3, 3)
             back = _direction(eye - target)
