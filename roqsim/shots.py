@@ -1,4 +1,4 @@
-"""Shots and clips: moments of recordings with their cameras, as the documents of a YAML file."""
+"""Shots and clips: YAML documents that each name a moment or span of a recording, and a camera."""
 
 import json
 import os
@@ -31,23 +31,23 @@ def _size(text: str) -> str:
 
 class _Keys(Config):
     version: Literal[1] = key(1, "Version of the format.")
-    label: str | None = key(None, "For people.")
+    label: str | None = key(None, "A caption. It does not affect the picture.")
     state: str = key(..., "The recording.", min_length=1)
-    episode: int | None = key(None, "Of the recording; the last by default.")
-    world: str | None = key(None, "The world that it was recorded in; never needed.")
+    episode: int | None = key(None, "The episode of the recording; the last by default.")
+    world: str | None = key(None, "The world of the recording. It is optional.")
     at: Time | None = key(None, "A shot's moment.")
     to: Time | None = key(None, "A clip's last moment.")
     png: str | None = key(None, "A shot's picture.", min_length=1)
     video: str | None = key(None, "A clip's video.", min_length=1)
-    view: ViewSettings | None = key(None, "Keys of `sim.view`, over the world's.")
+    view: ViewSettings | None = key(None, "Keys that override the world's `sim.view`.")
     focus: str | None = key(None, "As `--focus`.")
     camera: str | None = key(None, "As `--camera`.")
     no_ceiling: bool = key(False, "As `--no-ceiling`.")
     size: Annotated[str, AfterValidator(_size)] | None = key(None, "WIDTHxHEIGHT.")
     quality: Literal["fast", "good", "best"] | None = key(None, "As `--quality`.")
-    camera_path: Any = key(None, "A file, or the document itself.")
+    camera_path: Any = key(None, "A camera path: its file, or its keys.")
     overlays: tuple[str | dict[str, Any], ...] = key((), "In drawing order.")
-    source: Any = key(None, "Where it came from; it is not read.")
+    source: Any = key(None, "Notes on where the shot came from. They are ignored.")
 
     @model_validator(mode="after")
     def _shot_or_clip(self) -> Self:
@@ -65,7 +65,7 @@ _Shot = create_model("Shot", __base__=_Keys, **_FROM)
 
 
 def read_shots(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
-    """Each document of the file, checked, with its paths taken from the file's folder.
+    """Read and check every shot in a file. Relative paths are resolved from the file's folder.
 
     Raises InputError, with the line of every problem.
     """
@@ -88,7 +88,7 @@ def read_shots(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
 
 
 def render_args(shot: Mapping[str, Any]) -> list[str]:
-    """What follows `roqsim render` to draw a shot or a clip. Raises InputError."""
+    """The arguments of `roqsim render` that draw a shot or a clip. Raises InputError."""
     origin = Origin("shot")
     shot = _checked(located(dict(shot), origin), origin)
     words = [shot["world"]] if "world" in shot else []
@@ -101,7 +101,7 @@ def render_args(shot: Mapping[str, Any]) -> list[str]:
         words += _option("--overlay", overlay)
     if view := shot.get("view"):
         if view.get("lookat") and "track" not in view:
-            # `--view` is laid over the world's, whose tracking would win over `lookat`.
+            # `--view` is merged over the world's view, whose tracking would override `lookat`.
             view |= {"track": None, "follow_heading": False}
         words += "--view", *format_view(view)
     return words

@@ -1,1 +1,1 @@
-"""What drives and joint controllers are made of: motors, limiters, kinematics and odometry."""
+"""The parts of drives and joint controllers: motors, limiters, kinematics and odometry."""

@@ -1,4 +1,4 @@
-"""Where a robot's joints are in the state."""
+"""Finding a robot's joints in the state vector."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ _SCALAR = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 class Joints:
-    """The addresses of some hinge and slide joints: by default, all that the scope has."""
+    """The addresses of some hinge and slide joints; by default, all of those in the scope."""
 
     def __init__(self, scope: Scope, names: Iterable[str] | None = None) -> None:
         model = scope.model

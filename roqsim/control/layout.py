@@ -1,4 +1,4 @@
-"""Where a base's wheels are, and which way it faces. All is in the root link, with joints at zero."""
+"""Where a base's wheels are and which way it faces, in the root link and with joints at zero."""
 
 import math
 from collections.abc import Sequence
@@ -19,14 +19,14 @@ class Axle(NamedTuple):
     axis: Vec3
 
     def rolls(self, heading: float) -> float:
-        """How far along `heading` a unit of its rim's travel takes it: 1 forward, -1 backward."""
+        """The wheel's travel along `heading` per unit of rim travel: 1 is forward and -1 backward."""
         return self.axis[1] * math.cos(heading) - self.axis[0] * math.sin(heading)
 
 
 def axle(scope: Scope, name: str) -> Axle:
     model, joint = scope.model, scope.id("joint", name)
     if model.jnt_type[joint] != mujoco.mjtJoint.mjJNT_HINGE:
-        raise InputError(f"the joint {name!r} is not a hinge, so it cannot be a wheel's")
+        raise InputError(f"the joint {name!r} is not a hinge, so it cannot turn a wheel")
     body, anchor, axis = int(model.jnt_bodyid[joint]), model.jnt_pos[joint], model.jnt_axis[joint]
     geoms = np.arange(model.body_geomnum[body]) + model.body_geomadr[body]
     solid = geoms[(model.geom_contype[geoms] | model.geom_conaffinity[geoms]) != 0]
@@ -37,10 +37,10 @@ def axle(scope: Scope, name: str) -> Axle:
 
 
 def heading(left: Sequence[Axle], right: Sequence[Axle]) -> float:
-    """The way that a base faces.
+    """The yaw in which a base faces.
 
-    That is the way which has its left wheels on the left, if their joints all roll that way too.
-    Where the two disagree, it is the way that the wheels can roll which is nearest to x, or else to y.
+    If all joints roll the way that puts the left wheels on the left, the base faces that way. Otherwise
+    it faces the rolling direction that is nearest to x, or failing that to y.
     """
     x, y, _ = left[0].axis
     rolling = math.atan2(-x, y)
@@ -53,6 +53,6 @@ def heading(left: Sequence[Axle], right: Sequence[Axle]) -> float:
 
 
 def middle(axles: Sequence[Axle], facing: float) -> Pose:
-    """The frame of a drive with these wheels."""
+    """The frame of a drive, which lies midway between its wheels."""
     x, y, _ = np.mean([a.centre for a in axles], axis=0).tolist()
     return Pose.at(x, y, yaw=facing)

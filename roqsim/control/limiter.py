@@ -6,14 +6,20 @@ from roqsim.core.config import Config, Positive, key
 
 
 class AxisLimits(Config):
-    """In m or rad, and seconds. A limit that is left out is none, unless it says otherwise."""
+    """In metres or radians, and seconds. A key with no default sets no limit when it is left out."""
 
-    min_velocity: float | None = key(None, "In reverse; minus the forward limit by default.", le=0)
-    max_acceleration: Positive | None = key(None, "Speeding up forward.")
-    max_deceleration: Positive | None = key(None, "Slowing down from forward.")
-    max_acceleration_reverse: Positive | None = key(None, "In reverse; as forward by default.")
-    max_deceleration_reverse: Positive | None = key(None, "From reverse; as forward by default.")
-    max_jerk: Positive | None = key(None, "The change of acceleration in a second.")
+    min_velocity: float | None = key(
+        None, "Limit in reverse; minus the forward one by default.", le=0
+    )
+    max_acceleration: Positive | None = key(None, "Limit when speeding up forward.")
+    max_deceleration: Positive | None = key(None, "Limit when braking from forward motion.")
+    max_acceleration_reverse: Positive | None = key(
+        None, "The same in reverse; as forward by default."
+    )
+    max_deceleration_reverse: Positive | None = key(
+        None, "The same in reverse; as forward by default."
+    )
+    max_jerk: Positive | None = key(None, "Limit on the change of acceleration per second.")
 
 
 class Limiter:
@@ -41,7 +47,7 @@ class Limiter:
         change = self._reachable(target, dt) - velocity
         if jerk := self._jerk:
             gap, most = target - velocity, jerk * dt
-            # The acceleration from which the jerk can just bring it back to zero at the target.
+            # The highest acceleration that the jerk limit can bring back to zero at the target.
             easing = math.sqrt(most * most / 4 + 2 * jerk * abs(gap)) - most / 2
             rate = math.copysign(min(abs(change) / dt, easing), gap)
             change = max(self._rate - most, min(rate, self._rate + most)) * dt

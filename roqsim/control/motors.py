@@ -1,8 +1,8 @@
-"""A motor: one of MuJoCo's servos, with the limits and the integral action that a real one has.
+"""A motor: one of MuJoCo's servos, with the limits and the integral action of a real motor.
 
-MuJoCo's servo gives a force in proportion to its error, up to the effort limit. On its own it would
-creep under a steady load, so the load is estimated from the travel that it falls short by, and the
-command is raised to match.
+MuJoCo's servo gives a force in proportion to its error, up to the effort limit, so it would creep under
+a steady load. The motor estimates that load from the travel that the joint has lost, and raises the
+command to match.
 """
 
 import math
@@ -15,12 +15,12 @@ from roqsim.core.servos import Servo, servo
 from roqsim.physics import custom_data
 from roqsim.physics.state import State
 
-# Seconds in which a wheel's motor closes a gap in its speed, with the robot's inertia on it.
+# The time in which a wheel's motor corrects a speed error under the robot's inertia, s.
 _WHEEL_RESPONSE = 0.002
-# Of a position servo: its natural frequency in rad/s, and its damping ratio.
+# The natural frequency of a position servo in rad/s, and its damping ratio.
 _FREQUENCY, _DAMPING_RATIO = 40.0, 1.25
-# A robot's file leaves out the inertia of a joint's motor and gears. It is taken to be what full effort
-# accelerates at this rate, and to lie within these bounds, in kg m² or kg.
+# Robot files leave out the inertia of a joint's motor and gears. It is estimated as the inertia that full
+# effort accelerates at this rate, and is kept within these bounds, in kg m² or kg.
 _ROTOR_ACCELERATION = {mujoco.mjtJoint.mjJNT_HINGE: 150.0, mujoco.mjtJoint.mjJNT_SLIDE: 15.0}
 _ARMATURES = 1e-3, 2.0
 # The rate of the integral action times the servo's response time. A speed overshoots by this share.
@@ -30,15 +30,15 @@ _FASTEST_INTEGRAL = 10.0  # 1/s
 _HEAVIEST_LOAD = 1000.0
 # The share of its spare effort that a joint counts on for braking.
 _BRAKING = 0.6
-# Shares of the effort limit. With this much force and damping, a step needs `physics/saturation.py`.
+# Shares of the effort limit. A servo whose force and damping exceed both needs `physics/saturation.py`.
 _NEAR_LIMIT, _MOVING = 0.6, 0.1
 
 
 def add_velocity_motor(
     spec: mujoco.MjSpec, joint: Any, name: str, inertia: float, effort: float | None = None
 ) -> None:
-    """`inertia` is all that the joint has to move. The lesser of `effort` and the joint's own holds."""
-    # Stiff enough, too, that the joint's own damping and friction leave little error.
+    """`inertia` is all that the joint moves. The lower of `effort` and the joint's own limit applies."""
+    # The gain is also high enough that the joint's damping and friction leave little error.
     gain = max(inertia / _WHEEL_RESPONSE, 100 * joint.damping[0], 20 * joint.frictionloss)
     actuator = _add(spec, joint, name, effort)
     actuator.set_to_velocity(gain)
@@ -47,17 +47,17 @@ def add_velocity_motor(
 
 
 def add_position_motor(spec: mujoco.MjSpec, joint: Any, inertia: float, carried: float) -> None:
-    """It has the joint's name. `inertia` is that of the joint's links, and `carried` any other."""
+    """Add a servo with the joint's name. `inertia` is that of its links, and `carried` any other."""
     effort = joint.actfrcrange[1]
     add_rotor(joint)
-    # Stiff enough, too, that the joint's own damping, friction and spring leave little error.
+    # The gain is also high enough that the joint's damping, friction and spring leave little error.
     needed = max(20 * joint.damping[0], 500 * joint.frictionloss, 20 * joint.stiffness[0])
     gain = max((inertia + joint.armature + carried) * _FREQUENCY**2, needed)
     damping = 2 * _DAMPING_RATIO * gain / _FREQUENCY
     joint.armature = max(joint.armature, damping * _WHEEL_RESPONSE - inertia)  # See `can_chatter`.
     actuator = _add(spec, joint, joint.name, None)
     actuator.set_to_position(kp=gain, kv=damping)
-    if joint.range.any():  # To hold a load at a limit, the command lies beyond it.
+    if joint.range.any():  # To hold a load at a limit, the command must lie beyond it.
         beyond = min(effort / gain or math.inf, 0.1)
         actuator.ctrlrange = joint.range[0] - beyond, joint.range[1] + beyond
 
@@ -79,10 +79,10 @@ def _add(spec: mujoco.MjSpec, joint: Any, name: str, effort: float | None) -> An
 
 
 class Motor:
-    """A velocity or position servo on a hinge or a slide. Speeds are the joint's.
+    """A velocity or position servo on a hinge or a slide. Speeds are those of the joint.
 
-    `trim` is the estimated load, as the speed by which it would slow the servo. A position servo
-    makes up for it only with `integral`.
+    `trim` is the estimated load, expressed as the speed that the servo would lose to it. A position
+    servo compensates for it only if `integral` is set.
     """
 
     def __init__(self) -> None:
@@ -116,7 +116,7 @@ class Motor:
         self.trim = max(-self._largest_trim, min(self.trim, self._largest_trim))
 
     def effort_limit(self, model: mujoco.MjModel) -> float:
-        """At the joint. A fault can change it while the world runs."""
+        """The limit at the joint. A fault can change it while the world runs."""
         actuator, joint, limit = self._actuator, model.dof_jntid[self.dof], math.inf
         if model.actuator_forcelimited[actuator]:
             limit = abs(
@@ -144,7 +144,8 @@ class Motor:
     def run(self, state: State, speed: float, dt: float, skipped: float) -> bool:
         """Have a velocity servo hold `speed` for `dt`. Returns whether it was at its effort limit.
 
-        The last speed was held for `skipped` beyond its `dt`. After a fault, call `fit_limit` first.
+        `skipped` is how long the last speed was held beyond its own `dt`. After a fault has changed the
+        model, call `fit_limit` first.
         """
         position, trim, largest = state.qpos[self._position], self.trim, self._largest_trim
         shortfall = self._expected + self._speed * skipped - position
@@ -156,19 +157,19 @@ class Motor:
         return not within
 
     def run_for_a_step(self, state: State, speed: float) -> None:
-        """Within the time that `run` was given, hold another speed for one physics step."""
+        """Hold another speed for one physics step, within the time that `run` was given."""
         self._expected += (speed - self._speed) * state.model.opt.timestep
         state.ctrl[self._ctrl] = self._scale * (speed + self.trim)
 
     def move(self, state: State, target: float, speed: float, dt: float, load: float) -> None:
-        """Have a position servo follow a target, given in the middle of the next `dt` seconds.
+        """Have a position servo follow `target`, its position in the middle of the next `dt` seconds.
 
-        `load` is a force that it is known to need, such as that of gravity.
+        `load` is a force that the joint is known to need, such as that against gravity.
         """
         if state.model is not self._model:
             self.fit_limit(state.model)
         position, lag = state.qpos[self._position], self.servo.lag
-        # The servo's force is nil at the speed that closes its error in `lag`.
+        # The servo's force is zero at the speed that closes its error in `lag`.
         horizon = lag + dt / 2
         effort = self.effort_limit(state.model)
         spare = max(effort - abs(load), 0.0)

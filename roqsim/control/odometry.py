@@ -1,4 +1,4 @@
-"""Where a frame of a base has gone: by dead reckoning, or in truth."""
+"""The pose and velocity of a base, by dead reckoning or from the true state."""
 
 import math
 
@@ -8,16 +8,16 @@ from roqsim.physics.state import Frame, State
 
 
 class DeadReckoning:
-    """Adds up the motion of a drive's own frame, and tells it for another frame of the same base.
+    """Integrates the motion of a drive's frame, and reports it for another frame of the same base.
 
-    That frame starts at the origin. `pose` is its x, y and yaw.
+    The reported frame starts at the origin. `pose` is its x, y and yaw.
     """
 
     def __init__(self) -> None:
         self.pose: Planar = (0.0, 0.0, 0.0)
 
     def locate(self, frame: Pose) -> None:
-        """`frame` is the one to tell of, in the drive's frame."""
+        """Set the frame to report. `frame` is its pose in the drive's frame."""
         place = (*frame.position[:2], frame.yaw)
         self._place = place if max(map(abs, place)) > 1e-9 else None
         tilt = multiply(from_yaw(-frame.yaw), frame.orientation)
@@ -37,12 +37,12 @@ class DeadReckoning:
         return Pose((x, y, 0.0), multiply(turn, self._tilt) if self._tilt else turn)
 
     def twist(self, velocity: Planar) -> Twist:
-        """In the frame's own axes."""
+        """The velocity of the reported frame, in its own axes."""
         forward, left, turn = seen_from(velocity, self._place) if self._place else velocity
         twist = Twist((forward, left, 0.0), (0.0, 0.0, turn))
         return twist.rotated(conjugate(self._tilt)) if self._tilt else twist
 
 
 def true_twist(state: State, frame: Frame) -> Twist:
-    """In the frame's own axes."""
+    """The true velocity of a frame, in its own axes."""
     return state.twist(frame).rotated(conjugate(state.pose(frame).orientation))

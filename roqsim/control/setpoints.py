@@ -1,8 +1,8 @@
 """Setpoints for the joints of an arm that its motors can follow together.
 
-A joint that is sent to its target at full effort throws the weaker joints beyond it past their own
-limits. So a jump in a target becomes a move whose acceleration every motor can bear. A trajectory that
-they can bear as it is passes unchanged.
+A joint that is sent to its target at full effort overloads the weaker joints beyond it. So a jump in a
+target becomes a move whose acceleration every motor can deliver. A trajectory that is already within
+their limits passes unchanged.
 """
 
 from collections.abc import Sequence
@@ -15,13 +15,13 @@ from roqsim.physics.state import State
 
 # The shares of a motor's spare effort that any acceleration may take, and that braking counts on.
 _ACCELERATING, _BRAKING = 2 / 3, 0.3
-_HARDEST = 150.0  # rad/s² or m/s², for motors with no effort limit.
+_MAX_ACCELERATION = 150.0  # rad/s² or m/s², for motors with no effort limit.
 # A motor that gravity loads to its limit still has this share of its effort counted as spare.
 _LEAST_SPARE = 0.1
 
 
 class Setpoints:
-    """Moves the position servos of one arm. Its speeds are of now, and its positions half a tick on."""
+    """Moves the position servos of one arm. The stored positions are half a tick ahead of the speeds."""
 
     def __init__(self) -> None:
         self._positions: list[float] = []
@@ -52,10 +52,10 @@ class Setpoints:
         inertia = self._inertia(state)
         efforts = np.array([motor.effort_limit(state.model) for motor in self._motors])
         spare = np.maximum(efforts - np.abs(loads), _LEAST_SPARE * efforts)
-        # One that gives way in any case does not hold the others back.
+        # A motor that its load overpowers anyway does not slow the others.
         spare[np.abs(loads) >= efforts] = np.inf
         # Row i has the share of motor i's spare effort that each joint's acceleration takes.
-        shares = np.vstack((inertia / spare[:, None], np.eye(len(spare)) / _HARDEST))
+        shares = np.vstack((inertia / spare[:, None], np.eye(len(spare)) / _MAX_ACCELERATION))
 
         gaps = np.subtract(targets, self._positions) - np.multiply(speeds, dt / 2)
         braking = np.where(gaps, 1 / np.abs(shares).max(axis=0), 0.0)

@@ -1,4 +1,4 @@
-"""How a base that moves in any direction gets its grip on the ground."""
+"""The grip of an omnidirectional base on the ground."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,12 +10,12 @@ from roqsim.core import shapes
 from roqsim.core.assembly import compiled
 from roqsim.physics import contacts, custom_data
 
-# Of the actuators that only carry a command: so little that they push nothing, N s/m.
+# The gain of the actuators that only carry a command, N s/m. It is too small to push anything.
 _NO_GAIN = 1e-9
 _ANY_FRICTION = 1e3  # Along a roller, the wheel keeps the friction that it has.
 # The damping that keeps a wheel from turning, for each kilogram of the robot, N m s/rad.
 LOCKED = 1e4
-# A geom that reaches this near to a base's lowest point is one that it stands on, m.
+# A base stands on the geoms that reach this near to its lowest point, m.
 _NEAR_GROUND = 0.01
 _ROUND = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
 _TURNING = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_BALL)
@@ -52,7 +52,7 @@ def add_rollers(
 
 
 def add_underside(spec: mujoco.MjSpec, link: str | None, actuators: Sequence[str]) -> None:
-    """Have whatever the base stands on push it to the velocity in the controls of `actuators`."""
+    """Make the ground push the base to the velocity in the controls of `actuators`."""
     body = (link and spec.body(link)) or spec.worldbody.first_body()
     site = body.add_site(name=f"{actuators[0]}:traction", group=5)
     for name, axis in zip(actuators, (0, 1, 5), strict=True):
@@ -61,13 +61,13 @@ def add_underside(spec: mujoco.MjSpec, link: str | None, actuators: Sequence[str
         actuator.gear = np.eye(6)[axis]
     custom_data.write(spec, actuators[0], "traction", [1.0])
     for geom in spec.geoms:
-        if geom.condim == 1:  # A support that slides freely stands for a wheel that grips.
+        if geom.condim == 1:  # A frictionless support takes the place of a wheel, so it must grip.
             geom.condim, geom.priority = 3, 0
     _lock_free_wheels(spec)
 
 
 def _lock_free_wheels(spec: mujoco.MjSpec) -> None:
-    """The ground's push would only spin a free wheel, or roll a base that is a ball."""
+    """Otherwise the ground's push would only spin a free wheel, or roll a base that is a ball."""
     whole = spec.copy()  # With every element kept, the model numbers them as the spec does.
     whole.compiler.discardvisual = whole.compiler.fusestatic = False
     model = compiled(whole)

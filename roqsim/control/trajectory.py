@@ -1,4 +1,4 @@
-"""One joint's way through a trajectory."""
+"""Interpolating one joint's part of a trajectory."""
 
 import bisect
 import itertools
@@ -11,7 +11,7 @@ from roqsim.messages import JointTrajectory
 
 
 class Knot(NamedTuple):
-    """`velocity` is None where the way to this knot is a straight line."""
+    """`velocity` is None if the segment that ends at this knot is linear."""
 
     time: float
     position: float
@@ -19,7 +19,7 @@ class Knot(NamedTuple):
 
 
 class Track:
-    """Linear between positions, cubic where velocities are given, and still after the last."""
+    """Linear between positions, cubic where velocities are given, and at rest after the last knot."""
 
     def __init__(self, knots: list[Knot]) -> None:
         self._knots = knots
@@ -50,7 +50,7 @@ class Track:
 
 
 def check(trajectory: JointTrajectory, joints: Collection[str]) -> None:
-    """Raises InputError unless a controller of `joints` can follow it."""
+    """Raise InputError unless a controller of `joints` can follow the trajectory."""
     names, points = trajectory.names, trajectory.points
     for name in names:
         if name not in joints:

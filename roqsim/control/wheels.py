@@ -1,4 +1,4 @@
-"""The driven wheels of a base, as the rims that its kinematics speak of."""
+"""The driven wheels of a base. Their speeds and travel are measured at the rim, in metres."""
 
 import math
 import weakref
@@ -13,15 +13,15 @@ from roqsim.core.scope import Scope
 from roqsim.core.servos import velocity_servo
 from roqsim.physics.state import State
 
-# The most by which a rim speeds up, m/s². It is twice what a floor of friction 1 can pass on, so the
-# body does not feel it, but it lets the contact solver follow a tyre that breaks loose.
-_HARDEST_START = 20.0
+# The highest acceleration of a rim, m/s². It is twice what a floor with a friction of 1 can transmit, so
+# it does not slow the robot, but it lets the contact solver follow a tyre that starts to slip.
+_MAX_ACCELERATION = 20.0
 # A command that changes faster than this, m/s², is spread over the physics steps of its tick.
 _STEEP = 1.05
 
 
 class Wheel(NamedTuple):
-    """`group` numbers the one that it follows. `radius` is negative if its joint turns backwards."""
+    """`group` is the wheel's index in the kinematics. `radius` is negative for a reversed joint."""
 
     joint: str
     actuator: str
@@ -42,15 +42,15 @@ def add_motors(spec: mujoco.MjSpec, wheels: Sequence[Wheel], effort: float | Non
 
 
 class Wheels:
-    """Several wheels may follow one rim. Its travel and speed are then their mean.
+    """The wheels of a group share one target, and the group's travel and speed are their mean.
 
-    All rims reach their targets together, within `acceleration`, which keeps the path's shape.
+    All groups reach their targets together, within `acceleration`, which keeps the path's shape.
     """
 
     def __init__(self, owner: object, count: int, acceleration: float) -> None:
         self._owner = weakref.ref(owner)  # A cycle would keep a deleted robot's model in memory.
         self._motors = [Motor() for _ in range(count)]
-        self._acceleration = min(acceleration or math.inf, _HARDEST_START)
+        self._acceleration = min(acceleration or math.inf, _MAX_ACCELERATION)
 
     def bind(self, scope: Scope, wheels: Sequence[Wheel]) -> None:
         model = scope.model
@@ -84,7 +84,7 @@ class Wheels:
             motor.reset(state)
 
     def travel(self, state: State) -> list[float]:
-        qpos, sums = state.qpos, [0.0] * self._group_count  # As `_sum`, less a call at every tick.
+        qpos, sums = state.qpos, [0.0] * self._group_count  # `_sum`, inlined for speed.
         for address, group, share in self._angles:
             sums[group] += qpos[address] * share
         return sums
@@ -93,7 +93,7 @@ class Wheels:
         return [state.qpos[address] for address, _, _ in self._angles]
 
     def travel_for(self, angles: Sequence[float]) -> list[float]:
-        """The travel for these `angles`."""
+        """The travel of each group when the wheels have turned by `angles`."""
         terms = [(index, group, share) for index, (_, group, share) in enumerate(self._angles)]
         return self._sum(angles, terms)
 
@@ -107,14 +107,14 @@ class Wheels:
         return sums
 
     def excess(self, speeds: Sequence[float]) -> float:
-        """By what factor these rim speeds are too fast for a motor; 1 if they are not."""
+        """The factor by which these rim speeds exceed a motor's limit, or 1 if they do not."""
         wanted = (abs(speeds[group] / radius) / m.speed_limit for m, group, radius in self._driven)
         return max(1.0, *wanted)
 
     def run(self, state: State, dt: float, skipped: float) -> bool:
-        """Bring the rims towards `target`, and hold them there for `dt`. True if all is steady.
+        """Bring the wheels towards `target` for the next `dt`. Returns whether they are steady.
 
-        `skipped` is for how long they were held beyond the last `dt`.
+        `skipped` is how long the last speeds were held beyond their own `dt`.
         """
         if state.model is not self._model:  # A fault may have changed an effort limit.
             self._fit_limits(state.model)

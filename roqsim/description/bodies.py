@@ -1,4 +1,4 @@
-"""The rigid bodies that are left when fixed links are fused into the link above them."""
+"""The rigid bodies that are left when each fixed link is fused into its parent."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,9 +10,9 @@ from roqsim.geometry import Pose, Vec3, rotate
 
 @dataclass(eq=False)
 class Body:
-    """It has the name and frame of its first link. `links` has each link's pose in that frame.
+    """A body has the name and frame of its first link. `links` has each link's pose in that frame.
 
-    `pose` is in the parent, and `rest` in the root with every joint at zero.
+    `pose` is in the parent body, and `rest` in the root with every joint at zero.
     """
 
     name: str
@@ -25,32 +25,32 @@ class Body:
 
     @property
     def axis(self) -> Vec3:
-        """Its joint's, in the root."""
+        """The axis of the body's joint, in the root."""
         assert self.joint
         return rotate(self.rest.orientation, self.joint.axis)
 
     def lineage(self) -> "Iterator[Body]":
-        """Itself and all above it but the root."""
+        """This body and its ancestors, except for the root."""
         body = self
         while body.parent:
             yield body
             body = body.parent
 
     def below(self) -> "Iterator[Body]":
-        """Itself and all that it carries."""
+        """This body and its descendants."""
         yield self
         for child in self.children:
             yield from child.below()
 
     def shapes(self) -> list[tuple[Pose, Shape]]:
-        """What best tells its extent, each with its link's pose in the root."""
+        """The collision shapes, or else the visual ones, each with its link's pose in the root."""
         placed = [(self.rest @ pose, link) for link, pose in self.links.items()]
         solid = [(pose, shape) for pose, link in placed for shape in link.collisions]
         return solid or [(pose, shape) for pose, link in placed for shape in link.visuals]
 
 
 def fuse(description: Description) -> list[Body]:
-    """Parents first."""
+    """The description's bodies, parents first."""
     links = description.links
     root = next(iter(links.values()))
     bodies = [Body(root.name, links={root: Pose()})]

@@ -1,4 +1,4 @@
-"""A repaired description as a MuJoCo spec. Nothing is decided here."""
+"""Building a MuJoCo spec from a repaired description. This stage makes no guesses."""
 
 import itertools
 from typing import Any
@@ -24,7 +24,7 @@ _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
 
 def build(description: Description) -> mujoco.MjSpec:
-    """The wheels get their motors from their drive."""
+    """The wheels get no motors here; the drive component adds those."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     bodies = fuse(description)
@@ -54,7 +54,7 @@ def build(description: Description) -> mujoco.MjSpec:
 
 
 def start_positions(description: Description) -> dict[str, float]:
-    """Of the joints that do not start at zero."""
+    """The start position of each joint that does not start at zero."""
     joints = [joint for joint in description.joints.values() if joint.scalar]
     start = {joint.name: joint.initial or 0.0 for joint in joints}
     for joint in joints:
@@ -101,7 +101,7 @@ def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
 
 
 def _exclude_contacts(spec: mujoco.MjSpec, bodies: list[Body]) -> None:
-    """As in Gazebo, two links collide if either asks for it, unless one joint is all that parts them."""
+    """As in Gazebo, two bodies collide if either asks for it, unless one is the other's parent."""
     solid = [body for body in bodies if any(link.collisions for link in body.links)]
     asking = {body for body in solid if any(link.self_collides for link in body.links)}
     for first, second in itertools.combinations(solid, 2):
@@ -138,7 +138,7 @@ def _add_mimic(spec: mujoco.MjSpec, joint: Joint, description: Description) -> N
 
 
 class _Geoms:
-    """A link's first collision geom has its name. The rest are `LINK_collision` and `LINK_visual`."""
+    """A link's first collision geom has the link's name. Others are `LINK_collision` and `LINK_visual`."""
 
     def __init__(self, spec: mujoco.MjSpec, places: dict[str, tuple[Any, Pose]]) -> None:
         """`places` has each link's body, and its pose there."""
@@ -156,7 +156,7 @@ class _Geoms:
     def _set_friction(self, geom: Any, link: Link, friction: Friction) -> None:
         along, across = (1.0 if mu is None else mu for mu in (friction.along, friction.across))
         if not (along or across):
-            geom.condim, geom.priority = 1, 1  # Under any rule of mixing, it slides freely.
+            geom.condim, geom.priority = 1, 1  # It slides freely however friction is mixed.
         elif friction.direction is None or along == across:
             geom.friction[0] = along
         else:
@@ -166,7 +166,7 @@ class _Geoms:
             contacts.direct_friction(self._spec, geom.name, body, direction, along, across)
 
     def add_visual(self, link: Link, shape: Shape) -> None:
-        """A mesh's own colours come before the URDF's, as in RViz."""
+        """A mesh's own colours take precedence over the URDF's, as in RViz."""
         for asset, own in shape.mesh.parts if shape.mesh else [(None, None)]:
             geom = self._add(link, unused(f"{link.name}_visual", self._names), shape, asset)
             geom.group, geom.contype, geom.conaffinity = _VISUAL_GROUP, 0, 0
@@ -198,7 +198,7 @@ class _Geoms:
         return name
 
     def _store(self, asset: Asset) -> bool:
-        """Whether it is new to the spec."""
+        """Add the asset's file to the spec. Returns False if it is there already."""
         if asset.name in self._files:
             return False
         self._files.add(asset.name)

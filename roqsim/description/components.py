@@ -1,4 +1,4 @@
-"""A description's drive, joints and sensors as the keys of our components."""
+"""The component entries for a description's drive, joints and sensors."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,9 @@ from roqsim.description.model import UNLIMITED, Description, unused
 from roqsim.geometry import Pose, conjugate
 
 _OPTICAL = Pose(orientation=(0.5, -0.5, 0.5, -0.5))
-# A link this near a sensor is taken as the sensor's frame, in m and rad.
+# A link that is this near to a sensor, in m and rad, serves as the sensor's frame.
 _SAME_PLACE = 0.02
-# Classic's variance for what a planar base does not measure.
+# The variance that Gazebo Classic reports for the axes that a planar base does not measure.
 _UNMEASURED = 1e12
 
 Keys = dict[str, Any]
@@ -38,7 +38,7 @@ class Components:
         self._topics = {"tf", "tf_static", "joint_states"}
 
     def __iter__(self) -> Iterator[ComponentEntry]:
-        """Exactly one of them publishes the joint states."""
+        """Exactly one of the components publishes the joint states."""
         description = self._description
         if servos := any(joint.servo for joint in description.joints.values()):
             yield ComponentEntry("arm_controller", "arm_controller", {})
@@ -59,7 +59,7 @@ class Components:
                     yield self._camera(sensor)
 
     def _claim(self, topics: dict[str, str], label: str) -> dict[str, str]:
-        """`topics` by endpoint, moved under `label` if another component has one of them."""
+        """Reserve `topics`, which are by endpoint. If one is taken, they all move under `label`."""
         if self._topics & set(topics.values()):
             topics = {endpoint: f"{label}/{topic}" for endpoint, topic in topics.items()}
         return {endpoint: unused(topic, self._topics) for endpoint, topic in topics.items()}
@@ -106,15 +106,15 @@ class Components:
         if name is None or self._places.get(name, (None,))[0] is root:
             return name
         self._description.warnings.append(
-            f"its drive's base frame {drive.base_frame!r} is not a link that is fixed to the root, "
-            f"so its odometry is of {root.name!r}"
+            f"the drive's base frame {drive.base_frame!r} is not a link that is fixed to the root, "
+            f"so the odometry uses {root.name!r}"
         )
         return None
 
     def _sensor(
         self, ref: str, sensor: Sensor, keys: Keys, *, optical: bool = False
     ) -> ComponentEntry:
-        """The first of its kind has the component's name, and the others their own."""
+        """The first sensor of a kind is labelled with the component's name, and others with their own."""
         own = as_ros_name(sensor.name.replace("/", "_"))
         label = unused(own if ref in self._labels and own else ref, self._labels)
         keys |= self._mount(sensor, label, optical=optical) | {"rate_hz": sensor.rate}
@@ -122,7 +122,10 @@ class Components:
         return ComponentEntry(ref, label, _stated(keys))
 
     def _mount(self, sensor: Sensor, label: str, *, optical: bool) -> Keys:
-        """Messages carry the frame that the file names, unless TF has that frame elsewhere."""
+        """The keys that place a sensor.
+
+        It keeps the frame that the file names, unless that is elsewhere.
+        """
         turn, link, offset = _OPTICAL if optical else Pose(), sensor.link, sensor.pose
         body, pose = self._places[link]
         named = sensor.frame if sensor.frame in self._places else sensor.frame.strip("/")
@@ -201,7 +204,7 @@ def _differential(drive: Drive) -> Keys:
 
 
 def _limits(limits: Limits) -> Keys:
-    """A signed limit on acceleration speeds up one way and brakes the other."""
+    """A signed limit on acceleration applies to speeding up one way and to braking the other way."""
     up, down = limits.max_acceleration, limits.min_acceleration and -limits.min_acceleration
     keys = {"min_velocity": limits.min_velocity, "max_jerk": limits.max_jerk}
     if limits.max_velocity and limits.min_velocity is None:

@@ -1,4 +1,4 @@
-"""The drive and the sensors of a description. None stands for something that is not stated."""
+"""The drive and the sensors of a description. A field is None if the file does not state it."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -7,7 +7,7 @@ from roqsim.geometry import ZERO, Pose, Vec3
 
 
 class Limits(NamedTuple):
-    """On one axis of a base. The minima are signed, so `min_acceleration` brakes forward motion."""
+    """Limits on one axis of a base. The minima are signed: `min_acceleration` brakes forward motion."""
 
     min_velocity: float | None = None
     max_velocity: float | None = None
@@ -18,12 +18,11 @@ class Limits(NamedTuple):
 
 @dataclass
 class Drive:
-    """A `planar` drive moves the base without its wheels.
+    """A mobile base's drive. A `planar` one moves the base without turning its wheels.
 
-    `left` and `right` are joints, from front to rear for a `mecanum` drive. `radii` are by joint.
-    `acceleration` holds at each rim of a differential drive, and in any direction for the others.
-    `covariance` is that of x, y and yaw. `topics` are by endpoint. A `guessed` drive is not the
-    file's own.
+    `left` and `right` are joint names, from front to rear for a `mecanum` drive. `radii` are by joint,
+    and `topics` by endpoint. `acceleration` limits each wheel's rim in a differential drive, and the
+    base in the others. `covariance` is that of x, y and yaw. A `guessed` drive was added by a repair.
     """
 
     kind: Literal["differential", "mecanum", "planar"]
@@ -68,9 +67,9 @@ class Noise(NamedTuple):
 
 @dataclass
 class Sensor:
-    """`pose` is in `link`, with x forward. `frame` is the one that its messages are to carry.
+    """`pose` is in `link`, with x forward. `frame` is the frame id of the sensor's messages.
 
-    `topics` are by endpoint; one that is left out has its default.
+    `topics` are by endpoint. An endpoint that is left out keeps its default topic.
     """
 
     name: str
@@ -89,7 +88,7 @@ class Sweep(NamedTuple):
 
 @dataclass(kw_only=True)
 class Lidar(Sensor):
-    """It has the topic `scan`, `points` or both. The scan is of the middle row."""
+    """A lidar has the topic `scan`, `points` or both. The scan is its middle row."""
 
     horizontal: Sweep
     vertical: Sweep
@@ -100,7 +99,7 @@ class Lidar(Sensor):
 
 @dataclass(kw_only=True)
 class Imu(Sensor):
-    """Its orientation counts from the `reference`, turned by `reference_rpy`."""
+    """The orientation is measured from the `reference` frame, turned by `reference_rpy`."""
 
     gyro: list[Noise]
     accelerometer: list[Noise]

@@ -1,7 +1,7 @@
-"""Xacro, expanded in a process of its own.
+"""Expanding xacro in a separate process.
 
-Xacro keeps its state in globals and evaluates Python expressions, so only a process can be held to
-limits of CPU time and memory.
+Xacro keeps its state in globals and evaluates Python expressions, so only a process of its own can be
+held to limits of CPU time and memory.
 """
 
 import json
@@ -85,7 +85,7 @@ def _run(request: str, path: Path) -> subprocess.CompletedProcess[bytes]:
     finally:
         if worker.returncode is None:
             worker.kill()
-            with suppress(subprocess.TimeoutExpired):  # A process that waits for a disk stays.
+            with suppress(subprocess.TimeoutExpired):  # A process stuck on a disk cannot be killed.
                 worker.communicate(timeout=5)
 
 
@@ -99,5 +99,5 @@ def _activity(pid: int) -> tuple[bool, int]:
 
 
 def _spelt(value: object) -> str:
-    """As on xacro's command line."""
+    """A value as it is written on xacro's command line."""
     return str(value).lower() if isinstance(value, bool) else str(value)

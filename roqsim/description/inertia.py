@@ -11,12 +11,12 @@ from roqsim.geometry import Pose
 
 
 def body_inertia(body: Body) -> Inertial:
-    """In the body's frame."""
+    """The inertia of a body's links, in the body's frame."""
     return _total((pose, link.inertial) for link, pose in body.links.items())
 
 
 def inertia_of(bodies: Iterable[Body]) -> Inertial:
-    """In the root, with every joint at zero."""
+    """The inertia of several bodies, in the root and with every joint at zero."""
     return _total((body.rest, body_inertia(body)) for body in bodies)
 
 
@@ -33,7 +33,7 @@ def _total(placed: Iterable[tuple[Pose, Inertial | None]]) -> Inertial:
 
 
 def principal(tensor: Floats) -> tuple[Floats, Floats]:
-    """The principal moments, rising, and a rotation with their axes as its columns."""
+    """The principal moments in ascending order, and a rotation with their axes as its columns."""
     moments, axes = np.linalg.eigh(tensor)
     if moments[2] < 1.01 * (moments[0] + moments[1]):  # A flat plate, after rounding.
         moments[2] = min(moments[2], moments[0] + moments[1])

@@ -32,7 +32,7 @@ from roqsim.inputs.resources import Resolver
 MAX_BYTES = 128 * 2**20
 MAX_LENGTH = 1e4
 _TEXTURE_SIDE = 1024
-# Metres. MuJoCo refuses a mesh with no area, and cannot wrap a flat one in a hull.
+# In metres. MuJoCo refuses a mesh with no area, and cannot make the convex hull of a flat one.
 _SMALLEST = 1e-5
 _THINNEST = 1e-4
 
@@ -40,7 +40,7 @@ _log = logging.getLogger("roqsim")
 
 
 class Asset(NamedTuple):
-    """`name` comes from the content, so MuJoCo's cache is never stale."""
+    """A file in memory. `name` is a hash of the content, so MuJoCo's cache is never stale."""
 
     name: str
     content: bytes
@@ -57,9 +57,9 @@ class Appearance(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """`parts` are for drawing, one for each look. `whole` is for collision.
+    """`parts` are for drawing, one for each appearance. `whole` is for collision.
 
-    `lacking` names what it is drawn without: side files and materials that are missing or damaged,
+    `lacking` names what the mesh is drawn without: side files and materials that are missing or damaged,
     and lines and points, which have no surface.
     """
 
@@ -83,7 +83,7 @@ def locate(reference: str, what: str, resolver: Resolver) -> Path:
 
 
 def load_mesh(reference: str, scale: Vec3, resolver: Resolver) -> Mesh | None:
-    """None, with a warning, if it is too small to see or touch."""
+    """Returns None, with a warning, if the mesh is too small to see or touch."""
     path = locate(reference, "mesh", resolver)
     if mesh := _cache.get((path, scale), resolver):
         return mesh
@@ -159,7 +159,7 @@ def read_triangles(path: Path, resolver: Resolver) -> tuple[NDArray[np.float32],
 
 def _decode(path: Path, files: _SideFiles) -> list[Patch]:
     if path.suffix.lower() not in DECODERS:
-        raise UnsupportedAssetError(f"{path}: a mesh is one of {', '.join(DECODERS)}")
+        raise UnsupportedAssetError(f"{path}: a mesh file must end in one of {', '.join(DECODERS)}")
     raw, patches, triangles = _read(path), [], 0
     if raw.startswith(b"version https://git-lfs"):
         raise UnsupportedAssetError(f"{path} is a Git LFS pointer; fetch it with `git lfs pull`")

@@ -1,6 +1,6 @@
-"""What a robot's file says, as checked values that belong to no format.
+"""A robot description as checked values, independent of its file's format.
 
-Lengths are metres and angles radians. None stands for something that the file does not state.
+Lengths are metres and angles radians. A field is None if the file does not state it.
 """
 
 from collections.abc import Iterable
@@ -14,14 +14,14 @@ from roqsim.description.mesh_formats.patches import Floats
 from roqsim.description.meshes import Appearance, Mesh
 from roqsim.geometry import Pose, Vec3
 
-# A limit this large, such as the 1e16 that SDF has, stands for none.
+# A limit of this size or more, such as SDF's 1e16, means that there is no limit.
 UNLIMITED = 1e6
 
 ShapeKind = Literal["box", "cylinder", "capsule", "sphere", "ellipsoid", "mesh"]
 
 
 class Friction(NamedTuple):
-    """`along` holds in `direction`, and `across` at right angles to it.
+    """`along` is the coefficient in `direction`, and `across` the one at right angles to it.
 
     `direction` is fixed in the link `frame`, or else in the shape's own link.
     """
@@ -38,7 +38,7 @@ class Friction(NamedTuple):
 
 @dataclass(eq=False)
 class Shape:
-    """`pose` is in its link. `size` is as in MuJoCo: half lengths, and the radius first."""
+    """`pose` is in the shape's link. `size` is as in MuJoCo: half lengths, and the radius first."""
 
     kind: ShapeKind
     pose: Pose
@@ -48,7 +48,7 @@ class Shape:
     friction: Friction = field(default_factory=Friction)
 
     def reach(self, link: Pose, directions: Floats) -> Floats:
-        """Its greatest coordinate along each unit direction, with its link at `link`."""
+        """The shape's greatest coordinate along each unit direction, with its link at the pose `link`."""
         pose = link @ self.pose
         local, (radius, half, _) = directions @ pose.matrix, self.size
         if self.mesh:
@@ -83,7 +83,7 @@ class Link:
 
     @property
     def shapes(self) -> list[Shape]:
-        """What best tells its extent."""
+        """The collision shapes, or else the visual ones."""
         return self.collisions or self.visuals
 
 
@@ -95,9 +95,9 @@ class Mimic(NamedTuple):
 
 @dataclass(eq=False)
 class Joint:
-    """`commands` are the interfaces by which a controller or a plugin moves it.
+    """`commands` are the interfaces by which a controller or a plugin moves the joint.
 
-    `servo` and `initial` say whether a position servo holds it, and where it starts.
+    `servo` says whether a position servo holds the joint, and `initial` is its start position.
     """
 
     name: str
@@ -131,9 +131,8 @@ class Joint:
 class Description:
     """`links` and `joints` are by name, parents first.
 
-    An `anchored` robot is fixed to the world by its file, and a `bolted` one stands still wherever
-    it is put. `unread` names what the file holds and no field here does, and `warnings` what is
-    odd about the rest.
+    An `anchored` robot is fixed to the world by its file, and a `bolted` one is fixed by a repair,
+    wherever it is spawned. `unread` names the parts of the file that have no effect.
     """
 
     name: str
@@ -147,7 +146,7 @@ class Description:
     warnings: list[str] = field(default_factory=list)
 
     def rest_poses(self) -> dict[str, Pose]:
-        """Of each link in the root, with every joint at zero."""
+        """The pose of each link in the root, with every joint at zero."""
         poses = {next(iter(self.links)): Pose()}
         for joint in self.joints.values():
             poses[joint.child] = poses[joint.parent] @ joint.pose
@@ -162,7 +161,7 @@ def bounds(shapes: Iterable[tuple[Pose, Shape]]) -> tuple[Floats, Floats]:
 
 
 def unused(name: str, taken: set[str]) -> str:
-    """`name`, with a number if it is taken. The result is then taken too."""
+    """`name`, with a number added if it is in `taken`. The result is added to `taken`."""
     free, number = name, 1
     while free in taken:
         number += 1

@@ -1,4 +1,4 @@
-"""XML elements that note what is read of them, so that the rest can be reported."""
+"""XML elements that record which of their parts were read, so that the rest can be reported."""
 
 import copy
 import functools
@@ -46,7 +46,7 @@ def truth(text: str, what: str) -> bool:
 
 @contextmanager
 def naming(subject: str) -> Iterator[None]:
-    """Put `subject` before the message of a refusal."""
+    """Put `subject` before the message of any InputError from the block."""
     try:
         yield
     except InputError as error:
@@ -56,15 +56,15 @@ def naming(subject: str) -> Iterator[None]:
 
 @functools.lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """In lower case letters and digits, which Gazebo's several spellings of a name share."""
+    """`name` in lower case letters and digits, so that Gazebo's several spellings compare equal."""
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 class Tag:
-    """An element, or the lack of one, which is false and has nothing in it.
+    """An XML element. A missing element is a Tag too, which is false and empty.
 
     A path is names with `/` between them. Of several paths, the first that has a value counts. An
-    element is read once its value, an attribute or something inside it has been asked for.
+    element counts as read once its value, an attribute or something inside it has been asked for.
     """
 
     def __init__(self, element: Element | None = None, parent: "Tag | None" = None) -> None:
@@ -79,20 +79,20 @@ class Tag:
         return self._present
 
     def loosely(self) -> "Tag":
-        """The same, but names below it match whatever their case and underscores."""
+        """This tag, but with names below it matching regardless of case and underscores."""
         tag = copy.copy(self)
         tag._spelling = plain
         return tag
 
     def note(self, *attributes: str) -> None:
-        """Say that the element has been read, with these attributes."""
+        """Mark the element and these attributes as read."""
         known = self.element in self._read
         self._read.setdefault(self.element, set()).update(attributes)
         if self._parent is not None and not known:
             self._parent.note()
 
     def note_all(self) -> None:
-        """Say that there is nothing in the element to report."""
+        """Mark the element and everything in it as read."""
         self.note()
         self._read.update((element, set(element.attrib)) for element in self.element.iter())
 
@@ -102,7 +102,7 @@ class Tag:
 
     @property
     def peek(self) -> str:
-        """The value, without reading it."""
+        """The value, without marking it as read."""
         return (self.element.get("value") or self.element.text or "").strip()
 
     @property
@@ -145,7 +145,7 @@ class Tag:
     def usable_vector(
         self, count: int, *paths: str, least: float = -math.inf
     ) -> tuple[float, ...] | None:
-        """For what a model can do without. One that is malformed or below `least` stays unread."""
+        """Optional numbers. If they are malformed or below `least`, they stay unread and this is None."""
         for tag in self.all(*paths):
             if not tag.peek:
                 tag.note("value")
@@ -161,20 +161,20 @@ class Tag:
         return values[0] if values else None
 
     def flag(self, *paths: str, default: bool = False) -> bool:
-        """One that is neither true nor false stays unread."""
+        """A boolean. A value that is neither true nor false stays unread, and gives `default`."""
         for tag in self.all(*paths):
             if tag.peek.lower() in ("", *_TRUE, *_FALSE) and tag.value:
                 return tag.peek.lower() in _TRUE
         return default
 
     def expect(self, path: str, *values: float | str, within: float = 1e-6) -> None:
-        """Read the tags at `path` only if they ask for what happens anyway: any of `values`."""
+        """Mark the tags at `path` as read if they have one of `values`, which the simulator uses anyway."""
         for tag in self.all(path):
             if not tag.peek or any(_equal(tag.peek, value, within) for value in values):
                 tag.note("value")
 
     def unread(self) -> list[str]:
-        """What has not been read below this element: each kind once, with where it is."""
+        """Describe what has not been read below this element: each kind once, with where it is."""
         owners: dict[tuple[str, str], dict[str, None]] = {}
         for what, path, owner in self._unread("", "", 0):
             owners.setdefault((what, path), {})[owner] = None

@@ -30,7 +30,7 @@ def tree(links: list[str], joints: dict[str, Joint]) -> tuple[str, dict[str, Joi
 
 
 def resolve_mimics(joints: dict[str, Joint]) -> None:
-    """Make each follow a joint that itself follows none."""
+    """Make each mimic joint follow a joint that is not itself a mimic joint."""
     for joint in joints.values():
         seen = {joint.name}
         while joint.mimic:
@@ -50,10 +50,10 @@ def resolve_mimics(joints: dict[str, Joint]) -> None:
 
 
 def remove_world_link(description: Description) -> None:
-    """Take out a root link named `world`, and anchor the robot if it was fixed to it.
+    """Remove a root link named `world`, and anchor the robot if it was fixed to that link.
 
-    The world is the simulator's frame to publish. Where it carries an offset, several links, shapes
-    or a sensor, a link named `mount` takes its place.
+    The simulator publishes the `world` frame itself. If the link carries an offset, several children,
+    shapes or a sensor, it is renamed `mount` instead.
     """
     root = next(iter(description.links.values()))
     joints = [joint for joint in description.joints.values() if joint.parent == root.name]

@@ -52,7 +52,7 @@ def read_urdf(element: Element, resolver: Resolver) -> Description:
 def _values(
     tag: Tag, name: str, default: tuple[float, ...] | int, most: float = math.inf
 ) -> tuple[float, ...]:
-    """An attribute's numbers. A count in place of a default makes it required."""
+    """The numbers in an attribute. If `default` is a count and not a tuple, the attribute is required."""
     text = tag.attribute(name)
     if isinstance(default, tuple) and not text:
         return default
@@ -143,7 +143,7 @@ class _LinkReader:
         shared = list(robot.all("material"))
         defined = (*shared, *robot.all("link/visual/material"))
         self._materials = {tag.name: tag for tag in reversed(defined) if len(tag.element)}
-        for material in shared:  # One that no link uses has no effect.
+        for material in shared:  # An unused material is not worth a warning.
             material.first("color").note("rgba")
             material.first("texture").note("filename")
 

@@ -1,4 +1,4 @@
-"""What a world says of the use to which it puts a description."""
+"""How a world uses a description, which guides the repairs."""
 
 from typing import Literal, NamedTuple
 
@@ -6,9 +6,9 @@ JointMode = Literal["passive", "position"]
 
 
 class Usage(NamedTuple):
-    """A `prop` is no robot. The world gives a `controlled` one a joint controller of its own.
+    """`prop` means that it is not a robot, and `controlled` that the world gives it a joint controller.
 
-    `named` are the joints that such a controller names, and `passive` those that are to stay so.
+    `named` are the joints that this controller names, and `passive` those that must get no servo.
     """
 
     prop: bool = False

@@ -20,7 +20,7 @@ ROLLING = re.compile(r"wheel|cast[eo]r|roller", re.IGNORECASE)
 
 @dataclass(eq=False)
 class Wheel:
-    """`pivot` is the body that turns it about the vertical, if any."""
+    """`pivot` is the body that swivels the wheel about the vertical, if there is one."""
 
     body: Body
     joint: Joint
@@ -35,7 +35,7 @@ class Wheel:
 
     @property
     def trail(self) -> float:
-        """How far it rolls behind its pivot. Only a wheel that trails swings into line."""
+        """How far the wheel rolls behind its pivot. Only a wheel that trails swings into line."""
         if not self.pivot:
             return 0.0
         x, y, _ = np.subtract(self.centre, self.pivot.rest.position)
@@ -43,7 +43,7 @@ class Wheel:
 
     @property
     def steered(self) -> bool:
-        """Whether its pivot has a motor, or has stops and would not swing into line by itself."""
+        """Whether the pivot has a motor, or has end stops and would not swing into line by itself."""
         if not (self.pivot and (joint := self.pivot.joint)):
             return False
         stopped = joint.limits and not named(CASTER, joint) and self.trail < self.radius / 2
@@ -52,7 +52,7 @@ class Wheel:
     @property
     def caster(self) -> bool:
         swivels = self.pivot is not None and self.pivot is self.body.parent
-        swivels &= self.trail < 3 * self.radius  # Farther behind, it is a trailer's.
+        swivels &= self.trail < 3 * self.radius  # A wheel that is farther behind is a trailer's.
         return not self.steered and (swivels or named(CASTER, self.joint))
 
 
@@ -61,7 +61,7 @@ def named(pattern: re.Pattern[str], joint: Joint) -> bool:
 
 
 def find_wheels(bodies: list[Body], driven: Mapping[str, float]) -> list[Wheel]:
-    """The joints in `driven`, and the round things that spin freely at the bottom of the robot.
+    """The joints in `driven`, and the round bodies that spin freely at the bottom of the robot.
 
     `driven` has the radius to take for a wheel that has no shape.
     """
@@ -106,7 +106,7 @@ def across(axis: Vec3) -> list[Vec3]:
 
 
 class Chassis:
-    """`left` and `right` are the wheels of its drive. What is fixed to the world has no wheels."""
+    """A description's bodies and wheels. `left` and `right` are the wheels of its drive."""
 
     def __init__(self, description: Description) -> None:
         drive = description.drive
@@ -120,7 +120,7 @@ class Chassis:
 
     @property
     def gripping(self) -> list[Wheel]:
-        """The wheels that set its course: the driven ones and those geared to them, or else any."""
+        """The wheels that set the course: the driven ones and those that mimic them, or else any."""
         names = {wheel.joint.name for wheel in self.driven}
         geared = [w for w in self.wheels if w.joint.mimic and w.joint.mimic.leader in names]
         return self.driven + geared or [w for w in self.wheels if not w.caster] or self.wheels

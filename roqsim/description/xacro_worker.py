@@ -1,6 +1,6 @@
-"""The process that `expansion` starts: a JSON request in, a JSON reply out.
+"""The process that `expansion` starts. It reads a JSON request, and writes a JSON reply.
 
-It replaces xacro's ways to find and read files, so import it nowhere else.
+It patches how xacro finds and reads files, so no other module may import it.
 """
 
 import contextlib
@@ -40,8 +40,8 @@ from roqsim.inputs.resources import Resolver
 MAX_ELEMENTS = 25_000
 MAX_DEPTH = 200
 MAX_MEMORY = 2**30
-# What $(find ...) gives, before its name, for a package that is absent or not built. Paths below it
-# are resolved as package:// URIs, so an absent package is an error only once a file in it is read.
+# The prefix of what $(find ...) gives for a package that is absent or not built. Paths below it are
+# resolved as package:// URIs, so an absent package is an error only once a file in it is read.
 _PACKAGES = "/.xacro-find/"
 _PACKAGE_PATH = re.compile(rf"(file://)?({re.escape(_PACKAGES)}[^\s\"'<>&:,;]*)")
 
@@ -77,7 +77,7 @@ class Expansion:
         return xmltext.cleaned(text, path).lstrip()
 
     def with_real_paths(self, text: str) -> str:
-        """A path from $(find ...) becomes that of its source, or a URI if it leads nowhere."""
+        """Replace each path from $(find ...) by that of its source file, or by a URI if there is none."""
 
         @functools.cache
         def real(scheme: str, name: str) -> str:
@@ -102,7 +102,7 @@ class Expansion:
         return self._found[package]
 
     def _depend_on(self, path: Path) -> None:
-        """Have the result expire with `path`, unless the request could not read it."""
+        """Make the cached result expire when `path` changes, unless the request may not read it."""
         with contextlib.suppress(ForbiddenPathError):
             self.stamps[str(self._resolver.permit(path))] = stamp(path)
 
@@ -129,7 +129,7 @@ class Expansion:
         if not (installed := self._rules[package].sources(inside)):
             source = self._resolver.package(package).absolute() / inside
             if not source.parent.is_dir():
-                self._resolver.folder(_reference(os.path.dirname(pattern)))  # It says to build.
+                self._resolver.folder(_reference(os.path.dirname(pattern)))  # Raises: build first.
             return self._glob(str(source))
         for sources in installed.values():
             self._depend_on(sources[0].parent)
@@ -142,7 +142,7 @@ class Expansion:
             return expatbuilder.parseString(text, namespaces=False)
         except FileNotFoundError as error:
             xacro.filestack.pop()
-            raise xacro.XacroException(exc=error) from None  # As an optional include expects.
+            raise xacro.XacroException(exc=error) from None  # Optional includes catch this.
         except ExpatError as error:
             raise ModelError(f"{name} is not valid XML: {error}") from None
 
@@ -158,7 +158,7 @@ class Expansion:
 
 
 def _reference(name: str) -> str:
-    """A path that xacro has put together, as the resolver takes it."""
+    """A path that xacro has put together, in the form that the resolver takes."""
     before, found, inside = name.partition(_PACKAGES)
     return f"package://{quote(inside)}" if found and before in ("", "file://") else name
 

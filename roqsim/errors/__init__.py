@@ -1,4 +1,4 @@
-"""The one error family. `exit_code` is what a command exits with."""
+"""The errors that the simulator raises. `exit_code` is what a command exits with."""
 
 import difflib
 from collections.abc import Iterable
@@ -71,7 +71,7 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing wrong with a world. `cause` is the error behind it, if one was raised."""
+    """One thing that is wrong with a world. `cause` is the error behind it, if one was raised."""
 
     stage: Stage
     origin: Origin
@@ -93,7 +93,7 @@ class WorldError(InputError):
 
 
 def suggest(name: str, known: Iterable[str], *, most: int = 12) -> str:
-    """The tail of a message: the nearest valid name, or else up to `most` of the choices."""
+    """The end of a message: the nearest valid name, or else up to `most` of the valid names."""
     choices = sorted(set(known))
     folded = {choice.casefold(): choice for choice in choices}
     if nearest := difflib.get_close_matches(name[:200].casefold(), folded, n=1):

@@ -1,10 +1,10 @@
-"""The particular reasons for which a request is refused. Transports map them to their codes."""
+"""The reasons for which a request is refused. ROS and TCP map them to their result codes."""
 
 from roqsim.errors import InputError, StateError, WorldError
 
 
 class AlreadyThereError(StateError):
-    """The simulation is in the state that was asked for."""
+    """The simulation is already in the state that was asked for."""
 
 
 class NoWorldError(StateError):
@@ -16,7 +16,7 @@ class TooLateError(StateError):
 
 
 class UnsupportedError(InputError):
-    """A request asks for what is not defined, or what this end cannot do."""
+    """A request asks for something that is not defined or not implemented."""
 
 
 class NameTakenError(InputError):
@@ -32,7 +32,7 @@ class InvalidNamespaceError(InputError):
 
 
 class InvalidPoseError(InputError):
-    """A pose is not finite, is out of reach, or has no unit quaternion."""
+    """A pose is not finite, is too far from the origin, or has no unit quaternion."""
 
 
 class MissingFileError(InputError):
@@ -64,5 +64,5 @@ class UnknownElementError(InputError):
 
 
 def reason(error: Exception) -> Exception:
-    """The refusal behind an error. For a world, that of its first problem."""
+    """The error behind a WorldError's first problem. Any other error is returned as it is."""
     return (error.problems[0].cause or error) if isinstance(error, WorldError) else error

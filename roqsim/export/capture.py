@@ -20,7 +20,7 @@ from roqsim.physics.state import State
 from roqsim.recording import Recording, Sample
 from roqsim.version import __version__
 
-# Metres, or a quaternion's components: less than this is a body at rest.
+# A body whose position (m) and quaternion change by less than this is at rest.
 _STILL = 1e-5
 _BATCH = 256
 _UNITS = {int(mujoco.mjtJoint.mjJNT_HINGE): "rad", int(mujoco.mjtJoint.mjJNT_SLIDE): "m"}
@@ -31,7 +31,7 @@ Key = tuple[str, str, str]
 
 
 class _Track:
-    """What differs from its first value waits in `spool`: a long run does not fit in memory."""
+    """One joint's or body's values. Those that change wait in `spool`, since a long run is too large."""
 
     def __init__(
         self, first: NDArray[np.float32], count: int, spool: IO[bytes], *, needed: bool
@@ -60,7 +60,7 @@ class _Track:
         return self.present == [[0, self._count]]
 
     def filled(self) -> NDArray[np.float32]:
-        """Once all is added. While its owner is absent, it holds its last value."""
+        """The values for every sample. While the joint or body is absent, its last value is repeated."""
         values = np.tile(self._first, (self._count, 1))
         for start, end, offset in self._stretches:
             self._spool.seek(offset)
@@ -76,7 +76,7 @@ def export_capture(
 ) -> Path:
     """Returns the path of `capture.json`. Tracks have the names that `scene.json` uses.
 
-    `samples` stands for all of the recording's, for a caller that shows progress.
+    A caller that shows progress passes its own iterator over all samples as `samples`.
     """
     path = Path(folder, "capture.json")
     with replacing(path, _CAPTURE) as draft, replacing(path.with_suffix(".bin"), _ARRAYS) as arrays:
@@ -116,7 +116,7 @@ def _document(
 
 
 def _nested(dotted: dict[str, Any]) -> dict[str, Any]:
-    """As a world file has them."""
+    """Overrides with dotted keys as nested mappings, the way a world file has them."""
     tree: dict[str, Any] = {}
     for path, value in copy.deepcopy(dotted).items():
         *parents, leaf = path.split(".")
@@ -141,9 +141,9 @@ def _append(file: BinaryIO, values: NDArray[Any], dtype: str) -> dict[str, Any]:
 
 
 def _series(samples: Iterable[Sample]) -> Iterator[tuple[Key, bool, int, NDArray[np.float32]]]:
-    """Stretches of tracks: whether one is needed even at rest, its first index, and its values.
+    """Yields pieces of tracks: the key, whether to keep it even at rest, the first index and values.
 
-    A body that its parent and its joints' tracks place has no pose track, or the two would compete.
+    A body gets no pose track if its parent and its joints already determine its pose.
     """
     state: State | None = None
     for (model, _), batch in itertools.groupby(samples, lambda s: (s.model, s.index // _BATCH)):

@@ -95,14 +95,14 @@ def _parts(
             pose = solids.rest_pose(model, body, frame) @ solids.offset(model, "geom", geom)
             link = selection.name("body", body)
             name = selection.name("geom", geom) if model.geom(geom).name else f"{link}_{kind}"
-            uses[name] += 1  # `unused` alone would count up anew for each of a map's walls.
+            uses[name] += 1  # Counting here keeps `unused` fast for a map's many walls.
             name = f"{name}_{uses[name]}" if uses[name] > 1 else name
             placed = (vertices @ pose.matrix.T + pose.position) * scale
             yield Part(unused(name, names), link, placed, faces, solids.color(model, geom))
 
 
 def _report(part: Part) -> dict[str, Any]:
-    """In a closed solid every edge belongs to exactly two triangles."""
+    """Count the open and shared edges. In a closed solid, every edge has exactly two triangles."""
     edges = np.sort(trimesh.geometry.faces_to_edges(part.faces), axis=1)
     _, uses = np.unique(edges[:, 0] * len(part.vertices) + edges[:, 1], return_counts=True)
     return {

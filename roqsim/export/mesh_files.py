@@ -1,7 +1,7 @@
-"""Coloured parts as STL, OBJ, PLY or 3MF.
+"""Writing coloured parts as STL, OBJ, PLY or 3MF.
 
-trimesh writes STL and PLY. Its OBJ has one material to a mesh and its 3MF has no colour, so those
-two are written here.
+trimesh writes STL and PLY. It gives an OBJ mesh only one material and a 3MF file no colours, so those
+two formats are written here.
 """
 
 import io
@@ -70,7 +70,7 @@ _MATERIALS = file_kinds.starting("material library", rb"newmtl color_0\nKd [^\n]
 def encode(
     parts: Sequence[Part], path: Path, file_format: str, units: str, frame: str
 ) -> list[Output]:
-    """The mesh, and then any file that it names."""
+    """The mesh file, followed by the material library if the format has one."""
     header = f"roqsim units={units} frame={frame.encode('ascii', 'replace').decode()}"
     if file_format == "obj":
         # Readers split an `mtllib` line at spaces.
@@ -90,7 +90,7 @@ def encode(
 
 
 def _ascii_stl(parts: Sequence[Part], header: str) -> bytes:
-    """Part by part, because making the text takes many times its size in memory."""
+    """The parts are converted one at a time, because making the text takes much memory."""
     file = io.BytesIO()
     file.write(f"solid {header}\n".encode())
     for part in parts:

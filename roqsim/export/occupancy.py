@@ -16,19 +16,19 @@ from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid, Mask, check_si
 RESOLUTION = 0.05
 BAND_WITHOUT_ROBOT = Band(0.05, 0.5)
 
-# Metres around what is mapped: a rim of unknown, or more floor if that is where a robot stands.
+# The margins around the map, m: unknown cells around walls, or free cells in an open world.
 _RIM = 0.5
 _OPEN_FLOOR = 10.0
 _SURFACES = (int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_HFIELD))
 
 
 def mobile_robots(scene: Scene) -> list[str]:
-    """The entities that take a velocity."""
+    """The entities that take a velocity command."""
     return sorted({port.entity for port in scene.velocity_inputs() if port.entity})
 
 
 def height_band(simulation: Simulation, robots: Sequence[str]) -> Band:
-    """From what wheels cannot climb to the top of the tallest robot."""
+    """The heights to map: from the highest step that wheels climb to the top of the tallest robot."""
     state, scene = simulation.state, simulation.scene
     state.update_poses()
     roots = [scene.frame(robot).body for robot in robots]
@@ -48,10 +48,10 @@ def occupancy_grid(
     resolution: float | None = None,
     loose_props: bool = True,
 ) -> Grid:
-    """The map of the present state, without mobile robots and whatever moves by itself.
+    """Map the present state, leaving out mobile robots and whatever moves by itself.
 
-    Floor is free if it is enclosed or a robot stands on it, and solids are occupied where they
-    border on that. The rest is unknown. If the scene was built from a `source` map, that says which
+    Floor is free if it is enclosed or a robot stands on it, and solids are occupied where they border
+    on free floor. The rest is unknown. If the scene was built from a `source` map, that map says which
     floor is known, since the walls of a measured map have gaps. The result never has a yaw.
     """
     from scipy import ndimage
@@ -114,7 +114,7 @@ def _extent(
     surfaces: Sequence[int],
     stands: Sequence[tuple[float, float]],
 ) -> NDArray[np.float64]:
-    """Points that the map must hold."""
+    """Points that must lie within the map."""
     model, data = simulation.state.model, simulation.state.data
     points = [*map(np.array, stands), *(corner for o in outlines for corner in (o.low, o.high))]
     for geom in surfaces:

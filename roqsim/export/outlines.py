@@ -1,4 +1,4 @@
-"""What a geom covers of the floor, between two heights."""
+"""The outline of a geom on the floor, for the part of it between two heights."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ _TYPE = mujoco.mjtGeom
 
 
 class Band(NamedTuple):
-    """World heights in metres."""
+    """A range of heights in the world, in metres."""
 
     low: float
     high: float
@@ -32,7 +32,7 @@ class Outline(NamedTuple):
     sides: Points
 
     def stamp(self, solid: NDArray[np.bool_], grid: Grid) -> None:
-        """Mark every cell of the upright `grid` that the polygon enters."""
+        """Mark every cell that the polygon enters. `grid` must have no yaw."""
         origin, side = np.array(grid.origin.position[:2]), grid.resolution
         limit = solid.shape[::-1]
         low = np.floor((self.low - origin) / side + _GRAZE)
@@ -41,13 +41,13 @@ class Outline(NamedTuple):
         x, y = (origin[i] + (np.arange(first[i], end[i]) + 0.5) * side for i in (0, 1))
         inside = np.ones((len(y), len(x)), np.bool_)
         for a, b, c in self.sides.tolist():
-            if min(abs(a), abs(b)) > 1e-9:  # The bounds stand for the sides along the axes.
+            if min(abs(a), abs(b)) > 1e-9:  # The bounds already cover sides along the axes.
                 inside &= a * x + b * y[:, None] + c < (abs(a) + abs(b)) * side * (0.5 - _GRAZE)
         solid[first[1] : end[1], first[0] : end[0]] |= inside
 
 
 def outline(state: State, geom: int, band: Band) -> Outline | None:
-    """Of a bounded, convex geom. A mesh counts as its hull, because that is what collides."""
+    """The outline of a bounded geom. A mesh counts as its convex hull, because that is what collides."""
     model, data = state.model, state.data
     centre, axes = data.geom_xpos[geom], data.geom_xmat[geom].reshape(3, 3)
     kind, size = int(model.geom_type[geom]), model.geom_size[geom]
@@ -86,7 +86,7 @@ def _clip(vertices: Points, faces: NDArray[np.int32], band: Band) -> Points:
 
 
 def under_surface(state: State, geom: int, band: Band, x: Points, y: Points) -> NDArray[np.bool_]:
-    """Whether a plane or a height field reaches into the band over points, which broadcast."""
+    """For each point, whether a plane or a height field reaches into the band there."""
     model, data = state.model, state.data
     centre, axes = data.geom_xpos[geom], data.geom_xmat[geom].reshape(3, 3)
 

@@ -24,7 +24,7 @@ from roqsim.recording.analysis.query import Query, Subject
 
 Series = Mapping[Column, NDArray[Any]]
 
-# Metres. The plan shows what is between these heights, so no floor and no roof.
+# The floor plan shows what lies between these heights in metres, which leaves out the floor and the roof.
 _LOWEST, _HIGHEST = 0.02, 2.0
 _STILL = 0.01
 _MOST_PANELS, _MOST_IN_LEGEND, _MOST_SCANS = 12, 12, 2000
@@ -43,7 +43,7 @@ _CONSTANTS = ("angle_min", "angle_increment", "range_min", "range_max")
 def draw(query: Query, series: Series, path: Path, *, over_floor: bool) -> None:
     recording, indices = query.recording, query.indices
     times = recording.times[indices.start : indices.stop]
-    with rc_context({"text.parse_math": False}):  # Names stay text.
+    with rc_context({"text.parse_math": False}):  # Do not read `$` in a name as maths.
         figure = _floor(query, series) if over_floor else _panels(times, series)
         partial = " (partial)" * recording.partial
         figure.suptitle(f"{recording.opening.world}, {times[0]:g} to {times[-1]:g} s{partial}")
@@ -56,7 +56,7 @@ def draw(query: Query, series: Series, path: Path, *, over_floor: bool) -> None:
 
 
 def _is_plot(path: Path) -> bool:
-    """Release 0.1.0 set no mark. Its PNG files are told by their two widths, at 130 dpi."""
+    """Release 0.1.0 set no mark, so its PNG files are recognised by their widths and resolution."""
     unmarked = rb"\x89PNG.{14}(\x04\x92\0\0\x03\x8e|\x05\x96).*Matplotlib.*pHYs\0\0\x13\xfe"
     if re.match(unmarked, start := file_kinds.head(path), re.DOTALL):
         return True
@@ -100,7 +100,7 @@ def _path(axes: Axes, subject: Subject, xy: NDArray[Any], yaw: NDArray[Any]) -> 
 
 
 def _footprints(state: State) -> Iterator[NDArray[Any]]:
-    """The triangles of what can be seen, from above."""
+    """The triangles of the visible geoms, seen from above."""
     model, data = state.model, state.data
     for geom in np.flatnonzero(VISIBLE_GROUPS.take(model.geom_group, mode="clip")).tolist():
         if (kind := solids.type_name(model, geom)) in ("plane", "hfield"):
@@ -115,7 +115,7 @@ def _footprints(state: State) -> Iterator[NDArray[Any]]:
 
 
 def _panels(times: NDArray[Any], series: Series) -> Figure:
-    """One for each quantity, so that what shares a unit shares an axis."""
+    """One panel for each quantity, so that lines with the same unit share an axis."""
     panels: dict[str, dict[str, NDArray[Any]]] = defaultdict(dict)
     for (subject, field), values in series.items():
         if values.ndim == 2:

@@ -19,24 +19,24 @@ _SEGMENTS = 64
 
 
 class Triangles(NamedTuple):
-    """In the geom's frame, metres, wound outwards."""
+    """Vertices in metres in the geom's frame, and faces that are wound outwards."""
 
     vertices: NDArray[np.float64]
     faces: NDArray[np.int64]
 
 
 def type_name(model: mujoco.MjModel, geom: int) -> str:
-    """As MJCF spells it."""
+    """The geom's type, as MJCF spells it."""
     return str(_TYPE(model.geom_type[geom]).name).removeprefix("mjGEOM_").lower()
 
 
 def body_name(model: mujoco.MjModel, body: int) -> str:
-    """Only the static scene has bodies without a name, and their ids never change."""
+    """A body with no name is named by its id. Only the static scene has those, so the id is stable."""
     return str(model.body(body).name or f"body_{body}")
 
 
 def joint_name(model: mujoco.MjModel, joint: int) -> str:
-    """One without a name is called after its body, because a spawn or delete shifts its id."""
+    """A joint with no name is named after its body, because a spawn or a delete shifts its id."""
     body = model.jnt_bodyid[joint]
     made_up = f"{body_name(model, body)}/joint_{joint - model.body_jntadr[body]}"
     return str(model.joint(joint).name or made_up)
@@ -51,7 +51,7 @@ def color(model: mujoco.MjModel, geom: int) -> tuple[float, ...]:
 
 
 def triangles(model: mujoco.MjModel, geom: int) -> Triangles:
-    """Of any geom but a plane, which has no bounds."""
+    """The surface of any geom but a plane, which has no bounds."""
     kind, size, asset = type_name(model, geom), model.geom_size[geom], model.geom_dataid[geom]
     if kind in ("mesh", "sdf"):
         vertices, faces = rows(model, "mesh_vert", asset), rows(model, "mesh_face", asset)
@@ -66,7 +66,7 @@ def triangles(model: mujoco.MjModel, geom: int) -> Triangles:
 
 @functools.lru_cache(64)
 def _unit(kind: str, half: float) -> Triangles:
-    """Of radius 1, because trimesh merges and drops what is small in absolute terms."""
+    """A shape of radius 1, to be scaled afterwards, because trimesh drops very small faces."""
     from trimesh import creation
 
     if kind == "box":
@@ -97,7 +97,7 @@ def _terrain(field: Any) -> Triangles:
 
 
 class Selection(NamedTuple):
-    """Bodies, parents first, and the `entity/` that their names start with, if they share one."""
+    """Bodies, parents first. `owner` is the `entity/` that their names start with, if they share one."""
 
     model: mujoco.MjModel
     bodies: list[int]
@@ -105,7 +105,7 @@ class Selection(NamedTuple):
 
     @classmethod
     def of(cls, scene: Scene, prefix: str) -> "Selection":
-        """An entity by its name or `prefix`, or else the bodies whose names start so, and all below."""
+        """The entity with that name or prefix, or else the bodies with that prefix and their children."""
         model = scene.model
         if not prefix:
             return cls(model, list(range(model.nbody)))
@@ -125,7 +125,7 @@ class Selection(NamedTuple):
 
     @property
     def root(self) -> int:
-        """The lowest body that all of them hang from."""
+        """The nearest common ancestor of the bodies."""
         return common_ancestor(self.model, self.bodies)
 
     def name(self, kind: str, index: int) -> str:
@@ -143,13 +143,13 @@ def common_ancestor(model: mujoco.MjModel, bodies: list[int]) -> int:
 
 
 def offset(model: mujoco.MjModel, kind: str, index: int) -> Pose:
-    """Of a body, geom or site in its parent body."""
+    """The pose of a body, geom or site in its parent body."""
     position, turn = getattr(model, f"{kind}_pos")[index], getattr(model, f"{kind}_quat")[index]
     return Pose(vec3(position), quat(turn))
 
 
 def rest_pose(model: mujoco.MjModel, body: int, frame: int) -> Pose:
-    """`body` in `frame`, with every joint at its reference. Nothing above the two comes into it."""
+    """The pose of `body` in the body `frame`, with every joint at its reference position."""
     top = common_ancestor(model, [body, frame])
 
     def below_top(index: int) -> Pose:

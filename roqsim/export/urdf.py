@@ -25,7 +25,7 @@ from roqsim.outputs import file_kinds
 from roqsim.outputs.files import Output, write_together
 
 _JOINT = mujoco.mjtJoint
-# URDF demands both limits, and MuJoCo has none for speed. N or N m; m/s or rad/s.
+# URDF requires limits on effort and speed. These stand in where the model has none, in SI units.
 _ANY_EFFORT, _ANY_SPEED = 1000.0, 10.0
 _MESH_HEADER = file_kinds.mark("mesh of a URDF").encode().ljust(80)
 
@@ -35,7 +35,7 @@ _log = logging.getLogger("roqsim")
 def export_urdf(selection: Selection, name: str, path: Path, mesh_uri: str = "") -> dict[str, Any]:
     """Write the URDF, and its meshes into `STEM_meshes` beside it. Returns the summary.
 
-    `mesh_uri` is what the URDF calls that folder; its relative path by default.
+    `mesh_uri` is how the URDF refers to that folder; by default, by its relative path.
     """
     folder = path.with_name(f"{path.stem}_meshes")
     writer = _Writer(selection, name, mesh_uri.rstrip("/") or folder.name)
@@ -60,7 +60,7 @@ def _serialised(robot: Element) -> bytes:
 
 
 def _is_export(path: Path) -> bool:
-    """Release 0.1.0 set no seal. Its files are told by their layout and their materials' names."""
+    """Release 0.1.0 set no seal, so its files are recognised by their layout and material names."""
     if file_kinds.is_sealed(path, _URDF.name, line=1):
         return True
     try:
@@ -72,7 +72,7 @@ def _is_export(path: Path) -> bool:
 
 
 def _is_mesh(path: Path, urdf: Path) -> bool:
-    """Those of release 0.1.0 have a blank header, and are told by the URDF that names them."""
+    """Meshes from release 0.1.0 have a blank header, and are recognised by the URDF that names them."""
     if (header := file_kinds.head(path)[:80]) == _MESH_HEADER:
         return True
     return not any(header) and _is_export(urdf) and f'/{path.name}"'.encode() in urdf.read_bytes()
@@ -82,7 +82,7 @@ _URDF = file_kinds.Kind("URDF", _is_export)
 
 
 class _UrdfJoint(NamedTuple):
-    """One URDF joint. `joint` is MuJoCo's, if it is the same thing."""
+    """`source` is the id of MuJoCo's joint, if that corresponds to this one exactly."""
 
     name: str
     kind: str
@@ -103,7 +103,7 @@ class _Writer:
         self._link_names = {selection.name("body", body) for body in (root, *selection.bodies)}
         self._joint_names = {selection.name("joint", joint) for joint in range(model.njnt)}
         bodies = set(selection.bodies)
-        for body in selection.bodies:  # With whatever lies between them and the root.
+        for body in selection.bodies:  # Add the bodies between them and the root.
             while body != root:
                 bodies.add(body := int(model.body_parentid[body]))
         self._moving = bodies - {root}
@@ -168,10 +168,10 @@ class _Writer:
         return self._files[asset]
 
     def _connect(self, body: int) -> None:
-        """A URDF joint has one axis, through its child's origin. Massless links make up for that."""
+        """Join a body to its parent. Each further axis or offset anchor takes a massless link in URDF."""
         model, name = self._model, self._selection.name
         parent, child = name("body", model.body_parentid[body]), name("body", body)
-        pose = solids.offset(model, "body", body)  # Of the body's frame, in `parent`.
+        pose = solids.offset(model, "body", body)  # The body's frame in `parent`.
         joints = list(self._urdf_joints(body))
         for joint in joints:
             last = joint is joints[-1] and not any(joint.anchor.position)
@@ -204,7 +204,7 @@ class _Writer:
                     yield _UrdfJoint(part, "continuous", anchor, unit)
 
     def _to_zero(self, joint: int | None) -> Pose:
-        """A body is drawn at its joint's `ref`, and a URDF link at 0."""
+        """The motion from a joint's `ref`, where MJCF draws the body, to 0, where URDF draws the link."""
         if joint is None:
             return Pose()
         model = self._model

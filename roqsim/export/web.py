@@ -62,7 +62,8 @@ def export_scene(state: State, folder: str | os.PathLike[str]) -> Path:
         [
             *(Output(folder / f"texture_{t}.png", _png(model, t), _PART) for t in textures),
             Output(folder / "scene.bin", bytes(arrays.content), _PART),
-            Output(path, json.dumps(scene).encode(), _SCENE),  # Last: it names the others.
+            # It goes last, since it names the others.
+            Output(path, json.dumps(scene).encode(), _SCENE),
         ]
     )
     return path
@@ -85,14 +86,14 @@ class _Arrays:
         self.content = bytearray()
 
     def add(self, values: NDArray[Any]) -> Json:
-        """As little-endian float32 or uint32. `off` counts bytes, and `count` numbers."""
+        """Append little-endian float32 or uint32 values. `off` counts bytes, and `count` numbers."""
         place = {"off": len(self.content), "count": values.size}
         self.content += values.astype("<f4" if values.dtype.kind == "f" else "<u4").tobytes()
         return place
 
 
 def _body(state: State, body: int) -> Json:
-    """In its parent, before any slide or hinge. Other freedoms are taken from the state."""
+    """A body's pose in its parent, before any slide or hinge. Other joints are applied from `state`."""
     model = state.model
     parent, first = int(model.body_parentid[body]), model.body_jntadr[body]
     kinds = {_JOINT_TYPES[kind] for kind in model.jnt_type[first:][: model.body_jntnum[body]]}

@@ -1,4 +1,4 @@
-"""Results that hold for as long as the files behind them are unchanged."""
+"""A cache of results that stay valid while the files behind them are unchanged."""
 
 import os
 import threading
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def stamp(path: str | Path) -> str:
-    """Changes when the file does. Empty if there is no file."""
+    """A text that changes when the file does. It is empty if there is no such file."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -24,7 +24,7 @@ def stamp(path: str | Path) -> str:
 
 
 class FileCache(Generic[T]):
-    """Holds up to `capacity` bytes, and drops what was used longest ago. Safe on any thread."""
+    """Holds up to `capacity` bytes, and drops the least recently used result. It is thread-safe."""
 
     def __init__(self, capacity: int) -> None:
         self._items = LRUCache[Hashable, tuple[T, int, Mapping[str, str]]](capacity, itemgetter(1))

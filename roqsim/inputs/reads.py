@@ -1,6 +1,6 @@
 """The files that this process has read as its inputs.
 
-Whatever opens a user's file notes it here. So no command writes over its own input, and a campaign
+Whatever opens a user's file notes it here, so that no command writes over its own input, and a campaign
 knows what its results depend on.
 """
 
@@ -15,7 +15,7 @@ _watching: ContextVar[tuple[set[Path], ...]] = ContextVar("watching", default=()
 
 
 def note(path: str | os.PathLike[str]) -> None:
-    """Say that a file is read, or was looked for."""
+    """Record that a file is read, or was looked for."""
     absolute = os.path.abspath(path)
     if os.path.isfile(path):
         _read.add(os.path.realpath(path))
@@ -24,13 +24,13 @@ def note(path: str | os.PathLike[str]) -> None:
 
 
 def was_read(path: str | os.PathLike[str]) -> bool:
-    """Under this name, or through a link."""
+    """Whether the file was read, under this name or through a link."""
     return os.path.realpath(path) in _read
 
 
 @contextmanager
 def watching() -> Iterator[set[Path]]:
-    """Collects the paths that this thread notes meanwhile."""
+    """Collect the paths that this thread notes during the block."""
     files: set[Path] = set()
     token = _watching.set((*_watching.get(), files))
     try:
@@ -40,5 +40,5 @@ def watching() -> Iterator[set[Path]]:
 
 
 def forget() -> None:
-    """At the start of a command, which the inputs of an earlier one in this process do not concern."""
+    """Call this at the start of a command, to drop the inputs of an earlier one in the same process."""
     _read.clear()

@@ -1,4 +1,4 @@
-"""Finding worlds, models and assets by path, URI or name, and keeping strangers inside bounds."""
+"""Finding worlds, models and assets by path, URI or name, within the folders that may be read."""
 
 import glob
 import importlib.util
@@ -102,12 +102,12 @@ def stem(path: Path) -> str:
 
 
 def is_prop(path: Path) -> bool:
-    """Whether an MJCF file with no manifest is one of the bundled models all the same."""
+    """Whether a file is a bundled model, which makes it a prop even without a manifest."""
     return path.is_relative_to(_MODELS) and path.parent != _BUNDLED["roqsim_scenes"]
 
 
 def is_installed(path: Path) -> bool:
-    """Whether it comes with roqsim or another installed package, which an upgrade replaces."""
+    """Whether a file belongs to an installed package, so that an upgrade would replace it."""
     real = Path(os.path.realpath(path))
     homes = [_MODELS, own_share() / "worlds", *(prefix / "share" for prefix in _ament_prefixes())]
     in_library = not {"site-packages", "dist-packages"}.isdisjoint(real.parts)
@@ -118,9 +118,9 @@ def is_installed(path: Path) -> bool:
 class Resolver:
     """Relative paths start at `base`. `folders` are searched for packages that are not installed.
 
-    A `confined` resolver serves requests from outside the process: it yields only files under
-    `folders` and installed packages, and nothing that it loads may name code to run. With a
-    `skipped` list, bad assets are left out and noted there.
+    A `confined` resolver serves requests from outside the process: it finds only files under `folders`
+    and installed packages, and nothing that it loads may name code to run. If `skipped` is a list, bad
+    assets are left out and their errors are added to it.
     """
 
     base: Path = Path()
@@ -138,7 +138,7 @@ class Resolver:
         return replace(self, base=folder)
 
     def beside(self, origin: Origin) -> "Resolver":
-        """For a path written at `origin`: relative to that file, if it is one."""
+        """A resolver for a path that is written at `origin`, and so is relative to that file."""
         return self.at(Path(origin.file).parent) if os.path.isfile(origin.file) else self
 
     def find(self, reference: str, what: str, suffixes: tuple[str, ...]) -> Path:
@@ -201,7 +201,7 @@ class Resolver:
         return self._within(package, inside.lstrip("/"))
 
     def _within(self, package: str, inside: str) -> Path:
-        """A path in a package. In one that is not built, it is the source of what goes there."""
+        """A path in a package. If the package is not built, this is the file that it would install."""
         if folder := installed_package(package):
             return folder / inside
         folder = self._source_package(package)
@@ -220,11 +220,11 @@ class Resolver:
                 reads.note(file)
             return sources[0]
         raise MissingAssetError(
-            f"by {rules.files[0]}, {inside!r} {cause}; build and source the package first"
+            f"according to {rules.files[0]}, {inside!r} {cause}; build and source the package first"
         )
 
     def install_rules(self, package: str) -> InstallRules | None:
-        """Those of a package that has a build file, and is not installed."""
+        """The package's install rules, or None if it is installed or has no build file."""
         if installed_package(package):
             return None
         rules = InstallRules(package, self._source_package(package))
@@ -259,7 +259,7 @@ class Resolver:
         )
 
     def _source_packages(self) -> Iterator[Path]:
-        """Those beside `base`'s own package, in its workspace's `src`, or deeper in `folders`."""
+        """The package folders beside `base`'s own, in its workspace's `src`, and under `folders`."""
         above = [self.base.resolve(), *self.base.resolve().parents]
         own = next((folder for folder in above if _package_name(folder)), None)
         sources = [folder for folder in above if own and folder.name == "src"]
@@ -269,7 +269,7 @@ class Resolver:
             yield from (path.parent for path in sorted(root.glob("*/" * depth + "package.xml")))
 
     def permit(self, path: Path) -> Path:
-        """`path`, if it may be read."""
+        """Note `path` as an input and return it. Raises ForbiddenPathError if it may not be read."""
         reads.note(path)
         if not self._may_read(path):
             raise ForbiddenPathError(
@@ -279,16 +279,16 @@ class Resolver:
         return path
 
     def _may_read(self, path: Path) -> bool:
-        """Links are followed, except those an installer put there."""
+        """Links are judged by their targets, except for those in an installed share folder."""
         if not self.confined:
             return True
         real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
         shares = [Path(os.path.abspath(prefix / "share")) for prefix in _ament_prefixes()]
-        # A ".." after a linked folder leads elsewhere than it reads.
-        as_it_reads = real == Path(os.path.realpath(lexical))
+        # After a linked folder, ".." leads somewhere else than the path's text suggests.
+        straight = real == Path(os.path.realpath(lexical))
         return (
             any(real.is_relative_to(f.resolve()) for f in (*self.folders, _MODELS))
-            or (as_it_reads and any(map(lexical.is_relative_to, shares)))
+            or (straight and any(map(lexical.is_relative_to, shares)))
             or any(real.is_relative_to(f.resolve()) for f in registered_packages().values())
         )
 

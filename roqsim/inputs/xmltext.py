@@ -1,4 +1,4 @@
-"""XML as people save it, and as urdfdom forgives it."""
+"""Reading XML as leniently as urdfdom does, and within limits."""
 
 import json
 import re
@@ -39,9 +39,9 @@ def decode(raw: bytes) -> str:
 
 
 def cleaned(text: str, name: str) -> str:
-    """`text` less its comments and declaration, with its line numbers kept.
+    """`text` without its comments and declaration, but with the same line numbers.
 
-    Refuses entity declarations, the one way in which a small XML file grows huge.
+    Entity declarations are refused, because they let a small file expand without limit.
     """
     if len(text) > MAX_BYTES:
         raise ModelError(f"{name} is larger than the limit of {MAX_BYTES // 2**20} MiB")
@@ -59,7 +59,7 @@ def root_tag(text: str, name: str) -> str:
 
 
 def stray_start(text: str, name: str) -> str:
-    """Why a text has no `root_tag`, as a phrase."""
+    """A phrase that says why the text has no root element."""
     lines = enumerate(cleaned(text, name).split("\n"), 1)
     found = ((number, line.strip()) for number, line in lines if line.strip())
     number, line = next(found, (0, ""))
@@ -72,9 +72,9 @@ def uses_xacro(text: str, name: str) -> bool:
 
 
 def parse(text: str, name: str) -> Element:
-    """Prefixes are part of the names, and need no declaration.
+    """Parse without namespaces, so that a prefix such as `gz:` needs no declaration.
 
-    Written out again, each element is on the line where it was.
+    Line breaks are kept, so each element stays on its line when the tree is written out again.
     """
     text = cleaned(text, name)
     if text.count("<") - text.count("</") > MAX_ELEMENTS:

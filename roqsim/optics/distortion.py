@@ -1,8 +1,8 @@
 """The inverses of OpenCV's lens models, which say where each pixel of a distorted picture looks.
 
 Coordinates are normalised: a pixel's offset from the principal point, over the focal length. A
-model holds from the axis out to where the distorted radius stops growing. Beyond that it folds
-back on itself, so no ray belongs to the pixels there, and they get NaN.
+model is valid from the axis out to where the distorted radius stops growing. Beyond that it folds
+back on itself, so the pixels there have no ray, and get NaN.
 """
 
 import math

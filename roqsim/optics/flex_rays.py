@@ -31,7 +31,7 @@ def shorten_to_flexes(
     """Shorten `ranges` in place wherever a visible flex is nearer, but not nearer than `nearest`.
 
     `origin` and the N x 3 `directions` are in the world, and a range counts in lengths of its
-    direction. A range that is negative or +inf stands for no hit, and stays so if no flex is hit.
+    direction. A range that is negative or +inf means no hit, and stays so if no flex is hit.
     A ray that is in several of the results ends on the last of them.
     """
     if not state.model.nflex:

@@ -1,4 +1,4 @@
-"""What the core asks of a renderer, without knowing any."""
+"""The interface between cameras and renderers: lenses, views and pictures."""
 
 import enum
 import functools
@@ -99,7 +99,7 @@ class Lens:
         return np.stack((x * sideways, y * sideways, np.cos(angle)), axis=-1)
 
     def rays(self) -> NDArray[np.float32]:
-        """The same, scaled to z = 1."""
+        """Each pixel's direction, scaled to z = 1. The array is shared and read-only."""
         return _rays(self)
 
 
@@ -113,10 +113,10 @@ def _rays(lens: Lens) -> NDArray[np.float32]:
 
 @dataclass(frozen=True)
 class View:
-    """A lens on an optical frame: z forward, x right, y down. Valid for one generation.
+    """A lens on an optical frame (z forward, x right, y down), valid until the scene is recompiled.
 
-    `turn` aims the lens away from the frame's axis, without moving the headlight. A `sensor`
-    sees the back of a surface as a lidar does. Other views may look through it, as in MuJoCo.
+    `turn` aims the lens away from the frame's axis, without moving the headlight. A `sensor` sees the
+    back of a surface, as a lidar does. Other views may look through it, as in MuJoCo.
     """
 
     frame: Frame
@@ -130,8 +130,8 @@ class Picture:
     """The channels that were asked for; the rest are empty.
 
     `depth` is metres along the optical axis, +inf where nothing was seen, and NaN where the lens
-    has no ray. `geoms` holds the id of the geom in each pixel, or -1. A flex's id is counted on
-    from the last geom.
+    has no ray. `geoms` holds the id of the geom in each pixel, or -1. The ids of flexes
+    follow those of the geoms.
     """
 
     color: NDArray[np.uint8]
@@ -145,7 +145,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Exposure:
-    """One picture to take. `deliver` is called on the renderer's thread."""
+    """A request for one picture. `deliver` is called on the renderer's thread."""
 
     snapshot: Snapshot
     view: View

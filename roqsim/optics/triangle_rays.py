@@ -49,7 +49,7 @@ def shorten_to_triangles(
 
 
 def _towards(triangles: Array, units: Array, rays: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Those of `rays` that meet a sphere around the triangles."""
+    """The subset of `rays` that meets a bounding sphere of the triangles."""
     corners = triangles.reshape(-1, 3)
     centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
     squared_radius = np.square(corners - centre).sum(axis=1).max()

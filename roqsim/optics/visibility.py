@@ -1,7 +1,7 @@
-"""What is solid to lidars, depth and segmentation.
+"""Which geoms and flexes are solid to lidars, depth cameras and segmentation.
 
-That is every geom and flex in groups 0 to 2 whose alpha is above 0. A solid's id is a geom's id, or
-a flex's id counted on from the last geom.
+Those in groups 0 to 2 whose alpha is above 0 are. A solid id is a geom's id, or a flex's id plus the
+number of geoms.
 """
 
 from typing import Any
@@ -21,7 +21,7 @@ _LOOKS = ("texrepeat", "texuniform", "emission", "specular", "shininess", "refle
 def solid_colors(model: mujoco.MjModel, materials: Any = None) -> NDArray[np.float32]:
     """RGBA by solid id. A solid's own colour wins over its material's, unless it is the default.
 
-    `materials` stands in for the RGBA of the model's materials.
+    `materials` replaces the RGBA of the model's materials.
     """
     colors = np.concatenate((model.geom_rgba, model.flex_rgba))
     material = np.concatenate((model.geom_matid, _flex_materials(model)))
@@ -31,7 +31,7 @@ def solid_colors(model: mujoco.MjModel, materials: Any = None) -> NDArray[np.flo
 
 
 def _flex_materials(model: mujoco.MjModel) -> NDArray[np.int32]:
-    """Each element has a material, and the most opaque one stands for the whole flex."""
+    """For each flex, the most opaque of its elements' materials."""
     alphas = np.append(model.mat_rgba[:, 3], 1)  # The last is for elements without a material.
     chosen = np.empty(model.nflex, np.int32)
     for flex in range(model.nflex):
@@ -41,14 +41,14 @@ def _flex_materials(model: mujoco.MjModel) -> NDArray[np.int32]:
 
 
 def visible(model: mujoco.MjModel) -> NDArray[np.bool_]:
-    """By solid id, whether sensors see it."""
+    """For each solid id, whether sensors see that solid."""
     groups = np.concatenate((model.geom_group, model.flex_group))
     shown = VISIBLE_GROUPS.take(groups, mode="clip") > 0
     return shown & (solid_colors(model)[:, 3] > 0)
 
 
 def solid_bodies(model: mujoco.MjModel) -> NDArray[np.int32]:
-    """By solid id, its body. A flex has the last of the bodies that carry it."""
+    """The body of each solid. For a flex, it is the last of the bodies that carry it."""
     carriers = np.empty(model.nflex, np.int32)
     for flex in range(model.nflex):
         vertices = model.flex_vertbodyid[model.flex_vertadr[flex] :][: model.flex_vertnum[flex]]

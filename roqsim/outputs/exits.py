@@ -1,4 +1,4 @@
-"""Work that must be done even if the program ends without asking for it."""
+"""Cleanup that must happen even if the process is ended by a signal."""
 
 import ctypes
 import os
@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from multiprocessing.util import Finalize
 
-# What ends a process without a trace unless it is handled. SIGINT raises an exception instead.
+# The signals that end a process at once unless they are handled. SIGINT raises an exception instead.
 _TERMINATING = (signal.SIGTERM, signal.SIGHUP)
 
 # Unlike `signal.getsignal`, this sees the handlers that libraries such as rclpy set from C.
@@ -19,9 +19,9 @@ _installed: dict[int, int] = {}
 
 
 def before_exit(work: Callable[[], object]) -> Callable[[], None]:
-    """Do `work` when this process exits, or when a signal that nothing handles is about to end it.
+    """Do `work` when this process exits, or when an unhandled signal is about to end it.
 
-    Returns a function that calls it off.
+    Returns a function that cancels this.
     """
     # Unlike `atexit`, it runs in the workers of multiprocessing too, and never in a fork's child.
     finalizer = Finalize(None, work, exitpriority=0)
@@ -47,7 +47,7 @@ def termination_signals() -> list[signal.Signals]:
 
 
 def silence_lost_terminal() -> None:
-    """After a SIGHUP: printing to a terminal that has hung up would be an error."""
+    """After a SIGHUP, send output to /dev/null, since writing to a closed terminal is an error."""
     for descriptor in (1, 2):
         try:
             os.write(descriptor, b"")
@@ -64,7 +64,7 @@ def _is_ours(number: int) -> bool:
 
 
 def _end(number: int, _: object) -> None:
-    if not _is_ours(number):  # A later handler passes the signal on, and has its own plan.
+    if not _is_ours(number):  # A later handler chained to this one, and decides what happens.
         return
     signal.signal(number, signal.SIG_IGN)
     try:

@@ -1,4 +1,4 @@
-"""How an earlier output is told from any other file. Each writer declares its kind with these."""
+"""Telling an earlier output from any other file. Each writer declares its `Kind` with these."""
 
 import re
 import zlib
@@ -10,7 +10,7 @@ _HEAD = 4096
 
 
 class Kind(NamedTuple):
-    """`recognises` says whether an existing file is one. It may raise OSError or ValueError."""
+    """`recognises` says whether an existing file is of this kind. It may raise OSError or ValueError."""
 
     name: str
     recognises: Callable[[Path], bool]
@@ -18,9 +18,9 @@ class Kind(NamedTuple):
 
 # A file whose name was chosen because it is free.
 NEW = Kind("new file", lambda _: False)
-# A file in a folder that holds only the program's own, such as a campaign's results.
+# A file in a folder that only roqsim writes to, such as a campaign's results.
 OWN = Kind("file", lambda _: True)
-# A file that is read, changed and written back at the user's wish. It alone may be an input.
+# A file that the user asks to have changed in place. Only this kind may also be an input.
 EDITED = Kind("edited file", lambda _: True)
 
 
@@ -30,22 +30,22 @@ def head(path: Path) -> bytes:
 
 
 def starting(name: str, pattern: bytes) -> Kind:
-    """The files whose start matches a regular expression."""
+    """The kind of file whose start matches a regular expression."""
     return Kind(name, lambda path: bool(re.match(pattern, head(path), re.DOTALL)))
 
 
 def json_document(name: str, format_name: str) -> Kind:
-    """The JSON files whose first key is `format`, with that value."""
+    """The kind of JSON file whose first key is `format`, with that value."""
     return starting(name, rb'\{\s*"format": "%s"' % re.escape(format_name).encode())
 
 
 def mark(name: str) -> str:
-    """For a file's metadata, in a format that has nothing else to tell it by."""
+    """A note for the metadata of a file whose format has no other sign of who wrote it."""
     return f"A {name} written by roqsim"
 
 
 def has_mark(path: Path, name: str) -> bool:
-    """Some formats keep their metadata at the end."""
+    """Whether the mark is near the file's start or its end, where formats keep their metadata."""
     with path.open("rb") as file:
         start = file.read(_HEAD)
         file.seek(max(0, path.stat().st_size - _HEAD))
@@ -53,12 +53,12 @@ def has_mark(path: Path, name: str) -> bool:
 
 
 def seal(name: str, content: bytes) -> str:
-    """A mark that holds only until `content` is edited, which makes the file the user's own."""
+    """A mark with a checksum of `content`. An edit breaks it, and the file is then never replaced."""
     return f"{mark(name)}, which replaces it unless it is edited ({zlib.crc32(content):08x})"
 
 
 def sealed(name: str, content: bytes, comment: str = "# {}", line: int = 0) -> bytes:
-    """`content` with its seal as a comment, after that many lines."""
+    """`content` with its seal inserted as a comment, after `line` lines."""
     *before, after = content.split(b"\n", line)
     return b"\n".join([*before, comment.format(seal(name, content)).encode(), after])
 

@@ -1,7 +1,7 @@
 """The one writer of output files.
 
-No file is replaced if this process has read it, or unless it is an earlier output of the same kind.
-A file is replaced whole or not at all. What cannot be made again gets a number instead.
+A file is replaced only if it is an earlier output of the same kind, and this process has not read it.
+It is replaced whole or not at all. An output that cannot be made again gets a numbered name instead.
 """
 
 import errno
@@ -43,15 +43,15 @@ def cannot_write(path: Path, error: OSError) -> InputError:
 
 @contextmanager
 def replacing(path: Path, kind: Kind) -> Iterator[Path]:
-    """An empty file to fill, which becomes `path` if the block ends well and vanishes if not.
+    """Yields an empty file to fill. It becomes `path` if the block succeeds, and is removed if not.
 
-    Missing folders are made. A link is written through, and a file keeps its permissions. A refusal
-    or a failure to write is an InputError.
+    Missing folders are made. A link is written through, and a file keeps its permissions. A refusal or
+    a failure to write is an InputError.
     """
     _check_replaceable(path, kind)
     with drafting(path) as draft:
         yield draft
-        _check_replaceable(path, kind)  # The block may have read it, or taken long.
+        _check_replaceable(path, kind)  # The block may have read or created it.
         _sync(draft)
         _replace(draft, path)
 
@@ -61,7 +61,7 @@ def write_bytes(path: Path, content: bytes, kind: Kind) -> None:
 
 
 def write_together(outputs: Iterable[Output]) -> None:
-    """If one is refused or finds no room, none is written. They appear in the order given."""
+    """Write all outputs in order, or none of them if one is refused or the disk is full."""
     outputs = list(outputs)
     targets = set()
     for path, content, kind in outputs:
@@ -81,7 +81,7 @@ def write_together(outputs: Iterable[Output]) -> None:
 
 
 def check_writable(path: Path, kind: Kind | None = None) -> None:
-    """Raise now what `replacing` would raise at its start, or with no `kind`, what `drafting` would."""
+    """Raise the error that `replacing` would start with, or `drafting` if there is no `kind`."""
     if kind:
         _check_replaceable(path, kind)
     with drafting(path):
@@ -89,7 +89,7 @@ def check_writable(path: Path, kind: Kind | None = None) -> None:
 
 
 def _check_replaceable(path: Path, kind: Kind, content: bytes | None = None) -> None:
-    """Nothing is lost with a file that is empty, or that has the new `content` already."""
+    """A file that is empty, or that already has the new `content`, can always be replaced."""
     if kind is EDITED or not os.path.isfile(path):
         return
     if was_read(path):
@@ -108,11 +108,11 @@ def _check_replaceable(path: Path, kind: Kind, content: bytes | None = None) -> 
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
-    """A hidden, empty file beside `path`, for the block. An OSError becomes an InputError."""
+    """Yields a hidden, empty file beside `path`, and removes it after. An OSError becomes InputError."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"cannot write {path}: it is a folder, or not a plain file")
     folder = Path(os.path.realpath(path)).parent
-    # It ends as `path` does, for writers that go by the extension.
+    # The draft has the same extension, because some writers choose their format by it.
     draft = folder / f".{os.urandom(6).hex()}.{path.name[-50:]}"
     missing = [parent for parent in draft.parents if not os.path.lexists(parent)]
     no_longer_at_exit = exits.before_exit(lambda: _remove(draft, missing))
@@ -121,7 +121,7 @@ def drafting(path: Path) -> Iterator[Path]:
         draft.write_bytes(b"")
         yield draft
         missing.clear()
-    except BrokenPipeError:  # That is stdout's.
+    except BrokenPipeError:  # That comes from printing, not from the file.
         raise
     except OSError as error:
         raise cannot_write(path, error) from None
@@ -131,7 +131,7 @@ def drafting(path: Path) -> Iterator[Path]:
 
 
 def _remove(draft: Path, folders: Iterable[Path]) -> None:
-    """With the folders that were made for it, if they hold nothing else."""
+    """Remove a draft, and the folders that were made for it if they are empty."""
     with suppress(OSError):
         draft.unlink(missing_ok=True)
         for folder in folders:
@@ -139,7 +139,7 @@ def _remove(draft: Path, folders: Iterable[Path]) -> None:
 
 
 def _sync(draft: Path) -> None:
-    """Or a power cut could leave an empty file in place of both the old and the new one."""
+    """Flush a draft to disk, so that a power cut cannot lose both the old and the new file."""
     with draft.open("rb") as file:
         try:
             os.fsync(file.fileno())
@@ -156,7 +156,7 @@ def _replace(draft: Path, path: Path) -> None:
 
 
 def numbers() -> Iterator[str]:
-    """What to put before an extension, until the name is free."""
+    """The suffixes to try before a file's extension until its name is free: "", "-2", "-3", ..."""
     return itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
 
 
@@ -169,7 +169,7 @@ def taken(*paths: Path) -> bool:
 
 
 def publish(draft: Path, wanted: Path) -> Path:
-    """Give a finished file the name `wanted`, or the first free number of it. Raises OSError."""
+    """Give a finished file the name `wanted`, with a number if that is taken. Raises OSError."""
     names = (suffixed(wanted, number) for number in numbers())
     return next(name for name in names if _link(draft, name))
 
@@ -185,22 +185,22 @@ def _link(draft: Path, name: Path) -> bool:
 
 
 def write_all(descriptor: int, data: bytes) -> None:
-    """A disk that is filling up takes a part of a write before it refuses one."""
+    """Write all of `data`. A disk that is nearly full accepts only a part of a write."""
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
 
 def is_pipe(path: Path) -> bool:
-    """Whether it passes on what is written to it, as /dev/stdout does."""
+    """Whether `path` is a pipe or a device, such as /dev/stdout, rather than a stored file."""
     standard = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
     return standard or path.is_fifo() or path.is_char_device()
 
 
 class Log:
-    """A file that grows as things happen. Each write goes straight to the system.
+    """An unbuffered file that is appended to. Raises InputError.
 
-    `path` is `wanted`, or a number of it if that holds anything. Raises InputError.
+    `path` is `wanted`, or has a number added if that file is not empty.
     """
 
     def __init__(self, wanted: Path) -> None:
@@ -217,10 +217,10 @@ class Log:
         except OSError as error:
             raise cannot_write(wanted, error) from None
         if self.path != wanted:
-            _log.warning("%s exists, so this one goes to %s", wanted, self.path)
+            _log.warning("%s exists, so the output goes to %s", wanted, self.path)
 
     def _claim(self, path: Path) -> bool:
-        """An empty file will do, as `mktemp` makes one. Of two claimants, the lock picks one."""
+        """Open `path` if it is new or empty, as `mktemp` leaves it. A lock keeps out a second writer."""
         if taken(path) and not (path.is_file() and path.stat().st_size == 0):
             return False
         self._file = path.open("ab", buffering=0)
@@ -236,7 +236,7 @@ class Log:
         return not self._file.closed
 
     def write(self, content: bytes) -> None:
-        """What a full disk cuts off is taken back, so the file ends with a whole write."""
+        """If the disk fills up, the partial write is removed, so that the file ends with a whole one."""
         file = self._file.fileno()
         size = os.fstat(file).st_size
         try:

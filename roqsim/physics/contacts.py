@@ -1,4 +1,4 @@
-"""Solving contacts where MuJoCo alone would be wrong.
+"""Corrections to MuJoCo's contacts.
 
 MuJoCo's contacts are right while they stick and their surfaces are plain. Four cases need a
 correction between the stages of a step:
@@ -8,10 +8,10 @@ correction between the stages of a step:
   Coulomb's law.
 - Friction that has a direction, as on the rollers of a mecanum wheel.
 - A driven body. MuJoCo takes a mocap body to be at rest, so it would carry nothing.
-- A base that has traction but no wheels. Its underside moves like a belt, against its command.
+- A base that has traction but no wheels. Its underside acts as a belt that runs at its command.
 
-A corrected step also keeps servos to their limits; see `physics/saturation.py`. It costs several plain
-ones, so the stepper asks `needed` before it takes any.
+A corrected step also keeps servos to their limits; see `physics/saturation.py`. It costs as much as
+several plain steps, so the stepper takes one only if `needed` says so.
 """
 
 from typing import Any, NamedTuple
@@ -30,14 +30,14 @@ _STICKING = int(mujoco.mjtConstraintState.mjCNSTRSTATE_QUADRATIC)
 _SLIDING = int(mujoco.mjtConstraintState.mjCNSTRSTATE_CONE)
 _INTEGRATOR = mujoco.mjtIntegrator
 _OBJECT = mujoco.mjtObj
-# Slip times friction, m/s. Below this, the bodies are pushed apart by less than they sink in.
+# Slip times friction, m/s. Below this, sliding lifts a body by less than it sinks in, which is harmless.
 _SLOWEST_SLIP = 0.002
 _NO_FRICTION = 1e-5  # The least that MuJoCo takes.
 # The least cosine between a base's vertical and the normal of a contact that it stands on.
 _UPRIGHT = 0.7
-# The correction of a sliding contact is refined until it changes by less than this acceleration, m/s².
-# A step starts from the last step's slip, which is mostly near enough. A tyre sinks in by as much as
-# 0.3 m/s² would lift it, so an error of that size would take it off the floor.
+# The correction of a sliding contact is refined until it changes by less than this, m/s². The first value
+# is for a step, which starts from the last step's slip; the second is for a start from nothing. An error
+# of 0.3 m/s² would lift a tyre off the floor.
 _IN_A_STEP, _FROM_NOTHING = 0.03, 0.01
 _REFINEMENTS = 12
 
@@ -51,7 +51,7 @@ class _Direction(NamedTuple):
 
 
 class _Traction(NamedTuple):
-    """The controls of the three `actuators` are the velocity that `body` is to have."""
+    """The controls of the three `actuators` are the commanded velocity of `body`."""
 
     body: int
     actuators: slice
@@ -68,7 +68,7 @@ def direct_friction(
 
 
 class Contacts:
-    """The corrections for one compiled model and for copies of it with other numbers."""
+    """The corrections for one compiled model, and for copies of it whose values a fault changes."""
 
     def __init__(self, model: mujoco.MjModel, mocap_twist: Array) -> None:
         self._mocap_twist, self._at_rest = mocap_twist, bytes(mocap_twist.nbytes)
@@ -92,7 +92,7 @@ class Contacts:
         option = model.opt
         self.always = bool(self._directions or self._tractions)
         self._elliptic = option.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
-        # Runge-Kutta cannot be taken in stages. Where it must be, the step is Euler's.
+        # Runge-Kutta cannot be split into stages, so a corrected step uses Euler's method instead.
         self._coulomb = self._elliptic and option.integrator != _INTEGRATOR.mjINT_RK4
         implicit = option.integrator in (_INTEGRATOR.mjINT_IMPLICIT, _INTEGRATOR.mjINT_IMPLICITFAST)
         self._integrate = mujoco.mj_implicit if implicit else mujoco.mj_Euler
@@ -111,7 +111,7 @@ class Contacts:
         return len(self._on_driven_bodies(data)) > 0
 
     def step(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        """`mj_step`, corrected. The last step's acceleration predicts the slip."""
+        """A corrected `mj_step`. The last step's acceleration predicts the slip."""
         mujoco.mj_checkPos(model, data)
         mujoco.mj_checkVel(model, data)
         self._solve(model, data, _IN_A_STEP)
@@ -119,7 +119,7 @@ class Contacts:
         self._integrate(model, data)
 
     def forward(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        """`mj_forward`, corrected. It depends on no earlier step, so a recording gives the same."""
+        """A corrected `mj_forward`. It uses no warm start, so a recording gives the same forces."""
         warm_start = data.qacc_warmstart
         kept = warm_start.copy()
         warm_start[:] = 0.0
@@ -143,14 +143,14 @@ class Contacts:
             mujoco.mj_forwardSkip(model, data, mujoco.mjtStage.mjSTAGE_VEL, 1)
             self._correct(model, data, tolerance)
 
-        if self._saturation.model is not model:  # A fault has changed its numbers.
+        if self._saturation.model is not model:  # A fault has changed the model.
             self._saturation = Saturation(model)
         solved_again |= self._saturation.settle(data, from_actuators)
         if solved_again and model.nsensor:
             mujoco.mj_sensorAcc(model, data)
 
     def _correct(self, model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -> bool:
-        """False if MuJoCo's own solution stands."""
+        """Apply the corrections. Returns whether the contacts were solved again."""
         if solved_again := self._move_surfaces(model, data):
             mujoco.mj_fwdConstraint(model, data)
         if self._coulomb and _SLIDING in data.efc_state.tobytes():
@@ -177,14 +177,14 @@ class Contacts:
                         frictions[index, :2] = limits[::-1]
             elif traction := self._traction(data, index, first, second):
                 limited = model.actuator_forcelimited[traction.actuators].astype(bool)
-                if limited.any():  # By a fault.
+                if limited.any():  # Only a fault sets a limit.
                     force = model.actuator_forcerange[traction.actuators][limited, 1].min()
                     weight = model.body_subtreemass[traction.body] * -model.opt.gravity[2]
                     most = max(force / (weight or 1.0), _NO_FRICTION)
                     frictions[index, :2] = np.minimum(frictions[index, :2], most)
 
     def _traction(self, data: mujoco.MjData, index: int, *geoms: int) -> _Traction | None:
-        """That of the base which stands on this contact, if any."""
+        """The traction of the base that stands on this contact, if there is one."""
         first, second = map(self._tractions.get, geoms)
         if first == second:
             return None
@@ -202,7 +202,7 @@ class Contacts:
         return np.flatnonzero(moving[self._mocap[data.contact.geom]].any(axis=1))
 
     def _move_surfaces(self, model: mujoco.MjModel, data: mujoco.MjData) -> bool:
-        """Tell the solver of the velocities that MuJoCo does not know. False if there are none."""
+        """Add the surface velocities that MuJoCo does not know. Returns whether there were any."""
         if not (self._tractions or self._mocap_twist.size):
             return False
         contacts, moved = data.contact, False
@@ -227,7 +227,7 @@ class Contacts:
         return moved
 
     def _add_velocity(self, data: mujoco.MjData, index: int, velocity: Array, spin: Array) -> bool:
-        """Add to the twist of a contact's second surface over its first, given in the world."""
+        """Add to the velocity of a contact's second surface relative to its first, in world axes."""
         contact = data.contact[index]
         if (row := contact.efc_address) < 0:
             return False
@@ -265,7 +265,7 @@ def _tangential(values: Array, rows: NDArray[np.int32], friction: Array) -> Arra
 
 
 def _remove_lift(model: mujoco.MjModel, data: mujoco.MjData, tolerance: float) -> bool:
-    """Solve again, with each normal asked for less by as much as its slip would add."""
+    """Solve again, with each normal's reference acceleration lowered by the lift from its slip."""
     rows, friction = _with_friction(data)
     if not len(rows):
         return False

@@ -11,9 +11,9 @@ import mujoco
 
 # `friction` is on a geom: its coefficients along and across the z axis of the site of that name.
 # `traction` is on the first of three actuators whose controls are the velocity of a base with no wheels.
-# `motor` is on an actuator that gets all of `control/motors.py`, and holds no number that matters.
-# `speed_limit` is on a joint: the most that a motor may ask of it.
-# `contacts` is on `solref`, `solimp` or `friction`: the first numbers of that, for every surface.
+# `motor` is on an actuator that `control/motors.py` added. Its value is not used.
+# `speed_limit` is on a joint: the highest speed that a motor may command.
+# `contacts` is on `solref`, `solimp` or `friction`: values that override those of every surface.
 Kind = Literal["friction", "traction", "motor", "speed_limit", "contacts"]
 
 
@@ -22,12 +22,12 @@ def write(spec: mujoco.MjSpec, element: str, kind: Kind, values: Sequence[float]
 
 
 def read(model: mujoco.MjModel, element: str, kind: Kind) -> list[float]:
-    """Empty if the element has none."""
+    """The element's values of that kind, or an empty list if it has none."""
     index = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, f"{element}:{kind}")
     return [] if index < 0 else list(model.numeric(index).data.tolist())
 
 
 def elements(model: mujoco.MjModel, kind: Kind) -> list[str]:
-    """The names of the elements that have one."""
+    """The names of the elements that have data of that kind."""
     names = (model.numeric(index).name for index in range(model.nnumeric))
     return [name.removesuffix(f":{kind}") for name in names if name.endswith(f":{kind}")]

@@ -20,13 +20,13 @@ _log = logging.getLogger("roqsim")
 
 
 def capture_warnings() -> None:
-    """Send MuJoCo's warnings to `logging`, not to a MUJOCO_LOG.TXT, unless the host has a hook."""
+    """Send MuJoCo's warnings to `logging` in place of MUJOCO_LOG.TXT, unless a hook is already set."""
     if mujoco.get_mju_user_warning() is None:
         mujoco.set_mju_user_warning(_warn)
 
 
 def _warn(message: str) -> None:
-    # The first is raised instead. The second is about a model's file, which is never rewritten.
+    # Instability is raised as a DivergenceError. An empty prefix matters only when saving a model.
     if "simulation is unstable" not in message and "empty prefix" not in message:
         _log.warning("MuJoCo: %s", message)
 

@@ -1,4 +1,4 @@
-"""Fitting a composed scene to the integrator and the rule of mixing that its world has."""
+"""Adapting a composed scene to its world's integrator and rule for mixing friction."""
 
 import mujoco
 import numpy as np
@@ -15,22 +15,23 @@ _UNLIMITED_FRICTION = 1e3
 
 
 def fit_integrator(spec: mujoco.MjSpec) -> None:
-    """`discrete` cannot take the springs on a flex's edges, so such a scene is `implicitfast`."""
+    """Use `implicitfast` for a flex with springs on its edges, which `discrete` cannot simulate."""
     option = spec.option
     if option.integrator != _DISCRETE:
         return
     if any(flex.edgestiffness or flex.edgedamping for flex in spec.flexes):
         option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    else:  # Its solution already has the damping, so a corrected step ends with a plain Euler step.
+    # `discrete` solves with the damping, so a corrected step must end with an undamped Euler step.
+    else:
         option.disableflags |= _EULER_DAMPING
 
 
 def fit_model(model: mujoco.MjModel) -> None:
-    """Change the numbers of a model that has just been compiled."""
+    """Adjust the values of a model that has just been compiled."""
     _override_contacts(model)
     stiffen_wheels(model)
     if model.ntree == 1 and not (model.opt.enableflags & _SLEEP or model.nflex):
-        model.opt.disableflags |= _ISLANDS  # There is only one to find.
+        model.opt.disableflags |= _ISLANDS  # One tree is always one island.
     if model.opt.integrator != _DISCRETE:
         _add_armature(model)
     if model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MIN:
@@ -68,7 +69,7 @@ def stiffen_wheels(model: mujoco.MjModel) -> None:
 
 
 def _add_armature(model: mujoco.MjModel) -> None:
-    """The other integrators solve contacts without a motor's gain, which makes a light wheel surge."""
+    """Give motors more inertia, or a light wheel surges under integrators other than `discrete`."""
     for name in custom_data.elements(model, "motor"):
         if (actuator := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_ACTUATOR, name)) >= 0:
             dof = model.jnt_dofadr[model.actuator_trnid[actuator, 0]]
@@ -77,7 +78,7 @@ def _add_armature(model: mujoco.MjModel) -> None:
 
 
 def _keep_slippery(model: mujoco.MjModel) -> None:
-    """The rule of the greater friction is the scene's own, and must not make an entity's ice grip."""
+    """Let an entity's low friction win, even in a scene whose contacts take the greater friction."""
     slippery = np.flatnonzero((model.geom_friction[:, 0] < 1) & (model.geom_priority == 0))
     for geom in slippery:
         if "/" in model.body(model.geom_bodyid[geom]).name:

@@ -1,4 +1,4 @@
-"""What an MJCF file sets for a whole world, which a model that is attached to one cannot keep."""
+"""The options of an MJCF file. They apply to a whole world, so an attached model cannot keep its own."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _FLAGS = {"disableflags": mujoco.mjtDisableBit, "enableflags": mujoco.mjtEnableB
 
 
 def attach(parent: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, frame: Any) -> None:
-    """The parent's options hold. MuJoCo is left no conflict to warn of, merge or refuse."""
+    """Attach `child` with the parent's options, so that MuJoCo finds no conflict between the two."""
     child.option, child.visual = parent.option, parent.visual
     for name in _SIZES:
         setattr(child, name, getattr(parent, name))
@@ -33,13 +33,13 @@ def stated(spec: mujoco.MjSpec) -> dict[str, Any]:
 
 
 def inherit(parent: mujoco.MjSpec, child: mujoco.MjSpec) -> None:
-    """Give one model the physics options of another that becomes part of it, unless it has its own."""
+    """Copy the child's physics options to the parent, except those that the parent states itself."""
     for name, value in (stated(child) | stated(parent)).items():
         setattr(parent.option, name, value)
 
 
 def overruled(wanted: dict[str, Any], world: mujoco.MjOption) -> list[str]:
-    """The names of those options and flags in `wanted` that the world has otherwise."""
+    """The names of the options and flags in `wanted` that differ from the world's."""
     names: list[str] = []
     for name, value in wanted.items():
         if name in _FLAGS:

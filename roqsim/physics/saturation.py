@@ -1,7 +1,7 @@
 """Keeping a stiff servo to its effort limit.
 
 MuJoCo decides from the start of a step whether a servo is at its limit, but `discrete` applies the
-force at the step's end. Full effort can then throw a light wheel past its command and back for ever,
+force at the step's end. Full effort can then throw a light wheel past its command and back without end,
 and a servo that starts within its limit can exceed it. Here the end of the step decides.
 """
 
@@ -14,7 +14,7 @@ _ATTEMPTS = 5
 
 
 class Saturation:
-    """For the servos of one model that have an effort limit."""
+    """Applies the limits of those servos in a model that have an effort limit."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
@@ -43,9 +43,10 @@ class Saturation:
         self._per_acceleration = (self._damping + self._per_speed) * self._gear * step
 
     def settle(self, data: mujoco.MjData, solve: Callable[[], object]) -> bool:
-        """Call `solve` until each servo that would pass its limit, and no other, is held at it.
+        """Call `solve` until exactly the servos that would exceed their limits are held at them.
 
-        `data` is solved already, and `solve` starts from the actuators. False if it was not called.
+        `data` must be solved already. `solve` solves again, starting from the actuators. Returns
+        whether it was called.
         """
         ids, dofs, low, high = self._ids, self._dofs, self._low, self._high
         if not len(ids):
@@ -58,13 +59,14 @@ class Saturation:
         above, below, solved = at_start >= high, at_start <= low, False
         for _ in range(_ATTEMPTS):
             at_end = at_start - self._per_speed * speeds - self._per_acceleration * data.qacc[dofs]
-            # One that was held at a limit is set free before it is held at the other.
+            # A servo that was held at one limit is released before it is held at the other.
             over, under = (at_end >= high) & ~below, (at_end <= low) & ~above
             if (over.tobytes(), under.tobytes()) == (above.tobytes(), below.tobytes()):
                 break
             above, below, solved = over, under, True
-            # Other threads share the model, so its limits stay. MuJoCo is shown the speed that
-            # gives a force beyond a limit, or midway between them, and the rest is applied apart.
+            # Other threads share the model, so its limits cannot change. Instead MuJoCo gets a false
+            # speed that gives a force beyond a limit, or midway between them. The remaining force is
+            # applied directly.
             shown = np.where(above, high + 1, np.where(below, low - 1, (low + high) / 2))
             rest = np.where(above | below, 0.0, at_start - shown)
             data.actuator_velocity[ids] = speeds + (at_start - shown) / self._damping

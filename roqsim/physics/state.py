@@ -74,22 +74,19 @@ class State:
         return self.step * numerator // denominator
 
     def changed(self) -> None:
-        """Say that `data` was written to, which outdates the derived quantities."""
+        """Call this after writing to `data`. It marks the derived quantities as out of date."""
         self._updated = _STALE
         self.revision += 1
 
     def jumped(self, body: int) -> None:
-        """Say that a body was given a pose or a velocity, and did not get there by moving.
-
-        Each of `jump_listeners` is told its root body.
-        """
+        """Call this after setting a body's pose or velocity. Each jump listener gets its root body."""
         for listener in self.jump_listeners.values():
             listener(int(self.model.body_rootid[body]))
         self.correct_contacts()
         self.changed()
 
     def correct_contacts(self) -> None:
-        """Say that contacts may slide or be driven in the coming steps; see `physics/contacts.py`."""
+        """Correct the contacts in the coming steps, because they may slide; see `physics/contacts.py`."""
         self.corrected_until = max(self.corrected_until, self.step + self._corrected_steps)
 
     def before_each_step(self, owner: object, task: "Callable[[State], None]", dt: float) -> None:
@@ -97,7 +94,7 @@ class State:
         self.step_tasks[owner] = task, self.step + round(dt / self.model.opt.timestep)
 
     def rewind(self) -> None:
-        """Make the present step the first."""
+        """Set the time to zero, and keep the rest of the state."""
         self.step, self.data.time = 0, 0.0
         self._restart_stepping()
 
@@ -106,7 +103,7 @@ class State:
         self.step_tasks.clear()
 
     def adjust(self, owner: object, adjustment: Adjustment | None) -> None:
-        """Set or remove `owner`'s change to the model's numbers. It outlasts recompilation.
+        """Set or remove `owner`'s change to the model's values. The change survives recompilation.
 
         Snapshots share the model, so the changes are made to a copy that takes its place.
         """
@@ -127,7 +124,7 @@ class State:
         return model
 
     def reset(self) -> None:
-        """Back to the model's reference state, at the present time."""
+        """Return to the model's reference state, and keep the time."""
         self.adjustments.clear()
         self.model, time = self._compiled, self.data.time
         mujoco.mj_resetData(self.model, self.data)
@@ -149,7 +146,7 @@ class State:
             self._updated = _VELOCITIES
 
     def update_contacts(self) -> None:
-        """Which geoms touch, though not how hard. It costs a third of `update_forces`."""
+        """Find which geoms touch, without the forces. It costs a third of `update_forces`."""
         if self._has_flexes:
             self.update_forces()
         elif self._updated < _FORCES:
@@ -157,16 +154,16 @@ class State:
             mujoco.mj_collision(self.model, self.data)
 
     def update_forces(self) -> None:
-        """Contacts, forces and accelerations. It costs about as much as a step."""
+        """Compute contacts, forces and accelerations. It costs about as much as a step."""
         if self._updated < _FORCES:
             self.contacts.forward(self.model, self.data)
             mujoco.mj_rnePostConstraint(self.model, self.data)
             self._updated = _FORCES
 
     def bias_forces(self) -> list[float]:
-        """What each degree of freedom needs against gravity and centrifugal forces.
+        """The force that each degree of freedom needs against gravity and centrifugal forces.
 
-        What a model's own `gravcomp` bears is left out.
+        The part that the model's own `gravcomp` provides is left out.
         """
         if self._bias[0] != self.revision:
             model, data = self.model, self.data

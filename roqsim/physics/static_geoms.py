@@ -1,10 +1,10 @@
-"""Placing the geoms that never move once, not at every step. MuJoCo does so when sleeping is on."""
+"""Computing the poses of static geoms once, not at every step. MuJoCo does so when sleeping is on."""
 
 import copy
 
 import mujoco
 
-# From this many in the static scene, placing them anew is a fifth of a small robot's step.
+# With this many static geoms, computing their poses takes a fifth of a small robot's step.
 MANY = 200
 
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
@@ -12,9 +12,9 @@ _NO_ISLANDS = int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
 
 
 def place_once(spec: mujoco.MjSpec) -> None:
-    """Unless the spec has what MuJoCo does not support together with sleeping.
+    """Turn sleeping on, unless the spec uses a feature that MuJoCo does not support with it.
 
-    No tree may fall asleep, or runs would not repeat.
+    Every moving body is kept awake, because runs with sleeping bodies would not repeat.
     """
     tendons_coupled = any(e.type == mujoco.mjtEq.mjEQ_TENDON for e in spec.equalities)
     integrator, kinds = spec.option.integrator, mujoco.mjtIntegrator
@@ -32,7 +32,7 @@ def place_once(spec: mujoco.MjSpec) -> None:
 
 
 def place_again(model: mujoco.MjModel, data: mujoco.MjData) -> None:
-    """After a change to the model's numbers."""
+    """Recompute the poses of static geoms after the model's values have changed."""
     if model.opt.enableflags & _SLEEP:
         awake = copy.copy(model)
         awake.opt.enableflags &= ~_SLEEP

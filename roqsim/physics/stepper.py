@@ -1,4 +1,4 @@
-"""Taking physics steps: in one call while MuJoCo alone is right, and otherwise one at a time."""
+"""Taking physics steps: many in one call, or one at a time while the contacts need correcting."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -9,7 +9,7 @@ from roqsim.physics.state import State
 
 Watcher = Callable[[State], None]
 
-# Simulated seconds between two looks at whether the contacts need a correction.
+# Simulated seconds between checks of whether the contacts need a correction.
 _CHECK_PERIOD = Fraction(1, 100)
 
 

@@ -1,4 +1,4 @@
-"""MuJoCo's own stopwatch, which reads the clock dozens of times a step: a tenth of a small step."""
+"""Switching off MuJoCo's profiling timers, which take a tenth of a small model's step."""
 
 import ctypes
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _holders: list[None] = []
 
 @contextmanager
 def switched_off() -> Iterator[None]:
-    """For the whole process, until the last holder ends. `MjData.timer` stays at zero meanwhile."""
+    """Switch the timers off in the whole process, until the last such block ends."""
     _holders.append(None)
     _CALLBACK.value = None
     try:
@@ -35,7 +35,7 @@ def switched_off() -> Iterator[None]:
 
 @contextmanager
 def running() -> Iterator[None]:
-    """MuJoCo as it comes, to compare against."""
+    """Switch the timers back on for the block, so that a benchmark can measure plain MuJoCo."""
     before, _CALLBACK.value = _CALLBACK.value, _STOCK
     try:
         yield

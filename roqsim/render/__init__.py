@@ -1,1 +1,1 @@
-"""Pictures: for camera sensors, off the stepping thread, and for people, as stills and videos."""
+"""Rendering: images for camera sensors on a thread of their own, and stills and videos for people."""

@@ -1,4 +1,4 @@
-"""The two cameras that a picture is taken through: one that orbits, and one that the world has."""
+"""The two kinds of camera for stills and videos: one that orbits, and one that the world has."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -28,10 +28,10 @@ _PROJECTION = mujoco.mjtProjection
 
 
 class OrbitCamera:
-    """`stated` has keys of `sim.view`; those left out are chosen so as to frame `moments`.
+    """`stated` has keys of `sim.view`. The other keys are chosen so that `moments` are in view.
 
-    `path` then moves the keys that it states, and with a `lookat` among them nothing is tracked.
-    Raises InputError if no moment has what is tracked.
+    `path` animates the keys that it states. If those include `lookat`, nothing is tracked. Raises
+    InputError if the tracked body is in none of the moments.
     """
 
     def __init__(
@@ -61,10 +61,10 @@ class OrbitCamera:
         self._base = base._replace(**keys)
 
     def keys(self, moment: Moment) -> dict[str, Any]:
-        """The camera at `moment`, in the words of `--view`."""
+        """The camera at `moment`, as the keys of `--view`."""
         orbit, moved = self._base, self._path.at(moment.sim_time) if self._path else {}
         if self._track:
-            with suppress(InputError):  # While it is not in the world, the camera waits.
+            with suppress(InputError):  # While the body is absent, the camera waits.
                 self._last_seen = tracked(moment, self._track)
             orbit = orbit._replace(lookat=self._last_seen[0])
         # Rounded before it is used, so that the printed camera gives the very same picture.
@@ -83,7 +83,7 @@ class OrbitCamera:
 
 
 class WorldCamera:
-    """A camera component by its address or label, or an MJCF camera. It keeps its vertical view."""
+    """A camera component by address or label, or an MJCF camera. Its vertical field of view is kept."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -92,7 +92,7 @@ class WorldCamera:
         return {"name": self._name}
 
     def own_size(self, moment: Moment) -> Size | None:
-        """Its resolution. An MJCF camera's is 1 by 1 unless it states one."""
+        """The camera's resolution, or None for an MJCF camera that states no usable one."""
         found = self._find(moment)
         if isinstance(found, View):
             return Size(found.lens.width, found.lens.height)
@@ -131,7 +131,7 @@ class WorldCamera:
 
 
 def first_with(name: str, moments: Iterable[Moment]) -> tuple[Moment, Target]:
-    """The first moment in which `name` is in the world. Raises the last one's InputError."""
+    """The first moment in which `name` is in the world. Raises InputError if there is none."""
     for moment in moments:
         try:
             return moment, Target.named(moment, name)

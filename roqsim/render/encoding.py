@@ -1,4 +1,4 @@
-"""Frames into picture and video files. The extension chooses the format."""
+"""Writing frames to picture and video files. The extension chooses the format."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -57,7 +57,7 @@ def write_still(frame: Image.Image, path: Path) -> None:
 def write_video(
     frames: Iterable[Image.Image], path: Path, size: Size, fps: Fraction, crf: int | None = None
 ) -> int:
-    """Returns the number of frames. `size` is even in both directions."""
+    """Returns the number of frames. The width and the height must be even."""
     import av
 
     codec, options = _VIDEOS[path.suffix.lower()]

@@ -1,4 +1,4 @@
-"""Where to put a camera that nobody has placed, and what is in its way."""
+"""Choosing a camera's pose when the user gives none, and finding the ceiling that is in its way."""
 
 import itertools
 import logging
@@ -19,7 +19,7 @@ from roqsim.render.views import Moment, Orbit, axes
 Geoms = NDArray[np.intp]
 Points = NDArray[np.float64]
 
-# From the front left, measured from a body's heading, and a little from above.
+# A view from the front left, in degrees from a body's heading.
 _THREE_QUARTER_AZIMUTH = 215.0
 _FOCUS_ELEVATIONS = (-25.0, -40.0, -10.0, -60.0, -85.0)
 _SIGNS = np.array(list(itertools.product((-1, 1), repeat=3)))
@@ -30,9 +30,9 @@ _log = logging.getLogger("roqsim")
 
 
 class FieldOfView(NamedTuple):
-    """A field of view: degrees from top to bottom, and width over height.
+    """`fovy` is in degrees from top to bottom, and `aspect` is width over height.
 
-    `free` is the left, top, right and bottom of the part that nothing covers, each from -1 to 1.
+    `free` is the left, top, right and bottom of the part that no panel covers, each from -1 to 1.
     """
 
     fovy: float
@@ -40,7 +40,7 @@ class FieldOfView(NamedTuple):
     free: tuple[float, float, float, float] = (-1.0, -1.0, 1.0, 1.0)
 
     def slopes(self, margin: float) -> tuple[Points, Points]:
-        """Of the free part's middle and of half its size less the margin, rightwards and down."""
+        """The slopes (right, down) of the free part's middle, and of half its size within the margin."""
         whole = math.tan(math.radians(self.fovy) / 2) * np.array([self.aspect, 1.0])
         first, last = np.reshape(self.free, (2, 2))
         return whole * (first + last) / 2, whole * (last - first) / 2 / margin
@@ -60,13 +60,13 @@ class FieldOfView(NamedTuple):
 
 
 def visible_solids(model: mujoco.MjModel) -> Geoms:
-    """Planes are left out: a floor would dwarf what stands on it."""
+    """The visible geoms other than planes, because a floor would dwarf what stands on it."""
     drawn = VISIBLE_GROUPS.take(model.geom_group, mode="clip").astype(bool)
     return np.flatnonzero(drawn & (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE))
 
 
 def corners(state: State, geoms: Geoms) -> Points:
-    """Eight rows for each geom: its own box, in the world."""
+    """The eight corners of each geom's bounding box, in the world."""
     state.update_poses()
     boxes, data = state.model.geom_aabb[geoms], state.data
     local = boxes[:, None, :3] + boxes[:, None, 3:] * _SIGNS
@@ -75,16 +75,13 @@ def corners(state: State, geoms: Geoms) -> Points:
 
 
 def scene_points(state: State) -> Points:
-    """Points around everything; in a world of planes alone, around MuJoCo's extent."""
+    """Points that enclose the scene. In a world of planes alone, they enclose MuJoCo's extent."""
     points, statistic = corners(state, visible_solids(state.model)), state.model.stat
     return points if len(points) else statistic.center + _SIGNS * (0.5, 0.5, 0) * statistic.extent
 
 
 class Target(NamedTuple):
-    """Something to take a picture of, at one moment. `heading` is degrees.
-
-    A lone geom is not `trackable`.
-    """
+    """Something to take a picture of. `heading` is in degrees. A lone geom is not `trackable`."""
 
     geoms: Geoms
     points: Points
@@ -93,7 +90,7 @@ class Target(NamedTuple):
 
     @classmethod
     def named(cls, moment: Moment, name: str) -> "Target":
-        """An entity, a body or a site's body with all below it, or a geom."""
+        """An entity, a body or a site's body with all that it carries, or else a geom."""
         state, model = moment.state, moment.state.model
         try:
             frame = moment.scene.frame(name)
@@ -118,18 +115,18 @@ class Target(NamedTuple):
         return float(np.linalg.norm(np.ptp(self.points, axis=0)))
 
 
-def focus(state: State, subject: Target, field: FieldOfView, margin: float) -> Orbit:
-    """A three-quarter view, or the nearest thing to one from which most of `subject` is in sight."""
-    boxes = subject.points.reshape(-1, 8, 3)
+def focus(state: State, target: Target, field: FieldOfView, margin: float) -> Orbit:
+    """A three-quarter view of `target`, or the nearest view from which most of it is in sight."""
+    boxes = target.points.reshape(-1, 8, 3)
     centres = boxes.mean(axis=1, keepdims=True)
-    targets = (centres + 0.5 * (boxes - centres)).reshape(-1, 3)
-    targets = targets[:: 1 + len(targets) // 100]
+    samples = (centres + 0.5 * (boxes - centres)).reshape(-1, 3)
+    samples = samples[:: 1 + len(samples) // 100]
     turns = sorted(range(-165, 181, 15), key=abs)
     best: tuple[float, Orbit] | None = None
     for room, elevation, turn in itertools.product((margin, 1.04), _FOCUS_ELEVATIONS, turns):
-        azimuth = (subject.heading + _THREE_QUARTER_AZIMUTH + turn) % 360
-        orbit = field.fit(subject.points, azimuth, elevation, room)
-        share = _share_in_sight(state, np.array(orbit.eye), targets, subject.geoms)
+        azimuth = (target.heading + _THREE_QUARTER_AZIMUTH + turn) % 360
+        orbit = field.fit(target.points, azimuth, elevation, room)
+        share = _share_in_sight(state, np.array(orbit.eye), samples, target.geoms)
         if share == 1:
             return orbit
         if best is None or share > best[0] + 0.02:
@@ -140,8 +137,8 @@ def focus(state: State, subject: Target, field: FieldOfView, margin: float) -> O
     return best[1]
 
 
-def _share_in_sight(state: State, eye: Points, targets: Points, own: Geoms) -> float:
-    rays = targets - eye
+def _share_in_sight(state: State, eye: Points, samples: Points, own: Geoms) -> float:
+    rays = samples - eye
     hit, reach = np.empty(len(rays), np.int32), np.empty(len(rays))
     mujoco.mj_multiRay(
         state.model, state.data, eye, rays.ravel(), VISIBLE_GROUPS, True, -1,
@@ -151,15 +148,15 @@ def _share_in_sight(state: State, eye: Points, targets: Points, own: Geoms) -> f
 
 
 def ceiling_height(state: State) -> float:
-    """Metres. From above it, the ceiling hides the scene. Infinite if there is none."""
+    """The height from which the ceiling hides the scene, in metres. It is infinite if there is none."""
     geoms = ceiling(state)
     return float(state.data.geom_xpos[geoms, 2].min(initial=math.inf))
 
 
 def ceiling(state: State) -> Geoms:
-    """Fixed geoms that are named a ceiling or roof, or that roof a third of the scene between them.
+    """Fixed geoms that are named a ceiling or roof, or that together cover a third of the scene.
 
-    What lies wholly above the underside of such a roof goes with it.
+    Geoms that lie wholly above the underside of such a roof are included.
     """
     model = state.model
     state.update_poses()
@@ -172,7 +169,7 @@ def ceiling(state: State) -> Geoms:
     if len(solids := solids[fixed[solids]]):
         boxes = corners(state, solids).reshape(-1, 8, 3)
         low, extent = boxes.min(axis=1), np.ptp(boxes, axis=1)
-        # Slabs in the upper third, so that shelves and upper floors stay.
+        # Only slabs in the upper third count, so that shelves and upper floors stay.
         bottom, top = min(low[:, 2].min(), 0.0), boxes[..., 2].max()
         high = low[:, 2] >= bottom + max(_HEADROOM, (top - bottom) * 2 / 3)
         slabs = high & (extent[:, 2] < extent[:, :2].min(axis=1) / 2)

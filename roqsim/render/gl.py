@@ -15,7 +15,7 @@ _EGL_PLATFORM_DEVICE = 0x313F
 
 @dataclass(frozen=True)
 class Context:
-    """Current on the thread that opened it."""
+    """An OpenGL context. It is current on the thread that opened it."""
 
     backend: str
     renderer: str
@@ -27,7 +27,7 @@ class Context:
 
 
 def open_context() -> Context | None:
-    """None if there is no GL, or it is switched off. A back end that was asked for must work."""
+    """None if GL is missing or switched off. Raises GraphicsError if a chosen back end fails."""
     asked = os.environ.get("MUJOCO_GL", "").strip().lower()
     if asked in _OFF:
         return None
@@ -47,7 +47,7 @@ def open_context() -> Context | None:
 
 
 def refusal(cause: Exception) -> GraphicsError:
-    """The error for a back end that was asked for."""
+    """The error for a back end that `MUJOCO_GL` chooses and that does not work."""
     asked = os.environ["MUJOCO_GL"]
     return GraphicsError(
         f"MUJOCO_GL={asked} does not work here ({cause}); unset it to let roqsim choose"
@@ -55,8 +55,7 @@ def refusal(cause: Exception) -> GraphicsError:
 
 
 def _available() -> str | None:
-    # PyOpenGL binds to one platform for the life of the process, so there is no second try:
-    # the libraries are asked directly first.
+    # PyOpenGL binds to one platform for the life of the process, so the libraries are probed without it.
     if (bound := os.environ.get("PYOPENGL_PLATFORM")) in ("egl", "osmesa"):
         return bound
     if _egl_has_a_device():

@@ -1,4 +1,4 @@
-"""MuJoCo's OpenGL scene and offscreen buffer for one model, and the single passes that draw it."""
+"""MuJoCo's OpenGL scene and offscreen buffer for one model, and the passes that draw it."""
 
 import copy
 import importlib
@@ -22,10 +22,10 @@ _SHADOW_BIAS = 4e-7
 
 
 def _align_shadow_map(side: int) -> None:
-    """MuJoCo draws its shadow map inside a border of one texel, and reads it as if it had none.
+    """Correct for the border of one texel that MuJoCo draws in its shadow map and then ignores.
 
-    Towards the map's edges, lit surfaces then shade themselves in speckles. It leaves the matrix
-    of the map's texture unit alone, so that can make up for the border.
+    Without this, lit surfaces get speckles of shadow near the map's edges. The correction goes into the
+    texture matrix, which MuJoCo does not touch.
     """
     gl = importlib.import_module("OpenGL.GL")  # Only now is its platform chosen.
     gl.glActiveTexture(gl.GL_TEXTURE1)
@@ -38,7 +38,10 @@ def _align_shadow_map(side: int) -> None:
 
 
 class GlScene:
-    """Use it on the context's thread: `look`, then `fill`, then draw. `size` is the largest picture."""
+    """Call `look`, `fill` and then a draw method, on the context's thread.
+
+    `size` is the largest picture.
+    """
 
     def __init__(
         self, source: mujoco.MjModel, size: tuple[int, int], *, as_modelled: bool, software: bool
@@ -131,7 +134,7 @@ class GlScene:
                 scene.ngeom += 1
 
     def aim_shadows(self, reach: float | None) -> None:
-        """`reach` spends the whole shadow map within so many metres of the camera."""
+        """With a `reach`, the whole shadow map covers only that many metres around the camera."""
         model, scene = self._model, self.scene
         self.buffers.shadowClip = reach or model.stat.extent * model.vis.map.shadowclip
         for light in scene.lights[: scene.nlight] if reach else ():
@@ -166,9 +169,9 @@ class GlScene:
         return metres
 
     def draw_solids(self, channels: Channel, passed: Collection[int] = ()) -> Picture:
-        """The depth and geoms of the scene's solids, all drawn opaque, less those that are `passed`.
+        """Draw the depth and geom ids of all solids as if opaque, except for those in `passed`.
 
-        Each is drawn in a colour that spells its number, and the numbers are looked up.
+        Each solid is drawn in a colour that encodes its number.
         """
         scene, flags = self.scene, [int(_FLAG.mjRND_SEGMENT), int(_FLAG.mjRND_IDCOLOR)]
         first_ids = {_GEOM: 0, _FLEX: self._model.ngeom}

@@ -1,4 +1,4 @@
-"""Depth in the far distance, where OpenGL draws a sky that is not solid and ends infinite planes."""
+"""Depth in the far distance, where OpenGL draws the sky and cuts off infinite planes."""
 
 import functools
 
@@ -9,8 +9,8 @@ from roqsim.optics.imaging import FAR_PLANE_MARGIN, Lens, Picture
 from roqsim.physics.state import State
 from roqsim.render.surroundings import Surroundings
 
-# Metres to which OpenGL draws an infinite plane, at least. MuJoCo draws it out to the model's own
-# far plane, which in a small scene is well within a depth camera's range.
+# The least distance to which an infinite plane is drawn, m. MuJoCo draws it to the model's far plane,
+# which in a small scene is well within a depth camera's range.
 PLANE_REACH = 150.0
 # The sky is a many-sided cylinder whose radius is 0.7 of the distance to the far plane.
 _SKY_RANGE = 0.68
@@ -20,7 +20,7 @@ _SKY_RANGE = 0.68
 def sky_depth(lens: Lens) -> NDArray[np.float32] | float:
     """For each pixel, the least depth that the sky can have.
 
-    One number serves for all pixels if even the corners' is beyond the camera's range.
+    It is one number if the sky is beyond the camera's range even in the corners.
     """
     if (in_corners := _SKY_RANGE * lens.far / lens.slant) >= lens.far / FAR_PLANE_MARGIN:
         return in_corners

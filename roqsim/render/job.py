@@ -1,4 +1,4 @@
-"""One render: from what was asked to a camera, and from moments to frames."""
+"""One still or video: choosing the camera for a request, and drawing its frames."""
 
 import logging
 from collections.abc import Generator, Iterable, Mapping, Sequence
@@ -21,14 +21,14 @@ from roqsim.render.renderer import FrameRenderer, ModelStyler, Quality
 from roqsim.render.views import Moment, Size
 
 STILL_SIZE, VIDEO_SIZE = Size(1280, 720), Size(960, 540)
-# The picture's size over its subject's.
+# The ratio of the picture's size to that of the model or the body in focus.
 _MODEL_MARGIN, _FOCUS_MARGIN = 1.3, 1.8
 
 _log = logging.getLogger("roqsim")
 
 
 class LiveMoment(NamedTuple):
-    """A moment that is no recording's."""
+    """A `Moment` of a simulation rather than of a recording."""
 
     sim_time: float
     state: State
@@ -37,7 +37,7 @@ class LiveMoment(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """`view` holds only the keys that were stated. `camera` rules out `view`, `focus` and `path`."""
+    """`view` holds only the keys that were stated. `camera` excludes `view`, `focus` and `path`."""
 
     video: bool = False
     size: Size | None = None
@@ -51,20 +51,20 @@ class Request:
 
     @property
     def places_camera(self) -> bool:
-        """Whether it says where the camera is, apart from any path."""
+        """Whether the request places the camera by other means than a path."""
         return bool(self.view or self.focus or self.camera)
 
     @property
     def subject(self) -> str | None:
-        """The name of what it asks the camera to look at."""
+        """The name of what the camera is to look at."""
         return self.focus or self.view.get("track")
 
 
 class RenderJob:
-    """Raises InputError for a request that the world cannot meet. Only `frames` needs GL.
+    """Raises InputError for a request that the world cannot meet. Only drawing needs OpenGL.
 
-    `moments` are those to frame, the most important first. `own_view` is the world's
-    `sim.view`, which the request's keys are laid over. `model` names an entity that stands alone.
+    `moments` are those to keep in view, the most important first. `own_view` is the world's `sim.view`,
+    which the request's keys override. `model` names the entity if a single model is drawn.
     """
 
     def __init__(
@@ -121,11 +121,11 @@ class RenderJob:
         if request.view.get("follow_heading") and not keys.get("track"):
             raise InputError("follow_heading=true needs something to follow: add track=NAME")
         if request.view.get("follow_heading") and not base.get("follow_heading"):
-            keys["azimuth"] = request.view.get("azimuth")  # The world's is a compass bearing.
+            keys["azimuth"] = request.view.get("azimuth")  # The world's azimuth is absolute.
         return OrbitCamera(keys, moments, field, request.path)
 
     def summary(self, moment: Moment) -> dict[str, Any]:
-        """What the picture of `moment` is, and what drew it if it has been drawn."""
+        """The size and camera of the picture of `moment`, and its renderer once it has been drawn."""
         path = self._request.path
         return {
             **self.size._asdict(),
@@ -140,7 +140,7 @@ class RenderJob:
         encoding.write_still(frame, path)
 
     def frames(self, moments: Iterable[Moment]) -> Generator[Image.Image, None, None]:
-        """One for each moment. Close the iterator to release the GL context early."""
+        """Draw a frame for each moment. Close the iterator to release the GL context early."""
         request = self._request
         renderer = FrameRenderer(
             request.quality,

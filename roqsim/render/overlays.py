@@ -1,4 +1,4 @@
-"""Insets on finished frames. A package adds one under the `roqsim.render_overlays` entry point."""
+"""Overlays drawn on finished frames. A package adds one with a `roqsim.render_overlays` entry point."""
 
 import abc
 import functools
@@ -25,7 +25,7 @@ _FLAG = Origin("--overlay")
 
 class OverlayConfig(Config):
     anchor: Literal["top-left", "top-right", "bottom-left", "bottom-right"] = key(
-        "top-right", "The corner that it sits in."
+        "top-right", "The corner in which it is drawn."
     )
     width: float | None = key(
         None, "Up to 1, a share of the frame's width; above that, pixels.", gt=0, le=8192
@@ -37,7 +37,7 @@ ConfigT = TypeVar("ConfigT", bound=OverlayConfig)
 
 
 class Overlay(abc.ABC, Generic[ConfigT]):
-    """One instance serves every frame of a render, in order."""
+    """Base class of overlays. One instance draws every frame of a render, in order."""
 
     config_type: ClassVar[type[OverlayConfig]] = OverlayConfig
 
@@ -46,7 +46,7 @@ class Overlay(abc.ABC, Generic[ConfigT]):
 
     @abc.abstractmethod
     def draw(self, moment: Moment, frame: Size) -> Image.Image | None:
-        """The inset for a frame of this size, if any. It is then scaled to `width` and placed."""
+        """The image to put on a frame of this size, or None. It is then scaled to `width` and placed."""
 
 
 def _time_format(text: str) -> str:
@@ -73,7 +73,7 @@ class Clock(Overlay[ClockConfig]):
         # With a `width` it is drawn large, to stay sharp when it is scaled.
         height = 96 if self.config.width else max(frame.height // 24, 10)
         font = _font(height)
-        length = round(font.getlength(re.sub(r"\d", "0", text)))  # So the plate does not flicker.
+        length = round(font.getlength(re.sub(r"\d", "0", text)))  # Keeps the width steady.
         plate = Image.new("RGBA", (length + height, height * 8 // 5))
         pen = ImageDraw.Draw(plate)
         pen.rounded_rectangle((0, 0, plate.width - 1, plate.height - 1), height // 3, "#101418b4")
@@ -90,7 +90,7 @@ def available() -> list[str]:
 
 
 def create(request: str) -> Overlay[Any]:
-    """From a name, or from `{"name": {options}}`. Raises InputError."""
+    """Make an overlay from a name, or from `{"name": {options}}`. Raises InputError."""
     name, options = request, None
     if request.lstrip().startswith("{"):
         node = parse_yaml(request, _FLAG.file, lines=False)
@@ -111,7 +111,7 @@ def _installed(name: str) -> type[Overlay[Any]]:
         except (ImportError, AttributeError) as error:
             raise InputError(f"the overlay {name!r} cannot be loaded: {error}") from None
         if not (isinstance(kind, type) and issubclass(kind, Overlay)):
-            raise InputError(f"the overlay {name!r} ({entry.value}) is no subclass of Overlay")
+            raise InputError(f"the overlay {name!r} ({entry.value}) is not a subclass of Overlay")
         return kind
     raise InputError(f"no overlay named {name!r}; those installed are {', '.join(available())}")
 

@@ -1,4 +1,4 @@
-"""Camera paths: each key of the orbit moves along the keyframes that state it."""
+"""Camera paths. Each key of the orbit is interpolated between the keyframes that state it."""
 
 import bisect
 import itertools
@@ -24,12 +24,12 @@ _MOMENT = re.compile(rf"onset(\s*[-+]\s*{_SECONDS})?|{_SECONDS}")
 
 def _moment(value: float | str) -> float | str:
     if isinstance(value, str) and not _MOMENT.fullmatch(value):
-        raise ValueError("a time is seconds, onset, onset+N or onset-N")
+        raise ValueError("a time must be seconds, onset, onset+N or onset-N")
     return value
 
 
 def _seconds(moment: float | str, onset: Callable[[], float]) -> float:
-    """A keyframe may lie outside the recording, where a moment to draw may not."""
+    """A keyframe's time in seconds. It may lie outside the recording."""
     if isinstance(moment, str) and moment.startswith("onset"):
         return round(onset() + float("".join(moment.removeprefix("onset").split()) or 0), 9)
     return float(moment)
@@ -41,14 +41,14 @@ Time = Annotated[float | str, AfterValidator(_moment)]
 class Keyframe(Config):
     t: Time = key(..., "Simulated seconds, `onset` or `onset+N`.")
     lookat: Vec3 | None = key(None, "Point that the camera orbits, m.")
-    distance: Positive | None = key(None, "From that point, m.")
+    distance: Positive | None = key(None, "Distance from that point, m.")
     azimuth: float | None = key(None, "Degrees about z.", ge=-1e9, le=1e9)
     elevation: float | None = key(None, "Degrees; negative looks down.", ge=-1e9, le=1e9)
-    eye: Vec3 | None = key(None, "With `target`, in place of those four: where to stand, m.")
-    target: Vec3 | None = key(None, "Where to look, m.")
+    eye: Vec3 | None = key(None, "The camera's position, m. It needs `target` and no other key.")
+    target: Vec3 | None = key(None, "The point to look at, m.")
 
     @model_validator(mode="after")
-    def _one_spelling(self) -> Self:
+    def _orbit_or_eye(self) -> Self:
         orbits = any(getattr(self, name) is not None for name in Orbit._fields)
         if (self.eye or self.target) and (orbits or not (self.eye and self.target)):
             raise ValueError("`eye` and `target` go together, and with no other key but `t`")
@@ -79,13 +79,13 @@ class PathConfig(Config):
 
 class Motion(Protocol):
     def at(self, time: float) -> dict[str, Any]:
-        """Some or all of an Orbit's keys."""
+        """The keys of an Orbit at that time. Some may be left out."""
 
 
 class CameraPath:
-    """`source` is a YAML file, or the document itself as JSON. Raises InputError.
+    """`source` is the name of a YAML file, or the path itself as JSON. Raises InputError.
 
-    `onset` gives that moment's time. `keyframes` holds orbit keys by rising `t`.
+    `onset` returns the time of the recording's onset. `keyframes` has the orbit keys, sorted by `t`.
     """
 
     def __init__(self, source: str, onset: Callable[[], float]) -> None:
@@ -116,7 +116,7 @@ class CameraPath:
             angles[:] = itertools.accumulate(angles, lambda a, b: a + math.remainder(b - a, 360))
 
     def at(self, time: float) -> dict[str, Any]:
-        """The keys that the path states. Each holds still before its first keyframe and after its last."""
+        """The keys that the path states. Each is constant before its first keyframe and after its last."""
         keys: dict[str, Any] = {}
         for name, (times, values) in self._tracks.items():
             after = bisect.bisect(times, time)

@@ -1,4 +1,4 @@
-"""Pictures through OpenGL."""
+"""Rendering with OpenGL."""
 
 from collections.abc import Collection
 
@@ -19,7 +19,7 @@ _OPAQUE = 0.995
 
 
 class _Solids:
-    """The visible solids of a model, sorted by what OpenGL needs for them."""
+    """The visible solids of a model, grouped by how OpenGL has to draw them."""
 
     def __init__(self, gl: GlScene, two_sided: TwoSidedMeshes) -> None:
         model = gl.source
@@ -37,11 +37,11 @@ class _Solids:
 
 
 class Rasterizer:
-    """Serves every camera from one context and one buffer. Use it on the context's thread.
+    """Draws for every camera with one context and one buffer. Use it on the context's thread.
 
-    It sets the quality that suits sensors, unless told to draw `as_modelled`. A sensor's depth and
-    geoms show what a ray would hit. Where MuJoCo's ordinary pass does not give that, the solids
-    concerned are drawn again.
+    It lowers the quality to suit sensors, unless `as_modelled` is set. A sensor's depth and geom ids
+    show what a ray would hit. Solids for which MuJoCo's ordinary pass does not give that are drawn
+    again.
     """
 
     def __init__(self, context: Context, *, as_modelled: bool = False) -> None:
@@ -53,7 +53,7 @@ class Rasterizer:
 
     @staticmethod
     def draws(lens: Lens) -> bool:
-        """Whether it can draw through the lens. Other pictures must be resampled."""
+        """Whether this back end supports the lens. `resampling.render` handles the others."""
         return not (lens.fisheye or lens.distortion)
 
     def close(self) -> None:
@@ -64,7 +64,7 @@ class Rasterizer:
     def render(
         self, state: State, view: View, channels: Channel, shadow_reach: float | None = None
     ) -> Picture:
-        """`shadow_reach` spends the whole shadow map within so many metres of the camera."""
+        """With a `shadow_reach`, the whole shadow map covers only that many metres around the camera."""
         gl = self._prepare(state.model, view.lens)
         gl.look(state, view)
         if view.sensor:

@@ -1,4 +1,4 @@
-"""Pictures without any GL: exact depth, and flat colours shaded by the surface normal."""
+"""Rendering without OpenGL: exact depth, and flat colours shaded by the surface normal."""
 
 import copy
 from typing import NamedTuple
@@ -37,7 +37,7 @@ class Raycaster:
 
     @staticmethod
     def draws(lens: Lens) -> bool:
-        """Whether it can draw through the lens. Other pictures must be resampled."""
+        """Whether this back end supports the lens. `resampling.render` handles the others."""
         return not lens.fisheye
 
     def close(self) -> None:
@@ -105,10 +105,7 @@ class Raycaster:
     def _shorten_to(
         self, geom: int, state: State, lens: Lens, origin: Array, rays: Array, depth: Array
     ) -> tuple[Ids, Array]:
-        """Shorten `depth` to the geom's front faces beyond the near plane.
-
-        Returns the rays that were shortened, and their normals.
-        """
+        """Shorten `depth` to a geom's front faces beyond the near plane. Returns those rays and normals."""
         model, data = state.model, state.data
         if model.geom_type[geom] in MESH_TYPES:
             vertices, faces = mesh_arrays(model, model.geom_dataid[geom])

@@ -1,4 +1,4 @@
-"""Drawing for people: shadows, round shapes and smooth edges, on the cameras' own back ends."""
+"""Drawing stills and videos, with shadows and smooth edges, on the back ends that sensors use."""
 
 import copy
 import logging
@@ -20,12 +20,13 @@ from roqsim.render.views import FlatView
 
 Quality = Literal["fast", "good", "best"]
 
-# Side of the shadow map, samples a pixel, and slices of a round shape.
+# For each quality: the side of the shadow map, the samples per pixel, and the slices of a round shape.
 _SETTINGS = {"fast": (0, 0, 24), "good": (4096, 4, 40), "best": (4096, 4, 64)}
 # `best` draws twice as large and scales down, up to this many pixels of output.
 _MOST_OVERSAMPLED = 1920 * 1200
 
-# What MuJoCo and the URDF reader give a geom that has no colour, and what shows against a floor.
+# The colours that MuJoCo and the URDF reader give a geom that has none, and a replacement that stands
+# out.
 _UNCOLORED = (0.5, 0.5, 0.5, 1.0), (0.7, 0.7, 0.72, 1.0)
 _PAINT = 0.93, 0.55, 0.2, 1.0
 
@@ -33,9 +34,9 @@ _log = logging.getLogger("roqsim")
 
 
 class ModelStyler:
-    """Gives each state the model that pictures are taken of, and leaves the original alone.
+    """Copies a state onto a copy of its model that has the quality, lighting and ceiling to draw.
 
-    The geoms of the `subject` get a colour if none of them has one.
+    The geoms in `subject` get a colour if none of them has one.
     """
 
     def __init__(
@@ -72,9 +73,9 @@ class ModelStyler:
 
 
 class FrameRenderer:
-    """Holds a GL context until it is closed; use it on one thread. Without GL it ray-casts.
+    """Holds a GL context until it is closed, so use it on one thread. Without GL it casts rays.
 
-    With no `quality`, a still gets the best, and a video what the GL at hand draws quickly.
+    By default a still gets the best quality, and a video a quality that this machine draws quickly.
     """
 
     def __init__(
@@ -118,7 +119,7 @@ class FrameRenderer:
 
 
 def _with_sharp_shadows(rasterizer: Rasterizer, state: State, view: View) -> Picture:
-    """One shadow map over a whole hall is coarse from close by, so what is near is drawn again."""
+    """Draw what is near a second time, because one shadow map for a whole hall is coarse up close."""
     lens, eye = view.lens, state.pose(view.frame).position
     everything = float(np.linalg.norm(framing.scene_points(state) - eye, axis=1).max())
     usual = state.model.stat.extent * state.model.vis.map.shadowclip

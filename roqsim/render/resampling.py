@@ -65,7 +65,7 @@ def render(backend: Rasterizer | Raycaster, state: State, view: View, channels: 
 
 
 def _depth_on_rays(depth: NDArray[np.float32], face: _Face) -> NDArray[np.float32]:
-    """Each source's depth, carried along its surface to the target's ray.
+    """Each source pixel's depth, extrapolated along its surface to the target pixel's ray.
 
     Inverse depth is linear across a plane. Of the slopes to the two neighbours the gentler one is
     used, and none if they disagree in sign, so no point lands between an edge and its background.

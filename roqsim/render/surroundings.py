@@ -1,4 +1,4 @@
-"""How the solids of a model stand to a camera: which are its housing, enclose it or are in view."""
+"""Which solids are a camera's housing, which enclose the camera, and which are in its view."""
 
 import math
 
@@ -16,7 +16,7 @@ _PLANE, _HEIGHT_FIELD = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjG
 
 
 class Surroundings:
-    """One view of one state, among the `geoms` that are visible.
+    """The visible `geoms` around one view of one state.
 
     `axes` has the optical frame's axes in the world, as columns. The `housing` is the geoms of the
     camera's own robot that reach up to its near plane. The camera looks through their back faces,
@@ -55,7 +55,7 @@ class Surroundings:
         return np.array(geoms + soft, np.intp)
 
     def in_view(self, solids: Ids) -> Ids:
-        """Leaves out the geoms whose bounding spheres are outside the view."""
+        """`solids` without the geoms whose bounding spheres are outside the view."""
         if not len(solids):
             return solids
         model, (left, right, top, bottom) = self._model, self._lens.edges
@@ -67,7 +67,7 @@ class Surroundings:
         return np.concatenate((geoms[seen], solids[solids >= model.ngeom]))
 
     def seen_from_behind(self, planes: list[int]) -> list[int]:
-        """Rays pass through a plane from that side."""
+        """The planes that the camera is behind. Rays pass through a plane from that side."""
         return [plane for plane in planes if self.height_over(plane) < 0]
 
     def height_over(self, plane: int) -> float:

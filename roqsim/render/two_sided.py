@@ -14,7 +14,7 @@ _GEOM = int(mujoco.mjtObj.mjOBJ_GEOM)
 
 
 class TwoSidedMeshes:
-    """Use it on the GL context's thread.
+    """Makes chosen meshes two-sided. Use it on the GL context's thread.
 
     MuJoCo keeps two display lists for each mesh, and the second is for its convex hull, which no
     camera shows. That one is replaced by a list that calls the first with culling off. So a mesh
@@ -28,7 +28,7 @@ class TwoSidedMeshes:
     def prepare(
         self, model: mujoco.MjModel, buffers: mujoco.MjrContext, geoms: NDArray[np.intp]
     ) -> set[int]:
-        """Returns those of the visible `geoms` whose back faces show from outside."""
+        """Set up the display lists. Returns those of `geoms` whose back faces show from outside."""
         geoms = geoms[np.isin(model.geom_type[geoms], MESH_TYPES)]
         known, self._watertight, leaky = self._watertight, {}, []
         for mesh in np.unique(model.geom_dataid[geoms]).tolist():
@@ -51,7 +51,7 @@ class TwoSidedMeshes:
 
 
 def mesh_arrays(model: mujoco.MjModel, mesh: int) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-    """Its vertices in the frame of a geom that has it, and its faces."""
+    """A mesh's vertices, in the frame of its geom, and its faces."""
     return (
         model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]],
         model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]],

@@ -26,12 +26,12 @@ BEHIND = 180.0
 SIDES = range(16, 8192 + 1)
 
 _FLAG = Origin("--view")
-# A long lens stands this many times its picture's height away.
+# An orthographic view is imitated from this many times its picture's height away.
 _LONG_LENS = 300.0
 
 
 class Moment(Protocol):
-    """What there is to draw. A recording's samples are moments."""
+    """The world at one time, which can be drawn. A recording's samples are moments."""
 
     @property
     def sim_time(self) -> float: ...
@@ -49,10 +49,10 @@ class Size(NamedTuple):
 
 
 def parse_size(text: str) -> Size:
-    """Raises ValueError."""
+    """Parse WIDTHxHEIGHT. Raises ValueError."""
     sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX\u00d7]\s*([0-9]{1,5})\s*", text)
     if not sides or not all(int(side) in SIDES for side in sides.groups()):
-        raise ValueError(f"a size is WIDTHxHEIGHT, each {SIDES[0]} to {SIDES[-1]} pixels")
+        raise ValueError(f"a size must be WIDTHxHEIGHT, each {SIDES[0]} to {SIDES[-1]} pixels")
     return Size(*map(int, sides.groups()))
 
 
@@ -88,11 +88,11 @@ class Orbit(NamedTuple):
 
 @dataclass(frozen=True)
 class FlatView(View):
-    """Orthographic, and for colour only. The focal lengths of its lens are pixels per metre."""
+    """An orthographic view, for colour only. The focal lengths of its lens are pixels per metre."""
 
     @classmethod
     def ahead_of(cls, frame: Frame, size: Size, height: float, depth: float) -> "FlatView":
-        """`height` is metres from top to bottom, and `depth` those ahead that must show."""
+        """`height` is the picture's height in metres, and `depth` the distance that must be visible."""
         scale, centre = size.height / height, ((size.width - 1) / 2, (size.height - 1) / 2)
         lens = Lens(*size, scale, scale, *centre, 0.01, max(20 * depth, 300.0))
         return cls(frame, lens, sensor=False)
@@ -114,9 +114,9 @@ def axes(azimuth: float, elevation: float) -> NDArray[np.float64]:
 
 
 def tracked(moment: Moment, name: str) -> tuple[Vec3, float]:
-    """What a camera that tracks `name` looks at, and that body's heading.
+    """The point that a camera looks at when it tracks `name`, and that body's heading.
 
-    It is the centre of mass of the body and all below it, as in MuJoCo's viewer.
+    The point is the centre of mass of the body and all that it carries, as in MuJoCo's viewer.
     """
     state, frame = moment.state, moment.scene.frame(name)
     state.update_velocities()
@@ -126,7 +126,7 @@ def tracked(moment: Moment, name: str) -> tuple[Vec3, float]:
 
 
 def parse_view(assignments: Iterable[str]) -> dict[str, Any]:
-    """The keys that `KEY=VALUE` words state. A vector's parts stand between commas or spaces."""
+    """Parse the `KEY=VALUE` words of `--view`. Commas or spaces separate the parts of a vector."""
     stated: dict[str, Any] = {}
     for word in assignments:
         name, equals, text = word.partition("=")

@@ -1,4 +1,4 @@
-"""The render thread. It starts with the first picture, so a world that takes none pays nothing."""
+"""The thread that renders for camera sensors. It starts with the first request for a picture."""
 
 import logging
 import threading
@@ -22,7 +22,7 @@ class RenderWorker:
     def __init__(self) -> None:
         self.dropped = 0
         self._changed = threading.Condition()
-        self._mailbox: dict[Hashable, Exposure] = {}
+        self._pending: dict[Hashable, Exposure] = {}
         self._busy = False
         self._closed = False
         self._error: Exception | None = None
@@ -36,19 +36,19 @@ class RenderWorker:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="render", daemon=True)
                 self._thread.start()
-            self.dropped += camera in self._mailbox
-            self._mailbox[camera] = exposure
+            self.dropped += camera in self._pending
+            self._pending[camera] = exposure
             self._changed.notify_all()
 
     def wait(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not (self._mailbox or self._busy))
+            self._changed.wait_for(lambda: not (self._pending or self._busy))
             self._raise_failure()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._mailbox.clear()
+            self._pending.clear()
             self._changed.notify_all()
         if self._thread:
             self._thread.join()
@@ -71,11 +71,11 @@ class RenderWorker:
         with self._changed:
             self._busy = False
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self._mailbox or self._closed)
+            self._changed.wait_for(lambda: self._pending or self._closed)
             if self._closed:
                 return None
             self._busy = True
-            return self._mailbox.pop(next(iter(self._mailbox)))
+            return self._pending.pop(next(iter(self._pending)))
 
     def _take(self, exposure: Exposure) -> Picture:
         if not exposure.channels:

@@ -1,4 +1,4 @@
-"""The worlds and models that are there to be loaded."""
+"""Listing the worlds and models that can be loaded."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -39,7 +39,7 @@ def list_worlds(resolver: Resolver, sources: Sequence[str] = ()) -> Listings:
 
 
 def _places(resolver: Resolver, sources: Sequence[str]) -> tuple[dict[str | Path, Path], list[str]]:
-    """Folders by package name, or by themselves if they are no package's."""
+    """The folders to search, keyed by package name or else by path, and the sources that failed."""
     places: dict[str | Path, Path] = dict(registered_packages().items())
     failures = []
     folders = list(resolver.folders)

@@ -1,4 +1,4 @@
-"""Loading a world as far as it goes, to report everything that is wrong or everything it has."""
+"""Loading a world as far as possible, to report all of its problems, or else its contents."""
 
 from collections.abc import Sequence
 from contextlib import closing

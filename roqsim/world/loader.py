@@ -1,4 +1,4 @@
-"""From a target to a world that is ready to build."""
+"""Loading a target, such as a world file or a model, into a plan that is ready to build."""
 
 import logging
 import os
@@ -51,7 +51,7 @@ from roqsim.world.planning.spawning import spawn_ref
 _TEXT = Origin("resource_string")
 _log = logging.getLogger("roqsim")
 
-capture_warnings()  # MuJoCo warns from the first file on.
+capture_warnings()  # MuJoCo can warn as soon as a file is parsed.
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -
 def load_valid_parts(
     target: str, overrides: Sequence[Override], resolver: Resolver, problems: list[Problem]
 ) -> World:
-    """The world less whatever is added to `problems`. Raises WorldError if nothing can be read."""
+    """The world without the parts that have `problems`. Raises WorldError if nothing can be read."""
     with memory.reporting_out_of_memory(Origin(target)):
         return _load(target, overrides, resolver, problems)
 
@@ -104,7 +104,7 @@ def _load(
         if path.name.lower().endswith(MODEL_SUFFIXES):
             document = _document_for_model(path, resolver)
         elif path.suffix in (".sdf", ".world", ".usd", ".usda", ".wbt"):
-            raise UnsupportedFormatError("a world is YAML or MJCF; this format is not read")
+            raise UnsupportedFormatError("this format is not read; a world must be YAML or MJCF")
         elif is_map(content := read_yaml(path)):
             document = _document_for_map(path, resolver)
         else:
@@ -124,7 +124,7 @@ def _load(
 def load_requested(
     request: LoadWorld, overrides: Sequence[Override], resolver: Resolver
 ) -> tuple[World, list[str]]:
-    """The world, and the problems that the request said to put up with."""
+    """The world, and the problems that the request asked to have skipped."""
     problems: list[Problem] = []
     skipped: list[str] = []
     reader = replace(resolver, skipped=skipped if request.skip_bad_assets else None)
@@ -148,7 +148,7 @@ def load_requested(
 
 
 def _document_for_model(path: Path, resolver: Resolver) -> Document:
-    """An MJCF file is the scene, unless it is a model, which then stands in the empty room."""
+    """An MJCF scene becomes the static scene. A model is spawned in the empty room."""
     origin = Origin(str(path))
     text = xmltext.read_xml(path)
     tag = xmltext.root_tag(text, str(path))
@@ -168,7 +168,7 @@ def _document_for_model(path: Path, resolver: Resolver) -> Document:
 
 
 def _document_for_map(path: Path, resolver: Resolver) -> Document:
-    """A Nav2 map is the scene, and a TurtleBot 4 stands in it."""
+    """A Nav2 map becomes the static scene, and a TurtleBot 4 is spawned in it."""
     origin = Origin(str(path))
     x, y = walls.start(read_map(path, resolver))
     pose = {"position": {"x": x, "y": y}}
@@ -193,8 +193,8 @@ def _plan(
     settings = validate(SimSettings, sim, "sim", problems) or SimSettings()
     scene, source_map = (scene, None) if scene else _scene(sim, settings, resolver, problems)
     if scene.key("home"):
-        _log.warning("the scene's `home` keyframe is not used; a spawned model's would be")
-    for keyframe in list(scene.keys):  # Their sizes fit the scene alone.
+        _log.warning("the scene's `home` keyframe is ignored; only spawned models use theirs")
+    for keyframe in list(scene.keys):  # They would not fit once entities are added.
         scene.delete(keyframe)
     settings.apply(scene)
     planner = Planner(resolver, problems)

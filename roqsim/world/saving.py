@@ -25,7 +25,7 @@ _log = logging.getLogger("roqsim")
 
 
 def save(scene: Scene, state: State, name: str, resolver: Resolver) -> Path:
-    """Free and mocap bodies stand where they are now; the keyframe `saved` has the joints too.
+    """Free and mocap bodies are saved where they are now. The keyframe `saved` has the joints too.
 
     Components are not part of MJCF, so drives and sensors are left out.
     """
@@ -33,7 +33,7 @@ def save(scene: Scene, state: State, name: str, resolver: Resolver) -> Path:
     spec = scene.compose()
     try:
         model = spec.compile()
-        # The ids are read first, because adding a frame voids them.
+        # The ids are read first, because adding a frame invalidates them.
         for index, body in [(body.id, body) for body in spec.worldbody.bodies]:
             if ground_truth.movable(model, index):
                 if body.frame:
@@ -52,7 +52,7 @@ def save(scene: Scene, state: State, name: str, resolver: Resolver) -> Path:
 
 
 def _destination(name: str, resolver: Resolver) -> Path:
-    """The working folder stands in for the folder of a world that is installed."""
+    """`name` is relative to the world's folder, or to the working folder if the world is installed."""
     if "\0" in name or not name.lower().endswith(".xml"):
         raise InputError(f"a world is saved to an .xml file, not to {name!r}")
     base, folders = resolver.base, resolver.folders

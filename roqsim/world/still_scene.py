@@ -1,4 +1,4 @@
-"""A target as something to look at or export: a world as it is, a model or mesh on an open floor."""
+"""Loading a target to draw or export: a world as it is, or a model or mesh on an open floor."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ class StillScene(NamedTuple):
 
 
 def load_still_scene(target: str, overrides: Sequence[Override], resolver: Resolver) -> StillScene:
-    """Whatever `load_world` takes, or a mesh file."""
+    """Load any target that `load_world` takes, or a mesh file."""
     if Path(target).suffix.lower() in DECODERS:
         uri = resolver.file(target, "mesh").absolute().as_uri()
         request = Spawn(text=_MESH_AS_URDF.format(quoteattr(uri)))
@@ -49,7 +49,7 @@ def load_still_scene(target: str, overrides: Sequence[Override], resolver: Resol
 def load_model_scene(
     reference: str, overrides: Sequence[Override], resolver: Resolver
 ) -> StillScene:
-    """The same, but an MJCF file is a model even if it could pass for a scene."""
+    """Like `load_still_scene`, but an MJCF file is taken as a model even if it could be a scene."""
     if Path(reference).suffix.lower() not in DECODERS:
         path = resolver.find(reference, "model", MODEL_SUFFIXES)
         if not path.name.lower().endswith(MODEL_SUFFIXES):

@@ -7,7 +7,7 @@ from roqsim.description.tags import Tag, naming
 
 
 def read_gazebo(robot: Tag, description: Description) -> None:
-    """A block whose `reference` names no link or joint stays unread."""
+    """Add the <gazebo> blocks to the description. One whose `reference` names nothing stays unread."""
     plugins = Plugins()
     for block in robot.all("gazebo"):
         reference = block.element.get("reference", "").strip()

@@ -74,7 +74,7 @@ def _read_lens(tag: Tag, plugin: Tag, camera: Camera) -> None:
     tag.expect("distortion/center", 0.5)
     baseline = plugin.number("hack_baseline")
     camera.baseline = baseline or 0.0 - tag.number("lens/projection/tx") / (fx or 1)
-    # The rest only fill in the camera's info, so they are read if they agree with the picture.
+    # The remaining tags only fill in CameraInfo, so they count as read if they agree with the picture.
     for name, value in zip(_INTRINSICS, (fx, fy, cx, cy), strict=True):
         tag.expect(f"lens/projection/p_{name}", value, within=1)
     tag.expect("lens/projection/ty", 0)

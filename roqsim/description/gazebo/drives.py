@@ -8,7 +8,7 @@ from roqsim.errors import suggest
 from roqsim.errors.refusals import ModelError
 
 _CLASSIC = "gazeboros"
-_CLASSIC_TORQUE = 5.0  # Its default, N m.
+_CLASSIC_TORQUE = 5.0  # Gazebo Classic's default torque, N m.
 
 
 def read_drive(plugins: Plugins, description: Description) -> Drive | None:
@@ -105,7 +105,7 @@ def _read_odometry(plugin: Tag, drive: Drive) -> None:
         "publish_odom_tf", "broadcast_tf", "publish_odometry_tf", default=drive.publish_tf
     )
     x, y, yaw = (plugin.usable(f"covariance_{axis}", least=0) for axis in ("x", "y", "yaw"))
-    if (x, y, yaw) != (None, None, None):  # Those that are left out have Classic's defaults.
+    if (x, y, yaw) != (None, None, None):  # Missing ones get Gazebo Classic's defaults.
         x, y = (1e-5 if value is None else value for value in (x, y))
         drive.covariance = x, y, 1e-3 if yaw is None else yaw
 

@@ -1,4 +1,4 @@
-"""What a <gazebo> block says of its link or its joint."""
+"""What a <gazebo> block states about its link or its joint."""
 
 import math
 import re
@@ -59,7 +59,7 @@ def _friction(block: Tag, link: Link, description: Description) -> None:
     for shape in link.collisions:
         shape.friction = shape.friction._replace(**values)  # type: ignore[arg-type]
         if direction and any(direction):
-            # With no frame of its own, it is in that of the collision shape.
+            # Unless it names a frame, the direction is in that of the collision shape.
             way = vec3(direction) if frame else rotate(shape.pose.orientation, vec3(direction))
             shape.friction = shape.friction._replace(direction=way, frame=frame or None)
 

@@ -1,4 +1,4 @@
-"""What Gazebo's plugins share: their kind, and the names of their topics."""
+"""What all Gazebo plugins have in common: their kind, and the names of their topics."""
 
 import re
 from collections.abc import Mapping
@@ -6,22 +6,22 @@ from collections.abc import Mapping
 from roqsim.description.model import Joint
 from roqsim.description.tags import Tag, plain
 
-# Plugins whose work the simulator does in any case.
+# Plugins whose work the simulator does anyway.
 _IMPLIED = re.compile(r"jointstatepublisher|(sensors|imu)system")
 
 
 def kind(plugin: Tag) -> str:
-    """Its file, or else its name, in lower case letters and digits."""
+    """The plugin's file name, or else its name, reduced to lower case letters and digits."""
     return plain(plugin.element.get("filename") or plugin.name)
 
 
 def is_ros_1(plugin: Tag) -> bool:
-    """Classic's plugins have the same files on ROS 1 and 2, but there their tags are in camel case."""
+    """Gazebo Classic's plugins have the same files on ROS 1 and 2, but camel case tags on ROS 1."""
     return any(child.tag != child.tag.lower() for child in plugin.element)
 
 
 def within(parent: Tag) -> list[Tag]:
-    """The plugins of a block or a sensor, less those that are implied. Those count as read."""
+    """The plugins of a block or a sensor. Implied ones are marked as read, and left out."""
     for plugin in filter(is_implied, parent.all("plugin")):
         plugin.note_all()
     return [plugin for plugin in parent.all("plugin") if not is_implied(plugin)]
@@ -32,7 +32,7 @@ def is_implied(plugin: Tag) -> bool:
 
 
 def topic(plugin: Tag, name: str, *aliases: str) -> str:
-    """Where a plugin puts its topic `name`, which a remapping may also know by an alias."""
+    """The topic `name` after the plugin's namespace and remappings, which may name it by an alias."""
     namespace = plugin.text("ros/namespace", "robot_namespace").strip("/")
     known = {ros_name(key) for key in (name, f"{namespace}/{name}", *aliases)}
     for rule in plugin.all("ros/remapping", "ros/argument"):
@@ -49,7 +49,7 @@ def ros_name(name: str) -> str:
 
 
 class Plugins:
-    """Those of the whole model that nobody has taken yet."""
+    """The plugins of the whole model that no reader has taken yet."""
 
     def __init__(self) -> None:
         self._left: list[Tag] = []
@@ -65,7 +65,7 @@ class Plugins:
         return plugin
 
     def read_commanded_joints(self, joints: Mapping[str, Joint]) -> None:
-        """A controller that we lack still shows that the joints which it names have motors."""
+        """Mark the joints that unsupported controller plugins name, since those must have motors."""
         for plugin in self._left:
             if not re.search(r"publisher|sensor", kind(plugin)):
                 for element in plugin.element.iter():

@@ -1,4 +1,4 @@
-"""Gazebo's lidars and IMUs, and what all of its sensors share."""
+"""Gazebo's lidars and IMUs, and the tags that all of its sensors share."""
 
 import math
 from typing import Any
@@ -14,12 +14,12 @@ from roqsim.errors.refusals import ModelError
 from roqsim.geometry import Pose, from_rpy, normalized, vec3
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
-# The frames that an IMU can count from, in a world whose x is east and whose y is north.
+# The reference frames of an IMU, as roll, pitch and yaw in a world whose x is east and whose y is north.
 _COMPASS = {"ENU": (0.0, 0.0, 0.0), "NED": (math.pi, 0.0, math.pi / 2), "NWU": (0, 0, math.pi / 2)}
 
 
 def read_sensors(block: Tag, link: str, description: Description) -> None:
-    """A sensor of a kind that we lack stays unread."""
+    """Add a block's sensors to the description. One of an unsupported type stays unread."""
     for sensor in block.all("sensor"):
         type_ = sensor.element.get("type", "")
         plugin = next((p for p in sensor.all("plugin") if not plugins.is_implied(p)), None) or Tag()
@@ -39,7 +39,7 @@ def read_sensors(block: Tag, link: str, description: Description) -> None:
 
 
 def read_model_imus(model: Plugins, description: Description) -> None:
-    """In ROS 1 an IMU is also a plugin of the whole model."""
+    """In ROS 1, an IMU can also be a plugin of the whole model."""
     while plugin := model.take(r"gazeborosimu"):
         with naming(f"plugin {plugin.name!r}"):
             body = plugin.text("body_name")
@@ -67,7 +67,7 @@ def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> di
 
 
 def _pose(tag: Tag, link: str, description: Description) -> Pose:
-    """An SDFormat pose, in `link`."""
+    """An SDFormat <pose>, converted to the frame of `link`."""
     form = tag.attribute("rotation_format") or "euler_rpy"
     if form not in ("euler_rpy", "quat_xyzw"):
         raise ModelError(f"<pose rotation_format> must be euler_rpy or quat_xyzw, not {form!r}")
@@ -138,7 +138,7 @@ def _lidar_topics(sensor: Tag, plugin: Tag, rows: int) -> dict[str, str]:
 
 
 def _sweep(scan: Tag, samples: int) -> Sweep:
-    """There are `samples` times `resolution` ranges. Each is cast, where Gazebo interpolates."""
+    """A scan has `samples` times `resolution` ranges. Each gets a ray, whereas Gazebo interpolates."""
     first, last = sorted((scan.number("min_angle"), scan.number("max_angle")))
     count = scan.number("samples", default=samples) * (scan.usable("resolution", least=0) or 1.0)
     return Sweep(int(count + 1e-6) or int(count > 0), first, last)
@@ -174,7 +174,7 @@ def _imu(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Imu:
 
 
 def _imu_noise(imu: Tag, plugin: Tag, quantity: str, short: str) -> list[Noise]:
-    """For x, y and z. `short` is the quantity's name in SDF 1.4 and in the plugins of ROS 1."""
+    """The noise on x, y and z. `short` is the quantity's name in SDF 1.4 and in ROS 1 plugins."""
 
     def per_axis(*paths: str) -> tuple[float, ...]:
         text = plugin.text(*paths) or "0"
@@ -199,7 +199,7 @@ def _imu_noise(imu: Tag, plugin: Tag, quantity: str, short: str) -> list[Noise]:
 
 
 def _noise(tag: Tag) -> Noise:
-    """One of a type that we lack stays unread."""
+    """An SDFormat <noise>. One of an unsupported type stays unread."""
     kind = (tag.element.get("type") or tag.first("type").peek).strip().lower()
     if kind == "none":
         tag.note_all()
@@ -207,7 +207,7 @@ def _noise(tag: Tag) -> Noise:
         return Noise()
     tag.note("type")
     tag.expect("type", kind)
-    # SDFormat gives the density of what drives the drift, and we want the spread that it settles to.
+    # SDFormat gives the noise density behind the drift, and `drift` is its steady standard deviation.
     time = tag.usable("dynamic_bias_correlation_time", least=0) or 0.0
     return Noise(
         stddev=tag.number("stddev"),

@@ -28,7 +28,7 @@ from roqsim.geometry import IDENTITY, Pose, normalized
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
-# What JSON of another structure than the standard's raises.
+# The errors that result from JSON whose structure is not glTF's.
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 
 
@@ -97,7 +97,7 @@ class _Document:
                 yield from (patch.placed(matrix) for patch in meshes[mesh])
 
     def _roots(self) -> list[int]:
-        """The nodes of the scene. In a file with no scene, those that have no parent."""
+        """The root nodes of the scene. In a file with no scene, the nodes that have no parent."""
         if self._root.get("scenes"):
             return list(self._item("scenes", self._root.get("scene", 0)).get("nodes", ()))
         alone = [{"mesh": index} for index in range(len(self._root.get("meshes", ())))]
@@ -161,7 +161,7 @@ class _Document:
             return patch
 
     def _values(self, index: int, rows: Indices) -> NDArray[Any]:
-        """Those rows of an accessor."""
+        """The given rows of an accessor."""
         accessor = self._item("accessors", index)
         check_indices(rows, accessor["count"])
         kind, width = _COMPONENTS[accessor["componentType"]], _WIDTHS[accessor["type"]]
@@ -214,7 +214,7 @@ def _embedded(uri: str) -> bytes | None:
 
 
 def _matrix(node: Any) -> Floats:
-    """The standard allows either a matrix or its three parts, and the matrix wins in assimp."""
+    """A node's transform. If it has a matrix as well as its three parts, the matrix wins, as in assimp."""
     if "matrix" in node:
         return np.array(node["matrix"], np.float64).reshape(4, 4).T
     x, y, z, w = node.get("rotation", (0, 0, 0, 1))

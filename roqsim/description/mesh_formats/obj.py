@@ -57,7 +57,7 @@ def _statements(raw: bytes) -> Iterator[tuple[int, str, str]]:
 
 
 class _Faces:
-    """Those of one material. Indices count from 1, and a corner with no `vt` has 0 for it."""
+    """The faces of one material. Indices count from 1, and a corner with no `vt` has 0 for it."""
 
     def __init__(self) -> None:
         self.sizes, self.points, self.uvs = array("q"), array("q"), array("q")
@@ -81,7 +81,7 @@ class _Model:
 
     @property
     def could_end(self) -> bool:
-        """OBJ has no end mark, but a whole file ends neither in a face nor before its faces."""
+        """Whether a whole file could end here: not within a face, nor after vertices that no face uses."""
         if self._latest in ("v", "vt", "vn"):
             used = (max(faces.points) for faces in self._faces.values())
             return max(used, default=0) >= len(self._points) // 3

@@ -18,7 +18,7 @@ Rgba = tuple[float, float, float, float]
 
 
 class MeshFiles(Protocol):
-    """The files that a mesh names, and the list of what it is drawn without."""
+    """Gives a decoder the files that a mesh names, and collects what the mesh is drawn without."""
 
     def optional(self, name: str) -> bytes | None:
         """A file's content. If it is missing, that is noted and the result is None."""
@@ -31,7 +31,7 @@ class MeshFiles(Protocol):
 
 
 class Patch(NamedTuple):
-    """Triangles of one look. `corners` is n x 3 x 3, and `uv` is n x 3 x 2 with v upwards.
+    """Triangles with one appearance. `corners` is n x 3 x 3, and `uv` is n x 3 x 2 with v upwards.
 
     `image` is an image file's content. If it can be read, it takes the place of `rgba`.
     """
@@ -42,7 +42,7 @@ class Patch(NamedTuple):
     uv: Floats | None = None
 
     def placed(self, matrix: Floats) -> "Patch":
-        """Transformed by a 4 x 4 matrix, and still facing outwards if it mirrors."""
+        """The patch transformed by a 4 x 4 matrix. It still faces outwards if the matrix mirrors it."""
         order = slice(None, None, -1 if np.linalg.det(matrix[:3, :3]) < 0 else 1)
         corners = self.corners @ matrix[:3, :3].T + matrix[:3, 3]
         uv = None if self.uv is None else self.uv[:, order]
@@ -63,7 +63,7 @@ def check_nodes(count: int) -> None:
 
 
 def check_indices(indices: Indices, count: int) -> Indices:
-    """`indices`, if each is that of one of `count` vertices."""
+    """Return `indices`. Raises ValueError unless each is that of one of `count` vertices."""
     wrong = indices[(indices < 0) | (indices >= count)]
     if wrong.size:
         raise ValueError(f"a face uses vertex {wrong[0]}, but the vertices are 0 to {count - 1}")
@@ -71,7 +71,7 @@ def check_indices(indices: Indices, count: int) -> Indices:
 
 
 def numbers(text: str) -> Floats:
-    """Exporters write decimal commas in some locales, and assimp reads those."""
+    """Parse numbers. Decimal commas are accepted, as in assimp, since some exporters write them."""
     return np.array(text.replace(",", ".").split(), np.float64)
 
 
@@ -84,7 +84,7 @@ def color(values: Any) -> Rgba:
 
 
 def commonest_color(colors: Floats) -> Rgba:
-    """A geom has one colour, so one stands for those of the vertices. Each row is from 0 to 1."""
+    """The most frequent of the vertex colours, since a geom has only one. Values are from 0 to 1."""
     levels = np.rint(np.clip(np.nan_to_num(colors[:, :4]), 0, 1) * 255).astype(np.int64)
     packed = levels @ 256 ** np.arange(levels.shape[1])
     _, first, counts = np.unique(packed, return_index=True, return_counts=True)

@@ -36,7 +36,7 @@ _UV_NAMES = (("texture_u", "texture_v"), ("u", "v"), ("s", "t"))
 
 
 class _Property(NamedTuple):
-    """A list has the type of its length as `size_type`."""
+    """`size_type` is the type of a list's length, and is empty for a single value."""
 
     name: str
     type: str
@@ -120,7 +120,7 @@ def _header(text: str) -> tuple[str, list[_Element], str]:
 
 
 def _tables(body: bytes, encoding: str, elements: list[_Element]) -> dict[str, _Table]:
-    """Text is read as binary in which every value is a double."""
+    """The columns of each element. A text file is first converted to binary doubles."""
     if not encoding:
         raise ValueError("its header has no `format`")
     if encoding == "ascii":
@@ -151,7 +151,7 @@ _Rows = tuple[list[tuple[NDArray[Any], Indices]], int]
 
 
 def _even_rows(body: bytes, offset: int, rows: int, layout: list[_Property]) -> _Rows | None:
-    """All rows at once, if each has lists of the same lengths as the first."""
+    """Read all rows at once. Returns None unless all have lists of the same lengths as the first."""
     first, end = _rows(body, offset, 1, layout)
     stride = end - offset
     if offset + rows * stride > len(body):
@@ -192,7 +192,7 @@ def _rows(body: bytes, offset: int, rows: int, layout: list[_Property]) -> _Rows
 
 
 def _uv(vertex: _Table, face: _Table, indices: Indices) -> Floats | None:
-    """For each corner."""
+    """The texture coordinates of each corner, if the file has them."""
     if "texcoord" in face and len(face["texcoord"].values) == 2 * len(indices):
         return face["texcoord"].values.reshape(-1, 2).astype(np.float64)
     for u, v in _UV_NAMES:

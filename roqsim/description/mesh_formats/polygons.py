@@ -1,7 +1,7 @@
-"""Polygons, strips and fans into triangles.
+"""Splitting polygons, strips and fans into triangles.
 
-The corners of all faces lie in one sequence, and `sizes` says how many each face takes. Each result
-is n x 3 places in that sequence, face by face, wound as the faces are.
+The corners of all faces lie in one sequence, and `sizes` says how many each face takes. Each result has
+n x 3 indices into that sequence, face by face, wound as the faces are.
 """
 
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ def polygons(sizes: Indices, points: Floats) -> Indices:
 
 
 def with_holes(sizes: Sequence[int], points: Floats) -> Indices | None:
-    """One polygon: its outline, and then its holes. None if the edges cross."""
+    """Triangulate one polygon, given as its outline and then its holes. None if the edges cross."""
     from mapbox_earcut import triangulate_float64
 
     if len(points) > MAX_CONCAVE_CORNERS:
@@ -96,7 +96,7 @@ def _area_vectors(corners: Floats) -> Floats:
 
 
 def _ring_area_vector(ring: Floats) -> Floats:
-    """The same for one closed outline, by Newell's method."""
+    """A closed outline's normal, with twice its area as the length, by Newell's method."""
     products = ring.T @ np.concatenate((ring[1:], ring[:1]))
     vector: Floats = (products - products.T)[(1, 2, 0), (2, 0, 1)]
     return vector

@@ -20,12 +20,12 @@ from roqsim.inputs import xmltext
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-# A solid's name is free text. It ends with its line, or where a file of one line goes on.
+# A solid's name is free text. It ends with its line, or at the next keyword in a file of one line.
 _NAME = re.compile(r"solid(?:(?!facet\s+normal|endsolid)[^\r\n])*+")
 
 
 def decode(raw: bytes, _: MeshFiles) -> Iterator[Patch]:
-    """A binary file may start with "solid" too, so its count and its content decide."""
+    """A binary file may start with "solid" too, so the facet count and the content decide the format."""
     count = int.from_bytes(raw[80:_HEADER], "little")
     fits = count > 0 and len(raw) >= _HEADER + count * _FACET.itemsize
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

@@ -1,7 +1,7 @@
-"""Named rules for descriptions that cannot be simulated as they stand.
+"""Named rules for descriptions that cannot be simulated as they are.
 
-A rule changes the description, and yields one phrase for each thing that it changed. They run in the
-order of `RULES`, and each sees what the earlier ones left. docs/your-robot.md explains them.
+A rule changes the description, and yields one phrase for each thing that it changed. The rules run in
+the order of `RULES`, and each sees the changes of the earlier ones. The manual explains each of them.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -43,9 +43,9 @@ def repair(
     enabled: Mapping[str, bool],
     modes: Mapping[str, JointMode],
 ) -> dict[str, tuple[str, ...]]:
-    """Returns what each rule changed, for those that applied.
+    """Apply the rules. Returns what each one changed, for those that changed anything.
 
-    `enabled` turns rules off by name, and `modes` overrules what moves a joint.
+    `enabled` turns rules off by name, and `modes` makes joints passive or gives them a servo.
     """
     movable = [j.name for j in description.joints.values() if j.scalar and not j.mimic]
     for what, names, known in (("repair", enabled, RULES), ("moving joint", modes, movable)):

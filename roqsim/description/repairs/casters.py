@@ -1,4 +1,4 @@
-"""Repairs to what a robot stands on besides the wheels that set its course."""
+"""Repairs to casters and other supports that do not steer the robot."""
 
 import itertools
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _LEVEL = 5e-5
 
 
 class _Support(NamedTuple):
-    """`pose` is its link's. `ahead` is along the way that the robot rolls, and `gap` to the floor."""
+    """`pose` is that of the link. `ahead` is along the rolling direction, and `gap` is to the floor."""
 
     link: Link
     pose: Pose
@@ -27,7 +27,7 @@ class _Support(NamedTuple):
 
 
 def _supports(chassis: Chassis) -> Iterator[_Support]:
-    """The casters, and the small shapes near the floor that stand for them."""
+    """The caster wheels, and the small shapes near the floor that act as casters."""
     if not (gripping := chassis.gripping):
         return
     floor, radius = min(w.bottom for w in gripping), max(w.radius for w in gripping)
@@ -47,7 +47,7 @@ def _supports(chassis: Chassis) -> Iterator[_Support]:
 
 
 def caster_friction(description: Description, _: Usage) -> Iterator[str]:
-    """A ball caster is drawn as a fixed shape. With the usual friction it would act as a brake."""
+    """Let a caster that cannot roll slide freely. With the usual friction it would act as a brake."""
     chassis = Chassis(description)
     if description.drive and description.drive.kind == "planar":
         return
@@ -63,7 +63,7 @@ def caster_friction(description: Description, _: Usage) -> Iterator[str]:
 
 
 def caster_height(description: Description, _: Usage) -> Iterator[str]:
-    """Casters that would hold the driven wheels off the floor are raised to touch it."""
+    """Raise the casters that would hold the driven wheels off the floor, until they just touch it."""
     chassis = Chassis(description)
     supports = list(_supports(chassis))
     ahead = np.cross(chassis.gripping[0].body.axis, (0.0, 0.0, 1.0)) if supports else np.zeros(3)
@@ -72,7 +72,7 @@ def caster_height(description: Description, _: Usage) -> Iterator[str]:
     if not low or not (np.ptp(axles) > 1e-3 or _lifts(supports, float(np.mean(axles)))):
         return
     for link, pose, shape, wheel, _ahead, gap in low:
-        if wheel:  # It stays centred on its axle.
+        if wheel:  # Shrink it, so that it stays centred on its axle.
             shape.size = vec3(s + gap if s > 0.99 * wheel.radius else s for s in shape.size)
         else:
             shape.pose = (Pose((0.0, 0.0, -gap)) @ pose @ shape.pose).relative_to(pose)

@@ -1,4 +1,4 @@
-"""Repairs to a drive: one that is missing, or that does not fit its wheels."""
+"""Repairs to a drive that is missing, or that does not fit its wheels."""
 
 import math
 import re
@@ -19,15 +19,15 @@ from roqsim.errors.refusals import ModelError
 from roqsim.geometry import from_yaw, rotate
 
 _SIDE = re.compile(r"left|right|(?<![a-z])([lr]|[fb][lr]|r[lr]|[lr][fb])(?![a-z])", re.IGNORECASE)
-# Of a drive that is ours and not the file's, in m/s² and rad/s².
+# The limits of a drive that a repair adds, in m/s² and rad/s².
 _ACCELERATION, _ANGULAR_ACCELERATION = 1.5, 3.0
-# A stated dimension that is within this share of the wheels' own means the same.
+# A stated dimension counts as right if it is within this share of the measured one.
 _TOLERANCE = 0.02
 _SLICK = 0.01  # A wheel with less friction than this slides freely.
 
 
 def check_drive(description: Description) -> None:
-    """Refuse a drive whose joints are no wheels. One on a robot that cannot move is left out."""
+    """Refuse a drive whose joints are not wheels, and drop that of a robot that cannot move."""
     if not (drive := description.drive):
         return
     if description.anchored:
@@ -36,14 +36,14 @@ def check_drive(description: Description) -> None:
         return
     driven = Chassis(description).driven
     for name in set(drive.joints) - {wheel.joint.name for wheel in driven}:
-        raise ModelError(f"its drive: the wheel of {name!r} has no shape, and no radius is given")
+        raise ModelError(f"the wheel of {name!r} has no shape, and the drive gives no radius")
     if driven and not _rows(driven):
         names = ", ".join(drive.joints)
-        raise ModelError(f"its drive: {names} are not wheels on the left and on the right")
+        raise ModelError(f"the drive's joints {names} are not wheels on the left and on the right")
 
 
 def guessed_drive(description: Description, usage: Usage) -> Iterator[str]:
-    """For wheels that have velocity interfaces, or else that are named left and right."""
+    """Add a drive for wheels that have velocity interfaces, or else that are named left and right."""
     if description.drive:
         return
     wheels = Chassis(description).wheels
@@ -63,7 +63,7 @@ def guessed_drive(description: Description, usage: Usage) -> Iterator[str]:
 
 
 def _has_rollers(wheel: Wheel) -> bool:
-    """Whether its friction has a direction at a slant to its axle, which does not turn with it."""
+    """Whether the wheel's friction has a direction that is slanted to its axle and fixed in the base."""
     frictions = [shape.friction for link in wheel.body.links for shape in link.collisions]
     own = {link.name for link in wheel.body.links}
     return any(
@@ -75,7 +75,7 @@ def _has_rollers(wheel: Wheel) -> bool:
 
 
 def _rows(wheels: Sequence[Wheel], heading: float | None = None) -> list[list[Wheel]]:
-    """Those on the left and those on the right, each from the front. Empty unless both have some."""
+    """The left wheels and the right wheels, each from the front. It is empty unless both have some."""
     if len(wheels) < 2:
         return []
     if heading is None:
@@ -94,13 +94,13 @@ def _heading(left: Sequence[Wheel], right: Sequence[Wheel]) -> float:
 
 
 def _place(wheel: Wheel, heading: float) -> tuple[float, float]:
-    """Ahead and to the left."""
+    """How far a wheel is ahead of the root and to its left."""
     (x, y, _), cos, sin = wheel.centre, math.cos(heading), math.sin(heading)
     return x * cos + y * sin, y * cos - x * sin
 
 
 def wheel_sides(description: Description, _: Usage) -> Iterator[str]:
-    """The legacy mode of Classic's plugin on ROS 1 had left and right the wrong way round."""
+    """Swap left and right where they are reversed, as in the legacy mode of Gazebo Classic's plugin."""
     chassis, drive = Chassis(description), description.drive
     if not (drive and chassis.driven):
         return
@@ -113,7 +113,7 @@ def wheel_sides(description: Description, _: Usage) -> Iterator[str]:
 
 
 def _measured(chassis: Chassis) -> tuple[float, float]:
-    """The separation and the wheelbase."""
+    """The measured wheel separation and wheelbase."""
     heading = _heading(chassis.left, chassis.right)
     left = np.array([_place(wheel, heading) for wheel in chassis.left])
     right = np.array([_place(wheel, heading) for wheel in chassis.right])
@@ -121,7 +121,7 @@ def _measured(chassis: Chassis) -> tuple[float, float]:
 
 
 def wheel_dimensions(description: Description, _: Usage) -> Iterator[str]:
-    """Those that the drive does not state are taken from the wheels."""
+    """Measure the dimensions that the drive does not state."""
     chassis, drive = Chassis(description), description.drive
     if not (drive and chassis.driven):
         return
@@ -138,7 +138,7 @@ def wheel_dimensions(description: Description, _: Usage) -> Iterator[str]:
 
 
 def compare_dimensions(description: Description) -> None:
-    """A drive that has its wheels wrong is simulated as it is, but its author will want to know."""
+    """Warn if the drive's dimensions differ from the wheels'. The drive still uses its own."""
     chassis, drive = Chassis(description), description.drive
     if not (drive and chassis.driven):
         return
@@ -147,8 +147,8 @@ def compare_dimensions(description: Description) -> None:
         pairs.add(("separation", drive.separation, _measured(chassis)[0]))
     description.warnings += sorted(
         {
-            f"its drive takes the wheel {what} for {stated:g} m, but the wheels have {true:.4g} m, "
-            "so its speed and its odometry are off"
+            f"the drive states a wheel {what} of {stated:g} m, but the wheels have {true:.4g} m, "
+            "so the robot's speed and odometry will be wrong; correct the drive plugin"
             for what, stated, true in pairs
             if stated and abs(stated / true - 1) > _TOLERANCE
         }
@@ -156,7 +156,7 @@ def compare_dimensions(description: Description) -> None:
 
 
 def skid_track(description: Description, _: Usage) -> Iterator[str]:
-    """A skid steer that is driven by its true track turns at about half the rate it is told."""
+    """Set the slip factor of a skid steer. With its true track it would turn at about half the rate."""
     chassis, drive = Chassis(description), description.drive
     if not (drive and drive.kind == "differential" and drive.separation):
         return
@@ -167,7 +167,7 @@ def skid_track(description: Description, _: Usage) -> Iterator[str]:
 
 
 def _skid_factor(chassis: Chassis) -> float:
-    """Of the wheels that cannot swivel and have the usual grip to the side."""
+    """The slip factor that results from the wheels that cannot swivel and that grip sideways."""
     floor = min(wheel.bottom for wheel in chassis.driven)
     wheels = [
         wheel
@@ -184,7 +184,7 @@ def _skid_factor(chassis: Chassis) -> float:
     apart = {b for w in chassis.wheels if w.pivot and w not in towed for b in w.pivot.below()}
     x, y, _ = inertia_of(body for body in chassis.bodies if body not in apart).centre
     centre = rotate(from_yaw(-heading), (x, y, 0.0))
-    # Tyres of equal stiffness share the weight along a plane, which has the centre of mass in balance.
+    # With tyres of equal stiffness, the loads vary linearly with position and balance the centre of mass.
     balance = np.array([(1.0, *_place(wheel, heading)) for wheel in wheels + towed]).T
     loads = np.linalg.lstsq(balance, (1.0, *centre[:2]), rcond=None)[0].clip(1e-3)[: len(wheels)]
     grips = [min(_grip(wheel), 1.0) for wheel in wheels]
@@ -203,7 +203,7 @@ def _grip(wheel: Wheel) -> float:
 
 
 def planar_traction(description: Description, _: Usage) -> Iterator[str]:
-    """Gazebo sets such a base's velocity outright, so its file has no use for grip or wheels."""
+    """Give a planar base grip and lock its wheels. Its file has neither, since Gazebo just moves it."""
     drive = description.drive
     if not (drive and drive.kind == "planar"):
         return

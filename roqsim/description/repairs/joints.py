@@ -1,4 +1,4 @@
-"""Repairs to joints, and which of them have a servo."""
+"""Repairs to joints, and the choice of which joints get a servo."""
 
 import re
 from collections.abc import Iterator
@@ -15,12 +15,12 @@ _PASSIVE = re.compile(
     r"(?<![a-z])(door|gate|hitch|drawer|flap|lid|passive|pendulum|rocker|bogie)s?(?![a-z])",
     re.IGNORECASE,
 )
-# A joint's links hang in balance if gravity has a shorter lever on them than this, m.
+# A joint's links are in balance if the lever arm of gravity is shorter than this, m.
 _BALANCED = 0.01
 
 
 def bolted_arm(description: Description, _: Usage) -> Iterator[str]:
-    """An arm's file seldom says what its base is fixed to."""
+    """Bolt down an arm, since its file seldom says what its base is fixed to."""
     chassis = Chassis(description)
     free = not (description.anchored or description.drive or chassis.wheels)
     if free and len(chassis.bodies[0].children) == 1:
@@ -29,7 +29,7 @@ def bolted_arm(description: Description, _: Usage) -> Iterator[str]:
 
 
 def _servo_candidates(chassis: Chassis) -> dict[Joint, Body]:
-    """The joints that could have a position servo: all but wheels, rollers and followers."""
+    """The joints that could have a position servo: all but wheels, rollers and mimic joints."""
     rolling = {body for wheel in chassis.wheels for body in wheel.body.below()}
     return {
         joint: body
@@ -42,7 +42,7 @@ def _servo_candidates(chassis: Chassis) -> dict[Joint, Body]:
 
 
 def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
-    """CAD exporters write 0 for every joint's effort, and so do the makers of industrial arms."""
+    """Take an effort of 0 as no limit, where a CAD exporter or an arm's maker wrote it as a filler."""
     chassis = Chassis(description)
     candidates = _servo_candidates(chassis)
     effortless = {body: joint for joint, body in candidates.items() if joint.effort == 0}
@@ -50,7 +50,7 @@ def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
     blank = [joint for joint in effortless.values() if fixed or not joint.velocity]
     if len(blank) < 2 or any(joint.effort for joint in candidates):
         blank = []
-    for body in effortless:  # Three in a row that have a speed limit are an arm on any robot.
+    for body in effortless:  # Three such joints in a chain, with speed limits, are an arm.
         chain = [j for j in map(effortless.get, body.lineage()) if j and j.velocity]
         blank += chain if len(chain) > 2 else []
     driven = [wheel.joint for wheel in chassis.driven]
@@ -62,7 +62,7 @@ def zero_limits(description: Description, usage: Usage) -> Iterator[str]:
 
 
 def held_joints(description: Description, usage: Usage) -> Iterator[str]:
-    """A servo for a joint that no controller names, unless there is a sign that it is passive."""
+    """Give a servo to each joint that no controller names, unless it looks passive."""
     chassis = Chassis(description)
     candidates = _servo_candidates(chassis)
     selective = usage.prop or any(joint.commands for joint in candidates)
@@ -82,7 +82,7 @@ def held_joints(description: Description, usage: Usage) -> Iterator[str]:
 
 
 def _looks_passive(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
-    """Whether it has no effort, a spring or a telling name, or leads only to wheels that roll along."""
+    """Whether the joint has no effort, a spring or a name like "door", or leads only to idle wheels."""
     below = set(body.below())
     wheels = [wheel for wheel in chassis.wheels if wheel.body in below]
     trails = wheels and not any(wheel.steered or wheel in chassis.driven for wheel in wheels)
@@ -92,7 +92,7 @@ def _looks_passive(joint: Joint, body: Body, chassis: Chassis, description: Desc
 
 
 def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Description) -> bool:
-    """Whether it carries a sensor or a wheel, is part of an arm, or would drop at once."""
+    """Whether the joint carries a sensor or a wheel, is part of an arm, or would fall under gravity."""
     below = list(body.below())
     links = {link.name for each in below for link in each.links}
     if any(sensor.link in links for sensor in description.sensors):
@@ -111,13 +111,13 @@ def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Desc
 
 
 def give_servos(description: Description) -> None:
-    """To every joint that something commands, and that has effort to give."""
+    """Give a servo to every joint that is commanded and whose effort limit is not zero."""
     for joint in _servo_candidates(Chassis(description)):
         joint.servo = bool(joint.commands) and joint.effort != 0
 
 
 def mimic_limits(description: Description, _: Usage) -> Iterator[str]:
-    """A follower's limits could only fight its leader."""
+    """Drop the limits of a mimic joint if they conflict with the range of the joint that it follows."""
     for joint in description.joints.values():
         if not (joint.mimic and joint.limits):
             continue
@@ -130,7 +130,7 @@ def mimic_limits(description: Description, _: Usage) -> Iterator[str]:
 
 
 def start_position(description: Description, _: Usage) -> Iterator[str]:
-    """The nearest that its limits allow, or midway between limits that leave zero out."""
+    """Move a start position into the limits. If none is stated and 0 is outside, take the middle."""
     for joint in description.joints.values():
         lower, upper = joint.limits or (-np.inf, np.inf)
         if joint.mimic or lower <= (joint.initial or 0.0) <= upper:

@@ -11,10 +11,10 @@ from roqsim.description.model import Description, Inertial, Link, bounds
 from roqsim.description.usage import Usage
 from roqsim.geometry import Pose
 
-# Of a link's bounding box, kg/m³.
+# The density of a link's bounding box, kg/m³.
 _DENSITY = 300.0
 _MAX_MASS = 1e7
-# What a link with no shape is taken for, kg and m.
+# The mass and size that are assumed for a link with no shape, kg and m.
 _DUMMY_MASS = 1e-3
 _DUMMY_SIDE = 0.02
 # Files give 1e5 and more to mean that a surface never slips. Two such surfaces would jam the solver.
@@ -22,7 +22,7 @@ _MOST_FRICTION = 10.0
 
 
 def missing_shapes(description: Description, _: Usage) -> Iterator[str]:
-    """Sensors see only visual shapes, and a robot with no collision shapes would sink."""
+    """Fill in missing shapes: sensors see only visual ones, and only collision ones bear weight."""
     links = description.links.values()
     if not any(link.collisions for link in links) and any(link.visuals for link in links):
         for link in links:
@@ -43,7 +43,7 @@ def mass(description: Description, _: Usage) -> Iterator[str]:
         given = sum(link.inertial.mass for link in body.links if link.inertial)
         bare = [link for link in body.links if not (link.inertial and link.inertial.mass)]
         guesses = {link: _from_shapes(link) for link in bare if link.shapes}
-        # A link may leave its mass to another that is fixed to it, so only a hollow body is filled.
+        # A link may leave its mass to one that is fixed to it, so only a far too light body changes.
         if guesses and given < 0.02 * max(guess.mass for guess in guesses.values()):
             for link, guess in guesses.items():
                 link.inertial = guess

@@ -12,7 +12,7 @@ from roqsim.geometry import Pose, quat, rotate
 
 
 def wheel_limits(description: Description, _: Usage) -> Iterator[str]:
-    """A driven wheel turns without end."""
+    """Drop the end stops of driven wheels."""
     for wheel in Chassis(description).driven:
         if wheel.joint.limits:
             wheel.joint.limits = None
@@ -20,7 +20,7 @@ def wheel_limits(description: Description, _: Usage) -> Iterator[str]:
 
 
 def friction_direction(description: Description, _: Usage) -> Iterator[str]:
-    """Two coefficients need a direction, and one that does not go round with a wheel."""
+    """Use one coefficient of friction, unless two have a direction that does not spin with a wheel."""
     axles = {
         link.name: rotate(Pose().relative_to(pose).orientation, wheel.joint.axis)
         for wheel in Chassis(description).wheels
@@ -44,7 +44,7 @@ def friction_direction(description: Description, _: Usage) -> Iterator[str]:
 
 
 def wheel_contact(description: Description, _: Usage) -> Iterator[str]:
-    """A rigid cylinder stands on its two edges, which fight in a turn, and a mesh has corners."""
+    """Replace a wheel's shapes. A cylinder's two edges resist turning, and a mesh has corners."""
     for wheel in Chassis(description).wheels:
         solids = [shape for link in wheel.body.links for shape in link.collisions]
         if [shape.kind for shape in solids] != ["sphere"]:
@@ -53,7 +53,7 @@ def wheel_contact(description: Description, _: Usage) -> Iterator[str]:
 
 
 def _fit_tyre(wheel: Wheel) -> None:
-    """A flattened sphere touches the floor at one point, and keeps the robot's true width."""
+    """Use a flattened sphere, which touches the floor at one point and keeps the robot's true width."""
     links = list(wheel.body.links)
     stated = [
         shape.friction._replace(frame=shape.friction.frame or link.name)

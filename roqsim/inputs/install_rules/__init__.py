@@ -1,4 +1,4 @@
-"""Where the files of a package that is not built would come from, if it were.
+"""Finding the source of a file that a package would install, when the package is not built.
 
 The package's CMakeLists.txt or setup.py is read, and never run.
 """
@@ -15,7 +15,7 @@ from roqsim.inputs.install_rules.rule import UNKNOWN, Rule
 
 
 class InstallRules:
-    """Those of the package `name`, whose source is `folder`. `files` are the build files read."""
+    """The rules of the package `name`, whose source is in `folder`. `files` lists its build files."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.files: list[Path] = []
@@ -28,7 +28,7 @@ class InstallRules:
             self._rules, self.files = setup_py.read(folder), [folder / "setup.py"]
 
     def sources(self, pattern: str) -> dict[str, list[Path]]:
-        """For each path in the share folder that a glob pattern matches, what is installed there."""
+        """The source files for each installed path that a glob pattern matches in the share folder."""
         found: dict[str, dict[str, Path]] = defaultdict(dict)
         for rule, first, rest in self._reaching(pattern):
             for entry in map(Path, [] if UNKNOWN in rule.source else _glob(rule.source)):
@@ -51,7 +51,7 @@ class InstallRules:
         )
 
     def _reaching(self, path: str) -> Iterator[tuple[Rule, str, list[str]]]:
-        """The rules that install into a folder above `path`, each with the steps from there."""
+        """The rules that install into a folder above `path`, each with the rest of the path's parts."""
         target = PurePosixPath(os.path.normpath(self._share / path))
         for rule in self._rules:
             if PurePosixPath(rule.destination) in target.parents:

@@ -28,7 +28,7 @@ _KEYWORDS = {
 # Beyond these, a variable's value counts as unknown.
 _MAX_VALUES = 256
 _MAX_LENGTH = 2**16
-# Starts a list item that came from file(GLOB), and so is a pattern.
+# Marks a list item that came from file(GLOB), and so is a pattern.
 _PATTERN = "\1"
 
 
@@ -113,7 +113,7 @@ def _expansions(words: list[str], variables: dict[str, list[str]]) -> Iterator[l
     for values in itertools.product(*choices.values()):
         chosen = dict(zip(choices, values, strict=True))
         text = "".join(chosen[piece] if n % 2 else piece for n, piece in enumerate(pieces))
-        # What remains is from the environment, a generator expression or a nested variable.
+        # Any `$` that is left is from the environment, a generator expression or a nested variable.
         yield [word for word in re.sub(r"\$[^/;]*", UNKNOWN, text).split(";") if word]
 
 

@@ -4,15 +4,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-# Stands in a path for a part that only a build can know. No real path has this character.
+# A placeholder for a part of a path that only a build can know. No real path has this character.
 UNKNOWN = "\0"
 _MAX_BYTES = 2**20
 
 
 class Rule(NamedTuple):
-    """What the glob pattern `source` matches goes into `destination`, below the install prefix.
+    """Installs what the glob pattern `source` matches into `destination`, below the install prefix.
 
-    The matches may be `folders`. With `only`, a file's name must match one of those patterns.
+    `folders` says that the matches are folders. If `only` has patterns, a file's name must match one.
     """
 
     source: str
@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 
 
 def build_text(path: Path) -> str:
-    """Empty, and so without rules, if the file cannot be read or is too large for a build file."""
+    """The text of a build file. It is empty if the file cannot be read or is too large."""
     try:
         return path.read_text("utf-8-sig", "replace") if path.stat().st_size <= _MAX_BYTES else ""
     except OSError:

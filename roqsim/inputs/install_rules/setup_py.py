@@ -13,7 +13,7 @@ _JOINS = ("os.path.join", "path.join", "join", "Path", "pathlib.Path", "str")
 
 
 def read(folder: Path) -> list[Rule]:
-    """Any pair of a folder and its files counts, wherever the script puts the list together."""
+    """Every pair of a share folder and a list of files is a rule, wherever it is in the script."""
     try:
         tree = ast.parse(build_text(folder / "setup.py"))
         script = _Script(tree)
@@ -29,7 +29,7 @@ def read(folder: Path) -> list[Rule]:
 
 
 class _Script:
-    """Knows the names that are assigned just once, at the top level."""
+    """Evaluates expressions, using the names that are assigned just once, at the top level."""
 
     def __init__(self, tree: ast.Module) -> None:
         self._texts: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""A world file and everything it extends, as one document."""
+"""A world file and everything that it extends, merged into one document."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,9 +25,9 @@ class Header(Config):
     extends: str | None = key(None, "A world to start from: a path or `package:name`.")
     disable: tuple[str, ...] = key((), "Names or addresses of inherited entries to drop.")
     description: str | None = key(None, "What the world is for.")
-    tags: tuple[str, ...] | None = key(None, "For /get_available_worlds.")
-    poses: dict[str, NamedPoseConfig] = key({}, "Places by name, added to the inherited ones.")
-    sim: dict[str, Any] | None = key(None, "Settings, merged deeply over the inherited ones.")
+    tags: tuple[str, ...] | None = key(None, "Tags by which /get_available_worlds filters.")
+    poses: dict[str, NamedPoseConfig] = key({}, "Named poses, added to the inherited ones.")
+    sim: dict[str, Any] | None = key(None, "Settings, merged over the inherited ones key by key.")
     components: Any = key(
         None, "The entries, after the inherited ones. `plugins` in the older dialect."
     )
@@ -35,7 +35,7 @@ class Header(Config):
 
 @dataclass
 class Document:
-    """`disabled` holds addresses that may yet turn up in a manifest."""
+    """`disabled` has the addresses that matched no entry, and may yet match one in a manifest."""
 
     sim: Table
     entries: list[Entry] = field(default_factory=list)
@@ -52,7 +52,7 @@ def read_document(
     problems: list[Problem],
     seen: tuple[Path, ...] = (),
 ) -> Document:
-    """Raises WorldError when there is no document to go on with."""
+    """Adds to `problems`, and raises WorldError only if nothing can be read."""
     if not isinstance(node, Table):
         message = f"a world is a mapping with `sim` and `components`, not {describe(node)}"
         raise WorldError(Problem("resolve", origin, message))

@@ -80,8 +80,8 @@ def split_entry(item: Any, origin: Origin) -> tuple[str, Table, Table]:
     refs = [key for key in node if key not in (*_SIBLINGS, ALIAS, MATCH_BY_REF)]
     if len(refs) != 1:
         raise ValueError(
-            f"an entry has one ref beside {', '.join(_SIBLINGS)}, and this has {refs or 'none'}; "
-            "a ref's own keys are indented below it"
+            f"an entry needs exactly one key besides {', '.join(_SIBLINGS)}, such as `lidar`, but "
+            f"this has {refs or 'none'}; the component's own keys must be indented below it"
         )
     ref = refs[0]
     if not isinstance(node[ref], Table | None):

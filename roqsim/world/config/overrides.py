@@ -25,19 +25,19 @@ class Override:
     origin: Origin
 
     def patch(self, skip: int) -> Table:
-        """The value nested under the path, less its first `skip` parts."""
+        """The value, nested in tables under the path without its first `skip` parts."""
         value = self.value
         for part in reversed(self.path[skip:]):
             table = Table(self.origin)
             table.put(part, value, self.origin)
             value = table
         if not isinstance(value, Table):
-            raise InputError(f"a key must follow, to take the value {describe(value)}")
+            raise InputError(f"a key must follow this path, to be set to {describe(value)}")
         return value
 
 
 def from_assignment(text: str) -> list[Override]:
-    """`path=value`, where the value is YAML."""
+    """Parse `path=value`, where the value is YAML."""
     path, equals, value = text.partition("=")
     origin = Origin(f"--set {text}")
     if not equals or not path.strip():
@@ -76,7 +76,7 @@ def _leaves(path: tuple[str, ...], node: Any, origin: Origin) -> Iterator[Overri
 
 
 def apply_to_settings(sim: Table, overrides: list[Override], problems: list[Problem]) -> Table:
-    """`sim` with its overrides. Those that start at no known section are reported here."""
+    """`sim` with its overrides applied. Overrides of an unknown section are reported here."""
     for override in overrides:
         section = override.path[0]
         try:
@@ -121,7 +121,7 @@ def _apply(entry: Entry, skip: int, override: Override, problems: list[Problem])
 
 
 def _named(entries: list[Entry], name: str) -> list[Entry]:
-    """The entries that `name` means: an address, else a name, else a ref, else an index."""
+    """The entries that `name` matches as an address, or else as a name, a ref or an index."""
     return (
         [entry for entry in entries if entry.address == name]
         or [entry for entry in entries if name in (entry.label, entry.alias)]
@@ -131,7 +131,7 @@ def _named(entries: list[Entry], name: str) -> list[Entry]:
 
 
 def _target(entries: list[Entry], path: tuple[str, ...]) -> tuple[Entry, int]:
-    """The entry that a path leads to, and how many of its parts led there."""
+    """The entry that a path names, and the number of the path's parts that name it."""
     matches, used = _named(entries, path[1]), 2
     if len(matches) == 1 and matches[0].spawns and len(path) > 3:
         children = [entry for entry in entries if entry.owner == matches[0].label]

@@ -14,19 +14,21 @@ _REACH = {"ge": -MAX_COORDINATE, "le": MAX_COORDINATE}
 
 
 class Position(Config):
-    x: float = key(0.0, "m.", **_REACH)
-    y: float = key(0.0, "m.", **_REACH)
-    z: float | None = key(None, "m. Without it, a model stands on what is under it.", **_REACH)
+    x: float = key(0.0, "In metres.", **_REACH)
+    y: float = key(0.0, "In metres.", **_REACH)
+    z: float | None = key(
+        None, "In metres. Without it, a model stands on what is under it.", **_REACH
+    )
 
 
 class Orientation(Config):
-    roll: float = key(0.0, "About the fixed x axis, rad.")
-    pitch: float = key(0.0, "Then about y, rad.")
-    yaw: float = key(0.0, "Then about z, rad.")
-    x: float = key(0.0, "Of a quaternion, in place of the angles.")
-    y: float = key(0.0, "Of a quaternion.")
-    z: float = key(0.0, "Of a quaternion.")
-    w: float = key(1.0, "Of a quaternion.")
+    roll: float = key(0.0, "Rotation about the fixed x axis, rad.")
+    pitch: float = key(0.0, "Rotation about the fixed y axis, after `roll`, rad.")
+    yaw: float = key(0.0, "Rotation about the fixed z axis, after `pitch`, rad.")
+    x: float = key(0.0, "A quaternion's x. Give either a quaternion or the three angles.")
+    y: float = key(0.0, "A quaternion's y.")
+    z: float = key(0.0, "A quaternion's z.")
+    w: float = key(1.0, "A quaternion's w.")
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -45,8 +47,8 @@ class Orientation(Config):
 
 
 class Placement(Config):
-    position: Position = key(Position.model_construct(), "In the world.")
-    orientation: Orientation = key(Orientation.model_construct(), "In the world.")
+    position: Position = key(Position.model_construct(), "The position in the world.")
+    orientation: Orientation = key(Orientation.model_construct(), "The orientation in the world.")
 
     @property
     def pose(self) -> Pose:
@@ -56,11 +58,11 @@ class Placement(Config):
 
 class NamedPoseConfig(Placement):
     description: str = key("", "What the place is.")
-    tags: tuple[str, ...] = key((), "Such as `spawn` or `goal`.")
+    tags: tuple[str, ...] = key((), "Tags such as `spawn` or `goal`.")
     size: tuple[Positive, Positive, Positive] | None = key(
-        None, "Bounds: a box along the world's axes, standing on the position, m."
+        None, "Sides of a bounding box that stands on the position, along the world's axes, m."
     )
-    radius: Positive | None = key(None, "Bounds: a sphere about the position, m.")
+    radius: Positive | None = key(None, "Radius of a bounding sphere about the position, m.")
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:

@@ -36,7 +36,7 @@ def pacing_factor(value: Any) -> float:
     except (TypeError, ValueError):
         factor = math.nan
     if not 0.001 <= factor < math.inf:
-        raise ValueError("a pacing is realtime, asap, or a factor of at least 0.001")
+        raise ValueError("the pacing must be realtime, asap, or a factor of at least 0.001")
     return factor
 
 
@@ -44,14 +44,12 @@ Pacing = Annotated[float, PlainValidator(pacing_factor)]
 
 
 class ContactOverride(Config):
-    """What is left out keeps the values of each geom."""
+    """A key that is left out keeps each geom's own values."""
 
-    solref: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=2)
-    solimp: tuple[float, ...] = key((), "MuJoCo's, for every contact.", max_length=5)
+    solref: tuple[float, ...] = key((), "MuJoCo's `solref` for every contact.", max_length=2)
+    solimp: tuple[float, ...] = key((), "MuJoCo's `solimp` for every contact.", max_length=5)
     friction: tuple[float, ...] = key(
-        (),
-        "MuJoCo's, for every contact: sliding twice, torsional, and rolling twice.",
-        max_length=5,
+        (), "For every contact: two sliding, one torsional and two rolling values.", max_length=5
     )
 
     def apply(self, spec: mujoco.MjSpec) -> None:
@@ -62,7 +60,8 @@ class ContactOverride(Config):
                 if stated:
                     custom_data.write(spec, name, "contacts", stated)
             return
-        # No geom can have a friction that differs by direction. MuJoCo's own override takes all keys.
+        # A geom's friction cannot differ by direction, so this needs MuJoCo's own override, which sets
+        # all keys.
         spec.option.enableflags |= int(mujoco.mjtEnableBit.mjENBL_OVERRIDE)
         for name, stated in self:
             getattr(spec.option, f"o_{name}")[: len(stated)] = stated
@@ -70,9 +69,9 @@ class ContactOverride(Config):
 
 class ViewSettings(Config):
     lookat: Vec3 | None = key(None, "Point that the camera orbits, m.")
-    distance: Positive | None = key(None, "From that point, m.")
-    azimuth: float | None = key(None, "Degrees about z.")
-    elevation: float | None = key(None, "Degrees; negative looks down.")
+    distance: Positive | None = key(None, "Distance from that point, m.")
+    azimuth: float | None = key(None, "Direction of view about z, in degrees.")
+    elevation: float | None = key(None, "Tilt of the view in degrees; negative looks down.")
     track: str | None = key(None, "Entity or body to keep in the centre.")
     follow_heading: bool = key(False, "Measure `azimuth` from the tracked body's heading.")
 
@@ -80,32 +79,31 @@ class ViewSettings(Config):
 class SimSettings(Config):
     """Physics options that are left out keep the scene's value, or else have the default below."""
 
-    name: str | None = key(None, "The world's name; the file's by default.")
+    name: str | None = key(None, "The world's name; by default, its file's name.")
     world: str = key(
-        "empty_room",
-        "The static scene, MJCF or a Nav2 map: a bundled name, a path or `package:name`.",
+        "empty_room", "The static scene (MJCF or a Nav2 map): a name, a path or `package:name`."
     )
-    wall_height: float = key(2.0, "Of the walls that a Nav2 map becomes, m.", ge=0.01, le=100)
+    wall_height: float = key(2.0, "Height of the walls of a Nav2 map, m.", ge=0.01, le=100)
     seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
-    pacing: Pacing = key(1.0, "`realtime`, `asap`, a factor, or `{factor: N}`.")
-    timestep: float | None = key(None, "Seconds; 0.002 in the bundled scenes.", ge=1e-6, le=1)
+    pacing: Pacing = key(1.0, "Speed of the run: `realtime`, `asap`, a factor, or `{factor: N}`.")
+    timestep: float | None = key(None, "Physics step, s; 0.002 in bundled scenes.", ge=1e-6, le=1)
     integrator: Literal["discrete", "implicitfast", "implicit", "euler", "rk4"] | None = key(
-        None, "`discrete`, unless the scene chooses."
+        None, "MuJoCo's integrator; `discrete` unless the scene sets another."
     )
     solver: Literal["newton", "cg", "pgs"] | None = key(None, "Constraint solver.")
     cone: Literal["pyramidal", "elliptic"] | None = key(
-        None, "Friction cone; `elliptic`, unless the scene chooses."
+        None, "The friction cone; `elliptic` unless the scene sets another."
     )
     fricmix: Literal["min", "max", "geometric"] | None = key(
-        None, "Friction of two surfaces in contact; see [Physics](physics.md#friction)."
+        None, "How the frictions of two surfaces combine; see [Physics](physics.md#friction)."
     )
-    iterations: int | None = key(None, "Most solver iterations.", ge=1, le=10**6)
-    ls_iterations: int | None = key(None, "Most line search iterations.", ge=1, le=10**6)
-    noslip_iterations: int | None = key(None, "Iterations against slow slip.", ge=0, le=10**6)
+    iterations: int | None = key(None, "Limit on the solver's iterations.", ge=1, le=10**6)
+    ls_iterations: int | None = key(None, "Limit on line search iterations.", ge=1, le=10**6)
+    noslip_iterations: int | None = key(None, "Iterations of the no-slip solver.", ge=0, le=10**6)
     impratio: Positive | None = key(
-        None, "Frictional over normal impedance; 1000 with an elliptic cone."
+        None, "Ratio of frictional to normal impedance; 1000 with an elliptic cone."
     )
-    gravity: Vec3 | None = key(None, "m/s².")
+    gravity: Vec3 | None = key(None, "The gravity vector, m/s².")
     contact_override: ContactOverride | None = key(None, "One contact model for the whole world.")
     view: ViewSettings = key(ViewSettings.model_construct(), "How a viewer frames the world.")
 
@@ -120,13 +118,13 @@ class SimSettings(Config):
         self._fill_in(spec)
         if self.contact_override:
             self.contact_override.apply(spec)
-        # Divergence is reported, never papered over. Sleep state is in no snapshot, and reading a
-        # sensor could wake a body, so runs with it would not repeat.
+        # Divergence must be an error, not a silent reset. Sleeping is off because snapshots lack its
+        # state, and because reading a sensor could wake a body, so runs would not repeat.
         option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
     def _fill_in(self, spec: mujoco.MjSpec) -> None:
-        """Our defaults, for the options that neither the world nor its scene states."""
+        """Set roqsim's defaults for the options that neither the world nor its scene states."""
         option = spec.option
 
         def unstated(name: str) -> bool:
@@ -148,7 +146,7 @@ class SimSettings(Config):
 
 
 def _written_for_max(scene: mujoco.MjSpec) -> bool:
-    """Whether another rule than MuJoCo's own would change how the scene's own bodies move."""
+    """Whether the scene's own bodies rely on MuJoCo's rule that the greater friction wins."""
     if not scene.joints:
         return False
     solids = (g for g in (*scene.geoms, *scene.flexes) if g.contype or g.conaffinity)

@@ -1,1 +1,1 @@
-"""Occupancy grids: Nav2's map files, and the scene that one stands for."""
+"""Occupancy grids: reading and writing Nav2's map files, and building a scene from one."""

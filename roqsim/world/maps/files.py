@@ -69,7 +69,10 @@ class _Metadata(Config):
         return self
 
     def classes(self) -> NDArray[np.int8]:
-        """The cell for each of the 256 greys. Outside trinary mode, what is no wall is floor."""
+        """The cell value for each of the 256 greys.
+
+        Outside trinary mode, whatever is not a wall is free.
+        """
         # Single precision, as in map_server, decides on which side a grey at a threshold falls.
         full = np.float32(100 if self.mode == "raw" else 255)
         occupancy = np.arange(256, dtype=np.float32) / full
@@ -83,12 +86,12 @@ class _Metadata(Config):
 
 
 def is_map(document: Any) -> bool:
-    """Whether a YAML document is meant as a map, however faulty."""
+    """Whether a YAML document is meant to be a map, even if it is faulty."""
     return isinstance(document, Table) and not {"image", "resolution"}.isdisjoint(document)
 
 
 def read_map(path: Path, resolver: Resolver) -> Grid:
-    """Raises WorldError. Keys that are not a map's are passed over, as Nav2 does."""
+    """Raises WorldError. Unknown keys are ignored, as Nav2 ignores them."""
     table = read_yaml(path)
     if not is_map(table):
         message = "is not a Nav2 map: it has no `image` and `resolution`"

@@ -20,24 +20,26 @@ Coordinates = NDArray[np.float64] | float
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`cells[row, column]`, with rows along y and columns along x. `origin` is the outer corner of
-    cell (0, 0), and `resolution` a cell's side in metres."""
+    """`cells[row, column]` has rows along y and columns along x.
+
+    `origin` is the outer corner of cell (0, 0), and `resolution` is a cell's side in metres.
+    """
 
     cells: NDArray[np.int8]
     resolution: float
     origin: Pose
 
     def corners(self) -> NDArray[np.float64]:
-        """4 x 2, in the world."""
+        """The x and y of the grid's four corners, in the world."""
         rows, columns = self.cells.shape
         return np.array([self.position(r, c) for r in (0, rows) for c in (0, columns)])
 
     def position(self, row: float, column: float) -> tuple[float, float]:
-        """In the world. A cell's centre is at its indices plus a half."""
+        """The x and y in the world. A cell's centre is at its indices plus a half."""
         return (self.origin @ Pose.at(column * self.resolution, row * self.resolution)).position[:2]
 
     def at(self, x: Coordinates, y: Coordinates) -> NDArray[np.int8]:
-        """The cells under world points, which broadcast. What lies off the grid is unknown."""
+        """The cells at points of the world. `x` and `y` broadcast, and points off the grid are unknown."""
         cos, sin = math.cos(self.origin.yaw), math.sin(self.origin.yaw)
         x = (x - self.origin.position[0]) / self.resolution
         y = (y - self.origin.position[1]) / self.resolution

@@ -1,4 +1,4 @@
-"""A map's image as the greys that Nav2's map_server gets from GraphicsMagick."""
+"""Reading a map's image into the same greys that Nav2's map_server gets from GraphicsMagick."""
 
 import warnings
 from pathlib import Path
@@ -64,7 +64,7 @@ def _greys(image: Any, path: Path) -> tuple[Greys, Mask]:
 
 
 def _bmp_alpha(image: Any, path: Path) -> Greys | None:
-    """The fourth byte of a plain 32-bit BMP, which Pillow passes over. All zeros are padding."""
+    """The alpha of a plain 32-bit BMP, which Pillow ignores. If it is all zero, it is only padding."""
     if image.format != "BMP" or image.tile[0][3][0] != "BGRX":
         return None
     _, _, offset, (_, _, direction) = image.tile[0]

@@ -1,4 +1,4 @@
-"""The scene that a map stands for: its occupied cells as walls, on an open floor."""
+"""Building a scene from a map: its occupied cells become walls on an open floor."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -47,12 +47,12 @@ class Rectangle(NamedTuple):
 
 
 def scene(grid: Grid, height: float) -> mujoco.MjSpec:
-    """Unknown cells are floor, unless walls seal them off: those are the inside of a solid."""
+    """Unknown cells become floor, unless walls enclose them, in which case they are solid."""
     side, (rows, columns) = grid.resolution, grid.cells.shape
     solid = grid.cells == OCCUPIED
     if (grid.cells == FREE).any():
         solid |= enclosed(~solid, away_from=grid.cells == FREE)
-    # All are the world body's, whose geoms alone stay out of the broad phase of collisions.
+    # The walls belong to the world body, whose geoms stay out of collision detection's broad phase.
     walls = []
     for count, box in enumerate(cover(solid)):
         if count == MAX_BOXES:
@@ -78,7 +78,7 @@ def scene(grid: Grid, height: float) -> mujoco.MjSpec:
 
 
 def cover(solid: Mask) -> Iterator[Rectangle]:
-    """Few rectangles whose union is exactly `solid`. They may overlap, which makes them fewer."""
+    """A small set of rectangles whose union is exactly `solid`. They may overlap."""
     across, up = _runs(solid.T).T, _runs(solid)
     bare = solid.copy()
     for row in np.flatnonzero(solid.any(axis=1)).tolist():
@@ -92,7 +92,7 @@ def cover(solid: Mask) -> Iterator[Rectangle]:
 
 
 def _runs(solid: Mask) -> NDArray[np.int32]:
-    """For each cell, how many solid ones follow on in its column, itself included."""
+    """For each cell, the number of consecutive solid cells in its column, starting from that cell."""
     index = np.arange(len(solid), dtype=np.int32)[:, None]
     gaps = np.where(solid, np.int32(len(solid)), index)
     return np.asarray(np.minimum.accumulate(gaps[::-1])[::-1] - index)

@@ -1,4 +1,4 @@
-"""A grid as the two files of a Nav2 map."""
+"""Writing a grid as the two files of a Nav2 map."""
 
 import io
 import re
@@ -37,7 +37,7 @@ def write_map(grid: Grid, path: Path, image_suffix: str = ".pgm") -> Path:
 
 
 def map_files(grid: Grid, path: Path, image_suffix: str = ".pgm") -> list[Output]:
-    """The image, and then the YAML file."""
+    """The outputs for the image and for the YAML file, in that order."""
     image = path.with_suffix(image_suffix)
     origin = (*grid.origin.position[:2], grid.origin.yaw)
     metadata = {
@@ -71,7 +71,7 @@ def _image(grid: Grid, suffix: str) -> bytes:
 
 
 def _is_image(path: Path, metadata: Path) -> bool:
-    """The seal is of the pixels, since a paint program may keep the comment."""
+    """The seal is a checksum of the pixels, because a paint program may keep the comment."""
     from PIL import Image
 
     start = file_kinds.head(path)

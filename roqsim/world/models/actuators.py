@@ -1,4 +1,4 @@
-"""The `actuators` block of a spawn: other control laws and gains than the model's own."""
+"""The `actuators` block of a spawn, which replaces the model's control laws and gains."""
 
 from collections.abc import Collection
 from typing import Any, Literal, Self
@@ -19,14 +19,15 @@ _GAINS = {
 
 class ActuatorLaw(Config):
     control: Literal["position", "velocity", "effort", "impedance"] | None = key(
-        None, "The law. `impedance` is a spring and damper; `arm_controller` compensates gravity."
+        None,
+        "The control law. `impedance` is a spring and damper; `arm_controller` compensates gravity.",
     )
     p: Positive | None = key(None, "Position gain, N/m or N m/rad.")
     d: NonNegative | None = key(None, "Velocity gain of `position` and `velocity`.")
-    stiffness: Positive | None = key(None, "Of `impedance`.")
-    damping: NonNegative | None = key(None, "Of `impedance`.")
-    effort_limit: Positive | None = key(None, "In both directions, N or N m.")
-    ctrlrange: tuple[float, float] | None = key(None, "Least and greatest command.")
+    stiffness: Positive | None = key(None, "Stiffness of the `impedance` law.")
+    damping: NonNegative | None = key(None, "Damping of the `impedance` law.")
+    effort_limit: Positive | None = key(None, "Limit in both directions, N or N m.")
+    ctrlrange: tuple[float, float] | None = key(None, "The lowest and the highest command.")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -38,7 +39,7 @@ class ActuatorLaw(Config):
 class Actuators(ActuatorLaw):
     """The keys apply to every actuator on a joint, except a gripper's."""
 
-    each: dict[str, ActuatorLaw] = key({}, "Keys by actuator name, which win over the others.")
+    each: dict[str, ActuatorLaw] = key({}, "Keys by actuator name, which override the shared ones.")
 
     def apply(self, spec: mujoco.MjSpec, exempt: Collection[str]) -> dict[str, dict[str, Any]]:
         """Returns the keys that were set, by actuator."""

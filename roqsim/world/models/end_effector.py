@@ -16,9 +16,11 @@ _NAMING_KEYS = ("gripper_actuator", "gripper_joint", "site", "body", "camera")
 
 
 class EndEffector(Config):
-    model: str = key(..., "The tool: what a spawn's `model` takes.", min_length=1)
-    site: str = key("attachment_site", "Site or link of the arm that carries it.")
-    prefix: str = key("", "Put before the tool's names, if they clash with the arm's.")
+    model: str = key(
+        ..., "The tool's model: a bundled name, a path, a URI or `package:name`.", min_length=1
+    )
+    site: str = key("attachment_site", "The site or link of the arm that carries the tool.")
+    prefix: str = key("", "A prefix for the tool's names, if they clash with the arm's.")
     pos: Vec3 = key(geometry.ZERO, "Offset from the site, m.")
     rpy: Vec3 = key(geometry.ZERO, "Rotation from the site, rad.")
     replaces: str | tuple[str, ...] = key(
@@ -26,7 +28,7 @@ class EndEffector(Config):
     )
 
     def fit(self, arm: Model, resolver: Resolver) -> None:
-        """Attach the tool, and lay its manifest's entries over the arm's."""
+        """Attach the tool, and merge its manifest's entries over the arm's."""
         tool = load_model(self.model, resolver)
         for name in (self.replaces,) if isinstance(self.replaces, str) else self.replaces:
             _remove(arm, name)
@@ -46,7 +48,7 @@ class EndEffector(Config):
         except ValueError as error:
             cause = str(error).splitlines()[0]
             raise InputError(
-                f"the tool does not fit ({cause}); try `prefix` or `replaces`"
+                f"the tool cannot be attached ({cause}); try `prefix` or `replaces`"
             ) from None
         arm.links.append(Link(body.name, prefix + root, True))
         arm.links += (

@@ -34,10 +34,10 @@ _log = logging.getLogger("roqsim")
 
 
 class FrameConfig(Config):
-    name: str = key(..., "The new frame.", min_length=1)
+    name: str = key(..., "Name of the new frame.", min_length=1)
     parent: str | None = key(None, "A body or an earlier frame; the root by default.")
-    pos: Vec3 = key(geometry.ZERO, "In the parent, m.")
-    rpy: Vec3 = key(geometry.ZERO, "In the parent, rad.")
+    pos: Vec3 = key(geometry.ZERO, "Position in the parent, m.")
+    rpy: Vec3 = key(geometry.ZERO, "Roll, pitch and yaw in the parent, rad.")
 
 
 class Manifest(Config):
@@ -45,15 +45,15 @@ class Manifest(Config):
 
     version: Literal[1] = key(1, "Version of the manifest format.")
     description: str = key("", "What the model is.")
-    tags: tuple[str, ...] = key((), "Given to every entity made from it.")
+    tags: tuple[str, ...] = key((), "Tags for every entity that is made from the model.")
     components: Any = key(None, "Entries that every spawn gets. `plugins` in the older dialect.")
-    assets: tuple[str, ...] = key((), "Packages in which to look for meshes and textures too.")
+    assets: tuple[str, ...] = key((), "Further packages to search for meshes and textures.")
     frames: tuple[FrameConfig, ...] = key((), "Further TF frames, which sensors can mount on.")
     home: dict[str, float] = key({}, "Start position by joint name.")
 
 
 def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_IT_IS) -> Model:
-    """Raises InputError. Each call gives a spec of its own, for the caller to edit."""
+    """Raises InputError. Each call returns a new spec, which the caller may edit."""
     path = resolver.find(reference, "model", MODEL_SUFFIXES)
     if not path.name.lower().endswith(MODEL_SUFFIXES):
         raise UnsupportedFormatError(
@@ -124,7 +124,7 @@ def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry
 
 
 def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
-    """Take a model out of whatever surroundings its file gave it."""
+    """Extract a model from an MJCF spec, without the floor, sky and lights around it."""
     home = _home_keyframe(spec)
     world = spec.worldbody
     floors = [geom for geom in world.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
@@ -165,9 +165,9 @@ def _is_free(joint: Any) -> bool:
 
 
 def _remove_placement(spec: mujoco.MjSpec) -> bool:
-    """Take from the root where its file puts it. Returns whether it is still tilted.
+    """Remove the position and heading that the file gives the root. Returns whether it is tilted.
 
-    A heading is a placement, and goes. A tilt is how the model stands upright, and stays.
+    A tilt is kept, because it may be what makes the model stand upright.
     """
     root, plain = spec.worldbody.first_body(), mujoco.mjtOrientation.mjORIENTATION_QUAT
     if not spec.worldbody.frames and root.alt.type == plain and not root.quat[1:].any():
@@ -182,7 +182,7 @@ def _remove_placement(spec: mujoco.MjSpec) -> bool:
 
 def _under_one_root(spec: mujoco.MjSpec) -> mujoco.MjSpec:
     for body in spec.worldbody.bodies:
-        body.mocap = False  # Only a child of the world can be one, so it moves with the root.
+        body.mocap = False  # Only children of the world can be mocap bodies.
     outer = mujoco.MjSpec()
     taken = {body.name for body in spec.bodies}
     root = outer.worldbody.add_body(name="mount" if "base_link" in taken else "base_link")

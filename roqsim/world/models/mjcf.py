@@ -1,4 +1,4 @@
-"""MJCF files, read with every file that they refer to checked first."""
+"""Reading MJCF, with every file that it refers to checked first."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _ASSET_FOLDERS = (".", "meshes", "assets", "models", "models/meshes", "models/as
 def read_mjcf(
     text: str, name: str, resolver: Resolver, packages: Sequence[Path] = ()
 ) -> mujoco.MjSpec:
-    """Paths start at the resolver's base. `packages` are folders to try for missing assets."""
+    """Paths start at the resolver's base. `packages` are further folders to search for assets."""
     base = resolver.base.absolute()
     try:
         spec = mjcf_files.parse(text, name, resolver)
@@ -49,7 +49,7 @@ def read_mjcf(
 
 
 def _drop_global_options(spec: mujoco.MjSpec) -> None:
-    """Undo the compiler's options that act on a whole world. Two of them only save time."""
+    """Undo the compiler options that would act on the whole world. A total mass is applied here."""
     compiler = spec.compiler
     compiler.fusestatic = compiler.discardvisual = False
     spec.nkey = 0

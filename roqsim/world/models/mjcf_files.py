@@ -1,6 +1,7 @@
-"""An MJCF text with the files that it includes, each checked and written anew.
+"""Parsing MJCF and the files that it includes, within limits.
 
-MuJoCo's parser and ours read odd XML differently, so MuJoCo gets only what ours has written.
+MuJoCo's parser reads odd XML differently from ours. So that it cannot bypass the checks, it gets only
+text that has been parsed and written out again.
 """
 
 import os
@@ -22,7 +23,7 @@ from roqsim.errors.refusals import (
 from roqsim.inputs import xmltext
 from roqsim.inputs.resources import Resolver
 
-# MuJoCo takes time by the square of these, to list a spec's elements and to make copies.
+# The time that MuJoCo takes to list and copy a spec's elements grows with the square of these.
 LIMITS = {"elements": 50_000, "bodies": 20_000}
 _BODIES = ("body", "replicate", "composite", "flexcomp", "attach")
 _MOST_INCLUDES = 16
@@ -49,9 +50,9 @@ def parse(text: str, name: str, resolver: Resolver) -> mujoco.MjSpec:
 
 @dataclass
 class _Model:
-    """A model as it is read. `home` is its own folder, and `size` is by the keys of LIMITS.
+    """The counts of a model that is being read. `home` is its folder, and `size` has the keys of LIMITS.
 
-    `parts` are the sizes of its sub-models, and `attached` how often each is used, by name.
+    `parts` has the size of each sub-model by name, and `attached` how often each is used.
     """
 
     home: Path
@@ -67,7 +68,7 @@ class _Tree:
         self._resolver = resolver
 
     def add_model(self, path: Path, root: ElementTree.Element, depth: int) -> Counter[str]:
-        """Returns what it expands to. A sub-model counts in full each time that it is attached."""
+        """Returns the model's expanded size. A sub-model counts in full each time that it is attached."""
         model = _Model(path.parent)
         self._add(path, root, model, 1, depth)
         for name, size in model.parts.items():
@@ -95,7 +96,7 @@ class _Tree:
             if file and element.tag in ("include", "model"):
                 self._follow(element, path.parent, model, copies, depth + 1)
             elif file and element.tag == "flexcomp" and self._resolver.confined:
-                raise ModelError("a flexcomp from a file cannot be loaded by request")
+                raise ModelError("a request from outside may not load a flexcomp from a file")
             elif element.tag == "attach":
                 model.attached[element.get("model", "")] += copies
             pending += ((child, copies) for child in element)

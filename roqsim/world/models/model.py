@@ -1,4 +1,4 @@
-"""The one shape that spawning works with, whichever kind of file a model came from."""
+"""A loaded model, in the same form whichever kind of file it came from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from roqsim.world.config.entries import Entry
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """What a spawn says that bears on how its file is loaded."""
+    """The keys of a spawn that affect how its model is loaded."""
 
     xacro_args: Mapping[str, object] = field(default_factory=dict)
     repairs: Mapping[str, bool] = field(default_factory=dict)
@@ -26,11 +26,10 @@ class ModelOptions:
 class Model:
     """`spec` has one root body and nothing else in its world body.
 
-    The root is free if the model is meant to move, and has no joint otherwise. Its pose in the
-    spec is the one it was drawn in. `links` is the TF tree, parents first. `urdf` is the text
-    that it was made from, if any. An `anchored` model's file fixes it to the world, with its root
-    at z = 0. `notes` are what its import has to say, each with its log level; a spawn logs them.
-    `repairs` has what each repair changed, and `unread` what of its file has no effect.
+    The root has a free joint if the model is meant to move, and no joint otherwise. `links` is the TF
+    tree, parents first. `urdf` is the model's text, if it is a URDF. An `anchored` model is fixed to
+    the world by its file, with its root at z = 0. `notes` are log levels and messages for a spawn to
+    log. `repairs` has what each repair changed, and `unread` the parts of the file that have no effect.
     """
 
     name: str

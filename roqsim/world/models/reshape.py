@@ -32,7 +32,7 @@ def scale(spec: mujoco.MjSpec, factor: float) -> None:
 
 
 def set_mass(spec: mujoco.MjSpec, mass: float) -> None:
-    """Give the whole model that mass, spread as it was."""
+    """Scale the masses so that the whole model has that mass."""
     present = compiled(spec).body_mass.sum()
     if present <= 0:
         raise ModelError("the model has no mass to scale")
@@ -44,7 +44,7 @@ def set_mass(spec: mujoco.MjSpec, mass: float) -> None:
 
 def _scale_stated_masses(spec: mujoco.MjSpec, mass: float, inertia: float) -> None:
     for geom in spec.geoms:
-        geom.mass *= mass  # NaN, which stays NaN, where the density decides.
+        geom.mass *= mass  # It is NaN, and stays so, if the geom has a density instead.
     for body in spec.bodies[1:]:
         body.mass *= mass
         body.inertia, body.fullinertia = body.inertia * inertia, body.fullinertia * inertia
@@ -57,7 +57,7 @@ def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:
 
 
 def prepare_root(model: Model, free_joint: str | None) -> None:
-    """Make the root free under that joint name, or mocap, and put it at the origin."""
+    """Put the root at the origin. It gets a free joint of that name, or else becomes a mocap body."""
     root, spec = model.root, model.spec
     root.pos = geometry.ZERO
     root.mocap = free_joint is None
@@ -79,7 +79,7 @@ def in_body(spec: mujoco.MjSpec, element: Any, pose: Pose) -> tuple[Any, Pose]:
 
 
 def at_home(model: Model) -> tuple[mujoco.MjModel, mujoco.MjData]:
-    """The model alone, compiled and posed as it starts."""
+    """The model compiled on its own, and its data in the start pose."""
     built = compiled(model.spec)
     data = mujoco.MjData(built)
     joints = {built.joint(i).name: i for i in range(built.njnt)}

@@ -1,4 +1,4 @@
-"""From the text of a URDF to a model: it is read, repaired and built."""
+"""Turning the text of a URDF into a model: it is read, repaired and built."""
 
 import logging
 

@@ -42,7 +42,7 @@ class Items(list[Any]):
 
 
 def located(value: Any, origin: Origin) -> Any:
-    """Plain Python data as nodes, all from one origin."""
+    """Convert plain Python data to nodes that all have the same origin."""
     if isinstance(value, dict):
         table = Table(origin)
         for key, item in value.items():
@@ -56,7 +56,7 @@ def located(value: Any, origin: Origin) -> Any:
 
 
 def plain(node: Any) -> Any:
-    """Nodes as dicts and tuples."""
+    """Convert nodes to plain dicts and tuples."""
     if isinstance(node, dict):
         return {key: plain(value) for key, value in node.items()}
     return tuple(map(plain, node)) if isinstance(node, list) else node

@@ -1,4 +1,4 @@
-"""Nodes into typed configs, with errors that name the line, the value and the nearest choice."""
+"""Validating nodes as typed configs. Errors name the line, the value and the nearest valid choice."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _EXPECTED = {
 def validate(
     config_type: type[ConfigT], table: Table, subject: str, problems: list[Problem]
 ) -> ConfigT | None:
-    """Adds every problem of `table`; `subject` starts each message.
+    """Add every problem of `table` to `problems`, with `subject` at the start of each message.
 
     Returns the config if nothing is wrong but unknown keys, which are then left out.
     """
@@ -57,7 +57,7 @@ def validate(
         return None
     try:
         return config_type.model_validate(values, extra="ignore")
-    except ValidationError as failure:  # Rules across keys run only once every key is sound.
+    except ValidationError as failure:  # Rules across keys run only once every key is valid.
         problems.append(Problem("config", table.origin, f"{subject}: {failure.errors()[0]['msg']}"))
         return None
 
@@ -140,7 +140,7 @@ def _config_within(annotation: Any) -> type[Config] | None:
 
 
 def require(config_type: type[ConfigT], node: Any, origin: Origin, subject: str = "") -> ConfigT:
-    """`node`, which was read at `origin`, as a config. Raises WorldError with every problem."""
+    """Validate `node`, which was read at `origin`. Raises WorldError with every problem."""
     if not isinstance(node, Table):
         message = f"{subject} must be a mapping, not {describe(node)}"
         raise WorldError(Problem("config", origin, message.lstrip()))

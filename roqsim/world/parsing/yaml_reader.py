@@ -1,4 +1,4 @@
-"""YAML as people save it, read within limits into nodes that know their lines."""
+"""Reading YAML, within limits, into nodes that know their lines."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def read_yaml_as_typed(path: Path) -> Any:
-    """The same, but every scalar is its text."""
+    """The file's one document, with every scalar kept as the text that was typed."""
     return next(iter(_parse(read_text(path), str(path), typed=False)), None)
 
 
@@ -79,7 +79,7 @@ def _parse(
 ) -> list[Any]:
     if len(text) > MAX_BYTES:
         _fail(Origin(file), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    # OpenCV starts its files with "%YAML:1.0", which is no directive but which ROS tools pass over.
+    # OpenCV starts its files with "%YAML:1.0", which is not valid YAML but which ROS tools accept.
     text = re.sub(r"\A%YAML:", "#", text)
     try:
         events = yaml.parse(text, Loader=_LOADER)
@@ -104,7 +104,7 @@ def _fail(origin: Origin, message: str) -> NoReturn:
 
 
 class _Builder:
-    """Builds from parser events, so that the limits apply before anything large exists."""
+    """Builds nodes from parser events, so that the limits apply before anything large exists."""
 
     def __init__(self, events: Iterator[Any], file: str, lines: bool, typed: bool) -> None:
         self._typed = typed

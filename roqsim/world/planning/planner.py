@@ -1,4 +1,4 @@
-"""Entries into plans. Problems are collected, and whatever is sound is still planned."""
+"""Turning entries into plans. Problems are collected, and the valid entries are still planned."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _TELL_JOINTS = ("diff_drive", "omni_drive", "arm_controller", "joint_states")
 
 
 def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Problem, ...]:
-    """Why a file that a world refers to did not load. To the world, such a file is an asset."""
+    """The problems for a file that a world refers to and that did not load."""
     if isinstance(error, WorldError):
         return error.problems
     cause = MissingAssetError(str(error)) if isinstance(error, MissingFileError) else error
@@ -88,7 +88,7 @@ class Planner:
             self._problems.append(Problem(stage, origin, f"{subject}: {error}", error))
 
     def _assign_owners(self, entries: list[Entry]) -> None:
-        """A top-level component with no owner belongs to the robot, if that says which one."""
+        """Give each top-level component that names no owner to the robot, if that is unambiguous."""
         spawns = {entry.label: entry.ref for entry in entries if entry.spawns}
         for entry in entries:
             if entry.spawns:
@@ -111,7 +111,7 @@ class Planner:
     def _load_with_tool(
         self, spawn: Entry, reference: str, at: Origin, entries: list[Entry]
     ) -> Model:
-        """The model with its tool. What is wrong with these keys is reported with the others."""
+        """The model with its end effector. Mistakes in these keys are reported later, with the rest."""
         tool = spawn.config.get("end_effector")
         model = load_model(reference, self._resolver.beside(at), model_options(spawn, entries))
         if isinstance(tool, Table) and (fitting := validate(EndEffector, tool, "", [])):
@@ -119,7 +119,7 @@ class Planner:
         return model
 
     def _defaults(self, spawn: Entry, entries: list[Entry]) -> list[Entry]:
-        """The entries that the manifest and the spawn add, after merging those the world has too."""
+        """Merge the manifest's entries into the entity's own, and return those that it did not have."""
         wanted = spawn.config.get("default_plugins", True) is not False
         defaults = list(self.models[spawn.label].entries) if wanted else []
         own = [entry for entry in entries if entry.owner == spawn.label]

@@ -39,7 +39,7 @@ def plan_shape(
         raise InputError(f"a {request.shape} takes {count} sizes within {MAX_COORDINATE:g} m")
     motion = "static" if request.shape in ("plane", "height_map") else request.motion
     if motion == "physics" and not 0 < request.mass < 1e12:
-        raise InputError(f"a mass is above 0 and below 1e12 kg, not {request.mass:g}")
+        raise InputError(f"the mass must be above 0 and below 1e12 kg, not {request.mass:g}")
     spec = mujoco.MjSpec()
     body = spec.worldbody.add_body(name="base_link", mocap=motion != "physics")
     geom = body.add_geom(name="shape", rgba=request.color, **_form(request, size, spec, resolver))
@@ -92,7 +92,7 @@ def add_height_field(
     extent: tuple[float, float],
     heights: Any,
 ) -> dict[str, Any]:
-    """The keys of a geom with `heights` in metres, in rows along x from the least y."""
+    """Returns the keys of the field's geom. `heights` are metres, in rows along x from the lowest y."""
     # MuJoCo stretches the data to run from 0 to the field's height, so the geom carries the rest.
     low, span = float(heights.min()), max(float(np.ptp(heights)), 1e-6)
     rows, columns = heights.shape
@@ -104,7 +104,7 @@ def add_height_field(
 
 
 def _pixels(path: Path) -> Any:
-    """Grey values: to 255, or to 65535 in a file of 16 bits."""
+    """The image's grey values, up to 255, or up to 65535 in a 16-bit file."""
     from PIL import Image
 
     try:

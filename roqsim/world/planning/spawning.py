@@ -34,7 +34,7 @@ def spawn_ref(model: Model) -> str:
 def plan_spawn(
     request: Spawn, pose: Pose, present: Collection[EntityPlan], resolver: Resolver
 ) -> EntityPlan:
-    """`pose` is in the world."""
+    """Plan the entity that a spawn request asks for, at `pose` in the world."""
     if request.name:
         check_name(request.name)
     namespace = checked_namespace(request.namespace)
@@ -57,7 +57,9 @@ def plan_spawn(
     robots = (entity for entity in present if entity.kind == "robot")
     if ref == "spawn_robot" and not namespace and any(not robot.namespace for robot in robots):
         namespace = as_ros_name(name)
-        _log.warning("another robot has the plain topics, so %r gets /%s", name, namespace)
+        _log.warning(
+            "another robot has no namespace, so %r gets the namespace /%s", name, namespace
+        )
     keys = {"motion": request.motion} if request.motion and ref != "pedestrian" else {}
     entry = Entry.of(ref, _ORIGIN, model=model.name, pose=placement, namespace=namespace, **keys)
     entry.label = name
@@ -73,7 +75,7 @@ def plan_spawn(
 def plan_declared(
     request: Spawn, pose: Pose | None, declared: EntityPlan, present: Collection[EntityPlan]
 ) -> EntityPlan:
-    """An entity that the world declares, as declared unless the request says otherwise."""
+    """Plan an entity that the world declares. The request may change its name, pose and namespace."""
     name = free_name(request.name or declared.name, request.allow_renaming, present)
     if pose and pose.position[2] == 0:
         pose = pose._replace(position=(*pose.position[:2], declared.pose.position[2]))

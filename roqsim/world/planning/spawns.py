@@ -35,7 +35,7 @@ _CATEGORIES: dict[str, Category] = {
 
 def check_name(name: str) -> None:
     if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
-        raise InvalidNameError(f"an entity's name is 1 to {MAX_NAME} printable characters")
+        raise InvalidNameError(f"an entity's name must be 1 to {MAX_NAME} printable characters")
     if "/" in name or "." in name or name in ("world", "map"):
         raise InvalidNameError(
             f"{name!r} cannot name an entity: '/' and '.' separate the parts of an address, "
@@ -44,7 +44,7 @@ def check_name(name: str) -> None:
 
 
 def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
-    """From keys that are not checked yet. What is wrong with them is reported with the others."""
+    """The options from keys that are not validated yet. Their mistakes are reported later."""
 
     def mapping(table: Mapping[str, Any], name: str) -> Mapping[str, Any]:
         value = table.get(name)
@@ -68,35 +68,39 @@ def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
 class SpawnConfig(Config, abc.ABC):
     kind: ClassVar[Kind]
 
-    model: str = key(..., "A bundled name, a path, a URI or `package:name`.", min_length=1)
-    pose: Placement = key(Placement.model_construct(), "Of the root link.")
-    namespace: Namespace | None = key(None, "Of its topics. Several robots get their names.")
-    present: bool = key(True, "If false, it enters the world when it is spawned by name.")
-    prefix: str = key("", "Never needed. If given, other keys may put it before the model's names.")
+    model: str = key(
+        ..., "The model: a bundled name, a path, a URI or `package:name`.", min_length=1
+    )
+    pose: Placement = key(Placement.model_construct(), "The pose of the root link.")
+    namespace: Namespace | None = key(
+        None, "Namespace of its topics. With several robots, each one's name by default."
+    )
+    present: bool = key(True, "If false, the entity is absent until it is spawned by name.")
+    prefix: str = key("", "An optional prefix that other keys may put before the model's names.")
     default_plugins: bool = key(True, "Add the components of the model's manifest.")
     xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro model.")
     repairs: dict[str, bool] = key(
         {}, "`false` turns off the [repair](your-robot.md#repairs) of that name."
     )
     joint_modes: dict[str, JointMode] = key(
-        {}, "By joint of a URDF: `passive`, or `position` for a servo."
+        {}, "By joint name, in a URDF: `passive`, or `position` to give it a servo."
     )
     category: Category | None = key(
-        None, "For entity filters; by default from its kind and motion."
+        None, "The category for entity filters; by default, it follows from the kind and motion."
     )
-    description: str | None = key(None, "For people; the manifest's by default.")
-    tags: tuple[str, ...] = key((), "For entity filters, beside the manifest's.")
+    description: str | None = key(None, "What the entity is; by default, as its manifest says.")
+    tags: tuple[str, ...] = key((), "Tags for entity filters, added to those of the manifest.")
 
     @abc.abstractmethod
     def prepare(self, model: Model) -> Motion:
-        """Edit the model as the keys ask, and say what moves it."""
+        """Edit the model as the keys ask, and return how it moves."""
 
     def implied(self, name: str, origin: Origin) -> list[Entry]:
-        """Entries that these keys stand for."""
+        """The component entries that these keys imply."""
         return []
 
     def plan(self, name: str, model: Model, origin: Origin) -> EntityPlan:
-        """The entity, as yet without components."""
+        """Plan the entity, without its components."""
         for level, note in model.notes:
             logging.getLogger("roqsim").log(level, "%s", note)
         motion = self.prepare(model)
@@ -149,7 +153,9 @@ class _SpawnActuated(SpawnConfig, abc.ABC):
 class SpawnRobot(_SpawnActuated):
     """A robot, with the drive and sensors of its manifest."""
 
-    motion: Motion | None = key(None, "`physics`, or `static` to bolt it down; as its file has it.")
+    motion: Motion | None = key(
+        None, "`physics`, or `static` to bolt it down; by default, as in its file."
+    )
     base_joint: str = key("base_free", "Name of the root's free joint.", min_length=1)
 
     def prepare(self, model: Model) -> Motion:
@@ -167,7 +173,7 @@ class SpawnRobot(_SpawnActuated):
 class SpawnArm(_SpawnActuated):
     """A robot that is bolted down, optionally with a tool."""
 
-    base_body: str | None = key(None, "Name of the root link, if you want that checked.")
+    base_body: str | None = key(None, "If given, the root link must have this name.")
     home: tuple[float, ...] = key((), "Start positions of its first joints, in the model's order.")
     end_effector: EndEffector | None = key(None, "A tool to attach.")
 
@@ -188,7 +194,7 @@ class Pedestrian(SpawnConfig, WalkerConfig):
 
     kind = "human"
 
-    model: str = key("roqsim_people:pedestrian", "What they look like.", min_length=1)
+    model: str = key("roqsim_people:pedestrian", "The person's model.", min_length=1)
 
     def prepare(self, model: Model) -> Motion:
         return "driven"
@@ -206,18 +212,18 @@ class Pedestrian(SpawnConfig, WalkerConfig):
 
 
 class SpawnModel(SpawnConfig):
-    """A prop."""
+    """A prop, such as a box or a shelf."""
 
     kind = "prop"
 
     motion: Motion = key("physics", "`static` stays put; `driven` keeps the velocity it is given.")
     scale: float = key(1.0, "Factor on every length, at the same density.", ge=1e-3, le=1e3)
-    mass: Positive | None = key(None, "Of the whole model, kg.")
+    mass: Positive | None = key(None, "Mass of the whole model, kg.")
     friction: NonNegative | tuple[NonNegative, NonNegative, NonNegative] | None = key(
         None, "Sliding friction, or sliding, torsional and rolling."
     )
     publish_tf: Literal["dynamic", "static"] | bool = key(False, "Publish its pose in `map`.")
-    tf_rate: Rate = key(30.0, "Rate of a dynamic transform.")
+    tf_rate: Rate = key(30.0, "Rate of the transform if it is dynamic, Hz.")
 
     def prepare(self, model: Model) -> Motion:
         if self.scale != 1:

@@ -18,7 +18,7 @@ _ATTRIBUTE = re.compile(r'="[^"\n]{0,200}"')
 
 
 class Document:
-    """Exporters give one id to elements of different kinds, so each kind has ids of its own."""
+    """Ids are looked up by tag, because exporters give one id to elements of different kinds."""
 
     def __init__(self, raw: bytes) -> None:
         self.root = _parse(raw)
@@ -36,7 +36,7 @@ class Document:
             raise ValueError(f"it starts with <{self.root.tag[:40]}>, not with <COLLADA>")
 
     def all(self, url: str, tag: str) -> list[Element]:
-        """The elements that a reference such as "#wheel" names. A node may go by its name."""
+        """The elements that a reference such as "#wheel" names. A node is also found by its `name`."""
         name = url.strip().removeprefix("#")
         found = self._elements.get((tag, name)) or self._elements.get((tag, unquote(name)))
         return found or (self._nodes_by_name.get(name, []) if tag == "node" else [])
@@ -58,7 +58,7 @@ class Document:
 
 
 def _parse(raw: bytes) -> Element:
-    """As leniently as assimp: Blender, for one, writes ids such as "<STL_BINARY>" unescaped."""
+    """Parse as leniently as assimp does. Blender, for one, writes ids such as "<STL_BINARY>" unescaped."""
     text = _CONTROL.sub("", xmltext.cleaned(xmltext.decode(raw), "the mesh"))
     if not text.lstrip().startswith("<"):
         raise ValueError("it is not XML")

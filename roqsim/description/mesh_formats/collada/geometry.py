@@ -25,7 +25,7 @@ _UV_SETS = 8
 
 
 class Surface(NamedTuple):
-    """`symbol` stands for a material, which each instance binds. `uvs` are by their set."""
+    """`symbol` is the name to which each instance binds a material. `uvs` are by coordinate set."""
 
     corners: Floats
     symbol: str
@@ -96,7 +96,7 @@ class _Mesh:
         uvs: dict[str, Floats] = {}
         for given, offset in inputs:
             if given.get("semantic") == "TEXCOORD" and len(uvs) < _UV_SETS:
-                # Faulty coordinates matter only to a texture, which then reports them as lacking.
+                # Faulty coordinates matter only if a texture needs them, which is reported then.
                 with suppress(ValueError):
                     uv = self._values(given, rows[:, offset].clip(min=0), "ST")
                     uvs.setdefault(given.get("set", "0"), uv[triangles])
@@ -125,7 +125,7 @@ class _Mesh:
         return triangles
 
     def _values(self, given: Element, indices: Indices, names: str) -> Floats:
-        """Those rows of an input's source, with a column for each of `names`."""
+        """The rows `indices` of an input's source, with a column for each of `names`."""
         url = given.get("source", "")
         if (source := self._own.get(("source", url))) is None:
             source = self._document.require(url, "source")
@@ -136,7 +136,7 @@ class _Mesh:
         if data is None:
             data = self._document.require(accessor.get("source", url), *_ARRAYS)
         params = [param.get("name", "").upper() for param in accessor.findall("param")]
-        # A parameter with no name is a column to pass over.
+        # A parameter with no name marks a column to skip.
         named = [column for column, name in enumerate(params) if name]
         if {*names} <= {*params}:
             columns = [params.index(name) for name in names]
@@ -163,7 +163,7 @@ def _index_rows(lists: list[Element], width: int) -> tuple[Indices, Indices]:
 
 
 def _check_count(primitive: Element, faces: int, *others: int) -> None:
-    """Some exporters count triangles or corners in place of faces. Those are the `others`."""
+    """Check the stated `count`. Some exporters count triangles or corners, which are the `others`."""
     count = primitive.get("count", "").strip()
     if count.isdigit() and int(count) > faces and int(count) not in others:
         raise ValueError(f"its <{primitive.tag}> counts {count} faces, but has {faces}")

@@ -1,4 +1,4 @@
-"""The diffuse colour or texture of COLLADA materials. A fault in one never costs the geometry."""
+"""The diffuse colour or texture of COLLADA materials. A broken one is left out with a warning."""
 
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -35,7 +35,7 @@ class Materials:
         self._known: dict[str, _Diffuse] = {}
 
     def apply(self, surface: Surface, bound: dict[str, Element]) -> Patch:
-        """A symbol that is not bound names a material, or else takes the first, as in assimp."""
+        """As in assimp, an unbound symbol is a material's id, or else takes the first bound material."""
         binding = bound.get(surface.symbol)
         if binding is None and self._document.find(surface.symbol, "material") is None:
             binding = next(iter(bound.values()), None)

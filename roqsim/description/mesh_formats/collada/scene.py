@@ -67,7 +67,10 @@ class _Scene:
         raise ValueError(f"its unit of {text[:40]!r} metres is not a positive number")
 
     def _root(self) -> Element:
-        """The scene that the file chooses, or its only one. With none, it is every geometry."""
+        """The scene that the file chooses, or its only one.
+
+        If it has none, every geometry is placed once.
+        """
         root = self._document.root
         for chosen in root.findall("scene/instance_visual_scene"):
             if (scene := self._document.find(chosen.get("url", ""), "visual_scene")) is not None:
@@ -83,7 +86,7 @@ class _Scene:
         return scene
 
     def _read_node(self, node: Element) -> tuple[Floats, list[Element]]:
-        """Its transform, and the nodes and instances of geometry below it."""
+        """A node's transform, and its child nodes and geometry instances."""
         matrix: Floats = np.eye(4)
         children = []
         for child in node:
@@ -101,7 +104,7 @@ class _Scene:
         return matrix, children
 
     def _read_instance(self, instance: Element) -> tuple[Floats, list[Patch]]:
-        """A skin is its mesh in the bind pose, as in Gazebo, and a morph is its base mesh."""
+        """As in Gazebo, a skin is read as its mesh in the bind pose, and a morph as its base mesh."""
         url, shape = instance.get("url", ""), np.eye(4)
         kinds = ["geometry", "controller"]
         target = self._document.require(url, *kinds[:: -1 if "controller" in instance.tag else 1])
