@@ -32,6 +32,5 @@ def rotate(quaternions: Rows, vectors: Rows) -> Rows:
 def relative(poses: Rows, frames: Rows) -> Rows:
     """Each pose in the frame of the same row."""
     inverse = frames[:, 3:] * _CONJUGATE
-    return np.hstack(
-        (rotate(inverse, poses[:, :3] - frames[:, :3]), multiply(inverse, poses[:, 3:]))
-    )
+    positions = rotate(inverse, poses[:, :3] - frames[:, :3])
+    return np.hstack((positions, multiply(inverse, poses[:, 3:])))

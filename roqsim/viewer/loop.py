@@ -78,15 +78,6 @@ def _picture(app: App, pool: list[mujoco.MjvGeom]) -> Picture:
     for geom, hit, size in zip(pool, app.hits.points, sizes, strict=False):
         mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_BOX, size, hit, level, _HIT_COLOR)
         geom.category, geom.emission = mujoco.mjtCatBit.mjCAT_DECOR, 1.0
-    camera = app.camera.for_mujoco()
-    extras = pool[: len(app.hits.points)]
-    return Picture(
-        draw_model.model,
-        draw_model.data,
-        camera,
-        draw_model.options,
-        perturb,
-        extras,
-        app.settings,
-        app.title,
-    )
+    model, data, options = draw_model.model, draw_model.data, draw_model.options
+    camera, extras = app.camera.for_mujoco(), pool[: len(app.hits.points)]
+    return Picture(model, data, camera, options, perturb, extras, app.settings, app.title)

@@ -242,7 +242,7 @@ class ViewerState:
         if self.gizmo:
             self._release_gizmo()
         elif self.scene and (item := self.selected) and item.movable:
-            self.gizmo = PoseGizmo(item.key, self.scene.pose(item))
+            self.gizmo = PoseGizmo(self.scene.pose(item))
         else:
             raise InputError("select an object that can be moved")
 

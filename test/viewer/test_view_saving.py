@@ -61,6 +61,16 @@ def test_a_free_view_overrules_the_tracking_of_a_parent(write):
     assert (view.track, view.follow_heading, view.distance) == (None, False, 3)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_stays_and_shifts_nothing(tmp_path, encoding):
+    path = tmp_path / "world.yaml"
+    path.write_bytes("\ufeffcomponents: []\r\n".encode(encoding))
+    save_view(path, FREE)
+    assert (
+        path.read_bytes().decode(encoding) == f"\ufeffcomponents: []\r\nsim: {{view: {FLOW}}}\r\n"
+    )
+
+
 def test_the_encoding_the_mode_and_a_link_stay(tmp_path):
     path, link = tmp_path / "world.yaml", tmp_path / "link.yaml"
     path.write_bytes(codecs.BOM_UTF16_LE + "sim: {}".encode("utf-16-le"))

@@ -17,8 +17,8 @@ from roqsim.stream.protocol.appearance import as_color
 from roqsim.stream.protocol.frame import Floats, Frame, Part, SceneObject, Sensor
 
 _FORMAT = "roqsim_ros_bridge.stream_scene"
-_COLUMNS = b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n"
-SCENE, TRAJECTORY = json_document("scene", _FORMAT), starting("trajectory", _COLUMNS)
+COLUMNS = b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n"
+SCENE, TRAJECTORY = json_document("scene", _FORMAT), starting("trajectory", COLUMNS)
 
 
 def export_scene(frame: Frame, unresolved: Sequence[str], path: Path) -> None:
@@ -72,6 +72,11 @@ def _sensor(sensor: Sensor) -> dict[str, Any]:
     return entry | _placed(np.hstack(sensor.pose)) | (sensor.spec._asdict() if sensor.spec else {})
 
 
+def csv_row(time: float, tag: int, name: str, body: int, pose: Sequence[float]) -> str:
+    numbers = ",".join(f"{value:.7g}" for value in pose)
+    return f"{time:.9g},{tag},{csv_cell(name)},{body},{numbers}\n"
+
+
 class Trajectory:
     """A CSV with a row for each body in each frame whose time or poses are new.
 
@@ -81,7 +86,7 @@ class Trajectory:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._last: Frame | None = None
         self._file = Log(Path(path))
-        self._file.write(_COLUMNS)
+        self._file.write(COLUMNS)
 
     def add(self, frame: Frame) -> None:
         last, self._last = self._last, frame
@@ -92,9 +97,8 @@ class Trajectory:
             firsts: dict[int, int] = {}
             for row, part in enumerate(item.parts, frame.first_rows[item.tag]):
                 firsts.setdefault(link_of(item, part), row)
-            start = f"{frame.time:.9g},{item.tag},{csv_cell(item.name)}"
             for body, row in sorted(firsts.items()):
-                lines.append(f"{start},{body},{','.join(f'{value:.7g}' for value in rows[row])}\n")
+                lines.append(csv_row(frame.time or 0.0, item.tag, item.name, body, rows[row]))
         self._file.write("".join(lines).encode())
 
     def close(self) -> None:

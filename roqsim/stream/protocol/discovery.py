@@ -40,9 +40,8 @@ def encode(beacon: Beacon) -> bytes:
         wire.STATUS_KEY: wire.STATUS_OCCUPIED if beacon.occupied else wire.STATUS_FREE,
     }
     pairs = (f"{key}={'_'.join(value[:100].split())}" for key, value in values.items())
-    return " ".join((_MAGIC, str(beacon.port), str(beacon.version), *pairs)).encode(
-        errors="replace"
-    )
+    words = _MAGIC, str(beacon.port), str(beacon.version), *pairs
+    return " ".join(words).encode(errors="replace")
 
 
 def decode(datagram: bytes, host: str) -> Beacon | None:

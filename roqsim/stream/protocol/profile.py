@@ -1,6 +1,5 @@
 """The protocol's numbers. Whatever RaiSim 2.x leaves unpublished is guessed here and nowhere else."""
 
-import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -27,12 +26,12 @@ BEACON_PERIOD = 1.0
 BEACON_LIFETIME = 8.0
 
 # The guesses. Each is our own choice, and a RaiSim peer may differ.
-STEP_LAYOUT = struct.Struct("<i")  # count
-FORCE_LAYOUT = struct.Struct("<Ii3f3f")  # tag, body, point, force per kg
-TORQUE_LAYOUT = struct.Struct("<Ii3f")  # tag, body, torque
-POSE_LAYOUT = struct.Struct("<I3f4f")  # tag, position, quaternion
-COORDINATES_LAYOUT = struct.Struct("<I")  # tag, followed by f32[]
-SENSOR_UPDATE_LAYOUT = struct.Struct("<i")  # count, after the header that an update has
+STEP_LAYOUT = "<i"  # count
+FORCE_LAYOUT = "<Ii3f3f"  # tag, body, point, force per kg
+TORQUE_LAYOUT = "<Ii3f"  # tag, body, torque
+POSE_LAYOUT = "<I3f4f"  # tag, position, quaternion
+COORDINATES_LAYOUT = "<I"  # tag, followed by f32[]
+SENSOR_UPDATE_LAYOUT = "<i"  # count, after the header that an update has
 CONTACT_TAG = "<u4"
 LENS_BYTES = 0  # A camera's projection and intrinsics are taken not to be sent.
 BIND_KEY = "bind"

@@ -216,14 +216,17 @@ class Decoder:
             raise reader.error("two objects have the same tag")
         outdated |= known.keys() != self._known.keys()
         held = self._held + len(reader.payload)
-        if held > MAX_SCENE_BYTES and (held := sum(map(_weight, objects))) > MAX_SCENE_BYTES:
+        if (
+            held > MAX_SCENE_BYTES
+            and (held := sum(map(_retained_bytes, objects))) > MAX_SCENE_BYTES
+        ):
             raise reader.error(f"the scene's descriptions exceed {MAX_SCENE_BYTES} bytes")
         self._known, self._held = known, held
         if outdated and not self._trace:  # A trace is to show every field.
             self._runs = records.runs(objects)
 
 
-def _weight(item: SceneObject) -> int:
+def _retained_bytes(item: SceneObject) -> int:
     """Roughly the bytes that outlast the frame they came in."""
     total = len(item.name) + sum(len(sensor.name + sensor.notes) + 200 for sensor in item.sensors)
     for part in item.parts:

@@ -1,10 +1,14 @@
 """A client's frames, to bytes and back. Decoding checks all that needs no look at the scene."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from itertools import islice
+from typing import Any, NamedTuple
 
-from roqsim.geometry import Pose, Twist, quat, vec3
+import numpy as np
+
+from roqsim.geometry import Pose, Twist, Vec3, quat, vec3
 from roqsim.stream import requests
 from roqsim.stream.errors import ProtocolError
 from roqsim.stream.protocol import profile as wire
@@ -14,8 +18,20 @@ from roqsim.stream.protocol.profile import WireProfile
 from roqsim.stream.requests import BodyType, Request, SensorImage, SpawnKind
 
 _UPDATE, _SENSOR_UPDATE = 0, 1
-_ATTACH, _DRAG, _REMOVE, _SAVE = range(8, 12)
-_PAUSE, _RESUME, _STEP, _FORCE, _TORQUE, _POSE, _COORDINATES = range(100, 107)
+_SAVE, _COORDINATES = 11, 106
+# The code and the layout of each request that has a fixed size. Its fields are packed in order.
+_FIXED_SIZE: dict[type[Any], tuple[int, str]] = {
+    requests.AttachWire: (8, "<Ii3d"),
+    requests.Drag: (9, "<f3d"),
+    requests.Remove: (10, "<I"),
+    requests.Pause: (100, "<"),
+    requests.Resume: (101, "<"),
+    requests.Step: (102, wire.STEP_LAYOUT),
+    requests.Force: (103, wire.FORCE_LAYOUT),
+    requests.Torque: (104, wire.TORQUE_LAYOUT),
+    requests.SetPose: (105, wire.POSE_LAYOUT),
+}
+_BY_CODE = {code: (kind, layout) for kind, (code, layout) in _FIXED_SIZE.items()}
 
 # The slots of a spawn's size that must be above zero.
 _DIMENSIONS = {
@@ -26,10 +42,7 @@ _DIMENSIONS = {
     SpawnKind.HEIGHT_MAP: (2, 3),
 }
 _WEIGHTLESS = (SpawnKind.HEIGHT_MAP, SpawnKind.PLANE, SpawnKind.ARTICULATED)
-_FILES = {
-    SpawnKind.HEIGHT_MAP: (".png",),
-    SpawnKind.ARTICULATED: (".urdf", ".xml"),
-}
+_FILES = {SpawnKind.HEIGHT_MAP: (".png",), SpawnKind.ARTICULATED: (".urdf", ".xml")}
 
 
 class Update(NamedTuple):
@@ -52,7 +65,7 @@ def encode(message: Update | SensorUpdate, profile: WireProfile) -> bytes:
             _write_request(out, request)
     else:
         out.pack("<i", _SENSOR_UPDATE)
-        out.pack(wire.SENSOR_UPDATE_LAYOUT.format, len(message.images))
+        out.pack(wire.SENSOR_UPDATE_LAYOUT, len(message.images))
         for tag, name, pixels in message.images:
             color = pixels.ndim == 3
             out.pack("<Ii", tag, SensorKind.RGB if color else SensorKind.DEPTH)
@@ -63,44 +76,32 @@ def encode(message: Update | SensorUpdate, profile: WireProfile) -> bytes:
 
 
 def _write_request(out: Writer, request: Request) -> None:
-    def put(code: int, layout: str = "<", *values: object) -> None:
-        out.pack("<i", code)
-        out.pack(layout, *values)
-
     match request:
         case requests.Spawn(kind, name, size, mass, (position, turn), (linear, angular)):
-            put(kind)
+            out.pack("<i", kind)
             out.text(name)
             out.text(request.appearance)
             out.pack("<7f", mass, *size, *[0.0] * (6 - len(size)))
             out.pack("<13fi", *position, *linear, *angular, *turn, request.body_type)
             out.text(request.file)
-        case requests.AttachWire(tag, body, point):
-            put(_ATTACH, "<Ii3d", tag, body, *point)
-        case requests.Drag(stiffness, target):
-            put(_DRAG, "<f3d", stiffness, *target)
-        case requests.Remove(tag):
-            put(_REMOVE, "<I", tag)
         case requests.SaveWorld(path):
-            put(_SAVE)
+            out.pack("<i", _SAVE)
             out.text(path)
-        case requests.Pause():
-            put(_PAUSE)
-        case requests.Resume():
-            put(_RESUME)
-        case requests.Step(count):
-            put(_STEP, wire.STEP_LAYOUT.format, count)
-        case requests.Force(tag, body, point, per_kg):
-            put(_FORCE, wire.FORCE_LAYOUT.format, tag, body, *point, *per_kg)
-        case requests.Torque(tag, body, torque):
-            put(_TORQUE, wire.TORQUE_LAYOUT.format, tag, body, *torque)
-        case requests.SetPose(tag, (position, turn)):
-            put(_POSE, wire.POSE_LAYOUT.format, tag, *position, *turn)
         case requests.SetCoordinates(tag, coordinates):
-            put(_COORDINATES, wire.COORDINATES_LAYOUT.format, tag)
+            out.pack("<i", _COORDINATES)
+            out.pack(wire.COORDINATES_LAYOUT, tag)
             out.pack(f"<i{len(coordinates)}f", len(coordinates), *coordinates)
+        case _ if type(request) in _FIXED_SIZE:
+            code, layout = _FIXED_SIZE[type(request)]
+            out.pack("<i", code)
+            out.pack(layout, *_flattened(vars(request).values()))
         case _:
             raise ProtocolError(f"{request!r} is not a request")
+
+
+def _flattened(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        yield from _flattened(value) if isinstance(value, tuple | list | np.ndarray) else (value,)
 
 
 def decode(payload: bytes, profile: WireProfile) -> Update | SensorUpdate:
@@ -135,39 +136,28 @@ def _read_request(reader: Reader) -> Request:
     code = reader.integer("request code")
     if 0 <= code < len(SpawnKind):
         return _read_spawn(reader, SpawnKind(code))
-    if code == _ATTACH:
-        tag, body, *point = reader.unpack("<Ii3d", "a wire attachment")
-        return requests.AttachWire(tag, body, vec3(point))
-    if code == _DRAG:
-        stiffness, *target = reader.unpack("<f3d", "a drag")
-        if stiffness < 0:
-            raise reader.error(f"a wire's stiffness cannot be {stiffness:g}")
-        return requests.Drag(stiffness, vec3(target))
-    if code == _REMOVE:
-        return requests.Remove(*reader.unpack("<I", "a removal"))
     if code == _SAVE:
         return requests.SaveWorld(reader.text("path"))
-    if code in (_PAUSE, _RESUME):
-        return requests.Pause() if code == _PAUSE else requests.Resume()
-    if code == _STEP:
-        (count,) = reader.unpack(wire.STEP_LAYOUT.format, "a step count")
-        if not 1 <= count <= wire.MAX_STEPS:
-            raise reader.error(f"a step count is from 1 to {wire.MAX_STEPS}, not {count}")
-        return requests.Step(count)
-    if code == _FORCE:
-        tag, body, *numbers = reader.unpack(wire.FORCE_LAYOUT.format, "a force")
-        return requests.Force(tag, body, vec3(numbers[:3]), vec3(numbers[3:]))
-    if code == _TORQUE:
-        tag, body, *numbers = reader.unpack(wire.TORQUE_LAYOUT.format, "a torque")
-        return requests.Torque(tag, body, vec3(numbers))
-    if code == _POSE:
-        tag, *numbers = reader.unpack(wire.POSE_LAYOUT.format, "a pose")
-        return requests.SetPose(tag, _pose(numbers[:3], numbers[3:]))
     if code == _COORDINATES:
-        (tag,) = reader.unpack(wire.COORDINATES_LAYOUT.format, "a tag")
+        (tag,) = reader.unpack(wire.COORDINATES_LAYOUT, "a tag")
         values = reader.block("<f4", (reader.count("coordinate"),), "coordinates")
         return requests.SetCoordinates(tag, tuple(values.tolist()))
-    raise reader.error(f"request code {code} is unknown")
+    if code not in _BY_CODE:
+        raise reader.error(f"request code {code} is unknown")
+    kind, layout = _BY_CODE[code]
+    numbers = iter(reader.unpack(layout, f"a {kind.__name__} request"))
+    request: Request = kind(*(_take_field(field.type, numbers) for field in fields(kind)))
+    if isinstance(request, requests.Drag) and request.stiffness < 0:
+        raise reader.error(f"a wire's stiffness cannot be {request.stiffness:g}")
+    if isinstance(request, requests.Step) and not 1 <= request.count <= wire.MAX_STEPS:
+        raise reader.error(f"a step count is from 1 to {wire.MAX_STEPS}, not {request.count}")
+    return request
+
+
+def _take_field(kind: object, numbers: Iterator[Any]) -> Any:
+    if kind is Pose:
+        return _pose(list(islice(numbers, 3)), list(islice(numbers, 4)))
+    return vec3(islice(numbers, 3)) if kind is Vec3 else next(numbers)
 
 
 def _read_spawn(reader: Reader, kind: SpawnKind) -> requests.Spawn:
@@ -190,13 +180,9 @@ def _read_spawn(reader: Reader, kind: SpawnKind) -> requests.Spawn:
 
 
 def _pose(position: Sequence[float], orientation: Sequence[float]) -> Pose:
-    check_unit(orientation)
+    if abs(math.hypot(*orientation) - 1) > wire.QUATERNION_TOLERANCE:
+        raise ProtocolError(f"the quaternion {tuple(orientation)} is not of unit length")
     return Pose(vec3(position), quat(orientation))
-
-
-def check_unit(quaternion: Sequence[float]) -> None:
-    if abs(math.hypot(*quaternion) - 1) > wire.QUATERNION_TOLERANCE:
-        raise ProtocolError(f"the quaternion {tuple(quaternion)} is not of unit length")
 
 
 def _read_image(reader: Reader) -> SensorImage:

@@ -125,6 +125,5 @@ class SessionLog:
                 yield frame
             if not loop:
                 return
-            time.sleep(
-                1 / 60 / speed
-            )  # The last frame is shown too, and a log of one does not spin.
+            # This pause shows the last frame, and keeps a log of one frame from spinning.
+            time.sleep(1 / 60 / speed)

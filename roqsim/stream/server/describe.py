@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import mujoco
 import numpy as np
-from numpy.typing import NDArray
 
 from roqsim.core.commands import Body
 from roqsim.geometry import Pose, quat, vec3
 from roqsim.optics.imaging import VISIBLE_GROUPS
 from roqsim.physics.state import Frame
 from roqsim.render.raycaster import flat_colors
-from roqsim.stream import quaternions
 from roqsim.stream.protocol.appearance import as_text
 from roqsim.stream.protocol.frame import Grid, Kind, Mask, Mesh, Part, Shape
 from roqsim.stream.server.sensors import Mounted
@@ -27,6 +25,7 @@ _PRIMITIVES = {
     int(_TYPE.mjGEOM_CAPSULE): (Shape.CAPSULE, (1, 2, 0)),
 }
 _TERRAIN = {int(_TYPE.mjGEOM_PLANE): "ground", int(_TYPE.mjGEOM_HFIELD): "height_map"}
+_SPHERE_RESOLUTION = 26  # An ellipsoid's mesh then has about 650 vertices.
 _UNSCALED = (1.0, 1.0, 1.0, 0.0)
 
 
@@ -155,27 +154,16 @@ def _grid(model: mujoco.MjModel, geom: int, offset: Pose) -> Grid:
     return Grid((x, y), (2 * half_x, 2 * half_y), (field.data * top + z).astype(np.float32))
 
 
-def _unit_sphere(rings: int = 17, sides: int = 36) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """Vertices and outward triangles. Importing trimesh for it would hold up a reply."""
-    polar = np.repeat(np.linspace(0, np.pi, rings + 2)[1:-1], sides)
-    around = np.tile(np.linspace(0, 2 * np.pi, sides, endpoint=False), rings)
-    belt = np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around), np.cos(polar)
-    vertices = np.vstack((np.column_stack(belt), (0, 0, 1), (0, 0, -1)))
-    north, south = np.full((2, 1, sides), [[[rings * sides]], [[rings * sides + 1]]])
-    here = np.vstack((north, np.arange(rings * sides).reshape(rings, sides), south))
-    beside = np.roll(here, -1, axis=1)
-    lower = np.stack((here[:-2], here[1:-1], beside[1:-1]), axis=-1)
-    upper = np.stack((here[1:-1], beside[2:], beside[1:-1]), axis=-1)
-    return vertices, np.vstack((lower, upper)).reshape(-1, 3)
-
-
 def _mesh(model: mujoco.MjModel, geom: int, offset: Pose) -> Mesh:
     if model.geom_type[geom] == _TYPE.mjGEOM_ELLIPSOID:
-        ball, faces = _unit_sphere()
-        vertices = ball * model.geom_size[geom]
+        spec = mujoco.MjSpec()
+        sphere = spec.add_mesh()
+        sphere.make_supersphere(_SPHERE_RESOLUTION, 1, 1)
+        vertices = np.reshape(sphere.uservert, (-1, 3)) * model.geom_size[geom]
+        faces = np.reshape(sphere.userface, (-1, 3))
     else:
         mesh = model.geom_dataid[geom]
         vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
         faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
-    moved = quaternions.rotate(np.array(offset.orientation), vertices) + offset.position
+    moved = vertices @ offset.matrix.T + offset.position
     return Mesh(moved.astype(np.float32), faces.astype(np.int32))

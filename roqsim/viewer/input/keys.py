@@ -38,7 +38,7 @@ _BINDINGS = (
     Binding("Wheel", "Zoom"),
     Binding("Shift+drag", "Push a body", "push"),
     Binding("Ctrl+drag", "Pull a body on a wire", "push"),
-    Binding("Space", "Pause or resume", "runs", lambda viewer: viewer.toggle_pause()),
+    Binding("Space", "Pause or resume", "runs", ViewerState.toggle_pause),
     Binding("Period", "One step or frame on", "runs", lambda viewer: viewer.step(1)),
     Binding("Shift+Period", "Ten on", "runs", lambda viewer: viewer.step(10)),
     Binding("Comma", "One frame back", "replay", lambda viewer: viewer.step(-1)),
@@ -46,26 +46,24 @@ _BINDINGS = (
     Binding("Left, Right", "Scrub; with Shift, faster", "replay"),
     Binding("Arrows", "Drive the selected robot; with Shift, sideways", "session"),
     Binding("W A S D, Q E", "Move the camera; with Shift, faster"),
-    Binding(
-        "F10", "Flight with the arrows and Page keys", "any", lambda viewer: viewer.toggle_flight()
-    ),
-    Binding("F", "Frame the scene", "any", lambda viewer: viewer.frame_scene()),
-    Binding("C", "Frame the selection", "any", lambda viewer: viewer.frame_selection()),
-    Binding("T", "Track the selection", "any", lambda viewer: viewer.toggle_tracking()),
-    Binding("R", "Reset the camera", "any", lambda viewer: viewer.reset_camera()),
+    Binding("F10", "Flight with the arrows and Page keys", "any", ViewerState.toggle_flight),
+    Binding("F", "Frame the scene", "any", ViewerState.frame_scene),
+    Binding("C", "Frame the selection", "any", ViewerState.frame_selection),
+    Binding("T", "Track the selection", "any", ViewerState.toggle_tracking),
+    Binding("R", "Reset the camera", "any", ViewerState.reset_camera),
     Binding("M", "Ruler, angle, off", "any", lambda viewer: viewer.measure.cycle()),
-    Binding("G", "Pose gizmo; again to apply", "place", lambda viewer: viewer.toggle_gizmo()),
-    Binding("Escape", "End the tool, or deselect", "any", lambda viewer: viewer.escape()),
-    Binding("F8", "Save the view into the world", "live", lambda viewer: viewer.offer_view()),
-    Binding("F8", "Play or pause", "replay", lambda viewer: viewer.toggle_pause()),
-    Binding("F9", "Start or end a take", "session", lambda viewer: viewer.toggle_take()),
+    Binding("G", "Pose gizmo; again to apply", "place", ViewerState.toggle_gizmo),
+    Binding("Escape", "End the tool, or deselect", "any", ViewerState.escape),
+    Binding("F8", "Save the view into the world", "live", ViewerState.offer_view),
+    Binding("F8", "Play or pause", "replay", ViewerState.toggle_pause),
+    Binding("F9", "Start or end a take", "session", ViewerState.toggle_take),
     Binding("F9", "Add a shot", "shots", _add_shot),
     Binding("Shift+F9", "Start or end a camera take", "shots", _toggle_camera_take),
-    Binding("F12 or P", "Screenshot", "any", lambda viewer: viewer.screenshot()),
+    Binding("F12 or P", "Screenshot", "any", ViewerState.screenshot),
     Binding("Tab", "Left panel", "any", lambda viewer: viewer.layout.toggle("left")),
     Binding("Shift+Tab", "Inspector", "any", lambda viewer: viewer.layout.toggle("right")),
     Binding("F1", "This list", "any", lambda viewer: viewer.layout.toggle("help")),
-    Binding("Ctrl+Q", "Quit", "any", lambda viewer: viewer.quit()),
+    Binding("Ctrl+Q", "Quit", "any", ViewerState.quit),
 )
 _HELD = (*"WASDQE", "UpArrow", "DownArrow", "LeftArrow", "RightArrow", "PageUp", "PageDown")
 _CHORDS = (chord for binding in _BINDINGS if binding.act for chord in binding.keys.split(" or "))
@@ -102,10 +100,8 @@ class Keyboard:
         for binding in bindings(viewer) if chords else ():
             if binding.act and chords.intersection(binding.keys.split(" or ")):
                 viewer.notices.attempt(binding.act, viewer)
-        ahead, right = (
-            controls.axis("UpArrow", "DownArrow"),
-            controls.axis("RightArrow", "LeftArrow"),
-        )
+        ahead = controls.axis("UpArrow", "DownArrow")
+        right = controls.axis("RightArrow", "LeftArrow")
         travel = [controls.axis(*pair) for pair in ("WS", "DA", "EQ")]
         if viewer.camera.flying:
             flown = ahead, right, controls.axis("PageUp", "PageDown")

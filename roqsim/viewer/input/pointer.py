@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from roqsim.core import commands
-from roqsim.core.commands import Body
 from roqsim.geometry import ZERO, Pose, Vec3, vec3
 from roqsim.viewer.scene.camera import Pixel
 from roqsim.viewer.scene.objects import Key
@@ -110,7 +109,7 @@ class Pointer:
         item = viewer.scene.objects.by_key.get(gesture.key) if viewer.scene else None
         if not (item and viewer.scene and gesture.link < len(item.links)):
             return
-        body: Body = item.links[gesture.link]
+        body = item.links[gesture.link]
         point = (
             viewer.scene.state.body_pose(item.root + gesture.link) @ Pose(gesture.grip)
         ).position

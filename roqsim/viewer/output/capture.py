@@ -8,10 +8,9 @@ import functools
 import os
 import queue
 import re
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
@@ -31,38 +30,24 @@ from roqsim.viewer.scene.camera import Viewport
 from roqsim.viewer.scene.objects import SceneView
 
 Frames = Iterable[Image.Image]
+Sink = Callable[[Frames], object]
 
 
-def in_background(work: Callable[[], object]) -> "tuple[Future[object], threading.Thread]":
-    future: Future[object] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    thread = threading.Thread(target=run, name="capture")
-    thread.start()
-    return future, thread
+def in_background(work: Callable[[], object]) -> "Future[object]":
+    executor = ThreadPoolExecutor(1, "capture")
+    future = executor.submit(work)
+    executor.shutdown(wait=False)
+    return future
 
 
 class CaptureJob:
     """Frames of one size on their way to `sink`. `taken` and `drawn` count them."""
 
-    def __init__(
-        self,
-        path: Path,
-        size: Size,
-        sink: Callable[[Frames], object],
-        *,
-        still: bool,
-        ceiling: bool,
-    ) -> None:
+    def __init__(self, path: Path, size: Size, sink: Sink, *, still: bool, ceiling: bool) -> None:
         self.path, self.size = path, size
         self.taken = self.drawn = 0
         self._queue: queue.SimpleQueue[tuple[Snapshot, View, int] | None] = queue.SimpleQueue()
-        self.done, self.thread = in_background(lambda: self._write(sink, still, ceiling))
+        self.done = in_background(lambda: self._write(sink, still, ceiling))
 
     def add_frame(self, scene: SceneView, viewport: Viewport, count: int = 1) -> None:
         self.taken += count
@@ -74,7 +59,7 @@ class CaptureJob:
     def end(self) -> None:
         self._queue.put(None)
 
-    def _write(self, sink: Callable[[Frames], object], still: bool, ceiling: bool) -> None:
+    def _write(self, sink: Sink, still: bool, ceiling: bool) -> None:
         with closing(FrameRenderer(None, video=not still, no_ceiling=not ceiling)) as renderer:
             sink(self._frames(renderer))
 
@@ -101,7 +86,7 @@ class Capture:
         self.last_sequence: CaptureJob | None = None
         self.jobs: list[CaptureJob] = []
         self._notices = notices
-        self._threads: list[threading.Thread] = []
+        self._writing: list[Future[object]] = []
         self._named: set[Path] = set()
         self._video_clock = 0.0, 0
         self._frames_shown = 0
@@ -123,17 +108,15 @@ class Capture:
         self._named.add(path)
         return path
 
-    def _start(
-        self, path: Path, size: Size, sink: Callable[[Frames], object], *, still: bool = False
-    ) -> CaptureJob:
+    def _start(self, path: Path, size: Size, sink: Sink, *, still: bool = False) -> CaptureJob:
         job = CaptureJob(path, size, sink, still=still, ceiling=self.ceiling)
         self.jobs.append(job)
-        self._follow(job.done, job.thread, path)
-        self._notices.expect(job.done, job.progress)
+        self._report(job.done, path, job.progress)
         return job
 
-    def _follow(self, done: "Future[object]", thread: threading.Thread, path: Path) -> None:
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+    def _report(self, done: "Future[object]", path: Path, progress: Callable[[], str]) -> None:
+        self._writing = [*(other for other in self._writing if not other.done()), done]
+        self._notices.expect(done, progress)
         self._notices.watch(done, lambda _: self._notices.say(f"wrote {path}"))
 
     def screenshot(
@@ -160,7 +143,7 @@ class Capture:
         self.video = self._start(path, size, self._video_sink(path, size))
         self._video_clock = time.monotonic(), self.fps
 
-    def _video_sink(self, path: Path, size: Size) -> Callable[[Frames], object]:
+    def _video_sink(self, path: Path, size: Size) -> Sink:
         if not encoding.is_video(path):
             raise InputError(f"{path} is not the name of a video")
         check_writable(path)
@@ -193,9 +176,8 @@ class Capture:
         sink, pictures = self._video_sink(path, job.size), sorted(job.path.glob("*.png"))
         if not pictures:
             raise InputError(f"{job.path} holds no pictures")
-        done, thread = in_background(lambda: sink(map(Image.open, pictures)))
-        self._follow(done, thread, path)
-        self._notices.expect(done, lambda: f"encoding {path}")
+        done = in_background(lambda: sink(map(Image.open, pictures)))
+        self._report(done, path, lambda: f"encoding {path}")
 
     def update(self, scene: SceneView | None, viewport: Viewport) -> None:
         self.jobs = [job for job in self.jobs if not job.done.done()]
@@ -218,8 +200,7 @@ class Capture:
         self.stop_sequence()
         if waiting := sum(job.taken - job.drawn for job in self.jobs if job.taken > 1):
             self._notices.say(f"drawing the last {waiting} frames")
-        for thread in self._threads:
-            thread.join()
+        wait(self._writing)
 
 
 def _size(viewport: Viewport, multiple: int) -> Size:

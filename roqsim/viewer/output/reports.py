@@ -7,7 +7,7 @@ from typing import Any
 from roqsim.export import solids
 from roqsim.outputs.file_kinds import json_document
 from roqsim.outputs.files import Log, write_bytes
-from roqsim.recording.format.files import csv_cell
+from roqsim.stream.client.reports import COLUMNS, csv_row
 from roqsim.viewer.scene.objects import Item, SceneView
 
 _FORMAT = "roqsim_ros_bridge.viewer_scene"
@@ -56,17 +56,16 @@ class Trajectory:
     def __init__(self, path: Path) -> None:
         self._time: float | None = None
         self._file = Log(path)
-        self._file.write(b"time,tag,name,body,x,y,z,qw,qx,qy,qz\n")
+        self._file.write(COLUMNS)
 
     def add(self, scene: SceneView) -> None:
         if scene.sim_time == self._time:
             return
         self._time, lines = scene.sim_time, []
         for item in scene.objects.items:
-            start = f"{scene.sim_time:.9g},{item.tag},{csv_cell(item.name)}"
             for link in range(len(item.links)):
                 position, turn = scene.state.body_pose(item.root + link)
-                lines.append(f"{start},{link},{','.join(f'{v:.7g}' for v in position + turn)}\n")
+                lines.append(csv_row(scene.sim_time, item.tag, item.name, link, position + turn))
         self._file.write("".join(lines).encode())
 
     def close(self) -> None:

@@ -51,7 +51,7 @@ class ShotRecorder:
         self._append("shot", "png", ".png", keys)
         if draw:
             shot, start = read_shots(self.path)[-1], time.monotonic()
-            done, _ = in_background(functools.partial(_draw, shot))
+            done = in_background(functools.partial(_draw, shot))
             self._notices.expect(
                 done, lambda: f"drawing {shot['png']}: {time.monotonic() - start:.0f} s"
             )

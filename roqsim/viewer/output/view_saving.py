@@ -1,6 +1,5 @@
 """Writing `sim.view` into a world file as text, so that everything else in it stays as it is."""
 
-import codecs
 import copy
 import os
 from collections.abc import Mapping
@@ -12,27 +11,22 @@ import yaml
 from roqsim.errors import InputError
 from roqsim.inputs.resources import WORLD_SUFFIXES, contents, registered_packages
 from roqsim.outputs.file_kinds import EDITED, NEW
-from roqsim.outputs.files import replacing, write_bytes
+from roqsim.outputs.files import write_bytes
 from roqsim.world.config.settings import ViewSettings
 from roqsim.world.maps.files import is_map
 from roqsim.world.parsing.nodes import Table, located, plain
-from roqsim.world.parsing.yaml_reader import parse_yaml, read_text
-
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 
 
 def save_view(path: Path, view: Mapping[str, Any]) -> None:
     """Raises InputError, and then leaves the file alone."""
-    text = with_view(read_text(path), view, str(path))
+    read_yaml(path)  # This refuses a file that is unreadable, too large or not YAML.
+    original = path.read_bytes()
+    encoding = str(yaml.reader.Reader(original).encoding)
+    text = with_view(original.decode(encoding), view, str(path))
     if not os.access(path, os.W_OK):
         raise InputError(f"cannot write {path}: it is read-only")
-    with replacing(path, EDITED) as draft:
-        mark = next(filter(path.read_bytes().startswith, _MARKS), b"")
-        draft.write_bytes(mark + text.encode(_MARKS.get(mark, "utf-8")))
+    write_bytes(path, text.encode(encoding), EDITED)
 
 
 def extend_with_view(world: Path, view: Mapping[str, Any], path: Path) -> None:

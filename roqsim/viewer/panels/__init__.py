@@ -25,6 +25,9 @@ _KEYS = {name: getattr(imgui.Key, name) for name in KEYS}
 _BUTTONS = {
     f"Mouse{name}": int(getattr(imgui.MouseButton, name)) for name in ("Left", "Right", "Middle")
 }
+_ANY_PANEL = int(imgui.HoveredFlags.AnyWindow) | int(
+    imgui.HoveredFlags.AllowWhenBlockedByActiveItem
+)
 _REPEATING = ("Period", "Comma")
 _GREYS = {"dark": (0.62, 0.63, 0.67), "light": (0.38, 0.38, 0.42)}  # The themes' own are faint.
 _WIDTH = 20.0  # Of a side panel, in ems.
@@ -48,15 +51,10 @@ class Panels:
             hit |= {
                 name for name, key in _KEYS.items() if imgui.IsKeyPressed(key, name in _REPEATING)
             }
-        anywhere = int(imgui.HoveredFlags.AnyWindow) | int(
-            imgui.HoveredFlags.AllowWhenBlockedByActiveItem
-        )
         popup = imgui.IsPopupOpen("", imgui.PopupFlags.AnyPopup)
-        pointer = (
-            (io.MousePos.x, io.MousePos.y)
-            if imgui.IsMousePosValid()
-            else self._app.controls.pointer
-        )
+        pointer = self._app.controls.pointer
+        if imgui.IsMousePosValid():
+            pointer = io.MousePos.x, io.MousePos.y
         return Controls(
             seconds,
             (max(io.DisplaySize.x, 16.0), max(io.DisplaySize.y - self._screen.inset, 16.0)),
@@ -66,7 +64,7 @@ class Panels:
             frozenset(hit),
             io.KeyShift,
             io.KeyCtrl or io.KeySuper,
-            popup or imgui.IsWindowHovered(anywhere),
+            popup or imgui.IsWindowHovered(_ANY_PANEL),
         )
 
     def draw(self) -> None:

@@ -47,9 +47,8 @@ class ConnectionPanel:
         entered, self._address = widgets.entry("Address", "HOST:PORT", self._address, 7.2)
         imgui.SameLine(0, 0)
         if imgui.BeginCombo("##Recent", "", imgui.ComboFlags.NoPreview):
-            for address in dict.fromkeys(
-                (*app.settings.recent_connections, *app.options.endpoints)
-            ):
+            known = *app.settings.recent_connections, *app.options.endpoints
+            for address in dict.fromkeys(known):
                 if imgui.Selectable(widgets.plain(address)):
                     self._address = address
             imgui.EndCombo()
@@ -59,14 +58,9 @@ class ConnectionPanel:
         widgets.settings(app, "auto_connect")
         imgui.SetItemTooltip("Dial at the start, and again whenever the server is lost")
         if app.source.name:
-            running = isinstance(app.source, Child) and not app.source.inspects
-            verb = (
-                "Disconnect"
-                if isinstance(app.source, Connection)
-                else "Stop"
-                if running
-                else "Close"
-            )
+            verb = "Disconnect" if isinstance(app.source, Connection) else "Close"
+            if isinstance(app.source, Child) and not app.source.inspects:
+                verb = "Stop"
             imgui.SameLine()
             button(app, verb, app.show, Source())
         imgui.SameLine()
@@ -77,10 +71,8 @@ class ConnectionPanel:
     def _servers(self) -> None:
         app = self._app
         if not (servers := app.opener.servers()):
-            widgets.note(
-                app.opener.discovery_problem
-                or "None has been heard. Start one with roqsim sim --serve."
-            )
+            hint = "No server was found. Start one with roqsim sim --serve."
+            widgets.note(app.opener.discovery_problem or hint)
             return
         flags = int(imgui.TableFlags.RowBg) | int(imgui.TableFlags.SizingStretchProp)
         if not imgui.BeginTable("servers", 4, flags):
@@ -112,12 +104,8 @@ class ConnectionPanel:
         for folder in app.options.resource_dirs:
             widgets.note(folder)
         for number, folder in enumerate(saved):
-            button(
-                app,
-                f"\uf00d###Remove {number}",
-                app.opener.set_folders,
-                saved[:number] + saved[number + 1 :],
-            )
+            others = saved[:number] + saved[number + 1 :]
+            button(app, f"\uf00d###Remove {number}", app.opener.set_folders, others)
             imgui.SameLine()
             imgui.TextWrapped(folder)
         entered, self._folder = widgets.entry(

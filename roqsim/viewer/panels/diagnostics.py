@@ -9,6 +9,7 @@ from roqsim.viewer.app import App
 from roqsim.viewer.output import reports
 from roqsim.viewer.panels import widgets
 from roqsim.viewer.panels.widgets import button, section
+from roqsim.viewer.scene.objects import SceneView
 from roqsim.viewer.sources.servers import Connection
 from roqsim.viewer.sources.source import Packet
 
@@ -40,17 +41,11 @@ class DiagnosticsPanel:
             if section("Traffic"):
                 self._graphs()
             if section("Packets", opened=False):
-                latest = reversed(self._packets[-12:])
-                widgets.facts(
-                    "packets",
-                    (
-                        (
-                            f"{p.arrival - now:.2f} s",
-                            f"{p.size} bytes in {p.round_trip * 1e3:.1f} ms",
-                        )
-                        for p in latest
-                    ),
-                )
+                rows = [
+                    (f"{arrival - now:.2f} s", f"{size} bytes in {round_trip * 1e3:.1f} ms")
+                    for arrival, size, round_trip in reversed(self._packets[-12:])
+                ]
+                widgets.facts("packets", rows)
         if isinstance(source, Connection):
             widgets.check("Log every field that arrives", source, "verbose")
             widgets.note(
@@ -58,7 +53,7 @@ class DiagnosticsPanel:
                 "Use loopback, a tunnel or a network that you trust."
             )
         if app.scene and section("Assets", opened=False):
-            self._assets()
+            self._assets(app.scene)
         if section("Messages", opened=False):
             for notice in reversed(app.notices.all):
                 widgets.note(notice.text, widgets.RED if notice.bad else None)
@@ -68,17 +63,9 @@ class DiagnosticsPanel:
             return []
         _, sizes, trips = np.array(recent).T
         trips *= 1e3
-        return [
-            (
-                "Updates",
-                f"{len(recent) / _WINDOW:.0f} a second, {sizes.sum() / _WINDOW / 1e3:.1f} kB/s",
-            ),
-            (
-                "Round trip",
-                f"{trips[-1]:.1f} ms, mean {trips.mean():.1f}, "
-                f"jitter {trips.std():.1f}, most {trips.max():.1f}",
-            ),
-        ]
+        updates = f"{len(recent) / _WINDOW:.0f} a second, {sizes.sum() / _WINDOW / 1e3:.1f} kB/s"
+        spread = f"mean {trips.mean():.1f}, jitter {trips.std():.1f}, most {trips.max():.1f}"
+        return [("Updates", updates), ("Round trip", f"{trips[-1]:.1f} ms, {spread}")]
 
     def _graphs(self) -> None:
         arrivals, sizes, trips = np.array(self._packets).reshape(-1, 3).T
@@ -87,26 +74,20 @@ class DiagnosticsPanel:
         widgets.plot("##received", [("received, kB/s", edges[1:].tolist(), amounts.tolist())], 7)
         widgets.plot("##trip", [("round trip, ms", ages.tolist(), (trips * 1e3).tolist())], 7)
 
-    def _assets(self) -> None:
-        app, scene = self._app, self._app.scene
-        assert scene
+    def _assets(self, scene: SceneView) -> None:
+        app = self._app
         for file, found in scene.objects.assets.items():
-            widgets.note(
-                f"{'found' if found else 'missing'}: {file}", None if found else widgets.RED
-            )
+            status, color = ("found", None) if found else ("missing", widgets.RED)
+            widgets.note(f"{status}: {file}", color)
         if not scene.objects.assets:
             widgets.note("The scene names no mesh files that the viewer has to find.")
         if isinstance(app.source, Connection):
             button(app, "Look again", app.opener.refresh_assets)
             imgui.SameLine()
-        if imgui.Button("Export the scene as JSON"):
-            app.notices.attempt(self._export)
+        button(app, "Export the scene as JSON", self._export, scene)
 
-    def _export(self) -> None:
+    def _export(self, scene: SceneView) -> None:
         app = self._app
-        if app.scene:
-            reports.write_scene(
-                app.scene,
-                path := app.options.export_scene or app.capture.new_path("scene", ".json"),
-            )
-            app.notices.say(f"wrote {path}")
+        path = app.options.export_scene or app.capture.new_path("scene", ".json")
+        reports.write_scene(scene, path)
+        app.notices.say(f"wrote {path}")

@@ -39,12 +39,8 @@ class Inspector:
             if item.links and not app.inspecting:
                 pages.append(("Signals", functools.partial(self._signals, scene, item)))
             if item.sensors:
-                pages.append(
-                    (
-                        f"Sensors ({len(item.sensors)})###Sensors",
-                        functools.partial(self._sensors.draw, scene, item),
-                    )
-                )
+                label = f"Sensors ({len(item.sensors)})###Sensors"
+                pages.append((label, functools.partial(self._sensors.draw, scene, item)))
         if pages:
             widgets.tabs("pages", pages)
         else:
@@ -92,10 +88,7 @@ class Inspector:
         now = scene.sim_time if app.source.timeline else None
         for name in signals.plotted:
             lines = [
-                (
-                    widgets.plain(key[1]) + ("" if key == item.key else " (pinned)"),
-                    *other.line(name),
-                )
+                (widgets.plain(key[1]) + " (pinned)" * (key != item.key), *other.line(name))
                 for key, other in signals.traces.items()
                 if name in other.columns
             ]

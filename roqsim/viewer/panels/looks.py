@@ -69,9 +69,8 @@ def _camera(app: App) -> None:
     imgui.SameLine()
     if imgui.Checkbox("Flight", camera.flying)[0]:
         app.toggle_flight()
-    if imgui.Checkbox(
-        f"Track {widgets.plain(camera.track or 'the selection')}###Track", bool(camera.track)
-    )[0]:
+    target = widgets.plain(camera.track or "the selection")
+    if imgui.Checkbox(f"Track {target}###Track", bool(camera.track))[0]:
         if camera.track:
             camera.release()
         else:
@@ -98,18 +97,9 @@ def render(app: App) -> None:
             settings(app, "light_strength", "light_yaw_deg", "light_pitch_deg", "ambient_strength")
         settings(app, "sky", "background")
     if section("Shadows and reflections"):
-        settings(
-            app, "shadows", "shadow_type", "shadow_resolution", "reflections", "ambient_occlusion"
-        )
+        settings(app, "shadows", "shadow_type", "shadow_resolution")
+        settings(app, "reflections", "ambient_occlusion")
     if section("Post-processing"):
-        settings(
-            app,
-            "tone_mapping",
-            "exposure",
-            "contrast",
-            "saturation",
-            "bloom",
-            "fog_density",
-            "vignette",
-        )
+        settings(app, "tone_mapping", "exposure", "contrast", "saturation")
+        settings(app, "bloom", "fog_density", "vignette")
     button(app, "Reset rendering", app.preferences.reset_rendering)

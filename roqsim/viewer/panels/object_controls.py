@@ -1,6 +1,7 @@
 """Driving, pushing and placing the selected object, by numbers."""
 
 import math
+import warnings
 
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
@@ -54,10 +55,11 @@ class ObjectControls:
         self._edited = None
 
     def _show(self, pose: Pose) -> None:
-        w, x, y, z = pose.orientation
-        roll = math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
-        pitch = math.asin(max(-1.0, min(2 * (w * y - z * x), 1.0)))
-        self._angles = vec3(map(math.degrees, (roll, pitch, pose.yaw)))
+        from scipy.spatial.transform import Rotation
+
+        if math.isfinite(sum(pose.orientation)):  # After a divergence it may not be.
+            with warnings.catch_warnings(action="ignore"):  # In gimbal lock any solution will do.
+                self._angles = vec3(Rotation.from_matrix(pose.matrix).as_euler("xyz", degrees=True))
         self._position, self._edited = pose.position, None
 
     def _push(self, scene: SceneView, item: Item) -> None:

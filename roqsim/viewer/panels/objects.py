@@ -72,9 +72,8 @@ class ObjectsPanel:
         widgets.check("Hide collisions", listing, "hide_collisions")
         if (wanted := (scene.objects, astuple(listing))) != self._rows_of:
             self._rows, self._rows_of = listing.rows(scene.objects.items), wanted
-        height = (
-            min(max(len(self._rows), 1), _MOST_ROWS) + 0.8
-        ) * imgui.GetTextLineHeightWithSpacing()
+        visible_rows = min(max(len(self._rows), 1), _MOST_ROWS)
+        height = (visible_rows + 0.8) * imgui.GetTextLineHeightWithSpacing()
         imgui.BeginChild("rows", imgui.Vec2(0, height), imgui.ChildFlags.Borders)
         clipper = imgui.ListClipper()
         clipper.Begin(len(self._rows))
@@ -127,8 +126,5 @@ class ObjectsPanel:
         button(app, "Add", self._spawn)
 
     def _spawn(self) -> None:
-        app = self._app
-        app.send(
-            self._form.command(app.camera.orbit.lookat),
-            lambda name: app.notices.hint(f"added {name}"),
-        )
+        command = self._form.command(self._app.camera.orbit.lookat)
+        self._app.send(command, lambda name: self._app.notices.hint(f"added {name}"))

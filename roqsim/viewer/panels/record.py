@@ -46,18 +46,11 @@ class RecordPanel:
         button(app, "Add shot##here", shots.add, app.camera)
         imgui.SameLine()
         button(app, "Add + PNG", lambda: shots.add(app.camera, draw=True))
-        button(
-            app,
-            "Start a clip" if shots.mark is None else "End the clip",
-            shots.toggle_clip,
-            app.camera,
-        )
+        verb = "Start a" if shots.mark is None else "End the"
+        button(app, f"{verb} clip", shots.toggle_clip, app.camera)
         imgui.SameLine()
-        button(
-            app,
-            "Start a camera take" if shots.take is None else "End the camera take",
-            shots.toggle_take,
-        )
+        verb = "Start a" if shots.take is None else "End the"
+        button(app, f"{verb} camera take", shots.toggle_take)
         widgets.note(f"They go to {shots.path}, for roqsim render.")
 
     def _log(self, connection: Connection) -> None:

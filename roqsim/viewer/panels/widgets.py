@@ -12,6 +12,7 @@ from roqsim.viewer.app import App
 from roqsim.viewer.settings import Settings, limits
 
 GREEN, AMBER, RED = (0.3, 0.75, 0.4), (0.95, 0.65, 0.15), (0.95, 0.35, 0.3)
+_MIN_PLOT_MARGIN = 0.01  # Without it, rounding noise would fill a plot.
 FIXED = (
     int(imgui.WindowFlags.NoTitleBar)
     | int(imgui.WindowFlags.NoResize)
@@ -182,15 +183,12 @@ def plot(
     if implot.BeginPlot(title, imgui.Vec2(-1, ems * imgui.GetFontSize()), implot.Flags.NoMenus):
         implot.SetupAxes("", "", implot.AxisFlags.AutoFit, 0)
         known = [value for _, _, values in lines for value in values if math.isfinite(value)] or [0]
-        margin = max(
-            0.1 * (max(known) - min(known)), 0.01
-        )  # Or rounding noise would fill the plot.
-        implot.SetupAxisLimits(
-            implot.Axis.Y1, min(known) - margin, max(known) + margin, implot.Cond.Always
-        )
+        margin = max(0.1 * (max(known) - min(known)), _MIN_PLOT_MARGIN)
+        low, high = min(known) - margin, max(known) + margin
+        implot.SetupAxisLimits(implot.Axis.Y1, low, high, implot.Cond.Always)
         implot.SetupLegend(implot.Location.NorthWest)
         for label, times, values in lines:
             implot.PlotLine(label, times, values)
         if now is not None:
-            implot.PlotLine("##now", [now, now], [min(known) - margin, max(known) + margin])
+            implot.PlotLine("##now", [now, now], [low, high])
         implot.EndPlot()

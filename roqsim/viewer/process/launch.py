@@ -28,11 +28,8 @@ def attach(session: Session, options: Options, takes: TakeSettings) -> str:
     pipe.send(options)
     first_message = pipe.receive()
     if isinstance(first_message, Ready):
-        session.attach(
-            ViewerFeed(
-                session, pipe, takes, functools.partial(reap_when_idle, process, _EXIT_TIMEOUT)
-            )
-        )
+        wait_for_exit = functools.partial(reap_when_idle, process, _EXIT_TIMEOUT)
+        session.attach(ViewerFeed(session, pipe, takes, wait_for_exit))
         return first_message.address
     pipe.close()
     reap(process, 5.0)

@@ -69,9 +69,8 @@ class MirrorCopier:
         mounts = {}
         for item in self._objects.items:
             for index, sensor in enumerate(mirror.find(item.name).sensors if item.sensors else ()):
-                view = (
-                    mirror.view(item.tag, index) if isinstance(sensor.spec, wire.Optics) else None
-                )
+                is_camera = isinstance(sensor.spec, wire.Optics)
+                view = mirror.view(item.tag, index) if is_camera else None
                 mounts[item.tag, sensor.name] = mirror.carrier(item.tag, index), view
         return MirrorCopy(self._objects, mirror.frame, snapshot, selected, mounts)
 
@@ -162,9 +161,8 @@ class MirroredView(SceneView):
 
     def centres_of_mass(self) -> Points:
         detail = self._copy.frame.detail
-        return np.array(
-            [detail.centre_of_mass] if detail and detail.centre_of_mass else []
-        ).reshape(-1, 3)
+        centre = detail.centre_of_mass if detail else None
+        return np.array(centre or ()).reshape(-1, 3)
 
     def contacts(self) -> Contacts:
         frame = self._copy.frame

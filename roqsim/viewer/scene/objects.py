@@ -151,6 +151,4 @@ class SceneView(abc.ABC):
 
 def placed(pose: Pose, points: Points) -> Points:
     """Rows of points in a frame, in the frame that its pose is given in."""
-    turn = np.empty(9)
-    mujoco.mju_quat2Mat(turn, np.array(pose.orientation))
-    return np.asarray(points @ turn.reshape(3, 3).T + pose.position)
+    return np.asarray(points @ pose.matrix.T + pose.position)

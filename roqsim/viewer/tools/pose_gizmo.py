@@ -7,7 +7,7 @@ import numpy as np
 
 from roqsim.geometry import Pose, multiply, normalized, quat, vec3
 from roqsim.viewer.scene.camera import Pixel, Viewport
-from roqsim.viewer.scene.objects import Key, Points
+from roqsim.viewer.scene.objects import Points
 
 # Pixels.
 _ARM, _RING, _GRIP = 110.0, 75.0, 9.0
@@ -21,8 +21,8 @@ class Handle(NamedTuple):
 
 
 class PoseGizmo:
-    def __init__(self, key: Key, pose: Pose) -> None:
-        self.key, self.pose = key, pose
+    def __init__(self, pose: Pose) -> None:
+        self.pose = pose
         self.moved = False
         self.held: Handle | None = None
         self._start = pose, 0.0

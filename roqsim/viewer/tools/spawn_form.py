@@ -1,5 +1,6 @@
 """What the form for a new object holds, and the command that it comes to."""
 
+import copy
 import math
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,9 +44,7 @@ class SpawnForm:
     shape: str = "box"
     name: str = ""
     file: str = ""
-    sizes: dict[str, dict[str, float]] = field(
-        default_factory=lambda: {s: dict(d) for s, d in SHAPES.items()}
-    )
+    sizes: dict[str, dict[str, float]] = field(default_factory=lambda: copy.deepcopy(SHAPES))
     mass: float = 1.0
     motion: Motion = "physics"
     color: tuple[float, ...] = (0.85, 0.45, 0.15, 1.0)
