@@ -195,7 +195,7 @@ def test_a_plugin_that_has_its_wheels_wrong_is_followed_with_a_warning(load, wri
     sim = load(write("bot.urdf", robot(UNNAMED, gazebo(wrong))))
     assert drive(sim, 1, 0.4).own[-1, 0] == approx(0.2, rel=0.01)
     assert sim.read("odom").twist.linear[0] == approx(0.4, rel=0.01)
-    assert ["radius for 0.1 m, but the wheels have 0.05 m" in m for m in caplog.messages] == [True]
+    assert ["radius of 0.1 m, but the wheels have 0.05 m" in m for m in caplog.messages] == [True]
 
 
 def gz_drive(**keys):

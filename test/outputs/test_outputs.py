@@ -344,7 +344,7 @@ def test_a_signal_leaves_the_old_file_and_no_draft(tmp_path):
     files.write_bytes(tmp_path / "a", b"old", NEW)
     script = """if True:
         import os, pathlib, signal
-        from roqsim import file_kinds, files
+        from roqsim.outputs import file_kinds, files
         with files.replacing(pathlib.Path("a"), file_kinds.OWN) as draft:
             draft.write_bytes(b"half")
             os.kill(os.getpid(), signal.SIGTERM)
