@@ -1,4 +1,4 @@
-"""Changing a running world, all or nothing."""
+"""Applies changes to a running world: either all of them or none."""
 
 from collections.abc import Sequence
 
@@ -20,10 +20,10 @@ from roqsim.world.planning import primitives, spawning
 def apply(
     changes: Sequence[Change], simulation: Simulation, world: World, resolver: Resolver
 ) -> list[str]:
-    """Returns the names of what was spawned.
+    """Apply `changes`, and return the names of the entities that were spawned.
 
-    All is planned and checked first. Then comes one recompilation, which can fail but leaves no
-    trace if it does, and last the edits, which cannot fail.
+    Everything is planned and checked first. Then the scene is recompiled once, which leaves the old
+    scene intact if it fails. The edits come last, because they cannot fail.
     """
     scene = simulation.scene
     entities = dict(scene.entities)
@@ -39,7 +39,7 @@ def apply(
         elif not isinstance(change, commands.SaveWorld):
             edits.check(change, scene)
         elif len(changes) > 1:
-            raise InputError("a save cannot be undone, so it shares a batch with no other change")
+            raise InputError("a save cannot be undone, so it must be the only change in its batch")
         else:
             saving.save(scene, simulation.state, change.path, resolver)
     if spawned or len(entities) != len(scene.entities):
@@ -59,7 +59,7 @@ def apply(
 def check_run_command(
     command: commands.SetRunState | commands.Step, present: RunState, simulation: Simulation
 ) -> None:
-    """Refuse a batch's run state or steps, while nothing has changed yet."""
+    """Check a batch's SetRunState or Step before the batch changes anything."""
     if present is RunState.QUITTING:
         raise StateError("the simulation is quitting")
     if isinstance(command, commands.Step):

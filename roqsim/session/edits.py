@@ -1,4 +1,4 @@
-"""Pushing and moving bodies, in two steps: `check` may refuse, and `perform` then cannot fail."""
+"""Pushes and moves bodies. `check` may refuse an edit, after which `perform` cannot fail."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from roqsim.errors import InputError
 from roqsim.geometry import MAX_COORDINATE, Pose, Twist, checked_pose, quat
 
 _JOINT = mujoco.mjtJoint
-# Where a joint's quaternion starts among its coordinates.
+# The index of the quaternion within a joint's coordinates.
 _QUATERNION_AT = {int(_JOINT.mjJNT_FREE): 3, int(_JOINT.mjJNT_BALL): 0}
 
 
@@ -25,7 +25,7 @@ def target(edit: Edit) -> Body | None:
 
 
 def check(edit: Edit, scene: Scene) -> None:
-    """Raises InputError."""
+    """Raise InputError if `edit` cannot be applied to `scene`."""
     body = target(edit)
     index, model = scene.body(body) if body else 0, scene.model
     match edit:

@@ -1,4 +1,4 @@
-"""Choosing entities by name, category, tags and place."""
+"""Selects entities by name, category, tags and region."""
 
 import itertools
 import math
@@ -36,14 +36,14 @@ def select(scene: Scene, state: State, where: EntityFilter) -> list[str]:
 
 
 def entity_bounds(scene: Scene, state: State, name: str) -> Box | None:
-    """Around all of the entity's geoms as they are now, in its root's frame."""
+    """The box around all of the entity's geoms as they are now, in the frame of its root."""
     root = scene.frame(scene.entity(name).name).body
     state.update_poses()
     return shapes.tree_bounds(state.model, state.data, root)
 
 
 def name_matcher(pattern: str) -> Callable[[str], bool]:
-    """RE2 takes linear time, whatever the pattern."""
+    """A test for names. It uses RE2, so that no pattern can take more than linear time."""
     if not pattern:
         return lambda _: True
     if len(pattern) > MAX_PATTERN:
@@ -65,7 +65,7 @@ def name_matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def overlapping(boxes: Mapping[str, tuple[Box | None, Pose]], region: Region) -> list[str]:
-    """MuJoCo measures the distances, in a scratch model of the region and the bounding boxes."""
+    """The names whose boxes touch `region`, as MuJoCo measures it in a temporary model."""
     spec = mujoco.MjSpec()
     _add_region(spec, region)
     for bounds, frame in boxes.values():

@@ -1,4 +1,4 @@
-"""Playing in turns with a controller: publish, wait for its command, advance one period."""
+"""Lock-step with a controller: publish, wait for its command, then advance one period."""
 
 import logging
 import time
@@ -14,7 +14,7 @@ from roqsim.core.simulation import Simulation
 from roqsim.errors import NotFoundError
 from roqsim.session.session import Session
 
-# Wall seconds between looks at whatever gives no news of itself.
+# Wall seconds between checks of conditions that do not wake the session.
 _POLL_PERIOD = 0.05
 
 _log = logging.getLogger("roqsim")
@@ -22,7 +22,7 @@ _log = logging.getLogger("roqsim")
 
 @dataclass(frozen=True)
 class LockStepSettings:
-    """`timeout` is in wall seconds. Without `robots`, all that take a velocity are meant."""
+    """`timeout` is in wall seconds. Empty `robots` means every robot that takes a velocity."""
 
     rate_hz: float
     start: Literal["connected", "command"]
@@ -31,12 +31,12 @@ class LockStepSettings:
 
 
 class LockStep:
-    """A session's governor. A robot joins with a command and leaves when its controller goes quiet.
-    While none has joined, time runs by itself, at real time or less.
+    """A Governor that advances one period each time the controllers have answered.
 
-    `connected` says whether the controllers of some inputs would now get what is published, and be
-    heard. Time stands still between a question and the next period, so of several answers the last
-    one counts, and how long any of them took leaves no trace.
+    A robot joins when it gets a command, and leaves when its controller misses the timeout. While no
+    robot has joined, time runs freely, no faster than real time. Time stands still while an answer is
+    awaited, so the last answer counts and delays do not change the run.
+    `connected` says whether the controllers of the given inputs can already receive and send.
     """
 
     def __init__(
@@ -105,7 +105,7 @@ class LockStep:
         return 0
 
     def _position(self) -> tuple[Simulation, int, int, RunState] | None:
-        """What a command may have changed under a turn."""
+        """The values that a command may have changed while the session was being served."""
         if loaded := self._session.loaded:
             now = loaded.simulation
             return now, now.episode, now.state.step, self._session.run_state
@@ -157,5 +157,5 @@ class LockStep:
         else:
             start = time.monotonic()
             self._session.serve(_POLL_PERIOD)
-            # Being kept off the processor is not the controller's silence.
+            # Time for which this process was not scheduled does not count against the controller.
             self._waited += min(time.monotonic() - start, 2 * _POLL_PERIOD)

@@ -13,7 +13,7 @@ from roqsim.errors import DivergenceError
 from roqsim.outputs import exits
 from roqsim.session.session import Session
 
-# Wall seconds for which an idle loop sleeps before it lets the attachments catch up.
+# Wall seconds for which an idle loop sleeps before it updates the attachments.
 _IDLE_WAIT = 0.1
 
 _log = logging.getLogger("roqsim")
@@ -22,10 +22,10 @@ _log = logging.getLogger("roqsim")
 def run(
     session: Session, pacer: Pacer, *, steps: int | None = None, resilient: bool = False
 ) -> int:
-    """Until the session quits or has taken `steps`. Returns the steps taken.
+    """Run until the session quits or has taken `steps`, and return the number of steps taken.
 
-    Divergence ends the run with its error, unless it is `resilient`: then it is logged, and the
-    session waits, paused, for a reset.
+    A divergence raises DivergenceError. A `resilient` run without a step limit logs the error
+    instead, and stays paused until a reset.
     """
     limit, taken = NEVER if steps is None else steps, 0
     session.wait_for_images = False
@@ -45,7 +45,7 @@ def run(
 
 
 def run_steps(session: Session, pacer: Pacer, steps: int) -> None:
-    """Go on for exactly `steps`, keeping the pace of the call before. A pause holds it up."""
+    """Take exactly `steps`, continuing the pace of the previous call. This blocks while paused."""
     session.serve()
     if session.simulation.fault:
         raise session.simulation.fault
@@ -53,7 +53,7 @@ def run_steps(session: Session, pacer: Pacer, steps: int) -> None:
         while steps > 0 and session.run_state is not RunState.QUITTING:
             steps -= _iterate(session, pacer, steps)
     except DivergenceError:
-        session.run_state = RunState.PLAYING  # The caller is told, and goes on after its reset.
+        session.run_state = RunState.PLAYING  # The caller may reset the world and step again.
         raise
 
 
@@ -72,7 +72,7 @@ def _iterate(session: Session, pacer: Pacer, most: int) -> int:
 
 
 def _play(session: Session, pacer: Pacer, most: int) -> int:
-    """Wait until the next slice's end is due, so that its messages go out on time, and take it."""
+    """Wait until the end of the next slice is due, then take it, so its messages go out on time."""
     simulation = session.simulation
     steps = min(most, pacer.slice(simulation.dt, simulation.steps_to_next_output))
     wait = pacer.wait_before(steps * simulation.dt)
@@ -86,7 +86,7 @@ def _play(session: Session, pacer: Pacer, most: int) -> int:
 
 
 def keep_pace(session: Session, pacer: Pacer, steps: int) -> None:
-    """Take `steps` when they are due, serving commands meanwhile. For a caller with its own loop."""
+    """Serve commands until `steps` are due, then take them. This is for a caller with its own loop."""
     seconds = steps * session.simulation.dt
     session.serve()
     while wait := pacer.wait_before(seconds):
@@ -104,10 +104,10 @@ def _timed_advance(session: Session, pacer: Pacer, steps: int) -> int:
 
 @contextmanager
 def quitting_on_signals(session: Session) -> Iterator[None]:
-    """SIGINT, SIGTERM and SIGHUP ask the session to quit, as any client might. Main thread only.
+    """Make SIGINT, SIGTERM and SIGHUP quit the session. Use this on the main thread only.
 
-    After any of them, SIGINT stays ignored: a terminal and a launch file both pass on Ctrl-C, and
-    the second must not cut the process's exit short. Nor must a shell's second SIGHUP.
+    After the first signal, SIGINT stays ignored: a terminal and a launch file both forward Ctrl-C,
+    and the second one must not interrupt the shutdown. The same goes for a repeated SIGHUP.
     """
     afterwards = {
         number: signal.getsignal(number) for number in (signal.SIGINT, *exits.termination_signals())

@@ -1,4 +1,4 @@
-"""Carrying out the commands that concern a world's entities."""
+"""Carries out the commands that concern a world's entities."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A simulation, whatever is attached to it, and the one way in for other threads."""
+"""A simulation, its attachments, and the commands by which other threads reach it."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -23,25 +23,25 @@ from roqsim.world.loader import World, load_requested
 
 
 class Attachment(Protocol):
-    """Something that follows a session from the stepping thread."""
+    """An object that the session keeps up to date from the stepping thread, such as a recorder."""
 
     def sync(self, *, changed: bool) -> None:
-        """Catch up. `changed` follows a command, before its reply; otherwise time has passed."""
+        """`changed` is true after a command, before its reply is sent. Otherwise only time passed."""
 
     def close(self) -> None: ...
 
 
 class Governor(Protocol):
-    """Something that decides, in place of the wall clock, when a playing session advances."""
+    """Decides when a playing session advances, in place of the wall clock."""
 
     @property
     def status(self) -> str: ...
 
     def play(self, pacer: Pacer, most: int) -> int:
-        """Serve, and take up to `most` steps if it is time. Returns how many, and returns soon."""
+        """Serve commands, take up to `most` steps if they are due, and return how many. Do not block."""
 
     def written(self, port: Port) -> None:
-        """An input has accepted a message."""
+        """Called when an input has accepted a message."""
 
 
 class Loaded(NamedTuple):
@@ -50,10 +50,10 @@ class Loaded(NamedTuple):
 
 
 class Session:
-    """It has no loop: a driver calls `serve` and `advance`, always from the same thread.
+    """Owns a simulation. It has no loop: one thread calls `serve` and `advance`.
 
-    Any thread may `submit`. With `confine`, commands come from outside the process, and may name
-    files only in the world's folder, installed packages and the resource folders.
+    Any thread may `submit` a command. Set `confine` when commands come from outside the process. They
+    may then name files only in the world's folder, installed packages and the resource folders.
     """
 
     def __init__(
@@ -64,13 +64,13 @@ class Session:
         profile: Profile | None = None,
         confine: bool = False,
     ) -> None:
-        """`seed` is given to the worlds that are loaded later."""
+        """`seed` applies to the worlds that are loaded later."""
         self.run_state = RunState.PLAYING
         self.renderer = RenderWorker()
         # Whether playing waits for the cameras or drops their images. A Step always waits.
         self.wait_for_images = True
         self.governor: Governor | None = None
-        # Called while the state that a reset or an unloading discards is still there.
+        # These are called just before a reset or an unload discards the state.
         self.before_reset: list[Callable[[], None]] = []
         self._seed = seed
         self._profile = profile
@@ -100,12 +100,12 @@ class Session:
         self.close()
 
     def attach(self, attachment: Attachment) -> None:
-        """The session closes it from now on."""
+        """Keep `attachment` up to date, and close it when the session closes."""
         self._attachments.append(attachment)
         attachment.sync(changed=True)
 
     def close(self) -> None:
-        """Answer what still waits, then release everything, even if some of that fails."""
+        """Fail the commands that are waiting, then release everything, even if one release fails."""
         if self._closed:
             return
         self._closed = True
@@ -182,7 +182,7 @@ class Session:
     def execute(self, command: Command[Result]) -> Result:
         """Run any command but Step at once, on the stepping thread."""
         result: Any = None
-        if isinstance(command, commands.Write):  # By far the commonest, and it changes no scene.
+        if isinstance(command, commands.Write):  # The most frequent command needs no sync.
             port = self.simulation.scene.port(command.endpoint)
             result = self.simulation.write(port, command.message)
             if self.governor:
@@ -233,7 +233,7 @@ class Session:
 
     def _end_run(self, reason: str) -> None:
         self._queue.interrupt_steps(reason)
-        self.renderer.wait()  # No picture of the old run may come out after the reply.
+        self.renderer.wait()  # No image of the old run may be published after the reply.
         for listener in self.before_reset:
             listener()
 
@@ -251,7 +251,7 @@ class Session:
 
     def _change_run_state(self, target: RunState) -> None:
         if target is RunState.PAUSED and self.stepping:
-            self._queue.interrupt_steps("it was paused")
+            self._queue.interrupt_steps("the simulation was paused")
             return
         if target is self.run_state:
             raise AlreadyThereError(f"the simulation is already {target.value}")

@@ -1,4 +1,4 @@
-"""What can go wrong on the stream."""
+"""The errors of the TCP stream."""
 
 from roqsim.errors import RoqsimError
 
@@ -18,7 +18,7 @@ class EndedError(StreamError):
 
 
 class RefusedError(StreamError):
-    """The server hung up on a frame with requests, which is how it refuses them."""
+    """The server closed the connection in answer to requests, which is how it refuses them."""
 
 
 class NoReplyError(StreamError):

@@ -1,4 +1,7 @@
-"""Rigid transforms of many rows at once. A pose is a position and a quaternion (w, x, y, z)."""
+"""Rigid transforms of many poses at once. A pose is a position and a quaternion (w, x, y, z).
+
+These run for every frame. They are in plain numpy, so that serving does not have to import scipy.
+"""
 
 from typing import Any
 
@@ -13,7 +16,7 @@ _CONJUGATE = np.array([1, -1, -1, -1])
 
 
 def times(b: Rows) -> Rows:
-    """The matrices that take a quaternion a to the Hamilton product a b."""
+    """The matrices that multiply a quaternion by `b` from the right."""
     matrices: Rows = b[..., _ORDER] * _SIGNS
     return matrices
 
@@ -30,7 +33,7 @@ def rotate(quaternions: Rows, vectors: Rows) -> Rows:
 
 
 def relative(poses: Rows, frames: Rows) -> Rows:
-    """Each pose in the frame of the same row."""
+    """Each row of `poses`, expressed in the frame that the same row of `frames` gives."""
     inverse = frames[:, 3:] * _CONJUGATE
     positions = rotate(inverse, poses[:, :3] - frames[:, :3])
     return np.hstack((positions, multiply(inverse, poses[:, 3:])))

@@ -1,4 +1,4 @@
-"""What a client can ask. Points and vectors are in the world, and paths are the server's."""
+"""What a client can request. Points and vectors are in world coordinates; paths are on the server."""
 
 import enum
 from dataclasses import dataclass
@@ -29,10 +29,10 @@ class BodyType(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Spawn:
-    """`size` is a box's extents, a radius, a radius and a height, or a plane's height.
+    """Add an object. A height map, a mesh and an articulated system need a `file`.
 
-    For a height map it is the centre x and y, the extent x and y, and the scale and offset that
-    turn a pixel into metres. A height map, a mesh and an articulated system need a `file`.
+    `size` is a box's extents, a radius, a radius and a height, or a plane's height. For a height map
+    it is the centre x and y, the extent x and y, and the scale and offset from a pixel to metres.
     """
 
     kind: SpawnKind
@@ -68,7 +68,7 @@ class Remove:
 
 @dataclass(frozen=True)
 class SaveWorld:
-    """It must be the only request of its update."""
+    """Save the world as MJCF. This must be the only request of its update."""
 
     path: str
 
@@ -80,19 +80,19 @@ class Pause:
 
 @dataclass(frozen=True)
 class Resume:
-    """Steps that are still queued are dropped."""
+    """Play the simulation, and drop the steps that are still queued."""
 
 
 @dataclass(frozen=True)
 class Step:
-    """The steps are queued, so the reply may come before the last of them."""
+    """Pause, and queue `count` steps. The reply may come before the last of them."""
 
     count: int = 1
 
 
 @dataclass(frozen=True)
 class Force:
-    """`per_kg` times the body's mass, for 0.12 simulated seconds."""
+    """Push a body at `point` with `per_kg` times its mass, for 0.12 simulated seconds."""
 
     tag: int
     body: int
@@ -102,7 +102,7 @@ class Force:
 
 @dataclass(frozen=True)
 class Torque:
-    """In N m, for 0.12 simulated seconds."""
+    """Turn a body with `torque` in N m, for 0.12 simulated seconds."""
 
     tag: int
     body: int
@@ -111,7 +111,7 @@ class Torque:
 
 @dataclass(frozen=True)
 class SetPose:
-    """For a single body."""
+    """Place an object that is a single body."""
 
     tag: int
     pose: Pose
@@ -119,7 +119,7 @@ class SetPose:
 
 @dataclass(frozen=True)
 class SetCoordinates:
-    """For an articulated system, in the order of its Detail."""
+    """Set the joints of an articulated system, in the order of its Detail's coordinates."""
 
     tag: int
     coordinates: tuple[float, ...]
@@ -130,7 +130,7 @@ Request = Spawn | AttachWire | Drag | Remove | SaveWorld | Control
 
 
 class SensorImage(NamedTuple):
-    """A manual camera's picture, top row first: rows x columns of metres, or x 4 bytes of BGRA."""
+    """A manual camera's image, top row first: depths in metres, or 4 bytes of BGRA for each pixel."""
 
     tag: int
     name: str

@@ -31,7 +31,7 @@ class App(ViewerState):
             super().close()
 
     def update(self, controls: Controls) -> None:
-        """One frame."""
+        """Do the work of one frame."""
         self.controls = controls
         self.notices.attempt(self._poll)
         self.refit_camera()

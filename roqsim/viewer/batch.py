@@ -1,4 +1,4 @@
-"""The flags that make `roqsim viewer` do something by itself, and then perhaps end."""
+"""The flags that make `roqsim viewer` write files or exit by itself, such as --screenshot."""
 
 import time
 
@@ -15,10 +15,9 @@ from roqsim.viewer.sources.source import Source
 
 
 class Batch:
-    """Raises InputError at once for a file that could not be written.
+    """Create this after the first source is open. If that source fails to load, the viewer quits.
 
-    Make it once the first source is open: if that is a world and does not load, the viewer ends.
-    `finish` raises what went wrong.
+    An output file that cannot be written raises InputError at once. `finish` raises later errors.
     """
 
     def __init__(self, app: App) -> None:

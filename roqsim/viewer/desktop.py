@@ -1,4 +1,4 @@
-"""The viewer's entry among a Linux desktop's applications, for this user only."""
+"""Adds the viewer to the current user's applications on a Linux desktop."""
 
 import os
 import re
@@ -29,13 +29,13 @@ def _files() -> tuple[Path, Path]:
 
 
 def _quoted(word: str) -> str:
-    """As the Desktop Entry Specification has it: escaped once as an argument, once as a string."""
+    """Escape `word` as the Desktop Entry Specification asks: once as an argument, once as a string."""
     escaped = re.sub(r'(["`$\\])', r"\\\1", word).replace("\\", "\\\\").replace("%", "%%")
     return f'"{escaped}"'
 
 
 def install() -> Path:
-    """A desktop starts programs with a bare environment, so the entry brings this one's paths."""
+    """A desktop starts programs with a bare environment, so the entry includes the present paths."""
     entry, icon = _files()
     names = ("PYTHONPATH", "AMENT_PREFIX_PATH")
     variables = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]

@@ -1,4 +1,4 @@
-"""The frames of a viewer on a screen."""
+"""The loop that draws the viewer on a screen."""
 
 import math
 import time
@@ -31,7 +31,7 @@ def open_screen(options: Options) -> Screen:
 
 
 def run(app: App, screen: Screen | None) -> None:
-    """Until the app or the screen is closed. With no screen, the app only follows its source."""
+    """Run until the app or the screen closes. With no screen, the app only follows its source."""
     if screen is None:
         while app.running:
             app.update(Controls(size=app.options.size))

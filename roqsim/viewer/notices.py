@@ -27,7 +27,7 @@ class Notices:
         self._jobs: list[tuple[Future[Any], Callable[[], str]]] = []
 
     def hint(self, text: str) -> None:
-        """On the screen only."""
+        """Show `text` on the screen, without logging it."""
         self.all.append(Notice(time.monotonic(), text, False))
 
     def say(self, text: str) -> None:
@@ -35,7 +35,7 @@ class Notices:
         _log.info("%s", text)
 
     def warn(self, text: str) -> None:
-        """One that is still on the screen is not repeated."""
+        """Show and log a warning, unless the same one is still on the screen."""
         if not any(notice.text == text for notice in self.fresh()):
             self.all.append(Notice(time.monotonic(), text, True))
             _log.warning("%s", text)
@@ -45,18 +45,18 @@ class Notices:
         return [n for n in list(self.all)[-5:] if now - n.time < (12 if n.bad else 4)]
 
     def attempt(self, action: Callable[..., object], *arguments: Any, **keys: Any) -> None:
-        """Do something that the user asked for. If it is refused, say why."""
+        """Run an action of the user's. If it fails, show the error as a warning."""
         try:
             action(*arguments, **keys)
         except (RoqsimError, mujoco.FatalError) as error:
             self.warn(str(error))
 
     def watch(self, future: "Future[Any]", then: Callable[[Any], object] | None = None) -> None:
-        """The same for what ends later. `then` gets the result, on the viewer's thread."""
+        """Warn if `future` fails. Otherwise call `then` with its result, on the viewer's thread."""
         self._watched.append((future, then))
 
     def expect(self, future: "Future[Any]", progress: Callable[[], str]) -> None:
-        """Show how some slow work is getting on, until it is done."""
+        """Show the text of `progress` until `future` is done."""
         self._jobs.append((future, progress))
 
     def progress(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""From a file or an address to a source."""
+"""Opens a file or an address as the viewer's source."""
 
 import contextlib
 import os
@@ -28,9 +28,10 @@ _LISTING_PERIOD = 0.5  # Wall seconds.
 
 
 class Opener:
-    """What fails to open raises RoqsimError, and leaves what was open. `address` is the last dialled.
+    """A failure to open raises RoqsimError and keeps the present source.
 
-    A world loads in a child process, so here it is only found: its source reports any problems.
+    `address` is the last server's. A world loads in a child process, so its errors arrive later, as
+    problems of its source.
     """
 
     def __init__(self, viewer: ViewerState) -> None:
@@ -53,7 +54,7 @@ class Opener:
         split_address(address)
         if log:
             check_writable(log)
-        viewer.show(Source())  # A server has one seat, and this viewer may be in it.
+        viewer.show(Source())  # A server takes one client, and this viewer may be that client.
         self.address = address
         viewer.show(Connection(address, viewer.update_rate, self.folders, self._profile, log))
         recent = dict.fromkeys((address, *viewer.settings.recent_connections))
@@ -65,7 +66,7 @@ class Opener:
         self._viewer.show(Child(Job(target, self.folders, inspects)))
 
     def replay(self, path: Path, episode: int | None = None, at: str | None = None) -> None:
-        """A recording, or by its extension a session log."""
+        """Replay a recording, or a session log if `path` has that extension."""
         if path.suffix.lower() == _LOG:
             self.replay_log(path, at)
             return
@@ -99,7 +100,7 @@ class Opener:
         return name.lower().endswith((files.ARCHIVE, files.PART, _LOG))
 
     def open(self, name: str) -> None:
-        """A recording or a log is replayed, a model is inspected, and anything else is run."""
+        """Replay a recording or a log, inspect a model, or run anything else as a world."""
         if self._viewer.attached:
             raise InputError("this viewer belongs to its run; open files in `roqsim viewer`")
         if not (name := os.path.expanduser(name.strip())):
@@ -124,7 +125,7 @@ class Opener:
             self.connect(self.address)
 
     def servers(self) -> list[Beacon]:
-        """Those that have announced themselves lately. Listening starts with the first call."""
+        """The servers that announced themselves recently. The first call starts listening."""
         if not (self._discovery or self.discovery_problem):
             try:
                 self._discovery = Discovery(self._profile, network=self._viewer.options.network)
@@ -135,7 +136,7 @@ class Opener:
         return self._servers
 
     def open_another(self) -> None:
-        """A viewer of its own, which outlasts this one if it has a window."""
+        """Start a separate viewer. A window outlives this viewer, and a browser's viewer does not."""
         options = self._viewer.options
         flags = [
             "--no-auto-connect",
@@ -149,7 +150,7 @@ class Opener:
         command = [sys.executable, "-P", "-m", "roqsim", "viewer", *flags]
         self._others.append(subprocess.Popen(command, stdin=subprocess.DEVNULL))
         if options.web:
-            self._viewer.notices.hint("Its address is in the terminal")
+            self._viewer.notices.hint("The new viewer's address is in the terminal")
 
     def close(self) -> None:
         if self._discovery:

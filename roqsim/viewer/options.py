@@ -1,4 +1,4 @@
-"""How a viewer starts. The command line's flags end up here."""
+"""The options that a viewer starts with, as the command line's flags give them."""
 
 import ctypes
 import os
@@ -38,9 +38,9 @@ class Options:
 
 
 def has_display(extension: str = "") -> bool:
-    """Whether an X server answers, as Xwayland does too, and has the `extension` if one is named.
+    """Whether an X server or Xwayland answers, and has `extension` if one is named.
 
-    Studio exits the process if it cannot open its window, so this is asked first.
+    Check this first, because Studio exits the process if it cannot open its window.
     """
     if not os.environ.get("DISPLAY"):
         return False

@@ -1,4 +1,4 @@
-"""The preferences that outlast a run, and their file."""
+"""The preferences that are kept between runs, and their file."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ _DELAY = 0.75
 
 
 class Settings(Config):
-    """Each description is the label in the panels."""
+    """Each field's description is its label in the panels."""
 
     quality: Literal["auto", "fast", "balanced", "high", "ultra", "custom"] = key("auto", "Quality")
     shadows: bool = key(True, "Shadows")
@@ -78,7 +78,7 @@ RENDERING = _NAMES[: _NAMES.index("camera_speed")]
 
 
 def limits(name: str) -> tuple[float, float] | None:
-    """Of a setting that is a number."""
+    """The lowest and highest value of a numeric setting, or None for any other setting."""
     found = {
         side: getattr(bound, side)
         for bound in Settings.model_fields[name].metadata
@@ -93,7 +93,7 @@ def settings_path() -> Path:
 
 
 def _changed(settings: Settings, changes: dict[str, Any], automatic: Preset) -> Settings:
-    """Numbers are clamped. Touching what a preset decides makes the quality custom."""
+    """Apply `changes`, clamping numbers. Changing a preset's setting makes the quality `custom`."""
     values = dict(settings)
     for name, value in changes.items():
         if (span := limits(name)) and type(value) in (int, float) and value == value:
@@ -107,7 +107,7 @@ def _changed(settings: Settings, changes: dict[str, Any], automatic: Preset) -> 
 
 
 class _Stored(NamedTuple):
-    """What a file holds. One of another version is `foreign`, and is never written."""
+    """The contents of a settings file. A file of another version is `foreign`, and is never written."""
 
     values: Settings
     faults: list[str]
@@ -115,7 +115,7 @@ class _Stored(NamedTuple):
 
 
 def _read(path: Path) -> _Stored:
-    """A file with a fault keeps its sound keys."""
+    """Read the valid keys of the file, and list the faults of the others."""
     values, faults, instead = Settings(), list[str](), "the default settings are used"
     try:
         table = read_yaml(path) if os.path.exists(path) else None
@@ -146,10 +146,10 @@ def _read(path: Path) -> _Stored:
 
 
 class Preferences:
-    """`values` are those in force. What is wrong with the file goes to `complain`.
+    """`values` are the settings in force. Faults in the file are reported to `complain`.
 
-    Viewers share the file, so each writes only its own changes into what is there by then.
-    A file with a fault is copied to NAME.bad before it is replaced.
+    Several viewers may share the file, so each rereads it and writes only its own changes. A file
+    with a fault is copied to NAME.bad before it is replaced.
     """
 
     def __init__(self, path: Path, complain: Callable[[str], None], *, save: bool) -> None:
@@ -163,7 +163,7 @@ class Preferences:
             complain(fault)
 
     def choose_automatically(self, preset: Preset) -> None:
-        """What `auto` stands for on this screen."""
+        """Set the preset that the quality `auto` stands for on this screen."""
         self._automatic = preset
         self.values = _changed(self.values, {}, preset)
 

@@ -1,4 +1,4 @@
-"""The viewer's state and actions. Nothing here needs a display; `panels` draws it."""
+"""What the viewer shows and has selected, and the actions that change it."""
 
 import os
 from collections.abc import Callable
@@ -37,10 +37,7 @@ from roqsim.viewer.tools.signals import Signals
 
 @dataclass
 class Layout:
-    """Which panels are open, and the `sizes` that they have when they are.
-
-    `view_to_save` opens the question whether to save it.
-    """
+    """Which panels are open, and their `sizes` when open. `view_to_save` opens the save dialog."""
 
     left: bool
     right: bool
@@ -58,10 +55,10 @@ class Layout:
 
 
 class ViewerState:
-    """It closes its source. One that is `attached` belongs to a run, and opens nothing else.
+    """Owns its source. An `attached` viewer belongs to a run, and cannot open anything else.
 
     Actions raise RoqsimError, so call them through `notices.attempt`. Set `settled` to False while
-    a slider is held.
+    the user holds a slider.
     """
 
     def __init__(
@@ -88,7 +85,7 @@ class ViewerState:
         self.show(source or self.source)
 
     def show(self, source: Source) -> None:
-        """Close what is open, and take up another source."""
+        """Close the present source, and show `source`."""
         self._keep_camera_take()
         self.signals.close()
         old, self.source = self.source, source
@@ -110,7 +107,7 @@ class ViewerState:
             )
 
     def _shots_file(self) -> Path:
-        """A folder that is typed in the panel wins over `--shots`, which wins over the other flag."""
+        """A folder typed in the panel comes first, then --shots, then --screenshot-dir."""
         named, capture = self.options.shots, self.capture
         if named and capture.folder == self.options.folder:
             return named.absolute()
@@ -154,7 +151,7 @@ class ViewerState:
 
     @property
     def link(self) -> int:
-        """Of the selection. The next world may have an object of that name with fewer links."""
+        """The index of the selected link, or 0 if the object no longer has that many links."""
         item = self.selected
         return self._link if item and self._link < len(item.links) else 0
 
@@ -189,7 +186,7 @@ class ViewerState:
         self.notices.watch(self.source.submit(command), then)
 
     def repeat(self, command: Command[Any]) -> None:
-        """Send what is sent every frame, unless the last of its type is still on its way."""
+        """Send a command that recurs every frame, unless the last of its type is still pending."""
         last = self._repeating.get(type(command))
         if last is None or last.done():
             self.notices.watch(future := self.source.submit(command))
@@ -203,7 +200,7 @@ class ViewerState:
             self.send(commands.Batch((commands.SetRunState(target),)))
 
     def step(self, count: int) -> None:
-        """It pauses first."""
+        """Pause, and take `count` steps, or move that many frames in a replay."""
         if timeline := self.source.timeline:
             timeline.seek(timeline.index + count)
         else:
@@ -215,7 +212,7 @@ class ViewerState:
         self.send(ToggleTake(folder), lambda path: self.notices.hint(f"{verb} {path}"))
 
     def export_world(self, name: str) -> None:
-        """A server writes the file on its own machine, and does not tell where."""
+        """A server writes the file on its own machine, and does not report the full path."""
         if self.can(Ability.SESSION):
             export = ExportWorld(os.path.expanduser(name), self.capture.place)
             self.send(export, lambda path: self.notices.hint(f"wrote {path}"))
@@ -247,7 +244,7 @@ class ViewerState:
             raise InputError("select an object that can be moved")
 
     def set_pose(self, item: Item, pose: Pose, then: Callable[[], object]) -> None:
-        """It overrules what the grabber has done so far."""
+        """Place `item`, and discard any move of the gizmo that was not yet applied."""
         if self.gizmo:
             self.gizmo.moved = False
         self.send(commands.SetPose(item.links[0], pose), lambda _: then())
@@ -279,7 +276,7 @@ class ViewerState:
         self._opening = replace(self.camera), (self.controls.size, self.layout.sizes)
 
     def refit_camera(self) -> None:
-        """A scene may come before the screen's size is known. A camera that has moved is left."""
+        """Frame the scene again when the screen's size changes, unless the camera has been moved."""
         if self.scene and self._opening:
             camera, screen = self._opening
             if camera != self.camera:
@@ -330,7 +327,7 @@ class ViewerState:
         self.layout.view_to_save = self.camera.stated()
 
     def save_view(self) -> None:
-        """An installed world stays as it is, and a new one extends it."""
+        """An installed world is never edited. The view goes into a new world that extends it."""
         view, self.layout.view_to_save = self.layout.view_to_save, None
         if view and self.scene and (file := self.scene.objects.file):
             if is_installed(file):

@@ -33,7 +33,7 @@ from roqsim.stream.requests import Drag, Request, SensorImage
 
 # Wall seconds between attempts to connect.
 RETRY_PERIOD = 0.2
-# Wall seconds before a server that is still at work is asked again.
+# Wall seconds before a busy server is polled again.
 _BUSY_PAUSE = 0.01
 DEFAULT_ADDRESS = f"{LOOPBACK}:{DEFAULT_PORT}"
 
@@ -41,7 +41,7 @@ _log = logging.getLogger("roqsim")
 
 
 def split_address(address: str) -> tuple[str, int]:
-    """From `host:port` or `[address]:port`."""
+    """The host and port of `host:port` or `[address]:port`."""
     host, _, port = address.rpartition(":")
     bracketed = host.startswith("[") and host.endswith("]")
     valid = port.isdecimal() and len(port) < 6 and 0 < int(port) < 2**16
@@ -57,11 +57,11 @@ def check_rate(rate_hz: float) -> float:
 
 
 class Client:
-    """One connection at a time, used from one thread. A StreamError leaves it disconnected.
+    """A connection to a server, for use on one thread. Any StreamError disconnects it.
 
-    `timeout` bounds each wait for the server, in seconds. `photographer` makes the images of a
-    frame's due cameras, as `Mirror.photograph` does; without one the server gets none. `trace` is
-    told the offset, name and value of every field that arrives.
+    `timeout` limits each wait for the server, in seconds. `photographer` renders the manual cameras
+    that a frame marks as due, as `Mirror.photograph` does; without it the server gets no images.
+    `trace` is called with the offset, name and value of every field that arrives.
     """
 
     def __init__(
@@ -76,7 +76,7 @@ class Client:
         if not 0 < timeout < 1e6:
             raise InputError(f"a timeout is above 0 and below 1e6 s, not {timeout}")
         self.address = address
-        self.reply_size = 0  # Bytes of the last one.
+        self.reply_size = 0  # The size of the last reply, in bytes.
         self._endpoint = split_address(address)
         self._profile = profile
         self._timeout = timeout
@@ -97,13 +97,13 @@ class Client:
         self.record(None)
 
     def disconnect(self) -> None:
-        """Give up the seat. Tags lose their meaning."""
+        """Free the server for another client. The objects' tags become invalid."""
         channel, self._channel, self._scene = self._channel, None, None
         if channel:
             channel.close()
 
     def interrupt(self) -> None:
-        """End a wait for the server with a StreamError. For any thread."""
+        """Make a wait for the server end with a StreamError. Any thread may call this."""
         if channel := self._channel:
             channel.interrupt()
 
@@ -112,9 +112,10 @@ class Client:
         return self._channel is not None
 
     def connect(self, wait: float = 0.0) -> Frame:
-        """Take the seat and return the first frame, trying again and again for `wait` seconds.
+        """Connect and return the first frame, retrying for `wait` seconds.
 
-        Raises OccupiedError if another client has it, and NoReplyError for any other silence.
+        Raises OccupiedError if the server has another client, and NoReplyError if it is silent for
+        any other reason.
         """
         deadline = time.monotonic() + wait
         while True:
@@ -137,7 +138,7 @@ class Client:
         self._decoder = reply_codec.Decoder(self._profile, self._trace)
         self._write_log(b"")
         try:
-            # It asks for nothing: a frame left in a busy server's backlog is read much later.
+            # The first update has no requests, because an occupied server may read it much later.
             return self.update()
         except NoReplyError:
             if self._occupied(peer):
@@ -170,10 +171,10 @@ class Client:
         return False
 
     def update(self, *requests: Request, select: int = 0) -> Frame:
-        """Send the requests, which apply all or not at all, and return the scene after them.
+        """Send the requests, which apply together or not at all, and return the scene after them.
 
-        The frame has the detail of the tag in `select`. Raises RefusedError. It waits for as long
-        as the server answers that it is still at work on them, as when it loads a mesh.
+        The frame has the detail of the object whose tag is `select`. The call waits while the server
+        reports that it is busy, for example loading a mesh. Raises RefusedError.
         """
         channel = self._channel
         if channel is None:
@@ -182,7 +183,7 @@ class Client:
         try:
             frame = self._exchange(channel, payload)
             return self._outcome(channel, frame, requests, select) if requests else frame
-        except BaseException as error:  # Half an exchange cannot be taken up again.
+        except BaseException as error:  # An interrupted exchange cannot be resumed.
             self.disconnect()
             if isinstance(error, NoReplyError):
                 raise NoReplyError(f"no reply from {self.address}: {error}") from None
@@ -193,7 +194,7 @@ class Client:
             raise
 
     def _checked(self, update: Update) -> bytes:
-        """What any server must refuse is refused here, which keeps the connection."""
+        """Encode `update`. An invalid request is refused here, so that the connection survives."""
         try:
             payload = request_codec.encode(update, self._profile)
             if update.requests:
@@ -207,7 +208,7 @@ class Client:
     def _outcome(
         self, channel: FrameSocket, frame: Frame, requests: Sequence[Request], select: int
     ) -> Frame:
-        """The first reply that has a message. A drag would go slack unless it is repeated."""
+        """Poll until a reply has a scene. Drags are repeated, or the server would release the wire."""
         deadline = time.monotonic() + wire.BUSY_TIMEOUT
         while frame.time is None and frame.status is Status.RENDERING:
             if time.monotonic() > deadline:
@@ -219,7 +220,7 @@ class Client:
         return frame
 
     def _round_trip(self, channel: FrameSocket, request: bytes) -> bytes:
-        with contextlib.suppress(ClosedError):  # A farewell may be waiting to be read.
+        with contextlib.suppress(ClosedError):  # The server's last frame may still be unread.
             channel.send(request, self._timeout)
         return channel.receive(self._timeout)
 
@@ -246,9 +247,9 @@ class Client:
     def frames(
         self, rate_hz: float = 60.0, *, reconnect: bool = False, seconds: float = math.inf
     ) -> Iterator[Frame]:
-        """Frames at up to that rate, for at most `seconds`. It connects if it has to.
+        """Yield frames at up to `rate_hz` for at most `seconds`, connecting first if necessary.
 
-        With `reconnect`, a server that is missing or lost is waited for.
+        With `reconnect`, wait for a server that is missing or goes away.
         """
         check_rate(rate_hz)
         due = time.monotonic()
@@ -269,22 +270,22 @@ class Client:
             time.sleep(max(min(due, deadline) - time.monotonic(), 0.0))
 
     def record(self, path: str | os.PathLike[str] | None) -> Path | None:
-        """Log every scene from the present one on to a .rrtcs file, or with None stop.
+        """Log the present frame and all later ones to a .rrtcs file. None stops the log.
 
-        Returns the file, which has a number if `path` is taken.
+        Returns the file's path, which has a number added if `path` already exists.
         """
         old, self._session_log = self._session_log, None
         if old:
             old.close()
         if path is not None:
             self._session_log = LogWriter(path)
-            if self._scene:  # Later replies rely on descriptions that have already gone by.
+            if self._scene:  # Later replies omit the descriptions that were already sent.
                 whole = replace(self._scene, prompts=())
                 self._write_log(reply_codec.Encoder(self._profile).encode(whole))
         return self._session_log.path if self._session_log else None
 
     def _write_log(self, payload: bytes) -> None:
-        """A log that fails is given up, or it would break every later exchange too."""
+        """A log that cannot be written is closed, or every later exchange would fail too."""
         try:
             if self._session_log:
                 self._session_log.write(payload)

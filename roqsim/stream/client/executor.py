@@ -1,4 +1,4 @@
-"""Carrying out the simulator's commands on a server, from the connection's thread."""
+"""Carries out the simulator's commands on a server, from the connection's thread."""
 
 import contextlib
 import time
@@ -23,7 +23,7 @@ from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol import profile as wire
 from roqsim.stream.protocol.frame import Detail, Frame
 
-# Wall seconds between looks at a server that has something to finish.
+# Wall seconds between polls of a server that is still carrying out a request.
 POLL_PERIOD = 0.004
 # Wall seconds that a server gets to show a spawn or a removal.
 _EDIT_TIMEOUT = 0.5
@@ -31,7 +31,7 @@ _EDIT_TIMEOUT = 0.5
 
 class Exchange(Protocol):
     def __call__(self, *batch: requests.Request, inspect: str = "") -> Frame:
-        """One round trip, after which the mirror shows the frame. It has the detail of `inspect`."""
+        """Do one round trip and update the mirror. The frame has the detail of `inspect`."""
 
 
 class CommandExecutor:
@@ -71,7 +71,7 @@ class CommandExecutor:
             case commands.GetEntityState(name):
                 return self._state(name)
             case commands.GetEntityBounds(name):
-                self._inspect(name)  # Which shows the mirror where the root is.
+                self._inspect(name)  # This gives the mirror the exact pose of the root.
                 return self._bounds(name)
             case commands.Batch(members):
                 return self._batch(members)
@@ -81,7 +81,7 @@ class CommandExecutor:
                 tag = self._mirror.find(name).tag
                 self._batch([command])
                 if not self._poll_until(lambda: self._mirror.tags.get(name) != tag):
-                    raise InputError(f"the server does not remove {name!r}")
+                    raise InputError(f"the server did not remove {name!r}")
                 return None
             case commands.SetEntityState(name, None, None):
                 self._mirror.root(name)
@@ -128,7 +128,7 @@ class CommandExecutor:
 
         self._batch([spawn])
         if not self._poll_until(new):
-            raise StateError("the server took the request, but shows nothing new")
+            raise StateError("the server accepted the spawn, but no new object appeared")
         return spawn.name if spawn.name in new() else new()[-1]
 
     def _batch(self, members: Sequence[Any]) -> None:
@@ -161,7 +161,7 @@ class CommandExecutor:
         return self.play_detector.run_state or RunState.PAUSED
 
     def _set_run_state(self, target: RunState) -> None:
-        """The request goes out even if it seems needless, since the present state is a guess."""
+        """The request is sent even if it seems needless, because the run state is only inferred."""
         _checked(SetRunState(target))
         needless = self._run_state() is target and not self._queue.step_jobs
         if target is RunState.PLAYING:
@@ -179,7 +179,7 @@ class CommandExecutor:
         self.play_detector.assume(RunState.PLAYING)
 
     def _pause(self, *, drop: bool = False) -> None:
-        """A resume in the same frame drops the queued steps. A server may still finish one."""
+        """`drop` discards queued steps by sending a Resume first. One step may still finish."""
         self.play_detector.moves_on_request = True
         try:
             dropping = (requests.Resume(),) if drop else ()
@@ -210,7 +210,7 @@ class CommandExecutor:
         self._queue.step_jobs.popleft().finish(outcome)
 
     def _take_steps(self, job: StepJob) -> Iterator[None]:
-        """Yields whenever it has to wait. The first step goes alone, and so shows the timestep."""
+        """Yield whenever the server needs time. One step is sent alone first, to learn the timestep."""
         self._pause()
         self.play_detector.moves_on_request = True
         start = latest = self._mirror.frame.time or 0.0
@@ -240,6 +240,6 @@ def _checked(command: SetRunState | Step) -> SetRunState | Step:
         check_step_count(command)
     elif command.target not in (RunState.PLAYING, RunState.PAUSED):
         raise UnsupportedError(
-            f"the stream can play and pause, but not make it {command.target.value}"
+            f"a simulation over TCP can play and pause, but cannot be set to {command.target.value}"
         )
     return command

@@ -1,4 +1,4 @@
-"""Whether a server is playing, which the wire does not say."""
+"""Infers whether a server is playing, because the protocol does not say."""
 
 import time
 
@@ -6,14 +6,14 @@ from roqsim.core.commands import RunState
 
 
 class PlayDetector:
-    """It plays while its time moves unasked. It is paused after our pause, or `stall` seconds still.
+    """A server is playing while its time moves, and paused once it stands still for `stall` seconds.
 
-    Set `asked` while time may move on our account: during steps, and just after a pause.
+    Set `moves_on_request` while this client causes the motion: during steps, and just after a pause.
     """
 
     def __init__(self, stall: float) -> None:
         self.moves_on_request = False
-        self.run_state: RunState | None = None  # Not known yet.
+        self.run_state: RunState | None = None  # None means that it is not known yet.
         self._stall = stall
         self._time: float | None = None
         self._moved = time.monotonic()

@@ -1,4 +1,4 @@
-"""A simulation in another process, used like a session: commands in, snapshots out."""
+"""A simulation in another process, which takes commands and gives snapshots as a session does."""
 
 import logging
 import os
@@ -33,9 +33,9 @@ _log = logging.getLogger("roqsim")
 
 
 class MirroredFrame(NamedTuple):
-    """A frame and its mirror image. The frame's detail is that of the object named `selected`.
+    """A frame and the mirror's snapshot of it. The frame has the detail of the object `selected`.
 
-    `round_trip` is the wall seconds from the request to the decoded reply, and `size` its bytes.
+    `round_trip` is the wall seconds from request to decoded reply. `size` is the reply's bytes.
     """
 
     frame: Frame
@@ -46,31 +46,30 @@ class MirroredFrame(NamedTuple):
 
 
 class RemoteListener(Protocol):
-    """Follows a Remote on its thread, which is the only one that may use its mirror."""
+    """Called on the Remote's thread, which is the only thread that may use the mirror."""
 
     def on_frame(self, mirrored: MirroredFrame | None) -> None:
-        """A new frame has come, or with None there is no scene."""
+        """Called with each new frame, and with None when the scene is lost."""
 
     def on_step_done(self) -> None:
-        """The last frame is the end of a Step, which is about to resolve."""
+        """Called after the last frame of a Step, just before the Step resolves."""
 
 
 @dataclass(frozen=True)
 class RecordSession(Command[Path | None]):
-    """Start a session log at `path`, or with None end it. Resolves to the file that is written."""
+    """Start a session log at `path`, or end it with None. Resolves to the file that is written."""
 
     path: str | os.PathLike[str] | None
 
 
 class Remote:
-    """Keeps a connection on a thread of its own, and dials again whenever it is lost.
+    """Keeps a connection on its own thread, and reconnects whenever the connection is lost.
 
-    Any thread may read `latest`, which is None without a scene; read `problem`, which then says
-    why; set `selected` to an object's name, and `rate_hz`; take `prompts` from the left; and
-    `submit` commands. One that the wire has no words for fails with UnsupportedError.
-
-    Time that stands still for `stall` wall seconds counts as a pause. Use it in a `with` block,
-    or call `start` and `close`.
+    Any thread may read `latest`, which is None without a scene, and `problem`, which then says why.
+    Any thread may also set `selected` and `rate_hz`, pop `prompts` from the left, and `submit`
+    commands. A command that the protocol cannot express fails with UnsupportedError.
+    The server counts as paused once its time stands still for `stall` wall seconds. Use a Remote in a
+    `with` block, or call `start` and `close`.
     """
 
     def __init__(
@@ -128,7 +127,7 @@ class Remote:
 
     @property
     def run_state(self) -> RunState:
-        """As inferred so far; NO_WORLD without a scene."""
+        """The run state as inferred so far, or NO_WORLD without a scene."""
         if self.latest is None:
             return RunState.NO_WORLD
         return self._executor.play_detector.run_state or RunState.PLAYING
@@ -189,7 +188,7 @@ class Remote:
         if not isinstance(error, NoWorldError):
             self._client.disconnect()
         previous = self.problem
-        # That nobody listens after the end is no news.
+        # After the simulation has ended, keep that message in place of "cannot connect".
         if not (self._ended and type(error) is StreamError):
             self.problem, self._ended = str(error), isinstance(error, EndedError)
         self.latest = None
@@ -209,7 +208,7 @@ class Remote:
         try:
             frame = self._client.update(*batch, select=self.mirror.tags.get(name, 0))
         except RefusedError as error:
-            self._connect()  # If that fails too, the server did not refuse: it went away.
+            self._connect()  # If this fails too, the server went away rather than refused.
             raise InputError(str(error)) from None
         return self._receive_frame(frame, name, started)
 

@@ -1,4 +1,4 @@
-"""Frames as text: a scene in JSON, poses in CSV, and every field of the wire."""
+"""Writes frames as text: a scene in JSON, poses in CSV, and a dump of every field."""
 
 import json
 import os
@@ -33,7 +33,7 @@ def export_scene(frame: Frame, unresolved: Sequence[str], path: Path) -> None:
 
 
 def _numbers(values: Any) -> list[float]:
-    """As short as single precision allows."""
+    """The values with the fewest digits that single precision needs."""
     return [float(str(value)) for value in np.array(values, np.float32)]
 
 
@@ -78,9 +78,9 @@ def csv_row(time: float, tag: int, name: str, body: int, pose: Sequence[float]) 
 
 
 class Trajectory:
-    """A CSV with a row for each body in each frame whose time or poses are new.
+    """A CSV file with a row for each body in each frame whose time or poses changed.
 
-    The wire has no body frames, so a body's pose is that of its first part.
+    The protocol has no body frames, so a body's pose is that of its first part.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""The simulator's commands as the wire's requests, checked against the mirrored scene."""
+"""Turns the simulator's commands into requests, checked against the mirrored scene."""
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -36,14 +36,14 @@ _WORLD_NAMES = ("", "world", "map")
 
 
 class RequestBuilder:
-    """`inspect` fetches an object's detail from the server, and brings the mirror up to then."""
+    """`inspect` fetches an object's detail from the server, and updates the mirror."""
 
     def __init__(self, mirror: Mirror, inspect: Callable[[str], Detail | None]) -> None:
         self._mirror = mirror
         self._inspect = inspect
 
     def state(self, name: str) -> tuple[Pose, Twist]:
-        """Of an entity or of the world itself."""
+        """The pose and twist of an entity, or of the world frame."""
         if name in _WORLD_NAMES and name not in self._mirror.tags:
             return Pose(), Twist()
         detail, mirror = self._inspect(name), self._mirror
@@ -51,7 +51,7 @@ class RequestBuilder:
         return (detail.pose or shown, detail.twist) if detail else (shown, Twist())
 
     def request(self, change: Change | commands.SetEntityState) -> Request:
-        """Raises InputError. Dragging is not a single request, and is left to the caller."""
+        """Raises InputError. The caller handles DragWire, which is more than one request."""
         match change:
             case commands.Spawn():
                 return self._spawn(change)
@@ -111,7 +111,7 @@ class RequestBuilder:
 
     def _spawn(self, spawn: commands.Spawn) -> Request:
         if spawn.text or spawn.namespace:
-            raise UnsupportedError("the stream spawns from a server's file, and with no namespace")
+            raise UnsupportedError("a spawn over TCP needs a file on the server, and no namespace")
         if not spawn.model:
             raise MissingFileError("give a model, or a file that the server can read")
         if spawn.name in self._mirror.tags and not spawn.allow_renaming:
@@ -119,7 +119,7 @@ class RequestBuilder:
         file = spawn.model
         if file.startswith("file://"):
             file = unquote(file.removeprefix("file://").removeprefix("localhost"))
-        elif not PurePosixPath(file).suffix:  # It works if the server has the same installation.
+        elif not PurePosixPath(file).suffix:  # A bare name needs the same install on the server.
             file = str(Resolver().find(file, "model", MODEL_SUFFIXES).absolute())
         if (kind := _SPAWN_KINDS.get(PurePosixPath(file).suffix.lower())) is None:
             raise UnsupportedFormatError(

@@ -1,4 +1,4 @@
-"""Pictures and videos of a mirror, from where the user or the server puts the camera."""
+"""Screenshots and videos of a mirror, from a camera that the user or the server places."""
 
 import itertools
 import logging
@@ -33,9 +33,9 @@ _log = logging.getLogger("roqsim")
 
 @dataclass
 class Placement:
-    """With no `orbit` and nothing to `follow`, the camera frames the whole scene.
+    """Where the camera is. With no `orbit` and nothing to `follow`, it frames the whole scene.
 
-    `offset` is the eye's, from what is followed. A `fixed` camera ignores the server's wishes.
+    `offset` leads from the followed object to the eye. The server cannot move a `fixed` camera.
     """
 
     orbit: Orbit | None = None
@@ -45,7 +45,7 @@ class Placement:
 
 
 class _VideoWriter:
-    """Encodes on a thread. Its rate is constant in wall time, so slow drawing repeats pictures."""
+    """Encodes on a thread, at a constant rate in wall time. Slow drawing repeats pictures."""
 
     def __init__(self, path: Path, size: Size) -> None:
         self.size = Size(size.width // 2 * 2, size.height // 2 * 2)
@@ -82,12 +82,12 @@ class _VideoWriter:
         except InputError as error:
             _log.error("%s", error)
         finally:
-            for _ in pictures:  # Nobody may be left waiting to add one.
+            for _ in pictures:  # Empty the queue, or `add` would block for ever.
                 pass
 
 
 class MirrorCapture:
-    """What a server asks to have captured goes into `folder`, and never over an existing file."""
+    """The files that a server asks for go into `folder`, and never replace an existing file."""
 
     def __init__(self, mirror: Mirror, placement: Placement, size: Size, folder: Path) -> None:
         self._mirror = mirror
@@ -111,7 +111,7 @@ class MirrorCapture:
         _log.info("wrote %s", path)
 
     def handle_prompts(self, prompts: tuple[Prompt, ...], *, capture: bool) -> None:
-        """Call it for each frame, once the mirror has it. Without `capture` no file is made."""
+        """Call this for each frame, after the mirror's update. Only `capture` allows writing files."""
         for kind, arguments in prompts:
             if kind is PromptKind.WINDOW_SIZE:
                 self._resize(*arguments)
@@ -166,7 +166,7 @@ class MirrorCapture:
         return self._renderer.draw(self._mirror.state, self._orbit(size).view(size, _FOVY))
 
     def _orbit(self, size: Size) -> Orbit:
-        """The first look at something settles where the camera is, so that a video does not pump."""
+        """The framing is computed once and then kept, so that a video does not zoom in and out."""
         place, state = self._placement, self._mirror.state
         field = framing.FieldOfView(_FOVY, size.width / size.height)
         if place.follow not in self._mirror.tags:

@@ -1,4 +1,4 @@
-"""The wire's parts as MuJoCo geoms, which are there to be seen and never collide."""
+"""Turns the protocol's parts into MuJoCo geoms, which are visual only and never collide."""
 
 import logging
 import math
@@ -50,7 +50,7 @@ _log = logging.getLogger("roqsim")
 
 
 def blank_scene() -> mujoco.MjSpec:
-    """The wire has no lights, sky or textures, so every mirror has these."""
+    """The lights, sky and ground texture of every mirror. The protocol sends none."""
     return mujoco.MjSpec.from_string(_BLANK)
 
 
@@ -78,7 +78,7 @@ class Assets:
         return self._found.get(key)
 
     def _read(self, file: str, folder: str) -> Mesh | None:
-        """The server's own path comes first, then ever shorter tails of it in each folder."""
+        """Try the server's own path first, then shorter and shorter endings of it in each folder."""
         from roqsim.description.meshes import read_triangles
 
         steps = file.replace("\\", "/").split("/")[-16:]
@@ -103,7 +103,7 @@ class GeomBuilder:
         self._fields = 0
 
     def add(self, body: Any, part: Part, pose: Pose, origin: Pose, color: Any = None) -> None:
-        """`pose` is the part's in the world, and `origin` the body's. Arrows and axes are left out."""
+        """`pose` is the part's world pose, and `origin` the body's. Arrows and axes are skipped."""
         if part.shape is Shape.GROUND:
             pose = pose._replace(position=(*pose.position[:2], _bounded(part.size[0])))
         if form := self._form(part):
@@ -148,7 +148,7 @@ class GeomBuilder:
         key = vertices.tobytes(), faces.tobytes()
         if key not in self._meshes:
             name = self._meshes[key] = str(len(self._meshes))
-            if len(vertices) < 4:  # MuJoCo's least.
+            if len(vertices) < 4:  # MuJoCo refuses a mesh with fewer.
                 vertices = np.resize(vertices, (4, 3))
             self._spec.add_mesh(
                 name=name,
@@ -164,7 +164,7 @@ def _bounded(value: float) -> float:
 
 
 def _cone() -> Mesh:
-    """Of unit radius and height, about its middle, with the tip up."""
+    """A cone of unit radius and height, centred on the origin, with its tip up."""
     rim = np.arange(_CONE_SIDES)
     angles, following = rim * math.tau / _CONE_SIDES, np.roll(rim, -1)
     circle = np.column_stack((np.cos(angles), np.sin(angles), np.full(_CONE_SIDES, -0.5)))

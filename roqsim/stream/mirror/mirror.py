@@ -27,18 +27,18 @@ from roqsim.stream.mirror.mirror_model import MirrorModel, is_rigid, lead_part, 
 from roqsim.stream.protocol.frame import Frame, Optics, SceneObject, Sensor, SensorKind, as_pose
 from roqsim.stream.requests import SensorImage
 
-# Metres. A depth camera draws from here, so that what is too near hides what is behind it.
+# A depth camera renders from this many metres, so objects below its range still hide others.
 _NEAREST_DRAWN = 0.02
 
 _log = logging.getLogger("roqsim")
 
 
 class Mirror:
-    """Give it frames from one thread. Its snapshots may go to any other.
+    """A local model of the frames that one thread gives it. Its snapshots may go to any thread.
 
-    Mesh files that a server names are sought in `resource_dirs` and installed packages.
-    `tags` has each object's tag by a name that is unique and has no `/`. `generation` counts the
-    models built, and `episode` how often time went back.
+    Mesh files that a server names are looked up in `resource_dirs` and installed packages. `tags`
+    maps each object's name, made unique and free of `/`, to its tag. `generation` counts the models
+    built, and `episode` counts how often time went back.
     """
 
     def __init__(self, resource_dirs: Sequence[str | os.PathLike[str]] = ()) -> None:
@@ -62,12 +62,12 @@ class Mirror:
 
     @property
     def state(self) -> states.State:
-        """It changes with the next frame. Its step counts nanoseconds."""
+        """The state, which the next frame overwrites. Its step counts nanoseconds."""
         return self._model.state
 
     @property
     def spec(self) -> mujoco.MjSpec:
-        """What the state's model was compiled from. Copy it before any edit."""
+        """The spec that the model was compiled from. Copy it before any edit."""
         return self._model.spec
 
     @property
@@ -79,9 +79,10 @@ class Mirror:
         return Snapshot.take(self.state, self.generation, self.episode, self.tags)
 
     def update(self, frame: Frame, selected: int = 0) -> None:
-        """`selected` is the tag whose detail the frame has, which tells where its root really is.
+        """Pose the model as in `frame`. A frame with no scene changes nothing.
 
-        A frame with no scene changes nothing. Raises ProtocolError if the scene is too large.
+        `selected` is the tag of the object whose detail the frame has; the detail gives the exact
+        pose of that object's root. Raises ProtocolError if the scene is too large.
         """
         if frame.time is None:
             return
@@ -97,7 +98,7 @@ class Mirror:
         self._model.pose(frame)
 
     def forget(self) -> None:
-        """Start afresh, because tags are about to mean other things."""
+        """Rebuild at the next frame, because a new connection gives the tags new meanings."""
         self._anchors, self._stale = {}, True
 
     def _fits(self, frame: Frame) -> bool:
@@ -110,7 +111,7 @@ class Mirror:
         )
 
     def _learn_root(self, frame: Frame, tag: int) -> bool:
-        """Whether the model must change for it."""
+        """Note the root's offset from the detail, and return whether the model must be rebuilt."""
         if tag in self._anchors or not frame.detail or not (root := frame.detail.pose):
             return False
         item = next((item for item in frame.objects if item.tag == tag), None)
@@ -166,7 +167,7 @@ class Mirror:
         return body
 
     def carrier(self, tag: int, index: int) -> int:
-        """The body that a sensor sits on. The wire does not say, so it is the one nearest to it."""
+        """The id of the body nearest to a sensor. The protocol does not say which body carries it."""
         if (tag, index) not in self._carriers:
             state, root = self.state, self._model.roots.get(tag, 0)
             state.update_poses()
@@ -181,7 +182,7 @@ class Mirror:
         return self._carriers[tag, index]
 
     def view(self, tag: int, index: int) -> View:
-        """Through a camera of the last frame."""
+        """The view of an object's camera in the last frame."""
         sensor = self.frame.objects[self._places[tag]].sensors[index]
         assert isinstance(sensor.spec, Optics)
         body = self.carrier(tag, index)
@@ -190,7 +191,7 @@ class Mirror:
         return View(states.Frame(body, offset), _lens(sensor.spec, sensor.kind))
 
     def photograph(self, frame: Frame) -> list[SensorImage]:
-        """Take up the frame, and draw its due cameras. This is a Client's `photographer`."""
+        """Update to `frame` and render its due cameras. Pass this as a Client's `photographer`."""
         self.update(frame)
         snapshot, images = self.snapshot(), []
 

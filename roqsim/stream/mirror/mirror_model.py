@@ -1,4 +1,4 @@
-"""A MuJoCo model that looks like a frame, and the state that poses it. It is never stepped."""
+"""A MuJoCo model that looks like a frame, and the state that poses it. The model is never stepped."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -38,7 +38,7 @@ def is_rigid(item: SceneObject) -> bool:
 
 
 def outline(item: SceneObject) -> object:
-    """What a MirrorModel is built on. While it stays equal, the same one can be posed."""
+    """The properties of an object that go into a MirrorModel. If they change, the model is rebuilt."""
     if item.kind is Kind.VISUAL and is_strand(item) and not item.instances:
         return item.parts[0].appearance
     if many := item.instances:
@@ -59,14 +59,14 @@ def lead_part(item: SceneObject) -> int:
 
 
 def strand_rows(item: SceneObject, frame: Frame) -> Any:
-    """A row for each piece, as Instances has them."""
+    """One row for each segment of a rope or line, in the layout of `Instances.rows`."""
     if item.instances:
         return item.instances.rows
     return np.hstack(([0.0], item.parts[0].size[:3], frame.poses_of(item)[0]))[None]
 
 
 def strand_ends(rows: Any) -> Any:
-    """The start and the end of each piece, one after the other."""
+    """The start point and the end point of each segment, alternating."""
     poses = _sanitized(rows[:, 4:])
     half = quaternions.rotate(poses[:, 3:], rows[:, 3:4].astype(float) * (0, 0, 0.5))
     return np.stack((poses[:, :3] - half, poses[:, :3] + half), axis=1).reshape(-1, 3)
@@ -79,7 +79,7 @@ def cloth_points(item: SceneObject) -> Any:
 
 
 def _sanitized(rows: Any) -> Any:
-    """Poses within reach and with unit quaternions, whatever came."""
+    """The poses with their positions clipped and their quaternions normalised."""
     poses = np.array(rows, np.float64).reshape(-1, 7)
     np.clip(poses[:, :3], -MAX_COORDINATE, MAX_COORDINATE, out=poses[:, :3])
     turns = poses[:, 3:]
@@ -91,12 +91,12 @@ def _sanitized(rows: Any) -> Any:
 class MirrorModel:
     """A rigid object is a mocap body `NAME/link_0`, with its body i as the free child `link_i`.
 
-    So bodies are numbered as on the server. The wire has no body frames, so a link's is that of its
-    first part, except that `anchors` can give a root's pose in that frame. Sensor k is the mocap
-    body `NAME/sensor_k`. A cloth is a flex and a strand is tendons, which lidars do not see.
-
-    `names` and `anchors` go by tag, and objects that have no name are left out. Raises ValueError if
-    MuJoCo refuses the model.
+    Bodies are thus numbered as on the server. The protocol has no body frames, so a link uses the
+    frame of its first part, unless `anchors` gives the root's pose in that frame. Sensor k is the
+    mocap body `NAME/sensor_k`. A cloth becomes a flex, and a strand (a rope or line) becomes tendons;
+    lidars see neither.
+    `names` and `anchors` are keyed by tag, and objects without a name are left out. Raises ValueError
+    if MuJoCo refuses the model.
     """
 
     def __init__(
@@ -210,7 +210,7 @@ class MirrorModel:
             )
 
     def pose(self, frame: Frame) -> None:
-        """Take the poses and the time of a frame with the same outlines."""
+        """Copy the poses and the time of a frame whose objects have the same `outline`."""
         state, poses = self.state, _sanitized(frame.poses)
         data = state.data
         places = np.zeros((state.model.nmocap, 7))
@@ -236,7 +236,7 @@ def _clipped(points: Any) -> Any:
 
 
 def _loose_rows(item: SceneObject, frame: Frame) -> Any:
-    """Points or poses, for the bodies that `_add_loose` made."""
+    """The points or poses of the bodies that `_add_loose` made for an object."""
     if is_strand(item):
         return _clipped(strand_ends(strand_rows(item, frame)))
     if is_cloth(item):

@@ -1,4 +1,4 @@
-"""Colours as the wire writes them."""
+"""Colours as the protocol writes them."""
 
 import functools
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ def as_text(rgba: Iterable[float]) -> str:
 
 @functools.lru_cache(maxsize=256)
 def as_color(appearance: str) -> Rgba:
-    """From `r, g, b, a`, or a colour's name. What is hidden has no alpha; anything else is grey."""
+    """Parse `r, g, b, a` or a colour's name. `hidden` is transparent, and unknown text is grey."""
     name = appearance.strip().lower()
     if name in ("hidden", "invisible"):
         return (*_PLAIN[:3], 0.0)

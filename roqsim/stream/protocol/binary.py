@@ -1,4 +1,4 @@
-"""The protocol's primitive types and its framing, on bytes alone."""
+"""The protocol's primitive types and its framing. Nothing here does I/O."""
 
 import enum
 import math
@@ -13,15 +13,15 @@ from roqsim.stream.errors import ProtocolError
 from roqsim.stream.protocol.profile import MAX_STRING, WireProfile
 
 Code = TypeVar("Code", bound=enum.IntEnum)
-# Is told each field's offset, name and value.
+# A function that is called with each field's offset, name and value.
 Trace = Callable[[int, str, object], None]
 
-# Lists of records hold at most this many, which bounds what a frame can unpack into.
+# The most records in a list. This limits the memory that decoding a frame can take.
 MAX_ITEMS = 200_000
 
 
 class Reader:
-    """Every read names its field, and raises ProtocolError unless it is there and finite."""
+    """Each read names its field, and raises ProtocolError if the field is missing or not finite."""
 
     def __init__(self, payload: bytes, trace: Trace | None = None) -> None:
         self.payload = payload
@@ -77,7 +77,7 @@ class Reader:
     def block(
         self, dtype: DTypeLike, shape: tuple[int, ...], what: str, *, raw: bool = False
     ) -> Any:
-        """A read-only array of its own. Only a `raw` one may hold NaN and infinities."""
+        """A read-only copy of an array. Only a `raw` array may hold NaN and infinities."""
         start = self._claim(math.prod(shape) * np.dtype(dtype).itemsize, what)
         array = np.frombuffer(self.payload[start : self.offset], dtype).reshape(shape)
         if self.trace:
@@ -87,21 +87,21 @@ class Reader:
         return array
 
     def rows(self, dtype: DTypeLike, width: int, what: str) -> NDArray[Any]:
-        """An array whose count is of rows."""
+        """An array that is preceded by its number of rows."""
         rows: NDArray[Any] = self.block(dtype, (self.count(what, len(self.payload)), width), what)
         return rows
 
     def flat(self, dtype: DTypeLike, width: int, what: str) -> NDArray[Any]:
-        """An array whose count is of elements, which must make whole rows."""
+        """An array that is preceded by its number of elements, which must make whole rows."""
         elements = self.rows(dtype, 1, what)
         if len(elements) % width:
             raise self.error(f"{len(elements)} {what} elements are no multiple of {width}")
         return elements.reshape(-1, width)
 
     def header(self, profile: WireProfile, *, offer: bool = False) -> int:
-        """The feature bits that both ends have, once the version is accepted.
+        """Check the version, and return the feature bits that both ends have.
 
-        A client's `offer` may have more. A reply's bits govern its layout, so all must be known.
+        A client's `offer` may have unknown bits. A reply may not, because they change its layout.
         """
         if (version := self.integer("version")) != profile.version:
             raise ProtocolError(f"the peer speaks version {version}, not {profile.version}")
@@ -143,7 +143,7 @@ def framed(payload: bytes) -> bytes:
 
 
 class Deframer:
-    """Bytes in, payloads out. A size is checked on arrival and never allocated ahead."""
+    """Splits a byte stream into payloads. A frame's size is checked, and never allocated in advance."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -151,7 +151,7 @@ class Deframer:
 
     @property
     def partial(self) -> bool:
-        """Whether a frame has begun."""
+        """Whether a part of a frame has arrived."""
         return bool(self._buffer)
 
     def feed(self, data: bytes) -> None:

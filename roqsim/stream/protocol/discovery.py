@@ -1,4 +1,4 @@
-"""UDP beacons, by which a server says where it is and whether its seat is taken."""
+"""UDP beacons, by which a server announces its address and whether it has a client."""
 
 import contextlib
 import ipaddress
@@ -14,14 +14,14 @@ from roqsim.stream.protocol.profile import DEFAULT_PROFILE, WireProfile
 LOOPBACK = "127.0.0.1"
 
 _MAGIC = "RAISIM_TCP_DISCOVERY_V1"
-# A datagram to an address reaches one listener. One to this group reaches all on the machine.
+# A unicast datagram reaches only one listener. This multicast group reaches all on the machine.
 _GROUP = "239.255.59.12"
-_LONGEST = 1023
+_MAX_DATAGRAM = 1023
 _MOST_SERVERS = 1024
 
 
 class Beacon(NamedTuple):
-    """`host` is where the datagram came from. The texts are the sender's, and unverified."""
+    """A server's announcement. `host` is the datagram's source; the other texts are unverified."""
 
     host: str
     port: int
@@ -45,8 +45,8 @@ def encode(beacon: Beacon) -> bytes:
 
 
 def decode(datagram: bytes, host: str) -> Beacon | None:
-    """None for anything that is not a beacon."""
-    text = datagram[:_LONGEST].decode(errors="replace")
+    """The beacon in `datagram`, or None if it is something else."""
+    text = datagram[:_MAX_DATAGRAM].decode(errors="replace")
     words = ["".join(filter(str.isprintable, word)) for word in text.split()]
     magic, port, version = [*words, "", "", ""][:3]
     if magic != _MAGIC or not (port.isdecimal() and 0 < int(port) < 2**16):
@@ -64,9 +64,9 @@ def decode(datagram: bytes, host: str) -> Beacon | None:
 
 
 class Announcer:
-    """A server on loopback sends nothing that leaves the machine. Any other broadcasts.
+    """Sends beacons. A server on loopback announces itself locally, and any other broadcasts.
 
-    Listeners take the sender's IPv4 address for the server's, so one that has none stays silent.
+    Listeners take the sender's IPv4 address as the server's, so an IPv6-only server sends nothing.
     """
 
     def __init__(self, host: str, profile: WireProfile) -> None:
@@ -87,7 +87,7 @@ class Announcer:
 
     def send(self, beacon: Beacon) -> None:
         for target in self._targets:
-            with contextlib.suppress(OSError):  # Discovery is a convenience.
+            with contextlib.suppress(OSError):  # The server works without discovery.
                 self._socket.sendto(encode(beacon), (target, self._port))
 
     def close(self) -> None:
@@ -95,7 +95,7 @@ class Announcer:
 
 
 class Discovery:
-    """Listens for the servers on this machine, or with `network` for those that broadcast too."""
+    """Listens for the servers on this machine and, with `network`, for those that broadcast."""
 
     def __init__(self, profile: WireProfile = DEFAULT_PROFILE, *, network: bool = False) -> None:
         self._version = profile.version
@@ -130,16 +130,16 @@ class Discovery:
             self._sockets.pop().close()
 
     def servers(self, seconds: float = 0.0) -> list[Beacon]:
-        """Listen for that long, and list the servers of this version heard in the last 8 s."""
-        deadline, overtime = time.monotonic() + seconds, _MOST_SERVERS
-        while overtime:
+        """Listen for `seconds`, then list the servers of this version heard within BEACON_LIFETIME."""
+        deadline, late_reads = time.monotonic() + seconds, _MOST_SERVERS
+        while late_reads:
             left = max(deadline - time.monotonic(), 0.0)
             if not (ready := select.select(self._sockets, [], [], min(left, 60.0))[0]):
                 if left > 60.0:
                     continue
                 break
-            overtime -= not left
-            datagram, (host, _) = ready[0].recvfrom(_LONGEST)
+            late_reads -= not left
+            datagram, (host, _) = ready[0].recvfrom(_MAX_DATAGRAM)
             if (beacon := decode(datagram, host)) and beacon.version == self._version:
                 self._heard.pop((host, beacon.port), None)
                 self._heard[host, beacon.port] = time.monotonic(), beacon
@@ -152,6 +152,6 @@ class Discovery:
 def discover(
     seconds: float = 2.0, profile: WireProfile = DEFAULT_PROFILE, *, network: bool = False
 ) -> list[Beacon]:
-    """The servers heard within that time. Each speaks once a second."""
+    """The servers heard within `seconds`. Each server sends a beacon once a second."""
     with Discovery(profile, network=network) as discovery:
         return discovery.servers(seconds)

@@ -1,4 +1,4 @@
-"""What a server sends. Metres, radians and world coordinates; quaternions are w, x, y, z."""
+"""What a server sends, in metres, radians and world coordinates. Quaternions are w, x, y, z."""
 
 import enum
 import functools
@@ -113,7 +113,7 @@ class Prompt(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Rows of three, in the part's frame; or else a `file` in a `folder` of the server's."""
+    """Vertices and triangles in the part's frame, or else a `file` in a `folder` on the server."""
 
     vertices: Floats = _no_rows(3)
     triangles: NDArray[np.int32] = _no_rows(3, np.int32)
@@ -124,7 +124,7 @@ class Mesh:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A height map in the part's frame. `heights` has a row for each y, from the least."""
+    """A height map in the part's frame. `heights` has a row for each y, starting at the lowest."""
 
     centre: tuple[float, float]
     extent: tuple[float, float]
@@ -133,9 +133,10 @@ class Grid:
 
 
 class Part(NamedTuple):
-    """`size` is a radius, a radius and a height, a box's full extents, or a mesh's scale.
+    """One shape of an object. `body` is the index of its body within the object.
 
-    `body` is an index within the object. `appearance` is a name or the text `r, g, b, a`.
+    `size` is a radius, a radius and a height, a box's full extents, or a mesh's scale. `appearance`
+    is a colour's name or the text `r, g, b, a`.
     """
 
     shape: Shape
@@ -149,7 +150,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    """Many of one shape. A row is a blend of the two RGBA `colors`, a size (3) and a pose (7)."""
+    """Many copies of a shape. A row has a blend factor of the two `colors`, a size (3), a pose (7)."""
 
     shape: Shape
     mask: Mask
@@ -189,9 +190,9 @@ class ImuLimits(NamedTuple):
 
 
 class Sensor(NamedTuple):
-    """It looks along +x, with z up. The client renders a `manual` camera whenever it is `due`.
+    """A sensor that looks along +x, with z up. The client renders a `manual` camera when it is `due`.
 
-    Only an IMU has a `reading`: acceleration, then angular rate. `notes` are for `sensor_notes`.
+    Only an IMU has a `reading`: acceleration, then angular rate. See `sensor_notes` for `notes`.
     """
 
     kind: SensorKind
@@ -206,7 +207,7 @@ class Sensor(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class SceneObject:
-    """It has `parts` or `instances`. Its tag holds for one connection."""
+    """An object made of either `parts` or `instances`. Its tag is valid for one connection."""
 
     tag: int
     name: str
@@ -224,9 +225,9 @@ class Joint(NamedTuple):
 
 
 class Detail(NamedTuple):
-    """The selected object. A floating joint has a pose, and a velocity in world axes.
+    """The joints and frames of the selected object. `centre_of_mass` is None for a fixed base.
 
-    `centre_of_mass` is None for a fixed base.
+    A floating joint has a pose, and a velocity in world axes.
     """
 
     articulated: bool
@@ -244,14 +245,14 @@ class Detail(NamedTuple):
 
     @property
     def pose(self) -> Pose | None:
-        """The root's. That of a fixed base is taken to be its first frame's."""
+        """The pose of the root. For a fixed base, this is the pose of the first frame."""
         if self.floating:
             return as_pose(self.coordinates)
         return as_pose(np.hstack(self.frames[0][1])) if self.frames else None
 
     @property
     def twist(self) -> Twist:
-        """The root's, in world axes."""
+        """The velocity of the root, in world axes."""
         linear, angular = self.velocities[:3], self.velocities[3:6]
         return Twist(vec3(linear), vec3(angular)) if self.floating else Twist()
 
@@ -265,9 +266,9 @@ class PointCloud(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """A time series has `times` and a row of `values` for each. Bars have None, and one row.
+    """A time series has `times` and a row of `values` for each. A bar chart has one row and no times.
 
-    Only a chart's first frame has its title, names and labels.
+    A chart's title, names and labels are sent only in its first frame.
     """
 
     tag: int
@@ -280,11 +281,11 @@ class Chart(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One reply. `time` is None if it has no scene.
+    """One reply of a server. `time` is None if the reply has no scene.
 
     `poses` has a row (position, quaternion) for each part of each object, in their order. A row of
-    `forces`, `torques` or `contacts` is a point and a vector. A contact's force acts on the second
-    of its two `contact_tags`, which are there only if that feature was agreed.
+    `forces`, `torques` or `contacts` is a point and a vector. A contact's force acts on the second of
+    its two `contact_tags`, which are sent only if both ends have that feature.
     """
 
     features: int
@@ -323,7 +324,7 @@ class Frame:
 
     @property
     def due_cameras(self) -> list[tuple[SceneObject, int]]:
-        """Each as its owner, and its index among that one's sensors."""
+        """The cameras to render, each as its object and its index among that object's sensors."""
         return [
             (item, index)
             for item in self.objects
@@ -333,6 +334,6 @@ class Frame:
 
 
 def as_pose(row: Any) -> Pose:
-    """Seven numbers from the wire. A quaternion of no length counts as no rotation."""
+    """The pose of seven received numbers. A quaternion of zero length counts as no rotation."""
     orientation = quat(row[3:7])
     return Pose(vec3(row[:3]), normalized(orientation) if any(orientation) else IDENTITY)

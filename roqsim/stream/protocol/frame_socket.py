@@ -1,4 +1,4 @@
-"""Whole frames over a socket, each within a deadline."""
+"""Sends and receives whole frames on a socket, each within a deadline."""
 
 import contextlib
 import socket
@@ -11,11 +11,11 @@ _CHUNK = 2**18
 
 
 class ClosedError(StreamError):
-    """The peer hung up between frames."""
+    """The peer closed the connection between frames."""
 
 
 class FrameSocket:
-    """A deadline covers a whole frame, so a peer gains nothing by sending a byte at a time."""
+    """A deadline covers a whole frame, so a peer cannot extend it by sending a byte at a time."""
 
     def __init__(self, connection: socket.socket, limit: int) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -51,7 +51,7 @@ class FrameSocket:
         return payload
 
     def wait(self, timeout: float) -> bool:
-        """Whether the peer has begun a frame, or hung up, within that time."""
+        """Whether the peer begins a frame, or closes the connection, within `timeout` seconds."""
         try:
             if not self._frames.partial:
                 self._socket.settimeout(timeout)
@@ -61,7 +61,7 @@ class FrameSocket:
         return True
 
     def discard_input(self) -> None:
-        """Closing with unread bytes resets the connection, which drops what is still to be sent."""
+        """Call this before `close`. Unread input causes a reset, which discards unsent output."""
         with contextlib.suppress(OSError):
             self._socket.setblocking(False)
             self._socket.recv(2**24)

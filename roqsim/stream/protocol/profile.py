@@ -1,4 +1,4 @@
-"""The protocol's numbers. Whatever RaiSim 2.x leaves unpublished is guessed here and nowhere else."""
+"""The protocol's constants, including our guesses at what RaiSim 2.x does not publish."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -21,7 +21,7 @@ MAX_IMAGE_PIXELS = 2**23
 REPLY_TIMEOUT = 5.0
 IDLE_TIMEOUT = 10.0
 BUSY_PERIOD = 1.0  # Between the replies of a server that is still carrying out a request.
-BUSY_TIMEOUT = 600.0  # For how long a client puts up with those.
+BUSY_TIMEOUT = 600.0  # How long a client waits for such a server.
 BEACON_PERIOD = 1.0
 BEACON_LIFETIME = 8.0
 
@@ -33,7 +33,7 @@ POSE_LAYOUT = "<I3f4f"  # tag, position, quaternion
 COORDINATES_LAYOUT = "<I"  # tag, followed by f32[]
 SENSOR_UPDATE_LAYOUT = "<i"  # count, after the header that an update has
 CONTACT_TAG = "<u4"
-LENS_BYTES = 0  # A camera's projection and intrinsics are taken not to be sent.
+LENS_BYTES = 0  # We assume that a camera's projection and intrinsics are not sent.
 BIND_KEY = "bind"
 STATUS_KEY, STATUS_OCCUPIED, STATUS_FREE = "status", "connected", "waiting"
 MAX_STRING = 65536
@@ -44,7 +44,7 @@ QUATERNION_TOLERANCE = 1e-3
 #   Without the delta feature, it is described afresh in every reply.
 # - A height map's grid lies in the frame of its pose. A PNG's first row has the least y.
 # - A lidar's spin rate is in rad/s.
-# - A reply with no message, to a frame with requests, says that they are still being carried out.
+# - A reply with no scene means that the client's requests are still being carried out.
 # - An empty record in a session log clears the scene.
 
 
@@ -83,7 +83,7 @@ DEFAULT_PROFILE = WireProfile()
 
 
 def parse_profile(assignments: Iterable[str]) -> WireProfile:
-    """From words such as `version=10022` and `contact_tags=off`."""
+    """The profile for assignments such as `version=10022` and `contact_tags=off`."""
     values: dict[str, Any] = {}
     known = [field.name for field in fields(WireProfile)]
     for word in assignments:

@@ -1,6 +1,6 @@
-"""An object's record, to bytes and back.
+"""Encodes and decodes the record of one object.
 
-`before` is the object as this connection last had it, or None if it is yet to be described.
+`before` is the object as it was last sent on this connection, or None if it was never sent.
 """
 
 from collections.abc import Mapping, Sequence
@@ -43,7 +43,7 @@ def write_record(out: Writer, item: SceneObject, before: SceneObject | None, pos
 def _write_head(
     out: Writer, item: SceneObject, before: SceneObject | None, poses: Floats
 ) -> list[int]:
-    """All but the sensors' entries. Returns the offset of each part's pose."""
+    """Write the record without its sensors, and return the offset of each part's pose."""
     many = item.instances
     count = len(many.rows) if many else len(item.parts)
     out.pack("<I?i?i", item.tag, before is not None, item.kind, many is not None, count)
@@ -114,7 +114,7 @@ def _write_sensor(out: Writer, sensor: Sensor, *, first: bool) -> None:
 
 
 def read_record(reader: Reader, known: Mapping[int, SceneObject]) -> tuple[SceneObject, Floats]:
-    """The object and its parts' poses. What has not changed keeps its identity."""
+    """The object and the poses of its parts. Unchanged values are reused from `known`."""
     (tag,) = reader.unpack("<I", "tag")
     described, kind = reader.flag("known"), reader.code(Kind, "object type")
     instanced, count = reader.flag("instanced"), reader.count("part")
@@ -228,10 +228,10 @@ def _read_sensor_description(
 
 
 class RecordRun:
-    """Neighbouring records in which only the poses change, handled as one array.
+    """Consecutive records in which only the poses change, encoded and decoded as one array.
 
-    This is what keeps the cost of a frame from growing in Python with the number of parts. Only the
-    last object can have sensors, whose entries follow the array.
+    This avoids a Python loop over all parts in every frame. Only the last object can have sensors,
+    whose entries follow the array.
     """
 
     def __init__(self, objects: Sequence[SceneObject]) -> None:
@@ -245,7 +245,7 @@ class RecordRun:
         self._slots = (np.array(offsets, np.intp)[:, None] + np.arange(_POSE_BYTES)).ravel()
 
     def write(self, out: Writer, objects: tuple[SceneObject, ...], poses: Floats) -> bool:
-        """False, and nothing is written, if these are not its objects."""
+        """Return False, and write nothing, if `objects` are not the ones that this run was made for."""
         last, known = objects[-1], self._last
         same = (last.tag, last.kind, last.parts) == (known.tag, known.kind, known.parts)
         if not (same and objects[:-1] == self._others):
@@ -258,7 +258,7 @@ class RecordRun:
         return True
 
     def read(self, reader: Reader) -> tuple[tuple[SceneObject, ...], Floats] | None:
-        """The objects and their poses, or None and nothing is read if anything else differs."""
+        """The objects and their poses. If more than poses changed, read nothing and return None."""
         size, last = len(self._blank), self._last
         if len(reader.payload) - reader.offset < size:
             return None
@@ -275,12 +275,12 @@ class RecordRun:
 
 
 def steady(item: SceneObject) -> bool:
-    """Whether the object belongs in a RecordRun."""
+    """Whether the object can be part of a RecordRun."""
     return not (item.instances or item.kind is Kind.DEFORMABLE)
 
 
 def runs(objects: Sequence[SceneObject]) -> dict[int, RecordRun]:
-    """By the tag of their first object."""
+    """The runs that `objects` form, keyed by the tag of their first object."""
     groups: list[list[SceneObject]] = [[]]
     for item in objects:
         if steady(item):

@@ -1,4 +1,4 @@
-"""A server's frames, to bytes and back. Each end keeps one codec for the life of a connection."""
+"""Encodes and decodes a server's frames. Each connection needs its own Encoder and Decoder."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ from roqsim.stream.protocol.frame import (
 )
 from roqsim.stream.protocol.profile import CONTACT_TAG, MAX_REQUESTS, WireProfile, has
 
-# Descriptions add up from frame to frame, so the size of a frame does not bound them.
+# Descriptions accumulate over many frames, so they need a limit besides that of a frame.
 MAX_SCENE_BYTES = 2**29
 
 _SCENE, _NO_MESSAGE = 0, 1
@@ -41,14 +41,14 @@ def acknowledgement(features: int, profile: WireProfile) -> bytes:
 
 
 def is_acknowledgement(payload: bytes, profile: WireProfile) -> bool:
-    """Whether it is a header and nothing else. Raises ProtocolError for a bad header."""
+    """Whether `payload` is a bare header. Raises ProtocolError for a bad header."""
     reader = Reader(payload)
     reader.header(profile)
     return reader.offset == len(payload)
 
 
 class Encoder:
-    """A tag must keep its parts' shapes, its triangles and its sensors."""
+    """An object must keep its shapes, triangles and sensors for as long as it keeps its tag."""
 
     def __init__(self, profile: WireProfile) -> None:
         self._profile = profile
@@ -148,7 +148,7 @@ def _write_chart(out: Writer, chart: Chart) -> None:
 
 
 class Decoder:
-    """A payload that raises ProtocolError leaves the decoder as it was."""
+    """A payload that raises ProtocolError leaves the decoder unchanged."""
 
     def __init__(self, profile: WireProfile, trace: Trace | None = None) -> None:
         self._profile = profile
@@ -190,7 +190,7 @@ class Decoder:
         )  # fmt: skip
 
     def _read_objects(self, reader: Reader) -> tuple[tuple[SceneObject, ...], Floats, bool]:
-        """The objects, their poses, and whether any that belongs in a run was read alone."""
+        """The objects, their poses, and whether the runs are outdated and must be rebuilt."""
         count = reader.count("object")
         objects: list[SceneObject] = []
         poses: list[Floats] = [np.empty((0, 7), np.float32)]
@@ -222,12 +222,12 @@ class Decoder:
         ):
             raise reader.error(f"the scene's descriptions exceed {MAX_SCENE_BYTES} bytes")
         self._known, self._held = known, held
-        if outdated and not self._trace:  # A trace is to show every field.
+        if outdated and not self._trace:  # Runs would hide fields from the trace.
             self._runs = records.runs(objects)
 
 
 def _retained_bytes(item: SceneObject) -> int:
-    """Roughly the bytes that outlast the frame they came in."""
+    """Roughly the bytes of an object that the decoder keeps between frames."""
     total = len(item.name) + sum(len(sensor.name + sensor.notes) + 200 for sensor in item.sensors)
     for part in item.parts:
         if mesh := part.mesh:

@@ -1,4 +1,4 @@
-"""A client's frames, to bytes and back. Decoding checks all that needs no look at the scene."""
+"""Encodes and decodes a client's frames. Decoding does every check that does not need the scene."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ _FIXED_SIZE: dict[type[Any], tuple[int, str]] = {
 }
 _BY_CODE = {code: (kind, layout) for kind, (code, layout) in _FIXED_SIZE.items()}
 
-# The slots of a spawn's size that must be above zero.
+# The indices in a spawn's size that must be above zero.
 _DIMENSIONS = {
     SpawnKind.BOX: (0, 1, 2),
     SpawnKind.SPHERE: (0,),

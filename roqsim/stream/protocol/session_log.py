@@ -1,4 +1,4 @@
-"""Session logs (.rrtcs): a server's replies as they came, each with its time of arrival."""
+"""Session logs (.rrtcs), which hold a server's replies and their times of arrival."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ _log = logging.getLogger("roqsim")
 
 
 class LogWriter:
-    """A killed program leaves a log that loads. `path` is numbered if the one asked for is taken."""
+    """Writes a log that stays readable if the program is killed. An existing `path` gets a number."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._start: float | None = None
@@ -48,10 +48,10 @@ class LogWriter:
 
 
 class SessionLog:
-    """A log that is read a record at a time. Raises SessionLogError.
+    """Reads a log one record at a time. Raises SessionLogError.
 
-    `times` has each frame's seconds since the recording began. A log may end anywhere, as on a full
-    disk: then it is `cut_short`.
+    `times` has each frame's seconds since the log began. `cut_short` says that the file ends within a
+    record, as after a full disk.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class SessionLog:
             _log.warning("%s is cut short, and is read up to its last whole frame", path)
 
     def _records(self) -> Iterator[tuple[float, int, BinaryIO]]:
-        """The file stands at each payload as it is yielded."""
+        """Yield each record's time and size, and the file, positioned at the record's payload."""
         path = self._path
         try:
             if path.exists() and not path.is_file():
@@ -96,7 +96,7 @@ class SessionLog:
             raise SessionLogError(f"cannot read {path}: {error.strerror}") from None
 
     def __iter__(self) -> Iterator[Frame]:
-        """Every frame, as fast as it is taken."""
+        """Yield every frame without waiting."""
         decoder = Decoder(self._profile, self._trace)
         for seconds, size, file in self._records():
             if not size:
@@ -110,7 +110,7 @@ class SessionLog:
     def play(
         self, speed: float = 1.0, *, loop: bool = False, seconds: float = float("inf")
     ) -> Iterator[Frame]:
-        """Every frame at its time, for at most `seconds` of wall time."""
+        """Yield each frame at its recorded time, for at most `seconds` of wall time."""
         if not 0 < speed <= MAX_SPEED:
             raise InputError(f"a replay's speed is above 0 and at most {MAX_SPEED:g}, not {speed}")
         deadline = time.monotonic() + seconds

@@ -22,14 +22,14 @@ from roqsim.stream.server.frame_builder import FrameBuilder, FrameInput
 from roqsim.stream.server.handoff import StateHandoff
 
 _RELEASE_WIRE = commands.DragWire(0.0)
-# Wall seconds between looks for another client, while this one is silent.
+# Wall seconds between checks for a waiting client, while this client is silent.
 _POLL_PERIOD = 0.1
 
 
 class Connection:
-    """`client_waiting` says whether another client waits for the seat.
+    """Answers one client. `client_waiting` says whether another client wants to connect.
 
-    `first_reply_pending` holds from the client's first request until its first reply.
+    `first_reply_pending` is true between the client's first request and the reply to it.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Connection:
         self.first_reply_pending = self._answered = False
         self._client_waiting = client_waiting
         self._unfinished: deque[Future[Any]] = deque()
-        self._progress = 0.0  # When the first of those became the first.
+        self._progress = 0.0  # When the oldest unfinished command reached the front.
         self._channel = channel
         self._handoff = handoff
         self._profile = profile
@@ -55,7 +55,7 @@ class Connection:
         self._dragging = False
 
     def serve(self) -> None:
-        """Answer frame after frame. It ends with the RoqsimError that says why."""
+        """Answer the client's frames until a RoqsimError says why the connection ended."""
         try:
             while True:
                 message = request_codec.decode(self._receive(), self._profile)
@@ -64,7 +64,7 @@ class Connection:
                 if isinstance(message, SensorUpdate):
                     self._send(self._take_images(message))
                 elif self._images_due:
-                    raise ProtocolError("a sensor update was due")
+                    raise ProtocolError("the client sent an update while camera images were due")
                 else:
                     self._send(self._answer(message))
         finally:
@@ -74,14 +74,14 @@ class Connection:
                 self._handoff.session.submit(commands.Batch((_RELEASE_WIRE,)))
 
     def send_termination(self) -> None:
-        """Have the client's next request find that the server is terminating."""
+        """Send the frame that tells the client, at its next request, that the simulation ended."""
         with contextlib.suppress(StreamError):
             last_frame = self._encoder.encode(Frame(self._features, Status.TERMINATING))
             self._channel.send(last_frame, wire.BUSY_PERIOD)
         self._channel.discard_input()
 
     def _receive(self) -> bytes:
-        """A client may be slow to ask again, as when it sets up OpenGL, while that harms nobody."""
+        """A slow client, such as one that is setting up OpenGL, may stay while no other is waiting."""
         timeout = wire.REPLY_TIMEOUT if self._images_due else wire.IDLE_TIMEOUT
         deadline = time.monotonic() + timeout
         while self._answered and not self._dragging and not self._channel.wait(_POLL_PERIOD):
@@ -99,13 +99,15 @@ class Connection:
     def _answer(self, update: Update) -> bytes:
         members = list(to_commands.as_commands(update.requests, self._frame_builder.solids))
         dragging = any(isinstance(request, Drag) for request in update.requests)
-        if self._dragging and not dragging:  # Alone, since a save shares its batch with nothing.
+        if self._dragging and not dragging:  # A save needs a batch to itself, so this is separate.
             self._submit(commands.Batch((_RELEASE_WIRE,)))
         if members:
             self._submit(commands.Batch(tuple(members), confined=True))
         self._dragging = dragging
         if not self._finish():
-            return self._encoder.encode(Frame(update.features))  # A reply with no message.
+            return self._encoder.encode(
+                Frame(update.features)
+            )  # A reply with no scene means "busy".
         frame_input = self._shown = self._handoff.frame_input()
         if frame_input:
             frame = self._frame_builder.frame(frame_input, update.features, update.selected)
@@ -130,7 +132,7 @@ class Connection:
         if self._shown:
             solids, snapshot = self._frame_builder.solids, self._shown.snapshot
             for command in to_commands.as_pictures(update.images, solids, snapshot):
-                # It fails only if the camera was deleted meanwhile, which is no fault.
+                # The command fails only if the camera was just deleted, which is harmless.
                 wait([self._handoff.session.submit(command)], wire.BUSY_PERIOD)
         self._images_due = False
         return reply_codec.acknowledgement(update.features, self._profile)
@@ -143,9 +145,10 @@ class Connection:
         self._unfinished.append(self._handoff.session.submit(command))
 
     def _finish(self) -> bool:
-        """Wait a while for the client's commands, and say whether all are done.
+        """Wait up to BUSY_PERIOD for the client's commands, and return whether all are done.
 
-        Raises the error of one that failed. One that is next for too long is refused, and never runs.
+        Raises the error of a command that failed. A command that has not started after REPLY_TIMEOUT
+        at the front of the queue is cancelled.
         """
         deadline = time.monotonic() + wire.BUSY_PERIOD
         while self._unfinished:

@@ -1,4 +1,4 @@
-"""A compiled scene as the wire's objects. Only what holds until the model changes is here."""
+"""Describes a compiled model as the protocol's objects, without anything that changes with time."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,10 +31,10 @@ _UNSCALED = (1.0, 1.0, 1.0, 0.0)
 
 @dataclass(frozen=True)
 class Solid:
-    """An object of rigid parts, each at one of the `frames`.
+    """An object made of rigid `parts`, each at one of the `frames`.
 
-    `key` is the same in every later scene that has the object. `bodies` are ids, the root first,
-    and `root` is how commands name that one.
+    `key` identifies the object across recompiles. `bodies` has body ids, the root first, and `root`
+    is the root as commands name it.
     """
 
     key: tuple[object, ...]
@@ -104,7 +104,7 @@ class Describer:
             yield Solid(key, key[0], kind, Body(""), [0], *_unzip(placed), own)
 
     def _rigid(self, geoms: Sequence[int], root: int) -> tuple[Kind, list[_Placed]]:
-        """A single body has one part, so it can only show its visual geoms or its collision ones."""
+        """A single body lists each part once: its visible geoms or, without any, its hidden ones."""
         shown = [geom for geom in geoms if self._visible[geom]]
         placed = [self._part(geom, Mask.SINGLE_BODY, 0) for geom in shown or geoms]
         if not shown:
@@ -134,7 +134,7 @@ class Describer:
             height = offset.position[2] + float(model.body_pos[body, 2])
             part = part._replace(shape=Shape.GROUND, size=(height, 0.0, 0.0, 0.0))
         elif kind == _TYPE.mjGEOM_HFIELD:
-            # An upright grid carries its own place, so that its heights read as they were given.
+            # An upright grid includes its offset, so a client reads the heights that it gave.
             inside, offset = (offset, Pose()) if offset[1] == Pose()[1] else (Pose(), offset)
             part = part._replace(shape=Shape.HEIGHT_MAP, grid=_grid(model, geom, inside))
         else:

@@ -1,4 +1,4 @@
-"""Snapshots into frames, for one connection and on its thread."""
+"""Builds the frames of one connection from snapshots, on the connection's thread."""
 
 import math
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _AT_ORIGIN = (0, 0, 0, 1, 0, 0, 0)
 
 
 class SceneInfo(NamedTuple):
-    """What only the stepping thread can tell of a scene. `world` counts the worlds loaded."""
+    """Facts about a scene that only the stepping thread can read. `world` counts the worlds loaded."""
 
     world: int
     robots: frozenset[str]
@@ -45,9 +45,9 @@ class FrameInput(NamedTuple):
 
 
 class FrameBuilder:
-    """It draws on `tags` for each new object.
+    """New objects take their tags from the iterator `tags`.
 
-    Of the last frame, `solids` has the rigid objects and `listed` every name, both by tag.
+    `solids` has the rigid objects of the last frame, and `listed` every object's name, both by tag.
     """
 
     def __init__(self, tags: Iterator[int]) -> None:
@@ -104,7 +104,7 @@ class FrameBuilder:
         return self._inspector
 
     def _lay_out(self, frame_input: FrameInput) -> None:
-        """Describe a new model. An object keeps its tag while the wire can express its changes."""
+        """Describe a new model. An object keeps its tag if the protocol can express its changes."""
         model, info = frame_input.snapshot.model, frame_input.info
         old_tags, old_solids = self._tags, self.solids
         self._tags, self.solids, self.listed = {}, {}, {}
@@ -179,7 +179,7 @@ class FrameBuilder:
 
 
 def _cells(model: mujoco.MjModel, flex: int) -> NDArray[np.int32]:
-    """A rope's pieces, a cloth's triangles, or those of a volume's surface."""
+    """A rope's segments, a cloth's triangles, or the triangles of a volume's surface."""
     if (dimension := model.flex_dim[flex]) == 3:
         cells = model.flex_shell[model.flex_shelldataadr[flex] :][: 3 * model.flex_shellnum[flex]]
     else:
@@ -189,9 +189,9 @@ def _cells(model: mujoco.MjModel, flex: int) -> NDArray[np.int32]:
 
 
 def _continued(old: tuple[Part, ...], new: tuple[Part, ...]) -> tuple[Part, ...] | None:
-    """`new` with the meshes and grids of `old` that still hold, so that they are not sent again.
+    """`new`, with the unchanged meshes and grids of `old` so that they are not sent again.
 
-    None if it cannot follow `old` under the same tag.
+    Returns None if the parts differ so much that the object needs a new tag.
     """
     if [part[:3] for part in old] != [part[:3] for part in new]:
         return None

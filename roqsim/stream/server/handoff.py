@@ -18,7 +18,7 @@ _log = logging.getLogger("roqsim")
 
 
 class StateHandoff:
-    """Hands states from the stepping thread to the connection's, and only when one is wanted."""
+    """The stepping thread takes a snapshot in `sync`, but only after `frame_input` asks for one."""
 
     def __init__(self, session: Session) -> None:
         self.waiting_prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
@@ -53,6 +53,7 @@ class StateHandoff:
         self._taken.set()
 
     def frame_input(self) -> FrameInput | None:
+        """The present state, or None without a world."""
         if self._taken.is_set():
             self._taken.clear()
             self.session.wake()
@@ -60,4 +61,5 @@ class StateHandoff:
         return self._latest
 
     def prompts(self) -> list[Prompt]:
+        """Take the waiting prompts. A FOCUS prompt still has its object's name, and not its tag."""
         return [self.waiting_prompts.popleft() for _ in range(len(self.waiting_prompts))]

@@ -1,4 +1,4 @@
-"""What the wire tells of one state, beyond the poses. The state's forces must be up to date."""
+"""What a frame reports besides poses. The forces of the given state must be up to date."""
 
 from typing import Any
 
@@ -34,9 +34,9 @@ _PULLEY = -2
 
 
 def contacts(state: State) -> tuple[Floats, NDArray[np.int32]]:
-    """Each active contact's point and force on the second side, and both sides.
+    """For each active contact: its point and the force on its second side, and the two sides' ids.
 
-    A side is a geom's id, or a flex's id counted on from the last geom.
+    A side's id is a geom's id, or the number of geoms plus a flex's id.
     """
     model, data = state.model, state.data
     if not data.ncon:
@@ -70,14 +70,14 @@ def external_loads(state: State) -> tuple[Floats, Floats]:
 
 
 def imu(state: State, frame: Frame) -> tuple[float, ...]:
-    """True values, without the component's noise and bias."""
+    """The true acceleration and angular rate, without the component's noise and bias."""
     inward = geometry.conjugate(state.pose(frame).orientation)
     felt, spin = state.proper_acceleration(frame).linear, state.twist(frame).angular
     return geometry.rotate(inward, felt) + geometry.rotate(inward, spin)
 
 
 def tendon_ends(state: State, tendon: int) -> Any:
-    """The start and end of each straight piece."""
+    """The start and end of each straight segment of a tendon."""
     data = state.data
     span = slice(data.ten_wrapadr[tendon], data.ten_wrapadr[tendon] + data.ten_wrapnum[tendon])
     points, real = data.wrap_xpos.reshape(-1, 3)[span], data.wrap_obj.ravel()[span] != _PULLEY
@@ -85,9 +85,9 @@ def tendon_ends(state: State, tendon: int) -> Any:
 
 
 def polyline(ends: Any, width: float, rgba: Any) -> Instances:
-    """Each piece is posed at its middle, with z along it."""
+    """One instance for each segment, placed at the segment's middle with z along it."""
     along = ends[:, 1] - ends[:, 0]
-    along[along[:, 2] < 0] *= -1  # A piece has no direction, and this avoids the half turn.
+    along[along[:, 2] < 0] *= -1  # Pointing upwards avoids the singular half turn.
     lengths = np.linalg.norm(along, axis=1)
     turns = np.column_stack((lengths + along[:, 2] + 1e-12, -along[:, 1], along[:, 0]))
     rows = np.zeros((len(ends), 11), np.float32)
@@ -97,7 +97,7 @@ def polyline(ends: Any, width: float, rgba: Any) -> Instances:
 
 
 class Inspector:
-    """Makes the Detail of one object, for as long as the model holds."""
+    """Makes the Detail of one object. A new model needs a new Inspector."""
 
     def __init__(self, model: mujoco.MjModel, solid: Solid) -> None:
         self.solid = solid

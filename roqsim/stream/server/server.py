@@ -1,4 +1,4 @@
-"""The TCP server: a session's attachment with a thread for its one client."""
+"""The TCP server, which is attached to a session and serves one client at a time on a thread."""
 
 import atexit
 import contextlib
@@ -33,7 +33,7 @@ _log = logging.getLogger("roqsim")
 class Server:
     """Get one from `Simulator.serve`. It closes with its simulator.
 
-    What it asks of the client goes out with the next reply, and any thread may ask.
+    Any thread may prompt the client, as with `focus`. The prompt goes out with the next reply.
     """
 
     def __init__(
@@ -66,12 +66,12 @@ class Server:
 
     @property
     def address(self) -> str:
-        """What a client connects to."""
+        """The HOST:PORT that a client connects to."""
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
     def connected(self) -> bool:
-        """Whether a client has the seat."""
+        """Whether a client is connected."""
         return self._channel is not None
 
     def request_screenshot(self) -> None:
@@ -92,14 +92,14 @@ class Server:
         self._prompt(PromptKind.CAMERA, *numbers)
 
     def focus(self, name: str) -> None:
-        """Have the client frame an object. A name that is not in the scene by then is passed over."""
+        """Have the client frame an object. An unknown name is ignored."""
         self._prompt(PromptKind.FOCUS, name)
 
     def _prompt(self, kind: PromptKind, *arguments: object) -> None:
         self._handoff.waiting_prompts.append(Prompt(kind, arguments))
 
     def sync(self, *, changed: bool) -> None:
-        """For the session."""
+        """Called by the session."""
         self._handoff.sync()
 
     def close(self) -> None:
@@ -110,28 +110,28 @@ class Server:
         self._wake_sender.close()
         self._handoff.release()
         if channel := self._channel:
-            channel.interrupt(socket.SHUT_RD)  # Its reply still goes out, and then the farewell.
+            channel.interrupt(socket.SHUT_RD)  # The reply and the termination are still sent.
         for thread in self._threads:
             thread.join()
         self._listener.close()
         self._wake_receiver.close()
 
     def _serve(self) -> None:
-        """A second client waits in the listener's backlog, as the protocol has it."""
+        """A second client waits in the listener's backlog, as the protocol specifies."""
         tags = itertools.count(wire.FIRST_TAG)
         while (
             self._wake_receiver
             not in select.select([self._listener, self._wake_receiver], [], [])[0]
         ):
             self._accept(tags)
-        for _ in range(2 * _BACKLOG):  # Those who wait are told of the end too.
+        for _ in range(2 * _BACKLOG):  # Tell the waiting clients that the simulation ended.
             self._accept(tags)
 
     def _client_waiting(self) -> bool:
         return bool(select.select([self._listener], [], [], 0)[0])
 
     def _accept(self, tags: Iterator[int]) -> None:
-        with contextlib.suppress(OSError):  # Nobody is there, or it gave up while it waited.
+        with contextlib.suppress(OSError):  # No client is waiting, or the client gave up.
             accepted, (host, port, *_) = self._listener.accept()
             with accepted:
                 channel = FrameSocket(accepted, wire.MAX_SERVER_FRAME)
@@ -153,7 +153,7 @@ class Server:
         except RoqsimError as error:
             if not (isinstance(error, ClosedError) or self._ending):
                 _log.warning("dropped the client %s: %s", client, error)
-        except Exception:  # Not even a fault of ours may take the stream from the next client.
+        except Exception:  # Even after a bug here, the next client must be served.
             _log.exception("dropped the client %s", client)
         if self._ending:
             connection.send_termination()
@@ -170,7 +170,7 @@ class Server:
                 "loopback" if announcer.local else "all",
             )
             while True:
-                # A client that waits for its first reply would take itself for another.
+                # Until its first reply, a client would read "occupied" as meaning another client.
                 current = self._connection
                 announcer.send(
                     beacon._replace(occupied=bool(current and not current.first_reply_pending))
@@ -180,7 +180,7 @@ class Server:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """On `port` or the first free one of the next 63. Port 0 is any that is free."""
+    """Listen on `port`, or the first free one of the next SPARE_PORTS. Port 0 picks any free port."""
     if not 0 <= port < 2**16:
         raise InputError(f"a port is from 0 to 65535, not {port}")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

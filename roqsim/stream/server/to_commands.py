@@ -1,4 +1,4 @@
-"""A client's requests into commands, checked against the scene that the client was shown."""
+"""Turns a client's requests into commands, checked against the scene that the client last saw."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,7 +46,9 @@ def as_commands(batch: Sequence[Request], solids: Mapping[int, Solid]) -> Iterat
                 if entity := solids[tag].root.entity:
                     yield commands.Delete(entity)
                 else:
-                    _log.warning("%r stays: it is part of the scene's file", solids[tag].name)
+                    _log.warning(
+                        "%r cannot be removed: it is part of the scene's file", solids[tag].name
+                    )
             case requests.SaveWorld(path):
                 yield commands.SaveWorld(path)
             case requests.Pause():
@@ -81,7 +83,7 @@ def _body(solids: Mapping[int, Solid], tag: int, index: int) -> Body:
 
 def _spawn(request: requests.Spawn) -> commands.Spawn | commands.SpawnShape:
     if request.kind is SpawnKind.ARTICULATED:
-        # A dynamic one keeps its file's choice, so that an arm stays bolted down.
+        # DYNAMIC keeps the motion that the file implies, so that an arm's base stays fixed.
         motion = None if request.body_type is BodyType.DYNAMIC else _MOTIONS[request.body_type]
         return commands.Spawn(
             request.file,

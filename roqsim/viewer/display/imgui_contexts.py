@@ -9,11 +9,11 @@ from mujoco.studio.implot import implot
 
 @functools.cache
 def wrap_by_words() -> None:
-    """Call it before a screen is opened.
+    """Make ImGui wrap text between words. Call this before a screen is opened.
 
-    The copy that draws our panels takes every character for the end of a word until it has started
-    a frame, and Studio starts its frames in another. The context is kept, since destroying it would
-    write imgui.ini into the working folder.
+    The copy of ImGui that draws our panels breaks lines at any character until it has started a
+    frame, and Studio starts its frames in another copy. The context made here is kept, because
+    destroying it would write imgui.ini into the working folder.
     """
     imgui.SetCurrentContext(imgui.CreateContext())
     io = imgui.GetIO()
@@ -24,7 +24,7 @@ def wrap_by_words() -> None:
 
 
 def forget() -> None:
-    """Call it when a screen's context is gone. ImGui counts each allocation in the current one."""
+    """Call this after a screen's context is destroyed, or ImGui's allocator would still write to it."""
     imgui.SetCurrentContext(0)
     for module in (ux, implot):
         module.set_imgui_context(0)

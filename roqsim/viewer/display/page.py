@@ -8,7 +8,7 @@ from typing import Any
 from websockets.asyncio import server
 from websockets.http11 import Request, Response
 
-# The port is free, since a tunnel may change it.
+# Any port is allowed, because a tunnel may change it.
 _OWN_PAGES = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _TITLE = re.compile(rb"<title>.*?</title>")
 # Studio's client sets a title of its own, and the world may change while the page is open.
@@ -24,7 +24,7 @@ _KEEP_TITLE = b"""<script>{
 
 
 class Page:
-    """`serve` takes the place of the websockets function in Studio. Any thread may set `title`."""
+    """`serve` replaces the `websockets` function that Studio calls. Any thread may set `title`."""
 
     def __init__(self) -> None:
         self.title = "roqsim"
@@ -44,5 +44,5 @@ class Page:
                 response.headers["Content-Length"] = str(len(response.body))
             return response
 
-        # Studio admits a WebSocket from any page, so every site in the browser could work the panels.
+        # Without `origins`, any site that is open in the browser could operate the panels.
         return server.serve(*arguments, process_request=answer, origins=[_OWN_PAGES], **keys)

@@ -23,7 +23,7 @@ class Picture(NamedTuple):
 
 
 class Screen(Protocol):
-    """`address` is a browser's. `preset` is the quality that suits it."""
+    """`address` is the URL, for a browser only. `preset` is the quality that suits this screen."""
 
     address: str
     preset: Preset
@@ -34,14 +34,14 @@ class Screen(Protocol):
         """The pixels at the bottom that show no scene."""
 
     def begin(self) -> bool:
-        """Start an ImGui frame, unless nobody is there to see it."""
+        """Start an ImGui frame. Returns False, and starts none, if nobody is watching."""
 
     def present(self, picture: Picture, *, begun: bool) -> None: ...
 
     def upload(self, texture: int, pixels: NDArray[np.uint8]) -> int:
-        """Fill a texture for ImGui with RGB rows. 0 makes a new one. Returns its number."""
+        """Fill an ImGui texture with RGB rows, and return its id. The id 0 makes a new texture."""
 
     def dropped(self) -> str:
-        """The path of a file that has been dropped on it, if any. Raises InputError."""
+        """The path of a file that was dropped on the screen, or "". Raises InputError."""
 
     def close(self) -> None: ...

@@ -16,14 +16,14 @@ from roqsim.viewer.display.page import Page
 from roqsim.viewer.display.screen import Picture
 from roqsim.viewer.settings import Preset
 
-# Beyond the ports that the TCP stream tries.
+# This is above the ports that the TCP stream tries.
 FIRST_PORT = 8200
 _PORTS = 50
 _FLAG = mujoco.mjtRndFlag
 
 
 class Web:
-    """Raises InputError if the port is taken. With no `port`, it takes the first free one."""
+    """Serves on `port`, or else on the first free port. Raises InputError if the port is taken."""
 
     preset: Preset = "balanced"
     closed = False
@@ -85,7 +85,7 @@ class Web:
         return int(self._viewer.upload_image(texture, pixels.tobytes(), width, height, depth))
 
     def dropped(self) -> str:
-        with contextlib.redirect_stdout(io.StringIO()) as refusal:  # Studio only prints it.
+        with contextlib.redirect_stdout(io.StringIO()) as refusal:  # Studio only prints its error.
             file = str(self._viewer.get_drop_file())
         if refusal.getvalue():
             raise InputError("a browser can drop only a .urdf or .xml model; type any other path")
@@ -97,5 +97,5 @@ class Web:
 
 
 def _quiet() -> contextlib.AbstractContextManager[object]:
-    """Studio prints a banner, and a line for each new model."""
+    """Hide the banner that Studio prints, and its line for each new model."""
     return contextlib.redirect_stdout(io.StringIO())

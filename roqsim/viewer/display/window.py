@@ -40,14 +40,14 @@ class Window:
     def __init__(self, size: tuple[int, int]) -> None:
         if not has_display("GLX"):
             raise DisplayError("the display has no OpenGL")
-        # Filament asks for OpenGL 4.6 and dies of a refusal, though it runs on 4.5.
+        # Filament crashes unless it gets an OpenGL 4.6 context, although 4.5 is enough for it.
         os.environ.setdefault("MESA_GL_VERSION_OVERRIDE", "4.6COMPAT")
         os.environ.setdefault("SDL_VIDEO_X11_WMCLASS", TITLE)
         os.environ.setdefault("SDL_VIDEODRIVER", "x11")
         os.environ.pop("WAYLAND_DISPLAY", None)
         os.environ["XDG_SESSION_TYPE"] = "x11"
         self.closed = False
-        with ThreadPoolExecutor(1) as elsewhere:  # A context belongs to its thread.
+        with ThreadPoolExecutor(1) as elsewhere:  # Keep the probe's GL context off this thread.
             self.preset: Preset = elsewhere.submit(_preset).result()
         try:
             self._window = window.Window(TITLE, *size, "opengl")
@@ -122,14 +122,14 @@ class Window:
         return str(self._window.GetDropFile())
 
     def close(self) -> None:
-        """Filament wants its things destroyed in this order, and by the thread that made them."""
+        """Filament's objects must be destroyed in this order, by the thread that made them."""
         del self._world, self._bridge, self._scene, self._panels, self._context, self._window
         imgui_contexts.forget()
 
 
 @contextmanager
 def _silence() -> Iterator[None]:
-    """Filament lists its driver's details on stdout. Its errors go to stderr."""
+    """Hide the driver details that Filament prints on stdout. Its errors still reach stderr."""
     usual = os.dup(1)
     try:
         with open(os.devnull, "wb") as nowhere:

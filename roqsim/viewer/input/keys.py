@@ -1,4 +1,4 @@
-"""The keyboard. The help is made from the same table."""
+"""The key bindings. The help window is made from the same table."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ Situation = Literal["any", "runs", "live", "session", "replay", "shots", "push",
 
 
 class Binding(NamedTuple):
-    """`keys` are chords with " or " between them. With no `act`, it is only a line of the help."""
+    """`keys` are shortcuts joined by " or ". A binding with no `act` appears only in the help."""
 
     keys: str
     meaning: str
@@ -39,8 +39,8 @@ _BINDINGS = (
     Binding("Shift+drag", "Push a body", "push"),
     Binding("Ctrl+drag", "Pull a body on a wire", "push"),
     Binding("Space", "Pause or resume", "runs", ViewerState.toggle_pause),
-    Binding("Period", "One step or frame on", "runs", lambda viewer: viewer.step(1)),
-    Binding("Shift+Period", "Ten on", "runs", lambda viewer: viewer.step(10)),
+    Binding("Period", "One step or frame forward", "runs", lambda viewer: viewer.step(1)),
+    Binding("Shift+Period", "Ten forward", "runs", lambda viewer: viewer.step(10)),
     Binding("Comma", "One frame back", "replay", lambda viewer: viewer.step(-1)),
     Binding("Shift+Comma", "Ten back", "replay", lambda viewer: viewer.step(-10)),
     Binding("Left, Right", "Scrub; with Shift, faster", "replay"),
@@ -71,7 +71,7 @@ KEYS = {*_HELD, *(chord.rpartition("+")[2] for chord in _CHORDS)}
 
 
 def bindings(viewer: ViewerState) -> list[Binding]:
-    """Those that do something with what is open."""
+    """The bindings that apply to the open source."""
     replaying = viewer.source.timeline is not None
     holds: dict[Situation, object] = {
         "any": True,
@@ -87,7 +87,7 @@ def bindings(viewer: ViewerState) -> list[Binding]:
 
 
 class Keyboard:
-    """`speed` and `turn_rate` drive a robot, in m/s and rad/s. Its own limits still hold."""
+    """`speed` (m/s) and `turn_rate` (rad/s) drive a robot, within the robot's own limits."""
 
     def __init__(self) -> None:
         self.speed = 0.5
@@ -116,7 +116,7 @@ class Keyboard:
         self._drive(viewer, ahead, right, sideways=controls.shift)
 
     def _drive(self, viewer: ViewerState, ahead: int, right: int, *, sideways: bool) -> None:
-        """One stop follows the last key, and then `cmd_vel` is left to others."""
+        """Releasing the keys sends one stop, after which other publishers can use `cmd_vel`."""
         robot = viewer.drivable if ahead or right else None
         endpoint = robot.cmd_vel if robot else ""
         if self._driven not in ("", endpoint):

@@ -1,4 +1,4 @@
-"""What the mouse does in the scene. A gesture is chosen when a button goes down, and then stays."""
+"""Mouse gestures in the scene. A gesture is chosen when a button goes down, and lasts until it is up."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _DEGREES_PER_SCREEN = 200.0
 
 @dataclass
 class _Gesture:
-    """A force or the wire holds the `link` of an object at `grip`, a point in the link's frame."""
+    """A force or the wire acts on an object's `link` at `grip`, a point in that link's frame."""
 
     kind: Literal["orbit", "pan", "grab", "force", "wire"]
     button: str

@@ -1,4 +1,4 @@
-"""What a server may ask of its viewer."""
+"""Carries out a server's prompts, such as a request for a screenshot."""
 
 import math
 from pathlib import PureWindowsPath
@@ -10,7 +10,7 @@ from roqsim.viewer.state import ViewerState
 
 
 def handle(viewer: ViewerState, prompt: Prompt) -> None:
-    """A server chooses a video's name, but never its folder, and replaces no file."""
+    """A server may choose a video's name, but cannot choose its folder or replace a file."""
     match prompt:
         case Prompt(PromptKind.SCREENSHOT):
             viewer.screenshot()

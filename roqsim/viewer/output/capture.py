@@ -1,7 +1,7 @@
 """Screenshots, videos and PNG sequences of the scene, without the panels.
 
-The offscreen renderer draws them from the viewer's camera, on a thread of their own. A frame waits
-for it as a state, so a slow renderer finishes late, and drops nothing.
+The offscreen renderer draws them from the viewer's camera, on a thread. Frames are queued as
+snapshots, so a slow renderer finishes late but drops nothing.
 """
 
 import functools
@@ -41,7 +41,7 @@ def in_background(work: Callable[[], object]) -> "Future[object]":
 
 
 class CaptureJob:
-    """Frames of one size on their way to `sink`. `taken` and `drawn` count them."""
+    """Renders frames of one size and gives them to `sink`. `taken` and `drawn` count the frames."""
 
     def __init__(self, path: Path, size: Size, sink: Sink, *, still: bool, ceiling: bool) -> None:
         self.path, self.size = path, size
@@ -75,7 +75,7 @@ class CaptureJob:
 
 
 class Capture:
-    """`video` runs at `fps` frames a wall second. `sequence` takes every `stride`th frame shown."""
+    """`video` has `fps` frames a wall second. `sequence` takes one of every `stride` frames shown."""
 
     def __init__(self, folder: Path, notices: Notices) -> None:
         self.folder = folder
@@ -93,11 +93,11 @@ class Capture:
 
     @property
     def place(self) -> Path:
-        """The output folder in full. `folder` is as the user gave it."""
+        """The absolute path of the output folder. `folder` is as the user typed it."""
         return Path(os.path.abspath(os.path.expanduser(self.folder)))
 
     def new_path(self, kind: str, suffix: str) -> Path:
-        """In the output folder, with the time in its name, and never one that is taken."""
+        """An unused path in the output folder, with the present time in its name."""
         kind = re.sub(r"[^\w.-]+", "_", kind)[:80]
         return self.unused(f"roqsim_{kind}_{time.strftime('%Y%m%d_%H%M%S')}{suffix}")
 
@@ -195,7 +195,7 @@ class Capture:
             self._frames_shown += 1
 
     def close(self) -> None:
-        """Finish whatever has been taken."""
+        """Wait until every queued frame is written."""
         self.stop_video()
         self.stop_sequence()
         if waiting := sum(job.taken - job.drawn for job in self.jobs if job.taken > 1):

@@ -1,4 +1,4 @@
-"""The scene as JSON, and every object's path as CSV."""
+"""Writes the scene as JSON, and every object's trajectory as CSV."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,7 @@ SCENE = json_document("scene", _FORMAT)
 
 
 def shapes(scene: SceneView, item: Item) -> list[dict[str, Any]]:
-    """`size` is MuJoCo's: radii and half lengths, m."""
+    """The geoms of `item`. Each `size` is in MuJoCo's terms: radii and half lengths in metres."""
     model = scene.state.model
     return [
         {
@@ -51,7 +51,7 @@ def write_scene(scene: SceneView, path: Path) -> None:
 
 
 class Trajectory:
-    """A row for each body of each object, whenever time has moved. Raises InputError."""
+    """A CSV file with a row for each body whenever the time changes. Raises InputError."""
 
     def __init__(self, path: Path) -> None:
         self._time: float | None = None

@@ -26,9 +26,9 @@ SHOTS_FILE = "shots.yaml"
 
 
 class ShotRecorder:
-    """`take` holds the camera by frame while one is under way. `mark` is a clip's first frame.
+    """`where` returns the path of the shots file, which may change.
 
-    `where` gives the shots file, which may change.
+    During a camera take, `take` maps each frame to its camera. `mark` is a clip's first frame.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class ShotRecorder:
         return self._where()
 
     def add(self, camera: Camera, *, draw: bool = False) -> None:
-        """The frame that is shown."""
+        """Add a shot of the present frame. With `draw`, also render it in the background."""
         keys = {"at": self._replay.timeline.time, "view": _view(camera)}
         self._append("shot", "png", ".png", keys)
         if draw:
@@ -58,7 +58,7 @@ class ShotRecorder:
             self._notices.watch(done, lambda png: self._notices.say(f"wrote {png}"))
 
     def toggle_clip(self, camera: Camera) -> None:
-        """Mark one end, and at the other add the clip, seen through the present camera."""
+        """The first call marks one end. The second adds the clip, seen through `camera`."""
         timeline = self._replay.timeline
         if self.mark is None:
             self.mark = timeline.index
@@ -84,7 +84,7 @@ class ShotRecorder:
         self.take = None
 
     def update(self, camera: Camera) -> None:
-        """Playing over a stretch again replaces it, frames that are skipped this time included."""
+        """Note the camera for a take. Playing a section again replaces all of its frames."""
         timeline = self._replay.timeline
         index, previous = timeline.index, self._previous
         self._previous = index if timeline.playing else None
@@ -95,9 +95,9 @@ class ShotRecorder:
             self.take[index] = camera.stated(free=True)
 
     def _append(
-        self, kind: str, output: str, suffix: str, keys: dict[str, Any], flown: object = None
+        self, kind: str, output: str, suffix: str, keys: dict[str, Any], camera_path: object = None
     ) -> None:
-        """Raises InputError, and adds nothing, if the file that is there is not a shots file."""
+        """Raises InputError, and adds nothing, if the existing file is not a shots file."""
         folder, recording = self.path.parent, self._replay.recording
         exists = os.path.exists(self.path)
         earlier, text = (read_shots(self.path), read_text(self.path)) if exists else ([], "")
@@ -115,13 +115,13 @@ class ShotRecorder:
             **({"episode": recording.episode} if recording.episodes > 1 else {}),
             **keys,
             **({} if self.ceiling else {"no_ceiling": True}),
-            **({"camera_path": f"{name}.yaml"} if flown else {}),
+            **({"camera_path": f"{name}.yaml"} if camera_path else {}),
             "size": f"{width}x{height}",
             output: name + suffix,
             "source": "viewer",
         }
-        if flown:
-            write_bytes(folder / f"{name}.yaml", _dump(flown).encode(), NEW)
+        if camera_path:
+            write_bytes(folder / f"{name}.yaml", _dump(camera_path).encode(), NEW)
         text += "\n" if text and not text.endswith("\n") else ""
         write_bytes(self.path, f"{text}---\n{_dump(shot)}".encode(), EDITED)
         self._notices.say(f"added the {kind} {name} to {self.path}")
@@ -136,7 +136,7 @@ def _draw(shot: dict[str, Any]) -> str:
 
 
 def _view(camera: Camera) -> dict[str, Any]:
-    """All of it, so that nothing of the world's own view shines through."""
+    """Every key of the view, so that none is inherited from the world's own view."""
     return {"track": None, "follow_heading": False} | camera.stated()
 
 

@@ -1,4 +1,4 @@
-"""Writing `sim.view` into a world file as text, so that everything else in it stays as it is."""
+"""Writes `sim.view` into a world file by editing its text, which keeps comments and layout."""
 
 import copy
 import os
@@ -19,7 +19,7 @@ from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 
 
 def save_view(path: Path, view: Mapping[str, Any]) -> None:
-    """Raises InputError, and then leaves the file alone."""
+    """If this raises InputError, the file is unchanged."""
     read_yaml(path)  # This refuses a file that is unreadable, too large or not YAML.
     original = path.read_bytes()
     encoding = str(yaml.reader.Reader(original).encoding)
@@ -48,7 +48,7 @@ def with_view(text: str, view: Mapping[str, Any], file: str) -> str:
     if is_map(before):
         raise InputError(f"{file} is a map, which holds no view; name it in a world's sim.world")
     view = dict(view)
-    if "extends" in before:  # What the parent states would shine through.
+    if "extends" in before:  # Override any tracking that the parent world sets.
         view = view | {"track": view.get("track"), "follow_heading": "follow_heading" in view}
     expected = copy.deepcopy(plain(before))
     stated = plain(located(view, before.origin))
@@ -56,10 +56,10 @@ def with_view(text: str, view: Mapping[str, Any], file: str) -> str:
     expected["sim"] = {**(sim if isinstance(sim, dict) else {}), "view": stated}
     try:
         edited = _edited(text, view)
-        sound = plain(parse_yaml(edited, file)) == expected
+        correct = plain(parse_yaml(edited, file)) == expected
     except (InputError, yaml.YAMLError):
-        sound = False
-    if not sound:
+        correct = False
+    if not correct:
         raise InputError(
             f"{file} is written in a way that cannot be edited safely, and is unchanged"
         )
@@ -83,7 +83,7 @@ def _pair(mapping: Any, name: str) -> tuple[Any, Any]:
 
 
 def _end(text: str, node: Any) -> int:
-    """Of a value's own text. A block's mark lies beyond the comments that follow it."""
+    """The index at which a value's text ends. A block's end mark would include later comments."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         last = node.value[-1]
         return _end(text, last[1] if isinstance(last, tuple) else last)
@@ -95,26 +95,26 @@ def _line_end(text: str, index: int) -> int:
 
 
 def _put(text: str, mapping: Any, name: str, value: Any) -> str:
-    spelt = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=10**6)
-    spelt = spelt.strip()[1:-1]
+    formatted = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=10**6)
+    formatted = formatted.strip()[1:-1]
     key, old = _pair(mapping, name)
     if key:
         same_line = old.start_mark.line == key.start_mark.line and old.value
         start = old.start_mark.index if same_line else key.end_mark.index
-        return text[:start] + ("" if same_line else ": ") + spelt + text[_end(text, old) :]
+        return text[:start] + ("" if same_line else ": ") + formatted + text[_end(text, old) :]
     if not mapping.value:
-        at, entry = mapping.start_mark.index + 1, f"{name}: {spelt}"
+        at, entry = mapping.start_mark.index + 1, f"{name}: {formatted}"
     elif mapping.flow_style:
-        at, entry = _end(text, mapping.value[-1][1]), f", {name}: {spelt}"
+        at, entry = _end(text, mapping.value[-1][1]), f", {name}: {formatted}"
     else:
         newline = "\r\n" if "\r\n" in text else "\n"
         indent = " " * mapping.value[0][0].start_mark.column
-        at, entry = _line_end(text, _end(text, mapping)), f"{newline}{indent}{name}: {spelt}"
+        at, entry = _line_end(text, _end(text, mapping)), f"{newline}{indent}{name}: {formatted}"
     return text[:at] + entry + text[at:]
 
 
 def _drop(text: str, mapping: Any, name: str) -> str:
-    """A comment on the key's line stays."""
+    """Remove the key `name`, but keep a comment on its line."""
     key, value = _pair(mapping, name)
     if not key:
         return text

@@ -1,4 +1,4 @@
-"""The viewer's panels, in Dear ImGui. They show an App and call its actions, and hold only forms."""
+"""The viewer's panels, in Dear ImGui. They show an App and call its actions, and store only forms."""
 
 import functools
 import math
@@ -29,8 +29,11 @@ _ANY_PANEL = int(imgui.HoveredFlags.AnyWindow) | int(
     imgui.HoveredFlags.AllowWhenBlockedByActiveItem
 )
 _REPEATING = ("Period", "Comma")
-_GREYS = {"dark": (0.62, 0.63, 0.67), "light": (0.38, 0.38, 0.42)}  # The themes' own are faint.
-_WIDTH = 20.0  # Of a side panel, in ems.
+_GREYS = {
+    "dark": (0.62, 0.63, 0.67),
+    "light": (0.38, 0.38, 0.42),
+}  # The themes' greys are too faint.
+_WIDTH = 20.0  # The width of a side panel, in ems.
 
 
 class Panels:
@@ -42,7 +45,7 @@ class Panels:
         self._gizmo = ux.UxState()
 
     def controls(self, seconds: float) -> Controls:
-        """This frame's input. A text field keeps the keyboard to itself."""
+        """The input of this frame. Keys are left out while a text field is active."""
         io = imgui.GetIO()
         held = {name for name, button in _BUTTONS.items() if imgui.IsMouseDown(button)}
         hit = {name for name, button in _BUTTONS.items() if imgui.IsMouseClicked(button)}
@@ -72,9 +75,9 @@ class Panels:
         ux.setup_theme(ux.GuiTheme.DARK if app.settings.theme == "dark" else ux.GuiTheme.LIGHT)
         imgui.GetStyle().WindowRounding = 0
         imgui.PushStyleColor(imgui.Col.TextDisabled, imgui.Vec4(*_GREYS[app.settings.theme], 1))
-        if app.settled:  # Or the slider would slide away from under the pointer.
+        if app.settled:  # Rescaling during a drag would move the slider under the pointer.
             imgui.GetStyle().FontScaleMain = app.settings.ui_scale
-        # A browser moves the camera by itself unless the mouse is claimed, and every tool needs it.
+        # Claim the mouse for the tools, or Studio's browser client would move the camera itself.
         imgui.SetNextFrameWantCaptureMouse(True)
         width, height = app.controls.size
         top = bars.toolbar(app)

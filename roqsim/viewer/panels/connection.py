@@ -1,4 +1,4 @@
-"""What is open, the servers that there are, and opening something else."""
+"""The Connection tab: what is open, the servers that were found, and opening a file."""
 
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
@@ -56,7 +56,7 @@ class ConnectionPanel:
         if imgui.Button("Connect") or entered:
             app.notices.attempt(opener.connect, self._address)
         widgets.settings(app, "auto_connect")
-        imgui.SetItemTooltip("Dial at the start, and again whenever the server is lost")
+        imgui.SetItemTooltip("Connect at the start, and again whenever the server is lost")
         if app.source.name:
             verb = "Disconnect" if isinstance(app.source, Connection) else "Close"
             if isinstance(app.source, Child) and not app.source.inspects:

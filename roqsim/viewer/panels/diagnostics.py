@@ -1,4 +1,4 @@
-"""How well the updates and the frames keep up, and what has been said."""
+"""The Diagnostics tab: frame and update rates, traffic, assets and past messages."""
 
 import time
 
@@ -13,7 +13,7 @@ from roqsim.viewer.scene.objects import SceneView
 from roqsim.viewer.sources.servers import Connection
 from roqsim.viewer.sources.source import Packet
 
-# Wall seconds: of the graphs, of the figures, and between refreshes of both.
+# In wall seconds: the span of the graphs, the span of the averages, and the refresh period.
 _SPAN, _WINDOW, _PERIOD = 10.0, 2.0, 0.2
 
 

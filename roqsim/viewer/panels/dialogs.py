@@ -1,4 +1,4 @@
-"""What floats over the scene: messages, the list of keys, and the question before a save."""
+"""The windows over the scene: messages, the list of keys, and the dialog for saving the view."""
 
 import yaml
 from mujoco.studio.dear_imgui import dear_imgui as imgui
@@ -55,8 +55,10 @@ def view_to_save(app: App) -> None:
         else:
             imgui.TextWrapped("Replace the world's sim.view with this?")
             widgets.note(str(file))
-        spelt = yaml.safe_dump([app.layout.view_to_save], sort_keys=False, default_flow_style=None)
-        imgui.TextWrapped(spelt[2:].replace("\n  ", "\n"))
+        formatted = yaml.safe_dump(
+            [app.layout.view_to_save], sort_keys=False, default_flow_style=None
+        )
+        imgui.TextWrapped(formatted[2:].replace("\n  ", "\n"))
         widgets.button(app, "Save", app.save_view)
         imgui.SameLine()
         widgets.button(app, "Cancel", app.escape)

@@ -1,4 +1,4 @@
-"""The panel on the right: all about the selected object."""
+"""The panel on the right, which shows the selected object."""
 
 import functools
 from collections.abc import Callable

@@ -29,7 +29,7 @@ def draw(app: App, scene: SceneView, item: Item) -> None:
 
 
 def _zero(joint: Joint) -> tuple[float, ...]:
-    """A free joint keeps its place, and a limited one its limits."""
+    """The joint's zero, within its limits. A free joint keeps its position."""
     if len(joint.position) > 1:
         return (*joint.position[:-4], *IDENTITY)
     low, high = joint.limits or (0.0, 0.0)

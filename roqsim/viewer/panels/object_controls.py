@@ -1,4 +1,4 @@
-"""Driving, pushing and placing the selected object, by numbers."""
+"""The fields for driving, pushing and placing the selected object."""
 
 import math
 import warnings
@@ -20,7 +20,7 @@ class ObjectControls:
         self._force: Vec3 = (0.0, 0.0, 20.0)
         self._torque: Vec3 = (0.0, 0.0, 1.0)
         self._offset = self._position = self._angles = ZERO
-        self._edited: Key | None = None  # Until then the fields follow the object.
+        self._edited: Key | None = None  # The pose fields follow the object until they are edited.
 
     def draw(self, scene: SceneView, item: Item) -> None:
         app = self._app

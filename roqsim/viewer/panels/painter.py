@@ -1,4 +1,4 @@
-"""Markers onto ImGui's background, which lies between the scene and the panels."""
+"""Draws markers on ImGui's background layer, between the scene and the panels."""
 
 import functools
 import itertools
@@ -11,7 +11,7 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from roqsim.viewer.scene.camera import Viewport
 from roqsim.viewer.tools.markers import Color, Dots, Label, Line, Marker
 
-_NEAR = 0.02  # Metres ahead of the eye, where a line is cut.
+_NEAR = 0.02  # Lines are clipped this many metres ahead of the eye.
 _FAR_OFF = 1e5  # Pixels.
 
 
@@ -22,17 +22,17 @@ def paint(markers: Iterable[Marker], viewport: Viewport) -> None:
         match marker:
             case Dots(points, color, radius):
                 for pixel in _visible(viewport, points):
-                    canvas.AddCircleFilled(imgui.Vec2(*pixel), radius, _ink(color), 10)
+                    canvas.AddCircleFilled(imgui.Vec2(*pixel), radius, _packed_color(color), 10)
             case Label(point, text):
                 for x, y in _visible(viewport, point):
                     size = imgui.CalcTextSize(text)
                     corners = imgui.Vec2(x + 6, y + 6), imgui.Vec2(x + size.x + 14, y + size.y + 10)
-                    canvas.AddRectFilled(*corners, _ink((0.1, 0.1, 0.1)), 3)
-                    canvas.AddText(imgui.Vec2(x + 10, y + 8), _ink((1, 1, 1)), text)
+                    canvas.AddRectFilled(*corners, _packed_color((0.1, 0.1, 0.1)), 3)
+                    canvas.AddText(imgui.Vec2(x + 10, y + 8), _packed_color((1, 1, 1)), text)
 
 
 @functools.cache
-def _ink(color: Color) -> int:
+def _packed_color(color: Color) -> int:
     return int(imgui.ColorConvertFloat4ToU32(imgui.Vec4(*color, 1)))
 
 
@@ -42,7 +42,7 @@ def _visible(viewport: Viewport, points: Any) -> list[list[float]]:
 
 
 def _lines(canvas: Any, viewport: Viewport, lines: list[Line]) -> None:
-    """All segments are cut at the near plane and projected at once, for there may be thousands."""
+    """Clip and project all segments as one array, because there may be thousands."""
     segments = [(line, pair) for line in lines for pair in itertools.pairwise(line.points)]
     ends = np.array([pair for _, pair in segments], float).reshape(-1, 2, 3)
     ahead = ((ends - viewport.eye) @ viewport.axes[2] - _NEAR)[..., None]
@@ -53,10 +53,10 @@ def _lines(canvas: Any, viewport: Viewport, lines: list[Line]) -> None:
     for (line, _), (start, end) in itertools.compress(
         zip(segments, pixels.tolist(), strict=True), shown
     ):
-        ink = _ink(line.color)
-        canvas.AddLine(imgui.Vec2(*start), imgui.Vec2(*end), ink, line.width)
+        packed = _packed_color(line.color)
+        canvas.AddLine(imgui.Vec2(*start), imgui.Vec2(*end), packed, line.width)
         tail, tip = complex(*start), complex(*end)
         if line.arrow and abs(tip - tail) > 4:
             along = (tip - tail) / abs(tip - tail) * 2 * line.width
             corners = (tip + along * turn for turn in (1, -1.5 + 1j, -1.5 - 1j))
-            canvas.AddTriangleFilled(*(imgui.Vec2(c.real, c.imag) for c in corners), ink)
+            canvas.AddTriangleFilled(*(imgui.Vec2(c.real, c.imag) for c in corners), packed)

@@ -1,4 +1,4 @@
-"""Everything that writes a file."""
+"""The Record tab: screenshots, takes, shots, session logs and videos."""
 
 from pathlib import Path
 

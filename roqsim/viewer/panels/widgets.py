@@ -1,4 +1,4 @@
-"""Small things that the panels share."""
+"""Widgets that several panels use."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ FIXED = (
 
 
 def plain(text: str) -> str:
-    """Somebody else's text as a label, in which `##` would hide the rest."""
+    """Make text from a file or a server safe as a label, in which `##` would hide the rest."""
     return "".join(filter(str.isprintable, text[:300])).replace("##", "# #")
 
 
@@ -37,7 +37,7 @@ def window(
     pivot: tuple[float, float] = (0, 0),
     flags: int = 0,
 ) -> Iterator[None]:
-    """A side of 0 fits the contents. One with a `pivot` floats over the others, and has a border."""
+    """A size of 0 fits the contents. A window with a `pivot` floats above the others, with a border."""
     imgui.SetNextWindowPos(imgui.Vec2(*at), 0, imgui.Vec2(*pivot))
     imgui.SetNextWindowSize(imgui.Vec2(*size))
     imgui.SetNextWindowBgAlpha(1.0)
@@ -96,7 +96,7 @@ def button(
 
 
 def note(text: str, color: tuple[float, float, float] | None = None) -> None:
-    """Wrapped, and grey unless it has a colour."""
+    """Wrapped text, which is grey unless `color` is given."""
     tint = imgui.Vec4(*color, 1) if color else imgui.GetStyleColorVec4(imgui.Col.TextDisabled)
     imgui.PushStyleColor(imgui.Col.Text, tint)
     imgui.TextWrapped(text)
@@ -147,14 +147,14 @@ def choice(label: str, value: Any, choices: Sequence[Any]) -> Any:
 
 
 def entry(label: str, hint: str, text: str, reserve: float = 0.0) -> tuple[bool, str]:
-    """A line as wide as the panel less `reserve` ems. The flag says that Enter was pressed."""
+    """A text field as wide as the panel less `reserve` ems. Returns (Enter was hit, text)."""
     imgui.SetNextItemWidth(-1 - reserve * imgui.GetFontSize())
     text = imgui.InputTextWithHint(f"##{label}", hint, text)[1]
     return bool(imgui.IsItemDeactivated() and imgui.IsKeyPressed(imgui.Key.Enter)), text
 
 
 def settings(app: App, *names: str) -> None:
-    """Each with the widget that suits its declaration."""
+    """Draw each of the named settings with the widget that suits its type."""
     for name in names:
         field, old = Settings.model_fields[name], getattr(app.settings, name)
         label, value = str(field.description), old
@@ -179,7 +179,7 @@ def plot(
     ems: float,
     now: float | None = None,
 ) -> None:
-    """An upright line marks the time `now`."""
+    """Plot `lines`, `ems` high. A vertical line marks the time `now`."""
     if implot.BeginPlot(title, imgui.Vec2(-1, ems * imgui.GetFontSize()), implot.Flags.NoMenus):
         implot.SetupAxes("", "", implot.AxisFlags.AutoFit, 0)
         known = [value for _, _, values in lines for value in values if math.isfinite(value)] or [0]

@@ -1,5 +1,8 @@
-"""Giving a session a viewer. It runs as a process of its own, so that it takes no time from the
-stepping thread, and a failing graphics driver cannot take the run's recording with it."""
+"""Starts a viewer for a session.
+
+The viewer is a separate process, so it takes no time from the stepping thread, and a crash of the
+graphics driver cannot lose the run's recording.
+"""
 
 import functools
 import logging
@@ -11,16 +14,16 @@ from roqsim.viewer.options import Options, has_display
 from roqsim.viewer.process.feed import TakeSettings, ViewerFeed
 from roqsim.viewer.process.pipe import Problem, Ready, reap, reap_when_idle, spawn
 
-# Wall seconds for which a closing viewer may write nothing. It may have a long video to finish.
+# A closing viewer may have a long video to finish. It is killed after writing nothing for this long.
 _EXIT_TIMEOUT = 600.0
 
 _log = logging.getLogger("roqsim")
 
 
 def attach(session: Session, options: Options, takes: TakeSettings) -> str:
-    """Returns once the viewer is up, with its address if it is served to a browser.
+    """Start a viewer and wait until it is ready. Returns its URL if it is served to a browser.
 
-    Closing it quits the session. Raises DisplayError if no window opens.
+    Closing the viewer quits the session. Raises DisplayError if no window opens.
     """
     if not (options.web or has_display()):
         raise DisplayError("a window needs a display, and DISPLAY names none that answers")
@@ -44,13 +47,13 @@ def attach(session: Session, options: Options, takes: TakeSettings) -> str:
 
 
 def attach_any(session: Session, options: Options, takes: TakeSettings) -> None:
-    """A window where one can be had, and otherwise the browser's viewer."""
+    """Open a window if possible, and otherwise serve the viewer to a browser."""
     if not options.web:
         try:
             attach(session, options, takes)
             return
         except DisplayError as error:
-            _log.warning("%s, so it is served to a browser", error)
+            _log.warning("%s, so the viewer is served to a browser", error)
     announce(attach(session, replace(options, web=True), takes))
 
 

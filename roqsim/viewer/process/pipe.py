@@ -1,6 +1,6 @@
-"""The private line between a session's process and its viewer's, and what goes over it.
+"""The socket between a session's process and its viewer's, and the messages that it carries.
 
-One of the two started the other, and nobody else has the socket, so messages are pickles.
+Messages are pickles, which is safe because only the parent and its child have the socket.
 """
 
 import contextlib
@@ -37,7 +37,7 @@ class Job(NamedTuple):
 
 
 class StateRequest(NamedTuple):
-    """Asks for one StateUpdate. `camera` is what the run is being watched through, if anybody does."""
+    """Asks for one StateUpdate. `camera` is the viewer's, or None if nobody is watching."""
 
     camera: Orbit | None
 
@@ -49,21 +49,21 @@ class CommandRequest(NamedTuple):
 
 @dataclass(frozen=True)
 class ToggleTake(Command[str]):
-    """Start recording, or stop. Resolves to the file, which is in `folder` if there is one."""
+    """Start or stop recording. Resolves to the file, which is in `folder` if that is given."""
 
     folder: Path | None = None
 
 
 @dataclass(frozen=True)
 class ExportWorld(Command[str]):
-    """A SaveWorld that may also write in `folder`, where `path` starts. Resolves to the file."""
+    """Like SaveWorld, but `path` is relative to `folder` and may lie in it. Resolves to the file."""
 
     path: str
     folder: Path
 
 
 class SceneLayout(NamedTuple):
-    """A new generation, as a recording stores it. `members` are those not sent before."""
+    """A newly compiled scene, as a recording stores it. `members` has only those not sent before."""
 
     document: SceneDocument
     members: dict[str, bytes]
@@ -73,7 +73,7 @@ class SceneLayout(NamedTuple):
 
 
 class StateUpdate(NamedTuple):
-    """`row` is a state of the last SceneLayout, or None with no world."""
+    """`row` is a state of the last SceneLayout, or None without a world."""
 
     row: NDArray[np.float64] | None
     step: int
@@ -99,7 +99,7 @@ class Ready(NamedTuple):
 
 
 class Pipe:
-    """Any thread may send, and never waits. One thread receives."""
+    """Any thread may `send`, which never blocks. Only one thread may `receive`."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket = connection
@@ -110,7 +110,7 @@ class Pipe:
 
     @classmethod
     def inherited(cls) -> "Pipe":
-        """In a process that `spawn` started."""
+        """The child's end of the pipe, in a process that `spawn` started."""
         os.set_inheritable(descriptor := int(sys.argv[1]), False)
         return cls(socket.socket(fileno=descriptor))
 
@@ -139,7 +139,7 @@ class Pipe:
 
 
 def spawn(module: str) -> tuple["subprocess.Popen[bytes]", Pipe]:
-    """Run a module, which must end when the pipe closes. Ctrl+C does not reach it."""
+    """Run `module` in a child process, which must exit when the pipe closes. Ctrl+C does not reach it."""
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(
@@ -152,7 +152,7 @@ def spawn(module: str) -> tuple["subprocess.Popen[bytes]", Pipe]:
 
 
 def reap(process: "subprocess.Popen[bytes]", timeout: float) -> None:
-    """Wait for a process whose pipe is closed, and after that many seconds kill it."""
+    """Wait for a process whose pipe is closed, and kill it after `timeout` seconds."""
     try:
         process.wait(timeout)
     except subprocess.TimeoutExpired:
@@ -161,7 +161,7 @@ def reap(process: "subprocess.Popen[bytes]", timeout: float) -> None:
 
 
 def reap_when_idle(process: "subprocess.Popen[bytes]", period: float) -> None:
-    """The same, but it may go on for as long as it writes something in each `period`."""
+    """Wait for a process, and kill it once it has written nothing for `period` seconds."""
     written = -1
     while written < (written := _bytes_written(process.pid)):
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -171,7 +171,7 @@ def reap_when_idle(process: "subprocess.Popen[bytes]", period: float) -> None:
 
 
 def _bytes_written(pid: int) -> int:
-    """0 where the system does not tell."""
+    """The bytes that a process has written, or 0 if the system does not report them."""
     with contextlib.suppress(OSError):
         if count := re.search(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text()):
             return int(count[1])

@@ -1,4 +1,4 @@
-"""The user's camera, and what it makes of the pixels of a screen."""
+"""The user's camera, and the conversion between pixels and points in the world."""
 
 import functools
 import math
@@ -26,9 +26,9 @@ SIDES = {
     "Left": (-90.0, 0.0),
     "Right": (90.0, 0.0),
 }
-# The size of the picture's free part over the scene's.
+# The part of the screen between the panels is this much larger than the framed scene.
 SCENE_MARGIN = 1.1
-_LEAST_FREE = 0.1  # Of the screen's width or height.
+_LEAST_FREE = 0.1  # Framing ignores panels that leave less than this share of the screen.
 _OVERVIEW = 110.0, -45.0
 _THREE_QUARTER_VIEW = 215.0, -22.0  # From the front left.
 _FLIGHT_PIVOT = 1.5  # Metres ahead of the eye.
@@ -46,10 +46,10 @@ class Insets(NamedTuple):
 
 @dataclass(frozen=True)
 class Viewport:
-    """A camera on a screen. `fovy` is degrees, and spans the shorter side, as in Studio.
+    """A camera on a screen. `fovy` is in degrees, and spans the shorter side, as in Studio.
 
-    With a `standoff` it is orthographic: it looks from that many metres before the orbit's centre,
-    at the scale that the orbit has there.
+    A `standoff` above 0 makes the view orthographic. The eye is then that many metres from the
+    orbit's centre, and the scale is the one that the perspective view has at that centre.
     """
 
     orbit: Orbit
@@ -68,14 +68,14 @@ class Viewport:
 
     @property
     def focal(self) -> float:
-        """In pixels."""
+        """The focal length in pixels."""
         return 0.5 * min(self.size) / math.tan(math.radians(self.fovy) / 2)
 
     @property
     def field(self) -> FieldOfView:
         fovy = math.degrees(2 * math.atan(0.5 * self.size[1] / self.focal))
         before, after = 2 * np.reshape(self.insets, (2, 2)) / self.size
-        covered = before + after > 2 * (1 - _LEAST_FREE)  # Then no framing would be of use.
+        covered = before + after > 2 * (1 - _LEAST_FREE)
         left, top = np.where(covered, -1.0, before - 1).tolist()
         right, bottom = np.where(covered, 1.0, 1 - after).tolist()
         return FieldOfView(fovy, self.size[0] / self.size[1], (left, top, right, bottom))
@@ -89,7 +89,7 @@ class Viewport:
         return (self.orbit.distance if self.orthographic else max(depth, 1e-3)) / self.focal
 
     def ray(self, pixel: Pixel) -> tuple[Vec3, Vec3]:
-        """An origin and a unit direction."""
+        """The origin and unit direction of the ray through `pixel`."""
         turn = self.axes
         across = (np.subtract(pixel, np.divide(self.size, 2)) / self.focal) @ turn[:2]
         if self.orthographic:
@@ -97,7 +97,7 @@ class Viewport:
         return self.orbit.eye, vec3((turn[2] + across) / np.linalg.norm(turn[2] + across))
 
     def project(self, points: Any) -> Points:
-        """Pixels, with one axis less than `points`; NaN for what is behind the camera."""
+        """The pixel of each point, or NaN for a point behind the camera."""
         local = np.subtract(points, self.eye) @ self.axes.T
         depth = np.where(local[..., 2:] > 1e-3, local[..., 2:], np.nan)
         if self.orthographic:
@@ -116,7 +116,7 @@ class Viewport:
 
 @dataclass
 class Camera:
-    """`orbit` is in the world, also while it turns with the `heading` of what it tracks."""
+    """`orbit` is in world axes, even while the camera follows the `heading` of a tracked object."""
 
     orbit: Orbit = Orbit((0.0, 0.0, 0.0), 4.0, *_OVERVIEW)  # noqa: RUF009 - it is a tuple
     track: str | None = None
@@ -128,7 +128,7 @@ class Camera:
 
     @classmethod
     def opening(cls, scene: SceneView, field: FieldOfView) -> "Camera":
-        """The world's `sim.view`. What that leaves out frames its one entity, or else everything."""
+        """The world's `sim.view`. Missing keys frame the only entity, or else the whole scene."""
         stated = {name: value for name, value in scene.objects.view.items() if value is not None}
         track, follows = stated.pop("track", None), bool(stated.pop("follow_heading", False))
         entities = [item for item in scene.objects.items if item.removable]
@@ -148,7 +148,7 @@ class Camera:
         return camera
 
     def follow(self, scene: SceneView) -> None:
-        """While what it tracks is not in the world, it waits."""
+        """Move with the tracked object. The camera stays where it is while that object is absent."""
         anchor = scene.anchor(self.track) if self.track else None
         if anchor and all(map(math.isfinite, (*anchor[0], anchor[1]))):
             turn = math.remainder(anchor[1] - self.heading, 360) if self.follow_heading else 0.0
@@ -179,7 +179,7 @@ class Camera:
         self.orthographic = True
 
     def turn(self, right: float, down: float) -> None:
-        """By a drag of that many degrees."""
+        """Orbit by that many degrees."""
         elevation = max(-90.0, min(self.orbit.elevation - down, 90.0))
         self.orbit = self.orbit._replace(azimuth=self.orbit.azimuth - right, elevation=elevation)
 
@@ -188,17 +188,17 @@ class Camera:
         self.orbit = self.orbit._replace(distance=max(_DISTANCES[0], min(distance, _DISTANCES[1])))
 
     def move(self, shift: Any) -> None:
-        """By a vector of the world, which lets go of what it tracks."""
+        """Move by a vector in world axes, and stop tracking."""
         self.release()
         self.orbit = self.orbit._replace(lookat=vec3(np.add(self.orbit.lookat, shift)))
 
     def travel(self, ahead: float, right: float, up: float) -> None:
-        """Metres along the line of sight, level to the side, and straight up."""
+        """Move by metres along the line of sight, horizontally to the right, and straight up."""
         turn = axes(self.orbit.azimuth, self.orbit.elevation)
         self.move(ahead * turn[2] + right * turn[0] + (0.0, 0.0, up))
 
     def toggle_flight(self) -> None:
-        """In flight a drag turns about a point just ahead. The picture does not change."""
+        """In flight, a drag turns about a point just ahead. Toggling does not change the picture."""
         self.release()
         self.flying, self.orthographic = not self.flying, False
         orbit = self.orbit
@@ -214,7 +214,7 @@ class Camera:
         return camera
 
     def stated(self, *, free: bool = False) -> dict[str, Any]:
-        """In the keys of `sim.view`. `free` gives the present picture, without any tracking."""
+        """The camera as the keys of `sim.view`. `free` gives the present picture without tracking."""
         lookat, distance, azimuth, elevation = self.orbit
         keys: dict[str, Any] = {"lookat": [round(value, 3) + 0.0 for value in lookat]}
         if self.track and not free:
@@ -242,7 +242,7 @@ def _fit_flat(
 
 
 def outline(scene: SceneView, item: Item) -> Points:
-    """Points around an object."""
+    """Points that enclose an object, for framing it."""
     solids = np.intersect1d(item.geoms, framing.visible_solids(scene.state.model))
     if len(solids):
         return framing.corners(scene.state, solids)

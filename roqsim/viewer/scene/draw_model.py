@@ -1,6 +1,6 @@
-"""The model that is drawn: a cast's own, with the viewer's lights and the renderer's options.
+"""The model that is drawn: a copy of the scene's model with the viewer's lights and render options.
 
-Bodies, geoms and the layout of the state stay as they are.
+Its bodies, geoms and state layout are those of the original.
 """
 
 import math
@@ -19,7 +19,7 @@ from roqsim.viewer.scene.objects import Item, ObjectList, SceneView
 from roqsim.viewer.settings import RENDERING, Settings
 
 _SUN, _AMBIENT = 58_000.0, 19_500.0
-# Geoms are sorted into groups anew, so that each switch of the View panel is a set of groups.
+# Geoms are put into new groups, so that each switch of the View tab shows or hides whole groups.
 _SOLID, _VISUAL_ONLY, _COLLISION_ONLY, _NEITHER, _CEILING = 0, 1, 3, 4, 5
 # The rest of the rendering settings take effect without a new model.
 _COMPILED = set(RENDERING) - {"quality", "shadows", "reflections", "sky"}
@@ -33,7 +33,7 @@ class Hit(NamedTuple):
 
 
 class DrawModel:
-    """`model` and `data` are replaced when the cast or a compiled setting changes."""
+    """`model` and `data` are replaced when the object list or a compiled setting changes."""
 
     def __init__(self) -> None:
         self.model = mujoco.MjSpec().compile()
@@ -47,7 +47,7 @@ class DrawModel:
         self._made_of: tuple[ObjectList | None, object] = (None, None)
 
     def compile(self, scene: SceneView | None, settings: Settings, *, settled: bool = True) -> None:
-        """Unless `settled`, a slider is still moving, and only a new cast is worth compiling."""
+        """Recompile if necessary. Changed settings wait until `settled`, when no slider is held."""
         objects, compiled = scene.objects if scene else None, settings.model_dump(include=_COMPILED)
         if objects is self._made_of[0] and (compiled == self._made_of[1] or not settled):
             return
@@ -83,14 +83,14 @@ class DrawModel:
         self.options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT] = x_ray
 
     def pose(self, scene: SceneView, moved: tuple[Item, Pose] | None) -> None:
-        """Take a sight's state. An object that is `moved` is drawn at another pose."""
+        """Copy the state of `scene`. `moved` is an object to draw at another pose, and that pose."""
         model, data = self.model, self.data
         vector = np.empty(mujoco.mj_stateSize(scene.state.model, INTEGRATION))
         if len(vector) != mujoco.mj_stateSize(model, INTEGRATION):
-            return  # Its cast did not compile.
+            return  # The scene's model did not compile.
         mujoco.mj_getState(scene.state.model, scene.state.data, vector, INTEGRATION)
         if not np.isfinite(vector).all():
-            return  # The last sound state stays in view.
+            return  # Keep showing the last finite state.
         mujoco.mj_setState(model, data, vector, INTEGRATION)
         if moved:
             item, target = moved
@@ -111,9 +111,9 @@ class DrawModel:
         position[:], turn[:] = shift @ Pose(vec3(position), quat(turn))
 
     def set_lens(self, fovy: float, near: float, far: float) -> None:
-        """Degrees and metres."""
+        """`fovy` is in degrees, and `near` and `far` in metres."""
         visual, extent = self.model.vis, self.model.stat.extent
-        visual.global_.orthographic = False  # The camera says so itself.
+        visual.global_.orthographic = False  # The MjvCamera chooses the projection.
         visual.global_.fovy = fovy
         visual.map.znear, visual.map.zfar = near / extent, far / extent
 
@@ -132,8 +132,11 @@ class DrawModel:
 
 
 def _light(spec: mujoco.MjSpec, settings: Settings) -> None:
-    """A sun and an even sky. The renderer has one directional light, and without a sky it turns
-    the lights of a world that was made for MuJoCo's classic renderer into a dim brown."""
+    """Replace the world's lights with a sun and an even sky.
+
+    The renderer supports one directional light. Without a sky, a world that was lit for MuJoCo's
+    classic renderer looks dim and brown.
+    """
     if settings.world_lights or any(light.intensity > 0 for light in spec.lights):
         return
     for light in spec.lights:
@@ -165,7 +168,7 @@ def _light(spec: mujoco.MjSpec, settings: Settings) -> None:
 
 
 def _configure(spec: mujoco.MjSpec, settings: Settings) -> None:
-    """An option that the world states itself is left alone."""
+    """Add the render settings to `spec`, except those that the world sets itself."""
     stated = {custom.name for custom in (*spec.numerics, *spec.texts)}
     options: dict[str, str | float | tuple[float, ...]] = {
         "shadows.type": settings.shadow_type,

@@ -1,4 +1,4 @@
-"""A mirror of a server's scene as a cast and its sights."""
+"""The ObjectList and SceneView of a server's scene, made from its mirror."""
 
 import math
 from collections.abc import Iterator
@@ -34,14 +34,14 @@ _JOINTS: dict[wire.JointKind, tuple[JointKind, int, int]] = {
     wire.JointKind.REVOLUTE: ("hinge", 1, 1),
 }
 _FIXED = (wire.Kind.GROUND, wire.Kind.HEIGHT_MAP, wire.Kind.VISUAL)
-# The most beams that are cast to show a lidar: around, and from top to bottom.
+# The most beams that are cast to show a lidar, horizontally and vertically.
 _MOST_BEAMS = 360, 16
 
 
 class MirrorCopy(NamedTuple):
-    """All that a sight needs of a mirror, safe to hand to another thread.
+    """What a MirroredView needs from the mirror, in a form that may go to another thread.
 
-    `mounts` has, by tag and sensor, the body that carries it and a camera's view.
+    `mounts` maps a tag and a sensor's name to the body that carries the sensor, and a camera's view.
     """
 
     objects: ObjectList
@@ -52,7 +52,7 @@ class MirrorCopy(NamedTuple):
 
 
 class MirrorCopier:
-    """Use it on the mirror's thread."""
+    """Use this on the mirror's thread only."""
 
     def __init__(self, mirror: Mirror, world: str) -> None:
         self._mirror, self._world = mirror, world
@@ -115,7 +115,7 @@ def _sensor(sensor: wire.Sensor) -> Sensor | None:
 
 
 class MirroredView(SceneView):
-    """The velocity of all but the selected object is estimated from the sight `before`."""
+    """A server sends only the selected object's velocity. The others are estimated from `before`."""
 
     def __init__(self, copy: MirrorCopy, before: "MirroredView | None") -> None:
         state: State = copy.snapshot.restore(before.state if before else None)
@@ -186,7 +186,7 @@ class MirroredView(SceneView):
         return view
 
     def hits(self, item: Item, sensor: Sensor) -> Points:
-        """The wire has no ranges and no field of view, so these are cast here, all the way round."""
+        """The protocol sends no ranges or field of view, so the beams are cast here, all around."""
         sweep, pose = self._streamed(item, sensor).spec, self.sensor_pose(item, sensor)
         assert isinstance(sweep, wire.Sweep)
         columns, rows = np.clip((sweep.yaw_samples, sweep.pitch_samples), 1, _MOST_BEAMS)

@@ -1,4 +1,4 @@
-"""What there is to see, in the same terms for a live run, a server and a recording."""
+"""The objects and their state, in the same form for a live run, a server and a recording."""
 
 import abc
 import functools
@@ -40,7 +40,7 @@ class Joint(NamedTuple):
 
 
 class Contacts(NamedTuple):
-    """A row for each contact. Its force, N, acts on the second of its two `items`, by index."""
+    """One row for each contact. `items` has two objects' indices; the force (N) acts on the second."""
 
     points: Points
     forces: Points
@@ -49,9 +49,9 @@ class Contacts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """A row of the object list. Its bodies are those of the model from `root` on.
+    """One object of the list. Its bodies have consecutive ids in the model, starting at `root`.
 
-    `links` has each of them as commands name it. `cmd_vel` is the endpoint that drives it.
+    `links` has those bodies as commands name them. `cmd_vel` is the endpoint that drives the object.
     """
 
     index: int
@@ -70,16 +70,16 @@ class Item:
 
     @property
     def key(self) -> Key:
-        """It stays the same while other objects come and go."""
+        """Identifies the object while other objects are added and removed."""
         return self.tag, self.name
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectList:
-    """One arrangement of objects. `spec` compiles to the model of its sights, and is never edited.
+    """The objects of one compiled scene. `spec` compiles to that scene's model, and is never edited.
 
-    `view` has the keys that the world's `sim.view` states, and `file` is the world's YAML.
-    `assets` says of each mesh file that a server names whether it was found.
+    `view` has the keys that the world's `sim.view` sets, and `file` is the world's YAML. `assets`
+    says for each mesh file that a server names whether it was found.
     """
 
     world: str
@@ -95,12 +95,12 @@ class ObjectList:
 
     @functools.cached_property
     def owners(self) -> dict[int, Item]:
-        """By geom."""
+        """The object that each geom id belongs to."""
         return {geom: item for item in self.items for geom in item.geoms.tolist()}
 
 
 class SceneView(abc.ABC):
-    """A cast at one moment, in world coordinates. It holds until its source is polled again."""
+    """The objects at one moment, in world coordinates. It is valid until its source's next poll."""
 
     def __init__(self, objects: ObjectList, sim_time: float, state: State) -> None:
         self.objects, self.sim_time, self.state = objects, sim_time, state
@@ -113,7 +113,7 @@ class SceneView(abc.ABC):
 
     @abc.abstractmethod
     def joints(self, item: Item) -> list[Joint]:
-        """In the order of SetCoordinates. A server tells only those of the selected object."""
+        """The joints in the order of SetCoordinates. A server sends only the selected object's."""
 
     @abc.abstractmethod
     def centres_of_mass(self) -> Points: ...
@@ -137,11 +137,11 @@ class SceneView(abc.ABC):
         """An IMU's acceleration and angular rate."""
 
     def knows_twist(self, item: Item) -> bool:
-        """If not, `twist` gives zero."""
+        """Whether the velocity is known. If it is not, `twist` returns zero."""
         return True
 
     def anchor(self, name: str) -> tuple[Vec3, float] | None:
-        """What a camera that tracks `name` looks at, and its heading in degrees."""
+        """The point that a camera tracking `name` looks at, and the object's heading in degrees."""
         for item in self.objects.items:
             if item.name == name:
                 pose = self.pose(item)
@@ -150,5 +150,5 @@ class SceneView(abc.ABC):
 
 
 def placed(pose: Pose, points: Points) -> Points:
-    """Rows of points in a frame, in the frame that its pose is given in."""
+    """Transform rows of points from the frame at `pose` into that frame's parent."""
     return np.asarray(points @ pose.matrix.T + pose.position)

@@ -1,4 +1,4 @@
-"""The viewer's end of the pipe: a session in another process."""
+"""A session in another process as a source. This is the viewer's end of the pipe."""
 
 import functools
 import itertools
@@ -33,8 +33,8 @@ from roqsim.viewer.scene.objects import Item, SceneView
 from roqsim.viewer.scene.rebuilt import RebuiltView, SceneIndex
 from roqsim.viewer.sources.source import Ability, Packet, Source
 
-_EVERYTHING = Ability.RUN | Ability.PUSH | Ability.PLACE | Ability.EDIT | Ability.SESSION
-# Wall seconds for a child to end by itself, when it is idle and when it may be writing a file.
+_ALL_ABILITIES = Ability.RUN | Ability.PUSH | Ability.PLACE | Ability.EDIT | Ability.SESSION
+# Wall seconds that a child gets to exit: normally, and when it may be writing a file.
 _EXIT_TIMEOUT, _EXIT_TIMEOUT_WITH_FILES = 1.0, 120.0
 
 
@@ -59,13 +59,13 @@ class _Members(Store):
 
 
 class Live(Source):
-    """The session that started this viewer. The viewer ends with it."""
+    """The session that started this viewer. The viewer closes when that session ends."""
 
     def __init__(self, pipe: Pipe, name: str = "") -> None:
         super().__init__(name)
         self.status = "loading"
         self._pipe = pipe
-        self._offered = _EVERYTHING
+        self._offered = _ALL_ABILITIES
         self._inbox: queue.SimpleQueue[tuple[Any, float]] = queue.SimpleQueue()
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
@@ -153,7 +153,7 @@ class Live(Source):
 
 
 class Child(Live):
-    """A world in a process that the viewer started. The viewer outlasts it."""
+    """A world in a process that the viewer started. The viewer stays open when that process ends."""
 
     def __init__(self, job: Job) -> None:
         self.process, pipe = spawn("roqsim.viewer.process.worker")

@@ -13,12 +13,12 @@ from roqsim.viewer.scene.rebuilt import RebuiltView, SceneIndex
 from roqsim.viewer.sources.source import Source
 from roqsim.viewer.sources.timeline import Timeline
 
-# Wall seconds. A longer stall, as when shaders compile, skips nothing of the replay.
+# A replay advances by at most this many wall seconds a frame, so a stall does not skip ahead.
 _LONGEST_FRAME = 0.5
 
 
 class Playback(Source, abc.ABC):
-    """Shows the frame under a timeline's head."""
+    """A source that shows the frame at its timeline's position."""
 
     timeline: Timeline
 
@@ -33,7 +33,7 @@ class Playback(Source, abc.ABC):
 
     @abc.abstractmethod
     def scenes(self) -> Generator[SceneView, None, None]:
-        """Every frame in turn, wherever the head is. Each holds until the next. Raises RoqsimError."""
+        """Yield every frame from the start. Each is valid until the next. Raises RoqsimError."""
 
     def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
         timeline, now = self.timeline, time.monotonic()
@@ -46,7 +46,7 @@ class Playback(Source, abc.ABC):
         self._shown = timeline.index
         try:
             return self._scene(timeline.index)
-        except RoqsimError:  # A damaged stretch. The rest can still be looked at.
+        except RoqsimError:  # This frame is damaged, but the others can still be viewed.
             timeline.playing = False
             raise
 
@@ -55,7 +55,7 @@ class Playback(Source, abc.ABC):
 
 
 class Replay(Playback):
-    """It closes the recording. With `at` it opens there, paused."""
+    """Owns `recording`. With `at`, the replay opens paused at that moment."""
 
     def __init__(
         self, recording: Recording, at: str | None = None, speed: float = 1.0, loop: bool = False

@@ -16,14 +16,14 @@ from roqsim.viewer.sources.replay import Playback
 from roqsim.viewer.sources.source import Ability, Packet, Source
 from roqsim.viewer.sources.timeline import Timeline
 
-# Wall seconds of each poll that may go into reading up to the place of a seek.
+# Wall seconds of each poll that may be spent reading towards the target of a seek.
 _SEEK_BUDGET = 0.03
 
 _log = logging.getLogger("roqsim")
 
 
 class Connection(Source):
-    """It dials again whenever the server is missing, until it is closed. The last scene stays.
+    """Reconnects whenever the server is lost, and keeps showing the last scene meanwhile.
 
     With `verbose`, each field that arrives is logged.
     """
@@ -58,7 +58,7 @@ class Connection(Source):
             _log.info("%8d %s = %.200r", offset, name, value)
 
     def on_frame(self, mirrored: stream.MirroredFrame | None) -> None:
-        """For the remote, on its thread."""
+        """Called by the Remote, on its thread."""
         if mirrored:
             self._copy = self._copier.copy(mirrored.snapshot, mirrored.selected)
             self.packets.append(Packet(time.monotonic(), mirrored.size, mirrored.round_trip))
@@ -66,7 +66,7 @@ class Connection(Source):
             self.lost = True
 
     def on_step_done(self) -> None:
-        """For the remote."""
+        """The viewer has nothing to do at the end of a Step."""
 
     def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
         remote, was_healthy = self._remote, self.healthy
@@ -91,7 +91,7 @@ class Connection(Source):
         return self._remote.submit(command)
 
     def record(self, path: Path | None) -> "Future[Path | None]":
-        """Start a session log, or with None end it."""
+        """Start a session log at `path`, or end it with None."""
 
         def note(future: "Future[Path | None]") -> None:
             self.log = None if future.exception() else future.result()
@@ -105,7 +105,7 @@ class Connection(Source):
 
 
 class LogReplay(Playback):
-    """A frame builds on those before it, so seeking back reads from the start, a while each poll."""
+    """Each frame depends on earlier ones, so seeking back rereads the log, a little in each poll."""
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ class LogReplay(Playback):
         self._last: MirroredView | None = None
 
     def _scene(self, index: int) -> SceneView | None:
-        frames, self._frames = self._frames, None  # After an error it starts afresh.
+        frames, self._frames = self._frames, None  # After an error, read from the start again.
         if frames is None or index < self._read:
             frames, self._read = iter(self._log), 0
         deadline = time.monotonic() + _SEEK_BUDGET

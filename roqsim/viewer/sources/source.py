@@ -1,4 +1,4 @@
-"""Where sights come from and commands go. This class itself stands for having nothing open."""
+"""The base class of the viewer's sources. A plain Source means that nothing is open."""
 
 import enum
 import time
@@ -23,7 +23,7 @@ class Ability(enum.Flag):
     PLACE = enum.auto()  # Poses and coordinates.
     EDIT = enum.auto()  # Add, delete and export.
     SESSION = enum.auto()  # Reset, drive and record a take.
-    CONTROLS = enum.auto()  # The actuators are the user's.
+    CONTROLS = enum.auto()  # The user sets the actuators.
 
 
 class Packet(NamedTuple):
@@ -35,12 +35,11 @@ class Packet(NamedTuple):
 
 
 class Source:
-    """Used from the viewer's thread; none of its methods waits.
+    """Gives scenes and takes commands, on the viewer's thread. No method blocks.
 
-    `problems` gathers what the user should be told. `ended` asks the viewer to close.
-    `take` is the file that a take is being recorded to, and `take_seconds` its simulated length.
-    `prompts` are what a server asks for.
-    Set `camera` while somebody watches, and a run's recording keeps it.
+    `problems` collects messages for the user, and `prompts` those of a server. `ended` asks the
+    viewer to close. `take` is the file of the take being recorded, and `take_seconds` its simulated
+    length. Set `camera` while somebody is watching, so that the run's recording stores it.
     """
 
     def __init__(self, name: str = "") -> None:
@@ -58,16 +57,16 @@ class Source:
         self.packets: deque[Packet] = deque(maxlen=_PACKETS)
 
     def poll(self, rate_hz: float, selected: Item | None) -> SceneView | None:
-        """The newest sight, if there is one since the last call. Raises RoqsimError."""
+        """The newest scene, or None if there is no new one. Raises RoqsimError."""
         return None
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         future: Future[Any] = Future()
-        future.set_exception(StateError("there is no simulation to ask"))
+        future.set_exception(StateError("no simulation is open"))
         return future
 
     def hold(self) -> None:
-        """Nobody is watching until the next poll."""
+        """Called while nobody is watching, so that a replay does not advance."""
 
     def close(self) -> None:
         pass

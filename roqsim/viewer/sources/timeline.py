@@ -1,11 +1,11 @@
-"""The play head of a recording or a session log."""
+"""The playback position in a recording or a session log."""
 
 import bisect
 from collections.abc import Sequence
 
 
 class Timeline:
-    """`times` are the frames' seconds, in order. At the end it pauses, unless it loops."""
+    """`times` has the frames' seconds, in order. Playback pauses at the end, unless it loops."""
 
     def __init__(self, times: Sequence[float], speed: float = 1.0, *, loop: bool = False) -> None:
         self.times, self.speed, self.loop = times, speed, loop
@@ -15,7 +15,7 @@ class Timeline:
 
     @property
     def time(self) -> float:
-        """Of the frame that is shown."""
+        """The time of the frame that is shown."""
         return self.times[self.index]
 
     def advance(self, seconds: float) -> None:
@@ -49,7 +49,7 @@ class Timeline:
         self.seek(min((max(after - 1, 0), after), key=lambda i: abs(self.times[i] - time)))
 
     def scrub(self, seconds: float, *, nudge: bool) -> None:
-        """Pause, and move the head by that much. A `nudge` is one frame in that direction."""
+        """Pause, and move by `seconds`. A `nudge` moves exactly one frame in that direction."""
         if nudge:
             self.seek(self.index + (1 if seconds > 0 else -1))
             return

@@ -1,4 +1,4 @@
-"""The mouse and the keyboard during one frame, free of any toolkit."""
+"""The state of the mouse and the keyboard in one frame, independent of any toolkit."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,8 @@ from roqsim.viewer.scene.camera import Pixel
 class Controls:
     """`held` has the keys and buttons that are down, and `hit` those that just went down.
 
-    They go by ImGui's names, such as `F9`, `UpArrow` and `MouseLeft`. `seconds` is the frame's
-    length. `on_panel` says that the pointer is not on the scene.
+    Both use ImGui's names, such as `F9`, `UpArrow` and `MouseLeft`. `seconds` is the frame's
+    duration. `on_panel` says that the pointer is over a panel.
     """
 
     seconds: float = 0.0

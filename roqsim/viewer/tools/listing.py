@@ -6,7 +6,7 @@ from typing import Any
 
 from roqsim.viewer.scene.objects import Item
 
-# Robots are what one looks for, and walls are not.
+# Sorting by type puts robots first and walls last.
 _RANKS = {"robot": 0, "articulated": 0, "human": 1, "prop": 2, "body": 8, "ground": 9, "fixture": 9}
 ORDERS: dict[str, Callable[[Item], Any]] = {
     "type": lambda item: (_RANKS.get(item.kind, 5), item.kind, item.name.casefold()),
@@ -18,7 +18,7 @@ ORDERS: dict[str, Callable[[Item], Any]] = {
 
 @dataclass
 class Listing:
-    """`text` is sought in the name, the type and the tag."""
+    """`text` filters the objects by name, type and tag."""
 
     text: str = ""
     order: str = "type"

@@ -1,4 +1,4 @@
-"""What is drawn besides the world: lines, dots and text over the picture, and lidar hits in it."""
+"""What is drawn besides the world: lines, dots and labels over the picture, and lidar hits in it."""
 
 import itertools
 import math
@@ -20,7 +20,7 @@ Color = tuple[float, float, float]
 _AXIS_COLORS = (0.95, 0.25, 0.25), (0.3, 0.85, 0.3), (0.3, 0.5, 1.0)
 _YELLOW, _ORANGE = (1.0, 0.85, 0.1), (1.0, 0.55, 0.1)
 _CYAN, _PINK = (0.1, 0.85, 0.95), (1.0, 0.3, 0.8)
-_MOST = 400  # Of the frames, of the contacts, and of the lidar hits.
+_MOST = 400  # The most body frames, contacts or lidar hits that are drawn.
 _SCAN_PERIOD = 0.1  # Wall seconds.
 _LONGEST_FRUSTUM = 10.0
 _NEWTONS_PER_METRE = 100.0
@@ -49,9 +49,10 @@ Marker = Line | Dots | Label
 
 @dataclass
 class Switches:
-    """`force_length` is the metres of the greatest force's arrow, or of 100 N if `absolute`.
+    """What to show. The sets hold sensors as (tag, sensor).
 
-    The sets hold sensors by tag and sensor. Lidar hits are on for the selection, unless `muted`.
+    `force_length` is the arrow length in metres of the greatest force, or of 100 N if `absolute`. The
+    selected object's lidar hits are shown unless the lidar is in `muted`.
     """
 
     collisions: bool = False
@@ -92,7 +93,7 @@ def for_scene(scene: SceneView, shown: Switches, selected: Item | None) -> Itera
 
 
 class LidarHits:
-    """`points` are thinned out evenly if there are many. A scan costs too much for every frame."""
+    """Scans once in each _SCAN_PERIOD, because a scan is slow. `points` is thinned to _MOST."""
 
     def __init__(self) -> None:
         self.points: Points = np.empty((0, 3))
@@ -123,7 +124,7 @@ def _triad(pose: Pose, length: float) -> Iterator[Line]:
 
 
 def _forces(scene: SceneView, shown: Switches, selected: Item | None) -> Iterator[Line]:
-    """Each as it acts on the selection if that has a part in it, and otherwise pointing up."""
+    """A force on the selection is drawn as it acts on the selection. Other forces point upwards."""
     points, forces, items = (column[:_MOST] for column in scene.contacts())
     signs = np.where(forces[:, 2] < 0, -1.0, 1.0)
     if selected:
@@ -135,7 +136,7 @@ def _forces(scene: SceneView, shown: Switches, selected: Item | None) -> Iterato
 
 
 def _frustum(scene: SceneView, item: Item, sensor: Sensor) -> Iterator[Line]:
-    """A fisheye's is cut off at 160 degrees. A lens's distortion is left out."""
+    """The outline of a camera's view, without distortion. A fisheye's is cut off at 160 degrees."""
     view = scene.camera(item, sensor)
     lens, depth = view.lens, sensor.kind == "depth"
     left, right, top, bottom = (

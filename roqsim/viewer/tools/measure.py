@@ -8,7 +8,7 @@ from roqsim.geometry import Vec3, subtract
 
 
 class Measure:
-    """`points_needed` is 0 while it is off, 2 points for a distance, and 3 for the angle at the second."""
+    """`points_needed` is 0 when off, 2 for a distance, and 3 for the angle at the second point."""
 
     def __init__(self) -> None:
         self.points_needed = 0
@@ -21,7 +21,7 @@ class Measure:
         self.use({0: 2, 2: 3, 3: 0}[self.points_needed])
 
     def add(self, point: Vec3) -> None:
-        """After the last point, the next one starts afresh."""
+        """Add a point. After a complete measurement, this starts a new one."""
         self.points = [*self.points[: len(self.points) % self.points_needed], point]
 
     @property

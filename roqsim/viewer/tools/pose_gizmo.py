@@ -1,4 +1,4 @@
-"""Handles along and about the world's axes, which move a picture of an object to a new pose."""
+"""Arrows and rings on the world's axes, by which the user drags a preview of an object to a new pose."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from roqsim.geometry import Pose, multiply, normalized, quat, vec3
 from roqsim.viewer.scene.camera import Pixel, Viewport
 from roqsim.viewer.scene.objects import Points
 
-# Pixels.
+# In pixels: an arrow's length, a ring's radius, and how near to a handle a click must be.
 _ARM, _RING, _GRIP = 110.0, 75.0, 9.0
 _AXES = np.eye(3)
 _CIRCLE = np.linspace(0, math.tau, 49)[:, None]
@@ -28,7 +28,7 @@ class PoseGizmo:
         self._start = pose, 0.0
 
     def handles(self, viewport: Viewport) -> dict[Handle, Points]:
-        """Each as a line through points of the world. They keep their size on the screen."""
+        """Each handle as a polyline in the world, scaled to a constant size on the screen."""
         scale = viewport.metres_per_pixel(self.pose.position)
         lines = {}
         for axis in range(3):
@@ -46,7 +46,7 @@ class PoseGizmo:
         return nearest if gaps[nearest] <= _GRIP else None
 
     def take(self, viewport: Viewport, pointer: Pixel) -> bool:
-        """Whether the pointer is on a handle, which is then held."""
+        """Hold the handle under the pointer, and return whether there is one."""
         self.held, self._start = self.under(viewport, pointer), (self.pose, 0.0)
         if (reading := self._reading(viewport, pointer)) is None:
             self.held = None
@@ -67,7 +67,7 @@ class PoseGizmo:
         self.moved |= change != 0
 
     def _reading(self, viewport: Viewport, pointer: Pixel) -> float | None:
-        """Metres along the held arm, or radians around the held ring. None if it is seen end on."""
+        """Metres along the held arrow, or radians around the held ring. None if it is seen edge on."""
         if not self.held:
             return None
         origin, direction = map(np.array, viewport.ray(pointer))

@@ -18,7 +18,7 @@ _PERIOD = 0.2  # Wall seconds.
 
 
 class Preview(NamedTuple):
-    """`span` is the least and greatest valid depth, m. `seconds` is how long it took to arrive."""
+    """`span` is the lowest and highest valid depth in metres. `seconds` is the rendering delay."""
 
     pixels: NDArray[np.uint8]
     seconds: float
@@ -26,14 +26,14 @@ class Preview(NamedTuple):
 
 
 def shade(depth: NDArray[np.float32], near: float, far: float) -> NDArray[np.uint8]:
-    """Black at `near` to white at `far` on a log scale, as RGB. What is out of range is dark blue."""
+    """Depths as RGB, from black at `near` to white at `far` on a log scale. Out of range is dark blue."""
     valid = (depth >= near) & (depth <= far)
     grey = 255 * np.log(np.clip(np.nan_to_num(depth), near, far) / near) / np.log(far / near)
     return np.where(valid[..., None], grey[..., None], (10, 20, 70)).astype(np.uint8)
 
 
 class Previews:
-    """A camera is drawn only while its picture is asked for."""
+    """A camera is rendered only while `get` is being called for it."""
 
     def __init__(self) -> None:
         self._worker = RenderWorker()
@@ -41,7 +41,7 @@ class Previews:
         self._asked: dict[tuple[int, Sensor], tuple[float, object]] = {}
 
     def get(self, scene: SceneView, item: Item, sensor: Sensor) -> Preview | None:
-        """The newest picture, while a newer one is drawn. Raises GraphicsError."""
+        """Return the newest picture, and start a newer one if it is due. Raises GraphicsError."""
         camera, now = (item.tag, sensor), time.monotonic()
         asked, seen = self._asked.get(camera, (0.0, None))
         if now - asked > _PERIOD:

@@ -1,4 +1,4 @@
-"""What objects did over time, for plots and CSV files: lately in a run, and all of it in a replay."""
+"""Objects' values over time, for plots and CSV files: the latest of a run, or all of a replay."""
 
 import math
 import time
@@ -54,7 +54,7 @@ class Trace:
             column.append(row.get(name, math.nan))
 
     def follow(self, sim_time: float, row: dict[str, float]) -> None:
-        """Keep the latest samples. A reset takes back those that now lie ahead."""
+        """Append a sample, keeping the latest SAMPLES. After a reset, drop those with later times."""
         while self.times and self.times[-1] >= sim_time:
             self._drop(-1)
         self.append(sim_time, row)
@@ -66,9 +66,9 @@ class Trace:
             column.pop(index)
 
     def line(self, channel: str) -> tuple[list[float], list[float]]:
-        """Times and values for a plot. Of many it keeps each stretch's least and greatest.
+        """Times and values for a plot. A NaN breaks the line where time goes back.
 
-        A NaN breaks the line where time goes back.
+        A long trace is thinned to the lowest and highest value of each interval.
         """
         times, values = np.array(self.times), np.array(self.columns[channel])
         back = np.flatnonzero(np.diff(times) < 0) + 1
@@ -90,7 +90,7 @@ class Trace:
 
 
 class WholeTrace(Trace):
-    """Every frame of a replay, read a while at a time. `share` is how much has been read."""
+    """Every frame of a replay, read in instalments. `share` is the fraction read so far."""
 
     def __init__(self, replay: Playback, key: Key) -> None:
         super().__init__()
@@ -113,7 +113,7 @@ class WholeTrace(Trace):
 
 
 class Signals:
-    """`traces` has the selected and the pinned objects. A replay is read only when it is `shown`."""
+    """`traces` has the selected and the pinned objects. A replay is read only while `shown` is set."""
 
     def __init__(self, source: Source, notices: Notices) -> None:
         self.plotted = ["speed.linear", "speed.angular"]
@@ -142,7 +142,7 @@ class Signals:
         return WholeTrace(self._replay, key) if self._replay else Trace()
 
     def export(self, key: Key, path: Path) -> None:
-        """The file is written once the trace is whole."""
+        """Write the trace to `path` as soon as it is complete."""
         self._exports.append((self.traces[key], path))
         self.update()
 

@@ -1,4 +1,4 @@
-"""What the form for a new object holds, and the command that it comes to."""
+"""The values of the form for a new object, and the spawn command that they make."""
 
 import copy
 import math
@@ -10,7 +10,7 @@ from roqsim.core.plan import Motion
 from roqsim.errors import InputError
 from roqsim.geometry import Pose, Twist, Vec3, from_rpy, vec3
 
-# The names and first values of each shape's dimensions, m.
+# The names and default values of each shape's dimensions, in metres.
 SHAPES: dict[str, dict[str, float]] = {
     "box": {"Length": 0.3, "Width": 0.3, "Height": 0.3},
     "sphere": {"Radius": 0.15},
@@ -55,7 +55,7 @@ class SpawnForm:
     spin: Vec3 = (0.0, 0.0, 0.0)
 
     def command(self, target: Vec3) -> commands.Spawn | commands.SpawnShape:
-        """Raises InputError. At the camera's `target`, a model stands on the floor and a shape drops."""
+        """Raises InputError. With `at_target`, a model stands on the floor and a shape drops."""
         sizes, file = self.sizes[self.shape], self.file.strip()
         if self.shape in FILES and not file:
             raise InputError(f"a {self.shape.replace('_', ' ')} needs a file: {FILES[self.shape]}")
