@@ -13,6 +13,12 @@ from roqsim.stream import Server, WireProfile
 from roqsim.stream.requests import Step
 
 PATIENCE = 30.0
+ROVER = """
+<robot name="pair"><link name="base"><collision><geometry><box size="1 1 1"/></geometry></collision></link>
+<link name="arm"><collision><geometry><sphere radius="0.1"/></geometry></collision></link>
+<joint name="turn" type="continuous"><parent link="base"/><child link="arm"/><origin xyz="0 0 1"/></joint>
+</robot>
+"""
 SOFT = """
 <mujoco><worldbody>
   <geom name="floor" type="plane" size="0 0 1"/>

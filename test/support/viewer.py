@@ -32,6 +32,7 @@ from roqsim.viewer.tools.controls import Controls
 from roqsim.world.loader import load_world
 
 PATIENCE = 120
+CRATE_FRONT = (0, -0.25, 0.25)  # In the world of the `yard` fixture.
 _BUTTONS = ("Button", "Selectable", "RadioButton")
 _FIELDS = (
     *("Checkbox", "SliderFloat", "SliderInt", "DragFloat", "DragFloatN", "InputText"),
@@ -53,6 +54,10 @@ def until(condition, meanwhile=lambda: time.sleep(0.02)):
         assert time.monotonic() < deadline, "the condition never came true"
         meanwhile()
     return result
+
+
+def names(viewer):
+    return [item.name for item in viewer.app.scene.objects.items]
 
 
 class Running:

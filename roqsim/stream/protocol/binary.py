@@ -120,7 +120,7 @@ class Writer(bytearray):
         try:
             self.extend(struct.pack(layout, *values))
         except (struct.error, OverflowError) as error:
-            raise ProtocolError(f"{values} does not fit the wire: {error}") from None
+            raise ProtocolError(f"{values} cannot be encoded: {error}") from None
 
     def text(self, text: str) -> None:
         encoded = text.encode(errors="replace")

@@ -1,7 +1,7 @@
-"""What the wire has no field for about a sensor: its frame, its topics, its angles and its rate.
+"""A sensor's frame, topics, angles and rate, for which the protocol has no fields.
 
-Our server writes that after the sensor's name, as in `lidar?frame=base_scan&scan=scan`. To another
-make of client it is part of the name.
+Our server appends these notes to the sensor's name, as in `lidar?frame=base_scan&scan=scan`. Other
+clients see them as part of the name.
 """
 
 import posixpath
@@ -22,7 +22,7 @@ OUTPUTS = {
 
 _START = "?frame="
 _MAX_FRAME = 255
-# A camera's lesser outputs, each with the one whose topic gives its usual place.
+# A camera's secondary outputs, each with the main output and its usual topic relative to that one.
 _COMPANIONS = {
     "camera_info": ("image", "../camera_info"),
     "compressed": ("image", "compressed"),
@@ -32,13 +32,13 @@ _COMPANIONS = {
 
 
 def write(frame: str, topics: Mapping[str, str], **numbers: float) -> str:
-    """`topics` is by output. Those in their usual places are left out."""
+    """`topics` maps each output to its topic. Topics that can be derived from another are left out."""
     stated = {name: topic for name, topic in topics.items() if topic != _usual(name, topics)}
     return "?" + urlencode({"frame": frame, **stated, **numbers}, safe="/")
 
 
 def split(text: str) -> tuple[str, str]:
-    """A sensor's name and its notes, from the name on the wire."""
+    """Separate a received name into the sensor's name and its notes."""
     name, start, rest = text.partition(_START)
     return name, start + rest
 
@@ -49,14 +49,14 @@ def _usual(output: str, topics: Mapping[str, str]) -> str:
 
 
 class Notes:
-    """They come from another process, so what is unfit counts as not said."""
+    """Parsed notes. They come from another process, so an invalid value counts as missing."""
 
     def __init__(self, text: str) -> None:
-        self._said = dict(parse_qsl(text.removeprefix("?")))
-        self.frame = self._said.get("frame", "")[:_MAX_FRAME].replace("\0", "")
+        self._values = dict(parse_qsl(text.removeprefix("?")))
+        self.frame = self._values.get("frame", "")[:_MAX_FRAME].replace("\0", "")
 
     def topic(self, output: str) -> str:
-        topic = self._said.get(output) or _usual(output, self._said)
+        topic = self._values.get(output) or _usual(output, self._values)
         with suppress(ValueError):
             if ros_namespace(topic):
                 return topic.removesuffix("/")
@@ -64,6 +64,6 @@ class Notes:
 
     def number(self, name: str, default: float) -> float:
         try:
-            return float(self._said.get(name, default))
+            return float(self._values.get(name, default))
         except ValueError:
             return default

@@ -64,7 +64,7 @@ class Connection:
                 if isinstance(message, SensorUpdate):
                     self._send(self._take_images(message))
                 elif self._images_due:
-                    raise ProtocolError("the client sent an update while camera images were due")
+                    raise ProtocolError("the client sent requests while a sensor update was due")
                 else:
                     self._send(self._answer(message))
         finally:
