@@ -42,7 +42,7 @@ setup(
         "matplotlib>=3.6",
         "mujoco>=4.2,<4.3",
         "numpy>=1.26",
-        "pillow>=10.1",
+        "pillow>=10.1,<14",
         "pydantic>=2.12,<3",
         "pyyaml>=6.0.1",
         "rich>=13",
