@@ -60,6 +60,7 @@ soak:
 
 docs: setup
 	$(BIN)/python -m roqsim.world.reference > docs/world-reference.md
+	PYTHONPATH=test:$$PYTHONPATH $(BIN)/python test/docs/command_reference.py > docs/commands.md
 
 clean:
 	rm -rf .venv build dist *.egg-info

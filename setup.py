@@ -69,6 +69,7 @@ setup(
         "cluster": ["dask[distributed]>=2024.8"],
         "test": [
             "dask[distributed]>=2024.8",
+            "markdown-it-py>=3",
             "mcap-ros2-support>=0.5",
             "psutil>=5.9",
             "pytest>=8",

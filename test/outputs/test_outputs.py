@@ -1,6 +1,5 @@
 """No command harms a file that it reads, or one that is not its own earlier output."""
 
-import argparse
 import json
 import os
 import re
@@ -9,20 +8,19 @@ import shutil
 import signal
 import subprocess
 import sys
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import roqsim
-from roqsim.cli import export, main
 from roqsim.outputs import files
 from roqsim.outputs.file_kinds import NEW
 from roqsim.stream import SessionLog
 from roqsim.stream.protocol.session_log import LogWriter
 from roqsim_ros_bridge.nav2 import command as nav2
 
+from support.parsers import all_parsers
 from support.paths import DATA
 from support.recordings import ROQSIM
 from support.stream import Impostor, box, pack, scene, sized
@@ -156,34 +154,10 @@ def contents():
     return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def parsers(monkeypatch):
-    """Of every command, by its name."""
-
-    class ParsingError(Exception):
-        pass
-
-    def stop(parser, *_):
-        raise ParsingError(parser)
-
-    monkeypatch.setattr(argparse.ArgumentParser, "parse_known_args", stop)
-    names = [*main.COMMANDS, *main.ADDED_COMMANDS, *(f"export {kind}" for kind in export.KINDS)]
-    starts = {name: (main.main, name.split()) for name in names if name != "export"}
-    for script in entry_points(group="console_scripts"):
-        if script.name.startswith("roqsim_"):
-            starts[script.name] = script.load(), []
-    found = {}
-    for name, (start, words) in starts.items():
-        with pytest.raises(ParsingError) as parsing:
-            start(words)
-        found[name] = parsing.value.args[0]
-    return found
-
-
-def test_every_flag_that_names_a_file_is_listed_here(parsers):
+def test_every_flag_that_names_a_file_is_listed_here():
     flags = {
         f"{SAME_AS.get(name, name)} {flag}"
-        for name, parser in parsers.items()
+        for name, parser in all_parsers().items()
         for action in parser._actions
         if action.type is Path or any(w in str(action.metavar) for w in ("FILE", "DIR", "PATH"))
         if (flag := (action.option_strings or [action.dest])[-1]) not in HARMLESS
@@ -191,8 +165,8 @@ def test_every_flag_that_names_a_file_is_listed_here(parsers):
     assert flags == set(WRITERS)
 
 
-def test_no_command_takes_an_abbreviated_flag(parsers):
-    assert [name for name, parser in parsers.items() if parser.allow_abbrev] == []
+def test_no_command_takes_an_abbreviated_flag():
+    assert [name for name, parser in all_parsers().items() if parser.allow_abbrev] == []
 
 
 @pytest.mark.parametrize("line", USES)
