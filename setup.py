@@ -44,7 +44,7 @@ setup(
         "numpy>=1.26",
         "pillow>=10.1,<14",
         "pydantic>=2.12,<3",
-        "pyyaml>=6.0.1",
+        "pyyaml>=6.0.1,<7",
         "rich>=13",
         "rosbags>=0.11",
         "scenario-execution>=1.8,<1.9",

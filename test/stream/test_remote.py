@@ -37,6 +37,15 @@ def test_a_step_resolves_after_exactly_that_many(serve, follow, timestep):
     assert remote.call(c.GetRunState()) is RunState.PAUSED
 
 
+def test_the_steps_of_batches_add_up_and_come_before_a_later_step(serve, follow):
+    served = serve(ROOM)
+    remote = follow(served, stall=0.05)
+    for count in (300, 1, 0, 40):
+        remote.call(c.Batch((c.Step(count),)))
+    remote.call(c.Step(9))
+    assert served.session.simulation.state.step == 350
+
+
 def test_the_run_state_follows_our_requests_and_those_of_others(serve, follow):
     served = serve(ROOM, pacing=1.0)
     remote = follow(served)
