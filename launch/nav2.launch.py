@@ -28,7 +28,7 @@ SWITCH = ["true", "false", "True", "False"]
 # Name: default, choices, description. Those of sim.launch.py and nav2_bringup pass through.
 ARGUMENTS = {
     "world": (f"{PACKAGE}:warehouse", None, "A world YAML, a Nav2 map, a model, or package:name"),
-    "localization": ("amcl", ["amcl", "ground_truth"], "What gives the robot's place in the map"),
+    "localization": ("amcl", ["amcl", "ground_truth"], "The source of the robot's pose in the map"),
     "params_file": ("", None, "Nav2 parameters of your own, merged over the generated ones"),
     "lockstep": ("false", SWITCH, "Let time wait for Nav2's commands while it drives"),
     "rviz": ("false", SWITCH, "Open RViz for each robot"),
@@ -37,8 +37,8 @@ ARGUMENTS = {
 }
 
 
-def prepare(given: Mapping[str, str], folder: str) -> Any:
-    """In a process of its own, because the simulator's Python need not be the one that launches."""
+def generate_nav2_files(given: Mapping[str, str], folder: str) -> Any:
+    """Runs roqsim_nav2 as a process, because launch may use another Python than the simulator."""
     flags = {
         "--world": given["world"],
         "--out": folder,
@@ -60,32 +60,32 @@ def prepare(given: Mapping[str, str], folder: str) -> Any:
 
 
 def include(package: str, file: str, **arguments: object) -> GroupAction:
-    """In a scope of its own, since the launch files use the same names for different things."""
+    """Include a launch file in its own scope, since the files use the same names for different things."""
     path = get_package_share_path(package) / "launch" / file
     pairs = [(name, str(value)) for name, value in arguments.items()]
     return GroupAction([IncludeLaunchDescription(str(path), launch_arguments=pairs)])
 
 
 def simulator(given: Mapping[str, str]) -> GroupAction:
-    # At the odometry's rate there is a transform for every "now", and each node wakes half as often.
+    # With /clock at the odometry's rate, every clock value has a transform, and nodes wake less often.
     parameters = ["clock_rate_hz:=50.0"]
     if given["localization"] == "ground_truth":
         parameters += ["publish_map:=true", "publish_map_to_odom:=true"]
     else:
         parameters += ["publish_initial_pose:=true"]
     if given["lockstep"].lower() == "true":
-        # Nav2 needs a clock to start, and falls silent between goals.
+        # Nav2 needs a clock to start, and sends no commands between goals.
         parameters += ["lockstep:=true", "lockstep_start:=command", "lockstep_timeout:=1.0"]
     flags = shlex.join(["--ros-args", *(part for p in parameters for part in ("-p", p)), "--"])
     return include(PACKAGE, "sim.launch.py", params_file="", args=f"{flags} {given['args']}")
 
 
-def stack(given: Mapping[str, str], robot: Mapping[str, str], map_file: str) -> GroupAction:
+def nav2_stack(given: Mapping[str, str], robot: Mapping[str, str], map_file: str) -> GroupAction:
     # Jazzy needs `use_namespace` and Kilted the zones; each ignores the other's.
     namespace = robot["namespace"]
     common = {"namespace": namespace, "use_namespace": bool(namespace), "use_sim_time": True}
     actions = [
-        # nav2_bringup finds its parameters by `namespace`, so that is the whole of it.
+        # nav2_bringup finds its parameters by `namespace`, so no other namespace may be pushed.
         PushRosNamespace("/"),
         SetParameter("use_sim_time", True),
         # A reliable listener that misses one transform holds back all later ones until it is resent.
@@ -114,14 +114,14 @@ def stack(given: Mapping[str, str], robot: Mapping[str, str], map_file: str) -> 
 def start(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
     folder = tempfile.TemporaryDirectory(prefix="roqsim-nav2-")
-    prepared = prepare(given, folder.name)
-    if (domain := prepared["domain_id"]) not in (None, int(os.environ.get("ROS_DOMAIN_ID") or 0)):
+    generated = generate_nav2_files(given, folder.name)
+    if (domain := generated["domain_id"]) not in (None, int(os.environ.get("ROS_DOMAIN_ID") or 0)):
         raise RuntimeError(
             f"the world's `domain_id` would hide the simulator from Nav2; set ROS_DOMAIN_ID={domain}"
         )
-    tidy = OnShutdown(on_shutdown=lambda *_: folder.cleanup())
-    stacks = [stack(given, robot, prepared["map"]) for robot in prepared["robots"]]
-    return [RegisterEventHandler(tidy), simulator(given), *stacks]
+    cleanup = OnShutdown(on_shutdown=lambda *_: folder.cleanup())
+    stacks = [nav2_stack(given, robot, generated["map"]) for robot in generated["robots"]]
+    return [RegisterEventHandler(cleanup), simulator(given), *stacks]
 
 
 def generate_launch_description() -> LaunchDescription:

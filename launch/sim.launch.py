@@ -26,7 +26,7 @@ def bridge(context: LaunchContext) -> list[Node]:
         for name in ("world", "pacing", "seed", "resource_dir")
         if name in given
     ]
-    # Node's `parameters` would come last and win, and a file that is missing would only be warned of.
+    # Node's `parameters` would come last and win, and a file that is missing would only cause a warning.
     ros_flags = ["--params-file", given["params_file"]] if "params_file" in given else []
     for name in ("headless", "paused"):
         if name in given:

@@ -25,7 +25,7 @@ def tcp_bridge(context: LaunchContext) -> list[Node]:
         package="roqsim_ros_bridge",
         executable="roqsim_tcp_bridge",
         arguments=flags + shlex.split(given["args"]),
-        # As Node's `parameters`, a file that is missing would only be warned of.
+        # As Node's `parameters`, a file that is missing would only cause a warning.
         ros_arguments=["--params-file", given["params_file"]] if given["params_file"] else [],
         output="screen",
         on_exit=lambda _, context: None if context.is_shutdown else Shutdown(),

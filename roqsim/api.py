@@ -100,7 +100,7 @@ class Simulator:
         return list(self._simulation.scene.ports)
 
     def step(self, steps: int = 1) -> None:
-        """Returns after every listener has had what fell due. Raises DivergenceError."""
+        """Returns after every listener has received the messages that were due. Raises DivergenceError."""
         if operator.index(steps) < 0:
             raise InputError(f"cannot take {steps} steps")
         if self._pacer:
@@ -118,8 +118,8 @@ class Simulator:
     ) -> "Server":
         """Stream the world over TCP until the simulator closes. See docs/stream.md.
 
-        From now on `step` keeps that pace, carries out the client's requests, and waits while the
-        client has it paused.
+        From now on `step` keeps to `pacing`, carries out the client's requests, and waits while the
+        client has paused the simulation.
         """
         from roqsim.stream import Server, WireProfile
 
@@ -179,7 +179,8 @@ class Simulator:
     ) -> str:
         """Add a model and return its name. At z = 0 it stands on the floor.
 
-        Without `name` it gets a free one. Without `model`, `name` is an entry of the world.
+        Without `name`, the entity gets an unused name. Without `model`, `name` must be an entry of
+        the world file.
         """
         _expect(Pose, pose)
         model = os.path.abspath(model) if os.path.isfile(model) else os.fspath(model)

@@ -17,7 +17,7 @@ from roqsim.world.loader import World
 from roqsim_ros_bridge import services
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.diagnostics import Diagnostics
-from roqsim_ros_bridge.graph_checks import Troubles
+from roqsim_ros_bridge.graph_checks import GraphChecks
 from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.parameters import Parameters
 from roqsim_ros_bridge.topics.initial_pose import Relocation
@@ -54,8 +54,8 @@ class Bridge:
         self._relocation: Relocation | None = None
         self._outbox = Outbox()
         self._clock = ClockOutlet(host.node, self._outbox)
-        troubles = Troubles(host.node, session, self._clock, self._topics)
-        self._diagnostics = Diagnostics(host.node, session, pacer, troubles)
+        graph_checks = GraphChecks(host.node, session, self._clock, self._topics)
+        self._diagnostics = Diagnostics(host.node, session, pacer, graph_checks)
         if parameters.lockstep:
             handshake = Handshake(self._clock, self._topics)
             session.governor = LockStep(session, parameters.lockstep, handshake)

@@ -9,20 +9,22 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from roqsim.core.commands import RunState
 from roqsim.core.pacing import ASAP, Pacer
 from roqsim.session.session import Session
-from roqsim_ros_bridge.graph_checks import Troubles
+from roqsim_ros_bridge.graph_checks import GraphChecks
 from roqsim_ros_bridge.topics import to_ros
 from roqsim_ros_bridge.topics.publishers import create_publisher
 
 _PERIOD = 1.0  # Wall seconds.
-_SLOW = 0.9
+_SLOW_SHARE = 0.9  # Below this share of the requested speed, the status is a warning.
 
 
 class Diagnostics:
-    def __init__(self, node: Any, session: Session, pacer: Pacer, troubles: Troubles) -> None:
+    def __init__(
+        self, node: Any, session: Session, pacer: Pacer, graph_checks: GraphChecks
+    ) -> None:
         self._name = node.get_fully_qualified_name().lstrip("/")
         self._session = session
         self._pacer = pacer
-        self._troubles = troubles
+        self._graph_checks = graph_checks
         self._publisher = create_publisher(node, DiagnosticArray, "/diagnostics", 10)
         self._due = time.monotonic() + _PERIOD
         self._totals = pacer.simulated, pacer.wall
@@ -39,7 +41,7 @@ class Diagnostics:
         level, message = DiagnosticStatus.OK, session.run_state.value
         if simulation and simulation.fault:
             level, message = DiagnosticStatus.ERROR, str(simulation.fault)
-        elif playing and pacer.factor != ASAP and factor < _SLOW * pacer.factor:
+        elif playing and pacer.factor != ASAP and factor < _SLOW_SHARE * pacer.factor:
             level, message = DiagnosticStatus.WARN, "slower than the pacing asks"
         values = {
             "real_time_factor": f"{factor:.3f}",
@@ -61,11 +63,11 @@ class Diagnostics:
         )
 
     def _connections(self) -> Any:
-        findings = self._troubles.look()
+        findings = self._graph_checks.check()
         faulty = any(found.level >= logging.WARNING for found in findings)
         return DiagnosticStatus(
             level=DiagnosticStatus.WARN if faulty else DiagnosticStatus.OK,
             name=f"{self._name}: connections",
-            message="\n".join(found.text for found in findings) or "nothing amiss",
+            message="\n".join(found.text for found in findings) or "no problems found",
             hardware_id="roqsim",
         )

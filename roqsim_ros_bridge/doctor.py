@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from roqsim.inputs.resources import sourced_prefixes
 from roqsim.run.command_line import Parser
 from roqsim_ros_bridge.wheel_support.install import locate
 from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
 
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 _FAILED_VERDICT = 5
 
 _SIMULATE = """
@@ -37,14 +38,14 @@ import os, time, rclpy
 from std_msgs.msg import Empty
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # It talks only to itself.
 rclpy.init()
-node, heard = rclpy.create_node("roqsim_doctor"), []
+node, received = rclpy.create_node("roqsim_doctor"), []
 topic = f"roqsim_doctor_{os.getpid()}"
-node.create_subscription(Empty, topic, heard.append, 1)
+node.create_subscription(Empty, topic, received.append, 1)
 publisher, end = node.create_publisher(Empty, topic, 1), time.monotonic() + 10
-while not heard and time.monotonic() < end:
+while not received and time.monotonic() < end:
     publisher.publish(Empty())
     rclpy.spin_once(node, timeout_sec=0.1)
-assert heard, "a message that it published did not come back"
+assert received, "a published message did not come back"
 print(f"{rclpy.get_rmw_implementation_identifier()}, domain {node.context.get_domain_id()}")
 """
 _TYPE_SUPPORT = """
@@ -56,7 +57,7 @@ print("its type support loads")
 
 
 class Finding(NamedTuple):
-    """`limited` costs only the feature that `detail` names."""
+    """With the status `limited`, only the feature that `detail` names is unavailable."""
 
     subject: str
     status: Literal["ok", "limited", "broken"]
@@ -81,34 +82,38 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _probe(code: str) -> tuple[bool, str]:
-    """Whether `code` ran, and its last line. A bad driver can crash a process, so it gets its own."""
+    """Whether `code` ran, and its last line. It runs in a child, which a bad driver may crash."""
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-c", code], capture_output=True, text=True, timeout=_PATIENCE
+            [sys.executable, "-P", "-c", code], capture_output=True, text=True, timeout=_TIMEOUT
         )
     except subprocess.TimeoutExpired:
-        return False, f"no answer in {_PATIENCE:g} s"
+        return False, f"no answer in {_TIMEOUT:g} s"
     if done.returncode < 0:
         return False, f"it crashed with signal {-done.returncode}"
     lines = (done.stderr if done.returncode else done.stdout).strip().splitlines()
     return not done.returncode, lines[-1] if lines else ""
 
 
-def _tried(subject: str, code: str, fix: str) -> Finding:
+def _check(subject: str, code: str, fix: str) -> Finding:
     worked, line = _probe(code)
     return Finding(subject, "ok", line) if worked else Finding(subject, "broken", line, fix)
 
 
 def _simulator() -> Iterator[Finding]:
-    yield _tried("simulator", _SIMULATE, "unset MUJOCO_GL, or run `pip install .` in the checkout")
-    yield _tried("scenario-execution", _RUNNER, "")
+    yield _check("simulator", _SIMULATE, "unset MUJOCO_GL, or run `pip install .` in the checkout")
+    yield _check("scenario-execution", _RUNNER, "")
 
 
 def _graphics() -> Iterator[Finding]:
     asked = "MUJOCO_GL" in os.environ
     fix = "unset MUJOCO_GL" if asked else "sudo apt install libosmesa6, or your GPU's EGL driver"
-    found = _tried("OpenGL", _RENDER, fix)
-    yield found if found.detail else Finding("OpenGL", "limited", "none: cameras ray-cast", fix)
+    found = _check("OpenGL", _RENDER, fix)
+    yield (
+        found
+        if found.detail
+        else Finding("OpenGL", "limited", "none, so cameras use the ray caster", fix)
+    )
     if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
         yield Finding("display", "ok", "the viewer opens a window")
     else:
@@ -124,24 +129,24 @@ def _ros() -> Iterator[Finding]:
     wheels = rclpy.resolve().is_relative_to(Path(sys.prefix).resolve())
     distro = os.environ.get("ROS_DISTRO") or "$ROS_DISTRO"
     yield Finding("ROS 2", "ok", "wheels" if wheels else f"the installation at {rclpy.parent}")
-    yield _tried("DDS", _ECHO, "check RMW_IMPLEMENTATION, ROS_DOMAIN_ID and the DDS profile")
+    yield _check("DDS", _ECHO, "check RMW_IMPLEMENTATION, ROS_DOMAIN_ID and the DDS profile")
     for package in PACKAGES:
         apt = f"sudo apt install ros-{distro}-{package.replace('_', '-')}"
         if locate(package) is None:
             yield Finding(package, "broken", "not installed", "roqsim ros setup" if wheels else apt)
         else:
             fix = "roqsim ros setup --force" if wheels else apt
-            yield _tried(package, _TYPE_SUPPORT.format(package), fix)
-    yield _launching()
+            yield _check(package, _TYPE_SUPPORT.format(package), fix)
+    yield _launch()
 
 
-def _launching() -> Finding:
+def _launch() -> Finding:
     if locate("launch_ros") is None:
         fix = "source a ROS 2 installation, or start the node with `roqsim sim WORLD --ros`"
         return Finding("ros2 launch", "limited", "not installed", fix)
     index = "share/ament_index/resource_index/packages/roqsim_ros_bridge"
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        if Path(prefix, index).exists():
+    for prefix in sourced_prefixes():
+        if (prefix / index).exists():
             return Finding("ros2 launch", "ok", f"finds the package in {prefix}")
     fix = "build it with colcon and source install/setup.bash"
     return Finding("ros2 launch", "limited", "the package is not in the ament index", fix)

@@ -1,4 +1,4 @@
-"""Why a robot does not move, as far as the ROS graph shows it."""
+"""Checks of the ROS graph for the usual reasons why a robot does not move."""
 
 import copy
 import logging
@@ -14,8 +14,9 @@ from roqsim.session.session import Session
 from roqsim_ros_bridge.topics.publishers import Outlet
 from roqsim_ros_bridge.topics.subscriptions import Inlet, Listener
 
-# Looks, a wall second apart, for which a finding must last: discovery passes through odd states.
-_PATIENCE = 3
+# A finding is reported after this many checks in a row, because the graph is incomplete during
+# discovery. Checks are a wall second apart.
+_CHECKS_TO_REPORT = 3
 # Seconds between a stamp and simulated time beyond which the stamp is from another clock.
 _OTHER_CLOCK = 1e8
 _VELOCITIES = {"geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"}
@@ -24,14 +25,14 @@ _log = logging.getLogger("roqsim")
 
 
 class Finding(NamedTuple):
-    """`level` is a logging level. An idle robot is worth a word, but is no fault."""
+    """`level` is a logging level. A robot without commands is only INFO, since that is no fault."""
 
     level: int
     text: str
 
 
-class Troubles:
-    """Logs each finding as it becomes lasting."""
+class GraphChecks:
+    """Logs each finding once, when it has lasted for `_CHECKS_TO_REPORT` checks."""
 
     def __init__(
         self,
@@ -47,27 +48,27 @@ class Troubles:
         self._ages: dict[Finding, int] = {}
         self._stamp = -1
 
-    def look(self) -> list[Finding]:
-        """The lasting findings."""
+    def check(self) -> list[Finding]:
+        """Run the checks, and return the findings that have lasted long enough."""
         self._ages = {found: self._ages.get(found, 0) + 1 for found in self._findings()}
         for found, age in self._ages.items():
-            if age == _PATIENCE:
+            if age == _CHECKS_TO_REPORT:
                 _log.log(found.level, "%s", found.text)
-        return [found for found, age in self._ages.items() if age >= _PATIENCE]
+        return [found for found, age in self._ages.items() if age >= _CHECKS_TO_REPORT]
 
     def _findings(self) -> Iterator[Finding]:
         if not self._session.loaded:
             return
         simulation = self._session.simulation
-        still, self._stamp = self._stamp == simulation.state.stamp, simulation.state.stamp
+        stopped, self._stamp = self._stamp == simulation.state.stamp, simulation.state.stamp
         inlets = map(self._topics.get, simulation.scene.velocity_inputs())
         drives = [inlet for inlet in inlets if isinstance(inlet, Listener)]
         idle = sorted({d.topic for d in drives if not self._node.count_publishers(d.topic)})
         if idle:
-            yield self._unpublished(idle)
-        warnings = [*self._second_clock(), *self._mismatches(), *self._wall_stamps(drives)]
+            yield self._no_publisher(idle)
+        warnings = [*self._second_clock(), *self._qos_mismatches(), *self._wall_stamps(drives)]
         state = self._session.run_state
-        if still and state is not RunState.PLAYING and any(drive.publishers for drive in drives):
+        if stopped and state is not RunState.PLAYING and any(drive.publishers for drive in drives):
             resume = self._node.resolve_service_name("resume")
             warnings.append(
                 f"a controller is connected, but the simulation is {state.value}; "
@@ -75,10 +76,10 @@ class Troubles:
             )
         yield from (Finding(logging.WARNING, text) for text in warnings)
 
-    def _unpublished(self, topics: list[str]) -> Finding:
-        text = f"nobody publishes {_listed(topics)}"
+    def _no_publisher(self, topics: list[str]) -> Finding:
+        text = f"no node publishes on {_listed(topics)}"
         endings = ("/cmd_vel", *(topic[topic.rindex("/") :] for topic in topics))
-        strays = sorted(
+        unsubscribed = sorted(
             name
             for name, types in self._node.get_topic_names_and_types()
             if name.endswith(endings)
@@ -86,12 +87,13 @@ class Troubles:
             and self._node.count_publishers(name)
             and not self._node.count_subscribers(name)
         )
-        if not strays:
-            return Finding(logging.INFO, f"{text} yet, so no command drives the robot")
+        if not unsubscribed:
+            return Finding(logging.INFO, f"{text} yet, so the robot gets no commands")
         return Finding(
             logging.WARNING,
-            f"{text}, but nobody listens to {_listed(strays)}; give the controller the robot's "
-            f"namespace, or remap it with `-r {strays[0]}:={topics[0]}`",
+            f"{text}, so the robot gets no commands. Commands are published on {_listed(unsubscribed)}, "
+            "which has no subscriber: start the controller in the robot's namespace, or remap its "
+            f"topic with `-r {unsubscribed[0]}:={topics[0]}`",
         )
 
     def _second_clock(self) -> Iterator[str]:
@@ -99,11 +101,11 @@ class Troubles:
             nodes = map(_node_name, self._node.get_publishers_info_by_topic(self._clock.topic))
             yield (
                 f"{self._clock.topic} has several publishers ({_listed(sorted(nodes))}), so time jumps "
-                "and transforms are dropped; stop the other, or use another ROS_DOMAIN_ID"
+                "and transforms are dropped; stop the other publisher, or use another ROS_DOMAIN_ID"
             )
 
-    def _mismatches(self) -> Iterator[str]:
-        """Only subscribers can be at odds with us: our own subscriptions follow their publishers."""
+    def _qos_mismatches(self) -> Iterator[str]:
+        """Only other nodes' subscriptions can mismatch, because ours adapt to their publishers."""
         outlets = (t for t in (self._clock, *self._topics.values()) if isinstance(t, Outlet))
         for topic, outlet in {outlet.topic: outlet for outlet in outlets if outlet.topic}.items():
             if self._node.count_subscribers(topic) <= outlet.subscribers:
@@ -124,8 +126,8 @@ class Troubles:
         for drive in drives:
             if drive.publishers and drive.last_stamp - self._stamp / 1e9 > _OTHER_CLOCK:
                 yield (
-                    f"commands on {drive.topic} carry wall-time stamps. They are obeyed, but their "
-                    "sender will find scans and transforms too old; run it with use_sim_time:=true"
+                    f"commands on {drive.topic} carry wall-time stamps. The robot obeys them, but their "
+                    "sender will find scans and transforms too old; run that node with use_sim_time:=true"
                 )
 
 

@@ -7,12 +7,12 @@ from roqsim.core.endpoints import Port
 from roqsim_ros_bridge.topics.publishers import Outlet
 from roqsim_ros_bridge.topics.subscriptions import Inlet, Listener
 
-# Wall seconds without a change. DDS matches each topic, and each direction, on its own.
+# Wall seconds for which the counts must not change. DDS matches each topic and direction separately.
 _SETTLING = 0.5
 
 
 class Handshake:
-    """True once every input has a publisher, something listens, and neither changes any more."""
+    """True once every input has a publisher, some output has a subscriber, and the counts settle."""
 
     def __init__(self, clock: Outlet, topics: Mapping[Port, Outlet | Inlet | None]) -> None:
         self._clock = clock

@@ -17,7 +17,7 @@ def build_parser() -> Parser:
     )
     parser.flag("--connect HOST:PORT", "The server. The default is 127.0.0.1:8080.")
     parser.flag("--robot NAME", "The robot to follow. The default is the first robot.")
-    RunOptions.lend_flags(parser, "resource_dirs", "wire")
+    RunOptions.add_plain_flags(parser, "resource_dirs", "wire")
     parser.accept_ros_args()
     return parser
 

@@ -1,4 +1,4 @@
-"""An OSC action written as a generator: each `yield` gives the tick back."""
+"""An OSC action written as a generator: each `yield` waits for the next tick."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,36 +12,39 @@ from scenario_execution.model.types import PositionalArgument
 from roqsim import geometry
 from roqsim.errors import InputError, NotFoundError, RoqsimError
 from roqsim.geometry import Pose
-from scenario_execution_roqsim import link, syntax
-from scenario_execution_roqsim.link import Request
+from scenario_execution_roqsim import syntax
+from scenario_execution_roqsim.adapter import MujocoSim
+from scenario_execution_roqsim.client import Request, SimulatorClient
+from scenario_execution_roqsim.local_client import LocalClient
 
 
 class FailedError(RoqsimError):
-    """What the action watches for has gone wrong, and the trial fails."""
+    """The condition that an action watches for has occurred, and the scenario fails."""
 
 
 class Action(BaseAction):  # type: ignore[misc]
     """A subclass's `execute` takes the OSC arguments and hands its generator to `start`.
 
-    The action succeeds when that returns, and fails when it raises a RoqsimError.
+    The action succeeds when the generator returns, and fails when it raises a RoqsimError.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self._work: Request[None] | None = None
-        self._turn: AbstractContextManager[object] = nullcontext()
+        self._lock: AbstractContextManager[object] = nullcontext()
 
     def setup(self, **kwargs: Any) -> None:
+        simulation = kwargs.get("simulation") or (MujocoSim.running if kwargs.get("node") else None)
+        self._simulation = simulation if isinstance(simulation, MujocoSim) else None
+        self._lock = self._simulation.lock if self._simulation else nullcontext()
         try:
             self._check_files()
-            self.link = link.choose(kwargs)
+            self.client = _client(self._simulation, kwargs.get("node"))
         except InputError as error:
             raise ActionError(str(error), action=self) from None
-        self._simulation = simulation = link.stepped(kwargs)
-        self._turn = simulation.turn if simulation else nullcontext()
 
     def _check_files(self) -> None:
-        """The runner has parsed them already, and left out what its lexer does not know."""
+        """Refuse scenario files with characters that the runner's lexer has silently dropped."""
         top = self._model
         while top.get_parent():
             top = top.get_parent()
@@ -58,12 +61,12 @@ class Action(BaseAction):  # type: ignore[misc]
 
     def _report(self, error: RoqsimError) -> None:
         if self._simulation:
-            self._simulation.report(f"{self.name}: {error}", outside=_is_outside_fault(error))
+            self._simulation.report(f"{self.name}: {error}", system_fault=_is_system_fault(error))
         else:
             self.logger.error(f"{self.name}: {error}")
 
     def fail_scenario(self, message: str) -> None:
-        """For what comes to light after the action has succeeded."""
+        """Fail the scenario for a problem that appears after this action has succeeded."""
         self._report(FailedError(message))
         root = self
         while root.parent:
@@ -71,20 +74,20 @@ class Action(BaseAction):  # type: ignore[misc]
         Blackboard.set(f"/{root.name}/fail", True)
 
     def start(self, work: Request[None]) -> None:
-        self._work = self._naming_the_known(work)
+        self._work = self._listing_entities_on_error(work)
 
-    def _naming_the_known(self, work: Request[None]) -> Request[None]:
+    def _listing_entities_on_error(self, work: Request[None]) -> Request[None]:
         try:
             yield from work
         except NotFoundError as error:
-            known = yield from self.link.entities()
+            known = yield from self.client.entities()
             raise InputError(
                 f"no entity named {error.name!r}; there are: {_listed(known)}"
             ) from None
 
     def update(self) -> Status:
         try:
-            with self._turn:
+            with self._lock:
                 next(self._work or iter(()))
         except StopIteration:
             return Status.SUCCESS
@@ -97,33 +100,33 @@ class Action(BaseAction):  # type: ignore[misc]
     def request_cancel(self) -> bool:
         work, self._work = self._work, None
         if work:
-            with self._turn:
+            with self._lock:
                 work.close()
         return True
 
     def shutdown(self) -> None:
         self.request_cancel()
 
-    def endpoint(self, entity: str, name: str, lacking: str) -> Request[str]:
+    def endpoint(self, entity: str, name: str, component: str) -> Request[str]:
         """The full name of one of an entity's endpoints."""
-        yield from self.link.locate(entity)
-        keys = yield from self.link.endpoints()
+        yield from self.client.locate(entity)
+        keys = yield from self.client.endpoints()
         for key in keys:
             if key.startswith(f"{entity}.") and key.endswith(f"/{name}"):
                 return key
-        raise InputError(f"{entity!r} has no {lacking}")
+        raise InputError(f"{entity!r} has no {component}")
 
     def poses(self, names: Sequence[str]) -> Request[tuple[float, list[Pose]]]:
         time, poses = 0.0, []
         for name in names:
-            time, pose = yield from self.link.locate(name)
+            time, pose = yield from self.client.locate(name)
             poses.append(pose)
         return time, poses
 
-    def hold(
+    def wait_until(
         self, names: Sequence[str], condition: Callable[[list[Pose]], bool], dwell: float
     ) -> Request[None]:
-        """Until `condition` has held for `dwell` simulated seconds without a break."""
+        """Wait until `condition` has held for `dwell` simulated seconds without a break."""
         refuse_negative(dwell=dwell)
         since = None
         while True:
@@ -137,10 +140,24 @@ class Action(BaseAction):  # type: ignore[misc]
             yield
 
 
-def _is_outside_fault(error: RoqsimError) -> bool:
-    """Whether it is the simulator's or the machine's, and nothing that the scenario asked for."""
-    asked_for = isinstance(error, FailedError) or error.exit_code == InputError.exit_code
-    return not asked_for or isinstance(error.__context__, MemoryError)
+def _client(simulation: MujocoSim | None, node: Any) -> SimulatorClient:
+    """A client of the simulation in this process, or else one on the runner's ROS node."""
+    if simulation:
+        return LocalClient(simulation)
+    if node:
+        from scenario_execution_roqsim.ros_client import client_for
+
+        return client_for(node)
+    raise InputError(
+        "this action needs a simulation: pass --simulation roqsim.scenario_adapter:MujocoSim, or "
+        "use the ROS runner beside the bridge. The action cannot run under remote()"
+    )
+
+
+def _is_system_fault(error: RoqsimError) -> bool:
+    """Whether the simulator or the machine caused the error, rather than the scenario."""
+    from_scenario = isinstance(error, FailedError) or error.exit_code == InputError.exit_code
+    return not from_scenario or isinstance(error.__context__, MemoryError)
 
 
 def _listed(names: Sequence[str], most: int = 50) -> str:
@@ -158,11 +175,11 @@ def unknown_instance(name: str, known: Sequence[str]) -> InputError:
 
 
 def pose_from(struct: dict[str, dict[str, float]] | None) -> Pose:
-    """From an OSC pose_3d."""
-    position, turn = ((struct or {}).get(part) or {} for part in ("position", "orientation"))
+    """The Pose for an OSC pose_3d."""
+    position, angles = ((struct or {}).get(part) or {} for part in ("position", "orientation"))
     return Pose(
         geometry.vec3(position.get(axis, 0.0) for axis in "xyz"),
-        geometry.from_rpy(*(turn.get(angle, 0.0) for angle in ("roll", "pitch", "yaw"))),
+        geometry.from_rpy(*(angles.get(angle, 0.0) for angle in ("roll", "pitch", "yaw"))),
     )
 
 

@@ -17,10 +17,10 @@ from scenario_execution_roqsim.action_base import (
     refuse_negative,
     unknown_instance,
 )
-from scenario_execution_roqsim.link import Request
+from scenario_execution_roqsim.client import Request
 
 
-class _Displaced(Action):
+class _DisplacementAction(Action):
     def watch(
         self, entities: list[str], reached: Callable[[Pose, Pose], bool], dwell: float, require: Any
     ) -> Request[None]:
@@ -28,10 +28,12 @@ class _Displaced(Action):
             raise InputError("`entities` is empty")
         _, starts = yield from self.poses(entities)
         quantifier = all if member(require) == "all" else any
-        yield from self.hold(entities, lambda poses: quantifier(map(reached, starts, poses)), dwell)
+        yield from self.wait_until(
+            entities, lambda poses: quantifier(map(reached, starts, poses)), dwell
+        )
 
 
-class EntityMoved(_Displaced):
+class EntityMoved(_DisplacementAction):
     def execute(
         self, entities: list[str], threshold: float, mode: Any, dwell: float, require: Any
     ) -> None:
@@ -49,13 +51,11 @@ class EntityMoved(_Displaced):
         self.start(self.watch(entities, reached, dwell, require))
 
 
-class EntityRotated(_Displaced):
+class EntityRotated(_DisplacementAction):
     def execute(self, entities: list[str], angle: float, dwell: float, require: Any) -> None:
         def reached(start: Pose, now: Pose) -> bool:
             if not 0 <= angle <= math.pi:
-                raise InputError(
-                    f"no turn is {angle:g} rad from the start: the angle runs from 0 to π"
-                )
+                raise InputError(f"`angle` must be from 0 to π rad, and is {angle:g}")
             w, *axis = now.relative_to(start).orientation
             return 2 * math.atan2(math.hypot(*axis), abs(w)) >= angle
 
@@ -73,7 +73,7 @@ class EntityNear(Action):
             target = poses[1] if other else place
             return math.dist(poses[0].position[:2], target.position[:2]) <= distance
 
-        self.start(self.hold([entity, other] if other else [entity], near, dwell))
+        self.start(self.wait_until([entity, other] if other else [entity], near, dwell))
 
 
 class EntityTeleport(Action):
@@ -81,24 +81,24 @@ class EntityTeleport(Action):
         self.start(self._teleport(entity, pose_from(pose)))
 
     def _teleport(self, entity: str, pose: Pose) -> Request[None]:
-        """The simulation stands a free body on the floor however it is turned, but no static one."""
+        """At z = 0 the simulator puts only free bodies on the floor, so this does it for static ones."""
         x, y, z = pose.position
         upright = not any(pose.orientation[1:3])
-        if z == 0 and upright and (bounds := (yield from self.link.bounds(entity))):
+        if z == 0 and upright and (bounds := (yield from self.client.bounds(entity))):
             pose = pose._replace(position=(x, y, -bounds.low[2]))
-        yield from self.link.teleport(entity, pose)
+        yield from self.client.teleport(entity, pose)
 
 
 class EntitySpawn(Action):
     def execute(self, entity: str, model: str, entity_namespace: str, pose: Any = None) -> None:
         place = pose_from(pose) if self.is_given("pose") else None
         request = commands.Spawn(model, entity, place, namespace=entity_namespace)
-        self.start(self.link.spawn(request))
+        self.start(self.client.spawn(request))
 
 
 class EntityDelete(Action):
     def execute(self, entity: str) -> None:
-        self.start(self.link.delete(entity))
+        self.start(self.client.delete(entity))
 
 
 class EntityDrive(Action):
@@ -112,19 +112,19 @@ class EntityDrive(Action):
     def _drive(self, entity: str, twist: Twist, duration: float) -> Request[None]:
         refuse_negative(duration=duration)
         endpoint = yield from self.endpoint(entity, "cmd_vel", "drive")
-        yield from self.link.connect(endpoint)
-        now, _ = yield from self.link.locate(entity)
+        yield from self.client.connect(endpoint)
+        now, _ = yield from self.client.locate(entity)
         end = now + duration - 1e-9 if duration > 0 else math.inf
         wanted = *twist.linear[:2], twist.angular[2]
         try:
             while now < end:
-                if (allowed := self.link.drive(endpoint, twist)) and allowed != wanted:
+                if (allowed := self.client.drive(endpoint, twist)) and allowed != wanted:
                     _refuse_excess(entity, wanted, allowed)
                 yield
-                now, _ = yield from self.link.locate(entity)
+                now, _ = yield from self.client.locate(entity)
         finally:
             with contextlib.suppress(RoqsimError):  # The robot, or the world, may be gone.
-                self.link.drive(endpoint, Twist())
+                self.client.drive(endpoint, Twist())
 
 
 def _refuse_excess(entity: str, wanted: Planar, allowed: Planar) -> None:
@@ -144,9 +144,9 @@ class FailOnCollision(Action):
         self.start(self._watch(entity))
 
     def _watch(self, entity: str) -> Request[None]:
-        lacking = "contact_monitor; add `- contact_monitor: {}` to its components in the world"
-        endpoint = yield from self.endpoint(entity, "collision_with", lacking)
-        obstacle = yield from self.link.await_text(endpoint)
+        component = "contact_monitor; add `- contact_monitor: {}` to its components in the world"
+        endpoint = yield from self.endpoint(entity, "collision_with", component)
+        obstacle = yield from self.client.await_text(endpoint)
         raise FailedError(f"{entity} hit {obstacle}")
 
 
@@ -155,23 +155,23 @@ class SetModelOverride(Action):
         self.start(self._switch(instance, active, require_landed))
 
     def _switch(self, instance: str, active: bool, require_landed: bool) -> Request[None]:
-        keys = yield from self.link.endpoints()
+        keys = yield from self.client.endpoints()
         known = [key.removesuffix("/override") for key in keys if key.endswith("/override")]
         matches = (
             [instance] if instance in known else [a for a in known if a.endswith(f".{instance}")]
         )
         if len(matches) != 1:
             raise unknown_instance(instance, known)
-        answer = yield from self.link.switch(f"{matches[0]}/override", active)
+        answer = yield from self.client.switch(f"{matches[0]}/override", active)
         self.feedback_message = answer.message
         switching = f"switching {instance!r} {'on' if active else 'off'}"
         if require_landed and not answer.success:
             raise FailedError(f"{switching}: {answer.message}")
 
-        def judge(verdict: str) -> bool:
+        def check_verdict(verdict: str) -> bool:
             if verdict == "no_effect":
                 self.fail_scenario(f"{switching}: {verdict}")
             return verdict != "untested"
 
         if require_landed and active and answer.message == "untested":
-            self.link.watch_text(f"{matches[0]}/override_verified", judge)
+            self.client.watch_text(f"{matches[0]}/override_verified", check_verdict)

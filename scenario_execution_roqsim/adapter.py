@@ -32,12 +32,12 @@ from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_world
 from scenario_execution_roqsim.options import ScenarioOptions
 
-_USUAL_TIMESTEP = Fraction(1, 500)
+_DEFAULT_TIMESTEP = Fraction(1, 500)
 
 _log = logging.getLogger("roqsim")
 
 
-def _beside_ros_runner() -> bool:
+def _in_ros_runner() -> bool:
     """Whether this process is a ROS node already, as scenario_execution_ros is."""
     rclpy = sys.modules.get("rclpy")
     return bool(rclpy and rclpy.ok())
@@ -61,12 +61,12 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
     The arguments are for a campaign. `world` and `changes` win over the scenario's parameters,
     `options` win over the variables of ScenarioOptions, and `folder` replaces the working folder.
 
-    The ROS runner hands no simulation to the actions, and ticks them on other threads than it steps
-    on. So they find the one that is `running`, and whoever touches it holds its `turn`.
+    The ROS runner passes no simulation to the actions, and ticks them outside the stepping thread.
+    So the actions use the instance in `running`, and every caller holds its `lock`.
     """
 
     running: ClassVar["MujocoSim | None"] = None
-    _survivable: type[Exception] = Exception  # What fails a scenario, and lets the next one run.
+    _caught_errors: type[Exception] = Exception  # These fail only the running scenario.
 
     def __init__(
         self,
@@ -75,12 +75,12 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         options: Given | None = None,
         folder: Path = Path(),
     ) -> None:
-        self.turn = threading.RLock()
+        self.lock = threading.RLock()
         self._folder = folder
         self._given = options or {}
         self.failures: list[str] = []
         self.errors: list[str] = []
-        # Each is called until it returns true.
+        # Each function is called after every tick, until it returns true.
         self.after_each_step: list[Callable[[], bool]] = []
         self._pinned_world = world
         self._pinned_changes = list(changes)
@@ -88,10 +88,10 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._output_dir: Path | None = None
         self._logger: Any = _log
         self._scenarios = 0
-        self._held = ExitStack()
+        self._resources = ExitStack()
         self._session: Session | None = None
         self._pacer: Pacer | None = None
-        self._watched = False
+        self._has_viewer = False
 
     @property
     def session(self) -> Session:
@@ -105,9 +105,9 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
 
     @property
     def dt(self) -> float:
-        """The runner asks once, before `setup`, so this is of the world in the environment."""
+        """The length of a tick. The runner asks once, before `setup`, so ROQSIM_WORLD decides."""
         if self._tick is None:
-            self._tick = _USUAL_TIMESTEP
+            self._tick = _DEFAULT_TIMESTEP
             try:
                 self._tick *= self._options.steps_per_tick
                 if self._pinned_world or self._options.world:
@@ -124,7 +124,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._output_dir = Path(folder) if (folder := kwargs.get("output_dir")) else None
 
     def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
-        """Parameters win over the environment. A path starts at the scenario, or else here."""
+        """Parameters win over the environment. A file beside the scenario wins over other files."""
         beside = _scenario_folder()
         target = self._pinned_world or near_scenario(world) or self._options.world
         if not target:
@@ -157,15 +157,15 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self.failures, self.errors, self.after_each_step = [], [], []
         self._scenarios += 1
         suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
-        options, ros_runner = self._options, _beside_ros_runner()
+        options, ros_runner = self._options, _in_ros_runner()
         ros = ros_runner if options.ros is None else options.ros
         services = ros_runner if options.sim_control is None else options.sim_control
         stated = "" if headless is None else str(headless).strip()
-        self._watched = not values.parse_named("headless", values.switch, stated or True)
+        self._has_viewer = not values.parse_named("headless", values.switch, stated or True)
         loaded = self.load(world, world_overrides, seed)
         self._steps = self._steps_in_tick(loaded)
-        with ExitStack() as held:
-            session = held.enter_context(Session(loaded, confine=True))
+        with ExitStack() as resources:
+            session = resources.enter_context(Session(loaded, confine=True))
             recorder = start_recording(
                 session, RecordingOptions.resolve(), output_dir=self._output_dir, suffix=suffix
             )
@@ -181,12 +181,12 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 on_ros.attach(
                     session,
                     self._pacer,
-                    held,
+                    resources,
                     options.tf_namespace,
                     services=services,
                     inherit=ros_runner,
                 )
-            if self._watched:
+            if self._has_viewer:
                 from roqsim.viewer.options import Options
                 from roqsim.viewer.process import feed, launch
 
@@ -195,20 +195,18 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 launch.attach(session, Options(folder=outputs), takes)
                 self._pacer = self._pacer or Pacer(loaded.settings.pacing)
                 self._pacer.resume()
-            self._session, self._held = session, held.pop_all()
+            self._session, self._resources = session, resources.pop_all()
             MujocoSim.running = self
 
     def step(self) -> None:
         """An exception here would cost the runner its test.xml, so the scenario is failed instead."""
-        with self.turn:
+        with self.lock:
             self._step(self.session)
 
     def _step(self, session: Session) -> None:
         try:
-            if self._pacer and self._watched:
-                runner.run_steps(
-                    session, self._pacer, self._steps
-                )  # A pause holds the scenario up too.
+            if self._pacer and self._has_viewer:
+                runner.run_steps(session, self._pacer, self._steps)  # It waits during a pause.
                 if session.run_state is RunState.QUITTING:
                     raise StateError("the viewer was closed before the scenario ended")
             elif self._pacer:
@@ -218,29 +216,29 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
             if flaws := session.simulation.flaws:
                 raise RoqsimError("; ".join(flaws))
             if self.after_each_step:
-                self.after_each_step = [look for look in self.after_each_step if not look()]
-        except self._survivable as error:
+                self.after_each_step = [check for check in self.after_each_step if not check()]
+        except self._caught_errors as error:
             message = str(error) if isinstance(error, RoqsimError) else traceback.format_exc()
-            self.report(message, outside=True)
+            self.report(message, system_fault=True)
             for key in Blackboard.keys():  # noqa: SIM118 - it is a class, not a dict
                 if key.count("/") == 2 and key.endswith("/fail"):
                     Blackboard.set(key, True)
 
-    def report(self, failure: str, *, outside: bool) -> None:
-        """Log why the scenario fails. With `outside`, the cause is the simulator or the machine."""
-        (self.errors if outside else self.failures).append(failure)
+    def report(self, failure: str, *, system_fault: bool) -> None:
+        """Log why the scenario fails. A `system_fault` is one of the simulator or the machine."""
+        (self.errors if system_fault else self.failures).append(failure)
         self._logger.error(failure)
 
     def shutdown(self) -> None:
-        with self.turn:
+        with self.lock:
             if MujocoSim.running is self:
                 MujocoSim.running = None
             self._session = self._pacer = None
-            self._held.close()
+            self._resources.close()
 
 
 def _changes(value: Any, source: str, folder: Path) -> list[Override]:
-    """From a struct, a YAML file's path, or YAML text."""
+    """The overrides in an OSC struct, in a YAML file, or in YAML text."""
     if not value:
         return []
     if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""A stepped world on ROS, for `ROQSIM_ROS=1` and for the ROS runner."""
+"""Putting a scenario's world on ROS, for `ROQSIM_ROS=1` and for the ROS runner."""
 
 import sys
 from concurrent.futures import Future
@@ -15,8 +15,8 @@ from roqsim_ros_bridge.run_bridge import require_ros
 
 Result = TypeVar("Result")
 
-# These would take the clock or the world from under the scenario.
-_RUNNERS_OWN = (
+# These change the time or the world file, which only the scenario runner may do.
+_RESERVED_COMMANDS = (
     commands.SetRunState,
     commands.Step,
     commands.Reset,
@@ -26,36 +26,40 @@ _RUNNERS_OWN = (
 _PLAY = commands.SetRunState(RunState.PLAYING)
 
 
-class _Guest:
-    """Takes the commands that others may give while a scenario runs.
+class _RestrictedCommander:
+    """Passes on the commands of ROS clients, except those that are reserved for the runner.
 
-    A scenario for any simulator opens by asking it to play, so that is granted.
+    A request to play succeeds, because scenarios written for other simulators start with one.
     """
 
     def __init__(self, session: Session) -> None:
         self._session = session
 
     def submit(self, command: Command[Result]) -> Future[Result]:
-        if not isinstance(command, _RUNNERS_OWN):
+        if not isinstance(command, _RESERVED_COMMANDS):
             return self._session.submit(command)
         answer: Future[Any] = Future()
         if command == _PLAY and self._session.run_state is RunState.PLAYING:
             answer.set_result(None)
         else:
-            answer.set_exception(StateError("a scenario is running, and only it moves the time"))
+            answer.set_exception(
+                StateError(
+                    "a scenario is running, and only its runner may pause, step, reset or load a world"
+                )
+            )
         return answer
 
 
 def attach(
     session: Session,
     pacer: Pacer,
-    held: ExitStack,
+    resources: ExitStack,
     tf_namespace: str,
     *,
     services: bool,
     inherit: bool = False,
 ) -> None:
-    """`held` closes the session, and then the node.
+    """`resources` closes the session, and then the node.
 
     With `inherit` the node takes this process's ROS arguments, as any node in it would.
     """
@@ -66,9 +70,13 @@ def attach(
 
     settings = session.world.bridge
     ros_args = ["-p", f"tf_namespace:='{tf_namespace}'"] if tf_namespace else []
-    if inherit:  # Of two rules the first wins, and a new name is meant for the runner's node.
+    if inherit:  # The first rule wins, so a new name given to the runner does not rename this node.
         ros_args += ["-r", f"__node:={settings.node_name}", *split_ros_args(sys.argv[1:])[1]]
-    host = held.enter_context(Host(settings.node_name, ros_args, settings.domain_id))
-    held.callback(session.close)
+    host = resources.enter_context(Host(settings.node_name, ros_args, settings.domain_id))
+    resources.callback(session.close)
     parameters = Parameters(host, {"lockstep": False})  # The runner decides when to step.
-    session.attach(Bridge(host, parameters, session, pacer, _Guest(session) if services else None))
+    session.attach(
+        Bridge(
+            host, parameters, session, pacer, _RestrictedCommander(session) if services else None
+        )
+    )

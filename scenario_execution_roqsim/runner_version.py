@@ -1,16 +1,16 @@
-"""The check that the scenario-execution on Python's path is one that we can work with."""
+"""The check that the scenario-execution on Python's path is recent enough."""
 
 import importlib.machinery
 import importlib.util
 
 from roqsim.errors import InputError
 
-# Older releases lack these.
+# Releases before 1.8 lack these modules.
 _NEEDED = ("simulation", "clock_behaviors")
 
 
 def require_runner() -> str:
-    """Where it is. Its metadata may be another copy's, so its modules are looked at."""
+    """Returns its folder. This checks its modules, since the metadata may belong to another copy."""
     package = importlib.util.find_spec("scenario_execution")
     if package is None:
         raise InputError("scenario-execution is not installed; run `pip install .` in the checkout")

@@ -15,12 +15,12 @@ from roqsim.world.parsing.yaml_reader import read_text
 
 
 def is_library(file: str) -> bool:
-    """Packages keep theirs in `lib_osc`."""
+    """Whether an installed package provides the file. Packages keep OSC files in `lib_osc`."""
     return "lib_osc" in Path(file).parts
 
 
 def check_characters(file: str) -> None:
-    """Raises WorldError, with the line of each."""
+    """Raises WorldError, with the line of each bad character."""
     if not is_library(file) and (problems := _problems(file, stamp(file))):
         raise WorldError(*problems)
 
@@ -33,9 +33,9 @@ class _Listener(ErrorListener):  # type: ignore[misc]
     def syntaxError(self, _: Any, __: Any, line: int, column: int, *___: Any) -> None:  # noqa: N802
         character = self._lines[line - 1][column : column + 1] or "\n"
         name = unicodedata.name(character, "a control character").lower()
-        message = f"{character!r} (U+{ord(character):04X}, {name}) cannot stand here; retype it"
+        message = f"{character!r} (U+{ord(character):04X}, {name}) is not allowed here; retype it"
         if character in "'\"":
-            message = "a text has no closing quote"
+            message = "a string has no closing quote"
         self.problems.append(Problem("config", Origin(self._file, line), message))
 
 

@@ -35,7 +35,7 @@ def build_parser() -> Parser:
     add("address HOST:PORT", f"The server. The default is {DEFAULT_ADDRESS}.", nargs="?")
     add("--update-rate HZ", "Frames per second, 15 to 120.", type=viewing.update_rate, default=60.0)
     add("--reconnect", "If the server goes away, wait for it to come back.")
-    RunOptions.lend_flags(parser, "resource_dirs", "wire")
+    RunOptions.add_plain_flags(parser, "resource_dirs", "wire")
     add = viewing.add_batch_flags(parser)
     add("--dump", "Print every field of every reply, with its byte offset.")
     add(

@@ -17,7 +17,7 @@ def build_parser() -> Parser:
     parser.flag("--seconds S", "Listen for this many seconds.", type=values.seconds, default=2.0)
     parser.flag("--network", "Also list the servers of other machines.")
     parser.flag("--json", "Print the list as JSON.")
-    RunOptions.lend_flags(parser, "wire")
+    RunOptions.add_plain_flags(parser, "wire")
     return parser
 
 

@@ -21,7 +21,7 @@ def build_parser() -> Parser:
     parser = Parser("roqsim list", "Show the installed worlds, models and components.")
     parser.flag("section", "What to list. The default is all three.", nargs="?", choices=_SECTIONS)
     parser.flag("--json", "Print the names and descriptions as JSON.")
-    WorldOptions.lend_flags(parser, "resource_dirs")
+    WorldOptions.add_plain_flags(parser, "resource_dirs")
     return parser
 
 

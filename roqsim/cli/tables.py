@@ -1,4 +1,4 @@
-"""Aligned text that stays one line a row, for grep."""
+"""Aligned text tables. A row is never wrapped, so that grep finds it whole."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -34,7 +34,7 @@ def build_parser() -> Parser:
     add("--replay-session FILE.rrtcs", "Replay this session log.")
     add("--install-launcher", "Add the viewer to the desktop's applications.")
     add("--uninstall-launcher", "Remove the viewer from the desktop's applications.")
-    RunOptions.lend_flags(parser, "resource_dirs", "wire")
+    RunOptions.add_plain_flags(parser, "resource_dirs", "wire")
     add = parser.group("server")
     add("--host HOST", "The server's host, in place of --connect. The default is 127.0.0.1.")
     add("--port PORT", "The server's port, in place of --connect. The default is 8080.")

@@ -66,8 +66,13 @@ def installed_package(name: str) -> Path | None:
     return registered_packages().get(name)
 
 
+def sourced_prefixes() -> list[Path]:
+    """The install prefixes of the ROS workspaces that have been sourced."""
+    return _path_list("AMENT_PREFIX_PATH")
+
+
 def _ament_prefixes() -> list[Path]:
-    return [*_path_list("AMENT_PREFIX_PATH"), Path(sys.prefix)]
+    return [*sourced_prefixes(), Path(sys.prefix)]
 
 
 def _path_list(variable: str) -> list[Path]:

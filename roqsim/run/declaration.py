@@ -65,7 +65,7 @@ class Options:
                     _add_flag(add, name, declared[name]).default = argparse.SUPPRESS
 
     @classmethod
-    def lend_flags(cls, parser: Parser, *names: str) -> None:
+    def add_plain_flags(cls, parser: Parser, *names: str) -> None:
         """Add some options' flags as ordinary ones, for a command that runs no world."""
         for name in names:
             _add_flag(parser.flag, name, cls.declared()[name])

@@ -26,7 +26,7 @@ from roqsim.render.views import Moment
 from roqsim.run.progress import track
 from roqsim.world.loader import World
 
-# How many samples, spread over the run, the view of the whole scene takes in.
+# How many samples, spread over the run, the view of the whole scene must contain.
 _FRAMED_SAMPLES = 24
 
 _log = logging.getLogger("roqsim")
@@ -41,7 +41,7 @@ def still(
         if at is None:
             _log.info("with no --at, this is the last sample, at %g s", sample.sim_time)
         job.still(sample, out)
-    return _origin(recording, sample) | job.summary(sample)
+    return _sample_summary(recording, sample) | job.summary(sample)
 
 
 def video(
@@ -61,14 +61,14 @@ def video(
         with closing(samples), closing(job.frames(samples)) as frames:
             encoding.write_video(frames, out, job.size, recording.fps)
     span = {"from": first, "to": last, "frames": len(indices), "fps": float(recording.fps)}
-    return _origin(recording, opening) | span | job.summary(opening)
+    return _sample_summary(recording, opening) | span | job.summary(opening)
 
 
 def whole_run(recording: Recording, out: Path) -> None:
     """A video of every episode, one after the other, at the highest of their rates."""
     fps = max(episode.fps for episode in _episodes(recording))
     with (
-        closing(_held_frames(recording, fps)) as drawn,
+        closing(_frames_with_repeats(recording, fps)) as drawn,
         closing(track(drawn, len(recording.store.samples), "frames")) as frames,
     ):
         repeated = itertools.chain.from_iterable(itertools.starmap(itertools.repeat, frames))
@@ -81,7 +81,9 @@ def _episodes(run: Recording) -> Iterator[Recording]:
             yield episode
 
 
-def _held_frames(run: Recording, fps: Fraction) -> Generator[tuple[Image.Image, int], None, None]:
+def _frames_with_repeats(
+    run: Recording, fps: Fraction
+) -> Generator[tuple[Image.Image, int], None, None]:
     """Each sample's picture, and how many frames it lasts: another world may have another rate."""
     due = Fraction(0)
     for episode in _episodes(run):
@@ -93,15 +95,15 @@ def _held_frames(run: Recording, fps: Fraction) -> Generator[tuple[Image.Image, 
 
 
 def confirm_world(recording: Recording, world: World) -> None:
-    """A recording holds its world, so one that is named beside it can only be right or wrong."""
+    """Check that the recording was made in `world`. The recording's own copy is what gets drawn."""
     recorded = set(recording.at(recording.times[0]).scene.entities)
     declared = {entity.name for entity in world.plan.entities}
     if missing := declared - recorded:
         raise InputError(
             f"{recording.path} was not recorded in {world.listing.name}: it has no "
-            f"{', '.join(sorted(missing))}. It holds its own world, so leave the target out"
+            f"{', '.join(sorted(missing))}. A recording contains its world, so leave the target out"
         )
-    _log.info("%s holds its own world, which is what is drawn", recording.path)
+    _log.info("%s contains its own world, which is drawn in place of the target", recording.path)
 
 
 def _job(recording: Recording, request: Request, first: Sample) -> RenderJob:
@@ -119,13 +121,15 @@ def _job(recording: Recording, request: Request, first: Sample) -> RenderJob:
     if not request.path and recording.camera(-1):
         cameras = filter(None, (recording.camera(sample.index) for sample in others))
         above = max(camera.eye[2] for camera in cameras) > framing.ceiling_height(first.state)
-        request = replace(request, path=_Watched(recording), no_ceiling=request.no_ceiling or above)
+        request = replace(
+            request, path=_RecordedCamera(recording), no_ceiling=request.no_ceiling or above
+        )
         return RenderJob(request, others, {})
     return RenderJob(replace(request, no_ceiling=True), others, {})
 
 
-class _Watched:
-    """The camera of the run's window. Before the window opened, it waits where it then was."""
+class _RecordedCamera:
+    """The viewer's camera during the run. Samples from before the viewer opened use its first pose."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -136,7 +140,7 @@ class _Watched:
         return (self._recording.camera(self._recording.at(time).index) or self._first)._asdict()
 
 
-def _origin(recording: Recording, sample: Sample) -> dict[str, Any]:
+def _sample_summary(recording: Recording, sample: Sample) -> dict[str, Any]:
     return {
         "state": str(recording.path),
         "episode": recording.episode,

@@ -1,4 +1,4 @@
-"""Progress of long work, on stderr: a bar at a terminal, and a handful of lines in a log."""
+"""Progress of long work, on stderr: a bar at a terminal, or a few lines in a log."""
 
 import logging
 import sys
@@ -14,7 +14,7 @@ _log = logging.getLogger("roqsim")
 
 
 def track(items: Iterable[Item], total: int, unit: str) -> Generator[Item, None, None]:
-    """`items`, of which there are `total`. Close it if it is not read to its end."""
+    """Yield the `total` items, and show the progress. Close the generator if you stop early."""
     if sys.stderr.isatty():
         from rich import progress
         from rich.console import Console

@@ -16,12 +16,12 @@ import rclpy
 
 from roqsim.inputs.resources import own_share
 
-# By the name that each release of Fast DDS gives its library, its variable and its default file.
+# The keys are the names that Fast DDS 2 and 3 use for their library, variable and default file.
 _PROFILES = {"FASTRTPS": "fastdds2.xml", "FASTDDS": "fastdds3.xml"}
 # The values of FASTDDS_BUILTIN_TRANSPORTS that have shared memory and leave its size open.
 _WITH_SHARED_MEMORY = ("", "DEFAULT", "DEFAULTv6", "SHM")
 _XML_NAMESPACE = "http://www.eprosima.com"
-# How the linker spells eprosima::fastdds::dds, and its DomainParticipantFactory.
+# The mangled C++ names of eprosima::fastdds::dds and its DomainParticipantFactory.
 _DDS = "_ZN8eprosima7fastdds3dds"
 _FACTORY = f"{_DDS}24DomainParticipantFactory"
 
@@ -30,27 +30,27 @@ _log = logging.getLogger("roqsim")
 
 @functools.cache
 def apply() -> None:
-    """To the contexts that get their first node from now on, unless the user has a profile."""
+    """Apply the profile to contexts that have no node yet, unless the user has set a profile."""
     for name in _PROFILES:
         if os.environ.get(f"{name}_DEFAULT_PROFILES_FILE"):
             return
         if Path(f"DEFAULT_{name}_PROFILES.xml").exists():
             return
-    rclpy.get_rmw_implementation_identifier()  # Which loads the middleware's libraries.
+    rclpy.get_rmw_implementation_identifier()  # This loads the middleware's libraries.
     loaded = Path("/proc/self/maps").read_bytes()
     for name, file in _PROFILES.items():
         library = re.search(rb"/.*/lib%s\.so[.\d]*$" % name.lower().encode(), loaded, re.MULTILINE)
         profile = own_share() / "config" / file
-        if library and not _load(os.fsdecode(library[0]), _fitted(profile)):
+        if library and not _load(os.fsdecode(library[0]), _profile_xml(profile)):
             _log.warning(
-                "this Fast DDS did not take the node's profile, so best-effort subscribers may "
+                "this Fast DDS did not accept the node's profile, so best-effort subscribers may "
                 "lose images; set %s_DEFAULT_PROFILES_FILE=%s",
                 *(name, profile),
             )
 
 
-def _fitted(profile: Path) -> bytes:
-    """Without our transport, if the user has chosen others."""
+def _profile_xml(profile: Path) -> bytes:
+    """The profile, without our shared-memory transport if the user has chosen other transports."""
     root = ElementTree.parse(profile).getroot()
     if os.environ.get("FASTDDS_BUILTIN_TRANSPORTS", "") not in _WITH_SHARED_MEMORY:
         for profiles in root:

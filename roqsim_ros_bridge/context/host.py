@@ -17,8 +17,8 @@ from roqsim_ros_bridge.context import dds_profile
 
 Result = TypeVar("Result")
 
-# Wall seconds that replies under way get, to leave before the node goes.
-_LAST_REPLIES = 1.0
+# Wall seconds to wait for pending replies to be sent, before the node is destroyed.
+_STOP_TIMEOUT = 1.0
 _RENAMING = ("__node:=", "__name:=")
 
 _log = logging.getLogger("roqsim")
@@ -41,15 +41,15 @@ class Host:
                 domain_id=domain_id,
                 signal_handler_options=SignalHandlerOptions.NO,
             )
-        except Exception as error:  # Which class it is depends on the argument.
+        except Exception as error:  # The exception's class depends on which argument is wrong.
             raise InputError(f"ROS did not start: {error}") from None
         self._executor = SingleThreadedExecutor(context=self._context)
         self._nodes: list[Any] = []
-        self._errands: deque[Callable[[], object]] = deque()
+        self._calls: deque[Callable[[], object]] = deque()
         self._closing = False
         self._thread = threading.Thread(target=self._spin, name="ros", daemon=True)
         self.node = self.add_node(node_name)
-        self._handlers, _log.handlers = _log.handlers, [_ToRos(self.node.get_logger())]
+        self._handlers, _log.handlers = _log.handlers, [_RosLogHandler(self.node.get_logger())]
 
     def __enter__(self) -> Self:
         return self
@@ -60,20 +60,20 @@ class Host:
         self._executor.shutdown()
         for node in self._nodes:
             node.destroy_node()
-            # That leaves action servers, which would keep the node's shared memory past the exit.
+            # destroy_node skips action servers, whose shared memory would outlive the process.
             for waitable in list(node.waitables):
                 waitable.destroy()
         self._context.try_shutdown()
 
     def add_node(self, name: str) -> Any:
-        """Only the first node has parameters, and only it takes a name that is given to all."""
-        further = bool(self._nodes)
-        renamed = further and any(rule.startswith(_RENAMING) for rule in self.ros_args)
+        """Only the first node has parameters, and a `__node:=` rule renames only the first."""
+        is_additional = bool(self._nodes)
+        renamed = is_additional and any(rule.startswith(_RENAMING) for rule in self.ros_args)
         node = rclpy.create_node(
             name,
             context=self._context,
             cli_args=["--ros-args", "-r", f"__node:={name}"] if renamed else None,
-            start_parameter_services=not further,
+            start_parameter_services=not is_additional,
         )
         self._nodes.append(node)
         self._executor.add_node(node)
@@ -86,15 +86,15 @@ class Host:
         """Finish the callbacks that can finish, then stop spinning."""
         if self._thread.is_alive():
             self.soon(self._close)
-            self._thread.join(_LAST_REPLIES)
+            self._thread.join(_STOP_TIMEOUT)
 
     def _close(self) -> None:
         self._closing = True
 
     def _spin(self) -> None:
-        last_turns = 20
-        while last_turns and self._context.ok():
-            last_turns -= self._closing
+        spins_left = 20
+        while spins_left and self._context.ok():
+            spins_left -= self._closing
             try:
                 self._executor.spin_once(0 if self._closing else None)
             except Exception:  # One failed callback must not take the services away.
@@ -102,11 +102,11 @@ class Host:
 
     def soon(self, function: Callable[[], object]) -> None:
         """Call `function` on the executor's thread, after those that were given before it."""
-        self._errands.append(function)  # Some releases of rclpy run their tasks last first.
-        self._executor.create_task(lambda: self._errands.popleft()())
+        self._calls.append(function)  # Some releases of rclpy run tasks in reverse order.
+        self._executor.create_task(lambda: self._calls.popleft()())
 
     async def wait(self, future: Future[Result]) -> Result:
-        """The result of a future that another thread resolves, from a coroutine callback."""
+        """In a coroutine callback, await the result of a future that another thread resolves."""
         done = rclpy.task.Future(executor=self._executor)
 
         def wake(_: Future[Result]) -> None:
@@ -118,7 +118,7 @@ class Host:
         return future.result()
 
 
-class _ToRos(logging.Handler):
+class _RosLogHandler(logging.Handler):
     def __init__(self, logger: Any) -> None:
         super().__init__()
         self._logger = logger

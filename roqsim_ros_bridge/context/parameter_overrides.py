@@ -1,8 +1,8 @@
-"""The parameters that a node was started with, less those that are meant for other nodes.
+"""The parameters that a node was started with, without those that are meant for other nodes.
 
 A file's wildcard entries reach every node, and so does `-p`, which is how a launch file's
 SetParameter arrives. So an unknown name is a mistake only where it is addressed to this node, or is
-a slip of the hand on the command line.
+a likely typo on the command line.
 """
 
 import difflib
@@ -25,16 +25,16 @@ GIVEN = Origin("ROS parameter")
 
 # ROS declares these itself.
 _BUILT_IN = ("use_sim_time", "start_type_description_service", "qos_overrides")
-# The one parameter that has others below it.
+# The only parameter that has nested keys.
 _MAPPING = "rates"
-_LIKENESS = 0.8
+_MIN_SIMILARITY = 0.8
 
 _log = logging.getLogger("roqsim")
 
 
 def given_parameters(host: Host, known: dict[str, type[Config]]) -> Table:
-    """`known` has the config of each parameter. Mistakes are kept, for validation to refuse."""
-    addressed, typed = _sources(host)
+    """`known` has the config of each parameter. Mistaken names stay in, so that validation fails."""
+    addressed, typed = _names_by_source(host)
     table = Table(GIVEN)
     # rclpy has no public way to list overrides without declaring each with a fixed type.
     for name, parameter in host.node._parameter_overrides.items():
@@ -43,10 +43,14 @@ def given_parameters(host: Host, known: dict[str, type[Config]]) -> Table:
         if first in _BUILT_IN:
             continue
         if not (name in known or first in known.keys() & {_MAPPING} or first in addressed):
-            meant = _meant(first, value, known)
-            if not (meant and first in typed):
-                if meant:
-                    _log.warning("the parameter %r is passed over; did you mean %r?", name, meant)
+            intended = _intended_name(first, value, known)
+            if not (intended and first in typed):
+                if intended:
+                    _log.warning(
+                        "the parameter %r is unknown, and is ignored; did you mean %r?",
+                        name,
+                        intended,
+                    )
                 continue
         table = merged(table, located({first: value}, GIVEN))
     return table
@@ -60,9 +64,9 @@ def declare_parameter(
     node.declare_parameter(name, value, descriptor, ignore_override=True)
 
 
-def _meant(name: str, value: Any, known: dict[str, type[Config]]) -> str | None:
-    """The parameter with nearly that name, if it would take that value."""
-    for near in difflib.get_close_matches(name, known, 1, _LIKENESS):
+def _intended_name(name: str, value: Any, known: dict[str, type[Config]]) -> str | None:
+    """The parameter that has a similar name and would accept the value, if there is one."""
+    for near in difflib.get_close_matches(name, known, 1, _MIN_SIMILARITY):
         try:
             known[near].model_validate({near: tuple(value) if isinstance(value, list) else value})
         except ValidationError as failure:
@@ -72,8 +76,8 @@ def _meant(name: str, value: Any, known: dict[str, type[Config]]) -> str | None:
     return None
 
 
-def _sources(host: Host) -> tuple[set[str], set[str]]:
-    """The names that are given to this node by its name, and those that `-p` gives to any."""
+def _names_by_source(host: Host) -> tuple[set[str], set[str]]:
+    """The parameters that are addressed to this node, and those that `-p` gives to every node."""
     addressed: set[str] = set()
     typed: set[str] = set()
     for flag, argument in itertools.pairwise(host.ros_args):
@@ -84,26 +88,28 @@ def _sources(host: Host) -> tuple[set[str], set[str]]:
             elif node == host.node.get_name():
                 addressed.add(name)
         elif flag == "--params-file":
-            addressed.update(_entry(_read(argument), host.node.get_fully_qualified_name()))
-    return _roots(addressed), _roots(typed)
+            addressed.update(
+                _keys_for_node(_read_parameter_file(argument), host.node.get_fully_qualified_name())
+            )
+    return _first_parts(addressed), _first_parts(typed)
 
 
-def _roots(names: set[str]) -> set[str]:
+def _first_parts(names: set[str]) -> set[str]:
     return {name.partition(".")[0] for name in names}
 
 
-def _read(path: str) -> Any:
-    """ROS has accepted the file already. A pipe, or what only ROS can parse, addresses no node."""
+def _read_parameter_file(path: str) -> Any:
+    """None for a pipe, which ROS has read already, and for a file that only ROS can parse."""
     try:
         return yaml.load(Path(path).read_bytes(), yaml.BaseLoader) if Path(path).is_file() else None
     except (OSError, yaml.YAMLError):
         return None
 
 
-def _entry(tree: Any, node: str, above: Sequence[str] = ()) -> Iterator[str]:
+def _keys_for_node(tree: Any, node: str, above: Sequence[str] = ()) -> Iterator[str]:
     """The keys of the entries that name exactly `node`."""
     for key, below in tree.items() if isinstance(tree, dict) else ():
         if key != "ros__parameters":
-            yield from _entry(below, node, (*above, key.strip("/")))
+            yield from _keys_for_node(below, node, (*above, key.strip("/")))
         elif "/".join(("", *above)) == node and isinstance(below, dict):
             yield from below

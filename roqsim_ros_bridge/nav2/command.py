@@ -27,7 +27,7 @@ from roqsim_ros_bridge.nav2.robots import navigators
 
 
 def _is_generated(path: Path) -> bool:
-    """Release 0.1.0 set no seal. Its files are plain dumps, beside a map of its own."""
+    """Whether this command wrote the file. In 0.1.0 it wrote a plain YAML dump, with no seal."""
     if file_kinds.is_sealed(path, _KIND.name):
         return True
     if not is_unsealed_map(path.with_name("map.yaml")):

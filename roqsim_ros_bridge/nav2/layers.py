@@ -1,4 +1,4 @@
-"""Files of ROS parameters, laid over one another node by node.
+"""Files of ROS parameters, merged node by node.
 
 ROS lets the last entry that names a node win, and nav2_bringup sorts the entries. So a layer can only
 be sure to win if it is merged into the entry of each node that it names.
@@ -60,5 +60,5 @@ def stacked(entries: Iterable[Entry], namespace: str) -> bytes:
         for part in node.split("/")[1:]:
             branch = branch.setdefault(part, {})
         branch[_PARAMETERS] = parameters
-    # By way of JSON, the nodes become the plain lists and mappings that YAML can write.
+    # The round trip through JSON turns the tables into the plain lists and mappings that YAML can write.
     return yaml.safe_dump(json.loads(json.dumps(tree))).encode()

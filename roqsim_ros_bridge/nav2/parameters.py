@@ -1,4 +1,4 @@
-"""A robot's facts as Nav2 parameters."""
+"""The Nav2 parameters that follow from a robot's frames, topics, size and limits."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from roqsim_ros_bridge.nav2.robots import Motion, Robot
 _TUNED_SPEED = Motion(0.5, 0.5, 1.9)
 _TUNED_ACCELERATION = Motion(2.5, 2.5, 3.2)
 _TUNED_REVERSE = 0.35
-# Metres: kept clear around the robot, and of rising cost beyond that.
+# Metres: the margin that is kept clear around the robot, and the inflated zone beyond it.
 _CLEARANCE = 0.06
 _INFLATION = 0.48
 _VOXELS = 16
@@ -18,7 +18,7 @@ _MARKING = 2.5
 
 
 def parameters_of(robot: Robot) -> dict[str, Any]:
-    """In the layout of a parameter file, under the stock names of nodes and plugins."""
+    """Returns the content of a parameter file, with the stock names of nodes and plugins."""
     tuned = _TUNED_SPEED, _TUNED_SPEED, _TUNED_ACCELERATION, _TUNED_ACCELERATION
     speed, reverse, acceleration, deceleration = (
         Motion(*map(min, own, stock)) for own, stock in zip(robot.limits, tuned, strict=True)
@@ -99,11 +99,11 @@ def parameters_of(robot: Robot) -> dict[str, Any]:
 
 
 def _controller(speed: Motion, reverse: Motion) -> dict[str, Any]:
-    """MPPI's. Its accelerations are part of its tuning; the velocity smoother keeps to the robot's."""
+    """MPPI's parameters. It keeps its stock accelerations; the velocity smoother has the robot's."""
     model = "Omni" if speed.sideways else "DiffDrive"
     return {
         "motion_model": model,
-        # From Lyrical on, that names a block with a plugin. Earlier releases pass the block over.
+        # From Lyrical on, `motion_model` names a block with a plugin. Earlier releases ignore it.
         model: {"plugin": f"mppi::{model}MotionModel"},
         "vx_max": speed.forward,
         "vx_min": 0.0 - min(reverse.forward, _TUNED_REVERSE),

@@ -18,9 +18,9 @@ from roqsim_ros_bridge.topics.localization import STANDARD_FRAME
 
 
 class Support(NamedTuple):
-    """What a commander can do: the standard's features by name, or None for all, and its formats.
+    """What a commander supports: the standard's features (None for all), and its model formats.
 
-    `world_frame` is the TF frame of its world.
+    `world_frame` is the TF frame of the commander's world.
     """
 
     features: tuple[str, ...] | None = None
@@ -32,7 +32,7 @@ _EVERYTHING = Support()
 
 
 def serve(host: Host, node: Any, commander: Commander, support: Support = _EVERYTHING) -> None:
-    """Every service is there, whatever the `support`. A commander refuses what it cannot do."""
+    """Every service is created, whatever the `support`. A commander refuses what it cannot do."""
     server = Server(host, node, commander, support.features, support.world_frame)
     for module in (control, entities, spawning, worlds):
         for service in module.SERVICES:

@@ -45,8 +45,8 @@ async def get_state(server: Server, _: Any, response: Any) -> None:
 async def set_state(server: Server, request: Any, _: Any) -> None:
     if request.state.state not in _SETTABLE:
         raise InputError(
-            f"state {request.state.state} cannot be set: "
-            "0 stops, 1 plays, 2 pauses and 3 quits; worlds have services of their own"
+            f"state {request.state.state} cannot be set: use STATE_STOPPED (0), STATE_PLAYING (1), "
+            "STATE_PAUSED (2) or STATE_QUITTING (3)"
         )
     await server.call(commands.SetRunState(_SETTABLE[request.state.state]))
 
@@ -68,6 +68,6 @@ async def reset(server: Server, request: Any, _: Any) -> None:
     parts = (_SCOPE.SCOPE_TIME, _SCOPE.SCOPE_STATE, _SCOPE.SCOPE_SPAWNED)
     if scope != _SCOPE.SCOPE_ALL and scope & ~sum(parts):
         raise UnsupportedError(
-            f"scope {scope}: the bits are 1 for time, 2 for state and 4 for spawned"
+            f"scope {scope} is not a sum of SCOPE_TIME (1), SCOPE_STATE (2) and SCOPE_SPAWNED (4)"
         )
     await server.call(commands.Reset(*(bool(scope & part) for part in parts)))

@@ -59,7 +59,7 @@ async def get_state(server: Server, request: Any, response: Any) -> None:
 async def set_state(server: Server, request: Any, _: Any) -> None:
     state = request.state
     flags = [getattr(request, f"set_{part}", False) for part in ("pose", "twist", "acceleration")]
-    # 1.x has no flags and sets everything, which a client written for it expects of 2.x too.
+    # 1.x has no flags and sets everything. A client written for 1.x expects that of 2.x too.
     pose, twist, acceleration = flags if any(flags) else (True, True, True)
     await server.call(
         commands.SetEntityState(

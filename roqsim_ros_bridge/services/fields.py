@@ -20,7 +20,7 @@ CATEGORY_CODES: dict[Category, int] = {
 
 
 def resource(message: Any, field: str) -> Any:
-    """What has `uri` and `resource_string`: the named field in 2.x, the message itself in 1.x."""
+    """The object with `uri` and `resource_string`: the named field in 2.x, the message itself in 1.x."""
     return getattr(message, field, message)
 
 

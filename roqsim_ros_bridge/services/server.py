@@ -46,6 +46,11 @@ def failure(error: Exception, codes: Codes) -> Any:
     return Result(result=next(fitting, Result.RESULT_OPERATION_FAILED), error_message=str(error))
 
 
+def service_name(type_name: str) -> str:
+    """The standard's name for the service of a type, such as get_entities for GetEntities."""
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", type_name).lower()
+
+
 Handler = Callable[["Server", Any, Any], Awaitable[None]]
 
 
@@ -57,10 +62,6 @@ class Service:
     features: tuple[str, ...]
     codes: Codes
     handler: Handler
-
-    @property
-    def name(self) -> str:
-        return re.sub(r"(?<!^)(?=[A-Z])", "_", self.type_name).lower()
 
 
 class Services(list[Service]):
@@ -75,7 +76,7 @@ class Services(list[Service]):
 
 
 class Server:
-    """`features` lists what has really been offered, of those that are `supported`."""
+    """`features` has the codes of the `supported` features whose services have been created."""
 
     def __init__(
         self,
@@ -106,13 +107,13 @@ class Server:
             ros_type, name, callback, qos_profile=qos, callback_group=self.group
         )
 
-    def claim(self, *features: str) -> None:
+    def advertise(self, *features: str) -> None:
         known = (name for name in features if hasattr(SimulatorFeatures, name))
-        meant = (name for name in known if self._supported is None or name in self._supported)
-        self.features.update(getattr(SimulatorFeatures, name) for name in meant)
+        supported = (name for name in known if self._supported is None or name in self._supported)
+        self.features.update(getattr(SimulatorFeatures, name) for name in supported)
 
     def offer(self, service: Service) -> None:
-        """Serve it, unless the installed release of the standard is too old to have it."""
+        """Create the service, unless the installed release of the standard is too old to have it."""
 
         async def respond(request: Any, response: Any) -> Any:
             response.result.result = Result.RESULT_OK
@@ -123,5 +124,5 @@ class Server:
             return response
 
         if ros_type := getattr(srv, service.type_name, None):
-            self.create(ros_type, service.name, respond)
-            self.claim(*service.features)
+            self.create(ros_type, service_name(service.type_name), respond)
+            self.advertise(*service.features)

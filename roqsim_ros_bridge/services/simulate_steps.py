@@ -27,10 +27,10 @@ class SimulateStepsAction:
             cancel_callback=self._cancel,
             feedback_pub_qos_profile=QoSProfile(depth=1000),
         )
-        server.claim("STEP_SIMULATION_ACTION")
+        server.advertise("STEP_SIMULATION_ACTION")
 
     def _cancel(self, goal: Any) -> Any:
-        # Later, because rclpy marks the goal as cancelling only after this returns.
+        # The future is cancelled later, because rclpy marks the goal as cancelling only after this returns.
         if future := self._running.get(bytes(goal.goal_id.uuid)):
             self._server.host.soon(future.cancel)
         return CancelResponse.ACCEPT

@@ -38,7 +38,7 @@ def _spawn(server: Server, request: Any) -> commands.Spawn:
         name=request.name,
         allow_renaming=request.allow_renaming,
         namespace=request.entity_namespace,
-        pose=pose if frame or pose != Pose() else None,  # Then it was left out.
+        pose=pose if frame or pose != Pose() else None,  # An all-default pose was left out.
         frame=server.frame(request.initial_pose.header),
     )
 

@@ -14,7 +14,7 @@ from roqsim_ros_bridge.topics import to_ros
 
 SERVICES = Services()
 
-# By number, because early releases of the standard have none of these services.
+# The result codes are numbers here, because early releases of the standard have none of these services.
 _NO_WORLD: Codes = {refusals.NoWorldError: 101}
 _LOAD_CODES: Codes = {
     refusals.UnsupportedFormatError: 101,

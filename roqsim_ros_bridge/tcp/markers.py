@@ -29,7 +29,7 @@ from roqsim_ros_bridge.topics.publishers import create_publisher
 
 # Wall seconds after which the shapes are sent again, for an RViz that was reset.
 _REFRESH = 10.0
-# Metres: a slab stands for the ground, which has no bounds.
+# Metres: the size of the box that is drawn for an infinite ground plane.
 _GROUND = (100.0, 100.0, 0.01)
 
 
@@ -43,31 +43,31 @@ class SceneMarkers:
         self._renamed = to_ros.renaming(parameters.frame_prefix)
         self._encode = cdr.transforms_encoder(self._renamed)
         self._period = 1 / parameters.marker_rate_hz
-        self._due = self._stale = 0.0
-        self._audience = self._generation = 0
+        self._due = self._resend_at = 0.0
+        self._subscribers = self._generation = 0
         self._frames: dict[int, str] = {}
         self._shapes: Any = None
 
     def update(self) -> None:
-        before, self._audience = self._audience, self._markers.get_subscription_count()
+        before, self._subscribers = self._subscribers, self._markers.get_subscription_count()
         now, state = time.monotonic(), self._mirror.state
-        if self._audience > before:
-            self._stale = 0.0
-        if not self._audience or now < self._due:
+        if self._subscribers > before:
+            self._resend_at = 0.0
+        if not self._subscribers or now < self._due:
             return
         self._due = now + self._period
         if self._generation != self._mirror.generation:
-            self._generation, self._stale = self._mirror.generation, 0.0
-            self._lay_out(state.model)
+            self._generation, self._resend_at = self._mirror.generation, 0.0
+            self._build_rigid_markers(state.model)
         poses = [Transform(self._world, f, state.body_pose(b)) for b, f in self._frames.items()]
         self._tf.publish(self._encode(Transforms(state.stamp, poses)))
-        if now >= self._stale:
-            self._stale = now + _REFRESH
+        if now >= self._resend_at:
+            self._resend_at = now + _REFRESH
             self._markers.publish(self._shapes)
-        if soft := list(self._soft()):
-            self._markers.publish(MarkerArray(markers=soft))
+        if deformable := list(self._deformable_markers()):
+            self._markers.publish(MarkerArray(markers=deformable))
 
-    def _lay_out(self, model: mujoco.MjModel) -> None:
+    def _build_rigid_markers(self, model: mujoco.MjModel) -> None:
         markers, self._frames = [Marker(action=Marker.DELETEALL)], {}
         for geom in np.flatnonzero(model.geom_group != UNSEEN).tolist():
             body = int(model.geom_bodyid[geom])
@@ -83,7 +83,7 @@ class SceneMarkers:
                 markers.append(marker)
         self._shapes = MarkerArray(markers=markers)
 
-    def _soft(self) -> Iterator[Any]:
+    def _deformable_markers(self) -> Iterator[Any]:
         mirror = self._mirror
         for name in mirror.tags:
             item = mirror.find(name)

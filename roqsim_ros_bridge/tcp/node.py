@@ -23,7 +23,7 @@ from roqsim_ros_bridge.topics.publishers import Outbox, Outlet, create_publisher
 
 NODE_NAME = "roqsim_tcp_bridge"
 
-# What the wire can do. The other services answer that they are not supported.
+# What the TCP protocol supports. The other services answer that they are not supported.
 _SUPPORT = services.Support(
     features=(
         *("SPAWNING", "SPAWNING_ENTITIES", "DELETING"),
@@ -34,14 +34,14 @@ _SUPPORT = services.Support(
     ),
     formats=("mjcf", "urdf"),
 )
-# Wall seconds after which a clock that stands still is told again, for nodes that start late.
+# Wall seconds after which a stopped clock is published again, for nodes that start late.
 _CLOCK_REPEAT = 0.1
 
 _log = logging.getLogger("roqsim")
 
 
 def serve(flags: Given, ros_args: Sequence[str]) -> int:
-    """Until SIGINT or SIGTERM."""
+    """Run the node until SIGINT or SIGTERM."""
     with Host(NODE_NAME, ros_args) as host:
         parameters = read_parameters(host, flags)
         remote = Remote(
@@ -81,54 +81,54 @@ class _Topics:
             namespace=parameters.namespace, frame_prefix=parameters.frame_prefix
         )
         self._clock = create_publisher(node, Clock, "/clock", 100)
-        self._told = -1, 0.0
+        self._last_clock = -1, 0.0
         self._markers = SceneMarkers(node, remote.mirror, parameters)
         self._outbox = Outbox()
         self._onboard: Onboard | None = None
         self._outlets: list[Outlet] = []
         self._ready = False
-        self._missed = False
+        self._warned_of_no_robot = False
 
     def on_frame(self, mirrored: MirroredFrame | None) -> None:
         self._ready = False
         if mirrored is None:
             return
         stamp, now = mirrored.snapshot.stamp, time.monotonic()
-        if stamp != self._told[0] or now > self._told[1] + _CLOCK_REPEAT:
-            self._told = stamp, now
+        if stamp != self._last_clock[0] or now > self._last_clock[1] + _CLOCK_REPEAT:
+            self._last_clock = stamp, now
             self._clock.publish(cdr.clock(stamp))
         if not (self._onboard and self._onboard.fits):
-            self._board()
+            self._follow_robot()
         if self._onboard and mirrored.selected == self._onboard.name and mirrored.frame.detail:
             self._ready = True
-            self._sense(everything=False)
+            self._publish_sensors(everything=False)
         self._markers.update()
 
     def on_step_done(self) -> None:
         if self._ready:
-            self._sense(everything=True)
+            self._publish_sensors(everything=True)
 
-    def _sense(self, *, everything: bool) -> None:
+    def _publish_sensors(self, *, everything: bool) -> None:
         assert self._onboard
         for outlet in self._outlets:
             outlet.poll()
         self._onboard.sense(everything=everything)
         self._outbox.flush()
 
-    def _board(self) -> None:
+    def _follow_robot(self) -> None:
         mirror, parameters = self._remote.mirror, self._parameters
-        mirror.renderer.wait()  # Its pictures are for publishers that are about to go.
+        mirror.renderer.wait()  # Pending images use the publishers that are closed next.
         while self._outlets:
             self._outlets.pop().close()
         self._onboard = None
-        name = self._remote.selected = self._choose()
+        name = self._remote.selected = self._choose_robot()
         if not name:
-            if not self._missed:
+            if not self._warned_of_no_robot:
                 wanted = f"object named {parameters.robot!r}" if parameters.robot else "robot"
                 _log.warning("the scene has no %s yet", wanted)
-            self._missed = True
+            self._warned_of_no_robot = True
             return
-        self._missed = False
+        self._warned_of_no_robot = False
         self._onboard = onboard = Onboard(
             mirror,
             name,
@@ -141,8 +141,8 @@ class _Topics:
                 self._outlets.append(outlet)
         _log.info("following %s: %s", name, ", ".join(outlet.topic for outlet in self._outlets))
 
-    def _choose(self) -> str:
-        """A door and a pedestrian are articulated too, so one that has sensors comes first."""
+    def _choose_robot(self) -> str:
+        """A door and a pedestrian are articulated too, so an object with sensors is preferred."""
         mirror, wanted = self._remote.mirror, self._parameters.robot
         if wanted:
             return wanted if wanted in mirror.entities else ""

@@ -20,7 +20,7 @@ _Folder = Annotated[str, AfterValidator(values.folder)]
 
 
 class TcpParameters(Config):
-    """What is None is as the server notes it for each sensor."""
+    """Where a value is None, each sensor keeps the value that the server gives."""
 
     connect: str = key(DEFAULT_ADDRESS, "The server, as HOST:PORT.")
     robot: str = key("", "The object to follow. By default the first robot.")
@@ -28,7 +28,7 @@ class TcpParameters(Config):
     stall_timeout: Positive = key(0.5, "Wall seconds without progress that count as a pause.")
     lidar_angle_min: float | None = key(None, "Angle of a lidar's first beam from x, rad.")
     lidar_angle_max: float | None = key(
-        None, "Of its last. A full circle stops one beam short, rad."
+        None, "Angle of a lidar's last beam, rad. A full circle stops one beam short."
     )
     camera_rate_hz: Rate | None = key(None, "Images per simulated second.")
     marker_rate_hz: Rate = key(10.0, "Updates of the scene's markers, per wall second.")
@@ -41,7 +41,7 @@ class TcpParameters(Config):
     wire: tuple[str, ...] = key((), "Changes to the protocol's profile, as KEY=N.")
 
     @model_validator(mode="after")
-    def _sound(self) -> Self:
+    def _check_angles(self) -> Self:
         last = math.tau if self.lidar_angle_max is None else self.lidar_angle_max
         if not 0 <= last - (self.lidar_angle_min or 0.0) <= math.tau + 0.01:
             raise ValueError("`lidar_angle_max` must be 0 to 2π radians above `lidar_angle_min`")

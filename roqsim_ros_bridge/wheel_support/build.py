@@ -1,4 +1,4 @@
-"""Take interface packages from definitions to an installation, using every core."""
+"""Generate, compile and install interface packages, using every core."""
 
 import os
 import re

@@ -14,7 +14,7 @@ from roqsim_ros_bridge.wheel_support.toolchain import GENERATORS, library_alias,
 
 
 def locate(package: str) -> Path | None:
-    """The file that importing a top-level package would run. A bare directory does not count."""
+    """The file that importing a top-level package would run. A namespace package has none."""
     spec = importlib.util.find_spec(package)
     return Path(spec.origin) if spec and spec.origin else None
 

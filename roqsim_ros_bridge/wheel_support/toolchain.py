@@ -1,4 +1,4 @@
-"""Find the compilers, and spell the commands that turn generated sources into one library."""
+"""Find the compilers, and build the commands that turn generated sources into one library."""
 
 import os
 import re

@@ -19,8 +19,8 @@ from roqsim.outputs.file_kinds import OWN
 from roqsim.outputs.files import write_bytes
 from scenario_execution_roqsim.campaign import provenance
 from scenario_execution_roqsim.campaign.inputs import Inputs, pack
-from scenario_execution_roqsim.campaign.local import WarmParent
-from scenario_execution_roqsim.campaign.provenance import Ledger
+from scenario_execution_roqsim.campaign.local import ForkServer
+from scenario_execution_roqsim.campaign.provenance import InputTracker
 from scenario_execution_roqsim.campaign.results import (
     Outcome,
     clear_run,
@@ -29,20 +29,20 @@ from scenario_execution_roqsim.campaign.results import (
 )
 
 _CONNECT_SECONDS = 10
-# Runs that the cluster has at a time. Each costs memory here and in the scheduler, and an adaptive
-# cluster grows with their number.
+# The most runs that are submitted at a time. Each costs memory here and in the scheduler, and an
+# adaptive cluster grows with their number.
 _MOST_SUBMITTED = 5000
-# Each attempt at a run can bring to light one more file that it needs.
+# Each attempt at a run can reveal one more file that the run needs.
 _MOST_ATTEMPTS = 50
 _LOST = "the cluster's scheduler went away, or cancelled the runs"
 
-_here = threading.local()
+_thread = threading.local()
 
 
 class ClusterPool:
-    """Dask gives a lost worker's runs to another. Since runs repeat exactly, that changes nothing."""
+    """Dask gives a lost worker's runs to another worker, where they repeat exactly."""
 
-    def __init__(self, address: str, campaign_file: Path, ledger: Ledger) -> None:
+    def __init__(self, address: str, campaign_file: Path, tracker: InputTracker) -> None:
         try:
             import distributed
         except ImportError:
@@ -56,20 +56,20 @@ class ClusterPool:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         self._distributed = distributed
-        self._campaign_file, self._ledger = campaign_file, ledger
+        self._campaign_file, self._tracker = campaign_file, tracker
         self._attempts = Counter[str]()
         self._send_inputs()
 
     def _send_inputs(self) -> None:
-        inputs = pack(self._campaign_file, self._ledger.digests)
-        self._ledger.confirm((), time.time())
+        inputs = pack(self._campaign_file, self._tracker.digests)
+        self._tracker.confirm((), time.time())
         # A task, not scattered data, so that it survives the worker that holds it.
         self._inputs = self._client.submit(Inputs, *vars(inputs).values())
 
     def run(self, folders: Iterable[Path]) -> Iterator[Path]:
         """Do the run that each folder is named after. Yields the folders as they finish."""
         waiting, folder_of = iter(folders), dict[str, Path]()
-        # It alone holds the futures, so the cluster forgets each result once it is here.
+        # Only this holds the futures, so the cluster drops each result once it is fetched.
         finishing = self._distributed.as_completed(loop=self._client.loop)
         while True:
             room = _MOST_SUBMITTED - len(folder_of)
@@ -89,7 +89,7 @@ class ClusterPool:
         if self._client.status != "running":
             raise InputError(_LOST)
         futures = self._client.map(
-            _run_here,
+            _run_on_worker,
             [folder.name for folder in folders],
             inputs=self._inputs,
             software=provenance.software(),
@@ -100,31 +100,28 @@ class ClusterPool:
         return [future.key for future in futures]
 
     def _store(self, future: Any, folder: Path) -> bool:
-        """False if the run lacked a file that there is here. It is sent from now on."""
+        """Save a run's files. Returns False if the run must be repeated with a file that it lacked."""
         clear_run(folder)
         try:
-            outcome, files, lacking = future.result()
+            outcome, files, missing = future.result()
         except self._distributed.KilledWorker:
-            outcome, files, lacking = (
-                Outcome("killed", "every worker that took it was lost"),
-                {},
-                [],
-            )
+            save_outcome(folder, Outcome("killed", "every worker that started this run was lost"))
+            return True
         except CancelledError:
             raise InputError(_LOST) from None
         except InputError:
             raise
-        except Exception as error:  # The cluster's fault and not the run's, which stays to be done.
+        except Exception as error:  # The cluster failed, not the run, so the run gets no result.
             raise InputError(f"the cluster could not do run {folder.name}: {error!r}") from None
-        home, ledger = self._campaign_file.parent, self._ledger
+        home, tracker = self._campaign_file.parent, self._tracker
         found = without_results(
-            filter(os.path.isfile, (provenance.locate(name, home) for name in lacking))
+            filter(os.path.isfile, (provenance.locate(name, home) for name in missing))
         )
         if found and self._attempts[folder.name] < _MOST_ATTEMPTS:
             self._attempts[folder.name] += 1
-            known = len(ledger.digests)
-            ledger.confirm(found, time.time())
-            if len(ledger.digests) > known:
+            known = len(tracker.digests)
+            tracker.confirm(found, time.time())
+            if len(tracker.digests) > known:
                 self._send_inputs()
             return False
         if found:
@@ -138,37 +135,37 @@ class ClusterPool:
         return True
 
     def close(self) -> None:
-        # Dask logs a traceback if it is closed while it redials a lost scheduler.
+        # Dask logs a traceback if it is closed while it reconnects to a lost scheduler.
         logging.getLogger("distributed.client").disabled = self._client.status != "running"
         self._client.close()
 
 
-def _run_here(
+def _run_on_worker(
     name: str, inputs: Inputs, software: dict[str, str]
 ) -> tuple[Outcome, dict[str, bytes], list[str]]:
-    """On a worker: the outcome, the run's files, and the names of those that it looked for in vain.
+    """Do a run on a worker. Returns its outcome, its files, and the files that it did not find.
 
-    Each of the worker's threads keeps a warm parent for the campaign that it last ran.
+    Each of the worker's threads keeps a fork server for the campaign that it last ran.
     """
-    if getattr(_here, "campaign", None) != (inputs, software):
+    if getattr(_thread, "campaign", None) != (inputs, software):
         _refuse_if_different(inputs, software)
-        if hasattr(_here, "campaign"):
-            _here.parent.close()
-            _here.scratch.cleanup()
-        _here.scratch = tempfile.TemporaryDirectory(prefix="roqsim-campaign-")
-        _here.file = inputs.unpack(Path(_here.scratch.name) / "inputs")
-        _here.parent = WarmParent(_here.file, inputs.variables)
-        _here.campaign = inputs, software
-        atexit.register(_here.parent.close)
-    with tempfile.TemporaryDirectory(dir=_here.scratch.name) as temporary:
+        if hasattr(_thread, "campaign"):
+            _thread.server.close()
+            _thread.scratch.cleanup()
+        _thread.scratch = tempfile.TemporaryDirectory(prefix="roqsim-campaign-")
+        _thread.file = inputs.unpack(Path(_thread.scratch.name) / "inputs")
+        _thread.server = ForkServer(_thread.file, inputs.variables)
+        _thread.campaign = inputs, software
+        atexit.register(_thread.server.close)
+    with tempfile.TemporaryDirectory(dir=_thread.scratch.name) as temporary:
         folder = Path(temporary)
-        report = _here.parent.run(name, folder)
-        outcome, read = report or (Outcome("killed", "its worker was shut down"), [])
+        report = _thread.server.run(name, folder)
+        outcome, read = report or (Outcome("killed", "the run's worker was shut down"), [])
         files = {
             str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()
         }
-    lacking = (path for path in read if not (os.path.isfile(path) or path.is_relative_to(folder)))
-    return outcome, files, [os.path.relpath(path, _here.file.parent) for path in lacking]
+    missing = (path for path in read if not (os.path.isfile(path) or path.is_relative_to(folder)))
+    return outcome, files, [os.path.relpath(path, _thread.file.parent) for path in missing]
 
 
 def _refuse_if_different(inputs: Inputs, software: dict[str, str]) -> None:

@@ -23,9 +23,9 @@ from scenario_execution_roqsim.campaign import inputs, provenance, results
 from scenario_execution_roqsim.campaign.cluster import ClusterPool
 from scenario_execution_roqsim.campaign.local import LocalPool
 from scenario_execution_roqsim.campaign.plan import Campaign, read_campaign
-from scenario_execution_roqsim.campaign.provenance import Ledger, software
+from scenario_execution_roqsim.campaign.provenance import InputTracker, software
 from scenario_execution_roqsim.campaign.report import report_html
-from scenario_execution_roqsim.campaign.results import Marker, Outcome
+from scenario_execution_roqsim.campaign.results import Outcome, Provenance
 from scenario_execution_roqsim.campaign.tables import Row, junit_xml, results_csv
 from scenario_execution_roqsim.campaign.trial import Trials
 
@@ -66,10 +66,10 @@ def main(argv: Sequence[str]) -> int:
 
 def _run(trials: Trials, arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
-    campaign, ledger = trials.campaign, _ledger(trials)
-    with results.claimed(out):
-        stored = results.load_marker(out, campaign.path)
-        if stored and (changed := _changed(stored, ledger)):
+    campaign, tracker = trials.campaign, _tracker(trials)
+    with results.locked_folder(out):
+        stored = results.load_provenance(out, campaign.path)
+        if stored and (changed := _changed_inputs(stored, tracker)):
             raise InputError(
                 f"{out} has results from before {changed} changed; choose a new folder"
             )
@@ -81,38 +81,38 @@ def _run(trials: Trials, arguments: argparse.Namespace) -> int:
         waiting = (out / "runs" / run.id for run in campaign.runs() if run.id not in done)
         try:
             if left := campaign.size - len(done):
-                ledger.save = lambda digests: results.save_marker(out, Marker(digests, software()))
-                ledger.save(ledger.digests)
+                tracker.save = lambda now: results.save_provenance(out, Provenance(now, software()))
+                tracker.save(tracker.digests)
                 jobs = min(arguments.jobs or len(os.sched_getaffinity(0)), left)
                 pool = (
-                    ClusterPool(arguments.scheduler, campaign.path, ledger)
+                    ClusterPool(arguments.scheduler, campaign.path, tracker)
                     if arguments.scheduler
-                    else LocalPool(campaign.path, jobs, ledger)
+                    else LocalPool(campaign.path, jobs, tracker)
                 )
                 with closing(pool):
-                    _summarise(campaign, arguments)  # In case this process is killed.
-                    _follow(pool.run(waiting), len(done), campaign.size)
+                    _write_reports(campaign, arguments)  # In case this process is killed.
+                    _show_progress(pool.run(waiting), len(done), campaign.size)
         finally:
-            if results.load_marker(out, campaign.path):
-                _conclude(campaign, arguments, rows := _summarise(campaign, arguments))
+            if results.load_provenance(out, campaign.path):
+                _print_summary(campaign, arguments, rows := _write_reports(campaign, arguments))
     return _exit_code(outcome for _, outcome in rows)
 
 
-def _ledger(trials: Trials) -> Ledger:
+def _tracker(trials: Trials) -> InputTracker:
     folder = trials.campaign.folder
-    return Ledger(folder, provenance.names_of(inputs.check(trials), folder))
+    return InputTracker(folder, provenance.names_of(inputs.check(trials), folder))
 
 
-def _changed(stored: Marker, ledger: Ledger) -> str:
-    """The inputs that differ from those of the stored results. The ledger takes those on."""
-    new = ledger.digests.keys() - stored.inputs.keys() if stored.software else set()
-    ledger.add(stored.inputs)
-    edited = (name for name, digest in stored.inputs.items() if ledger.digests[name] != digest)
+def _changed_inputs(stored: Provenance, tracker: InputTracker) -> str:
+    """The inputs that differ from those of the stored results. Adds the stored names to the digests."""
+    new = tracker.digests.keys() - stored.inputs.keys() if stored.software else set()
+    tracker.add(stored.inputs)
+    edited = (name for name, digest in stored.inputs.items() if tracker.digests[name] != digest)
     return ", ".join(sorted({*new, *edited}))
 
 
-def _may_continue(stored: Marker, out: Path, any_verdict: bool) -> bool:
-    """Whether the verdicts in `out` can stand beside new ones. If not, they are moved or refused."""
+def _may_continue(stored: Provenance, out: Path, any_verdict: bool) -> bool:
+    """Whether the results in `out` can be kept. Those of 0.1.0 are moved away, and others raise."""
     if stored.software is None and any_verdict:
         earlier = next(p for n in numbers() if not taken(p := out / f"earlier_runs{n}"))
         (out / "runs").rename(earlier)
@@ -134,7 +134,7 @@ def _exit_code(outcomes: Iterable[Outcome]) -> int:
 
 
 def _finished(campaign: Campaign, out: Path) -> Iterator[Row]:
-    """In order. It takes time by the runs that were started, not by the campaign's size."""
+    """The runs that have a result, in order. Only the folders that exist are visited."""
     for name in sorted(os.listdir(out / "runs") if (out / "runs").is_dir() else ()):
         try:
             run = campaign.run(name)
@@ -144,36 +144,37 @@ def _finished(campaign: Campaign, out: Path) -> Iterator[Row]:
             yield run, outcome
 
 
-def _follow(finishing: Iterator[Path], done: int, total: int) -> None:
-    """A bar at a terminal; in a log, a line for each tenth."""
-    console, unpassed = Console(stderr=True), 0
+def _show_progress(finishing: Iterator[Path], done: int, total: int) -> None:
+    """Show a progress bar at a terminal, or else log a line after each tenth of the runs."""
+    console, not_passed = Console(stderr=True), 0
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task("runs", total=total, completed=done)
         for count, folder in enumerate(finishing, done + 1):
             outcome = results.load_outcome(folder)
-            unpassed += outcome is None or outcome.status != "passed"
-            bar.update(task, completed=count, description=f"runs, {unpassed} not passed")
+            not_passed += outcome is None or outcome.status != "passed"
+            bar.update(task, completed=count, description=f"runs, {not_passed} not passed")
             if bar.disable and 10 * count // total > 10 * (count - 1) // total:
-                _log.info("%d of %d runs, %d not passed", count, total, unpassed)
+                _log.info("%d of %d runs, %d not passed", count, total, not_passed)
 
 
-def _again(arguments: argparse.Namespace) -> str:
-    """The command that repeats a run, less the run's id."""
+def _reproduce_command(arguments: argparse.Namespace) -> str:
+    """The command that repeats a run, without the run's id."""
     campaign, out = str(arguments.campaign), str(arguments.out)
     return shlex.join(["roqsim", "campaign", campaign, "--out", out, "--reproduce"])
 
 
-def _summarise(campaign: Campaign, arguments: argparse.Namespace) -> list[Row]:
+def _write_reports(campaign: Campaign, arguments: argparse.Namespace) -> list[Row]:
     out: Path = arguments.out
     rows = list(_finished(campaign, out))
     write_bytes(out / "junit.xml", junit_xml(campaign, rows), OWN)
     write_bytes(out / "results.csv", results_csv(campaign, rows), OWN)
-    write_bytes(out / "report.html", report_html(campaign, rows, out, _again(arguments)), OWN)
+    page = report_html(campaign, rows, out, _reproduce_command(arguments))
+    write_bytes(out / "report.html", page, OWN)
     return rows
 
 
-def _conclude(campaign: Campaign, arguments: argparse.Namespace, rows: Sequence[Row]) -> None:
+def _print_summary(campaign: Campaign, arguments: argparse.Namespace, rows: Sequence[Row]) -> None:
     counts = Counter(outcome.status for _, outcome in rows)
     summary = [f"{count} {status}" for status, count in counts.items()]
     if len(rows) < campaign.size:
@@ -181,18 +182,18 @@ def _conclude(campaign: Campaign, arguments: argparse.Namespace, rows: Sequence[
     print(f"{', '.join(summary)}: see {arguments.out / 'report.html'}")
     if lost := next(((run, outcome) for run, outcome in rows if not outcome.is_verdict), None):
         print(f"run {lost[0].id}: {lost[1].message}")
-        print("the same command does the runs that have no verdict again")
+        print("run the same command again to repeat the runs that have no verdict")
     if failed := next((run for run, outcome in rows if outcome.status != "passed"), None):
-        print(f"repeat one with: {_again(arguments)} {failed.id}")
+        print(f"repeat one with: {_reproduce_command(arguments)} {failed.id}")
 
 
 def _reproduce(trials: Trials, out: Path, name: str) -> int:
     campaign = trials.campaign
     run = campaign.run(name)
-    stored = results.load_marker(out, campaign.path)
+    stored = results.load_provenance(out, campaign.path)
     if stored is None:
         raise InputError(f"{out} holds no campaign")
-    if changed := _changed(stored, _ledger(trials)):
+    if changed := _changed_inputs(stored, _tracker(trials)):
         _log.warning("%s changed since the campaign ran", changed)
     other = (
         provenance.other_software(stored.software) if stored.software else "the physics of 0.1.0"
@@ -212,7 +213,6 @@ def _reproduce(trials: Trials, out: Path, name: str) -> int:
     if now.digest and (before.status, before.digest) == (now.status, now.digest):
         print("it ended as before, bit for bit")
         return _exit_code([now])
-    print(
-        f"it ended otherwise; the campaign had: {before.status}, digest {before.digest or 'none'}"
-    )
+    digest = before.digest or "none"
+    print(f"it ended differently; in the campaign it was {before.status}, with digest {digest}")
     return _exit_code([now]) or FAILED_VERDICT

@@ -1,4 +1,4 @@
-"""ROS domains that are one holder's alone on this machine, by a lock file for each."""
+"""Reserving a ROS domain on this machine. Each domain has a lock file."""
 
 import fcntl
 import os
@@ -11,12 +11,12 @@ from roqsim.errors import StateError
 
 
 def claim(domains: Iterable[int]) -> tuple[int, BinaryIO]:
-    """The first of `domains` that is free, and the file that holds it until it is closed."""
+    """The first of `domains` that is free, and a file that reserves it until it is closed."""
     for domain in domains:
         path = Path(tempfile.gettempdir(), f"roqsim-domain-{domain}.lock")
         try:
             lock = os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o444), "rb")
-        except OSError:  # It is another user's.
+        except OSError:  # The lock file belongs to another user.
             continue
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -27,11 +27,11 @@ class Explanation:
     def _watch(self, node: Any) -> None:
         stop = node.stop
 
-        def noting(status: Status = Status.INVALID) -> None:
+        def record_and_stop(status: Status = Status.INVALID) -> None:
             self._stopped(node, status)
             stop(status)
 
-        node.stop = noting
+        node.stop = record_and_stop
 
     def _stopped(self, node: Any, status: Status) -> None:
         if (tick := self._runner.behaviour_tree.count) != self._tick:
@@ -42,13 +42,13 @@ class Explanation:
         elif node.children:
             return
         elif status == (Status.SUCCESS if node.name == "emit fail" else Status.FAILURE):
-            if not isinstance(node, Action):  # Ours give their own reasons.
+            if not isinstance(node, Action):  # Our own actions report their reasons themselves.
                 self._failed.append(node)
         elif status == Status.INVALID and node.status == Status.RUNNING:
             self._cancelled.append(node)
 
     def text(self) -> str:
-        """Of the last tick in which anything stopped. Empty if nothing failed in it."""
+        """Explains the last tick in which a node stopped. Empty if no node failed in that tick."""
         causes = "; ".join(dict.fromkeys(map(_cause, self._failed)))
         waiting = [
             _source(node) for node in self._cancelled if not isinstance(node, FailOnCollision)
@@ -65,7 +65,7 @@ def _cause(node: Any) -> str:
 
 
 def _source(node: Any) -> str:
-    """Its first line in the scenario."""
+    """The node's first line in the scenario file."""
     file, line, _ = getattr(node, "osc_source", ("", 0, 0))
     text = linecache.getline(file or "", line or 0).strip().removeprefix("do ")
     text = text.removesuffix(" with:").removeprefix("wait ")

@@ -43,7 +43,7 @@ class Inputs:
 
 
 def pack(campaign_file: Path, digests: dict[str, str]) -> Inputs:
-    """`digests` are by the names of `provenance`."""
+    """`digests` are keyed by the input names that `provenance` defines."""
     installed = {name: digest for name, digest in digests.items() if provenance.is_packaged(name)}
     variables = set(filter(provenance.is_variable, digests))
     own = digests.keys() - installed - variables
@@ -68,7 +68,7 @@ def check(trials: Trials) -> set[Path]:
     with opened_files.watching(campaign.folder) as read:
         for run in campaign.samples():
             try:
-                tree, world = trials.rehearse(run)
+                tree, world = trials.dry_run(run)
                 with closing(Simulation(world.plan, RenderWorker())):
                     _note_arguments(
                         tree, world, (campaign.folder / campaign.config.scenario).parent
@@ -94,11 +94,11 @@ def check(trials: Trials) -> set[Path]:
 
 
 def _note_arguments(tree: Any, world: World, folder: Path) -> None:
-    """Note the files that the scenario's actions name. One that is missing fails only its action."""
+    """Note the files that the scenario's actions name. A missing file fails only its action."""
     for action in tree.iterate():
         try:
             arguments = action._model.get_resolved_value(action.get_blackboard_client())
-        except Exception:  # It is no action, or it takes a variable that has no value yet.
+        except Exception:  # The node is not an action, or takes a variable that has no value yet.
             continue
         if isinstance(action, EntitySpawn):
             with suppress(InputError):

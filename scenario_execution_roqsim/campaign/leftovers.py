@@ -10,16 +10,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-# Every process of one warm parent inherits this variable, with that parent's own value.
-MARK = "ROQSIM_CAMPAIGN_WORKER"
+# Every process under a fork server inherits this variable, whose value identifies that server.
+WORKER_VARIABLE = "ROQSIM_CAMPAIGN_WORKER"
 
 # Fast DDS holds a lock on such a file for as long as it uses the segment or the port of that name.
 _LOCK = re.compile(r"((?:fastrtps|fastdds)_\w+)_[es]l")
 _SHARED = Path("/dev/shm")
 
 
-def end_run(child: int) -> int:
-    """Kill a run and all that it started, and return its exit code. The caller adopts orphans.
+def kill_run(child: int) -> int:
+    """Kill a run and all that it started, and return its exit code. The caller must be a subreaper.
 
     scenario-execution gives each process a session of its own, so the run's group does not hold
     them. They become this process's children when their parents die.
@@ -43,18 +43,18 @@ def _children() -> list[int]:
     return children
 
 
-def end_marked(mark: str) -> None:
-    """Kill the processes of a warm parent that could not do so itself, and wait until they are gone."""
+def kill_processes_of(server_id: str) -> None:
+    """Kill the processes that a dead fork server left behind, and wait until they are gone."""
     deadline = time.monotonic() + 10
-    while (marked := list(_marked(mark))) and time.monotonic() < deadline:
-        for process in marked:
+    while (processes := list(_processes_of(server_id))) and time.monotonic() < deadline:
+        for process in processes:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process, signal.SIGKILL)
-        time.sleep(0.01)  # They are not our children, so nothing tells of their end.
+        time.sleep(0.01)  # They are not our children, so we cannot wait for them.
 
 
-def _marked(mark: str) -> Iterator[int]:
-    entry = f"{MARK}={mark}".encode()
+def _processes_of(server_id: str) -> Iterator[int]:
+    entry = f"{WORKER_VARIABLE}={server_id}".encode()
     for path in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):
             if entry in path.read_bytes().split(b"\0"):
@@ -69,18 +69,18 @@ def shared_memory() -> set[str]:
 
 
 def free_shared_memory(earlier: set[str]) -> None:
-    """Remove what has come since `earlier`, and is held by no process."""
-    unheld = [name for name in shared_memory() - earlier if _is_unheld(name)]
-    if unheld:
+    """Remove the segments and ports that are newer than `earlier`, and that no process uses."""
+    unlocked = [name for name in shared_memory() - earlier if _is_unlocked(name)]
+    if unlocked:
         time.sleep(0.05)  # A process that is starting makes the file first, and then locks it.
-    for name in filter(_is_unheld, unheld):
+    for name in filter(_is_unlocked, unlocked):
         segment = name[:-3]
         for file in (segment, f"sem.{segment}_mutex", name):
             with contextlib.suppress(OSError):
                 (_SHARED / file).unlink()
 
 
-def _is_unheld(name: str) -> bool:
+def _is_unlocked(name: str) -> bool:
     try:
         with (_SHARED / name).open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

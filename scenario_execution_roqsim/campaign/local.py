@@ -1,4 +1,4 @@
-"""Runs on this machine, each forked from one of a few warm parents."""
+"""Runs on this machine, each forked from one of a few fork servers."""
 
 import contextlib
 import itertools
@@ -13,7 +13,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from scenario_execution_roqsim.campaign import leftovers
-from scenario_execution_roqsim.campaign.provenance import Ledger
+from scenario_execution_roqsim.campaign.provenance import InputTracker
 from scenario_execution_roqsim.campaign.results import (
     Outcome,
     clear_run,
@@ -25,15 +25,15 @@ from scenario_execution_roqsim.campaign.results import (
 _ATTEMPTS = 3
 
 
-class WarmParent:
-    """Serves one run at a time. If its process dies, the next run gets a new one."""
+class ForkServer:
+    """The handle of a fork server's process, which does one run at a time and restarts if it dies."""
 
     def __init__(self, campaign_file: Path, variables: Mapping[str, str | None] = {}) -> None:
-        """`variables` are set for it, or unset where they are None."""
-        module = "scenario_execution_roqsim.campaign.warm"
+        """`variables` are set in its environment, or unset where they are None."""
+        module = "scenario_execution_roqsim.campaign.fork_server"
         self._command = [sys.executable, "-P", "-u", "-m", module, str(campaign_file)]
-        self._mark = os.urandom(8).hex()
-        wanted = {**os.environ, **variables, leftovers.MARK: self._mark}
+        self._id = os.urandom(8).hex()
+        wanted = {**os.environ, **variables, leftovers.WORKER_VARIABLE: self._id}
         self._environment = {name: value for name, value in wanted.items() if value is not None}
         self._closed = False
         self._start()
@@ -50,9 +50,9 @@ class WarmParent:
         )
 
     def run(self, name: str, folder: Path) -> tuple[Outcome, list[Path]] | None:
-        """Fill `folder` with all but the result, in place of whatever an earlier attempt left there.
+        """Do a run, and replace the content of `folder` with its files, except for result.json.
 
-        Returns the outcome and the files that the run read or looked for. None if it was closed.
+        Returns the outcome and the files that the run read or looked for. None after `close`.
         """
         clear_run(folder)
         if self._process.poll() is not None and not self._closed:
@@ -68,16 +68,16 @@ class WarmParent:
             fields, read = json.loads(reply)
             return Outcome(*fields), list(map(Path, read))
         code = self._process.wait()
-        leftovers.end_marked(self._mark)
+        leftovers.kill_processes_of(self._id)
         leftovers.free_shared_memory(segments)
         if self._closed:
             return None
         if code > 0:
-            return Outcome("error", f"its parent process ended with exit code {code}"), []
-        return Outcome("killed", "its parent process was ended by a signal"), []
+            return Outcome("error", f"the run's parent process ended with exit code {code}"), []
+        return Outcome("killed", "the run's parent process was ended by a signal"), []
 
     def close(self) -> None:
-        """Any thread may call it. A run under way is killed, and is left with no result."""
+        """Thread-safe. A run under way is killed, and is left with no result."""
         self._closed = True
         if self._process.stdin:
             self._process.stdin.close()
@@ -85,50 +85,50 @@ class WarmParent:
 
 
 class LocalPool:
-    """The parents start warming up at once."""
+    """The fork servers start loading the campaign at once."""
 
-    def __init__(self, campaign_file: Path, jobs: int, ledger: Ledger | None = None) -> None:
-        """With a `ledger`, a run gets its result only if its inputs were those of the others."""
-        self._ledger = ledger
-        self._parents = [WarmParent(campaign_file) for _ in range(jobs)]
+    def __init__(self, campaign_file: Path, jobs: int, tracker: InputTracker | None = None) -> None:
+        """With a `tracker`, a run is repeated if one of its inputs was saved while it ran."""
+        self._tracker = tracker
+        self._servers = [ForkServer(campaign_file) for _ in range(jobs)]
         self._threads = ThreadPoolExecutor(jobs)
 
     def run(self, folders: Iterable[Path]) -> Iterator[Path]:
         """Do the run that each folder is named after. Yields the folders as they finish."""
-        idle: queue.SimpleQueue[WarmParent] = queue.SimpleQueue()
-        for parent in self._parents:
-            idle.put(parent)
+        idle: queue.SimpleQueue[ForkServer] = queue.SimpleQueue()
+        for server in self._servers:
+            idle.put(server)
 
-        def one(folder: Path) -> Path:
-            parent = idle.get()
+        def run_on_idle_server(folder: Path) -> Path:
+            server = idle.get()
             try:
-                self._do(parent, folder)
+                self._do(server, folder)
             finally:
-                idle.put(parent)
+                idle.put(server)
             return folder
 
-        waiting, most = iter(folders), 2 * len(self._parents)
-        given: set[Future[Path]] = set()
+        waiting, most = iter(folders), 2 * len(self._servers)
+        submitted: set[Future[Path]] = set()
         while True:
-            more = itertools.islice(waiting, most - len(given))
-            given.update([self._threads.submit(one, folder) for folder in more])
-            if not given:
+            more = itertools.islice(waiting, most - len(submitted))
+            submitted.update([self._threads.submit(run_on_idle_server, folder) for folder in more])
+            if not submitted:
                 return
-            finished, given = wait(given, return_when=FIRST_COMPLETED)
+            finished, submitted = wait(submitted, return_when=FIRST_COMPLETED)
             yield from (future.result() for future in finished)
 
-    def _do(self, parent: WarmParent, folder: Path) -> None:
+    def _do(self, server: ForkServer, folder: Path) -> None:
         for _ in range(_ATTEMPTS):
             started = time.time()
-            if (report := parent.run(folder.name, folder)) is None:
+            if (report := server.run(folder.name, folder)) is None:
                 return
             outcome, read = report
-            if not self._ledger or self._ledger.confirm(without_results(read), started):
+            if not self._tracker or self._tracker.confirm(without_results(read), started):
                 break
         save_outcome(folder, outcome)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for parent in self._parents:
-            parent.close()
+        for server in self._servers:
+            server.close()
         self._threads.shutdown()

@@ -13,7 +13,7 @@ from typing import Any
 import roqsim
 from roqsim.inputs import reads
 
-# Of the words of a command, these name its inputs. Any other file may as well be its output.
+# A command's arguments with these suffixes are inputs. Any other file could be an output.
 _INPUT_SUFFIXES = (".py", ".sh", ".bash", ".yaml", ".yml", ".xml", ".urdf", ".xacro", ".launch")
 _OURS = ("roqsim", "roqsim_ros_bridge", "scenario_execution_roqsim")
 _INSTALLATION = (
@@ -29,7 +29,7 @@ _watches: list[tuple[str, set[Path]]] = []
 def watching(folder: Path) -> Iterator[set[Path]]:
     """Collects what `reads` notes, the modules that are imported, and what is read under `folder`.
 
-    What the block writes itself is left out in the end.
+    Files that the block itself writes are removed from the set when it ends.
     """
     _install()
     written: set[Path] = set()
@@ -43,7 +43,7 @@ def watching(folder: Path) -> Iterator[set[Path]]:
 
 
 def note_words(command: str, folder: Path) -> None:
-    """Note the scripts and settings that a command names, from `folder` on."""
+    """Note the scripts and settings that a command names. Relative paths start at `folder`."""
     for word in {command, *re.split(r"[\s=\"']+", command)}:
         path = os.path.abspath(folder / word) if "\0" not in word else ""
         own = os.path.isfile(path) and not _is_installed(path)
@@ -58,7 +58,7 @@ def _is_installed(path: str) -> bool:
 
 @functools.cache
 def _install() -> None:
-    """Python has no way to take the hook out again."""
+    """Only once, because an audit hook cannot be removed."""
     sys.addaudithook(_hook)
 
 

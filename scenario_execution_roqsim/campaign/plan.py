@@ -1,4 +1,4 @@
-"""A campaign file, and the runs that it stands for."""
+"""A campaign file, and the runs that it describes."""
 
 import math
 import os
@@ -54,7 +54,7 @@ class Factor:
 
     def check_levels(self) -> Iterator[Problem]:
         if not self.levels or len(set(map(repr, self.levels))) < len(self.levels):
-            message = f"{self.name}: needs at least one level, and none twice"
+            message = f"{self.name}: needs at least one level, with none twice"
             yield Problem("config", self.origin, message)
 
 
@@ -95,7 +95,7 @@ class Campaign:
         return Run(f"{int(name):0{max(4, len(str(size - 1)))}}", tuple(reversed(levels)))
 
     def samples(self) -> Iterator[Run]:
-        """A few combinations in which every level but a seed's appears."""
+        """A few runs that together use every level of every factor, except for the seeds."""
         varied = (len(factor.levels) for factor in self.factors if factor.kind != "seed")
         for index in range(max(varied, default=1)):
             yield Run("sample", tuple(f.levels[index % len(f.levels)] for f in self.factors))
@@ -124,7 +124,7 @@ def read_campaign(path: Path) -> Campaign:
     campaign = Campaign(Path(os.path.abspath(path)), config, tuple(_factors(config, node)))
     stated = {name for name in ("world", "seeds") if getattr(config, name)}
     for factor in campaign.factors:
-        if factor.kind != "parameter" or not factor.levels:  # The rest wait for their types.
+        if factor.kind != "parameter" or not factor.levels:  # `with_types` checks the others.
             problems += factor.check_levels()
         if (winner := _OVERRULED.get((factor.kind, factor.name))) and winner in stated:
             message = f"{factor.name}: has no effect beside `{winner}`; give only one of them"
@@ -137,7 +137,10 @@ def read_campaign(path: Path) -> Campaign:
 
 
 def with_types(campaign: Campaign, defaults: dict[str, Any]) -> Campaign:
-    """Where a parameter's default is text, its levels are as they were typed. Raises WorldError."""
+    """Keep the levels of string parameters as they were written, so that 007 is not read as 7.
+
+    Raises WorldError.
+    """
     if not campaign.config.parameters:
         return campaign
     typed = plain(read_yaml_as_typed(campaign.path)["parameters"])
@@ -145,7 +148,7 @@ def with_types(campaign: Campaign, defaults: dict[str, Any]) -> Campaign:
     for factor in campaign.factors:
         if factor.kind == "parameter":
             pairs = zip(factor.levels, _levels(typed[factor.name]), strict=True)
-            levels = tuple(_like(defaults[factor.name], *pair) for pair in pairs)
+            levels = tuple(_with_type_of(defaults[factor.name], *pair) for pair in pairs)
             factors.append(replace(factor, levels=levels))
             problems += factors[-1].check_levels()
         else:
@@ -155,11 +158,11 @@ def with_types(campaign: Campaign, defaults: dict[str, Any]) -> Campaign:
     return replace(campaign, factors=tuple(factors))
 
 
-def _like(default: Any, level: Any, text: Any) -> Any:
+def _with_type_of(default: Any, level: Any, text: Any) -> Any:
     if isinstance(default, dict) and isinstance(level, dict):
-        return {name: _like(default.get(name), level[name], text[name]) for name in level}
+        return {name: _with_type_of(default.get(name), level[name], text[name]) for name in level}
     if isinstance(default, list) and default and isinstance(level, tuple):
-        return tuple(_like(default[0], *pair) for pair in zip(level, text, strict=True))
+        return tuple(_with_type_of(default[0], *pair) for pair in zip(level, text, strict=True))
     return text if isinstance(default, str) else level
 
 

@@ -18,7 +18,7 @@ import mujoco
 
 from roqsim.errors import InputError
 from roqsim.inputs.cache import stamp
-from roqsim.inputs.resources import installed_package, registered_packages
+from roqsim.inputs.resources import installed_package, registered_packages, sourced_prefixes
 from roqsim.version import __version__
 
 _PACKAGE = "package://"
@@ -44,7 +44,7 @@ def differences(found: dict[str, str], wanted: dict[str, str]) -> list[str]:
 
 
 def other_software(theirs: dict[str, str]) -> str:
-    """What differs from this process's, as theirs and then ours."""
+    """The versions that differ from this process's, as text. Empty if there are none."""
     return ", ".join(differences(theirs, software()))
 
 
@@ -64,16 +64,16 @@ def locate(name: str, folder: Path) -> Path:
 
 
 def names_of(paths: Collection[Path], folder: Path) -> list[str]:
+    """The input names of `paths`, and of the variables that the xacro files among them read."""
     packages = registered_packages()
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    shares = [Path(os.path.abspath(prefix), "share") for prefix in prefixes]
+    shares = [Path(os.path.abspath(prefix), "share") for prefix in sourced_prefixes()]
 
     def name(path: Path) -> str:
-        homes = {path.relative_to(s).parts[0]: s for s in shares if s in path.parents}
-        homes = {package: share / package for package, share in homes.items()} | packages
-        for package, home in () if path.is_relative_to(folder) else homes.items():
-            if path.is_relative_to(home) and not folder.is_relative_to(home):
-                return f"{_PACKAGE}{package}/{path.relative_to(home)}"
+        roots = {path.relative_to(s).parts[0]: s for s in shares if s in path.parents}
+        roots = {package: share / package for package, share in roots.items()} | packages
+        for package, root in () if path.is_relative_to(folder) else roots.items():
+            if path.is_relative_to(root) and not folder.is_relative_to(root):
+                return f"{_PACKAGE}{package}/{path.relative_to(root)}"
         return os.path.relpath(path, folder)
 
     texts = (path.read_bytes() for path in paths if path.suffix in (".xacro", ".urdf"))
@@ -82,7 +82,7 @@ def names_of(paths: Collection[Path], folder: Path) -> list[str]:
 
 
 def digest(path: Path) -> str:
-    """Empty if there is no such file."""
+    """The file's SHA-256, or an empty text if it cannot be read."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -90,15 +90,15 @@ def digest(path: Path) -> str:
         return ""
 
 
-class Ledger:
-    """The digest of each input by its name. `save` is given them whenever a run has read a new one."""
+class InputTracker:
+    """The digest of each input by its name. `save` is called whenever a run adds an input."""
 
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         self.digests: dict[str, str] = {}
         self.save: Callable[[dict[str, str]], None] = lambda _: None
         self._folder = folder
         self._stamps: dict[Path, tuple[str, str]] = {}
-        self._touched = 0.0
+        self._last_saved_again = 0.0
         self._lock = threading.Lock()
         self.add(names)
 
@@ -113,10 +113,10 @@ class Ledger:
                 self.digests[name] = digest(path)
 
     def confirm(self, read: Iterable[Path], started: float) -> bool:
-        """Whether a run that has just ended had the same inputs as the others. For any thread.
+        """Whether a run that has just ended had the same inputs as the others. Thread-safe.
 
-        False if one was saved again meanwhile, since it may have differed for a time. Raises
-        InputError if one differs now. `started` is by `time.time`.
+        False if an input was saved again during the run, since it may have differed for a time.
+        Raises InputError if an input differs now. `started` is a value of `time.time`.
         """
         with self._lock:
             for path, (name, before) in self._stamps.items():
@@ -126,13 +126,13 @@ class Ledger:
                             f"{name} changed while the campaign ran; restore it and resume, or "
                             "choose a new folder"
                         )
-                    self._stamps[path], self._touched = (name, now), time.time()
-            # What is younger than the run is its own work.
+                    self._stamps[path], self._last_saved_again = (name, now), time.time()
+            # A file that changed after the run started is one of its outputs.
             new = [p for p in read if p not in self._stamps and _changed_at(p) < started]
             if new:
                 self.add(names_of(new, self._folder))
                 self.save(self.digests)
-            return self._touched < started
+            return self._last_saved_again < started
 
 
 def _changed_at(path: Path) -> float:

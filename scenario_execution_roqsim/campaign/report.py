@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from scenario_execution_roqsim.campaign.plan import Campaign
-from scenario_execution_roqsim.campaign.tables import Row, levels_of, spelled
+from scenario_execution_roqsim.campaign.tables import Row, level_text, levels_of
 from scenario_execution_roqsim.campaign.tracks import PLAN_FILE, TRACKS_FILE, split_outlines
 
 # Runs that did not pass come first. results.csv has them all.
@@ -24,21 +24,19 @@ _MARGIN = 1.0  # m
 
 
 def report_html(campaign: Campaign, rows: Sequence[Row], out: Path, reproduce: str) -> bytes:
-    """`reproduce` is the command that repeats a run, less the run's id."""
+    """`reproduce` is the command that repeats a run, without the run's id."""
     import jinja2
 
     ordered = sorted(rows, key=lambda row: row[1].status == "passed")
-    plans = _Plans()
+    plans = _FloorPlans()
     pictures = [
         {"run": run, "outcome": outcome, **picture}
-        for run, outcome in _spread(ordered)
+        for run, outcome in _runs_to_draw(ordered)
         if (picture := _picture(out / "runs" / run.id, plans))
     ]
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True
-    ).from_string(source)
-    page = template.render(
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page: str = template.render(
         campaign=campaign,
         counts=Counter(outcome.status for _, outcome in rows),
         finished=len(rows),
@@ -52,31 +50,30 @@ def report_html(campaign: Campaign, rows: Sequence[Row], out: Path, reproduce: s
     return page.encode(errors="backslashreplace")
 
 
-def _spread(rows: Sequence[Row]) -> list[Row]:
-    """Some of each kind, so that failures can be held against passes."""
+def _runs_to_draw(rows: Sequence[Row]) -> list[Row]:
+    """The runs to draw: mostly failures, and some passes to compare them with."""
     passed = [row for row in rows if row[1].status == "passed"]
-    others = rows[: len(rows) - len(passed)][
-        : _MOST_PICTURES - min(len(passed), _MOST_PICTURES // 4)
-    ]
+    room = _MOST_PICTURES - min(len(passed), _MOST_PICTURES // 4)
+    others = [row for row in rows if row[1].status != "passed"][:room]
     return [*others, *passed[: _MOST_PICTURES - len(others)]]
 
 
 def _pass_rates(
     campaign: Campaign, rows: Sequence[Row]
 ) -> list[tuple[str, list[tuple[str, int, int]]]]:
-    """Of the runs that have a verdict."""
+    """For each level of each factor, how many runs passed, and how many have a verdict."""
     rates, rows = [], [row for row in rows if row[1].is_verdict]
     for index, factor in enumerate(campaign.factors):
-        total = Counter(spelled(run.levels[index]) for run, _ in rows)
+        total = Counter(level_text(run.levels[index]) for run, _ in rows)
         passed = Counter(
-            spelled(run.levels[index]) for run, result in rows if result.status == "passed"
+            level_text(run.levels[index]) for run, result in rows if result.status == "passed"
         )
         if 1 < len(factor.levels) <= _MOST_LEVELS:
             rates.append((factor.name, [(level, passed[level], n) for level, n in total.items()]))
     return rates
 
 
-class _Plans:
+class _FloorPlans:
     """Numbers each distinct set of outlines, so that the page holds it once."""
 
     def __init__(self) -> None:
@@ -93,7 +90,7 @@ class _Plans:
         return self._of_files[key]
 
 
-def _picture(folder: Path, plans: _Plans) -> dict[str, Any] | None:
+def _picture(folder: Path, plans: _FloorPlans) -> dict[str, Any] | None:
     try:
         drawing = json.loads((folder / TRACKS_FILE).read_bytes())
     except (OSError, ValueError):

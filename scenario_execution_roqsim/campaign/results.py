@@ -18,14 +18,14 @@ from roqsim.outputs.files import is_disk_failure, write_bytes
 Status = Literal["passed", "failed", "error", "crashed", "killed", "timeout"]
 
 RESULT_FILE = "result.json"
-_MARKER = "campaign.json"
+_PROVENANCE_FILE = "campaign.json"
 _FORMAT = "roqsim_ros_bridge.campaign"
 _VERSION = 1
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`digest` is of the final physics state: two runs that repeat exactly have the same."""
+    """`digest` is a hash of the final physics state, so exact repeats have the same digest."""
 
     status: Status
     message: str = ""
@@ -38,7 +38,7 @@ class Outcome:
         return self.status in ("passed", "failed")
 
 
-class Marker(NamedTuple):
+class Provenance(NamedTuple):
     """What the results in a folder were made with: the inputs' digests, and the software's versions.
 
     The names are those of `provenance`. The first release noted no versions, and only some inputs.
@@ -60,7 +60,7 @@ def _read(path: Path) -> dict[str, Any] | None:
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         return None
     if document.get("format_version") != _VERSION:
-        raise InputError(f"{path} is of a newer format; upgrade roqsim to go on with it")
+        raise InputError(f"{path} is of a newer format; upgrade roqsim to read it")
     return document
 
 
@@ -75,41 +75,46 @@ def load_outcome(folder: Path) -> Outcome | None:
 
 
 def clear_run(folder: Path) -> None:
-    """The result goes first, so that an interruption never leaves it without its files."""
+    """Empty the folder. The result is removed first, so that none is ever left without its files."""
     (folder / RESULT_FILE).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
 
 
 def without_results(paths: Iterable[Path]) -> list[Path]:
-    """Those that are in no campaign's output folder."""
+    """The paths that are not in the output folder of any campaign."""
 
     @functools.cache
     def holds_results(folder: Path) -> bool:
-        return os.path.isfile(folder / _MARKER) and _read(folder / _MARKER) is not None
+        return (
+            os.path.isfile(folder / _PROVENANCE_FILE)
+            and _read(folder / _PROVENANCE_FILE) is not None
+        )
 
     return [path for path in paths if not any(map(holds_results, path.parents))]
 
 
-def load_marker(out: Path, campaign_file: Path) -> Marker | None:
-    if not (document := _read(out / _MARKER)):
+def load_provenance(out: Path, campaign_file: Path) -> Provenance | None:
+    if not (document := _read(out / _PROVENANCE_FILE)):
         return None
     inputs, software = dict(document["inputs"]), document.get("software")
-    if software is None:  # Its names start at the folder that holds all the inputs.
+    if software is None:  # In 0.1.0, names were relative to the inputs' common folder.
         own = max((n for n in inputs if str(campaign_file).endswith(f"/{n}")), key=len, default="")
         start = os.path.dirname(own) or "."
         inputs = {os.path.relpath(f"/{name}", f"/{start}"): value for name, value in inputs.items()}
-    return Marker(inputs, software)
+    return Provenance(inputs, software)
 
 
-def save_marker(out: Path, marker: Marker) -> None:
-    inputs = dict(sorted(marker.inputs.items()))
-    write_bytes(out / _MARKER, _document({"inputs": inputs, "software": marker.software}), OWN)
+def save_provenance(out: Path, provenance: Provenance) -> None:
+    inputs = dict(sorted(provenance.inputs.items()))
+    write_bytes(
+        out / _PROVENANCE_FILE, _document({"inputs": inputs, "software": provenance.software}), OWN
+    )
 
 
 @contextmanager
-def claimed(out: Path) -> Iterator[None]:
-    """Holds the output folder, which is empty or a campaign's, for one campaign."""
+def locked_folder(out: Path) -> Iterator[None]:
+    """Lock the output folder against other campaigns. It must be empty, or be a campaign's."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         lock = os.open(out, os.O_RDONLY)
@@ -124,7 +129,7 @@ def claimed(out: Path) -> Iterator[None]:
         except OSError:  # Some network file systems cannot lock.
             pass
         visible = (entry for entry in out.iterdir() if not entry.name.startswith("."))
-        if _read(out / _MARKER) is None and any(visible):
+        if _read(out / _PROVENANCE_FILE) is None and any(visible):
             raise InputError(f"{out} holds other files; choose an empty or new folder")
         yield
     finally:

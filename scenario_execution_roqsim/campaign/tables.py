@@ -21,25 +21,25 @@ _OUTCOME = [field.name for field in fields(Outcome)]
 _MOST_SKIPPED = 10_000
 
 
-def spelled(level: Any) -> str:
-    """A factor's level as YAML would have it."""
+def level_text(level: Any) -> str:
+    """A factor's level as it would be written in YAML."""
     return level if isinstance(level, str) else json.dumps(level)
 
 
 def levels_of(campaign: Campaign, run: Run) -> str:
-    """The levels that tell this run from the others."""
+    """The levels that distinguish this run from the others."""
     pairs = zip(campaign.factors, run.levels, strict=True)
-    return ", ".join(f"{f.name}={spelled(level)}" for f, level in pairs if len(f.levels) > 1)
+    return ", ".join(f"{f.name}={level_text(level)}" for f, level in pairs if len(f.levels) > 1)
 
 
 def _cell(value: Any) -> str:
     """Text that a spreadsheet would take for a formula is marked as text."""
     formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if formula else spelled(value)
+    return f"'{value}" if formula else level_text(value)
 
 
 def _columns(campaign: Campaign) -> Iterator[str]:
-    """A factor whose name is taken gets the key that it is under, as in `parameters.status`."""
+    """A factor whose name is taken is prefixed with its section, as in `parameters.status`."""
     names = Counter(["run", *_OUTCOME, *(factor.name for factor in campaign.factors)])
     for factor in campaign.factors:
         clashes = names[factor.name] > 1 and factor.kind in ("parameter", "override")
@@ -90,5 +90,5 @@ def junit_xml(campaign: Campaign, rows: Sequence[Row]) -> bytes:
 
 
 def _xml(text: str) -> str:
-    """XML cannot hold these characters, even escaped."""
+    """Replace the characters that XML cannot hold, even escaped."""
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)

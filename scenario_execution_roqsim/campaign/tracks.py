@@ -70,14 +70,14 @@ class Tracks:
 
 
 def split_outlines(corners: NDArray[np.floating]) -> list[list[list[float]]]:
-    """From rows of x and y, with a row of NaN after each outline."""
+    """Split rows of x and y into outlines. A row of NaN follows each outline."""
     ends = np.flatnonzero(np.isnan(corners[:, 0])).tolist()
     rows = corners.astype(np.float64).round(2).tolist()
     return [rows[start + 1 : end] for start, end in zip((-1, *ends), ends, strict=False)]
 
 
 def _outlines(state: State, geoms: NDArray[np.intp]) -> NDArray[np.float64]:
-    """A map has thousands of upright boxes, so those are taken all at once."""
+    """A map has thousands of upright boxes, so those are computed in one array operation."""
     model, data = state.model, state.data
     state.update_poses()
     upright = np.abs(data.geom_xmat[geoms, 8]) > 1 - 1e-9
@@ -94,7 +94,7 @@ def _outlines(state: State, geoms: NDArray[np.intp]) -> NDArray[np.float64]:
 
 
 def _outline(state: State, geom: int) -> NDArray[np.float64]:
-    """From 16 tangent lines."""
+    """The polygon that the geom's tangent lines at `_ANGLES` enclose."""
     model, data = state.model, state.data
     (bottom,), (top,) = shapes.bounding_box(model, data, [geom], np.eye(3)[2:])
     if top < _LOW or bottom > _HIGH:

@@ -28,19 +28,19 @@ from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.tracks import Tracks
 
 
-class _Quiet:
-    """A logger for parsing, whose every complaint is also raised."""
+class _SilentLogger:
+    """A logger that drops everything. The parser raises every error that it logs."""
 
     def __getattr__(self, _: str) -> Any:
         return lambda *_: None
 
 
 class _Parser(OpenScenario2Parser):  # type: ignore[misc]
-    """Parses each file once a process. That takes longer than most runs."""
+    """Parses each file only once in a process, because parsing takes longer than most runs."""
 
     @property
     def own_files(self) -> set[Path]:
-        """The scenario and its imports, less the libraries."""
+        """The scenario and its imports, without the libraries."""
         scenario, *imports = map(Path, self.parsed_files)
         return {scenario, *(path for path in imports if not syntax.is_library(str(path)))}
 
@@ -55,11 +55,11 @@ class _Parser(OpenScenario2Parser):  # type: ignore[misc]
 
 @functools.cache
 def _syntax_tree(file: str, error_prefix: str, _stamp: str) -> Any:
-    return OpenScenario2Parser(_Quiet()).parse_file(file, False, error_prefix)
+    return OpenScenario2Parser(_SilentLogger()).parse_file(file, False, error_prefix)
 
 
-def remember_plugins() -> None:
-    """For this process. The parser rereads every package's metadata at each import and action."""
+def cache_entry_points() -> None:
+    """Keep the parser from reading every package's metadata again at each import and action."""
     model_builder.entry_points = model_to_py_tree.entry_points = functools.cache(entry_points)
 
 
@@ -92,7 +92,7 @@ class Trials:
     """Prepares a campaign once; then each run is quick to start, in this process or a fork of it."""
 
     def __init__(self, campaign: Campaign) -> None:
-        parser = _Parser(_Quiet())
+        parser = _Parser(_SilentLogger())
         self._name, self._defaults = _declared(campaign, parser)
         self.scenario_files = parser.own_files
         unknown = [
@@ -114,7 +114,7 @@ class Trials:
             "sim_control": config.ros,
         }
 
-    def _prepare(self, run: Run, parameter_file: Path, logger: Any) -> tuple[Any, "_Tracked"]:
+    def _prepare(self, run: Run, parameter_file: Path, logger: Any) -> tuple[Any, "_TrackingSim"]:
         campaign = self.campaign
         seed = campaign.chosen(run, "seed")
         parameters = campaign.chosen(run, "parameter") | (seed if "seed" in self._defaults else {})
@@ -125,7 +125,7 @@ class Trials:
             if factor.kind == "override"
             for change in overrides.from_mapping({factor.name: level}, factor.origin)
         ]
-        adapter = _Tracked(
+        adapter = _TrackingSim(
             campaign.chosen(run, "world").get("world", ""),
             changes + overrides.for_seed(seed.get("seed")),
             self._options,
@@ -135,10 +135,12 @@ class Trials:
         adapter.fit_tick(adapter.load(**_world_arguments(scenario[1])))
         return scenario, adapter
 
-    def rehearse(self, run: Run) -> tuple[Any, World]:
-        """The scenario's tree and its world, as a run has them before it builds that."""
+    def dry_run(self, run: Run) -> tuple[Any, World]:
+        """Parse the scenario and load the world for a run, without building or running them."""
         with tempfile.TemporaryDirectory() as folder:
-            scenario, adapter = self._prepare(run, Path(folder) / "parameters.yaml", _Quiet())
+            scenario, adapter = self._prepare(
+                run, Path(folder) / "parameters.yaml", _SilentLogger()
+            )
         return scenario[0], adapter.load(**_world_arguments(scenario[1]))
 
     def run(self, run: Run, folder: Path) -> Outcome:
@@ -174,17 +176,17 @@ def _world_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-class _Tracked(MujocoSim):
-    """Notes where everything went, and the final state's digest."""
+class _TrackingSim(MujocoSim):
+    """Also keeps the tracks of the entities, and the digest of the final state."""
 
-    _survivable = RoqsimError  # Anything else is a crash, and no verdict.
+    _caught_errors = RoqsimError  # Any other error is a crash, and gives no verdict.
     tracks: Tracks | None = None
     seconds = 0.0
     digest = ""
     _last: tuple[object, World] | None = None
 
     def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
-        """Once a run, though the tick's length and the scenario both need it."""
+        """Caches the world, which is needed both for the length of a tick and for the scenario."""
         asked = world, world_overrides, seed
         if self._last is None or self._last[0] != asked:
             loaded = super().load(*asked)
@@ -204,17 +206,17 @@ class _Tracked(MujocoSim):
         self.tracks = Tracks(self.session.simulation)
 
     def shutdown(self) -> None:
-        """The runner would only log what goes wrong here, such as a recording that finds no room."""
+        """Keeps errors such as a full disk in `errors`, because the runner would only log them."""
         try:
             with ExitStack() as ending:
                 ending.callback(super().shutdown)
                 if self.tracks:
-                    self._note_the_end(self.tracks, self.session.simulation)
+                    self._keep_final_state(self.tracks, self.session.simulation)
         except Exception as error:
             self.errors.append(str(error) or type(error).__name__)
             raise
 
-    def _note_the_end(self, tracks: Tracks, simulation: Simulation) -> None:
+    def _keep_final_state(self, tracks: Tracks, simulation: Simulation) -> None:
         snapshot = simulation.snapshot()
         tracks.sample(simulation.state)
         self.seconds = snapshot.stamp / 1e9

@@ -18,7 +18,7 @@ def test_each_cause_is_named_and_clears_when_it_is_gone(bridge):
     def reported(text):
         return sim.until(lambda: reports and text in (s := reports[-1].status[1]).message and s)
 
-    assert reported("nobody publishes /tb/cmd_vel yet").level == DiagnosticStatus.OK
+    assert reported("no node publishes on /tb/cmd_vel yet").level == DiagnosticStatus.OK
 
     stray = sim.node.create_publisher(Twist, "/cmd_vel", 1)
     clock = sim.node.create_publisher(Clock, "/clock", 1)
@@ -47,5 +47,5 @@ def test_each_cause_is_named_and_clears_when_it_is_gone(bridge):
 
     sim.set_state(SimulationState.STATE_PLAYING)
     commands.publish(TwistStamped())
-    assert reported("nothing amiss").level == DiagnosticStatus.OK
+    assert reported("no problems found").level == DiagnosticStatus.OK
     assert sim.output.count("several publishers") == 1

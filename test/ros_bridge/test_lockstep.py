@@ -57,7 +57,7 @@ def test_time_holds_for_the_controller_and_each_answer_buys_one_period(bridge):
     sim = bridge(world(robot(oakd_camera={"width": 32, "height": 24})), "--lockstep", *PATIENT)
     odom, clock = sim.listen("/odom", Odometry), sim.listen("/clock", Clock)
     images = sim.listen("/rgbd_camera/image_raw", Image)
-    sim.logs("nobody publishes /cmd_vel")
+    sim.logs("no node publishes on /cmd_vel")
     assert (sim.now(), odom, clock) == (0, [], [])
 
     commands = sim.publisher("/cmd_vel", TwistStamped)

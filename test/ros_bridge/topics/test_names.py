@@ -24,7 +24,7 @@ from tf2_msgs.msg import TFMessage
 from roqsim.errors import StateError
 from roqsim.run.command_line import split_ros_args
 from roqsim_ros_bridge import run_bridge
-from scenario_execution_roqsim import ros_link
+from scenario_execution_roqsim import ros_client
 
 from support.ros import LATCHED, Remote, lookup, seconds, snake
 from support.standard import move_request
@@ -177,7 +177,7 @@ def test_a_localiser_is_told_of_a_teleport_and_a_reset_but_not_of_driving(sim):
 def finish(sim, namespace, ask):
     """What a scenario's runner in that namespace gets for a request."""
     node = rclpy.create_node("runner", namespace=namespace, context=sim.node.context)
-    request = ask(ros_link.RosLink(node))
+    request = ask(ros_client.RosClient(node))
     executor = SingleThreadedExecutor(context=node.context)
     try:
         while True:
@@ -195,16 +195,16 @@ def test_actions_reach_a_simulator_in_above_or_below_their_namespace(sim, monkey
         lamp = next(key for key in (yield from link.endpoints()) if key.endswith("/lamp"))
         return (yield from link.entities()), (yield from link.switch(lamp, True)).success
 
-    monkeypatch.setattr(ros_link, "_DISCOVERY", 0.1)
+    monkeypatch.setattr(ros_client, "_OWN_NAMESPACE_WAIT", 0.1)
     assert finish(sim, namespace, light) == (["robot"], True)
 
 
 def test_actions_leave_the_simulator_of_another_namespace_alone(sim, monkeypatch):
     ask(sim, "GetEntities")
-    monkeypatch.setattr(ros_link, "_DISCOVERY", 0.0)
-    monkeypatch.setattr(ros_link, "_PATIENCE", 1.0)
+    monkeypatch.setattr(ros_client, "_OWN_NAMESPACE_WAIT", 0.0)
+    monkeypatch.setattr(ros_client, "_TIMEOUT", 1.0)
     with pytest.raises(StateError, match=r"/sim2/get_entities did not appear.* /sim1/ .*__ns"):
-        finish(sim, "/sim2", ros_link.RosLink.entities)
+        finish(sim, "/sim2", ros_client.RosClient.entities)
 
 
 def test_a_name_for_the_node_leaves_its_second_node_alone(bridge):

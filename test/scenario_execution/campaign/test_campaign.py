@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from roqsim.recording import open_recording
-from scenario_execution_roqsim.campaign.local import LocalPool, WarmParent
+from scenario_execution_roqsim.campaign.local import ForkServer, LocalPool
 from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, save_outcome
 
 from support.campaigns import campaign, local_cluster, rows, started, until
@@ -116,7 +116,7 @@ def test_a_run_that_ends_otherwise_than_before_is_not_reproduced(small, tmp_path
     scenario = tmp_path / "world.yaml"
     scenario.write_text(scenario.read_text() + "sim: {gravity: [0, 0, -9]}\n")
     assert campaign(tmp_path / "small.yaml", tmp_path / "one", "--reproduce", 0) == 5
-    assert re.match(r"0000 passed.*ended otherwise", capsys.readouterr().out, re.DOTALL)
+    assert re.match(r"0000 passed.*ended differently", capsys.readouterr().out, re.DOTALL)
 
 
 def test_a_run_is_reproduced_bit_for_bit(small, capsys):
@@ -282,7 +282,7 @@ def test_what_a_run_starts_ends_with_it(write, tmp_path):
 
 
 def test_a_worker_that_lacks_a_file_says_which(write, tmp_path):
-    with closing(WarmParent(write("c.yaml", "scenario: absent.osc"))) as parent:
+    with closing(ForkServer(write("c.yaml", "scenario: absent.osc"))) as parent:
         outcome, _ = parent.run("0", tmp_path / "0")
     assert outcome.status == "error"
     assert "absent.osc" in outcome.message

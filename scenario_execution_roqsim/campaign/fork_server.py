@@ -1,4 +1,4 @@
-"""A warm parent: it loads a campaign once, then forks a process for each run it is asked for.
+"""The fork server: it loads a campaign once, then forks a process for each run it is asked for.
 
 Started with the campaign file. Each line in is `[run id, folder]`, and each line out is `[outcome,
 files read]`. When its input closes, or a signal asks it to end, it kills the run under way, which then
@@ -28,12 +28,12 @@ from roqsim.run.program import run_program
 from scenario_execution_roqsim.campaign import domains, leftovers, opened_files
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
 from scenario_execution_roqsim.campaign.results import Outcome
-from scenario_execution_roqsim.campaign.trial import Trials, remember_plugins
+from scenario_execution_roqsim.campaign.trial import Trials, cache_entry_points
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
 _ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
-_ENDING = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
-_REPORTED = 99  # The exit code of a run that has come to its end.
+_TERMINATION_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
+_REPORTED = 99  # The exit code of a run that reached the point of writing its report.
 # Higher domains use ports that Linux also hands out at random.
 _DOMAINS = range(101, 0, -1)
 
@@ -50,7 +50,7 @@ def serve(campaign_file: str) -> int:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Nothing else may write where the replies go.
     ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1)
-    attempt = _warm_up(Path(campaign_file))
+    attempt = _preload(Path(campaign_file))
     for line in sys.stdin:
         name, folder = json.loads(line)
         if (report := attempt(name, Path(folder))) is None:
@@ -59,9 +59,9 @@ def serve(campaign_file: str) -> int:
     return 0
 
 
-def _warm_up(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
-    """What does a run. If the campaign does not load here, as on a worker, each run says why."""
-    remember_plugins()
+def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
+    """Returns the function that does a run. If the campaign does not load, each run reports why."""
+    cache_entry_points()
     for module in ("roqsim.recording.write.recorder", "isal.isal_zlib"):
         importlib.import_module(module)
     try:
@@ -69,14 +69,14 @@ def _warm_up(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     except RoqsimError as error:
         refusal = _Report(Outcome("error", str(error)))
         return lambda *_: refusal
-    with contextlib.suppress(RoqsimError):  # The runs that have this world will meet it again.
-        trials.rehearse(next(trials.campaign.samples()))  # Imports whatever the runs will need.
+    with contextlib.suppress(RoqsimError):  # The runs in this world will report the error.
+        trials.dry_run(next(trials.campaign.samples()))  # Imports whatever the runs will need.
     gc.freeze()  # Or every fork would copy the pages that the collector walks.
     return lambda name, folder: _supervise(trials, trials.campaign.run(name), folder)
 
 
 def _supervise(trials: Trials, run: Run, folder: Path) -> _Report | None:
-    """None if the campaign was interrupted."""
+    """Do a run in a forked process. Returns None if the campaign was interrupted."""
     start, limit = time.monotonic(), trials.campaign.config.time_limit
     segments = leftovers.shared_memory()
     with tempfile.TemporaryFile("w+") as written, _signals() as signals:
@@ -85,7 +85,7 @@ def _supervise(trials: Trials, run: Run, folder: Path) -> _Report | None:
         try:
             cause = _wait(child, signals, start + limit)
         finally:
-            code = leftovers.end_run(child)
+            code = leftovers.kill_run(child)
             leftovers.free_shared_memory(segments)
         written.seek(0)
         text = written.read()
@@ -97,10 +97,12 @@ def _supervise(trials: Trials, run: Run, folder: Path) -> _Report | None:
         outcome = Outcome(*fields)
     elif cause == "late":
         outcome = Outcome("timeout", f"still running after {limit:g} s")
-    elif -code in (signal.SIGKILL, *_ENDING):
+    elif -code in (signal.SIGKILL, *_TERMINATION_SIGNALS):
         outcome = Outcome("killed", f"ended by {signal.Signals(-code).name}")
     elif code == _REPORTED:
-        outcome = Outcome("error", f"its result found no room in {tempfile.gettempdir()}")
+        outcome = Outcome(
+            "error", f"there was no room for the run's result in {tempfile.gettempdir()}"
+        )
     else:
         reason = signal.strsignal(-code) if code < 0 else f"exit code {code}"
         outcome = Outcome("crashed", f"{reason}; see log.txt")
@@ -111,7 +113,7 @@ def _supervise(trials: Trials, run: Run, folder: Path) -> _Report | None:
 def _signals() -> Iterator[int]:
     """A pipe that gets the number of each signal that concerns a run."""
     ours, theirs = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-    for number in (signal.SIGCHLD, *_ENDING):
+    for number in (signal.SIGCHLD, *_TERMINATION_SIGNALS):
         signal.signal(number, lambda *_: None)
     signal.set_wakeup_fd(theirs, warn_on_full_buffer=False)
     try:
@@ -124,7 +126,7 @@ def _signals() -> Iterator[int]:
 
 def _default_signals() -> None:
     signal.set_wakeup_fd(-1)
-    for number in (signal.SIGCHLD, *_ENDING):
+    for number in (signal.SIGCHLD, *_TERMINATION_SIGNALS):
         signal.signal(number, signal.SIG_DFL)
 
 
@@ -132,7 +134,7 @@ def _wait(child: int, signals: int, deadline: float) -> Literal["ended", "late",
     while True:
         left = min(max(deadline - time.monotonic(), 0), 1e8)
         ready, _, _ = select.select([signals, sys.stdin], [], [], left)
-        if signals in ready and not set(os.read(signals, 4096)).isdisjoint(_ENDING):
+        if signals in ready and not set(os.read(signals, 4096)).isdisjoint(_TERMINATION_SIGNALS):
             return "interrupted"
         if os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             return "ended"
@@ -149,7 +151,7 @@ def _child(trials: Trials, run: Run, folder: Path, report: int) -> NoReturn:
         _default_signals()
         with opened_files.watching(trials.campaign.folder) as read:
             outcome = _attempt(trials, run, folder)
-        with contextlib.suppress(OSError):  # The log has found no room.
+        with contextlib.suppress(OSError):  # The disk that has the log is full.
             sys.stdout.flush()
         os.write(report, f"{_Report(outcome, list(map(str, read))).line()}\n".encode())
     finally:
@@ -179,12 +181,12 @@ def _attempt(trials: Trials, run: Run, folder: Path) -> Outcome:
 
 def _enter_own_domain() -> None:
     """Move to a ROS domain that no other run on this machine has, until this process ends."""
-    users = os.environ.get("ROS_DOMAIN_ID")
-    domain, lock = domains.claim(domain for domain in _DOMAINS if str(domain) != users)
+    users_domain = os.environ.get("ROS_DOMAIN_ID")
+    domain, lock = domains.claim(domain for domain in _DOMAINS if str(domain) != users_domain)
     # Runs on other machines claim the same numbers, so none may look beyond its own.
     os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     print(f"ROS_DOMAIN_ID={domain}")
-    os.dup(lock.fileno())
+    os.dup(lock.fileno())  # This copy is never closed, and so keeps the lock.
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The way to a simulation in another process. The runner spins the node."""
+"""The SimulatorClient for a simulator in another process. The scenario runner spins the node."""
 
 import json
 import time
@@ -22,42 +22,43 @@ from roqsim.geometry import Pose, Twist
 from roqsim.messages import Answer
 from roqsim_ros_bridge.bridge import ENDPOINTS_SERVICE
 from roqsim_ros_bridge.services import fields
+from roqsim_ros_bridge.services.server import service_name
 from roqsim_ros_bridge.topics import from_ros, to_ros
-from scenario_execution_roqsim.link import Request
+from scenario_execution_roqsim.client import Request
 
-# Wall seconds, since a simulator that is gone has no time of its own.
-_PATIENCE = 30.0
-# Wall seconds that the simulator in the node's own namespace gets, before another may serve.
-_DISCOVERY = 2.0
+# In wall seconds, because simulated time stops if the simulator has gone.
+_TIMEOUT = 30.0
+# Wall seconds to wait for a simulator in the node's own namespace, before trying other namespaces.
+_OWN_NAMESPACE_WAIT = 2.0
 
-_links: weakref.WeakKeyDictionary[Any, "RosLink"] = weakref.WeakKeyDictionary()
-
-
-def link_for(node: Any) -> "RosLink":
-    """One for each node, so that its actions share clients that are already matched."""
-    if node not in _links:
-        _links[node] = RosLink(weakref.proxy(node))
-    return _links[node]
+_by_node: weakref.WeakKeyDictionary[Any, "RosClient"] = weakref.WeakKeyDictionary()
 
 
-def _wait(condition: Callable[[], object], what: str) -> Request[None]:
-    deadline = time.monotonic() + _PATIENCE
+def client_for(node: Any) -> "RosClient":
+    """A node's actions share one RosClient, so that each service is discovered only once."""
+    if node not in _by_node:
+        _by_node[node] = RosClient(weakref.proxy(node))
+    return _by_node[node]
+
+
+def _wait(condition: Callable[[], object], failure: str) -> Request[None]:
+    deadline = time.monotonic() + _TIMEOUT
     while not condition():
         if time.monotonic() > deadline:
-            raise StateError(f"{what} within {_PATIENCE:g} s; is the roqsim bridge running?")
+            raise StateError(f"{failure} within {_TIMEOUT:g} s; is the roqsim bridge running?")
         yield
 
 
-def _in_line(home: str, namespace: str) -> bool:
-    own = join(namespace, "")
-    return home.startswith(own) or own.startswith(home)
+def _is_above_or_below(namespace: str, own: str) -> bool:
+    own = join(own, "")
+    return namespace.startswith(own) or own.startswith(namespace)
 
 
-class RosLink:
+class RosClient:
     def __init__(self, node: Any) -> None:
         self._node = node
-        self._home = ""  # The simulator's namespace, if it is not the node's.
-        self._met = False
+        self._namespace = ""  # The simulator's namespace, if it is not the node's.
+        self._has_connected = False
         self._clients: dict[str, Any] = {}
         self._topics: dict[str, str] = {}
         self._publishers: dict[str, Any] = {}
@@ -71,28 +72,28 @@ class RosLink:
     def _connected(self, kind: Any, name: str) -> Request[Any]:
         """A client of the simulator in the node's namespace, or else of the only one above or below.
 
-        A simulator beside it belongs to another runner.
+        A simulator in a sibling namespace belongs to another runner.
         """
         start = time.monotonic()
-        while not (client := self._client(kind, join(self._home, name))).service_is_ready():
+        while not (client := self._client(kind, join(self._namespace, name))).service_is_ready():
             waited = time.monotonic() - start
-            homes = self._homes(kind, name) if waited > _DISCOVERY and not self._met else []
-            near = [home for home in homes if _in_line(home, self._node.get_namespace())]
+            searching = waited > _OWN_NAMESPACE_WAIT and not self._has_connected
+            found = self._namespaces_serving(kind, name) if searching else []
+            near = [each for each in found if _is_above_or_below(each, self._node.get_namespace())]
             if len(near) == 1:
-                self._home = near[0]
-                self._node.get_logger().info(f"using the simulator in {self._home}")
-            elif waited > _PATIENCE:
-                hint = f"choose one of {', '.join(homes)} with `--ros-args -r __ns:=NAMESPACE`"
-                raise StateError(
-                    f"{self._node.resolve_service_name(join(self._home, name))} did not appear within "
-                    f"{_PATIENCE:g} s; {hint if homes else 'is the roqsim bridge running?'}"
-                )
+                self._namespace = near[0]
+                self._node.get_logger().info(f"using the simulator in {self._namespace}")
+            elif waited > _TIMEOUT:
+                hint = f"choose one of {', '.join(found)} with `--ros-args -r __ns:=NAMESPACE`"
+                advice = hint if found else "is the roqsim bridge running?"
+                service = self._node.resolve_service_name(join(self._namespace, name))
+                raise StateError(f"{service} did not appear within {_TIMEOUT:g} s; {advice}")
             yield
-        self._met = True
+        self._has_connected = True
         return client
 
-    def _homes(self, kind: Any, name: str) -> list[str]:
-        """The namespaces in which it is served, each with a last slash."""
+    def _namespaces_serving(self, kind: Any, name: str) -> list[str]:
+        """The namespaces that have this service, each ending in a slash."""
         listed = (full for full, _ in self._node.get_service_names_and_types())
         return sorted(
             full.removesuffix(name)
@@ -106,8 +107,9 @@ class RosLink:
         yield from _wait(future.done, f"{name} did not answer")
         return future.result()
 
-    def _standard(self, kind: Any, name: str, request: Any) -> Request[Any]:
-        response = yield from self._call(kind, name, request)
+    def _call_standard(self, kind: Any, request: Any) -> Request[Any]:
+        """Call a service of simulation_interfaces, and raise if its result is a failure."""
+        response = yield from self._call(kind, service_name(kind.__name__), request)
         code = response.result.result
         if code == Result.RESULT_NOT_FOUND:
             raise NotFoundError("entity", request.entity)
@@ -116,9 +118,7 @@ class RosLink:
         return response
 
     def entities(self) -> Request[list[str]]:
-        response = yield from self._standard(
-            srv.GetEntities, "get_entities", srv.GetEntities.Request()
-        )
+        response = yield from self._call_standard(srv.GetEntities, srv.GetEntities.Request())
         return list(response.entities)
 
     def endpoints(self) -> Request[list[str]]:
@@ -129,12 +129,12 @@ class RosLink:
 
     def locate(self, name: str) -> Request[tuple[float, Pose]]:
         request = srv.GetEntityState.Request(entity=name)
-        state = (yield from self._standard(srv.GetEntityState, "get_entity_state", request)).state
+        state = (yield from self._call_standard(srv.GetEntityState, request)).state
         return from_ros.seconds(state.header.stamp), from_ros.pose(state.pose)
 
     def bounds(self, name: str) -> Request[Box | None]:
         request = srv.GetEntityBounds.Request(entity=name)
-        response = yield from self._standard(srv.GetEntityBounds, "get_entity_bounds", request)
+        response = yield from self._call_standard(srv.GetEntityBounds, request)
         region = fields.region(response.bounds)
         return region if isinstance(region, Box) else None
 
@@ -143,26 +143,24 @@ class RosLink:
         request.state.pose = to_ros.pose(pose)
         if hasattr(request, "set_pose"):
             request.set_pose = request.set_twist = True
-        yield from self._standard(srv.SetEntityState, "set_entity_state", request)
+        yield from self._call_standard(srv.SetEntityState, request)
 
     def spawn(self, request: commands.Spawn) -> Request[None]:
         message = srv.SpawnEntity.Request(name=request.name, entity_namespace=request.namespace)
         fields.resource(message, "entity_resource").uri = request.model
         message.initial_pose.pose = to_ros.pose(request.pose or Pose())
         message.initial_pose.header.frame_id = "world" if request.pose else ""
-        yield from self._standard(srv.SpawnEntity, "spawn_entity", message)
+        yield from self._call_standard(srv.SpawnEntity, message)
 
     def delete(self, name: str) -> Request[None]:
-        yield from self._standard(
-            srv.DeleteEntity, "delete_entity", srv.DeleteEntity.Request(entity=name)
-        )
+        yield from self._call_standard(srv.DeleteEntity, srv.DeleteEntity.Request(entity=name))
 
     def switch(self, endpoint: str, on: bool) -> Request[Answer]:
         response = yield from self._call(SetBool, self._topics[endpoint], SetBool.Request(data=on))
         return Answer(response.success, response.message)
 
     def connect(self, endpoint: str) -> Request[None]:
-        """Publishes the type that the robot takes now, so as not to fight a stack for the topic."""
+        """Uses the type that the robot subscribes to now, so as not to displace another publisher."""
         topic, node = self._topics[endpoint], self._node
         if topic not in self._publishers:
             yield from _wait(
@@ -185,20 +183,20 @@ class RosLink:
         topic = self._topics[endpoint]
         if topic not in self._texts:
             self._texts[topic] = None
-            self._node.create_subscription(String, topic, partial(self._hear, topic), 100)
+            self._node.create_subscription(String, topic, partial(self._keep_text, topic), 100)
         earlier = self._texts[topic]
-        while (message := self._texts[topic]) is earlier:  # No deadline: it may be paused.
+        while (message := self._texts[topic]) is earlier:  # No timeout: the run may be paused.
             yield
         return str(message.data)
 
     def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:
         listeners = [listener]
 
-        def hear(message: Any) -> None:
+        def notify(message: Any) -> None:
             listeners[:] = [each for each in listeners if not each(message.data)]
 
-        self._node.create_subscription(String, self._topics[endpoint], hear, 100)
+        self._node.create_subscription(String, self._topics[endpoint], notify, 100)
 
-    def _hear(self, topic: str, message: Any) -> None:
+    def _keep_text(self, topic: str, message: Any) -> None:
         if message.data:
             self._texts[topic] = message
