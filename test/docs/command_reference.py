@@ -18,6 +18,8 @@ roqsim sim --help
 Spell each flag in full, because abbreviations are refused. Other pages list the
 [environment variables](environment.md) and the [exit codes](limits.md#exit-codes).
 """
+# argparse's own groups, with the name of their first column.
+_UNTITLED_GROUPS = {"positional arguments": "Argument", "options": "Flag"}
 
 
 def commands():
@@ -44,16 +46,15 @@ def markdown():
         parts += [f"## {words}", _text(parser.description)]
         for group in parser._action_groups:
             rows = [_row(action) for action in group._group_actions if action.dest != "help"]
-            if rows:
-                parts.append("\n".join([f"| {_heading(group)} | Meaning |", "|---|---|", *rows]))
+            if not rows:
+                continue
+            if group.title not in _UNTITLED_GROUPS:
+                parts.append(f"{group.title[0].upper()}{group.title[1:]}:")
+            column = _UNTITLED_GROUPS.get(group.title, "Flag")
+            parts.append("\n".join([f"| {column} | Meaning |", "|---|---|", *rows]))
         if parser.epilog:
             parts.append(_text(parser.epilog))
     return "\n\n".join(parts) + "\n"
-
-
-def _heading(group):
-    usual = {"positional arguments": "Argument", "options": "Flag"}
-    return usual.get(group.title) or f"Flag ({group.title})"
 
 
 def _row(action):
