@@ -158,8 +158,6 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._scenarios += 1
         suffix = "" if self._scenarios == 1 else f"-{self._scenarios}"
         options, ros_runner = self._options, _in_ros_runner()
-        ros = ros_runner if options.ros is None else options.ros
-        services = ros_runner if options.sim_control is None else options.sim_control
         stated = "" if headless is None else str(headless).strip()
         self._has_viewer = not values.parse_named("headless", values.switch, stated or True)
         loaded = self.load(world, world_overrides, seed)
@@ -174,18 +172,11 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
 
                 path = (self._output_dir or Path()) / f"{folder.rstrip('/')}{suffix}"
                 export_scene(session.simulation.state, path)
-            if ros:
+            if options.ros or (options.ros is None and ros_runner):
                 from scenario_execution_roqsim import on_ros
 
                 self._pacer = Pacer(loaded.settings.pacing)
-                on_ros.attach(
-                    session,
-                    self._pacer,
-                    resources,
-                    options.tf_namespace,
-                    services=services,
-                    inherit=ros_runner,
-                )
+                on_ros.attach(session, self._pacer, resources, options, ros_runner=ros_runner)
             if self._has_viewer:
                 from roqsim.viewer.options import Options
                 from roqsim.viewer.process import feed, launch

@@ -12,6 +12,7 @@ from roqsim.errors import StateError
 from roqsim.run.command_line import split_ros_args
 from roqsim.session.session import Session
 from roqsim_ros_bridge.run_bridge import require_ros
+from scenario_execution_roqsim.options import ScenarioOptions
 
 Result = TypeVar("Result")
 
@@ -54,29 +55,28 @@ def attach(
     session: Session,
     pacer: Pacer,
     resources: ExitStack,
-    tf_namespace: str,
+    options: ScenarioOptions,
     *,
-    services: bool,
-    inherit: bool = False,
+    ros_runner: bool,
 ) -> None:
     """`resources` closes the session, and then the node.
 
-    With `inherit` the node takes this process's ROS arguments, as any node in it would.
+    In the `ros_runner`, the node takes the process's ROS arguments, as any node there would.
     """
     require_ros()
     from roqsim_ros_bridge.bridge import Bridge
     from roqsim_ros_bridge.context.host import Host
     from roqsim_ros_bridge.parameters import Parameters
 
-    settings = session.world.bridge
+    settings, tf_namespace = session.world.bridge, options.tf_namespace
     ros_args = ["-p", f"tf_namespace:='{tf_namespace}'"] if tf_namespace else []
-    if inherit:  # The first rule wins, so a new name given to the runner does not rename this node.
+    if (
+        ros_runner
+    ):  # The first rule wins, so a new name given to the runner does not rename this node.
         ros_args += ["-r", f"__node:={settings.node_name}", *split_ros_args(sys.argv[1:])[1]]
     host = resources.enter_context(Host(settings.node_name, ros_args, settings.domain_id))
     resources.callback(session.close)
     parameters = Parameters(host, {"lockstep": False})  # The runner decides when to step.
-    session.attach(
-        Bridge(
-            host, parameters, session, pacer, _RestrictedCommander(session) if services else None
-        )
-    )
+    services = ros_runner if options.sim_control is None else options.sim_control
+    commander = _RestrictedCommander(session) if services else None
+    session.attach(Bridge(host, parameters, session, pacer, commander))

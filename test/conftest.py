@@ -7,8 +7,7 @@ import pytest
 
 import roqsim
 from roqsim.cli.main import main
-from roqsim_ros_bridge.wheel_support import missing_packages
-from roqsim_ros_bridge.wheel_support.install import locate
+from roqsim_ros_bridge.wheel_support.install import locate, missing_packages
 
 from support import domains
 from support.recordings import record_drive

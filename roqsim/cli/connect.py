@@ -44,9 +44,7 @@ def build_parser() -> Parser:
         type=Path,
     )
     add = viewing.add_camera_flags(parser)
-    add(
-        "--follow NAME", "Follow this object. With --camera-offset, the default is the first robot."
-    )
+    add("--follow NAME", "The object to follow. --camera-offset alone follows the first robot.")
     add("--window-size WxH", "The size of pictures.", type=viewing.size, default="1280x720")
     add = parser.group("replay")
     add("--replay-session FILE.rrtcs", "Read a session log in place of a server.", type=Path)
@@ -111,9 +109,7 @@ def _follow(
         if not count and placement.follow:
             mirror.root(placement.follow)
         elif not count and placement.offset:
-            robots = (
-                name for name in mirror.entities if mirror.find(name).kind is Kind.ARTICULATED
-            )
+            robots = (n for n in mirror.entities if mirror.find(n).kind is Kind.ARTICULATED)
             placement.follow = next(robots, "")
         if table:
             table.add(frame)

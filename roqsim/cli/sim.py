@@ -42,12 +42,10 @@ def main(argv: Sequence[str]) -> int:
     parser = build_parser()
     own, ros_args = split_ros_args(argv)
     arguments = parser.parse_args(own)
-    typed = [word.partition("=")[0] for word in own if re.match(r"--\w", word)]
+    typed = [word.partition("=")[0] for word in argv if re.match(r"--\w", word)]
     if arguments.world.lower().endswith((files.ARCHIVE, files.PART)):
         allowed = _REPLAY_FLAGS | {o.flag.split()[0] for o in ViewerOptions.declared().values()}
-        if live := [flag for flag in typed if flag not in allowed] + ["--ros-args"] * bool(
-            ros_args
-        ):
+        if live := [flag for flag in typed if flag not in allowed]:
             parser.error(f"a recording is replayed, not simulated: leave out {', '.join(live)}")
         return _replay(arguments)
     if replay := [flag for flag in typed if flag in _REPLAY_FLAGS]:

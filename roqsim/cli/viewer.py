@@ -77,8 +77,9 @@ def main(argv: Sequence[str]) -> int:
             "--record-session logs the first connection, which --no-auto-connect prevents": (
                 arguments.record_session and arguments.auto_connect is False
             ),
-            "give --connect, or --host and --port, not both": arguments.connect
-            and _address(arguments),
+            "give --connect, or --host and --port, not both": (
+                arguments.connect and _address(arguments)
+            ),
             "only a replay takes --at": arguments.at is not None and not replays,
             "only a replay takes --episode": arguments.episode is not None and not replays,
         }

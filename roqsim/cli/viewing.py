@@ -42,9 +42,9 @@ def replay_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def add_camera_flags(parser: Parser) -> AddFlag:
     add = parser.group("camera")
-    add("--auto-frame", "Frame the whole scene, and ignore the world's sim.view.")
+    add("--auto-frame", "Frame the whole scene, whatever view the world asks for.")
     add("--camera-lookat X,Y,Z,X,Y,Z", "The camera's position, then its target.", type=_points(2))
-    add("--force-camera-lookat", "Keep the camera where --camera-lookat puts it.")
+    add("--force-camera-lookat", "Keep the camera at --camera-lookat, whatever the server asks.")
     add("--camera-offset X,Y,Z", "The camera's offset from the followed object.", type=_points(1))
     return add
 
@@ -55,7 +55,11 @@ def add_batch_flags(parser: Parser) -> AddFlag:
     add("--export-scene FILE.json", "Write the first scene that has objects.", type=Path)
     add("--trajectory-csv FILE.csv", "Write the poses of every frame.", type=Path)
     add("--record-session FILE.rrtcs", "Write the server's replies, for a replay.", type=Path)
-    add("--wait-for-server S", "Wait this long for a server, then fail.", type=values.seconds)
+    add(
+        "--wait-for-server S",
+        "Fail if no server has answered after this many seconds.",
+        type=values.seconds,
+    )
     add("--exit-after S", "Exit after this many wall seconds.", type=values.seconds)
     return add
 

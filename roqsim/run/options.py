@@ -126,7 +126,8 @@ class RunOptions(WorldOptions, RecordingOptions, LockStepOptions, ViewerOptions)
     world: str = option("roqsim_ros_bridge:turtlebot_ros2", f"{TARGET_HELP}.", parameter=True)
     headless: bool = option(True, "Do not open the viewer.", "--headless", parameter=True)
     pacing: float | None = option(
-        None, "The speed: realtime, asap, or a factor such as 4. The default is the world's sim.pacing.",
+        None, "The speed: realtime, asap, or a factor such as 4. The default is the world's "
+        "sim.pacing. The ROS parameter can be set while the world runs.",
         "--pacing P", values.pacing, parameter=True)
     paused: bool = option(
         False, "Start paused, and wait for a request to play or step.", "--paused", parameter=True)

@@ -50,7 +50,7 @@ def number(kind: type[Number], least: float, most: float = math.inf) -> Callable
     limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
 
     def parse(text: Any) -> Number:
-        with suppress(ValueError):
+        with suppress(ValueError, TypeError):
             if least <= (value := kind(text)) <= most and value != math.inf:
                 return value
         raise BadValueError(f"{text!r} is not {noun} {limits}")

@@ -4,8 +4,3 @@ Type support is generated from the declarations in `layouts`, with the rosidl ge
 wheels carry. The types have the standard's hashes, so they talk to any ROS 2 installation.
 Importing this package imports nothing from ROS.
 """
-
-from roqsim_ros_bridge.wheel_support.build import generate
-from roqsim_ros_bridge.wheel_support.install import environment, missing_packages
-
-__all__ = ["environment", "generate", "missing_packages"]

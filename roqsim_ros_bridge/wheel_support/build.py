@@ -34,21 +34,15 @@ def generate(
     """Build `packages` against this interpreter's ROS wheels and install them under `prefix`.
 
     `layout` is the major version of `simulation_interfaces`. `progress` gets one line as each
-    stage starts. For a prefix other than `sys.prefix`, see `environment`. Raises `InputError` if
-    the machine lacks something, and `RoqsimError` with the tool's output if a step fails.
+    stage starts. Raises `InputError` if the machine lacks something, and `RoqsimError` with the
+    tool's output if a step fails.
     """
-    build(prefix, {package: definitions(package, layout) for package in packages}, progress)
-
-
-def build(
-    prefix: Path, packages: Mapping[str, Mapping[str, str]], progress: Callable[[str], None]
-) -> None:
-    """`generate`, for packages given as the texts of their definition files."""
-    dependencies = {package: _dependencies(package, files) for package, files in packages.items()}
+    sources = {package: definitions(package, layout) for package in packages}
+    dependencies = {package: _dependencies(package, files) for package, files in sources.items()}
     _require_wheels({_HASHER, *GENERATORS}.union(*dependencies.values()))
     toolchain = Toolchain.find()
     _require_writable(prefix)
-    for package, files in packages.items():
+    for package, files in sources.items():
         try:
             with tempfile.TemporaryDirectory(prefix="roqsim-interfaces-") as directory:
                 work = Path(directory)

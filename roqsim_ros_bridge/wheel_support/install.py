@@ -5,7 +5,6 @@ import importlib
 import importlib.util
 import os
 import shutil
-import sys
 import sysconfig
 from pathlib import Path
 
@@ -26,23 +25,6 @@ def missing_packages() -> list[str]:
 
 def site_packages(prefix: Path) -> Path:
     return prefix / "lib" / f"python{sysconfig.get_python_version()}" / "site-packages"
-
-
-def environment(prefix: Path) -> dict[str, str]:
-    """This process's whole environment, changed so that a child prefers the packages in `prefix`.
-
-    The child must run in this virtual environment, which supplies the rest of ROS.
-    """
-    prefix = prefix.absolute()
-    variables = dict(os.environ)
-    variables.setdefault("AMENT_PREFIX_PATH", sys.prefix)
-    for name, first in (
-        ("PYTHONPATH", site_packages(prefix)),
-        ("LD_LIBRARY_PATH", prefix / "lib"),
-        ("AMENT_PREFIX_PATH", prefix),
-    ):
-        variables[name] = os.pathsep.join(filter(None, (str(first), variables.get(name))))
-    return variables
 
 
 def install(work: Path, package: str, prefix: Path) -> None:

@@ -13,10 +13,12 @@ from typing import Any
 import pytest
 
 from roqsim.errors import InputError, RoqsimError
-from roqsim_ros_bridge.wheel_support import environment, generate, missing_packages
+from roqsim_ros_bridge.wheel_support.build import generate
 from roqsim_ros_bridge.wheel_support.command import main
-from roqsim_ros_bridge.wheel_support.install import locate, site_packages
+from roqsim_ros_bridge.wheel_support.install import locate, missing_packages, site_packages
 from roqsim_ros_bridge.wheel_support.layouts import PACKAGES, definitions
+
+from support.interfaces import environment
 
 pytestmark = pytest.mark.ros
 

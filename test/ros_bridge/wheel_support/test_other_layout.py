@@ -6,8 +6,9 @@ import sys
 import pytest
 from simulation_interfaces.srv import SetEntityState
 
-from roqsim_ros_bridge.wheel_support import environment, generate
+from roqsim_ros_bridge.wheel_support.build import generate
 
+from support.interfaces import environment
 from support.paths import TESTS
 
 
