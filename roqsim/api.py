@@ -6,17 +6,19 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from numpy.typing import ArrayLike
 
 from roqsim.core import commands
+from roqsim.core.endpoints import Action, Service
+from roqsim.core.goals import Goal
 from roqsim.core.pacing import Pacer
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, StateError
 from roqsim.geometry import Pose, Twist
 from roqsim.inputs.resources import Resolver
-from roqsim.messages import EntityState
+from roqsim.messages import EntityState, Trigger
 from roqsim.session import runner
 from roqsim.session.session import Session
 from roqsim.world.config.overrides import for_seed, from_mapping
@@ -152,6 +154,19 @@ class Simulator:
     def write(self, endpoint: str, message: object) -> Any:
         """Send a message to an input. Returns the input's answer, if it gives one."""
         return self._session.execute(commands.Write(endpoint, message))
+
+    def call(self, endpoint: str, request: object = Trigger()) -> Any:
+        """Call a service and return its reply."""
+        return self._write_to(Service, endpoint, request)
+
+    def send_goal(self, endpoint: str, goal: object) -> Goal:
+        """Start an action, which goes on as the simulator steps. Raises InputError if it refuses."""
+        return cast(Goal, self._write_to(Action, endpoint, goal))
+
+    def _write_to(self, expected: type, endpoint: str, message: object) -> Any:
+        if not isinstance(self._simulation.scene.port(endpoint).endpoint, expected):
+            raise InputError(f"{endpoint} is no {expected.__name__.lower()}")
+        return self.write(endpoint, message)
 
     def drive(
         self, robot: str, linear: float, angular: float = 0.0, *, lateral: float = 0.0

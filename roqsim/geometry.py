@@ -16,6 +16,12 @@ Quat = tuple[float, float, float, float]
 ZERO: Vec3 = (0.0, 0.0, 0.0)
 IDENTITY: Quat = (1.0, 0.0, 0.0, 0.0)
 MAX_COORDINATE = 1e6
+# The names of a pose's and a twist's numbers in a table, in the order that ROS has them.
+POSE_COLUMNS = (
+    *(f"position.{axis}" for axis in "xyz"),
+    *(f"orientation.{axis}" for axis in "xyzw"),
+    *(f"twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
+)
 
 
 def vec3(values: Iterable[float]) -> Vec3:

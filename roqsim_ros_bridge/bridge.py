@@ -8,7 +8,7 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from roqsim.core.commands import Commander, RunState
-from roqsim.core.endpoints import Input, Port
+from roqsim.core.endpoints import Input, Port, Service
 from roqsim.core.pacing import Pacer
 from roqsim.core.scene import Scene
 from roqsim.session.lockstep import LockStep
@@ -23,7 +23,7 @@ from roqsim_ros_bridge.parameters import Parameters
 from roqsim_ros_bridge.topics.initial_pose import Relocation
 from roqsim_ros_bridge.topics.localization import WORLD_TO_MAP, Localization
 from roqsim_ros_bridge.topics.publishers import ClockOutlet, Outbox, Outlet, open_outlet
-from roqsim_ros_bridge.topics.subscriptions import Inlet, is_switch, open_inlet
+from roqsim_ros_bridge.topics.subscriptions import Inlet, open_inlet
 
 ENDPOINTS_SERVICE = "roqsim/endpoints"
 
@@ -86,7 +86,11 @@ class Bridge:
 
     def _resolved(self, port: Port) -> str:
         node, name = self._host.node, self._settings.name(port)
-        resolve = node.resolve_service_name if is_switch(port) else node.resolve_topic_name
+        resolve = (
+            node.resolve_service_name
+            if isinstance(port.endpoint, Service)
+            else node.resolve_topic_name
+        )
         try:
             return str(resolve(name))
         except Exception:  # ROS refuses the name, which was logged when the port was opened.

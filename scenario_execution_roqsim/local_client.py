@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from roqsim.components.common.drive import Drive
 from roqsim.control.kinematics import Planar
 from roqsim.core import commands
 from roqsim.core.catalog import Box
@@ -59,13 +58,14 @@ class LocalClient:
 
     def connect(self, endpoint: str) -> Request[None]:
         address = self._scene.port(endpoint).component
-        self._base = next(part.component for part in self._scene.parts if part.address == address)
+        base = next(part.component for part in self._scene.parts if part.address == address)
+        self._limits = base.describe().limits
         return _at_once(None)
 
     def drive(self, endpoint: str, twist: Twist) -> Planar | None:
         self._adapter.session.execute(commands.Write(endpoint, twist))
-        if isinstance(self._base, Drive):
-            return self._base.allowed((*twist.linear[:2], twist.angular[2]))
+        if self._limits and self._limits.allowed:
+            return self._limits.allowed((*twist.linear[:2], twist.angular[2]))
         return None
 
     def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:

@@ -19,11 +19,11 @@ from roqsim.core import commands
 from roqsim.core.catalog import Box
 from roqsim.errors import InputError, NotFoundError, StateError
 from roqsim.geometry import Pose, Twist
-from roqsim.messages import Answer
+from roqsim.messages import Answer, from_ros
 from roqsim_ros_bridge.bridge import ENDPOINTS_SERVICE
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import service_name
-from roqsim_ros_bridge.topics import from_ros, to_ros
+from roqsim_ros_bridge.topics import to_ros
 from scenario_execution_roqsim.client import Request
 
 # In wall seconds, because simulated time stops if the simulator has gone.

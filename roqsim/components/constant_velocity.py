@@ -2,7 +2,6 @@
 
 import mujoco
 
-from roqsim.components.sensors.imu import ImuConfig
 from roqsim.core.component import Component
 from roqsim.core.config import Config
 from roqsim.core.scope import Scope
@@ -22,7 +21,7 @@ class Driven(Component[Config]):
     def bind(self, scope: Scope) -> None:
         self._mocap = int(scope.model.body_mocapid[scope.frame().body])
         plans = scope.entity.components if scope.entity else ()
-        self._has_imu = any(isinstance(plan.config, ImuConfig) for plan in plans)
+        self._has_imu = any(plan.factory.measures_acceleration for plan in plans)
 
     def control(self, state: State, dt: float) -> None:
         if not state.mocap_twist[self._mocap].any():

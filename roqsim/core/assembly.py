@@ -10,28 +10,14 @@ import mujoco
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.component import AnyComponent, ProducerConfig
 from roqsim.core.config import as_ros_name
-from roqsim.core.endpoints import Port
+from roqsim.core.endpoints import Endpoint, Input, Port, Service
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
 from roqsim.errors.refusals import ModelError
 from roqsim.optics.visibility import match_materials
-from roqsim.physics import options
+from roqsim.physics import options, snapshot
 
-# The arrays of MjData that hold state, each with the MjModel size that gives its length.
-STATE_ARRAYS = {
-    "qpos": "nq",
-    "qvel": "nv",
-    "qacc_warmstart": "nv",
-    "qfrc_applied": "nv",
-    "act": "na",
-    "ctrl": "nu",
-    "xfrc_applied": "nbody",
-    "eq_active": "neq",
-    "mocap_pos": "nmocap",
-    "mocap_quat": "nmocap",
-    "plugin_state": "npluginstate",
-}
-SIZES = (*STATE_ARRAYS.values(), "ngeom", "nactuator", "nsensor")
+SIZES = (*filter(None, snapshot.ARRAYS.values()), "ngeom", "nactuator", "nsensor")
 _RESERVED_TOPICS = ("/clock", "/diagnostics", "/rosout", "/parameter_events")
 
 
@@ -53,7 +39,7 @@ class Part:
         if namespace is None:
             namespace = self.entity.namespace if self.entity else ""
         owner = self.entity.name if self.entity else None
-        endpoints = {endpoint.name: endpoint for endpoint in self.component.endpoints()}
+        endpoints = {e.name: _service_if_bool(e) for e in self.component.endpoints()}
         for name in routing.topics:
             if name not in endpoints:
                 raise NotFoundError("endpoint", name, endpoints)
@@ -63,8 +49,17 @@ class Part:
             for name, endpoint in endpoints.items()
         ]
         for port in self.ports:
-            if port.full_topic() in _RESERVED_TOPICS:
-                raise InputError(f"the topic {port.full_topic()} is the node's own")
+            if port.full_topic in _RESERVED_TOPICS:
+                raise InputError(
+                    f"the simulator itself publishes {port.full_topic}; choose another topic"
+                )
+
+
+def _service_if_bool(endpoint: Endpoint) -> Endpoint:
+    """An input of `bool` is offered as a service, so that its caller gets an answer."""
+    if type(endpoint) is Input and endpoint.kind is bool:
+        return Service(endpoint.name, bool, endpoint.topic, endpoint.write)
+    return endpoint
 
 
 class Assembly:
@@ -92,7 +87,7 @@ class Assembly:
             for plan in components:
                 address = f"{entity.name}.{plan.label}" if entity else plan.label
                 try:
-                    component = plan.factory(plan.config, plan.label)
+                    component: AnyComponent = plan.factory(plan.config, plan.label)
                     held.callback(component.close)
                     component.build(self.spec)
                 except InputError as error:

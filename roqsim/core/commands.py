@@ -12,6 +12,7 @@ from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 from numpy.typing import ArrayLike
 
 from roqsim.core.catalog import Box, EntityFilter, EntityInfo, Listing, Listings, NamedPose
+from roqsim.core.goals import Goal
 from roqsim.core.plan import Motion
 from roqsim.geometry import Pose, Twist, Vec3
 from roqsim.messages import EntityState
@@ -73,8 +74,15 @@ class Reset(Command[None]):
 
 @dataclass(frozen=True)
 class Write(Command[Any]):
+    """Resolves to a service's reply, or to the Goal that an action has accepted."""
+
     endpoint: str
     message: object
+
+
+@dataclass(frozen=True)
+class CancelGoal(Command[None]):
+    goal: Goal
 
 
 @dataclass(frozen=True)

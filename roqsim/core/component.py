@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import mujoco
 
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import Config, Namespace, Topic, key
 from roqsim.core.endpoints import Endpoint
 from roqsim.core.scope import Scope
@@ -30,6 +31,10 @@ class Component(Generic[ConfigT]):
 
     config_type: ClassVar[type[Config]] = Config
     needs_entity: ClassVar[bool] = False
+    # A robot gets a `joint_states` component unless one of its others says this.
+    publishes_joint_states: ClassVar[bool] = False
+    # If a component says this, a body that is moved by script moves at every step, without jumps.
+    measures_acceleration: ClassVar[bool] = False
     control_rate_hz: float | None = None
     # Set in `bind`, it is called after every physics step, while `data` has that step's contacts.
     after_step: Callable[[State], None] | None = None
@@ -46,6 +51,10 @@ class Component(Generic[ConfigT]):
 
     def endpoints(self) -> Iterable[Endpoint]:
         return ()
+
+    def describe(self) -> ComponentInfo:
+        """Say what this is and where it is mounted. It is called after `bind`."""
+        return ComponentInfo()
 
     def reset(self, state: State) -> None:
         """Return to the start. `state` holds the owner's initial pose."""

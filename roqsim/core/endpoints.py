@@ -1,5 +1,7 @@
 """What a component offers to the outside, independent of any transport."""
 
+import functools
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +13,13 @@ from roqsim.physics.state import State
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """A message computed from the state, only while somebody listens.
+    """A message that is computed from the state, and only while something listens.
 
-    With no `rate_hz` a late listener still gets the message, which never changes unless it is
-    `revised`: such transforms are looked at again now and then.
+    An output without `rate_hz` is latched: a late listener still gets its one message. If latched
+    transforms are `revised`, the ROS node reads them now and then, and sends them again on a change.
     `needs_tf` makes the entity's transforms go out at every one of this output's stamps.
-    A message that covers the time since the last one needs a `reader`, which makes a `read` for one
-    listener at another rate.
+    If a message covers the time since the previous one, `reader` makes a separate `read` for each
+    listener at another rate. `recorded` says whether a recording stores a user's output.
     """
 
     name: str
@@ -28,11 +30,12 @@ class Output:
     needs_tf: bool = False
     revised: bool = False
     reader: Callable[[], Callable[[State], Any]] | None = None
+    recorded: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class ImageOutput:
-    """A message developed from a picture, on the renderer's thread.
+    """A message that `convert` makes from a rendered picture, on the render thread.
 
     The image outputs of one component that are due together share one picture.
     """
@@ -43,17 +46,15 @@ class ImageOutput:
     rate_hz: float
     view: Callable[[], View]
     channels: Channel
-    develop: Callable[[Snapshot, Picture], Any]
+    convert: Callable[[Snapshot, Picture], Any]
     needs_tf: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A message that a component accepts. `write` raises InputError for a bad one.
+    """A message that a component accepts. `write` raises InputError to refuse one.
 
-    An input of `bool` is a switch, whose `write` may return an Answer.
-
-    `stamped` is the form to listen for until a publisher shows which it uses.
+    `stamped` chooses the ROS type to listen for, until a publisher shows which one it uses.
     """
 
     name: str
@@ -61,6 +62,27 @@ class Input:
     topic: str
     write: Callable[[State, Any], Any]
     stamped: bool = False
+
+    @functools.cached_property
+    def accepts(self) -> type:
+        """The class of its messages. A ROS service or action class holds that as an attribute."""
+        return getattr(self.kind, "Request", getattr(self.kind, "Goal", self.kind))
+
+
+@dataclass(frozen=True, eq=False)
+class Service(Input):
+    """An input that replies. `kind` is the class of the request, and `write` returns the reply."""
+
+
+@dataclass(frozen=True, eq=False)
+class Action(Input):
+    """An input that takes time. `kind` is the class of the goal, and `write` returns a generator.
+
+    The generator is resumed at `rate_hz` with the present state. It yields feedback, and then
+    returns the result or raises AbortError. It is closed if the goal ends for any other reason.
+    """
+
+    rate_hz: float = 10.0
 
 
 Endpoint = Output | ImageOutput | Input
@@ -81,7 +103,6 @@ class Port:
         """The unique name, such as `robot.lidar/scan`."""
         return f"{self.component}/{self.endpoint.name}"
 
-    def full_topic(self, outer_namespace: str = "") -> str:
-        if self.topic.startswith("/"):
-            return self.topic
-        return "/" + "/".join(filter(None, (outer_namespace, self.namespace, self.topic)))
+    @property
+    def full_topic(self) -> str:
+        return posixpath.join("/", self.namespace, self.topic)

@@ -60,9 +60,7 @@ class Feeds:
         if isinstance(output, ImageOutput):
             stop = self._watch(port.component, rate, (output, listener), state)
         else:
-            all_rates = [rate]
-            if output.kind is Transforms:
-                all_rates += _sensor_rates(port.entity, others, rates)
+            all_rates = output_rates(port, others, rates)
             read = output.reader() if output.reader and rate != output.rate_hz else output.read
             stop = self.every(all_rates, lambda now: listener(read(now)), state, port.key)
         cancels = self._cancels[port]
@@ -119,7 +117,7 @@ class Feeds:
 
         def deliver(picture: Picture) -> None:
             for output, listener in viewers:
-                listener(output.develop(snapshot, picture))
+                listener(output.convert(snapshot, picture))
 
         channels = functools.reduce(operator.or_, (output.channels for output, _ in viewers))
         self._imager.request(camera, Exposure(snapshot, viewers[0][0].view(), channels, deliver))
@@ -132,12 +130,10 @@ def _output(port: Port) -> Output | ImageOutput:
     return port.endpoint
 
 
-def _sensor_rates(
-    entity: str | None, ports: Iterable[Port], rates: Mapping[str, float]
-) -> list[float]:
-    outputs = (port.endpoint for port in ports if port.entity == entity)
-    return [
-        rates.get(output.name, output.rate_hz)
-        for output in outputs
-        if not isinstance(output, Input) and output.needs_tf and output.rate_hz
-    ]
+def output_rates(port: Port, others: Iterable[Port], rates: Mapping[str, float]) -> list[float]:
+    """The rates at which an output is due. Transforms also go out with their entity's sensors."""
+    outputs = [_output(port)]
+    if port.endpoint.kind is Transforms:
+        siblings = (other.endpoint for other in others if other.entity == port.entity)
+        outputs += (e for e in siblings if not isinstance(e, Input) and e.needs_tf)
+    return [rates.get(output.name, output.rate_hz) for output in outputs if output.rate_hz]

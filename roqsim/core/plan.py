@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import mujoco
 
@@ -10,9 +10,6 @@ from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage
 from roqsim.geometry import Pose
-
-if TYPE_CHECKING:
-    from roqsim.core.component import AnyComponent
 
 # With less sliding friction, MuJoCo's pyramidal cone throws a resting body into the air.
 LEAST_FRICTION = 1e-3
@@ -37,7 +34,7 @@ class ComponentPlan:
     """`origins` says where each key of `config` was written."""
 
     label: str
-    factory: "type[AnyComponent]"
+    factory: type[Any]  # A subclass of Component, whose module imports this one.
     config: Config
     origin: Origin = Origin("built in")
     origins: Mapping[str, Origin] = field(default_factory=dict)

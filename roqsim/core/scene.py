@@ -7,7 +7,7 @@ from types import MappingProxyType
 import mujoco
 import numpy as np
 
-from roqsim.core.assembly import SIZES, STATE_ARRAYS, Assembly, Part, compiler_message
+from roqsim.core.assembly import SIZES, Assembly, Part, compiler_message
 from roqsim.core.commands import Body
 from roqsim.core.composing import Composer, attached
 from roqsim.core.endpoints import Input, Port
@@ -17,8 +17,9 @@ from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import InvalidNamespaceError
 from roqsim.geometry import Twist
-from roqsim.messages import JointState, Transforms
+from roqsim.messages.declaration import message_type
 from roqsim.physics import fitting, options, static_geoms
+from roqsim.physics.snapshot import ARRAYS
 from roqsim.physics.state import Frame, State
 
 # Attaching and compiling take time that grows with the square of this.
@@ -98,13 +99,15 @@ class Scene:
     def parts(self) -> Iterator[Part]:
         return (part for assembly in self.assemblies for part in assembly.parts)
 
-    def bind(self, seed: int, fresh: Sequence[Assembly] = ()) -> list[Problem]:
-        """Point every component at this scene, and open the ports of the `fresh` ones."""
+    def bind(
+        self, seed: int, fresh: Sequence[Assembly] = (), *, replay: bool = False
+    ) -> list[Problem]:
+        """Bind every component to this scene, and open the ports of the `fresh` assemblies."""
         problems = []
         for assembly in self.assemblies:
             for part in assembly.parts:
                 try:
-                    part.component.bind(Scope(self.names, part.entity, part.address, seed))
+                    part.component.bind(Scope(self.names, part.entity, part.address, seed, replay))
                     if assembly in fresh:
                         part.open_ports()
                 except InputError as error:
@@ -121,12 +124,12 @@ class Scene:
         publishers: dict[str, Port] = {}
         for part in self.parts:
             for port in part.ports:
-                first = publishers.setdefault(port.full_topic(), port)
+                first = publishers.setdefault(port.full_topic, port)
                 kind = port.endpoint.kind
-                shared = kind in (Transforms, JointState) or isinstance(port.endpoint, Input)
+                shared = message_type(kind).shared or isinstance(port.endpoint, Input)
                 if first is not port and not (shared and kind is first.endpoint.kind):
                     text = (
-                        f"{port.key} and {first.key} both use the topic {port.full_topic()}; "
+                        f"{port.key} and {first.key} both use the topic {port.full_topic}; "
                         "give one of them a `namespace` or `topics`"
                     )
                     cause = InvalidNamespaceError(text) if first.entity != port.entity else None
@@ -148,8 +151,9 @@ class Scene:
         """Copy the state of every assembly that both scenes have."""
         new.step, new.data.time = old.step, old.data.time
         for source, target in self._shared_slices(old_scene):
-            for array, size in STATE_ARRAYS.items():
-                getattr(new.data, array)[target[size]] = getattr(old.data, array)[source[size]]
+            for array, size in ARRAYS.items():
+                if size:
+                    getattr(new.data, array)[target[size]] = getattr(old.data, array)[source[size]]
             new.mocap_twist[target["nmocap"]] = old.mocap_twist[source["nmocap"]]
             _copy_histories(old, source, new, target)
         new.corrected_until = max(

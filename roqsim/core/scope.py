@@ -13,10 +13,14 @@ WORLD_FRAME = "map"
 class Scope:
     """Resolves names within the component's entity, or across the world if it has none.
 
-    `model` is for look-ups during `bind`. Later, use the model of the state at hand.
+    `model` is for look-ups during `bind`. Later, use the model of the state at hand. `replay` says
+    that the scene was rebuilt from a recording, and will only be read.
     """
 
-    def __init__(self, names: Names, entity: EntityPlan | None, address: str, seed: int) -> None:
+    def __init__(
+        self, names: Names, entity: EntityPlan | None, address: str, seed: int, replay: bool = False
+    ) -> None:
+        self.replay = replay
         self.model = names.model
         self.names = names
         self.entity = entity

@@ -11,8 +11,9 @@ from roqsim.core import geom_edits
 from roqsim.core.assembly import Assembly
 from roqsim.core.commands import EditGeom
 from roqsim.core.composing import Composer
-from roqsim.core.endpoints import Input, Port
+from roqsim.core.endpoints import Action, Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
+from roqsim.core.goals import Goals
 from roqsim.core.loads import Loads
 from roqsim.core.manual import Controller, Handover
 from roqsim.core.plan import EntityPlan, WorldPlan
@@ -51,6 +52,7 @@ class Simulation:
             self._step = profile.timed("physics", self._step)
         self._handover: Handover | None = None
         self.loads = Loads()
+        self._goals = Goals()
         self._feeds = Feeds(imager, self.snapshot, profile)
         problems: list[Problem] = []
         with ExitStack() as undo:
@@ -75,6 +77,7 @@ class Simulation:
             closing.callback(self._timers.close)
             for assembly in self.scene.assemblies:
                 closing.callback(assembly.close)
+            self._goals.abort("the simulation ended")
 
     def advance(self, steps: int, *, wait_for_images: bool = True) -> None:
         """Take exactly `steps` steps. Python runs when something is due, not once a step."""
@@ -152,12 +155,17 @@ class Simulation:
         return self._feeds.read(port, self.state)
 
     def write(self, port: Port, message: object) -> Any:
-        if not isinstance(port.endpoint, Input):
+        """Returns a service's reply, or an action's Goal."""
+        endpoint = port.endpoint
+        if not isinstance(endpoint, Input):
             raise InputError(f"{port.key} is an output: it can be read, not written")
-        if not isinstance(message, port.endpoint.kind):
-            expected, given = port.endpoint.kind.__name__, type(message).__name__
+        if not isinstance(message, endpoint.accepts):
+            expected, given = endpoint.accepts.__name__, type(message).__name__
             raise InputError(f"{port.key} takes a {expected}, not a {given}")
-        return port.endpoint.write(self.state, message)
+        result = endpoint.write(self.state, message)
+        return (
+            self._goals.start(port, self.state, result) if isinstance(endpoint, Action) else result
+        )
 
     def rearrange(self, entities: Sequence[EntityPlan]) -> None:
         """Make `entities` the world's, as one transaction. Those that stay keep all their state."""
@@ -219,6 +227,8 @@ class Simulation:
 
     def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """With all three, the run repeats bit for bit as if it were newly loaded."""
+        if time or state:
+            self._goals.abort("the simulation was reset")
         if spawned and list(map(id, self.scene.entities.values())) != list(
             map(id, self.plan.entities)
         ):
@@ -266,6 +276,7 @@ class Simulation:
                 if self._profile:
                     control = self._profile.timed(part.address, control)
                 self._controllers.add([period(rate, self.timestep)], control, self.state.step)
+        self._goals.bind(self.scene.ports, self.state, self._controllers)
 
 
 def _assemble(

@@ -2,37 +2,44 @@
 
 import functools
 import itertools
+import logging
 import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
 from pydantic import ValidationError
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import TypesysError
+from rosbags.typesys.store import Typestore
 
-from roqsim.components.sensors import link_frames
 from roqsim.core.endpoints import Input, Output, Port
 from roqsim.core.feeds import Feeds
-from roqsim.core.scope import WORLD_FRAME
+from roqsim.core.memory import HasTrace
 from roqsim.errors import InputError
 from roqsim.export import bag_messages
 from roqsim.messages import JointState, Odometry, Transforms
+from roqsim.messages.declaration import message_type, to_ros
 from roqsim.outputs import exits
 from roqsim.outputs.files import cannot_write
 from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
 from roqsim.recording import Recording, Sample
 from roqsim.recording.read.interpolation import Interval
-from roqsim.recording.write.describe import Tracing
+from roqsim.recording.read.stored_outputs import NotStoredError, StoredComponent
 from roqsim.render.worker import RenderWorker
 from roqsim.world.config.ros_settings import BridgeSettings
 
 # The older of the two layouts of metadata.yaml that rosbags writes, which more releases read.
 _BAG_VERSION: Final = 8
+_TF = "tf2_msgs/msg/TFMessage"
+
+_log = logging.getLogger("roqsim")
 
 
 def export_bag(
@@ -83,6 +90,8 @@ class _Bag:
         self._due: list[tuple[Port, Any]] = []
         self._state: State | None = None
         self._generation: int | None = None
+        self._types: dict[str, Typestore] = {}
+        self._warned: set[str] = set()
 
     def add(self, sample: Sample, following: Sample | None) -> None:
         """Write what was due from `sample` on, and before the next one."""
@@ -118,8 +127,10 @@ class _Bag:
                 continue
             if isinstance(output, Input) or not output.rate_hz:
                 self._latched.add(source)
+            if isinstance(component, StoredComponent):
+                port = self._stored(port, component)
             listener = functools.partial(self._note, port)
-            if isinstance(component, Tracing) and isinstance(output, Output) and output.reader:
+            if isinstance(component, HasTrace) and isinstance(output, Output) and output.reader:
                 listener = functools.partial(self._note_traced, port, component, output.reader())
                 rate = settings.rates.get(output.name, component.control_rate_hz)
                 feeds.every([rate], listener, state, port.key)
@@ -131,15 +142,37 @@ class _Bag:
         self._write_due(state.stamp)
 
     def _wanted(self, port: Port) -> bool:
-        output, settings = port.endpoint, self._settings
-        if (
-            isinstance(output, Input)
-            or (port.topic == "tf_static" and not settings.publish_static_tf)
-            or (output.name in link_frames.ENDPOINTS and not settings.publish_link_frames)
-        ):
+        output = port.endpoint
+        if isinstance(output, Input) or not self._settings.publishes(port):
             return False
         usual = not output.rate_hz or output.kind in (Transforms, Odometry, JointState)
         return usual or port.key in self._sensors
+
+    def _stored(self, port: Port, component: StoredComponent) -> Port:
+        """The port of a user's component, reading None where the recording has no message."""
+        output = port.endpoint
+        assert isinstance(output, Output)
+        stored = next(one for one in component.document.outputs if one.name == output.name)
+        if stored.definitions and stored.ros_type not in self._types:
+            try:
+                self._types[stored.ros_type] = bag_messages.types_from(stored.definitions)
+            except (InputError, TypesysError) as error:
+                self._warn(port, error)
+
+        def read(state: State) -> Any:
+            try:
+                return output.read(state)
+            except NotStoredError as error:
+                if error.__cause__:
+                    self._warn(port, error.__cause__)
+                return None
+
+        return replace(port, endpoint=replace(output, read=read))
+
+    def _warn(self, port: Port, cause: object) -> None:
+        if port.key not in self._warned:
+            self._warned.add(port.key)
+            _log.warning("messages of %s are left out: %s", port.key, cause)
 
     def _snapshot(self) -> Snapshot:
         assert self._state
@@ -148,10 +181,11 @@ class _Bag:
         )
 
     def _note(self, port: Port, message: Any) -> None:
-        self._due.append((port, message))
+        if message is not None:
+            self._due.append((port, message))
 
     def _note_traced(
-        self, port: Port, component: Tracing, estimate: Callable[[State], Any], state: State
+        self, port: Port, component: HasTrace, estimate: Callable[[State], Any], state: State
     ) -> None:
         """The estimate is always made, since each covers the time since the one before."""
         message = estimate(state)
@@ -163,36 +197,56 @@ class _Bag:
         self._note(port, message)
 
     def _write_clock(self, state: State) -> None:
-        self._write("/clock", state.stamp, bag_messages.clock(state.stamp), latched=False)
+        clock = self._build("rosgraph_msgs/msg/Clock", [state.stamp])
+        self._write("/clock", state.stamp, clock, latched=False)
 
     def _write_due(self, stamp: int) -> None:
         static: dict[str, dict[str, Any]] = {}
         for port, native in self._due:
-            topic, message = self._settings.topic(port), self._message(port, native)
+            topic = self._settings.topic(port)
             latched = not (isinstance(port.endpoint, Input) or port.endpoint.rate_hz)
-            if latched and hasattr(message, "transforms"):
-                static[topic] = self._static.setdefault(topic, {})
-                static[topic] |= {edge.child_frame_id: edge for edge in message.transforms}
-            else:
-                self._write(topic, stamp, message, latched=latched)
+            try:
+                message = self._message(port, native)
+                if latched and message.__msgtype__ == _TF:
+                    static[topic] = self._static.setdefault(topic, {})
+                    static[topic] |= {edge.child_frame_id: edge for edge in message.transforms}
+                else:
+                    self._write(topic, stamp, message, latched=latched)
+            except (OSError, MemoryError):
+                raise
+            except Exception as error:  # A user's message need not fit the type that it declares.
+                self._warn(port, error)
         self._due.clear()
-        # A late subscriber gets a player's last message only, so each holds all before it.
+        # A late subscriber gets only a player's last message, so each holds all earlier transforms.
         for topic, edges in static.items():
-            self._write(topic, stamp, bag_messages.tf(list(edges.values())), latched=True)
+            message = self._types_of(_TF).types[_TF](list(edges.values()))
+            self._write(topic, stamp, message, latched=True)
 
     def _message(self, port: Port, message: Any) -> Any:
-        prefix = self._settings.frame_prefix.replace("{entity}", port.entity or "")
-        return bag_messages.to_ros(message, lambda f: f if f == WORLD_FRAME else prefix + f)
+        kind = port.endpoint.kind
+        if not (names := message_type(kind).ros_types):
+            raise InputError(f"ROS has no message for {kind.__name__}")
+        if names[0] not in self._types_of(names[0]).types:
+            raise InputError(
+                f"the ROS type {names[0]} was not installed where the run was recorded"
+            )
+        return self._build(names[0], to_ros(message), self._settings.renaming(port.entity))
+
+    def _types_of(self, name: str) -> Typestore:
+        return self._types.get(name) or bag_messages.standard_types()
+
+    def _build(self, name: str, fields: Any, rename: Callable[[str], str] = str) -> Any:
+        return bag_messages.build(self._types_of(name), name, fields, rename)
 
     def _write(self, topic: str, stamp: int, message: Any, *, latched: bool) -> None:
-        kind, types = message.__msgtype__, bag_messages.TYPES
+        kind = message.__msgtype__
+        types = self._types_of(kind)
+        content = types.serialize_cdr(message, kind)
         if (topic, kind) not in self._connections:
             self._connections[topic, kind] = self._writer.add_connection(
                 topic, kind, typestore=types, offered_qos_profiles=[_qos(latched)]
             )
-        self._writer.write(
-            self._connections[topic, kind], stamp, types.serialize_cdr(message, kind)
-        )
+        self._writer.write(self._connections[topic, kind], stamp, content)
         self.counts[topic] += 1
 
 

@@ -1,151 +1,84 @@
-"""The simulator's messages in CDR, as the bridge publishes them, but without ROS."""
+"""Messages as the objects that rosbags serialises, which needs no ROS."""
 
-from collections.abc import Callable, Sequence
+import functools
+import re
 from typing import Any
 
 import numpy as np
-from rosbags.typesys import Stores, get_typestore
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
-from roqsim import messages
-from roqsim.geometry import IDENTITY, Quat
-from roqsim.messages import cloud_packing
+from roqsim.errors import InputError
+from roqsim.geometry import IDENTITY
+from roqsim.messages.declaration import FRAME_FIELDS, Rename, nested_fields
+from roqsim.messages.ros_classes import Definitions, as_bytes
 
-Rename = Callable[[str], str]
-
-TYPES = get_typestore(Stores.ROS2_JAZZY)
-
-
-def _new(name: str, *values: Any) -> Any:
-    """`values` are in the order of the message's definition."""
-    return TYPES.types[name.replace("/", "/msg/")](*values)
-
-
-def clock(stamp: int) -> Any:
-    return _new("rosgraph_msgs/Clock", _time(stamp))
+# How a .msg file spells the types that ROS's Python classes spell differently.
+_SPELLINGS = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
+_DTYPES = {"byte": "uint8", "char": "uint8"}
+_FIELD_TYPE = re.compile(r"(sequence<)?([\w/]+)(?:<(\d+)>)?(?:, (\d+))?>?(\[\d+\])?", re.ASCII)
 
 
-def tf(stamped: list[Any]) -> Any:
-    return _new("tf2_msgs/TFMessage", stamped)
+@functools.cache
+def standard_types() -> Typestore:
+    return get_typestore(Stores.ROS2_JAZZY)
 
 
-def to_ros(message: Any, rename: Rename) -> Any:
-    if isinstance(message, bool | str):
-        return _new("std_msgs/Bool" if isinstance(message, bool) else "std_msgs/String", message)
-    if isinstance(message, messages.Transforms):
-        return tf([_transform(message.stamp, edge, rename) for edge in message.transforms])
-    frame = rename(message.frame) if hasattr(message, "frame") else ""
-    header = _new("std_msgs/Header", _time(message.stamp), frame)
-    if isinstance(message, messages.Odometry):
-        return _odometry(header, message, rename)
-    return _BODIES[type(message)](header, message)
+def types_from(definitions: Definitions) -> Typestore:
+    types = get_typestore(Stores.EMPTY)
+    for name, fields in definitions.items():
+        lines = (f"{_as_in_msg_file(kind)} {field}\n" for field, kind in fields.items())
+        types.register(get_types_from_msg("".join(lines), name))
+    return types
 
 
-def _time(stamp: int) -> Any:
-    return _new("builtin_interfaces/Time", *divmod(stamp, 10**9))
+def _as_in_msg_file(field_type: str) -> str:
+    if not (match := _FIELD_TYPE.fullmatch(field_type)):
+        raise InputError(f"{field_type!r} is not the type of a field")
+    sequence, base, longest_text, longest, array = match.groups("")
+    base = _SPELLINGS.get(base, base) + (longest_text and f"<={longest_text}")
+    return base + (f"[{longest and '<='}{longest}]" if sequence else array)
 
 
-def _vector(values: Sequence[float]) -> Any:
-    return _new("geometry_msgs/Vector3", *values)
+def build(types: Typestore, name: str, value: Any, rename: Rename = str) -> Any:
+    """The message of type `name` from its `Fields`, with `rename` applied to every frame id."""
+    fields = dict(types.fielddefs[name][1])
+    if value is None:
+        value = IDENTITY if name == "geometry_msgs/msg/Quaternion" else {}
+    given = nested_fields(value, list(fields))
+    if unknown := given.keys() - fields.keys():
+        raise InputError(f"{name} has no field {min(unknown)!r}")
+    values = {
+        field: _field(types, kind, given.get(field), rename) for field, kind in fields.items()
+    }
+    frames = {f: rename(v) for f, v in values.items() if f in FRAME_FIELDS and isinstance(v, str)}
+    return types.types[name](**values | frames)
 
 
-def _quaternion(wxyz: Quat) -> Any:
-    return _new("geometry_msgs/Quaternion", *wxyz[1:], wxyz[0])
+def _field(types: Typestore, kind: Any, value: Any, rename: Rename) -> Any:
+    """A value of None gives the field's default."""
+    node, detail = kind
+    if node is Nodetype.NAME:
+        return build(types, detail, value, rename)
+    if node is Nodetype.BASE:
+        if isinstance(value, bytes):
+            return ord(value)
+        return (
+            (value or "")
+            if detail[0] == "string"
+            else np.dtype(_dtype(kind)).type(value or 0).item()
+        )
+    element, length = detail
+    if value is None:
+        value = [None] * (length if node is Nodetype.ARRAY else 0)
+    if element[0] is Nodetype.NAME or element[1][0] == "string":
+        return [_field(types, element, item, rename) for item in value]
+    if isinstance(value, list):
+        value = [_field(types, element, item, rename) for item in value]
+    return np.frombuffer(as_bytes(value, _dtype(element)), _dtype(element))
 
 
-def _diagonal(variances: Sequence[float]) -> Any:
-    return np.diag(np.array(variances, np.float64)).ravel()
-
-
-def _transform(stamp: int, edge: messages.Transform, rename: Rename) -> Any:
-    position, orientation = edge.pose
-    return _new(
-        "geometry_msgs/TransformStamped",
-        _new("std_msgs/Header", _time(stamp), rename(edge.parent)),
-        rename(edge.child),
-        _new("geometry_msgs/Transform", _vector(position), _quaternion(orientation)),
-    )
-
-
-def _odometry(header: Any, odometry: messages.Odometry, rename: Rename) -> Any:
-    position, orientation = odometry.pose
-    pose = _new(
-        "geometry_msgs/Pose", _new("geometry_msgs/Point", *position), _quaternion(orientation)
-    )
-    twist = _new("geometry_msgs/Twist", *map(_vector, odometry.twist))
-    return _new(
-        "nav_msgs/Odometry",
-        header,
-        rename(odometry.child_frame),
-        _new("geometry_msgs/PoseWithCovariance", pose, _diagonal(odometry.pose_variance)),
-        _new("geometry_msgs/TwistWithCovariance", twist, _diagonal(odometry.twist_variance)),
-    )
-
-
-def _joint_state(header: Any, joints: messages.JointState) -> Any:
-    series = map(np.array, (joints.positions, joints.velocities, joints.efforts))
-    return _new("sensor_msgs/JointState", header, joints.names, *series)
-
-
-def _scan(header: Any, scan: messages.LaserScan) -> Any:
-    last = scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1)
-    return _new(
-        "sensor_msgs/LaserScan",
-        *(header, scan.angle_min, last, scan.angle_increment, 0.0, scan.scan_time),
-        *(scan.range_min, scan.range_max, scan.ranges, np.empty(0, np.float32)),
-    )
-
-
-def _imu(header: Any, imu: messages.Imu) -> Any:
-    return _new(
-        "sensor_msgs/Imu",
-        header,
-        _quaternion(imu.orientation or IDENTITY),
-        _diagonal(imu.orientation_variance if imu.orientation else (-1, 0, 0)),
-        _vector(imu.angular_velocity),
-        _diagonal(np.full(3, imu.angular_velocity_variance).tolist()),
-        _vector(imu.linear_acceleration),
-        _diagonal(np.full(3, imu.linear_acceleration_variance).tolist()),
-    )
-
-
-def _cloud(header: Any, cloud: messages.PointCloud) -> Any:
-    fields, data = cloud_packing.pack(cloud)
-    height, width, point_step = data.shape
-    return _new(
-        "sensor_msgs/PointCloud2",
-        *(header, height, width, [_new("sensor_msgs/PointField", *field, 1) for field in fields]),
-        *(False, point_step, width * point_step, data.ravel(), False),
-    )
-
-
-def _image(header: Any, image: messages.Image) -> Any:
-    pixels = image.pixels
-    content = np.frombuffer(pixels.tobytes(), np.uint8)
-    size = pixels.shape[:2]
-    return _new("sensor_msgs/Image", header, *size, image.encoding, 0, pixels[0].nbytes, content)
-
-
-def _compressed(header: Any, image: messages.CompressedImage) -> Any:
-    content = np.frombuffer(image.data, np.uint8)
-    return _new("sensor_msgs/CompressedImage", header, image.format, content)
-
-
-def _camera_info(header: Any, info: messages.CameraInfo) -> Any:
-    d, k, p = (np.array(values, np.float64) for values in (info.d, info.k, info.p))
-    return _new(
-        "sensor_msgs/CameraInfo",
-        *(header, info.height, info.width, info.distortion_model),
-        *(d, k, np.eye(3).ravel(), p, 0, 0),
-        _new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
-    )
-
-
-_BODIES: dict[type, Callable[[Any, Any], Any]] = {
-    messages.JointState: _joint_state,
-    messages.LaserScan: _scan,
-    messages.Imu: _imu,
-    messages.PointCloud: _cloud,
-    messages.Image: _image,
-    messages.CompressedImage: _compressed,
-    messages.CameraInfo: _camera_info,
-}
+def _dtype(kind: Any) -> str:
+    name: str = kind[1][0]
+    return _DTYPES.get(name, name)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from roqsim.components.sensors.camera import Camera
 from roqsim.core import commands, ground_truth, manual
 from roqsim.core.commands import Command
 from roqsim.core.simulation import Simulation
@@ -37,10 +36,13 @@ def execute(command: Command[Any], simulation: Simulation, world: World, resolve
         case commands.GetEntityBounds(name):
             return filters.entity_bounds(scene, state, name)
         case commands.SupplyPicture(address, snapshot, picture):
-            cameras = {p.address: c for p in scene.parts if isinstance(c := p.component, Camera)}
+            optics = ((part.address, part.component.describe().optics) for part in scene.parts)
+            cameras = {name: camera.supply for name, camera in optics if camera and camera.supply}
             if address not in cameras:
-                raise NotFoundError("camera", address, cameras)
-            return cameras[address].supply(snapshot, picture)
+                raise NotFoundError("manual camera", address, cameras)
+            return cameras[address](snapshot, picture)
+        case commands.CancelGoal(goal):
+            return goal.cancel()
         case commands.EditGeom():
             return simulation.edit_geom(command)
         case commands.GetNamedPoses():

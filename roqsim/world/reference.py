@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from roqsim.components import built_in
+from roqsim.components.common.beams import RangeConfig
 from roqsim.components.common.camera_config import CameraConfig
 from roqsim.components.common.drive import DriveConfig
 from roqsim.components.common.mount import MountConfig
-from roqsim.components.sensors.lidar import BeamsConfig
+from roqsim.components.common.scanner import ScannerConfig
 from roqsim.core.component import ProducerConfig
 from roqsim.core.config import Config
 from roqsim.world.config.document import Header
@@ -33,7 +34,8 @@ _SHARED: dict[type[Config], str] = {
     ProducerConfig: "Topic keys",
     MountConfig: "Mount keys",
     DriveConfig: "Drive keys",
-    BeamsConfig: "Beam keys",
+    RangeConfig: "Range keys",
+    ScannerConfig: "Beam keys",
 }
 _TYPE_NAMES = {float: "number", int: "integer", str: "text", bool: "boolean", Any: "any"}
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roqsim.components.common.drive import Drive
 from roqsim.core import shapes
 from roqsim.core.component import AnyComponent
 from roqsim.core.endpoints import Port
@@ -89,10 +88,10 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
     lidar = next(port for port in ports if port.endpoint.kind is LaserScan)
     odometry, scan = simulation.read(odom), simulation.read(lidar)
     links = {link.child for link in scene.entity(name).links} | {odometry.child_frame}
-    prefix = settings.frame_prefix.replace("{entity}", name)
+    rename = settings.renaming(name)
 
     def frame(usual: str) -> str:
-        return prefix + (usual if usual in links else str(odometry.child_frame))
+        return rename(usual if usual in links else str(odometry.child_frame))
 
     root = scene.frame(name)
     pose = state.pose(root)
@@ -108,7 +107,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
         pose=pose,
         radius=float(reach.max()),
         limits=limits,
-        odom_frame=prefix + odometry.frame,
+        odom_frame=rename(odometry.frame),
         base_frame=frame("base_link"),
         footprint_frame=frame("base_footprint"),
         cmd_vel=settings.topic(command),
@@ -131,9 +130,7 @@ def _namespace(settings: BridgeSettings, command: Port) -> str:
 
 
 def _limits(name: str, drive: AnyComponent) -> Limits:
-    if not isinstance(drive, Drive):
-        raise InputError(f"{name}: Nav2's limits are known for diff_drive and omni_drive only")
-    speed, acceleration = Motion(*drive.top_speeds), Motion(*drive.accelerations)
-    reverse = map(min, speed, (abs(limiter.lowest) for limiter in drive.limiters))
-    deceleration = map(min, acceleration, (limiter.deceleration for limiter in drive.limiters))
-    return Limits(speed, Motion(*reverse), acceleration, Motion(*deceleration))
+    if (limits := drive.describe().limits) is None:
+        raise InputError(f"{name}: Nav2 needs the limits of its drive, whose `describe` gives none")
+    axes = limits.speed, limits.reverse, limits.acceleration, limits.deceleration
+    return Limits(*(Motion(*limit) for limit in axes))

@@ -10,10 +10,10 @@ from roqsim import geometry
 from roqsim.core import commands
 from roqsim.core.catalog import EntityInfo
 from roqsim.errors.refusals import InvalidPoseError, UnsupportedError
-from roqsim.messages import EntityState
+from roqsim.messages import EntityState, from_ros
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import Server, Services
-from roqsim_ros_bridge.topics import from_ros, to_ros
+from roqsim_ros_bridge.topics import to_ros
 
 SERVICES = Services()
 

@@ -8,7 +8,8 @@ from roqsim.core.catalog import Box, Category, EntityFilter, Hull, Region, Spher
 from roqsim.errors import InputError
 from roqsim.errors.refusals import UnsupportedError
 from roqsim.geometry import vec3
-from roqsim_ros_bridge.topics import from_ros, to_ros
+from roqsim.messages import from_ros
+from roqsim_ros_bridge.topics import to_ros
 
 CATEGORY_CODES: dict[Category, int] = {
     "object": EntityCategory.CATEGORY_OBJECT,

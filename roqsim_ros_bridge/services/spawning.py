@@ -7,9 +7,9 @@ from simulation_interfaces import msg, srv
 from roqsim.core import commands
 from roqsim.errors import WorldError, refusals
 from roqsim.geometry import Pose
+from roqsim.messages import from_ros
 from roqsim_ros_bridge.services import fields
 from roqsim_ros_bridge.services.server import Codes, Server, Services, failure
-from roqsim_ros_bridge.topics import from_ros
 
 SERVICES = Services()
 

@@ -18,13 +18,14 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from roqsim.export import solids
 from roqsim.geometry import Pose
-from roqsim.messages import Transform, Transforms
+from roqsim.messages import Transform, Transforms, cdr
 from roqsim.stream import Mirror
 from roqsim.stream.mirror import mirror_model
 from roqsim.stream.mirror.geoms import UNSEEN
 from roqsim.stream.protocol.appearance import as_color
+from roqsim.world.config.ros_settings import BridgeSettings
 from roqsim_ros_bridge.tcp.parameters import TcpParameters
-from roqsim_ros_bridge.topics import cdr, to_ros
+from roqsim_ros_bridge.topics import to_ros
 from roqsim_ros_bridge.topics.publishers import create_publisher
 
 # Wall seconds after which the shapes are sent again, for an RViz that was reset.
@@ -40,7 +41,7 @@ class SceneMarkers:
         self._markers = create_publisher(node, MarkerArray, f"{root}scene_markers", 10)
         self._tf = create_publisher(node, TFMessage, f"{root}tf", 100)
         self._world = parameters.odom_frame
-        self._renamed = to_ros.renaming(parameters.frame_prefix)
+        self._renamed = BridgeSettings(frame_prefix=parameters.frame_prefix).renaming()
         self._encode = cdr.transforms_encoder(self._renamed)
         self._period = 1 / parameters.marker_rate_hz
         self._due = self._resend_at = 0.0

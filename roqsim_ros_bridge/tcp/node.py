@@ -9,6 +9,7 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
+from roqsim.messages import cdr
 from roqsim.run.declaration import Given
 from roqsim.stream import MirroredFrame, Onboard, Remote
 from roqsim.stream.protocol.frame import Kind
@@ -18,7 +19,6 @@ from roqsim_ros_bridge import services
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.tcp.markers import SceneMarkers
 from roqsim_ros_bridge.tcp.parameters import TcpParameters, read_parameters
-from roqsim_ros_bridge.topics import cdr, to_ros
 from roqsim_ros_bridge.topics.publishers import Outbox, Outlet, create_publisher, open_outlet
 
 NODE_NAME = "roqsim_tcp_bridge"
@@ -54,7 +54,9 @@ def serve(flags: Given, ros_args: Sequence[str]) -> int:
         with closing(remote), suppress(KeyboardInterrupt):
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, _interrupt_once)
-            world = to_ros.renaming(parameters.frame_prefix)(parameters.odom_frame)
+            world = BridgeSettings(frame_prefix=parameters.frame_prefix).renaming()(
+                parameters.odom_frame
+            )
             services.serve(host, host.node, remote, _SUPPORT._replace(world_frame=world))
             remote.start(_Topics(host.node, remote, parameters))
             host.start()

@@ -3,21 +3,21 @@
 import copy
 import logging
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 
-from roqsim.components.sensors import link_frames
 from roqsim.core.endpoints import ImageOutput, Input, Output, Port
 from roqsim.core.feeds import Cancel, Listener
 from roqsim.core.simulation import Simulation
-from roqsim.messages import PointCloud, Transforms
+from roqsim.errors import InputError
+from roqsim.messages import Transforms, cdr, ros_classes
+from roqsim.messages.declaration import Rename, message_type, to_ros
 from roqsim.physics.state import State
 from roqsim.world.config.ros_settings import BridgeSettings
-from roqsim_ros_bridge.topics import cdr, to_ros
 
 # Messages kept for a reliable subscriber that falls behind, as in a burst of steps.
 _DEPTH = 100
@@ -132,48 +132,48 @@ class Source(Protocol):
 def open_outlet(
     node: Any, outbox: Outbox, simulation: Source, port: Port, settings: BridgeSettings
 ) -> Outlet | None:
-    """None for an output that the settings turn off, or that ROS has no message for."""
+    """None for an output that the settings turn off. Raises InputError if it has no ROS type."""
     output = port.endpoint
     assert not isinstance(output, Input)
-    if (port.topic == "tf_static" and not settings.publish_static_tf) or (
-        output.name in link_frames.ENDPOINTS and not settings.publish_link_frames
-    ):
+    if not settings.publishes(port):
         return None
-    prefix = settings.frame_prefix.replace("{entity}", port.entity or "")
-    translation = to_ros.translation(output.kind, prefix)
-    if translation is None:
-        _log.warning(
-            "%s is not published: ROS has no message for %s", port.key, output.kind.__name__
-        )
-        return None
-    ros_type, encode = translation
+    declared = message_type(output.kind)
+    if not declared.ros_types:
+        raise InputError(f"ROS has no message for {output.kind.__name__}")
+    ros_type = ros_classes.load(declared.ros_types[0])
+    rename = settings.renaming(port.entity) if settings.frame_prefix else str
+    encode = _encoder(output.kind, ros_type, rename)
     latched = output.rate_hz is None
-    large = isinstance(output, ImageOutput) or output.kind is PointCloud
+    large = isinstance(output, ImageOutput) or declared.large
     qos = QoSProfile(depth=1 if latched else _DEPTH_OF_LARGE if large else _DEPTH)
     if latched:
         qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
     publisher = create_publisher(node, ros_type, settings.name(port), qos)
-    publish, publish_bytes, post = publisher.publish, _bytes_publisher(publisher), outbox.post
+    publish_bytes, post = _bytes_publisher(publisher), outbox.post
 
-    def send(message: Any) -> None:
-        publish(encode(message))
+    def send_now(message: Any) -> None:
+        publisher.publish(encode(message))
 
-    def post_packed(message: Any) -> None:
+    def send_in_batch(message: Any) -> None:
         post(publish_bytes, encode(message))
 
-    def post_serialized(message: Any) -> None:
-        encoded = encode(message)
-        post(publish_bytes, encoded if type(encoded) is bytes else serialize_message(encoded))
-
     def subscribe() -> Cancel:
-        listener: Listener = post_packed if output.kind in to_ros.PACKED else post_serialized
-        return simulation.subscribe(port, send if large or latched else listener, settings.rates)
+        listener = send_now if large or latched else send_in_batch
+        return simulation.subscribe(port, listener, settings.rates)
 
     if latched and isinstance(output, Output) and output.revised:
-        return _Revised(node, publisher, lambda: simulation.read(port), send)
+        return _Revised(node, publisher, lambda: simulation.read(port), send_now)
     if latched:
         subscribe()
     return Outlet(node, publisher, None if latched else subscribe)
+
+
+def _encoder(kind: type, ros_type: Any, rename: Rename) -> Callable[[Any], bytes]:
+    if kind in cdr.ENCODERS:
+        return cdr.ENCODERS[kind](rename)
+    if kind is ros_type and rename is str:
+        return cast(Callable[[Any], bytes], serialize_message)
+    return lambda message: serialize_message(ros_classes.build(ros_type, to_ros(message), rename))
 
 
 class ClockOutlet(Outlet):

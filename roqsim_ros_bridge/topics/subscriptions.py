@@ -1,4 +1,4 @@
-"""Subscriptions and switches, each of which writes to one input."""
+"""Subscriptions, each of which writes to one input."""
 
 import logging
 import math
@@ -7,36 +7,22 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Protocol
 
-from geometry_msgs.msg import Twist, TwistStamped
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from std_msgs.msg import Float64, Float64MultiArray, Int64, String
-from std_srvs.srv import SetBool
-from trajectory_msgs.msg import JointTrajectory
 
-from roqsim import geometry, messages
 from roqsim.core.commands import Commander, Write
-from roqsim.core.endpoints import Input, Port
-from roqsim.errors import RoqsimError
+from roqsim.core.endpoints import Action, Input, Port, Service
+from roqsim.errors import InputError
 from roqsim.errors.refusals import TooLateError
+from roqsim.messages import Twist, from_ros, ros_classes
+from roqsim.messages.declaration import message_type
 from roqsim_ros_bridge.context.host import Host
-from roqsim_ros_bridge.topics import from_ros
+from roqsim_ros_bridge.topics.servers import GoalServer, ServiceServer
 
 # Wall seconds between warnings about one topic's messages.
 _WARNING_PERIOD = 5.0
 # Messages that can wait on one topic before DDS drops the oldest.
 _DEPTH = 1000
-
-# The ROS types that can feed each kind of input, and what converts them.
-_SOURCES: dict[type, tuple[tuple[Any, ...], Callable[[Any], object]]] = {
-    geometry.Twist: ((Twist, TwistStamped), from_ros.twist),
-    messages.JointTrajectory: ((JointTrajectory,), from_ros.trajectory),
-    messages.JointValues: ((Float64MultiArray,), from_ros.joint_values),
-    float: ((Float64,), lambda message: message.data),
-    int: ((Int64,), lambda message: message.data),
-    str: ((String,), lambda message: message.data),
-}
 
 _log = logging.getLogger("roqsim")
 
@@ -48,31 +34,21 @@ class Inlet(Protocol):
     def close(self) -> None: ...
 
 
-def is_switch(port: Port) -> bool:
-    """Such an input is a service, and no topic."""
-    return isinstance(port.endpoint, Input) and port.endpoint.kind is bool
-
-
-def open_inlet(host: Host, commander: Commander, port: Port, topic: str) -> Inlet | None:
+def open_inlet(host: Host, commander: Commander, port: Port, name: str) -> Inlet:
+    """Raises InputError if the port's kind of message has no ROS type."""
     endpoint = port.endpoint
     assert isinstance(endpoint, Input)
-    if is_switch(port):
-        return _Switch(host, commander, port.key, topic)
-    if hasattr(endpoint.kind, "get_fields_and_field_types"):
-        return Listener(host, commander, port.key, topic, (endpoint.kind,), lambda m: m)
-    if endpoint.kind not in _SOURCES:
-        _log.warning(
-            "%s is not on ROS, which has no message for %s", port.key, endpoint.kind.__name__
-        )
-        return None
-    types, convert = _SOURCES[endpoint.kind]
-    return Listener(
-        host, commander, port.key, topic, types[:: -1 if endpoint.stamped else 1], convert
-    )
-
-
-def _type_name(ros_type: type) -> str:
-    return f"{ros_type.__module__.partition('.')[0]}/msg/{ros_type.__name__}"
+    if isinstance(endpoint, Service):
+        return ServiceServer(host, commander, port, name)
+    if isinstance(endpoint, Action):
+        return GoalServer(host, commander, port, name)
+    declared = message_type(endpoint.kind)
+    if not declared.from_ros:
+        raise InputError(f"no ROS message can be converted to {endpoint.kind.__name__}")
+    types = declared.ros_types[:: -1 if endpoint.stamped else 1]
+    # A velocity outdates those before it, so only the newest needs to wait.
+    depth = 1 if endpoint.kind is Twist else _DEPTH
+    return Listener(host, commander, port.key, name, types, declared.from_ros, depth)
 
 
 class Listener:
@@ -90,16 +66,17 @@ class Listener:
         commander: Commander,
         key: str,
         topic: str,
-        types: tuple[Any, ...],
+        types: tuple[str, ...],
         convert: Callable[[Any], object],
+        depth: int,
     ) -> None:
         self._host = host
         self._commander = commander
         self._key = key
         self._convert = convert
-        self._types = {_type_name(ros_type): ros_type for ros_type in types}
-        self._form = _type_name(types[0]), ReliabilityPolicy.RELIABLE
-        self._depth = 1 if Twist in types else _DEPTH  # A velocity outdates those before it.
+        self._types = {name: ros_classes.load(name) for name in types}
+        self._form = types[0], ReliabilityPolicy.RELIABLE
+        self._depth = depth
         self._published: set[str] = set()
         self._last_warning = -math.inf
         self.publishers = 0
@@ -172,26 +149,3 @@ class Listener:
         if error and time.monotonic() - self._last_warning > _WARNING_PERIOD:
             self._last_warning = time.monotonic()
             _log.warning("dropped a message on %s: %s", self.topic, error)
-
-
-class _Switch:
-    """An on-off input as a SetBool service, which replies with the input's answer."""
-
-    def __init__(self, host: Host, commander: Commander, key: str, name: str) -> None:
-        async def switch(request: Any, response: Any) -> Any:
-            try:
-                answer = await host.wait(commander.submit(Write(key, bool(request.data))))
-                response.success, response.message = answer or (True, "")
-            except RoqsimError as error:
-                response.success, response.message = False, str(error)
-            return response
-
-        self._host = host
-        group = ReentrantCallbackGroup()
-        self._service = host.node.create_service(SetBool, name, switch, callback_group=group)
-
-    def poll(self) -> None:
-        pass
-
-    def close(self) -> None:
-        self._host.soon(lambda: self._host.node.destroy_service(self._service))

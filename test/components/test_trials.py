@@ -200,8 +200,11 @@ def test_a_misspelt_name_to_ignore_is_pointed_out(load, caplog):
 
 def test_topics_are_valid_ros_names_and_not_the_nodes_own(load, problems):
     sim = load(world(robot(), fault("body_mass", 50, entity="robot") | {"name": "2nd wet-floor"}))
-    assert sim._simulation.scene.port("override").full_topic() == "/_2nd_wet_floor/override"
-    assert "node's own" in problems(world(robot(lidar={"topics": {"scan": "/clock"}})))[0]
+    assert sim._simulation.scene.port("override").full_topic == "/_2nd_wet_floor/override"
+    assert (
+        "the simulator itself publishes /clock"
+        in problems(world(robot(lidar={"topics": {"scan": "/clock"}})))[0]
+    )
 
 
 def test_without_friction_things_stay_on_the_floor(load):

@@ -175,7 +175,7 @@ def test_a_sensor_on_the_world_link_stays_in_the_room(load, write):
 def topics_of(sim):
     """The kind of message on each topic."""
     ports = sim._simulation.scene.ports.values()
-    return {port.full_topic(): port.endpoint.kind.__name__ for port in ports}
+    return {port.full_topic: port.endpoint.kind.__name__ for port in ports}
 
 
 QUARTER = f"0 0 {math.sqrt(0.5)} {math.sqrt(0.5)}"

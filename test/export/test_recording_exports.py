@@ -2,18 +2,16 @@
 
 import json
 import math
-from collections import defaultdict
 
 import numpy as np
 import pytest
-from mcap.reader import make_reader
-from mcap_ros2.decoder import DecoderFactory
 from pytest import approx
 from rosbags.highlevel import AnyReader
 
 import roqsim
 from roqsim import Pose
 
+from support.bags import decoded
 from support.clouds import read_points
 from support.paths import DATA
 from support.recordings import ROOM, SPEED, driven
@@ -28,16 +26,6 @@ def export(run, drive, tmp_path):
         return tmp_path / kind
 
     return export
-
-
-def decoded(bag):
-    """Messages by topic, through the definitions in the file alone."""
-    topics = defaultdict(list)
-    with next(bag.glob("*.mcap")).open("rb") as file:
-        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
-        for _, channel, record, message in reader.iter_decoded_messages():
-            topics[channel.topic].append((record.log_time / 1e9, message))
-    return topics
 
 
 def test_a_bag_has_the_clock_the_frames_and_the_chosen_sensors(export):

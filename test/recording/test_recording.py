@@ -300,8 +300,8 @@ def test_a_recording_runs_no_code_of_its_world(write, run):
     with roqsim.load(target, record="run.npz") as sim:
         sim.run(0.1)
     Path("imported").unlink()
-    code, _, error = run("state", "--state", "run.npz", "--sensor", "counter")
-    assert (code, "counter cannot be re-run: it is not built in" in error) == (2, True)
+    code, out, _ = run("state", "--state", "run.npz", "--sensor", "counter")
+    assert (code, json.loads(out)["sensors"]) == (0, {"robot.counter/count": {"value": "1"}})
     assert run("state", "--state", "run.npz", "--sensor", "odom")[0] == 0
     assert not Path("imported").exists()
 

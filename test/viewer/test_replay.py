@@ -50,7 +50,8 @@ def test_the_imu_shows_what_it_read_at_the_time(viewer, recording):
     (robot,) = (item for item in scene.objects.items if item.name == "robot")
     (imu,) = (sensor for sensor in robot.sensors if sensor.kind == "imu")
     with open_recording(recording) as truth:
-        assert scene.inertial(robot, imu).linear == truth.at(0.2).read("imu").linear_acceleration
+        felt = tuple(scene.readings(robot, imu)[f"linear_acceleration.{axis}"] for axis in "xyz")
+        assert felt == truth.at(0.2).read("imu").linear_acceleration
 
 
 def test_scrubbing_shows_the_recorded_state(viewer, recording):

@@ -63,7 +63,8 @@ def test_the_imu_shows_the_acceleration_of_the_drive(live, yard):
     scene = viewer.app.scene
     (robot,) = (item for item in scene.objects.items if item.name == "robot")
     (imu,) = (sensor for sensor in robot.sensors if sensor.kind == "imu")
-    assert scene.inertial(robot, imu).linear == approx((0.9, 0, 9.81), abs=0.1)
+    felt = tuple(scene.readings(robot, imu)[f"linear_acceleration.{axis}"] for axis in "xyz")
+    assert felt == approx((0.9, 0, 9.81), abs=0.1)
 
 
 @pytest.mark.gl

@@ -11,11 +11,12 @@ from roqsim.control.kinematics import Planar
 from roqsim.control.limiter import AxisLimits, Limiter
 from roqsim.control.odometry import DeadReckoning, true_twist
 from roqsim.core.component import Component, ProducerConfig
+from roqsim.core.component_info import ComponentInfo, MotionLimits
 from roqsim.core.config import NonNegative, Positive, Rate, key
 from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError
-from roqsim.geometry import Pose, Twist, checked_twist
+from roqsim.geometry import Pose, Twist, checked_twist, vec3
 from roqsim.messages import Diagonal, JointState, Odometry, Transform, Transforms
 from roqsim.physics.state import State
 
@@ -65,6 +66,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
     """
 
     needs_entity = True
+    publishes_joint_states = True
     limiters: tuple[Limiter, Limiter, Limiter]
 
     def __init__(self, config: DriveConfigT, label: str) -> None:
@@ -74,13 +76,16 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._marks: Sequence[float] = ()
         self._warned = False
 
-    @property
-    def top_speeds(self) -> Planar:
-        """Along each axis alone, forward."""
+    def describe(self) -> ComponentInfo:
         x, y, turn = (limiter.highest for limiter in self.limiters)
-        alone = (x, 0.0, 0.0), (0.0, y, 0.0), (0.0, 0.0, turn)
-        x, y, turn = (self._attainable(velocity)[axis] for axis, velocity in enumerate(alone))
-        return x, y, turn
+        each_axis = (x, 0.0, 0.0), (0.0, y, 0.0), (0.0, 0.0, turn)
+        speed = vec3(self._attainable(velocity)[axis] for axis, velocity in enumerate(each_axis))
+        reverse = vec3(map(min, speed, (abs(limiter.lowest) for limiter in self.limiters)))
+        braking = (limiter.deceleration for limiter in self.limiters)
+        deceleration = vec3(map(min, self.accelerations, braking))
+        limits = MotionLimits(speed, reverse, self.accelerations, deceleration, self.allowed)
+        facts = {"Top speed": f"{speed[0]:.3g} m/s, {speed[2]:.3g} rad/s"}
+        return ComponentInfo("drive", facts=facts, limits=limits)
 
     @property
     @abc.abstractmethod

@@ -1,12 +1,13 @@
 """Where a sensor sits, and the static transform that says so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, model_validator
 
 from roqsim import geometry
 from roqsim.core.component import ProducerConfig
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import key
 from roqsim.core.endpoints import Output
 from roqsim.core.scope import Scope
@@ -62,6 +63,9 @@ class Mount:
                 f"the model's frame {frame_id!r} is not where this sensor is; "
                 "give the sensor a `frame_id` of its own"
             )
+
+    def info(self, kind: str, facts: Mapping[str, str]) -> ComponentInfo:
+        return ComponentInfo(kind, self.frame, self.frame_id, facts)
 
     def outputs(self) -> Iterator[Output]:
         if self._emit:

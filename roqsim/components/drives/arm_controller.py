@@ -13,6 +13,7 @@ from roqsim.control.motors import Motor
 from roqsim.control.setpoints import Setpoints
 from roqsim.control.trajectory import Knot, Track
 from roqsim.core.component import Component, ProducerConfig
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import Positive, Rate, Topic, key
 from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.scope import Scope
@@ -71,6 +72,7 @@ class ArmController(Component[ArmControllerConfig]):
 
     config_type = ArmControllerConfig
     needs_entity = True
+    publishes_joint_states = True
 
     def __init__(self, config: ArmControllerConfig, label: str) -> None:
         super().__init__(config, label)
@@ -140,6 +142,9 @@ class ArmController(Component[ArmControllerConfig]):
             mapped, Joints(scope, [name]).positions[0], low, high, config.gripper_open
         )
         self._gripper = [name]
+
+    def describe(self) -> ComponentInfo:
+        return ComponentInfo("controller")
 
     def endpoints(self) -> Iterator[Endpoint]:
         config = self.config

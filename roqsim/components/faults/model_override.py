@@ -9,13 +9,15 @@ import numpy as np
 from pydantic import model_validator
 
 from roqsim.core.component import Component, ProducerConfig
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import Config, Rate, key
-from roqsim.core.endpoints import Endpoint, Input, Output
+from roqsim.core.endpoints import Endpoint, Output, Service
 from roqsim.core.plan import LEAST_FRICTION
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import Answer
 from roqsim.physics import fitting
+from roqsim.physics.snapshot import INTEGRATION
 from roqsim.physics.state import State
 
 Verdict = Literal["landed", "no_effect", "untested"]
@@ -83,6 +85,8 @@ class ModelOverride(Component[ModelOverrideConfig]):
         self._targets: list[tuple[Change, list[int]]] = []
 
     def bind(self, scope: Scope) -> None:
+        if scope.replay:  # Its outputs were recorded, and its targets may have been deleted.
+            return
         # Names must match at first. Later, their entity may have been deleted.
         strict = not self._targets
         changes = [change for change, _ in self._targets] or [
@@ -91,9 +95,12 @@ class ModelOverride(Component[ModelOverrideConfig]):
         self._targets = [(change, _select(change, scope, strict)) for change in changes]
         self._other: mujoco.MjModel | None = None
 
+    def describe(self) -> ComponentInfo:
+        return ComponentInfo("fault")
+
     def endpoints(self) -> Iterator[Endpoint]:
         label, rate = self.label, self.config.rate_hz
-        yield Input("override", bool, f"{label}/override", self._switch)
+        yield Service("override", bool, f"{label}/override", self._switch)
         yield Output(
             "override_state", bool, f"{label}/override_state", rate, lambda _: self._active
         )
@@ -171,7 +178,7 @@ class ModelOverride(Component[ModelOverrideConfig]):
 def _contacts(model: mujoco.MjModel, state: State, geoms: list[int]) -> set[tuple[float, ...]]:
     """The pairs that `geoms` are part of, each with the friction that acts in it."""
     data = mujoco.MjData(model)
-    mujoco.mj_copyState(model, state.data, data, int(mujoco.mjtState.mjSTATE_INTEGRATION))
+    mujoco.mj_copyState(model, state.data, data, INTEGRATION)
     mujoco.mj_fwdPosition(model, data)
     touching = (contact for contact in data.contact if set(contact.geom).intersection(geoms))
     return {(*contact.geom, *contact.friction[: contact.dim - 1]) for contact in touching}

@@ -16,6 +16,7 @@ from roqsim.components.common.camera_config import CameraConfig
 from roqsim.components.common.color_encodings import ColorFrame
 from roqsim.components.common.mount import Mount
 from roqsim.core.component import Component
+from roqsim.core.component_info import ComponentInfo, Depth, Optics
 from roqsim.core.endpoints import Endpoint, ImageOutput
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError
@@ -104,9 +105,19 @@ class Camera(Component[CameraConfig]):
         offset = optical @ BODY_IN_OPTICAL @ config.offset @ OPTICAL_IN_BODY
         return Frame(int(model.cam_bodyid[camera]), offset), camera
 
-    @property
-    def frame_id(self) -> str:
-        return self._mount.frame_id
+    def describe(self) -> ComponentInfo:
+        config, frame = self.config, self._mount.frame
+        depth = Depth(config.clip_near, config.clip_far, config.depth_bias, config.depth_stddev)
+        optics = Optics(
+            self.view(),
+            config.rate_hz,
+            depth if config.depth or config.points else None,
+            self._supply if config.source == "manual" else None,
+        )
+        image = f"{config.width} x {config.height}, {config.lens}"
+        facts = {"Image": image, "Rate": f"{config.rate_hz:g} Hz"}
+        mount = Frame(frame.body, frame.offset @ BODY_IN_OPTICAL)
+        return ComponentInfo("camera", mount, self._mount.frame_id, facts, optics=optics)
 
     def endpoints(self) -> Iterator[Endpoint]:
         config, color, output = self.config, self.color_folder, self._output
@@ -137,18 +148,18 @@ class Camera(Component[CameraConfig]):
         kind: type,
         topic: str,
         channels: Channel,
-        develop: Callable[[Snapshot, Picture], Any],
+        convert: Callable[[Snapshot, Picture], Any],
     ) -> ImageOutput:
         config = self.config
         topic = f"{config.topic_prefix}/{topic}"
         if config.source == "manual":
-            channels, develop = Channel.NONE, functools.partial(self._from_supplied, develop)
-        return ImageOutput(name, kind, topic, config.rate_hz, self.view, channels, develop)
+            channels, convert = Channel.NONE, functools.partial(self._from_supplied, convert)
+        return ImageOutput(name, kind, topic, config.rate_hz, self.view, channels, convert)
 
     def reset(self, state: State) -> None:
         self._supplied: tuple[Snapshot, Picture] | None = None
 
-    def supply(self, snapshot: Snapshot, picture: Picture) -> None:
+    def _supply(self, snapshot: Snapshot, picture: Picture) -> None:
         """Give a manual camera its picture. A channel that is empty keeps what it had."""
         old = self._supplied[1] if self._supplied else self._blank()
         color = picture.color if picture.color.size else old.color
@@ -161,10 +172,10 @@ class Camera(Component[CameraConfig]):
         return Picture(np.zeros((*shape, 3), np.uint8), nothing, Picture.empty().geoms)
 
     def _from_supplied(
-        self, develop: Callable[[Snapshot, Picture], Any], now: Snapshot, _: Picture
+        self, convert: Callable[[Snapshot, Picture], Any], now: Snapshot, _: Picture
     ) -> Any:
         """The newest picture under its own stamp, or a blank one stamped 0."""
-        return develop(*self._supplied or (replace(now, step=0, stamp=0), self._blank()))
+        return convert(*self._supplied or (replace(now, step=0, stamp=0), self._blank()))
 
     def view(self) -> View:
         return View(self._mount.frame, self._lens)

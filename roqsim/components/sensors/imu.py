@@ -13,6 +13,7 @@ from roqsim import geometry, messages
 from roqsim.components.common.mount import Mount, MountConfig
 from roqsim.components.common.sensor_errors import NO_ERRORS, ErrorModel, Errors, PerAxis
 from roqsim.core.component import Component
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import NonNegative, Rate, Topic, key
 from roqsim.core.endpoints import Output
 from roqsim.core.scope import Scope
@@ -53,6 +54,7 @@ class Imu(Component[ImuConfig]):
     """
 
     config_type = ImuConfig
+    measures_acceleration = True
 
     def __init__(self, config: ImuConfig, label: str) -> None:
         super().__init__(config, label)
@@ -83,9 +85,8 @@ class Imu(Component[ImuConfig]):
         tilt = config.orientation_stddev
         self._turn_stddev = (tilt, tilt, math.hypot(tilt, config.yaw_stddev))
 
-    @property
-    def frame_id(self) -> str:
-        return self._mount.frame_id
+    def describe(self) -> ComponentInfo:
+        return self._mount.info("imu", {"Rate": f"{self.config.rate_hz:g} Hz"})
 
     def endpoints(self) -> Iterator[Output]:
         topic, rate = self.config.topic, self.config.rate_hz

@@ -22,6 +22,7 @@ class JointStates(Component[JointStatesConfig]):
 
     config_type = JointStatesConfig
     needs_entity = True
+    publishes_joint_states = True
 
     def bind(self, scope: Scope) -> None:
         self._joints = Joints(scope, self.config.joints)

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from roqsim.components.sensors.lidar import Beams, BeamsConfig
-from roqsim.core.component import Component
+from roqsim.components.common.scanner import Scanner, ScannerConfig
 from roqsim.core.config import Positive, key
 from roqsim.core.endpoints import Output
 from roqsim.core.scope import Scope
@@ -20,7 +19,7 @@ MAX_BEAMS = 2**19
 _UPRIGHT = {"ge": -math.pi / 2 - 1e-3, "le": math.pi / 2 + 1e-3}
 
 
-class Lidar3dConfig(BeamsConfig):
+class Lidar3dConfig(ScannerConfig):
     rays: int = key(1024, "Beams in one sweep of one channel.", ge=1, le=100_000)
     max_range: Positive = key(100.0, "Farther hits are NaN points, m.")
     channels: int = key(16, "Rows of beams.", ge=1, le=1024)
@@ -37,7 +36,7 @@ class Lidar3dConfig(BeamsConfig):
         return self
 
 
-class Lidar3d(Component[Lidar3dConfig]):
+class Lidar3d(Scanner[Lidar3dConfig]):
     """A 3D lidar. Its cloud has a row for each channel from the lowest, and NaN for no return.
 
     Each point has its channel's number as `ring`, and an `intensity` of 0.
@@ -47,19 +46,8 @@ class Lidar3d(Component[Lidar3dConfig]):
 
     def bind(self, scope: Scope) -> None:
         config = self.config
-        up = np.linspace(config.elevation_min, config.elevation_max, config.channels)[:, None]
-        around = config.angles
-        x, y, z = np.broadcast_arrays(
-            np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)
-        )
-        directions = np.stack((x, y, z), axis=-1)
-        self._directions = directions.astype(np.float32)
-        self._beams = Beams(config, self.label, scope, directions.reshape(-1, 3))
+        self._bind_beams(scope, config.channels, (config.elevation_min, config.elevation_max))
         self._last_sweep: tuple[tuple[State, int, int], NDArray[np.float32]] | None = None
-
-    @property
-    def frame_id(self) -> str:
-        return self._beams.mount.frame_id
 
     def endpoints(self) -> Iterator[Output]:
         rate = self.config.rate_hz
@@ -73,7 +61,8 @@ class Lidar3d(Component[Lidar3dConfig]):
         instant = state, state.step, state.revision
         if self._last_sweep and self._last_sweep[0] == instant:
             return self._last_sweep[1]
-        ranges = self._beams.ranges(state).reshape(self.config.channels, -1)
+        ranges = self._beams.measured(state, self._beams.cast(state))
+        ranges = ranges.reshape(self.config.channels, -1)
         if self.config.scan:
             self._last_sweep = instant, ranges
         return ranges
@@ -90,4 +79,4 @@ class Lidar3d(Component[Lidar3dConfig]):
         )
 
     def _scan(self, state: State) -> LaserScan:
-        return self._beams.scan(state, self._ranges(state)[self.config.channels // 2].copy())
+        return self._scan_of(state, self._ranges(state)[self.config.channels // 2].copy())

@@ -11,8 +11,6 @@ from roqsim.geometry import Pose
 from roqsim.messages import Transform, Transforms
 from roqsim.physics.state import Frame, State
 
-ENDPOINTS = ("link_tf", "link_tf_static")
-
 
 class LinkFramesConfig(ProducerConfig):
     rate_hz: Rate = key(20.0, "Rate of the links that move.")
@@ -32,15 +30,18 @@ class LinkFrames(Component[LinkFramesConfig]):
         self._moving = [edge for edge in edges if not edge[0].fixed]
 
     def endpoints(self) -> Iterator[Output]:
-        moving, fixed = ENDPOINTS
         if self._urdf:
             yield Output("robot_description", str, "robot_description", None, lambda _: self._urdf)
         if self._moving:
             rate = self.config.rate_hz
-            yield Output(moving, Transforms, "tf", rate, lambda s: _transforms(s, self._moving))
+            yield Output("link_tf", Transforms, "tf", rate, lambda s: _transforms(s, self._moving))
         if self._fixed:
             yield Output(
-                fixed, Transforms, "tf_static", None, lambda s: _transforms(s, self._fixed)
+                "link_tf_static",
+                Transforms,
+                "tf_static",
+                None,
+                lambda s: _transforms(s, self._fixed),
             )
 
 

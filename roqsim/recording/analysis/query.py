@@ -11,11 +11,11 @@ import numpy as np
 from roqsim.core.endpoints import Output
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError
-from roqsim.geometry import Pose, quat, vec3
+from roqsim.geometry import POSE_COLUMNS, Pose, quat, vec3
+from roqsim.messages.declaration import columns
 from roqsim.physics.state import Frame, State
 from roqsim.recording.analysis.forces import actuator_force
-from roqsim.recording.analysis.sensors import choose_sensors, columns_of
-from roqsim.recording.format.files import POSE_COLUMNS
+from roqsim.recording.analysis.sensors import choose_sensors
 from roqsim.recording.read.pieces import Pieces
 from roqsim.recording.read.reader import Recording
 from roqsim.recording.read.sample import Sample
@@ -136,7 +136,7 @@ class Query:
                 reading[subject] = _contacts(state, everything if self._all_contacts else named)
             elif kind == "sensor":
                 if (port := scene.ports.get(name)) and isinstance(port.endpoint, Output):
-                    reading[subject] = columns_of(port.endpoint.read(state))
+                    reading[subject] = columns(port.endpoint.read(state))
             elif (index := scene.names.all(kind).get(name)) is not None:
                 reading[subject] = _READERS[kind](state, index)
         return reading

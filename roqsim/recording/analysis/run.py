@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from roqsim.errors import InputError, RoqsimError
+from roqsim.geometry import POSE_COLUMNS
 from roqsim.recording.analysis.tail import Tail
 from roqsim.recording.format import files
 from roqsim.recording.format.archive import open_store
@@ -121,8 +122,8 @@ class Run:
 
 
 def _pose_row(text: bytes) -> PoseRow:
-    frame, *values = text.partition(b",")[2].rsplit(b",", len(files.POSE_COLUMNS))
-    if len(values) != len(files.POSE_COLUMNS):
+    frame, *values = text.partition(b",")[2].rsplit(b",", len(POSE_COLUMNS))
+    if len(values) != len(POSE_COLUMNS):
         raise ValueError("a row has too few columns")
     # A minute of a large world is millions of these.
     return PoseRow(sys.intern(frame.decode(errors="replace")), b",".join(values))

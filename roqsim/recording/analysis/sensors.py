@@ -1,12 +1,10 @@
-"""Which of a world's outputs a recording can give again, and their messages as columns."""
+"""Which of a world's outputs a recording can give again."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from roqsim import messages
 from roqsim.core.endpoints import ImageOutput, Input, Output, Port
 from roqsim.errors import InputError
-from roqsim.recording.format.files import POSE_COLUMNS
 from roqsim.recording.read.rebuild import RebuiltScene
 from roqsim.recording.read.sample import image_refusal
 from roqsim.recording.read.selection import matching
@@ -58,33 +56,3 @@ def choose_sensors(
             raise InputError(refused[0])
         chosen |= dict.fromkeys(key for key in matches if key not in refusals)
     return list(chosen)
-
-
-def columns_of(message: object) -> dict[str, Any]:
-    """Numbers, texts and arrays by dotted name."""
-    match message:
-        case messages.Odometry(pose=pose, twist=twist):
-            w, x, y, z = pose.orientation
-            values = *pose.position, x, y, z, w, *twist.linear, *twist.angular
-            return dict(zip(POSE_COLUMNS, values, strict=True)) | {"yaw": pose.yaw}
-        case messages.Imu():
-            parts = ("orientation", "angular_velocity", "linear_acceleration")
-            vectors = {part: getattr(message, part) or () for part in parts}
-            return {
-                f"{part}.{axis}": value
-                for part, vector in vectors.items()
-                for axis, value in zip("wxyz"[-len(vector) :], vector, strict=False)
-            }
-        case messages.JointState(names=names):
-            series = message.positions, message.velocities, message.efforts
-            return {
-                f"{name}.{what}": values[index]
-                for index, name in enumerate(names)
-                for what, values in zip(("position", "velocity", "effort"), series, strict=True)
-            }
-        case messages.LaserScan():
-            fields = ("angle_min", "angle_increment", "range_min", "range_max", "ranges")
-            return {field: getattr(message, field) for field in fields}
-        case messages.PointCloud(points=points):
-            return {"points": points}
-    return {"value": message}

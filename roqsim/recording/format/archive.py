@@ -21,7 +21,15 @@ from roqsim.errors import InputError, RecordingError
 from roqsim.inputs import reads
 from roqsim.outputs.files import publish
 from roqsim.recording.format.part_file import Stream
-from roqsim.recording.format.store import SAMPLE, Block, Samples, States, Store
+from roqsim.recording.format.store import (
+    MESSAGES,
+    MESSAGES_BYTES,
+    SAMPLE,
+    Block,
+    Samples,
+    States,
+    Store,
+)
 
 # Reading one sample inflates its whole block.
 _BLOCK_BYTES = 2**19
@@ -155,10 +163,27 @@ def remove_drafts(path: Path) -> None:
 
 def pack(stream: Store, path: Path, *, complete: bool) -> Path:
     """Write a stream's content as an archive. `complete` says that the run ended on purpose."""
-    members = ((name, stream.read(name)) for name in stream.names())
+    members = _joined((name, stream.read(name)) for name in stream.names())
     blocks = map(stream.block, range(len(stream.starts)))
     meta = stream.meta | {"complete": complete}
     return write_archive(path, meta, stream.samples, members, blocks)
+
+
+def _joined(members: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    """The same members, with each episode's small members of messages joined into larger ones."""
+    first, episode, held = "", "", bytearray()
+    for name, content in members:
+        if not (match := MESSAGES.fullmatch(name)):
+            yield name, content
+            continue
+        if held and (match[1] != episode or len(held) + len(content) > MESSAGES_BYTES):
+            yield first, bytes(held)
+            held.clear()
+        if not held:
+            first, episode = name, match[1]
+        held += content
+    if held:
+        yield first, bytes(held)
 
 
 def _add(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:

@@ -12,6 +12,9 @@ from roqsim.recording.format.store import Store
 
 # Bounded, so that rates and times made of these fit a float.
 _Count = Annotated[int, Field(gt=0, lt=10**30)]
+# rosbags generates Python source from these names, so they must be nothing but names.
+_TypeName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*/msg/[A-Za-z][A-Za-z0-9_]*$")]
+_FieldName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 
 class Document(BaseModel):
@@ -50,6 +53,34 @@ class PieceDocument(Document):
     actuators: list[dict[str, Any]]
 
 
+class OutputDocument(Document):
+    """An output of a user's component.
+
+    `kind` names a class that every reader has, or is a `module:Class` that is only shown.
+    `definitions` describes `ros_type`, for a bag. `latched` is the JSON of a latched output's message.
+    """
+
+    name: str
+    topic: str
+    rate_hz: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    needs_tf: bool
+    has_hits: bool
+    kind: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    ros_type: str
+    definitions: dict[_TypeName, dict[_FieldName, str]]
+    latched: str
+
+
+class StoredComponentDocument(Document):
+    """A user's component. `mount` is a body's id and a pose in it."""
+
+    kind: str
+    facts: dict[str, str]
+    mount: tuple[int, Vec3, Quat] | None
+    namespace: str
+    outputs: list[OutputDocument]
+
+
 class Patch(Document):
     """New values at flat indices of one of the compiled model's arrays."""
 
@@ -81,6 +112,8 @@ class SceneDocument(Document):
     overrides: dict[str, Any] | None = None
     # Whether the compiled model was fitted as in `physics/fitting.py`.
     fitted: bool = False
+    # Users' components by address. Release 0.1.0 did not store their outputs.
+    stored: dict[str, StoredComponentDocument] | None = None
 
     def columns(self) -> dict[str, slice]:
         """Where each array, and the memory at each component's address, is in a row."""

@@ -5,14 +5,11 @@ import fcntl
 import os
 from pathlib import Path
 
+from roqsim.geometry import POSE_COLUMNS
+
 ARCHIVE, PART, CLOCK_MAP = ".npz", ".npz.part", ".clock_map.csv"
 POSES, ROSTER = "sim_poses.csv", "entities.json"
 
-POSE_COLUMNS = (
-    *(f"position.{axis}" for axis in "xyz"),
-    *(f"orientation.{axis}" for axis in "xyzw"),
-    *(f"twist.{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"),
-)
 POSE_HEADER = ",".join(("timestamp", "wall_time", "frame", *POSE_COLUMNS))
 CLOCK_HEADER = "wall_ts,sim_ts"
 

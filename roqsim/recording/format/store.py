@@ -3,6 +3,7 @@
 import abc
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,13 +23,22 @@ MAX_MEMBER = 2**30
 MAX_SAMPLES = 33_000_000
 _MAX_MODEL, _MAX_DOCUMENT = 256 * 2**20, 64 * 2**20
 
+# Lines of messages are kept in members named `messages/EPISODE/NUMBER/FIRST_STEP`.
+MESSAGES = re.compile(r"messages/(\d{1,10})/(\d{1,18})/(\d{1,18})", re.ASCII)
+# Reading one message parses its whole member.
+MESSAGES_BYTES = 2**19
+
 Samples = NDArray[np.void]
 States = NDArray[np.float64]
 
 
 def excess(name: str, size: int) -> str | None:
     """Why a member of `size` bytes is too large, if it is. The recorder and the readers both ask."""
-    if name == "meta" or name.startswith(("scene/", "text/", "flaw/")) or name.endswith(".json"):
+    if (
+        name == "meta"
+        or name.startswith(("scene/", "text/", "flaw/", "messages/"))
+        or name.endswith(".json")
+    ):
         limit = _MAX_DOCUMENT
     else:
         limit = _MAX_MODEL if name.endswith((".xml", ".urdf")) else MAX_MEMBER

@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.core.memory import HasTrace
 from roqsim.physics.state import State
 from roqsim.recording.read.sample import Sample
-from roqsim.recording.write.describe import Tracing
 
 # What goes further than its speeds explain, by this distance and this acceleration, was teleported.
 _LEAP, _ACCELERATION = 0.02, 10.0
@@ -61,7 +61,7 @@ class Interval:
         coasting = ~shared | np.isin(model.dof_bodyid, leapt)
         return np.where(coasting, velocity, mean), np.where(coasting, velocity, qvel), ctrl
 
-    def traced(self, address: str, component: Tracing, state: State) -> Any:
+    def traced(self, address: str, component: HasTrace, state: State) -> Any:
         """The component's very message at the state's step, or None if that was not recorded."""
         trace = self._following.trace(address)
         for index in range(len(trace) - 1, 0, -1):

@@ -13,9 +13,9 @@ import mujoco
 from roqsim.core.assembly import Assembly
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError, Origin
+from roqsim.physics.snapshot import state_array
 from roqsim.physics.state import State
 from roqsim.recording.read.reader import Recording
-from roqsim.recording.read.rebuild import state_array
 from roqsim.recording.read.sample import Sample
 
 _ARRAYS = ("qpos", "qvel", "mocap_pos", "mocap_quat", "mocap_twist")

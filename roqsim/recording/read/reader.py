@@ -25,6 +25,7 @@ from roqsim.recording.format.store import Block, Store
 from roqsim.recording.read.onset import Onset, find_onset
 from roqsim.recording.read.rebuild import RebuiltScene, read_piece
 from roqsim.recording.read.sample import Sample
+from roqsim.recording.read.stored_outputs import MessageLog
 from roqsim.render.views import Orbit
 from roqsim.world.config.settings import ViewSettings
 
@@ -75,6 +76,7 @@ class Recording:
         self.times: NDArray[np.float64] = self.samples["t"]
         self.wall_times: NDArray[np.float64] = self.samples["w"]
         self.document = functools.lru_cache(16)(self._read_document)
+        self._messages = MessageLog(store, int(self.samples["episode"][0]))
         self._composer = Composer()
         self.rebuilt = functools.lru_cache(4)(self._rebuild)
         self.piece = functools.lru_cache(2 * MAX_ENTITIES)(functools.partial(read_piece, store))
@@ -200,7 +202,9 @@ class Recording:
     def __getitem__(self, index: int) -> Sample:
         index = range(len(self))[index]
         block, offset = self._locate(self._first + index)
-        return Sample(index, block.samples[offset], block.states[offset].copy(), self.rebuilt)
+        return Sample(
+            index, block.samples[offset], block.states[offset].copy(), self.rebuilt, self._messages
+        )
 
     def _read_block(self, number: int) -> Block:
         block = self.store.block(number)

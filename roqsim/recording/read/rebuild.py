@@ -14,21 +14,25 @@ from pydantic import ValidationError
 
 from roqsim.components import built_in
 from roqsim.core.assembly import Assembly, Part, compiler_message
+from roqsim.core.component import AnyComponent
 from roqsim.core.composing import Composer
+from roqsim.core.memory import HasMemory, HasTrace, memory_kinds
 from roqsim.core.plan import ComponentPlan, EntityPlan, Link
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError, Origin, RecordingError
 from roqsim.geometry import Pose
+from roqsim.physics import snapshot
 from roqsim.physics.state import State
 from roqsim.recording.format import mjcf_text, patches, upgrade
 from roqsim.recording.format.documents import (
+    ComponentDocument,
     EntityDocument,
     PieceDocument,
     SceneDocument,
     read_document,
 )
 from roqsim.recording.format.store import Store
-from roqsim.recording.write.describe import ARRAYS, Remembering, Tracing, memory_kinds
+from roqsim.recording.read.stored_outputs import Lookup, StoredComponent
 
 # The solver's own workings, which another MuJoCo version may lay out differently.
 _DISPENSABLE = ("history", "qacc_warmstart", "plugin_state", "plastic")
@@ -96,6 +100,7 @@ class RebuiltScene:
         self.timestep = Fraction(*document.timestep)
         self.refused: dict[str, str] = {}
         self._store = store
+        self._lookup: Lookup
         self._columns = document.columns()
         try:
             assemblies = list(map(self._assembly, pieces))
@@ -110,13 +115,16 @@ class RebuiltScene:
             raise _unbuildable(store, error) from None
         except MemoryError:
             raise store.oversized("its world does not fit in memory") from None
-        for problem in self.scene.bind(document.seed, assemblies):
+        for problem in self.scene.bind(document.seed, assemblies, replay=True):
             address, _, reason = problem.message.partition(": ")
             self.refused[address] = reason
+        for part in self.scene.parts:
+            if part.ports and (camera := part.component.describe().optics) and camera.supply:
+                self.refused[part.address] = "a client drew its pictures, which are not recorded"
         self._remembering = [
             (part.component, self._columns[f"memory/{part.address}"], document.memory[part.address])
             for part in self.scene.parts
-            if isinstance(part.component, Remembering) and part.address in document.memory
+            if isinstance(part.component, HasMemory) and part.address in document.memory
         ]
         self._check_memory(blank)
 
@@ -134,13 +142,13 @@ class RebuiltScene:
             if (
                 kinds is None
                 or part.address in self.refused
-                or not isinstance(component, Remembering)
+                or not isinstance(component, HasMemory)
             ):
                 continue
             component.reset(state)
             fits = kinds == memory_kinds(component)
             if trace := document.traces.get(part.address):
-                fits &= isinstance(component, Tracing) and trace[1] == len(component.earlier[0])
+                fits &= isinstance(component, HasTrace) and trace[1] == len(component.earlier[0])
             if not fits:
                 raise self._store.damaged(f"the memory of {part.address} does not fit it")
 
@@ -178,35 +186,44 @@ class RebuiltScene:
         assembly.parts = []
         for stored in piece.document.components:
             address = f"{piece.entity.name}.{stored.label}" if piece.entity else stored.label
-            if stored.type not in built_in.MODULES:
-                if not stored.type.startswith("roqsim."):
-                    self.refused[address] = "it is not built in, and a recording runs no other code"
-                continue
-            factory = built_in.load(stored.type)
-            try:
-                config = factory.config_type.model_validate_json(
-                    json.dumps(upgrade.config(stored, piece.spec))
-                )
-            except ValidationError as error:
-                self.refused[address] = f"its config is not valid: {error.errors()[0]['msg']}"
-                continue
-            plan = ComponentPlan(stored.label, factory, config)
-            part = Part(address, plan, factory(config, stored.label), piece.entity)
-            forgotten = address not in self.document.memory and upgrade.needs_memory(stored)
-            if forgotten and isinstance(part.component, Remembering):
-                self.refused[address] = "it depends on its past, which was not recorded"
-                continue
-            if stored.type == "model_override":  # It reports even if its targets were deleted.
-                part.open_ports()
-            if stored.config.get("source") == "manual":
-                self.refused[address] = "a client drew its pictures, which are not recorded"
-            assembly.parts.append(part)
+            if stored.type in built_in.MODULES:
+                component = self._built_in(address, stored, piece)
+            else:
+                component = self._stored(address, stored)
+            if component:
+                plan = ComponentPlan(stored.label, type(component), component.config)
+                assembly.parts.append(Part(address, plan, component, piece.entity))
         return assembly
 
+    def _built_in(
+        self, address: str, stored: ComponentDocument, piece: Piece
+    ) -> AnyComponent | None:
+        factory, keys = built_in.load(stored.type), upgrade.config(stored, piece.spec)
+        try:
+            config = factory.config_type.model_validate_json(json.dumps(keys))
+        except ValidationError as error:
+            self.refused[address] = f"its config is not valid: {error.errors()[0]['msg']}"
+            return None
+        component = factory(config, stored.label)
+        forgotten = address not in self.document.memory and upgrade.needs_memory(stored)
+        if forgotten and isinstance(component, HasMemory):
+            self.refused[address] = "it depends on its past, which was not recorded"
+            return None
+        return component
+
+    def _stored(self, address: str, component: ComponentDocument) -> StoredComponent | None:
+        """A component with no endpoints needs nothing in its place."""
+        if self.document.stored is None:
+            if not component.type.startswith("roqsim."):
+                self.refused[address] = "it is not built in, and release 0.1.0 stored no outputs"
+        elif stored := self.document.stored.get(address):
+            return StoredComponent(stored, address, self._store, lambda *at: self._lookup(*at))
+        return None
+
     def _fitting(self, state: State) -> Iterator[tuple[str, slice]]:
-        for name in (*ARRAYS[1:], "mocap_twist"):
+        for name in list(snapshot.layout(self.model))[1:]:
             size = self.document.layout.get(name, 0)
-            if size == state_array(state, name).size:
+            if size == snapshot.state_array(state, name).size:
                 if size:
                     yield name, self._columns[name]
             elif name not in _DISPENSABLE:
@@ -216,7 +233,7 @@ class RebuiltScene:
         state = reuse if reuse and reuse.model is self.model else self._new_state()
         state.step, state.data.time = step, row[0]
         for name, columns in self._arrays:
-            state_array(state, name).flat[:] = row[columns]
+            snapshot.state_array(state, name).flat[:] = row[columns]
         state.changed()
         return state
 
@@ -226,8 +243,9 @@ class RebuiltScene:
             state.contacts = upgrade.PlainContacts(self.model, state.mocap_twist)
         return state
 
-    def recall(self, row: NDArray[np.float64]) -> None:
-        """Give the components the memory that they had at this row."""
+    def recall(self, row: NDArray[np.float64], messages: Lookup) -> None:
+        """Give built-in components the memory that they had at this row, and the others `messages`."""
+        self._lookup = messages
         try:
             for component, columns, kinds in self._remembering:
                 values = zip(row[columns].tolist(), kinds, strict=True)
@@ -237,7 +255,3 @@ class RebuiltScene:
 
     def _text(self, number: float) -> str:
         return self._store.read(f"text/{number:.0f}").decode(errors="replace")
-
-
-def state_array(state: State, name: str) -> NDArray[np.float64]:
-    return state.mocap_twist if name == "mocap_twist" else getattr(state.data, name)

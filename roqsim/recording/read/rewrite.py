@@ -14,7 +14,7 @@ from roqsim.outputs.files import cannot_write, taken
 from roqsim.recording.format import archive, files
 from roqsim.recording.format.documents import SceneDocument, read_document
 from roqsim.recording.format.part_file import Stream
-from roqsim.recording.format.store import Block
+from roqsim.recording.format.store import MESSAGES, Block
 from roqsim.recording.read.reader import Recording
 
 
@@ -53,6 +53,7 @@ def decimate(recording: Recording, factor: int, out: Path, *, every_episode: boo
     kept = (np.arange(len(episodes)) - np.searchsorted(episodes, episodes)) % factor == 0
     if not every_episode:
         kept &= episodes == recording.samples["episode"][0]
+    kept_episodes = set(np.unique(episodes[kept]).tolist())
 
     def members() -> Iterator[tuple[str, bytes]]:
         for name in store.names():
@@ -60,7 +61,7 @@ def decimate(recording: Recording, factor: int, out: Path, *, every_episode: boo
                 every = read_document(store, name, SceneDocument).capture_every_steps * factor
                 scene = json.loads(store.read(name)) | {"capture_every_steps": every}
                 yield name, json.dumps(scene).encode()
-            else:
+            elif not (messages := MESSAGES.fullmatch(name)) or int(messages[1]) in kept_episodes:
                 yield name, store.read(name)
 
     def blocks() -> Iterator[Block]:

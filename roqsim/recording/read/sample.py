@@ -1,7 +1,7 @@
 """One moment of a recording."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import mujoco
@@ -14,6 +14,7 @@ from roqsim.errors import InputError
 from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
 from roqsim.recording.read.rebuild import RebuiltScene
+from roqsim.recording.read.stored_outputs import MessageLog
 
 
 class Sample:
@@ -29,12 +30,13 @@ class Sample:
         record: np.void,
         row: NDArray[np.float64],
         scenes: Callable[[int], RebuiltScene],
+        messages: MessageLog,
     ) -> None:
         self.index = index
         fields = cast(tuple[float, float, int, int, int], record.item())
         self.sim_time, self.wall_time, self.step, self._episode, self.generation = fields
         self.row = row
-        self._scenes = scenes
+        self._scenes, self._messages = scenes, messages
 
     def __repr__(self) -> str:
         return f"<Sample {self.index} at {self.sim_time:g} s>"
@@ -68,7 +70,7 @@ class Sample:
 
     def recall(self) -> None:
         """Give the components the memory that they had at this sample."""
-        self.rebuilt.recall(self.row)
+        self.rebuilt.recall(self.row, partial(self._messages.lookup, self.step, self.sim_time))
 
     def trace(self, address: str) -> list[list[float]]:
         """The start of a component's memory at its last few ticks, oldest first."""

@@ -2,18 +2,17 @@
 
 import math
 import weakref
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Callable, Iterator
 
 import mujoco
 
 from roqsim.components import built_in
 from roqsim.core.assembly import Assembly, Part
+from roqsim.core.memory import HasMemory, HasTrace, memory_kinds
 from roqsim.core.plan import EntityPlan
 from roqsim.core.schedule import period
 from roqsim.core.simulation import Simulation
-from roqsim.physics.state import State
+from roqsim.physics import snapshot
 from roqsim.recording.format import mjcf_text, patches
 from roqsim.recording.format.documents import (
     ComponentDocument,
@@ -22,58 +21,17 @@ from roqsim.recording.format.documents import (
     SceneDocument,
 )
 from roqsim.recording.write.actuators import actuator_table
+from roqsim.recording.write.message_sampler import stored_components
 from roqsim.recording.write.metadata import overrides_of, target_of
 from roqsim.world.loader import World
 
-INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
-# The arrays of MjData that mj_getState joins, in its order.
-ARRAYS = (
-    *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
-    *(
-        "xfrc_applied",
-        "eq_active",
-        "mocap_pos",
-        "mocap_quat",
-        "userdata",
-        "plugin_state",
-        "plastic",
-    ),
-)
 
-
-@runtime_checkable
-class Remembering(Protocol):
-    """A built-in component whose outputs depend on the past. Recordings keep these values."""
-
-    def memory(self) -> Sequence[float | str]: ...
-
-    def recall(self, memory: Sequence[Any]) -> None: ...
-
-
-@runtime_checkable
-class Tracing(Protocol):
-    """A built-in sensor that is faster than a recording, and whose messages cannot be interpolated.
-
-    `earlier` has the values that the start of its memory had before, each of which begins with its
-    step. With two in a row, `replay` gives the message at the second's step.
-    """
-
-    control_rate_hz: float
-    earlier: deque[Sequence[float]]
-
-    def replay(self, state: State, before: Sequence[float], now: Sequence[float]) -> Any: ...
-
-
-def remembering(simulation: Simulation) -> dict[str, Remembering]:
+def components_with_memory(simulation: Simulation) -> dict[str, HasMemory]:
     return {
         part.address: part.component
         for part in simulation.scene.parts
-        if isinstance(part.component, Remembering) and built_in.name_of(part.component)
+        if isinstance(part.component, HasMemory) and built_in.name_of(part.component)
     }
-
-
-def memory_kinds(component: Remembering) -> str:
-    return "".join("t" if isinstance(value, str) else "f" for value in component.memory())
 
 
 class Describer:
@@ -96,9 +54,8 @@ class Describer:
         traced: bool = False,
     ) -> SceneDocument:
         scene, model = simulation.scene, simulation.state.model
-        layout = {name: mujoco.mj_stateSize(model, 1 << bit) for bit, name in enumerate(ARRAYS)}
-        layout |= {"mocap_twist": 6 * model.nmocap, "camera": 6 * watched}
-        components = remembering(simulation)
+        layout = snapshot.layout(model) | {"camera": 6 * watched}
+        components = components_with_memory(simulation)
         if traces := dict(_traces(components, simulation, every)) if traced else {}:
             layout["traces"] = sum(count * length for count, length in traces.values())
         if world is not self._world:
@@ -120,6 +77,7 @@ class Describer:
             patches=patches.differences(scene.model, model),
             layout=layout,
             memory={address: memory_kinds(part) for address, part in components.items()},
+            stored=stored_components(simulation),
         )
 
     def keep_new(self, simulation: Simulation) -> None:
@@ -170,11 +128,11 @@ class Describer:
 
 
 def _traces(
-    components: dict[str, Remembering], simulation: Simulation, every: int
+    components: dict[str, HasMemory], simulation: Simulation, every: int
 ) -> Iterator[tuple[str, tuple[int, int]]]:
     """Enough for every tick between two samples. A rate that is too low for that gets none."""
     for address, component in components.items():
-        if isinstance(component, Tracing):
+        if isinstance(component, HasTrace):
             ticks = every / period(component.control_rate_hz, simulation.timestep)
             count = int(ticks) - 1 if ticks.denominator == 1 else math.ceil(ticks)
             if 0 < count <= len(component.earlier):

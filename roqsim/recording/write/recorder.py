@@ -25,6 +25,7 @@ from roqsim.physics.state import State
 from roqsim.recording.format import archive
 from roqsim.recording.format.part_file import FLAW, Stream
 from roqsim.recording.write import describe
+from roqsim.recording.write.message_sampler import MessageSampler
 from roqsim.recording.write.metadata import metadata
 from roqsim.recording.write.outputs import Outputs
 from roqsim.recording.write.rows import Rows, Taken, time_in
@@ -67,6 +68,7 @@ class Recorder:
         self._episode = self._generation = self._simulation_episode = -1
         self._camera: tuple[float, ...] = ()
         self._poses = outputs.poses
+        self._messages = MessageSampler()
         self._packed = 0
         self._last: Taken | None = None
         self._last_before_reset: object = False  # Until a reset has ended, or the run goes on.
@@ -89,6 +91,8 @@ class Recorder:
         if changed:
             if self._session.loaded is not self._loaded:
                 self._follow(self._session.loaded)
+            if self._loaded:
+                self._messages.follow(self._simulation, self._world.bridge.rates)
             if self._loaded and self._simulation.state.model is not self._model:
                 with suppress(OSError, ValueError):  # The next sample reports it.
                     self._describer.keep_new(self._simulation)
@@ -98,6 +102,7 @@ class Recorder:
     def _follow(self, loaded: "Loaded | None") -> None:
         if self._cancel:
             self._cancel()
+        self._messages.follow(None, None)
         self._loaded, self._cancel, self._model, self._simulation_episode = None, None, None, -1
         if loaded:
             self._world, self._simulation = loaded
@@ -133,9 +138,14 @@ class Recorder:
                 or (camera and not self._rows.scene.layout["camera"])
             ):
                 self._begin_rows(state, watched=bool(camera))
-            self._last = taken = self._rows.take(step, camera)
+            sampler, size = self._messages, 0
+            messages = sampler.sample(state) if sampler.outputs or sampler.pending else ()
+            self._last = taken = self._rows.take(step, camera, messages)
             spool.waiting.append(taken)
-            if len(spool.waiting) > self._most_waiting:
+            if messages:
+                sampler.pending.clear()
+                size = sum(len(message.text) for message in messages) * len(spool.waiting)
+            if len(spool.waiting) > self._most_waiting or size > spool.backlog:
                 spool.wait()
             if poses := self._poses:
                 wall, now = self._start_epoch + taken[3] - self._start, step * state.timestep
@@ -157,10 +167,11 @@ class Recorder:
             )
             self._generation += 1
             self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
-        components = describe.remembering(simulation)
+        components = describe.components_with_memory(simulation)
         self._rows: Rows = Rows(state, scene, components, self._episode, self._generation)
         self._most_waiting: int = self._spool.backlog // self._rows.size
         self._thread = threading.current_thread()
+        self._messages.restart()
         if self._poses:
             with suppress(OSError):  # The rows tell of a full disk, as they find no room either.
                 self._poses.follow(self._world, simulation.scene)

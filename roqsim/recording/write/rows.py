@@ -15,14 +15,16 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.physics import snapshot
 from roqsim.physics.state import State
 from roqsim.recording.format.documents import SceneDocument
 from roqsim.recording.format.store import SAMPLE, Block
-from roqsim.recording.write.describe import ARRAYS
+from roqsim.recording.write.message_sampler import Record
 
-# Its `Rows` and its step; the state's revision and the monotonic clock; the row; and the texts, for
-# which the row has zeros.
-Taken = tuple["Rows", int, int, float, bytes, tuple[str, ...]]
+# A sample before it is encoded: its `Rows`, its step, the state's revision, the monotonic clock, the
+# row, the texts for which the row has zeros, and the messages of users' components. A plain tuple is
+# the cheapest to make.
+Taken = tuple["Rows", int, int, float, bytes, tuple[str, ...], Sequence[Record]]
 
 
 class Rows:
@@ -44,28 +46,29 @@ class Rows:
 
     def _taker(
         self, state: State, components: Mapping[str, Any]
-    ) -> Callable[[int, Sequence[float]], Taken]:
-        """A function of the step and the window's camera."""
+    ) -> Callable[[int, Sequence[float], Sequence[Record]], Taken]:
+        """A function of the step, the window's camera and the messages to store."""
         data, memories = state.data, [component.memory for component in components.values()]
-        switches, as_reals = (
-            data.eq_active,
-            np.empty(len(data.eq_active)),
-        )  # The one array of bytes.
+        # This is the only array of bytes, so it is copied into one of doubles.
+        switches, as_reals = data.eq_active, np.empty(len(data.eq_active))
         # The solver's warm start would be a quarter of the file, and no reading depends on it.
-        stand_ins = {"eq_active": as_reals, "qacc_warmstart": np.zeros(state.model.nv)}
-        stand_ins["time"] = _time_view(data)
-        arrays = [stand_ins.get(name, getattr(data, name)) for name in ARRAYS]
-        views = [array.data for array in (*arrays, state.mocap_twist) if array.size]
+        substitutes = {"eq_active": as_reals, "qacc_warmstart": np.zeros(state.model.nv)}
+        substitutes["time"] = _time_view(data)
+        arrays = [
+            substitutes[name] if name in substitutes else snapshot.state_array(state, name)
+            for name in snapshot.layout(state.model)
+        ]
+        views = [array.data for array in arrays if array.size]
         switched, join, clock = bool(switches.size), b"".join, time.monotonic
         traces = [
             (components[address].earlier, index)
             for address, (count, _) in self.scene.traces.items()
             for index in range(-count, 0)
         ]
-        held = sum(array.size for array in (*arrays, state.mocap_twist))
+        held = sum(array.size for array in arrays)
         pack, columns = struct.Struct(f"{self.scene.width - held}d").pack, self._texts
 
-        def take(step: int, camera: Sequence[float]) -> Taken:
+        def take(step: int, camera: Sequence[float], messages: Sequence[Record]) -> Taken:
             if switched:
                 as_reals[:] = switches
             rest: list[Any] = [*camera]
@@ -77,7 +80,7 @@ class Rows:
             for column in columns:
                 texts += (rest[column],)
                 rest[column] = 0
-            return self, step, state.revision, clock(), join(views) + pack(*rest), texts
+            return self, step, state.revision, clock(), join(views) + pack(*rest), texts, messages
 
         return take
 
@@ -85,7 +88,7 @@ class Rows:
         self, taken: Sequence[Taken], start: float, number_of: Callable[[str], int]
     ) -> Block:
         """Wall times count from `start`. `number_of` gives a text its number."""
-        _, steps, _, walls, rows, texts = zip(*taken, strict=True)
+        _, steps, _, walls, rows, texts, _ = zip(*taken, strict=True)
         samples = np.empty(len(taken), SAMPLE)
         numerator, denominator = self.scene.timestep
         samples["t"] = [step * numerator * 10**9 // denominator / 1e9 for step in steps]
@@ -95,6 +98,20 @@ class Rows:
         for column, values in zip(self._texts, zip(*texts, strict=True), strict=True):
             states[:, column] = list(map(number_of, values))
         return Block(samples, states)
+
+
+class Texts:
+    """Gives each text a number that a row can hold, and hands a new one to `add` as a member."""
+
+    def __init__(self, add: Callable[[str, bytes], None]) -> None:
+        self._add = add
+        self._numbers: dict[str, int] = {}
+
+    def number(self, text: str) -> int:
+        if text not in self._numbers:
+            self._add(f"text/{len(self._numbers)}", text.encode())
+            self._numbers[text] = len(self._numbers)
+        return self._numbers[text]
 
 
 def time_in(taken: Taken) -> float:

@@ -1,5 +1,7 @@
 """Writing samples into a run's files, on the spool's thread."""
 
+import itertools
+import json
 import math
 from collections.abc import Sequence
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from roqsim.recording.format import store
 from roqsim.recording.write.outputs import Outputs
-from roqsim.recording.write.rows import Taken
+from roqsim.recording.write.rows import Taken, Texts
 
 # Seconds between two samples of one step, so that an episode's times always rise, and the most that
 # such samples come after their step.
@@ -20,7 +22,8 @@ class Scribe:
     def __init__(self, outputs: Outputs, start: float, epoch: float) -> None:
         self._stream, self._clock_map = outputs.stream, outputs.clock_map
         self._start, self._epoch = start, epoch
-        self._texts: dict[str, int] = {}
+        self._numbers = itertools.count()
+        self._texts = Texts(outputs.stream.add)
         self._count, self._episode, self._time = 0, -1, -math.inf
 
     def write(self, taken: Sequence[Taken]) -> None:
@@ -32,16 +35,29 @@ class Scribe:
 
     def _write(self, taken: Sequence[Taken]) -> None:
         rows = taken[0][0]
-        samples, states = rows.encode(taken, self._start, self._text_number)
+        samples, states = rows.encode(taken, self._start, self._texts.number)
         if rows.episode != self._episode:
             self._episode, self._time = rows.episode, -math.inf
             self._clock_map.end_episode()
         times = samples["t"]
         if times[0] <= self._time or (np.diff(times) <= 0).any():
             self._make_rise(times)
+        self._write_messages(taken, times.tolist())
         self._stream.add_block(samples, states)
         self._count, self._time = self._count + len(taken), times[-1]
         self._clock_map.add((samples["w"] + self._epoch).tolist(), times.tolist())
+
+    def _write_messages(self, taken: Sequence[Taken], times: list[float]) -> None:
+        """They go before their samples, so that a file which is cut off has every sample's."""
+        lines = [
+            (step, f"[{time!r},{step},{json.dumps(key)},{text}]\n".encode())
+            for sample, time in zip(taken, times, strict=True)
+            for _, step, key, text in sample[6]
+        ]
+        ends = itertools.accumulate(len(line) for _, line in lines)
+        for _, group in itertools.groupby(lines, lambda _: next(ends) // store.MESSAGES_BYTES):
+            steps, content = zip(*group, strict=True)
+            self._stream.add(f"messages/{self._episode}/{next(self._numbers)}/{steps[0]}", *content)
 
     def _make_rise(self, times: store.States) -> None:
         last = self._time
@@ -51,9 +67,3 @@ class Scribe:
                     min(last + _MOMENT, time + _MOMENTS), math.nextafter(last, math.inf)
                 )
             last = times[index]
-
-    def _text_number(self, text: str) -> int:
-        if text not in self._texts:
-            self._stream.add(f"text/{len(self._texts)}", text.encode())
-            self._texts[text] = len(self._texts)
-        return self._texts[text]

@@ -12,9 +12,10 @@ import mujoco
 import numpy as np
 
 from roqsim.core.scene import Scene
+from roqsim.geometry import POSE_COLUMNS
 from roqsim.outputs.files import write_all
 from roqsim.physics.state import Frame, State
-from roqsim.recording.format.files import CLOCK_HEADER, POSE_COLUMNS, POSE_HEADER, csv_cell
+from roqsim.recording.format.files import CLOCK_HEADER, POSE_HEADER, csv_cell
 from roqsim.world.loader import World
 
 # Wall seconds. Samples that come faster say nothing new about the clocks.

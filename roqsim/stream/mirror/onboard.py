@@ -139,7 +139,7 @@ class Onboard:
 
     def _bind(self, index: int, component: AnyComponent) -> None:
         mirror = self._mirror
-        if not isinstance(component, Camera):
+        if isinstance(self._sensors[index].spec, Sweep):
             carrier = mirror.state.model.body(mirror.carrier(mirror.tags[self.name], index)).name
             component.config = component.config.model_copy(update={"exclude_body": carrier})
         component.bind(Scope(mirror.names, None, component.label, 0))

@@ -8,13 +8,10 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from roqsim.components.sensors.camera import BODY_IN_OPTICAL, Camera
-from roqsim.components.sensors.imu import ImuConfig
-from roqsim.components.sensors.lidar import BeamsConfig
-from roqsim.components.sensors.lidar_3d import Lidar3dConfig
 from roqsim.core.assembly import Part
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.scene import Scene
-from roqsim.core.scope import Scope
+from roqsim.messages import Imu
 from roqsim.optics.imaging import Lens
 from roqsim.physics.state import Frame
 from roqsim.stream.protocol import sensor_notes
@@ -35,27 +32,46 @@ class Mounted(NamedTuple):
     sensor: Sensor
     frame: Frame
     address: str
-    rate_hz: float = 0.0
+    rate_hz: float  # Of a camera's images, and 0 for other sensors.
 
 
 def mounted_sensors(scene: Scene) -> Iterator[Mounted]:
-    """On the stepping thread, since it asks the components."""
+    """Call it on the stepping thread, since it asks the components."""
     for part in scene.parts:
-        config, label = part.plan.config, part.plan.label
-        if isinstance(part.component, Camera):
-            yield from (_noted(one, part) for one in _camera(part.component, part.address))
-        elif isinstance(config, BeamsConfig | ImuConfig):
-            frame = config.locate(Scope(scene.names, part.entity, part.address, 0))
-            if isinstance(config, ImuConfig):
-                sensor = Sensor(SensorKind.IMU, label, ImuLimits(_UNLIMITED, _UNLIMITED))
-            else:
-                sensor = Sensor(SensorKind.LIDAR, label, _sweep(config))
-            yield _noted(Mounted(sensor, frame, part.address), part)
+        info = part.component.describe()
+        if info.mount:
+            for sensor in _sensors(part, info):
+                noted = sensor._replace(notes=_notes(sensor, part, info))
+                yield Mounted(
+                    noted, info.mount, part.address, info.optics.rate_hz if info.optics else 0
+                )
 
 
-def _noted(mounted: Mounted, part: Part) -> Mounted:
-    """Topics count from the entity's namespace."""
-    sensor, config = mounted.sensor, part.plan.config
+def _sensors(part: Part, info: ComponentInfo) -> Iterator[Sensor]:
+    """The protocol knows cameras, lidars and IMUs."""
+    label = part.plan.label
+    if camera := info.optics:
+        optics, manual = _optics(camera.view.lens), camera.supply is not None
+        yield Sensor(SensorKind.RGB, f"{label}:color", optics, manual)
+        if depth := camera.depth:
+            optics = optics._replace(
+                near=depth.near,
+                far=depth.far,
+                noise=_GAUSSIAN if depth.stddev or depth.bias else _NO_NOISE,
+                noise_mean=depth.bias,
+                noise_stddev=depth.stddev,
+            )
+            yield Sensor(SensorKind.DEPTH, f"{label}:depth", optics, manual)
+    elif beams := info.sweep:
+        spin = math.tau * beams.rate_hz
+        sweep = Sweep(beams.rays, beams.channels, *beams.elevations, *beams.ranges, spin)
+        yield Sensor(SensorKind.LIDAR, label, sweep)
+    elif any(port.endpoint.kind is Imu for port in part.ports):
+        yield Sensor(SensorKind.IMU, label, ImuLimits(_UNLIMITED, _UNLIMITED))
+
+
+def _notes(sensor: Sensor, part: Part, info: ComponentInfo) -> str:
+    """Topics are relative to the entity's namespace."""
     home = part.entity.namespace if part.entity else ""
     topics = {
         port.endpoint.name: posixpath.join(
@@ -64,11 +80,10 @@ def _noted(mounted: Mounted, part: Part) -> Mounted:
         for port in part.ports
         if port.endpoint.name in sensor_notes.OUTPUTS[sensor.kind]
     }
-    numbers = {"rate": mounted.rate_hz} if mounted.rate_hz else {}
-    if isinstance(config, BeamsConfig) and (config.angle_min, config.angle_max) != (0, math.tau):
-        numbers = {"from": config.angle_min, "to": config.angle_max}
-    notes = sensor_notes.write(getattr(part.component, "frame_id", ""), topics, **numbers)
-    return mounted._replace(sensor=sensor._replace(notes=notes))
+    numbers = {"rate": info.optics.rate_hz} if info.optics else {}
+    if info.sweep and info.sweep.angles != (0, math.tau):
+        numbers = dict(zip(("from", "to"), info.sweep.angles, strict=True))
+    return sensor_notes.write(info.frame_id, topics, **numbers)
 
 
 def omissions(model: mujoco.MjModel, sensors: Sequence[Mounted], scene: Scene) -> Iterator[str]:
@@ -78,8 +93,8 @@ def omissions(model: mujoco.MjModel, sensors: Sequence[Mounted], scene: Scene) -
     if unsent:
         yield f"the stream sends sensors with their objects, so it lacks {', '.join(sorted(unsent))}"
     for part in scene.parts:
-        if isinstance(part.component, Camera) and part.address not in unsent:
-            lens = part.component.view().lens
+        if (camera := part.component.describe().optics) and part.address not in unsent:
+            lens = camera.view.lens
             sent = _optics(lens)
             if not lens.is_ideal(_LENS_TOLERANCE) or sent.width != lens.width:
                 yield (
@@ -99,28 +114,3 @@ def _optics(lens: Lens) -> Optics:
     )
     width, height = (max(int(side * scale), 1) for side in (width, height))
     return Optics(width, height, lens.near, lens.far, angle)
-
-
-def _sweep(config: BeamsConfig) -> Sweep:
-    rows = (1, 0.0, 0.0)
-    if isinstance(config, Lidar3dConfig):
-        rows = config.channels, config.elevation_min, config.elevation_max
-    return Sweep(config.rays, *rows, config.range_min, config.max_range, math.tau * config.rate_hz)
-
-
-def _camera(camera: Camera, address: str) -> Iterator[Mounted]:
-    config, view = camera.config, camera.view()
-    frame = Frame(view.frame.body, view.frame.offset @ BODY_IN_OPTICAL)
-    manual = config.source == "manual"
-    optics = _optics(view.lens)
-    sensors = [Sensor(SensorKind.RGB, f"{camera.label}:color", optics, manual)]
-    if config.depth or config.points:
-        optics = optics._replace(
-            near=config.clip_near,
-            far=config.clip_far,
-            noise=_GAUSSIAN if config.depth_stddev or config.depth_bias else _NO_NOISE,
-            noise_mean=config.depth_bias,
-            noise_stddev=config.depth_stddev,
-        )
-        sensors.append(Sensor(SensorKind.DEPTH, f"{camera.label}:depth", optics, manual))
-    yield from (Mounted(sensor, frame, address, config.rate_hz) for sensor in sensors)

@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core.commands import RunState, SetRunState
-from roqsim.core.endpoints import Input
 from roqsim.errors import RoqsimError
-from roqsim.geometry import Twist
 from roqsim.inputs.resources import WORLD_SUFFIXES
-from roqsim.recording.write.describe import INTEGRATION, Describer, Remembering, remembering
+from roqsim.recording.write.describe import Describer, components_with_memory
+from roqsim.recording.write.message_sampler import MessageSampler
 from roqsim.recording.write.recorder import Recorder
+from roqsim.recording.write.rows import Rows, Texts
 from roqsim.render.views import Orbit
 from roqsim.run.options import DEFAULT_RECORDING
 from roqsim.run.recording import record_to
@@ -66,8 +66,9 @@ class ViewerFeed:
         self._members: dict[str, bytes] = {}
         self._describer = Describer(self._members.__setitem__)
         self._model: mujoco.MjModel | None = None
-        self._described = False
-        self._remembering: list[Remembering] = []
+        self._rows: Rows | None = None
+        self._texts = Texts(self._members.__setitem__)
+        self._sampler = MessageSampler()
         self._fault: object = None
         self._take: Recorder | None = None
         self._take_seconds, self._stamp = 0.0, 0
@@ -114,8 +115,13 @@ class ViewerFeed:
             loaded, take = self._session.loaded, str(self._take.path) if self._take else ""
             row = self._row(loaded) if loaded else None
             step = loaded.simulation.state.step if loaded else 0
+            messages = {record.key: record.text for record in self._sampler.pending}
+            members = dict(self._members)
+            self._sampler.pending.clear()
+            self._members.clear()
+            run_state = self._session.run_state
             self._pipe.send(
-                StateUpdate(row, step, self._session.run_state, take, self._take_seconds)
+                StateUpdate(row, step, members, messages, run_state, take, self._take_seconds)
             )
 
     def _row(self, loaded: Loaded) -> NDArray[np.float64] | None:
@@ -124,36 +130,31 @@ class ViewerFeed:
             self._pipe.send(Problem(f"{fault}. Reset the simulation to go on."))
         self._fault = fault
         if state.model is not self._model:
-            self._model, self._described = state.model, self._describe(loaded)
-            self._size = mujoco.mj_stateSize(state.model, INTEGRATION)
-        if not self._described:
+            self._model, self._rows = state.model, self._describe(loaded)
+        if not self._rows:
             return None
-        physics = np.empty(self._size)
-        mujoco.mj_getState(state.model, state.data, physics, INTEGRATION)
-        memories = (np.array(part.memory(), float) for part in self._remembering)
-        return np.concatenate((physics, state.mocap_twist.ravel(), *memories))
+        if not fault:
+            self._sampler.sample(state)
+        block = self._rows.encode([self._rows.take(state.step, (), ())], 0.0, self._texts.number)
+        return np.asarray(block.states[0])
 
-    def _describe(self, loaded: Loaded) -> bool:
+    def _describe(self, loaded: Loaded) -> Rows | None:
         world, simulation = loaded
         try:
             document = self._describer.scene(world, simulation, 1)
         except (OSError, ValueError) as error:  # No reason to end the run.
             self._pipe.send(Problem(f"this scene cannot be shown: {error}"))
-            return False
+            return None
         drives = {
-            port.entity: key
-            for key, port in simulation.scene.ports.items()
-            if port.entity and isinstance(port.endpoint, Input) and port.endpoint.kind is Twist
+            port.entity: port.key for port in simulation.scene.velocity_inputs() if port.entity
         }
         path = Path(url2pathname(urlsplit(world.listing.uri).path))
         file = path if path.name.lower().endswith(WORLD_SUFFIXES) else None
-        # The viewer shows nothing of the components that remember a text.
-        memory = {address: kinds for address, kinds in document.memory.items() if "t" not in kinds}
-        self._remembering = [c for at, c in remembering(simulation).items() if at in memory]
-        document = document.model_copy(update={"memory": memory})
         self._pipe.send(SceneLayout(document, dict(self._members), drives, file, simulation.manual))
         self._members.clear()
-        return True
+        self._sampler.follow(simulation, None)
+        self._sampler.restart()
+        return Rows(simulation.state, document, components_with_memory(simulation), 0, 0)
 
     def _carry_out(self, request: CommandRequest) -> None:
         number, command = request

@@ -77,6 +77,8 @@ class StateUpdate(NamedTuple):
 
     row: NDArray[np.float64] | None
     step: int
+    members: dict[str, bytes]  # The texts that `row` is the first to refer to.
+    messages: dict[str, str]  # The JSON of new messages of users' components, by port.
     run_state: RunState
     take: str
     take_seconds: float

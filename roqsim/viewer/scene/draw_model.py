@@ -12,7 +12,7 @@ import numpy as np
 from roqsim.errors import InputError
 from roqsim.geometry import Pose, Vec3, quat, vec3
 from roqsim.optics.imaging import VISIBLE_GROUPS
-from roqsim.recording.write.describe import INTEGRATION
+from roqsim.physics.snapshot import INTEGRATION
 from roqsim.render import framing
 from roqsim.render.views import axes
 from roqsim.viewer.scene.objects import Item, ObjectList, SceneView

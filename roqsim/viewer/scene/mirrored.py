@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -106,11 +106,11 @@ def _sensor(sensor: wire.Sensor) -> Sensor | None:
         )
         depth = sensor.kind is wire.SensorKind.DEPTH
         reach = max(spec.near, 1e-3), max(spec.far, 2 * spec.near, 2e-3)
-        return Sensor(sensor.name, "depth" if depth else "color", facts, reach)
+        return Sensor(sensor.name, "depth" if depth else "color", facts, reach, picture=True)
     if isinstance(spec, wire.Sweep):
         beams = "Beams", f"{spec.yaw_samples} x {spec.pitch_samples}"
         span = "Range", f"{spec.range_min:g} to {spec.range_max:g} m"
-        return Sensor(sensor.name, "lidar", (beams, span))
+        return Sensor(sensor.name, "lidar", (beams, span), hits=True)
     return Sensor(sensor.name, "imu") if sensor.kind is wire.SensorKind.IMU else None
 
 
@@ -207,6 +207,8 @@ class MirroredView(SceneView):
         hit = (ranges >= max(sweep.range_min, 0)) & (ranges <= sweep.range_max)
         return np.asarray(pose.position + rays[hit] * ranges[hit, None])
 
-    def inertial(self, item: Item, sensor: Sensor) -> Twist:
-        reading = self._streamed(item, sensor).reading
-        return Twist(vec3(reading[:3]), vec3(reading[3:6])) if len(reading) >= 6 else Twist()
+    def readings(self, item: Item, sensor: Sensor) -> dict[str, Any]:
+        """The protocol has values only for an IMU."""
+        vectors = "linear_acceleration", "angular_velocity"
+        names = (f"{name}.{axis}" for name in vectors for axis in "xyz")
+        return dict(zip(names, self._streamed(item, sensor).reading, strict=False))

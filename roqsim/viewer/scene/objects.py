@@ -23,12 +23,19 @@ JointKind = Literal["free", "ball", "slide", "hinge"]
 
 
 class Sensor(NamedTuple):
-    """`facts` are rows of a table. A camera's `reach` is the range of its depth, m."""
+    """A component with outputs, or one picture of a camera. `facts` are rows of a table.
+
+    A camera's `reach` is the range of its depth in metres. A sensor that is `mounted` has a pose, and
+    one with `hits` measures points.
+    """
 
     name: str
-    kind: Literal["color", "depth", "lidar", "imu"]
+    kind: str
     facts: tuple[tuple[str, str], ...] = ()
     reach: tuple[float, float] = (0.0, 10.0)
+    picture: bool = False
+    mounted: bool = True
+    hits: bool = False
 
 
 class Joint(NamedTuple):
@@ -130,11 +137,11 @@ class SceneView(abc.ABC):
 
     @abc.abstractmethod
     def hits(self, item: Item, sensor: Sensor) -> Points:
-        """Where a lidar's beams end."""
+        """The points that the sensor measured, such as the ends of a lidar's beams."""
 
     @abc.abstractmethod
-    def inertial(self, item: Item, sensor: Sensor) -> Twist:
-        """An IMU's acceleration and angular rate."""
+    def readings(self, item: Item, sensor: Sensor) -> dict[str, Any]:
+        """The sensor's present numbers, texts and arrays, by dotted name."""
 
     def knows_twist(self, item: Item) -> bool:
         """Whether the velocity is known. If it is not, `twist` returns zero."""

@@ -1,5 +1,8 @@
-"""A rebuilt scene as a cast and its sights. A live run is sent as a recording is stored, so both
-end up here, and their sensors are computed in the viewer's process."""
+"""A rebuilt scene as the viewer's objects and views.
+
+A live run is sent in the same form in which a recording is stored, so both end up here. Built-in
+sensors are computed in the viewer's process.
+"""
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
@@ -10,19 +13,13 @@ import mujoco
 import numpy as np
 from pydantic import ValidationError
 
-from roqsim.components.common.mount import MountConfig
-from roqsim.components.sensors.camera import Camera
-from roqsim.components.sensors.imu import ImuConfig
-from roqsim.components.sensors.lidar import BeamsConfig
-from roqsim.components.sensors.lidar_3d import Lidar3dConfig
 from roqsim.core import ground_truth
 from roqsim.core.assembly import Part
 from roqsim.core.commands import Body
-from roqsim.core.endpoints import ImageOutput, Output
-from roqsim.core.scope import Scope
+from roqsim.core.endpoints import Output
 from roqsim.errors import InputError
 from roqsim.geometry import Pose, Twist, Vec3, quat, vec3
-from roqsim.messages import LaserScan
+from roqsim.messages.declaration import columns, message_type, result_of
 from roqsim.optics.imaging import VISIBLE_GROUPS, View
 from roqsim.physics.state import Frame, State
 from roqsim.recording.read.rebuild import RebuiltScene
@@ -47,7 +44,6 @@ _JOINTS: tuple[tuple[JointKind, int, int], ...] = (
     ("slide", 1, 1),
     ("hinge", 1, 1),
 )
-_BODY_IN_OPTICAL = Pose(orientation=(0.5, 0.5, -0.5, 0.5))
 _SCENE_TAG = 1
 
 
@@ -126,27 +122,28 @@ def _view(stated: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _sensors(parts: list[Part]) -> tuple[Sensor, ...]:
+    """Those that are mounted somewhere come first."""
     sensors = []
-    for part in parts:
-        config: Any = part.plan.config
-        rate = "Rate", f"{getattr(config, 'rate_hz', 0):g} Hz"
-        if not part.ports:
-            continue
-        if isinstance(part.component, Camera):
-            facts = ("Image", f"{config.width} x {config.height}, {config.lens}"), rate
-            sensors.append(Sensor(part.address, "color", facts))
-            if config.depth or config.points:
-                reach = config.clip_near, config.clip_far
-                ranged = (*facts, ("Range", "{:g} to {:g} m".format(*reach)))
-                sensors.append(Sensor(part.address, "depth", ranged, reach))
-        elif isinstance(config, BeamsConfig):
-            rows = f" x {config.channels}" if isinstance(config, Lidar3dConfig) else ""
-            beams = "Beams", f"{config.rays}{rows}"
-            span = "Range", f"{config.range_min:g} to {config.max_range:g} m"
-            sensors.append(Sensor(part.address, "lidar", (beams, span, rate)))
-        elif isinstance(config, ImuConfig):
-            sensors.append(Sensor(part.address, "imu", (rate,)))
-    return tuple(sensors)
+    for part in (part for part in parts if part.ports):
+        info, outputs = part.component.describe(), _outputs(part)
+        sensor = Sensor(
+            part.address, info.kind, tuple(info.facts.items()), mounted=bool(info.mount)
+        )
+        if info.optics:
+            sensors.append(sensor._replace(kind="color", picture=True))
+            if depth := info.optics.depth:
+                facts = (*sensor.facts, ("Range", f"{depth.near:g} to {depth.far:g} m"))
+                sensors.append(Sensor(part.address, "depth", facts, depth[:2], picture=True))
+        elif outputs:
+            hits = any(hasattr(output.kind, "hits") for output in outputs)
+            sensors.append(sensor._replace(hits=hits and sensor.mounted))
+    return tuple(sorted(sensors, key=lambda sensor: not sensor.mounted))
+
+
+def _outputs(part: Part) -> list[Output]:
+    """Transforms, joint states and the robot's description have their own places in the viewer."""
+    outputs = (port.endpoint for port in part.ports if isinstance(port.endpoint, Output))
+    return [output for output in outputs if output.rate_hz and not message_type(output.kind).shared]
 
 
 class RebuiltView(SceneView):
@@ -156,7 +153,7 @@ class RebuiltView(SceneView):
         super().__init__(scene_index.objects, state.stamp / 1e9, state)
         self.scene = scene_index.rebuilt.scene
         self._scene_index, self._recall = scene_index, recall
-        self._readings: dict[str, Any] = {}
+        self._messages: dict[Output, Any] = {}
 
     def pose(self, item: Item) -> Pose:
         if item.root or not len(item.geoms):
@@ -209,41 +206,41 @@ class RebuiltView(SceneView):
         )
 
     def sensor_pose(self, item: Item, sensor: Sensor) -> Pose:
-        part = self._scene_index.parts[sensor.name]
-        if isinstance(part.component, Camera):
-            return self.state.pose(self.camera(item, sensor).frame) @ _BODY_IN_OPTICAL
-        assert isinstance(part.plan.config, MountConfig)
-        scope = Scope(self.scene.names, part.entity, part.address, 0)
-        return self.state.pose(part.plan.config.locate(scope))
+        mount = self._scene_index.parts[sensor.name].component.describe().mount
+        return self.state.pose(mount or Frame(item.root))
 
     def camera(self, item: Item, sensor: Sensor) -> View:
-        endpoint = self._scene_index.parts[sensor.name].ports[0].endpoint
-        assert isinstance(endpoint, ImageOutput)
-        return endpoint.view()
+        optics = self._scene_index.parts[sensor.name].component.describe().optics
+        assert optics
+        return optics.view
 
-    def _read(self, sensor: Sensor) -> Any:
-        if sensor.name not in self._readings:
-            endpoint = self._scene_index.parts[sensor.name].ports[0].endpoint
-            assert isinstance(endpoint, Output)
+    def _read(self, output: Output) -> Any:
+        """The output's message, or a text that says why there is none."""
+        if output not in self._messages:
             self._recall()
-            self._readings[sensor.name] = endpoint.read(self.state)
-        return self._readings[sensor.name]
+            try:
+                self._messages[output] = output.read(self.state)
+            except InputError as error:
+                self._messages[output] = str(error)
+        return self._messages[output]
 
     def hits(self, item: Item, sensor: Sensor) -> Points:
-        message = self._read(sensor)
-        if isinstance(message, LaserScan):
-            hit = np.flatnonzero(np.abs(message.ranges) < message.range_max)
-            angles = message.angle_min + message.angle_increment * hit
-            points = np.column_stack((np.cos(angles), np.sin(angles), np.zeros(len(hit))))
-            points *= message.ranges[hit, None]
-        else:
-            points = message.points.reshape(-1, 3)
-            points = points[np.isfinite(points).all(axis=1)]
+        outputs = _outputs(self._scene_index.parts[sensor.name])
+        message = self._read(next(output for output in outputs if hasattr(output.kind, "hits")))
+        points = result_of(message, "hits")
+        points = np.reshape(() if points is None else points, (-1, 3))
         return placed(self.sensor_pose(item, sensor), points)
 
-    def inertial(self, item: Item, sensor: Sensor) -> Twist:
-        message = self._read(sensor)
-        return Twist(message.linear_acceleration, message.angular_velocity)
+    def readings(self, item: Item, sensor: Sensor) -> dict[str, Any]:
+        """A cloud is left out, because casting it for every frame would slow the viewer."""
+        outputs = _outputs(self._scene_index.parts[sensor.name])
+        found = {}
+        for output in outputs:
+            if not (message_type(output.kind).large and hasattr(output.kind, "hits")):
+                for name, value in columns(self._read(output)).items():
+                    full = f"{output.name}.{name}" if len(outputs) > 1 else name
+                    found[output.name if name == "value" else full] = value
+        return found
 
     def anchor(self, name: str) -> tuple[Vec3, float] | None:
         try:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import math
 import queue
 import threading
@@ -15,6 +16,7 @@ from roqsim.errors import RoqsimError, StateError
 from roqsim.physics.state import State
 from roqsim.recording.format.store import States, Store
 from roqsim.recording.read.rebuild import Piece, RebuiltScene, read_piece
+from roqsim.recording.read.stored_outputs import NotStoredError
 from roqsim.viewer.process.pipe import (
     CommandRequest,
     ExportWorld,
@@ -58,6 +60,12 @@ class _Members(Store):
         self.held.clear()
 
 
+def _newest(messages: dict[str, str], key: str, _: int) -> Any:
+    if key not in messages:
+        raise NotStoredError(f"{key} has sent no message")
+    return json.loads(messages[key])
+
+
 class Live(Source):
     """The session that started this viewer. The viewer closes when that session ends."""
 
@@ -70,6 +78,7 @@ class Live(Source):
         self._numbers = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
         self._members = _Members()
+        self._messages: dict[str, str] = {}
         self._pieces: dict[str, Piece] = {}
         self._scene_index: SceneIndex | None = None
         self._state: State | None = None
@@ -126,6 +135,8 @@ class Live(Source):
 
     def _show(self, update: StateUpdate, arrival: float) -> SceneView | None:
         self._answered = True
+        self._members.held |= update.members
+        self._messages = self._messages | update.messages
         self.paused = update.run_state is not RunState.PLAYING
         self.take, self.take_seconds = update.take, update.take_seconds
         self.status = update.run_state.value if Ability.RUN in self._offered else "inspecting"
@@ -135,9 +146,9 @@ class Live(Source):
         self.packets.append(Packet(arrival, update.row.nbytes, arrival - self._asked))
         rebuilt = self._scene_index.rebuilt
         self._state = rebuilt.restore(update.row, update.step, self._state)
-        return RebuiltView(
-            self._scene_index, self._state, functools.partial(rebuilt.recall, update.row)
-        )
+        lookup = functools.partial(_newest, self._messages)
+        recall = functools.partial(rebuilt.recall, update.row, lookup)
+        return RebuiltView(self._scene_index, self._state, recall)
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         future: Future[Result] = Future()

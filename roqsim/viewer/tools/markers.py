@@ -104,7 +104,7 @@ class LidarHits:
         lidars = [
             (item, sensor)
             for item, sensor in _sensors(scene)
-            if sensor.kind == "lidar"
+            if sensor.hits
             and (shown.all_lidars or item is selected)
             and (item.tag, sensor) not in shown.muted
         ]

@@ -1,12 +1,14 @@
 """The entries that configure the ROS node. They are data here; only the node acts on them."""
 
 import posixpath
+from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from roqsim.core.config import Config, Namespace, Rate, key, ros_namespace
 from roqsim.core.endpoints import Port
+from roqsim.core.scope import WORLD_FRAME
 
 _EVERY_STEP = 1e6
 
@@ -64,6 +66,17 @@ class BridgeSettings(Config):
     def topic(self, port: Port) -> str:
         """The absolute name of a port's topic, for a node with no namespace and no remapping."""
         return posixpath.join("/", self.name(port))
+
+    def publishes(self, port: Port) -> bool:
+        """Whether an output goes out, or is turned off by these settings."""
+        if port.topic == "tf_static" and not self.publish_static_tf:
+            return False
+        return self.publish_link_frames or port.endpoint.name not in ("link_tf", "link_tf_static")
+
+    def renaming(self, entity: str | None = None) -> Callable[[str], str]:
+        """What gives an entity's frames their prefix. The world's frame is the same for all."""
+        prefix = self.frame_prefix.replace("{entity}", entity or "")
+        return lambda frame: frame if frame in ("", WORLD_FRAME) else prefix + frame
 
     def below(self, namespace: str) -> Self:
         """Settings that give such a node the topics of a node in `namespace`."""

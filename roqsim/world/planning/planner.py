@@ -1,11 +1,14 @@
 """Turning entries into plans. Problems are collected, and the valid entries are still planned."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from roqsim.components import built_in
 from roqsim.components.constant_velocity import Driven
+from roqsim.core.component import AnyComponent
 from roqsim.core.config import Config, as_ros_name
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.core.scene import MAX_ENTITIES
@@ -23,8 +26,6 @@ from roqsim.world.parsing.validation import validate
 from roqsim.world.planning import memory
 from roqsim.world.planning.registry import component_class
 from roqsim.world.planning.spawns import SPAWN_CONFIGS, SpawnConfig, check_name, model_options
-
-_TELL_JOINTS = ("diff_drive", "omni_drive", "arm_controller", "joint_states")
 
 
 def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Problem, ...]:
@@ -46,6 +47,7 @@ class Planner:
         self.models: dict[str, Model] = {}
         self._resolver = resolver
         self._problems = problems
+        self._class = functools.cache(self._find_class)
 
     def plan(self, entries: list[Entry], overrides: list[Override]) -> None:
         """Everything is sorted by name, so the order of the list never changes a run."""
@@ -126,12 +128,22 @@ class Planner:
         if SPAWN_CONFIGS[spawn.ref].kind == "robot":
             refs = ["link_frames"]
             jointed = any(not link.fixed for link in self.models[spawn.label].links)
-            if wanted and jointed and not any(e.ref in _TELL_JOINTS for e in (*defaults, *own)):
+            if wanted and jointed and not any(map(self._publishes_joints, (*defaults, *own))):
                 refs.append("joint_states")
             defaults = with_defaults(defaults, [Entry.of(ref, spawn.origin) for ref in refs])
         for default in defaults:
             default.owner = spawn.label
         return with_defaults(own, defaults)[len(own) :]
+
+    def _publishes_joints(self, entry: Entry) -> bool:
+        """A user's code is imported only if its entry is enabled. Errors are reported later."""
+        with suppress(InputError):
+            if entry.enabled or entry.ref in built_in.MODULES:
+                return self._class(entry.ref, entry.origin).publishes_joint_states
+        return False
+
+    def _find_class(self, ref: str, origin: Origin) -> type[AnyComponent]:
+        return component_class(ref, self._resolver.beside(origin), (*SPAWN_CONFIGS, *ROS_ENTRIES))
 
     def _distinct(self, entries: list[Entry]) -> Iterator[Entry]:
         first: dict[str, Entry] = {}
@@ -153,8 +165,7 @@ class Planner:
         for entry in entries:
             stage: Stage = "inputs" if ":" in entry.ref else "config"
             with self._reporting(stage, entry.origin, entry.address):
-                resolver = self._resolver.beside(entry.origin)
-                factory = component_class(entry.ref, resolver, (*SPAWN_CONFIGS, *ROS_ENTRIES))
+                factory = self._class(entry.ref, entry.origin)
                 config = validate(factory.config_type, entry.config, entry.address, self._problems)
                 if factory.needs_entity and not entry.owner:
                     raise InputError("belongs to a robot: nest it in that robot's `components`")

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Header
+from sensor_msgs.msg import LaserScan, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from roqsim import Pose, Twist, messages
-from roqsim_ros_bridge.topics import cdr, point_cloud
+from roqsim.export import bag_messages
+from roqsim.messages import cdr
+from roqsim.messages.declaration import message_type, to_ros
+from roqsim.messages.ros_classes import build, load
 
 from support.clouds import read_points
 from support.ros import xyz
@@ -75,6 +77,58 @@ def test_a_cloud_with_every_field_is_read_back_by_its_own_description():
     points = np.arange(18, dtype=np.float32).reshape(2, 3, 3)
     ring = np.array([[0, 0, 0], [700, 700, 700]], np.uint16)
     cloud = messages.PointCloud(0, "f", points, points.astype(np.uint8), points[..., 0] / 2, ring)
-    read = read_points(point_cloud.to_message(Header(), cloud))[1, 2]
+    read = read_points(build(PointCloud2, to_ros(cloud)))[1, 2]
     assert [read[name] for name in ("x", "y", "z", "intensity", "ring")] == [15, 16, 17, 7.5, 700]
     assert read["rgb"].view(np.uint32) == 15 << 16 | 16 << 8 | 17
+
+
+def examples(name):
+    numbers, variances = (1.0, 2.0, 3.0), (1.0, 2.0, 3.0, 4.0, 5.0, 6.0)
+    twist, pixels = Twist(numbers, numbers[::-1]), np.arange(24, dtype=np.uint8).reshape(2, 4, 3)
+    yield messages.Odometry(STAMP, name, "b", POSE, twist, variances, variances[::-1])
+    yield messages.Transforms(STAMP, [messages.Transform(name, child, POSE) for child in NAMES])
+    yield messages.LaserScan(STAMP, name, -1, 0.5, 0.125, 0.25, 12, np.float32([1, np.inf]))
+    yield messages.Imu(STAMP, name, POSE.orientation, *twist, numbers, 0.5, [4, 5, 6])
+    yield messages.Imu(STAMP, name, None, *twist, numbers, 0, 0)
+    yield messages.JointState(STAMP, [name], [1], [2.5], [3.5])
+    yield messages.JointState(STAMP, [name, "ab"], [1, 2], [], [3, 4])
+    yield messages.JointState(STAMP, [], [], [], [])
+    yield messages.Image(STAMP, name, "rgb8", pixels)
+    yield messages.CompressedImage(STAMP, name, "jpeg", b"abc")
+    yield messages.CameraInfo(STAMP, name, 4, 2, 100, 101, 1.5, 0.5, baseline=0.1)
+    yield messages.PointCloud(STAMP, name, pixels.astype(np.float32), pixels)
+    yield messages.JointTrajectory(("a",), (messages.TrajectoryPoint(1.5, (2.0,), (3.0,)),), 4.0)
+    yield from (messages.JointValues(numbers), twist, True, 3, 2.5, name)
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_the_node_its_fast_path_and_bags_all_give_the_declared_message(name):
+    for message in examples(name):
+        ros_name = message_type(type(message)).ros_types[0]
+        ros_class, types = load(ros_name), bag_messages.standard_types()
+        in_bag = bag_messages.build(types, ros_name, to_ros(message), str.upper)
+        forms = [bytes(types.serialize_cdr(in_bag, ros_name))]
+        if encoder := cdr.ENCODERS.get(type(message)):
+            forms.append(encoder(str.upper)(message))
+        published = serialize_message(build(ros_class, to_ros(message), str.upper))
+        for form in forms:
+            assert deserialize_message(form, ros_class) == deserialize_message(published, ros_class)
+
+
+def test_an_imu_has_its_variances_on_the_diagonals_and_its_quaternion_in_ros_order():
+    sent = messages.Imu(
+        STAMP, "f", POSE.orientation, (1, 2, 3), (4, 5, 6), (7, 8, 9), 0.5, (1, 2, 4)
+    )
+    read = deserialize_message(cdr.imu_encoder(str)(sent), load("sensor_msgs/msg/Imu"))
+    assert wxyz(read.orientation) == POSE.orientation
+    assert (*xyz(read.angular_velocity), *xyz(read.linear_acceleration)) == (1, 2, 3, 4, 5, 6)
+    assert read.orientation_covariance.tolist() == [7, 0, 0, 0, 8, 0, 0, 0, 9]
+    assert read.angular_velocity_covariance.tolist() == [0.5, 0, 0, 0, 0.5, 0, 0, 0, 0.5]
+    assert read.linear_acceleration_covariance.tolist() == [1, 0, 0, 0, 2, 0, 0, 0, 4]
+
+
+def test_what_an_input_takes_is_what_an_output_of_its_kind_gives():
+    *_, trajectory, values, twist, flag, count, number, text = examples("a")
+    for message in (trajectory, values, twist, flag, count, number, text):
+        declared = message_type(type(message))
+        assert declared.from_ros(build(load(declared.ros_types[0]), to_ros(message))) == message

@@ -1,18 +1,20 @@
-"""The four hottest messages, packed straight into little-endian CDR.
+"""The most frequent messages, packed straight into little-endian CDR.
 
-That costs a fifth of filling a message object and having rclpy serialise it. A field is aligned to
-its size, counted from after the 4-byte encapsulation header.
+This is a fast path for the ROS node, and gives the same messages as their declarations. It costs a
+fifth of filling a message object and having rclpy serialise it. In CDR a field is aligned to its size,
+counted from the end of the 4-byte encapsulation header.
 """
 
 import functools
 import struct
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from roqsim.messages import Diagonal, LaserScan, Odometry, Transforms
-
-Rename = Callable[[str], str]
+from roqsim.geometry import IDENTITY, Vec3
+from roqsim.messages import Diagonal, Imu, JointState, LaserScan, Odometry, Transforms
+from roqsim.messages.declaration import Rename
 
 _HEADER = b"\x00\x01\x00\x00"
 _CLOCK = struct.Struct("<4siI")
@@ -20,6 +22,8 @@ _COUNT = struct.Struct("<4sI")
 _STAMP = struct.Struct("<iI")
 _POSE = struct.Struct("<7d")
 _TWIST = struct.Struct("<6d")
+_VECTOR = struct.Struct("<3d")
+_QUATERNION = struct.Struct("<4d")
 _LENGTH = struct.Struct("<I")
 
 
@@ -83,6 +87,53 @@ def scan_encoder(rename: Rename) -> Callable[[LaserScan], bytes]:
     return encode
 
 
+def imu_encoder(rename: Rename) -> Callable[[Imu], bytes]:
+    frame = functools.lru_cache(maxsize=64)(lambda name: _string(rename(name), 8, 8))
+
+    def encode(imu: Imu) -> bytes:
+        w, x, y, z = imu.orientation or IDENTITY
+        return b"".join(
+            (
+                clock(imu.stamp),
+                frame(imu.frame),
+                _QUATERNION.pack(x, y, z, w),
+                _covariance(imu.orientation_variance if imu.orientation else (-1.0, 0.0, 0.0)),
+                _VECTOR.pack(*imu.angular_velocity),
+                _covariance(imu.angular_velocity_variance),
+                _VECTOR.pack(*imu.linear_acceleration),
+                _covariance(imu.linear_acceleration_variance),
+            )
+        )
+
+    return encode
+
+
+def joint_state_encoder(_: Rename) -> Callable[[JointState], bytes]:
+    @functools.lru_cache(maxsize=64)
+    def names(*joints: str) -> bytes:
+        packed = _string("", 8, 4) + _LENGTH.pack(len(joints))
+        return packed + b"".join(_string(name, 0, 4) for name in joints)
+
+    def encode(joints: JointState) -> bytes:
+        packed = clock(joints.stamp) + names(*joints.names)
+        for values in (joints.positions, joints.velocities, joints.efforts):
+            count = len(values)
+            padding = len(packed) % 8 if count else 0
+            packed += struct.pack(f"<I{padding}x{count}d", count, *values)
+        return packed
+
+    return encode
+
+
+ENCODERS: dict[type, Callable[[Rename], Callable[[Any], bytes]]] = {
+    Imu: imu_encoder,
+    JointState: joint_state_encoder,
+    LaserScan: scan_encoder,
+    Odometry: odometry_encoder,
+    Transforms: transforms_encoder,
+}
+
+
 def _string(text: str, offset: int, alignment: int) -> bytes:
     """A string that starts at `offset`, padded for a next field of that alignment."""
     encoded = text.encode() + b"\0"
@@ -100,8 +151,14 @@ def _frames(rename: Rename) -> Callable[[str, str, int], bytes]:
     return frames
 
 
+def _covariance(variances: Diagonal | Vec3 | float) -> bytes:
+    """A diagonal matrix. One number stands for the same variance on three axes."""
+    try:
+        return _diagonal(variances)
+    except TypeError:  # A list or an array cannot be the key of a cache.
+        return _diagonal.__wrapped__(variances)
+
+
 @functools.lru_cache(maxsize=64)
-def _covariance(diagonal: Diagonal) -> bytes:
-    matrix = [0.0] * 36
-    matrix[::7] = diagonal
-    return struct.pack("<36d", *matrix)
+def _diagonal(variances: Diagonal | Vec3 | float) -> bytes:
+    return np.diag(variances if np.ndim(variances) else [variances] * 3).astype("<f8").tobytes()

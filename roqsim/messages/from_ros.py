@@ -1,9 +1,8 @@
-"""ROS messages as the simulator's values."""
+"""ROS's small messages as the simulator's values."""
 
 from typing import Any
 
 from roqsim.geometry import Pose, Twist, Vec3
-from roqsim.messages import JointTrajectory, JointValues, TrajectoryPoint
 
 
 def seconds(time: Any) -> float:
@@ -23,15 +22,3 @@ def twist(message: Any) -> Twist:
     """From a Twist, a TwistStamped or an Accel."""
     message = getattr(message, "twist", message)
     return Twist(vector(message.linear), vector(message.angular))
-
-
-def trajectory(message: Any) -> JointTrajectory:
-    points = (
-        TrajectoryPoint(seconds(p.time_from_start), tuple(p.positions), tuple(p.velocities))
-        for p in message.points
-    )
-    return JointTrajectory(tuple(message.joint_names), tuple(points), seconds(message.header.stamp))
-
-
-def joint_values(message: Any) -> JointValues:
-    return JointValues(tuple(message.data))
