@@ -1,7 +1,7 @@
 """The messages of sensors."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from roqsim.geometry import IDENTITY, Quat, Vec3
 from roqsim.messages.declaration import Fields, Points, Stamped, declare
 
-__all__ = ["CameraInfo", "CompressedImage", "Image", "Imu", "LaserScan", "PointCloud"]
+__all__ = ["CameraInfo", "CompressedImage", "Image", "Imu", "LaserScan", "PointCloud", "Range"]
 
 _DISTORTION_TERMS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 # The numbers that sensor_msgs/PointField gives to data types.
@@ -43,6 +43,28 @@ class LaserScan(Stamped):
         angles = self.angle_min + self.angle_increment * beams
         directions = np.column_stack((np.cos(angles), np.sin(angles), np.zeros(len(beams))))
         return directions * np.asarray(self.ranges)[beams, None]
+
+
+@declare("sensor_msgs/msg/Range")
+@dataclass(slots=True)
+class Range(Stamped):
+    """The distance to the nearest thing in a cone about x. It follows REP 117, as a scan does."""
+
+    ULTRASOUND: ClassVar[int] = 0
+    INFRARED: ClassVar[int] = 1
+
+    frame: str
+    radiation_type: int
+    field_of_view: float
+    min_range: float
+    max_range: float
+    range: float
+    variance: float = 0.0
+
+    def hits(self) -> Points:
+        """An arc across the cone, because the direction of the echo is not known."""
+        angles = np.linspace(-0.5, 0.5, 9 if np.isfinite(self.range) else 0) * self.field_of_view
+        return self.range * np.column_stack((np.cos(angles), np.sin(angles), 0 * angles))
 
 
 @declare("sensor_msgs/msg/Imu")

@@ -94,3 +94,15 @@ def test_the_preview_and_the_frustum_follow_an_off_centre_lens(live, yard):
     assert np.flatnonzero(red)[[0, -1]] == approx([320 - 320 * 0.25 / 1.31, 319], abs=1.5)
     rim, *_ = viewer.app.overlay_markers()
     assert sorted(np.array(rim.points)[:4, 1]) == approx([0, 0, 10, 10], abs=0.05)
+
+
+def test_a_sonar_shows_its_range_and_an_arc_of_hits(live, yard):
+    nested = "name: robot\n    components: [{sonar: {pos: [0.2, 0, 0.25], field_of_view: 0.1}}]"
+    yard.write_text(yard.read_text().replace("name: robot", nested))
+    _, viewer = live(paused=True)
+    viewer.press("robot", "tab Sensors")
+    scene = viewer.app.scene
+    (robot,) = (item for item in scene.objects.items if item.name == "robot")
+    (sonar,) = (sensor for sensor in robot.sensors if sensor.kind == "sonar")
+    assert "1.050" in viewer.widgets.texts  # The crate's face is at x = -0.25.
+    assert scene.hits(robot, sonar)[:, 0] == approx([-0.25] * 9, abs=0.002)

@@ -17,6 +17,7 @@ from sensor_msgs.msg import (
     JointState,
     LaserScan,
     PointCloud2,
+    Range,
 )
 from tf2_msgs.msg import TFMessage
 
@@ -198,3 +199,13 @@ def test_a_3d_lidar_is_an_organised_cloud(bridge):
     points = read_points(cloud)
     assert points.dtype.names == ("x", "y", "z", "intensity", "ring")
     assert points[1, 2].tolist() == approx((0, 5, 0, 0, 1), abs=1e-5)
+
+
+def test_a_sonar_publishes_a_range_in_a_frame_that_tf_knows(bridge):
+    sim = bridge(world(robot(at=(3, 0), sonar={"pos": [0, 0, 1]})), "--paused")
+    echoes, static = sim.listen("sonar", Range), sim.listen("tf_static", TFMessage, LATCHED)
+    sim.step_until(lambda: len(echoes) > 3)
+    echo = echoes[-1]
+    assert (echo.range, echo.max_range) == approx((2, 4), abs=0.01)
+    assert echo.radiation_type == Range.ULTRASOUND
+    sim.until(lambda: lookup(static, [], "base_link", echo.header.frame_id, None))
