@@ -90,7 +90,7 @@ def _open_viewer(
     from roqsim.viewer.process import feed, launch
 
     if options.manual_control:
-        session.simulation.hand_over_controls()
+        session.simulation.use_manual_control()
     inspector = options.right_ui or options.manual_control
     settings = viewer_options(options, right_ui=inspector, resource_dirs=options.resource_dirs)
     launch.attach_any(session, settings, feed.TakeSettings(file, options.capture_fps, recorder))

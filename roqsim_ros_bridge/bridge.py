@@ -20,10 +20,15 @@ from roqsim_ros_bridge.diagnostics import Diagnostics
 from roqsim_ros_bridge.graph_checks import GraphChecks
 from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.parameters import Parameters
-from roqsim_ros_bridge.topics.initial_pose import Relocation
+from roqsim_ros_bridge.topics.initial_pose import InitialPoses
 from roqsim_ros_bridge.topics.localization import WORLD_TO_MAP, Localization
-from roqsim_ros_bridge.topics.publishers import ClockOutlet, Outbox, Outlet, open_outlet
-from roqsim_ros_bridge.topics.subscriptions import Inlet, open_inlet
+from roqsim_ros_bridge.topics.publishers import (
+    ClockPublication,
+    MessageBatch,
+    Publication,
+    open_publication,
+)
+from roqsim_ros_bridge.topics.subscriptions import Receiver, open_receiver
 
 ENDPOINTS_SERVICE = "roqsim/endpoints"
 
@@ -50,10 +55,10 @@ class Bridge:
         self._session = session
         self._loaded: Loaded | None = None
         self._scene: Scene | None = None
-        self._topics: dict[Port, Outlet | Inlet | None] = {}
-        self._relocation: Relocation | None = None
-        self._outbox = Outbox()
-        self._clock = ClockOutlet(host.node, self._outbox)
+        self._topics: dict[Port, Publication | Receiver | None] = {}
+        self._initial_poses: InitialPoses | None = None
+        self._batch = MessageBatch()
+        self._clock = ClockPublication(host.node, self._batch)
         graph_checks = GraphChecks(host.node, session, self._clock, self._topics)
         self._diagnostics = Diagnostics(host.node, session, pacer, graph_checks)
         if parameters.lockstep:
@@ -98,13 +103,13 @@ class Bridge:
 
     def close(self) -> None:
         self._clock.catch_up()
-        self._outbox.flush()
+        self._batch.flush()
         self._host.stop()
 
     def sync(self, *, changed: bool) -> None:
-        self._outbox.flush()
-        if self._relocation and self._session.loaded is self._loaded:
-            self._relocation.look()
+        self._batch.flush()
+        if self._initial_poses and self._session.loaded is self._loaded:
+            self._initial_poses.publish_jumps()
         now = time.monotonic()
         due = now >= self._next_poll
         if not (changed or due):
@@ -112,12 +117,12 @@ class Bridge:
         self._follow_world()
         self._clock.poll()
         for topic in self._topics.values():
-            if isinstance(topic, Outlet) or (topic and due):
+            if isinstance(topic, Publication) or (topic and due):
                 topic.poll()
         if self._session.run_state is not RunState.PLAYING and not self._session.stepping:
-            # Time between ticks is told too, and again and again for nodes that start late.
+            # While paused, the exact time is published, and repeated for nodes that start late.
             self._clock.catch_up(repeat=due)
-            self._outbox.flush()
+            self._batch.flush()
         if due:
             self._next_poll = now + _POLL_PERIOD
             self._diagnostics.poll(now)
@@ -126,14 +131,14 @@ class Bridge:
         loaded = self._session.loaded
         if loaded is not self._loaded:
             self._loaded = loaded
-            if self._relocation:
-                self._relocation.close()
-            self._relocation = None
+            if self._initial_poses:
+                self._initial_poses.close()
+            self._initial_poses = None
             if loaded:
                 self._settings = self._parameters.topic_settings(loaded.world)
                 self._localization = Localization(loaded, self._settings)
                 if self._settings.publish_initial_pose:
-                    self._relocation = Relocation(
+                    self._initial_poses = InitialPoses(
                         self._host.node, loaded.simulation, self._settings.namespace
                     )
                 if _identity(loaded.world) != self._identity:
@@ -155,13 +160,15 @@ class Bridge:
                     self._topics[port] = None
                     _log.error("%s is not on ROS: %s", port.key, error)
 
-    def _open(self, port: Port) -> Outlet | Inlet | None:
+    def _open(self, port: Port) -> Publication | Receiver | None:
         if isinstance(port.endpoint, Input):
-            return open_inlet(self._host, self._session, port, self._settings.name(port))
+            return open_receiver(self._host, self._session, port, self._settings.name(port))
         settings = self._settings
         if port.endpoint is WORLD_TO_MAP:
             settings = settings.model_copy(update={"frame_prefix": ""})
-        return open_outlet(self._host.node, self._outbox, self._session.simulation, port, settings)
+        return open_publication(
+            self._host.node, self._batch, self._session.simulation, port, settings
+        )
 
 
 def _identity(world: World) -> object:

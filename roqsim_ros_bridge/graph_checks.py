@@ -11,8 +11,8 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from roqsim.core.commands import RunState
 from roqsim.core.endpoints import Port
 from roqsim.session.session import Session
-from roqsim_ros_bridge.topics.publishers import Outlet
-from roqsim_ros_bridge.topics.subscriptions import Inlet, Listener
+from roqsim_ros_bridge.topics.publishers import Publication
+from roqsim_ros_bridge.topics.subscriptions import Receiver, Subscription
 
 # A finding is reported after this many checks in a row, because the graph is incomplete during
 # discovery. Checks are a wall second apart.
@@ -38,8 +38,8 @@ class GraphChecks:
         self,
         node: Any,
         session: Session,
-        clock: Outlet,
-        topics: Mapping[Port, Outlet | Inlet | None],
+        clock: Publication,
+        topics: Mapping[Port, Publication | Receiver | None],
     ) -> None:
         self._node = node
         self._session = session
@@ -61,8 +61,8 @@ class GraphChecks:
             return
         simulation = self._session.simulation
         stopped, self._stamp = self._stamp == simulation.state.stamp, simulation.state.stamp
-        inlets = map(self._topics.get, simulation.scene.velocity_inputs())
-        drives = [inlet for inlet in inlets if isinstance(inlet, Listener)]
+        receivers = map(self._topics.get, simulation.scene.velocity_inputs())
+        drives = [receiver for receiver in receivers if isinstance(receiver, Subscription)]
         idle = sorted({d.topic for d in drives if not self._node.count_publishers(d.topic)})
         if idle:
             yield self._no_publisher(idle)
@@ -106,12 +106,16 @@ class GraphChecks:
 
     def _qos_mismatches(self) -> Iterator[str]:
         """Only other nodes' subscriptions can mismatch, because ours adapt to their publishers."""
-        outlets = (t for t in (self._clock, *self._topics.values()) if isinstance(t, Outlet))
-        for topic, outlet in {outlet.topic: outlet for outlet in outlets if outlet.topic}.items():
-            if self._node.count_subscribers(topic) <= outlet.subscribers:
+        publications = (
+            t for t in (self._clock, *self._topics.values()) if isinstance(t, Publication)
+        )
+        for topic, publication in {
+            publication.topic: publication for publication in publications if publication.topic
+        }.items():
+            if self._node.count_subscribers(topic) <= publication.subscribers:
                 continue
             # The graph gives "none" as an infinite time. Our profile has 0, which would not match it.
-            offered = copy.copy(outlet.qos)
+            offered = copy.copy(publication.qos)
             offered.deadline = offered.liveliness_lease_duration = Infinite
             for peer in self._node.get_subscriptions_info_by_topic(topic):
                 verdict, reason = qos_check_compatible(offered, peer.qos_profile)
@@ -122,7 +126,7 @@ class GraphChecks:
                         f"incompatible: {'; '.join(f.removeprefix('ERROR: ') for f in faults)}"
                     )
 
-    def _wall_stamps(self, drives: list[Listener]) -> Iterator[str]:
+    def _wall_stamps(self, drives: list[Subscription]) -> Iterator[str]:
         for drive in drives:
             if drive.publishers and drive.last_stamp - self._stamp / 1e9 > _OTHER_CLOCK:
                 yield (

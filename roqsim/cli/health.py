@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roqsim.errors import InputError
-from roqsim.recording.analysis.health import FAILED, Report, judge
+from roqsim.recording.analysis.health import FAILED, Report, check_run
 from roqsim.recording.analysis.run import WINDOW, Run, find_clock_maps
 from roqsim.run.command_line import Parser
 
@@ -49,7 +49,7 @@ def main(argv: Sequence[str]) -> int:
         if arguments.watch:
             report = _watch(run, arguments.robot)
         else:
-            report = judge(run, arguments.robot, time.time(), watching=False)
+            report = check_run(run, arguments.robot, time.time(), watching=False)
         if older:
             report.notes.append(f"{run.archive.name} is the newest of {len(older) + 1} runs there")
     except InputError as error:
@@ -79,7 +79,7 @@ def _watch(run: Run, robots: Sequence[str]) -> Report:
     reported: list[dict[str, str]] = []
     _log.info("watching %s", run.archive)
     while True:
-        report = judge(run, robots, time.time(), watching=True)
+        report = check_run(run, robots, time.time(), watching=True)
         if report.exit == FAILED or run.status == "ended":
             return report
         for finding in report.findings:

@@ -9,7 +9,7 @@ from roqsim.geometry import conjugate, quat, rotate, vec3
 from roqsim.physics.state import State
 
 
-class Driven(Component[Config]):
+class ConstantVelocity(Component[Config]):
     """Moves a mocap root at the velocity it was last given. Nothing stops it.
 
     What stands on it is carried along by friction; see `physics/contacts.py`.
@@ -26,7 +26,7 @@ class Driven(Component[Config]):
     def control(self, state: State, dt: float) -> None:
         if not state.mocap_twist[self._mocap].any():
             return
-        # An IMU would feel a leap, and so would anything that it may touch.
+        # A jump would show in an IMU, and would disturb anything that the body touches.
         if self._has_imu or state.step < state.corrected_until:
             state.before_each_step(self, self._move_for_a_step, dt)
         else:

@@ -1,4 +1,4 @@
-"""Plans come to life: components are made, and each edits its owner's model."""
+"""Building a plan: its components are instantiated, and each edits its owner's model."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -65,8 +65,8 @@ def _service_if_bool(endpoint: Endpoint) -> Endpoint:
 class Assembly:
     """A model with the components that belong to it: one entity, or the static scene.
 
-    What goes wrong is added to `problems`, and the rest carries on, so that one pass finds it all.
-    `spec` is `built` unless a geom has been edited since.
+    Errors are added to `problems` and building continues, so that one pass finds all of them.
+    `built` is the spec as the components left it, and `spec` also has any later edits of geoms.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class Assembly:
             self.close = held.pop_all().close
 
     def measure(self, origin: Origin, problems: list[Problem]) -> bool:
-        """Compile the model alone, which pins an error on it and gives its share of the state."""
+        """Compile this model alone, so that an error names it and the size of its state is known."""
         try:
             model = self.spec.compile()
         except ValueError as error:
@@ -120,5 +120,5 @@ def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
 
 
 def compiler_message(error: Exception) -> str:
-    """MuJoCo's complaint on one line."""
+    """MuJoCo's error message on one line."""
     return "; ".join(filter(None, str(error).removeprefix("Error: ").splitlines()))

@@ -56,7 +56,7 @@ class SetRunState(Command[None]):
 class Step(Command[None]):
     """Only while paused. Resolves after the last step and its images; cancelling ends it early.
 
-    `progress` is told the steps done after each one, on the stepping thread.
+    `progress` is called with the number of steps done after each one, on the stepping thread.
     """
 
     steps: int = 1
@@ -87,7 +87,7 @@ class CancelGoal(Command[None]):
 
 @dataclass(frozen=True)
 class SetControl(Command[None]):
-    """Write one entry of `data.ctrl`. It lasts only if the controllers have been stood down."""
+    """Write one entry of `data.ctrl`. It lasts only under manual control."""
 
     index: int
     value: float
@@ -191,7 +191,7 @@ class Delete(Command[None]):
 class Body(NamedTuple):
     """A body by its place in an entity, from 0 for the root, or in the scene if `entity` is empty.
 
-    Unlike an id it outlasts spawns, and unlike a name every body has one.
+    An id would change at a spawn, and not every body has a name.
     """
 
     entity: str
@@ -265,9 +265,9 @@ Change = Edit | Spawn | SpawnShape | Delete | SaveWorld
 class Batch(Command[None]):
     """All of the commands, or on an error none. Each is checked against the world before any.
 
-    They state wishes: a run state that already holds is no error and keeps queued steps, and a
-    Step pauses first and is only queued. Only PLAYING and PAUSED can be asked for.
-    `confined` treats the paths as a stranger's, whatever the session does.
+    In a batch, asking for the present run state is no error and keeps any queued steps. A Step
+    pauses the simulation first, and the batch does not wait for it. Only PLAYING and PAUSED can be
+    asked for. `confined` limits the paths as for a request from outside, whatever the session does.
     """
 
     commands: tuple[Change | SetRunState | Step, ...]
@@ -276,7 +276,7 @@ class Batch(Command[None]):
 
 @dataclass(frozen=True, eq=False)
 class SupplyPicture(Command[None]):
-    """Give the manual camera at an address the picture of a snapshot."""
+    """Give a manual camera the picture that a client drew of a snapshot."""
 
     camera: str
     snapshot: Snapshot

@@ -27,7 +27,7 @@ def _attach(spec: mujoco.MjSpec, assemblies: Sequence[Assembly]) -> None:
 
 
 class Composer:
-    """Gives what `attached` does. After a spawn it attaches only what is new.
+    """Gives the same spec as `attached`, but after a spawn it attaches only what is new.
 
     One attachment takes time that grows with the scene, so attaching all of them at each of N spawns
     would take time that grows with the cube of N.
@@ -46,5 +46,5 @@ class Composer:
             _attach(spec := last[2], assemblies[len(last[0]) // 2 :])
         else:
             spec = attached(assemblies)
-        self._last = ids, parts, spec  # Holding the parts keeps their ids theirs.
+        self._last = ids, parts, spec  # Keeping the parts stops their ids from being reused.
         return spec.copy()

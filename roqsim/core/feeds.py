@@ -19,7 +19,7 @@ from roqsim.physics.state import State
 Listener = Callable[[Any], object]
 Observer = Callable[[State], object]
 Cancel = Callable[[], None]
-Viewer = tuple[ImageOutput, Listener]
+ImageListener = tuple[ImageOutput, Listener]
 
 
 class Feeds:
@@ -34,7 +34,7 @@ class Feeds:
         self._snapshot = snapshot
         self._profile = profile
         self._cancels: dict[Port, list[Cancel]] = defaultdict(list)
-        self._cameras: dict[tuple[str, float], tuple[list[Viewer], Cancel]] = {}
+        self._cameras: dict[tuple[str, float], tuple[list[ImageListener], Cancel]] = {}
 
     def every(self, rates: Iterable[float], observer: Observer, state: State, name: str) -> Cancel:
         """Call `observer` at each due step after the present one; step 0 counts as still to come."""
@@ -58,7 +58,7 @@ class Feeds:
             return lambda: None
         rate = rates.get(output.name, output.rate_hz)
         if isinstance(output, ImageOutput):
-            stop = self._watch(port.component, rate, (output, listener), state)
+            stop = self._subscribe_to_camera(port.component, rate, (output, listener), state)
         else:
             all_rates = output_rates(port, others, rates)
             read = output.reader() if output.reader and rate != output.rate_hz else output.read
@@ -85,7 +85,7 @@ class Feeds:
         if isinstance(output, Output):
             return output.read(state)
         messages: list[Any] = []
-        self._expose(port, [(output, messages.append)])
+        self._request_picture(port, [(output, messages.append)])
         self.wait_for_images()
         return messages[0]
 
@@ -93,34 +93,38 @@ class Feeds:
         self.images_pending = False
         self._imager.wait()
 
-    def _watch(self, component: str, rate: float, viewer: Viewer, state: State) -> Cancel:
+    def _subscribe_to_camera(
+        self, component: str, rate: float, listener: ImageListener, state: State
+    ) -> Cancel:
         camera = component, rate
         if camera not in self._cameras:
-            shared: list[Viewer] = []
-            stop = self.every([rate], lambda _: self._expose(camera, shared), state, component)
+            shared: list[ImageListener] = []
+            stop = self.every(
+                [rate], lambda _: self._request_picture(camera, shared), state, component
+            )
             self._cameras[camera] = shared, stop
-        viewers, stop = self._cameras[camera]
-        viewers.append(viewer)
+        listeners, stop = self._cameras[camera]
+        listeners.append(listener)
 
         def cancel() -> None:
-            viewers.remove(viewer)
-            if not viewers:
+            listeners.remove(listener)
+            if not listeners:
                 del self._cameras[camera]
                 stop()
 
         return cancel
 
-    def _expose(self, camera: object, listening: list[Viewer]) -> None:
-        if not (viewers := tuple(listening)):
+    def _request_picture(self, camera: object, listening: list[ImageListener]) -> None:
+        if not (listeners := tuple(listening)):
             return
         snapshot = self._snapshot()
 
         def deliver(picture: Picture) -> None:
-            for output, listener in viewers:
+            for output, listener in listeners:
                 listener(output.convert(snapshot, picture))
 
-        channels = functools.reduce(operator.or_, (output.channels for output, _ in viewers))
-        self._imager.request(camera, Exposure(snapshot, viewers[0][0].view(), channels, deliver))
+        channels = functools.reduce(operator.or_, (output.channels for output, _ in listeners))
+        self._imager.request(camera, Exposure(snapshot, listeners[0][0].view(), channels, deliver))
         self.images_pending = True
 
 

@@ -32,9 +32,9 @@ def edited(spec: mujoco.MjSpec, name: str, edit: EditGeom) -> mujoco.MjSpec:
     if edit.size is not None:
         _resize(geom, _numbers(edit.size, "a size"))
     if edit.mesh is not None:
-        _remesh(spec, geom, _numbers(edit.mesh[0], "vertices"), _numbers(edit.mesh[1], "faces"))
+        _set_mesh(spec, geom, _numbers(edit.mesh[0], "vertices"), _numbers(edit.mesh[1], "faces"))
     if edit.heights is not None:
-        _reheight(spec, geom, _numbers(edit.heights, "heights"))
+        _set_heights(spec, geom, _numbers(edit.heights, "heights"))
     return spec
 
 
@@ -61,7 +61,7 @@ def _resize(geom: Any, size: Any) -> None:
     geom.size[: len(size)] = size
 
 
-def _remesh(spec: mujoco.MjSpec, geom: Any, vertices: Any, faces: Any) -> None:
+def _set_mesh(spec: mujoco.MjSpec, geom: Any, vertices: Any, faces: Any) -> None:
     if (
         vertices.shape[1:] != (3,)
         or faces.shape[1:] != (3,)
@@ -76,7 +76,7 @@ def _remesh(spec: mujoco.MjSpec, geom: Any, vertices: Any, faces: Any) -> None:
     geom.fromto[0] = np.nan
 
 
-def _reheight(spec: mujoco.MjSpec, geom: Any, heights: Any) -> None:
+def _set_heights(spec: mujoco.MjSpec, geom: Any, heights: Any) -> None:
     if geom.type != _TYPE.mjGEOM_HFIELD:
         raise InputError(f"{geom.name!r} is not a height field")
     if heights.ndim != 2 or min(heights.shape) < 2:

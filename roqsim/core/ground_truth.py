@@ -34,8 +34,8 @@ def frame_pose(scene: Scene, state: State, frame: str) -> Pose:
 
 def get_state(scene: Scene, state: State, name: str) -> EntityState:
     frame = scene.frame(name)
-    felt = state.proper_acceleration(frame)
-    acceleration = Twist(add(felt.linear, vec3(state.model.opt.gravity)), felt.angular)
+    proper = state.proper_acceleration(frame)
+    acceleration = Twist(add(proper.linear, vec3(state.model.opt.gravity)), proper.angular)
     return EntityState(state.stamp, state.pose(frame), state.twist(frame), acceleration)
 
 

@@ -1,4 +1,4 @@
-"""Pushes from outside: forces and torques that are held for a moment, and a wire that pulls."""
+"""External loads: forces and torques that are held for a moment, and a wire that pulls."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,7 @@ HOLD = Fraction(12, 100)  # Simulated seconds.
 
 @dataclass
 class _Load:
-    """`owner` tells the entity from a later one of the same name."""
+    """`owner` distinguishes the entity from a later one of the same name."""
 
     body: Body
     owner: object
@@ -29,7 +29,7 @@ class _Load:
 
 
 class Loads:
-    """It acts at every step while it has something to apply, and otherwise costs nothing."""
+    """Loads are applied at every step while there are any, and otherwise cost nothing."""
 
     def __init__(self) -> None:
         self._forces: dict[Body, _Load] = {}
@@ -122,7 +122,7 @@ def _add_force(state: State, frame: Frame, force: Vec3) -> None:
 
 
 def _tension(state: State, wire: _Load, stiffness: float, dt: float) -> Vec3:
-    """A critically damped spring, softened where a light link could not bear it at this step."""
+    """A critically damped spring, which is softened if it would make a light link unstable."""
     model, body = state.model, wire.frame.body
     point = np.array(state.pose(wire.frame).position)
     lever = point - state.data.xipos[body]

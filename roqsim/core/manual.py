@@ -1,4 +1,4 @@
-"""Manual control: the controllers go on running, but what they write to `ctrl` is taken back."""
+"""Manual control: the controllers go on running, but what they write to `ctrl` is undone."""
 
 import functools
 import math
@@ -10,22 +10,22 @@ from roqsim.physics.state import State
 Controller = Callable[[State, float], None]
 
 
-class Handover:
-    """A controller's first tick after a reset stands, so that the sliders open at the home pose."""
+class ManualControl:
+    """A controller's first tick after a reset is kept, so that the sliders start at the home pose."""
 
     def __init__(self) -> None:
-        self._seeded: set[object] = set()
+        self._started: set[object] = set()
 
     def reset(self) -> None:
-        self._seeded.clear()
+        self._started.clear()
 
-    def muted(self, owner: object, control: Controller) -> Controller:
+    def overruled(self, owner: object, control: Controller) -> Controller:
         def run(state: State, dt: float) -> None:
             before, tasks = state.data.ctrl.copy(), dict(state.step_tasks)
             control(state, dt)
-            if owner in self._seeded:
+            if owner in self._started:
                 state.data.ctrl[:] = before
-            self._seeded.add(owner)
+            self._started.add(owner)
             for key, (task, until) in state.step_tasks.items() - tasks.items():
                 state.step_tasks[key] = functools.partial(_without_controls, task), until
 

@@ -5,8 +5,8 @@ import time
 
 ASAP = math.inf
 
-# Wall seconds. A slice of steps ends when a message is due, within these bounds; the longer one
-# is how long a command can wait.
+# Wall seconds. A slice of steps ends when a message is due, but within these bounds. So a command
+# waits for the longer one at most.
 _SHORTEST_SLICE = 0.001
 _LONGEST_SLICE = 0.01
 # Jitter up to this much is made up. Time lost beyond it stays lost, so there is never a burst.
@@ -16,7 +16,8 @@ _MOST_LAG = 0.1
 class Pacer:
     """`factor` is simulated seconds per wall second, and can change on the way.
 
-    While playing, `simulated` and `wall` add up, and so do the seconds that the factor `asked` for.
+    `simulated` and `wall` count the seconds spent playing. `asked` counts the simulated seconds that
+    the factor would have given.
     """
 
     def __init__(self, factor: float) -> None:

@@ -21,7 +21,7 @@ Kind = Literal["robot", "prop", "human"]
 Motion = Literal["physics", "static", "driven"]
 
 
-class Link(NamedTuple):
+class FrameEdge(NamedTuple):
     """An edge of a model's TF tree. Both ends name a body or a site."""
 
     parent: str
@@ -69,7 +69,7 @@ class EntityPlan:
     origin: Origin
     namespace: str = ""
     prefix: str = ""
-    links: tuple[Link, ...] = ()
+    links: tuple[FrameEdge, ...] = ()
     home: Mapping[str, float] = field(default_factory=dict)
     urdf: str = ""
     tuned: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -80,7 +80,7 @@ class EntityPlan:
     components: tuple[ComponentPlan, ...] = ()
 
 
-class Mention(NamedTuple):
+class NameReference(NamedTuple):
     """A setting that names a frame or an endpoint, which only the built world can confirm."""
 
     kind: Literal["frame", "endpoint"]
@@ -98,4 +98,4 @@ class WorldPlan:
     seed: int = 0
     entities: tuple[EntityPlan, ...] = ()
     components: tuple[ComponentPlan, ...] = ()
-    mentions: tuple[Mention, ...] = ()
+    references: tuple[NameReference, ...] = ()

@@ -10,7 +10,7 @@ R = TypeVar("R")
 
 
 class Profile:
-    """Seconds and calls by name. Without one, nothing is timed and nothing is slower."""
+    """Seconds and calls by name. A run without a profile pays nothing for timing."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)

@@ -12,7 +12,7 @@ from roqsim.core.commands import Body
 from roqsim.core.composing import Composer, attached
 from roqsim.core.endpoints import Input, Port
 from roqsim.core.names import Names, unique
-from roqsim.core.plan import EntityPlan, Mention
+from roqsim.core.plan import EntityPlan, NameReference
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import InvalidNamespaceError
@@ -37,7 +37,7 @@ _log = logging.getLogger("roqsim")
 class Scene:
     """The static scene, with each entity attached under the prefix `name/`.
 
-    It is composed afresh for every change, so nothing of a deleted entity lingers. MuJoCo numbers
+    It is composed afresh for every change, so nothing of a deleted entity remains. MuJoCo numbers
     elements in the order of attachment, which makes each assembly's state one slice of each array.
     """
 
@@ -51,7 +51,7 @@ class Scene:
     ) -> None:
         """Without `fit`, the compiled numbers are left as MuJoCo gives them.
 
-        A `composer` that has made earlier scenes makes this one sooner.
+        A `composer` that has made earlier scenes makes this one faster.
         """
         self.assemblies = tuple(assemblies)
         self._by_name = {a.entity.name: a for a in assemblies if a.entity}
@@ -74,14 +74,16 @@ class Scene:
         self._report_options()
 
     def _report_options(self) -> None:
-        """Once for each model that is new to the world."""
+        """Warn, once for each new model, of physics options that the world overrules."""
         lost = {}
         for assembly in self._by_name.values():
             wanted, assembly.unreported_options = assembly.unreported_options, {}
             if assembly.entity and (names := options.overruled(wanted, self.model.opt)):
                 lost[assembly.entity.model_name] = ", ".join(names)
         for model, listed in lost.items():
-            _log.warning("%s: the world's physics options hold, and not its own: %s", model, listed)
+            _log.warning(
+                "%s: the world's physics options apply, and not the model's own: %s", model, listed
+            )
 
     def compose(self, composer: Composer | None = None) -> mujoco.MjSpec:
         """A spec of the whole scene, for the caller to keep."""
@@ -136,9 +138,9 @@ class Scene:
                     yield Problem("configure", part.plan.origin, text, cause)
                     break
 
-    def unconfirmed(self, mentions: Sequence[Mention]) -> Iterator[Problem]:
+    def unconfirmed(self, references: Sequence[NameReference]) -> Iterator[Problem]:
         endpoints = {port.endpoint.name for port in self.ports.values()}
-        for kind, name, key, origin in mentions:
+        for kind, name, key, origin in references:
             try:
                 if kind == "frame":
                     self.frame(name)
@@ -214,7 +216,7 @@ class Scene:
         return body.number + (self.frame(body.entity).body if body.entity else 0)
 
     def velocity_inputs(self) -> list[Port]:
-        """Those of the mobile bases."""
+        """The `cmd_vel` inputs of the mobile bases."""
         inputs = (port for port in self.ports.values() if isinstance(port.endpoint, Input))
         return [port for port in inputs if port.endpoint.kind is Twist]
 

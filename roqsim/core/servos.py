@@ -1,4 +1,4 @@
-"""What an actuator's control means, read off its parameters."""
+"""What an actuator's control means, judged by its parameters."""
 
 from typing import Literal, NamedTuple
 
@@ -50,7 +50,7 @@ def velocity_servo(scope: Scope, name: str) -> Servo:
 
 
 def hold_joints(scope: Scope, state: State) -> None:
-    """Aim each position servo at where its joint is."""
+    """Set the target of each position servo to its joint's present position."""
     for name in scope.ids("actuator"):
         found = servo(scope, name)
         if found.law == "position" and found.joint >= 0:

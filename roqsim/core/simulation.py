@@ -15,7 +15,7 @@ from roqsim.core.endpoints import Action, Input, Port
 from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
 from roqsim.core.goals import Goals
 from roqsim.core.loads import Loads
-from roqsim.core.manual import Controller, Handover
+from roqsim.core.manual import Controller, ManualControl
 from roqsim.core.plan import EntityPlan, WorldPlan
 from roqsim.core.profile import Profile
 from roqsim.core.scene import Scene
@@ -50,7 +50,7 @@ class Simulation:
         self._step = self._stepper.advance
         if profile:
             self._step = profile.timed("physics", self._step)
-        self._handover: Handover | None = None
+        self._manual: ManualControl | None = None
         self.loads = Loads()
         self._goals = Goals()
         self._feeds = Feeds(imager, self.snapshot, profile)
@@ -65,7 +65,7 @@ class Simulation:
             assemblies = [static, *_assemble(plan.entities, problems, undo)]
             self.scene = self._compose(assemblies)
             problems += self.scene.bind(plan.seed, assemblies)
-            if problems := problems or list(self.scene.unconfirmed(plan.mentions)):
+            if problems := problems or list(self.scene.unconfirmed(plan.references)):
                 raise WorldError(*problems)
             self.state = State(self.scene.model, self.timestep)
             _reset(self.scene, self.state, assemblies)
@@ -181,7 +181,7 @@ class Simulation:
             undo.pop_all()
 
     def edit_geom(self, edit: EditGeom) -> None:
-        """A transaction too. The change lasts until the state is reset."""
+        """Change a geom until the state is reset. A failure changes nothing."""
         model, scene = self.state.model, self.scene
         geom = scene.names.find(("geom",), edit.name)[1]
         owner, _, name = model.geom(geom).name.partition("/")
@@ -203,7 +203,7 @@ class Simulation:
         return Scene(assemblies, self.plan.origin, composer=self._composer)
 
     def _swap(self, assemblies: Sequence[Assembly], fresh: Sequence[Assembly]) -> None:
-        """Compile and take up a new scene, or raise and leave the old one as it was."""
+        """Compile a new scene and switch to it, or raise and leave the old one as it was."""
         old, scene = self.scene, self._compose(assemblies)
         with ExitStack() as undo:
             undo.callback(old.bind, self.plan.seed)
@@ -244,8 +244,8 @@ class Simulation:
                     assembly.spec = assembly.built
                 self._swap(self.scene.assemblies, ())
             self.loads.clear()
-            if self._handover:
-                self._handover.reset()
+            if self._manual:
+                self._manual.reset()
             self._note_dropped_contacts()
             self.state.reset()
             self.fault = None
@@ -253,11 +253,11 @@ class Simulation:
 
     @property
     def manual(self) -> bool:
-        return self._handover is not None
+        return self._manual is not None
 
-    def hand_over_controls(self) -> None:
+    def use_manual_control(self) -> None:
         """From now on the actuators follow SetControl. Odometry and endpoints go on."""
-        self._handover = Handover()
+        self._manual = ManualControl()
         self._schedule_controllers()
 
     def _schedule_controllers(self) -> None:
@@ -271,8 +271,8 @@ class Simulation:
         for part in self.scene.parts:
             if rate := part.component.control_rate_hz:
                 control: Controller = part.component.control
-                if self._handover:
-                    control = self._handover.muted(part, control)
+                if self._manual:
+                    control = self._manual.overruled(part, control)
                 if self._profile:
                     control = self._profile.timed(part.address, control)
                 self._controllers.add([period(rate, self.timestep)], control, self.state.step)

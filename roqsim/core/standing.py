@@ -16,9 +16,9 @@ Geoms = NDArray[np.intp]
 _TYPE = mujoco.mjtGeom
 # Where the ground is looked for, in shares of the footprint's half sides.
 _PROBES = 0.7 * np.array([(x, y) for x in (0, -1, 1) for y in (0, -1, 1)])
-# A model stands below something if it fits there, or if there is this much room, m.
+# A model is placed under an overhang if it fits there, or if there is this much room, m.
 _HEADROOM = 0.5
-# Ground that is this near to a plane, in shares of the footprint, is a slope to lean with.
+# Ground that is this near to a plane, as a share of the footprint, is a slope that tilts the model.
 _EVEN = 0.02
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -46,16 +46,16 @@ class _Ground:
         self._roots = model.body_rootid[model.geom_bodyid]
         self._solid = (model.geom_contype | model.geom_conaffinity) != 0
         self._fixed = model.body_treeid[model.geom_bodyid] < 0
-        beings = [scene.frame(n).body for n, e in scene.entities.items() if e.kind != "prop"]
-        self._alive = np.isin(self._roots, beings)
-        self._beings = set(beings)
+        agents = [scene.frame(n).body for n, e in scene.entities.items() if e.kind != "prop"]
+        self._of_agents = np.isin(self._roots, agents)
+        self._agents = set(agents)
         self._planes = model.geom_type == _TYPE.mjGEOM_PLANE
         self.placed = self._solid.copy()
         self._low, self._high = np.empty((2, model.ngeom, 3))
         self._measure(np.arange(model.ngeom))
 
     def _measure(self, geoms: Geoms) -> None:
-        """Boxes along the world's axes."""
+        """Update the bounding boxes of `geoms` along the world's axes."""
         self._state.update_poses()
         data, boxes = self._state.data, self._model.geom_aabb[geoms]
         axes = data.geom_xmat[geoms].reshape(-1, 3, 3)
@@ -68,7 +68,7 @@ class _Ground:
         return np.flatnonzero(self._roots == root)
 
     def _extent(self, root: int) -> tuple[Geoms, Array, Array]:
-        """Its solid geoms, or else any, and the corners of their box."""
+        """A model's solid geoms, or all if none is solid, and the corners of their bounding box."""
         geoms = self.geoms(root)
         geoms = geoms[~self._planes[geoms]]
         geoms = geoms[self._solid[geoms]] if self._solid[geoms].any() else geoms
@@ -85,8 +85,8 @@ class _Ground:
         free = self._model.body_mocapid[root] < 0
         near = (self._low[:, :2] <= high[:2]) & (self._high[:, :2] >= low[:2])
         able = self.placed & near[:, 0] & near[:, 1] & (self._roots != root)
-        if root in self._beings or not free:
-            able &= ~self._alive
+        if root in self._agents or not free:
+            able &= ~self._of_agents
         if free and self._solid[own].any():  # It would fall through what it does not collide with.
             types, affinities = self._model.geom_contype, self._model.geom_conaffinity
             able &= (

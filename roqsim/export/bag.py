@@ -47,7 +47,7 @@ def export_bag(
 ) -> dict[str, int]:
     """`sensors` are port keys. Returns the number of messages by topic. Raises InputError."""
     try:
-        settings = BridgeSettings.model_validate(recording.opening.ros, strict=False)
+        settings = BridgeSettings.model_validate(recording.first_scene.ros, strict=False)
     except ValidationError as error:
         raise recording.store.damaged(f"its ROS settings: {error.errors()[0]['msg']}") from None
     try:

@@ -97,7 +97,7 @@ def export_capture(
 def _document(
     recording: Recording, time: dict[str, Any], tracks: list[dict[str, Any]]
 ) -> dict[str, Any]:
-    times, meta, scene = recording.times, recording.meta, recording.opening
+    times, meta, scene = recording.times, recording.meta, recording.first_scene
     overrides = meta.get("overrides") if scene.overrides is None else scene.overrides
     return {
         "format": "robovast.run_capture",

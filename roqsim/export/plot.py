@@ -46,7 +46,7 @@ def draw(query: Query, series: Series, path: Path, *, over_floor: bool) -> None:
     with rc_context({"text.parse_math": False}):  # Do not read `$` in a name as maths.
         figure = _floor(query, series) if over_floor else _panels(times, series)
         partial = " (partial)" * recording.partial
-        figure.suptitle(f"{recording.opening.world}, {times[0]:g} to {times[-1]:g} s{partial}")
+        figure.suptitle(f"{recording.first_scene.world}, {times[0]:g} to {times[-1]:g} s{partial}")
         form, mark = path.suffix[1:].lower(), file_kinds.mark(PLOT.name)
         notes: dict[str, Any] = (
             {"pil_kwargs": {"comment": mark}} if form == "jpg" else {"metadata": {"Creator": mark}}

@@ -112,7 +112,9 @@ def _job(recording: Recording, request: Request, first: Sample) -> RenderJob:
     if request.places_camera:
         leading: list[Moment] = [first]
         if name := request.subject:
-            leading.append(first_with(name, itertools.chain([first], recording.landmarks()))[0])
+            leading.append(
+                first_with(name, itertools.chain([first], recording.generation_starts()))[0]
+            )
             if leading[1] is not first and not request.video:
                 _log.warning("%r is not in the world at %g s", name, first.sim_time)
         return RenderJob(
@@ -133,7 +135,7 @@ class _RecordedCamera:
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        cameras = (recording.camera(sample.index) for sample in recording.landmarks())
+        cameras = (recording.camera(sample.index) for sample in recording.generation_starts())
         self._first = next(filter(None, cameras))
 
     def at(self, time: float) -> dict[str, Any]:

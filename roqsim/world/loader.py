@@ -10,7 +10,7 @@ import mujoco
 
 from roqsim.core.catalog import Listing, NamedPose
 from roqsim.core.commands import LoadWorld
-from roqsim.core.plan import EntityPlan, Mention, WorldPlan
+from roqsim.core.plan import EntityPlan, NameReference, WorldPlan
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.errors.refusals import (
     MissingAssetError,
@@ -205,18 +205,18 @@ def _plan(
         bridge = validate(BridgeSettings, entry.config, entry.label, problems)
     if entry := planner.ros.get("sim_interfaces"):
         interfaces = validate(InterfacesSettings, entry.config, entry.label, problems)
-    mentions = []
+    references = []
     if (track := settings.view.track) and track not in planner.absent:
-        mentions.append(Mention("frame", track, "sim.view.track", sim["view"].at("track")))
+        references.append(NameReference("frame", track, "sim.view.track", sim["view"].at("track")))
     # In a world with no endpoints yet, the rates are for what will be spawned.
     if bridge and bridge.rates and any(entity.components for entity in planner.entities):
         rates = planner.ros["ros2_bridge"].config["rates"]
-        mentions += (
-            Mention("endpoint", name, "ros2_bridge.rates", rates.at(name)) for name in rates
+        references += (
+            NameReference("endpoint", name, "ros2_bridge.rates", rates.at(name)) for name in rates
         )
     at = sim.origins.get("world", origin)
     entities, components = tuple(planner.entities), tuple(planner.components)
-    checked = () if problems else tuple(mentions)
+    checked = () if problems else tuple(references)
     return World(
         Listing(settings.name or "", "", document.description, document.tags),
         WorldPlan(scene, at, settings.seed, entities, components, checked),

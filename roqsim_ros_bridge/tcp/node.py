@@ -19,7 +19,12 @@ from roqsim_ros_bridge import services
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.tcp.markers import SceneMarkers
 from roqsim_ros_bridge.tcp.parameters import TcpParameters, read_parameters
-from roqsim_ros_bridge.topics.publishers import Outbox, Outlet, create_publisher, open_outlet
+from roqsim_ros_bridge.topics.publishers import (
+    MessageBatch,
+    Publication,
+    create_publisher,
+    open_publication,
+)
 
 NODE_NAME = "roqsim_tcp_bridge"
 
@@ -85,9 +90,9 @@ class _Topics:
         self._clock = create_publisher(node, Clock, "/clock", 100)
         self._last_clock = -1, 0.0
         self._markers = SceneMarkers(node, remote.mirror, parameters)
-        self._outbox = Outbox()
+        self._batch = MessageBatch()
         self._onboard: Onboard | None = None
-        self._outlets: list[Outlet] = []
+        self._publications: list[Publication] = []
         self._ready = False
         self._warned_of_no_robot = False
 
@@ -112,16 +117,16 @@ class _Topics:
 
     def _publish_sensors(self, *, everything: bool) -> None:
         assert self._onboard
-        for outlet in self._outlets:
-            outlet.poll()
+        for publication in self._publications:
+            publication.poll()
         self._onboard.sense(everything=everything)
-        self._outbox.flush()
+        self._batch.flush()
 
     def _follow_robot(self) -> None:
         mirror, parameters = self._remote.mirror, self._parameters
         mirror.renderer.wait()  # Pending images use the publishers that are closed next.
-        while self._outlets:
-            self._outlets.pop().close()
+        while self._publications:
+            self._publications.pop().close()
         self._onboard = None
         name = self._remote.selected = self._choose_robot()
         if not name:
@@ -139,9 +144,15 @@ class _Topics:
             world_frame=parameters.odom_frame,
         )
         for port in onboard.ports.values():
-            if outlet := open_outlet(self._node, self._outbox, onboard, port, self._settings):
-                self._outlets.append(outlet)
-        _log.info("following %s: %s", name, ", ".join(outlet.topic for outlet in self._outlets))
+            if publication := open_publication(
+                self._node, self._batch, onboard, port, self._settings
+            ):
+                self._publications.append(publication)
+        _log.info(
+            "following %s: %s",
+            name,
+            ", ".join(publication.topic for publication in self._publications),
+        )
 
     def _choose_robot(self) -> str:
         """A door and a pedestrian are articulated too, so an object with sensors is preferred."""

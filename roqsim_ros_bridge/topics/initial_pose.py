@@ -17,7 +17,7 @@ _FASTEST = 30.0
 _ROUNDING = 1e-6
 
 
-class Relocation:
+class InitialPoses:
     """Publishes `initialpose` in the namespace of each mobile robot."""
 
     def __init__(self, node: Any, simulation: Simulation, namespace: str) -> None:
@@ -28,7 +28,7 @@ class Relocation:
         self._poses: dict[str, Pose] = {}
         self._stamp = 0
 
-    def look(self) -> None:
+    def publish_jumps(self) -> None:
         """Call it whenever time has passed or a command has run."""
         scene, state = self._simulation.scene, self._simulation.state
         reach = _FASTEST * max(state.stamp - self._stamp, 0) / 1e9 + _ROUNDING

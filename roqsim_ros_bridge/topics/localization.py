@@ -1,4 +1,4 @@
-"""The true map and the true place in it, in place of a map server and AMCL."""
+"""The true map and each robot's true pose in it, in place of a map server and AMCL."""
 
 import array
 import functools

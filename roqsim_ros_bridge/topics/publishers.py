@@ -1,4 +1,4 @@
-"""Publishers. Each draws on the simulation only while it has a subscriber."""
+"""Publishers. Each reads the simulation only while it has a subscriber."""
 
 import copy
 import logging
@@ -39,12 +39,12 @@ def _bytes_publisher(publisher: Any) -> Any:
     return getattr(publisher.handle, "publish_raw", publisher.publish)
 
 
-class Outbox:
+class MessageBatch:
     """Sends the stepping thread's messages in batches.
 
     Waking a subscriber's process costs more than a message does, and a batch wakes it once. A paced
-    run flushes at every due step, so only a run at full speed ever holds a message back. They wait as
-    bytes, since whoever made a message may fill the same object again.
+    run flushes at every due step, so only a run at full speed ever holds a message back. Messages wait
+    as bytes, because a component may change its message object afterwards.
     """
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class Outbox:
             send(message)
 
 
-class Outlet:
+class Publication:
     """`subscribe` starts the flow of messages to the publisher, and returns what stops it."""
 
     def __init__(self, node: Any, publisher: Any, subscribe: Callable[[], Cancel] | None) -> None:
@@ -103,8 +103,8 @@ class Outlet:
         self._node.destroy_publisher(self._publisher)
 
 
-class _Revised(Outlet):
-    """Static transforms that a teleport or a reset can outdate."""
+class _Revised(Publication):
+    """Static transforms, which are sent again if a teleport or a reset changes them."""
 
     def __init__(
         self, node: Any, publisher: Any, read: Callable[[], Transforms], send: Callable[[Any], None]
@@ -129,9 +129,9 @@ class Source(Protocol):
     def read(self, port: Port, /) -> Any: ...
 
 
-def open_outlet(
-    node: Any, outbox: Outbox, simulation: Source, port: Port, settings: BridgeSettings
-) -> Outlet | None:
+def open_publication(
+    node: Any, batch: MessageBatch, simulation: Source, port: Port, settings: BridgeSettings
+) -> Publication | None:
     """None for an output that the settings turn off. Raises InputError if it has no ROS type."""
     output = port.endpoint
     assert not isinstance(output, Input)
@@ -149,7 +149,7 @@ def open_outlet(
     if latched:
         qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
     publisher = create_publisher(node, ros_type, settings.name(port), qos)
-    publish_bytes, post = _bytes_publisher(publisher), outbox.post
+    publish_bytes, post = _bytes_publisher(publisher), batch.post
 
     def send_now(message: Any) -> None:
         publisher.publish(encode(message))
@@ -165,7 +165,7 @@ def open_outlet(
         return _Revised(node, publisher, lambda: simulation.read(port), send_now)
     if latched:
         subscribe()
-    return Outlet(node, publisher, None if latched else subscribe)
+    return Publication(node, publisher, None if latched else subscribe)
 
 
 def _encoder(kind: type, ros_type: Any, rename: Rename) -> Callable[[Any], bytes]:
@@ -176,14 +176,14 @@ def _encoder(kind: type, ros_type: Any, rename: Rename) -> Callable[[Any], bytes
     return lambda message: serialize_message(ros_classes.build(ros_type, to_ros(message), rename))
 
 
-class ClockOutlet(Outlet):
+class ClockPublication(Publication):
     """The one /clock publisher, which outlives every world."""
 
-    def __init__(self, node: Any, outbox: Outbox) -> None:
+    def __init__(self, node: Any, batch: MessageBatch) -> None:
         super().__init__(node, None, None)
-        self._outbox = outbox
+        self._batch = batch
         self._simulation: Simulation | None = None
-        self._told = -1
+        self._last_stamp = -1
 
     def follow(self, simulation: Simulation | None, rate_hz: float) -> None:
         self._stop()
@@ -194,13 +194,13 @@ class ClockOutlet(Outlet):
             )
             self._publish = _bytes_publisher(self._publisher)
             self._simulation = simulation
-            self._subscribe = lambda: simulation.every(rate_hz, self._tell, "clock")
+            self._subscribe = lambda: simulation.every(rate_hz, self._publish_time, "clock")
 
     def catch_up(self, *, repeat: bool = False) -> None:
         """Publish the present time if it has not been, or anyway with `repeat`."""
-        if self._simulation and (repeat or self._simulation.state.stamp != self._told):
-            self._tell(self._simulation.state)
+        if self._simulation and (repeat or self._simulation.state.stamp != self._last_stamp):
+            self._publish_time(self._simulation.state)
 
-    def _tell(self, state: State) -> None:
-        self._told = stamp = state.stamp
-        self._outbox.post(self._publish, cdr.clock(stamp))
+    def _publish_time(self, state: State) -> None:
+        self._last_stamp = stamp = state.stamp
+        self._batch.post(self._publish, cdr.clock(stamp))

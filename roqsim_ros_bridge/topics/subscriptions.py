@@ -27,14 +27,14 @@ _DEPTH = 1000
 _log = logging.getLogger("roqsim")
 
 
-class Inlet(Protocol):
+class Receiver(Protocol):
     def poll(self) -> None:
         """Adapt to the ROS graph."""
 
     def close(self) -> None: ...
 
 
-def open_inlet(host: Host, commander: Commander, port: Port, name: str) -> Inlet:
+def open_receiver(host: Host, commander: Commander, port: Port, name: str) -> Receiver:
     """Raises InputError if the port's kind of message has no ROS type."""
     endpoint = port.endpoint
     assert isinstance(endpoint, Input)
@@ -46,18 +46,18 @@ def open_inlet(host: Host, commander: Commander, port: Port, name: str) -> Inlet
     if not declared.from_ros:
         raise InputError(f"no ROS message can be converted to {endpoint.kind.__name__}")
     types = declared.ros_types[:: -1 if endpoint.stamped else 1]
-    # A velocity outdates those before it, so only the newest needs to wait.
+    # A velocity replaces those before it, so only the newest needs to wait.
     depth = 1 if endpoint.kind is Twist else _DEPTH
-    return Listener(host, commander, port.key, name, types, declared.from_ros, depth)
+    return Subscription(host, commander, port.key, name, types, declared.from_ros, depth)
 
 
-class Listener:
+class Subscription:
     """Follows the type and the reliability that the topic's publishers use.
 
     A node cannot hold one topic under two types, so a change replaces the subscription. It is
     reliable while it can be, since best effort loses a lone first message.
 
-    `publishers` counts those that it hears. `last_stamp` is the latest message's, in seconds.
+    `publishers` counts those of the type that it takes. `last_stamp` is the latest message's, in seconds.
     """
 
     def __init__(

@@ -83,7 +83,7 @@ def test_only_a_present_robot_that_stands_still_is_warned_of(health, load, monke
 def test_motion_is_judged_on_the_newest_minute(health, xs, still):
     write_poses(xs)
     assert health("--robot", "rover")["found"] == [("warn", "robot-motion")] * still
-    assert "there is no roster, and no --robot" in health()["skipped"][0]
+    assert "there is no entities.json, and no --robot" in health()["skipped"][0]
 
 
 @pytest.mark.parametrize(

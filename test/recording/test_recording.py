@@ -379,7 +379,7 @@ def test_asking_for_a_file_beside_the_recording_records(run, monkeypatch, name, 
     assert (Path(file).exists(), len(positions("run.npz"))) == (True, 6)
 
 
-def test_the_pose_series_has_every_named_body_and_the_roster_follows(load, monkeypatch):
+def test_the_pose_series_has_every_named_body_and_the_entity_list_follows(load, monkeypatch):
     monkeypatch.setenv("ROQSIM_SIM_POSES", "1")
     sim = load(ROOM, record="run.npz")
     sim.spawn("ball", name="ball", pose=Pose.at(2, 2, 50, yaw=math.pi / 2))

@@ -75,7 +75,7 @@ def test_a_run_that_was_watched_from_above_the_roof_is_drawn_without_it(
 ):
     with Session(load_world(str(write_world(tmp_path, ROOF)), (), Resolver())) as session:
         recorder = record_to(session, path="run.npz", fps=5)
-        recorder.watched_through(Orbit((0, 0, 0), distance, 90, -90))
+        recorder.set_camera(Orbit((0, 0, 0), distance, 90, -90))
         session.simulation.advance(100)
     report = render("--state run.npz")
     assert (report["ceiling_removed"], spot(report["pictures"][0], RED)) == (removed, CENTRE)
@@ -86,7 +86,7 @@ def test_a_run_in_a_window_keeps_its_camera(render, tmp_path):
         recorder = record_to(session, path="run.npz", fps=5)
         session.simulation.advance(0)
         for azimuth in (0, 180):
-            recorder.watched_through(Orbit((0, 0, 0), 4, azimuth, 0))
+            recorder.set_camera(Orbit((0, 0, 0), 4, azimuth, 0))
             session.simulation.advance(100)
     frames = render("--state run.npz --out a.mp4")["pictures"]
     assert [spot(frame, GREEN) for frame in frames] == [at(-1, 0, 4), at(-1, 0, 4), at(1, 0, 4)]

@@ -67,7 +67,7 @@ class Running:
         self.session = Session(load_world(str(target), [], Resolver()))
         self.session.run_state = RunState.PAUSED if paused else RunState.PLAYING
         if manual:
-            self.session.simulation.hand_over_controls()
+            self.session.simulation.use_manual_control()
         ours, theirs = socket.socketpair()
         self.session.attach(ViewerFeed(self.session, Pipe(ours), TakeSettings(takes)))
         self.source = Live(Pipe(theirs))

@@ -27,7 +27,7 @@ def main(argv: Sequence[str]) -> int:
     arguments = build_parser().parse_args(argv)
     with recordings.open_from(arguments) as recording:
         indices = recording.indices(arguments.start, arguments.end)
-        scenes = (sample.rebuilt for sample in recording.landmarks(indices))
+        scenes = (sample.rebuilt for sample in recording.generation_starts(indices))
         sensors = choose_sensors(arguments.sensor, scenes, images=True)
         for address, reason in recording[indices[0]].rebuilt.refused.items():
             logging.getLogger("roqsim").warning("%s is left out: %s", address, reason)

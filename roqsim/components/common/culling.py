@@ -28,11 +28,11 @@ _FEWEST_GEOMS = 100
 _GRID = 0.004
 # The widest geom that counts as thin, as a radius in metres.
 _THIN = 0.1
-# Looking between the beams pays if it saves this many tests of a ray against a geom. A scan asks
-# that anew after so many sweeps.
+# Looking between the beams pays if it saves this many tests of a ray against a geom. A lidar decides
+# that again after the second number of sweeps.
 _FEWEST_TESTS = 40_000
-_SWEEPS_PER_VERDICT = 32
-# Of the geoms on a robot's moving links that are never hidden, and of the slabs that are then kept.
+_SWEEPS_PER_DECISION = 32
+# The most geoms on a robot's moving links that can stay visible, and the most slabs to keep then.
 _MOST_KEPT, _MOST_SLABS = 12, 16
 
 _HIDDEN = np.int32(HIDDEN_GROUP)  # The highest group.
@@ -43,7 +43,7 @@ _ROUND = [
 ]
 
 
-class _Posts(NamedTuple):
+class _ThinGeoms(NamedTuple):
     """Thin geoms, each inside an upright cylinder. A column of `places` is x, y and 1."""
 
     geoms: NDArray[np.intp]
@@ -60,7 +60,7 @@ class _Slab:
         self._model, self._data = state.model, state.data
 
     @functools.cached_property
-    def posts(self) -> _Posts:
+    def thin(self) -> _ThinGeoms:
         geoms = np.flatnonzero((self.groups != HIDDEN_GROUP) & ~self._kept)
         boxes, axes = self._model.geom_aabb[geoms], self._data.geom_xmat[geoms].reshape(-1, 3, 3)
         x, y, z = boxes[:, 3:].T
@@ -70,10 +70,10 @@ class _Slab:
         thin = radii <= _THIN
         places = np.ones((3, np.count_nonzero(thin)))
         places[:2] = centres[thin, :2].T
-        return _Posts(geoms[thin], self.groups[geoms[thin]], places, radii[thin] ** 2)
+        return _ThinGeoms(geoms[thin], self.groups[geoms[thin]], places, radii[thin] ** 2)
 
 
-class _Copy:
+class _CulledModel:
     """The model that all scans of one state share."""
 
     def __init__(self, source: mujoco.MjModel) -> None:
@@ -81,7 +81,7 @@ class _Copy:
         self.model = copy.copy(source)
         self._groups = self.model.geom_group
         self._showing: _Slab | None = None
-        self._sifted = False
+        self._thin_hidden = False
         seen = VISIBLE_GROUPS[source.geom_group.clip(0, HIDDEN_GROUP)]
         self._shown = np.where(seen, source.geom_group, _HIDDEN)
         self._centres = source.geom_aabb[:, :3].copy()
@@ -110,15 +110,15 @@ class _Copy:
         return self._slabs[ends]
 
     def show(self, slab: _Slab, missed: NDArray[np.bool_] | None) -> None:
-        """Hide all but the slab's geoms, and those of its posts that are `missed`."""
-        if self._showing is not slab or (self._sifted and missed is None):
+        """Hide all but the slab's geoms, and also those of its thin geoms that are `missed`."""
+        if self._showing is not slab or (self._thin_hidden and missed is None):
             self._groups[:] = slab.groups
-        self._showing, self._sifted = slab, missed is not None
+        self._showing, self._thin_hidden = slab, missed is not None
         if missed is not None:  # Several times faster than indexing by a mask with no pattern.
-            self._groups[slab.posts.geoms] = np.maximum(slab.posts.groups, missed * _HIDDEN)
+            self._groups[slab.thin.geoms] = np.maximum(slab.thin.groups, missed * _HIDDEN)
 
 
-_copies: weakref.WeakKeyDictionary[State, _Copy] = weakref.WeakKeyDictionary()
+_culled: weakref.WeakKeyDictionary[State, _CulledModel] = weakref.WeakKeyDictionary()
 
 
 class Fan:
@@ -132,41 +132,43 @@ class Fan:
         self._axes = axes @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
         # Up to half an increment, the sine of an angle is at least this times its share of one.
         self._slope = 2 * math.sin(increment / 2)
-        self._sweeps = itertools.cycle(range(_SWEEPS_PER_VERDICT))
-        self._sifting = False
+        self._sweeps = itertools.cycle(range(_SWEEPS_PER_DECISION))
+        self._hiding_thin = False
 
     def model(self, state: State, origin: Array, rotation: Array) -> mujoco.MjModel:
         """A model that gives the same hits as the state's, for a sweep from `origin` on a body that
         is turned by `rotation`. It holds until the next call. The poses must be up to date."""
-        shared = _copies.get(state)
+        shared = _culled.get(state)
         if shared is None or shared.source is not state.model:
             if state.model.ngeom < _FEWEST_GEOMS:
                 return state.model
-            shared = _copies[state] = _Copy(state.model)
+            shared = _culled[state] = _CulledModel(state.model)
         axes, place = rotation.dot(self._axes).tolist(), origin.tolist()
         height, rise = place[2], self._max_range * math.hypot(axes[0][2], axes[1][2])
         if not abs(height) + rise < MAX_COORDINATE:  # The physics has diverged.
             return state.model
         slab = shared.slab(state, height - rise, height + rise)
         if next(self._sweeps) == 0 and 0 < self._increment < math.pi:
-            missed, squares = self._sift(slab.posts, place, axes)
+            missed, squares = self._between_beams(slab.thin, place, axes)
             near = np.count_nonzero(missed & (squares < (self._slope * self._max_range) ** 2))
-            self._sifting = bool(near * self._count >= _FEWEST_TESTS)
-        shared.show(slab, self._sift(slab.posts, place, axes)[0] if self._sifting else None)
+            self._hiding_thin = bool(near * self._count >= _FEWEST_TESTS)
+        shared.show(
+            slab, self._between_beams(slab.thin, place, axes)[0] if self._hiding_thin else None
+        )
         return shared.model
 
-    def _sift(
-        self, posts: _Posts, place: list[float], axes: list[list[float]]
+    def _between_beams(
+        self, thin: _ThinGeoms, place: list[float], axes: list[list[float]]
     ) -> tuple[NDArray[np.bool_], Array]:
-        """Which posts no beam can hit, and the square of the beams' spacing at each.
+        """Which thin geoms no beam can hit, and the square of the beams' spacing at each.
 
         The adjugate takes a level offset to the point of the fan's plane above it, shrunk by the
-        cosine of the tilt. That shrinks a post's oval cut through the plane to fit its radius.
+        cosine of the tilt. That shrinks a geom's oval cut through the plane to fit its radius.
         """
         (a, b, _), (c, d, _), (_, _, upright) = axes
         scale, (x, y, _) = math.copysign(self._slope, upright), place
         a, b, c, d = scale * a, scale * b, scale * c, scale * d
-        points = np.dot(((d, -b, b * y - d * x), (-c, a, c * x - a * y)), posts.places)
+        points = np.dot(((d, -b, b * y - d * x), (-c, a, c * x - a * y)), thin.places)
         bearings = np.arctan2(points[1], points[0])
         bearings *= 1 / self._increment
         if self._count % 2 == 0:  # The middle of the fan is then between two beams.
@@ -174,4 +176,4 @@ class Fan:
         bearings -= np.rint(bearings)
         points *= points
         squares = points[0] + points[1]
-        return bearings * bearings * squares > posts.squared_radii, squares
+        return bearings * bearings * squares > thin.squared_radii, squares

@@ -31,7 +31,7 @@ _log = logging.getLogger("roqsim")
 
 class DriveConfig(ProducerConfig):
     cmd_vel_timeout: NonNegative = key(
-        1.5, "Simulated seconds that a command lasts; 0 is for ever."
+        1.5, "Simulated seconds that a command lasts; 0 is no timeout."
     )
     stamped_cmd_vel: bool = key(False, "Listen for TwistStamped until a publisher shows its type.")
     linear_limits: AxisLimits = key(_NO_LIMITS, "Further limits along the way that it faces.")
@@ -42,11 +42,11 @@ class DriveConfig(ProducerConfig):
     control_rate_hz: Rate = key(100.0, "Rate of the controller and of the odometry's integration.")
     odom_rate_hz: Rate = key(50.0, "Rate of `odom`, its transform and `joint_states`.")
     odom_source: Literal["wheels", "world"] = key(
-        "wheels", "Dead reckoning from the start, or the true pose in the world."
+        "wheels", "Dead odometer from the start, or the true pose in the world."
     )
     odom_frame: str = key("odom", "TF frame that the odometry starts in.", min_length=1)
     base_frame: str | None = key(
-        None, "Link that the odometry tells of: the root, or one fixed to it.", min_length=1
+        None, "Link whose pose the odometry gives: the root, or one fixed to it.", min_length=1
     )
     pose_covariance: Diagonal = key(_VARIANCE, "Reported variances of x, y, z, roll, pitch, yaw.")
     twist_covariance: Diagonal = key(_VARIANCE, "Reported variances of their rates.")
@@ -72,8 +72,8 @@ class Drive(Component[DriveConfigT], abc.ABC):
     def __init__(self, config: DriveConfigT, label: str) -> None:
         super().__init__(config, label)
         self.control_rate_hz = config.control_rate_hz
-        self._reckoning = DeadReckoning()
-        self._marks: Sequence[float] = ()
+        self._odometer = DeadReckoning()
+        self._last_encoders: Sequence[float] = ()
         self._warned = False
 
     def describe(self) -> ComponentInfo:
@@ -117,11 +117,11 @@ class Drive(Component[DriveConfigT], abc.ABC):
 
     @abc.abstractmethod
     def _encoders(self, state: State) -> Sequence[float]:
-        """What motion is measured from."""
+        """The readings from which motion is measured."""
 
     @abc.abstractmethod
     def _moved(self, state: State, encoders: Sequence[float], *, noisy: bool) -> Planar:
-        """The measured motion from `_marks`, which are the encoders of the last control tick."""
+        """The measured motion since the last control tick, whose readings are `_last_encoders`."""
 
     @abc.abstractmethod
     def _velocity(self, state: State) -> Planar:
@@ -136,7 +136,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
         in_root = scope.rest_pose(self._base.body) @ self._base.offset
         self._root_in_base = None if self._base == root else Pose().relative_to(in_root)
         self._joints = Joints(scope)
-        self._reckoning.locate(in_root.relative_to(self._bind_base(scope)))
+        self._odometer.locate(in_root.relative_to(self._bind_base(scope)))
         if scope.model.opt.timestep > _LONGEST_TIMESTEP and not self._warned:
             self._warned = True
             _log.warning(
@@ -158,8 +158,8 @@ class Drive(Component[DriveConfigT], abc.ABC):
             )
 
     def reset(self, state: State) -> None:
-        self._reckoning.pose = (0.0, 0.0, 0.0)
-        self._marks = self._encoders(state)
+        self._odometer.pose = (0.0, 0.0, 0.0)
+        self._last_encoders = self._encoders(state)
         self._time_left, self._steady, self._skipped = math.inf, False, 0.0
         self._limited: Planar = (0.0, 0.0, 0.0)
         for limiter in self.limiters:
@@ -168,20 +168,20 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._set_target(self._idle())
 
     def memory(self) -> Sequence[float]:
-        return *self._reckoning.pose, *self._marks
+        return *self._odometer.pose, *self._last_encoders
 
     def recall(self, memory: Sequence[float]) -> None:
-        x, y, yaw, *self._marks = memory
-        self._reckoning.pose = x, y, yaw
+        x, y, yaw, *self._last_encoders = memory
+        self._odometer.pose = x, y, yaw
 
     def control(self, state: State, dt: float) -> None:
         if self._steady and self._limited == self._target and self._time_left > dt:
             self._steady, self._skipped = False, dt
             self._time_left -= dt
             return
-        encoders, reckoning = self._encoders(state), self._reckoning
-        reckoning.pose = reckoning.after(self._moved(state, encoders, noisy=True))
-        self._marks = encoders
+        encoders, odometer = self._encoders(state), self._odometer
+        odometer.pose = odometer.after(self._moved(state, encoders, noisy=True))
+        self._last_encoders = encoders
         if self._time_left < 1e-9:
             self._time_left = math.inf
             self._set_target((0.0, 0.0, 0.0))
@@ -214,14 +214,14 @@ class Drive(Component[DriveConfigT], abc.ABC):
         if self.config.odom_source == "world":
             return state.pose(self._base)
         moved = self._moved(state, self._encoders(state), noisy=False)
-        return self._reckoning.spatial_pose(moved)
+        return self._odometer.spatial_pose(moved)
 
     def odometry(self, state: State) -> Odometry:
         config = self.config
         if config.odom_source == "world":
             twist = true_twist(state, self._base)
         else:
-            twist = self._reckoning.twist(self._velocity(state))
+            twist = self._odometer.twist(self._velocity(state))
         return Odometry(
             state.stamp,
             config.odom_frame,
@@ -233,7 +233,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
         )
 
     def _transforms(self, state: State) -> Transforms:
-        """To the root, since any other link already has a parent."""
+        """The transform goes to the root link, since any other link already has a parent."""
         pose = self._pose(state)
         if self._root_in_base:
             pose @= self._root_in_base

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from roqsim.optics.imaging import HIDDEN_GROUP, VISIBLE_GROUPS
 from roqsim.physics.state import State
 
-# Below these it saves too little to repay building the tree. Above, the tree takes gigabytes.
+# With fewer rays or faces, building the tree costs more than it saves. With more, it takes gigabytes.
 _FEWEST_RAYS = 4096
 _FEWEST_FACES, _MOST_FACES = 5000, 20_000_000
 
@@ -59,8 +59,8 @@ class _Candidates:
         self.model = model
         self.trees: dict[int, FixedMeshes] = {}
         alpha = model.geom_rgba[:, 3].copy()
-        coated = model.geom_matid >= 0
-        alpha[coated] = model.mat_rgba[model.geom_matid[coated], 3]
+        with_material = model.geom_matid >= 0
+        alpha[with_material] = model.mat_rgba[model.geom_matid[with_material], 3]
         self.geoms = np.flatnonzero(
             (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH)
             & (model.body_treeid[model.geom_bodyid] < 0)

@@ -27,47 +27,47 @@ class _Tree(NamedTuple):
     reach: float
 
 
-class _Crowd(NamedTuple):
-    """All that is free, then the robots that are bolted down. Some are `spared` any touch.
+class _Bodies(NamedTuple):
+    """All free bodies, and then the robots that are fixed. Those that are `protected` are never touched.
 
     `positions` indexes x and y of the first kind in `qpos`, and `bolted` has the roots of the second.
     """
 
     trees: list[_Tree]
-    spared: list[bool]
+    protected: list[bool]
     reaches: NDArray[np.float64]
     positions: NDArray[np.intp]
     bolted: list[int]
 
 
-_crowds: weakref.WeakKeyDictionary[Names, _Crowd] = weakref.WeakKeyDictionary()
+_by_scene: weakref.WeakKeyDictionary[Names, _Bodies] = weakref.WeakKeyDictionary()
 
 
 class Obstacles:
     def __init__(self, scope: Scope, root: int) -> None:
         self._own, self._mocap = _tree(scope.model, root), int(scope.model.body_mocapid[root])
-        if scope.names not in _crowds:
-            _crowds[scope.names] = _crowd(scope.model)
-        self._crowd = _crowds[scope.names]
+        if scope.names not in _by_scene:
+            _by_scene[scope.names] = _bodies(scope.model)
+        self._bodies = _by_scene[scope.names]
 
     def block(self, state: State, dx: float, dy: float, step: float) -> bool:
         """Whether a move of `step` metres in this direction would come too near one."""
-        model, data, crowd = state.model, state.data, self._crowd
-        places = data.qpos[crowd.positions]
-        if crowd.bolted:
+        model, data, bodies = state.model, state.data, self._bodies
+        places = data.qpos[bodies.positions]
+        if bodies.bolted:
             state.update_poses()
-            places = np.vstack((places, data.xpos[crowd.bolted, :2]))
+            places = np.vstack((places, data.xpos[bodies.bolted, :2]))
         offsets = places - data.mocap_pos[self._mocap, :2]
         margin = _CLEARANCE + step
-        near = np.hypot(offsets[:, 0], offsets[:, 1]) < crowd.reaches + (self._own.reach + margin)
+        near = np.hypot(offsets[:, 0], offsets[:, 1]) < bodies.reaches + (self._own.reach + margin)
         ends, length = np.empty(6), math.hypot(dx, dy)
         for index in near.nonzero()[0]:
-            if crowd.trees[index].geoms == self._own.geoms:
+            if bodies.trees[index].geoms == self._own.geoms:
                 continue
             state.update_poses()
-            least = margin if crowd.spared[index] else -_SQUEEZE
+            least = margin if bodies.protected[index] else -_SQUEEZE
             for own in self._own.geoms:
-                for other in crowd.trees[index].geoms:
+                for other in bodies.trees[index].geoms:
                     gap = mujoco.mj_geomDistance(model, data, own, other, margin, ends)
                     x, y, z = (ends[3:] - ends[:3]) * math.copysign(1, gap)
                     # What is below it or beside it is not in its way.
@@ -76,18 +76,18 @@ class Obstacles:
         return False
 
 
-def _crowd(model: mujoco.MjModel) -> _Crowd:
+def _bodies(model: mujoco.MjModel) -> _Bodies:
     joints = np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_FREE)
     free = model.jnt_bodyid[joints]
     jointed = model.tree_dofnum[model.body_treeid[free]] > 6
-    spared = jointed | (model.body_subtreemass[free] >= _HEAVY)
+    protected = jointed | (model.body_subtreemass[free] >= _HEAVY)
     on_joints = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
     powered = model.body_rootid[model.jnt_bodyid[model.actuator_trnid[on_joints, 0]]]
     bolted = [root for root in np.setdiff1d(powered, free).tolist() if "/" in model.body(root).name]
     trees = [_tree(model, root) for root in (*free, *bolted)]
     reaches = np.array([tree.reach for tree in trees])
     positions = model.jnt_qposadr[joints][:, None] + np.arange(2)
-    return _Crowd(trees, spared.tolist() + [True] * len(bolted), reaches, positions, bolted)
+    return _Bodies(trees, protected.tolist() + [True] * len(bolted), reaches, positions, bolted)
 
 
 def _tree(model: mujoco.MjModel, root: int) -> _Tree:

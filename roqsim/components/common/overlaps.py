@@ -13,7 +13,7 @@ _DEPTH = 1e-4
 
 
 class Overlaps:
-    """Of the `watched` geoms with any others. It is false if physics moves all that it watches."""
+    """Overlaps of the `watched` geoms with others. An instance is false if physics moves all of them."""
 
     def __init__(self, model: mujoco.MjModel, watched: NDArray[np.bool_]) -> None:
         solid = (model.geom_contype | model.geom_conaffinity) != 0

@@ -19,7 +19,7 @@ class Errors(Config):
     start_bias: PerAxis = key(0.0, "Size of a bias whose sign is drawn for each seed.")
     start_bias_stddev: PerAxis = key(0.0, "By how much that size varies from seed to seed.")
     drift: PerAxis = key(0.0, "Standard deviation that a wandering bias settles to, from 0.")
-    drift_time: PerAxis = key(3600.0, "Seconds over which that bias forgets its value.")
+    drift_time: PerAxis = key(3600.0, "Correlation time of that wandering bias, s.")
     resolution: PerAxis = key(0.0, "Readings are rounded to multiples of this.")
 
 
@@ -60,9 +60,9 @@ class ErrorModel:
             self._block = -1, np.empty(0)
 
     def apply(self, values: Array, stamp: int, normal: Array | None) -> None:
-        """Change `values` in place. `normal` has a standard normal draw for each, if it is `noisy`.
+        """Change `values` in place. `normal` has a standard normal draw for each, if the model is `noisy`.
 
-        That is changed too.
+        `normal` is overwritten.
         """
         if self.noisy and normal is not None:
             normal *= self._scale
@@ -80,15 +80,15 @@ class ErrorModel:
         number, offset = divmod(sample, _BLOCK)
         while len(self._starts) <= number:
             weights = self._decay ** np.arange(_BLOCK - 1, -1, -1)[:, None]
-            gained = (weights * self._kicks(len(self._starts) - 1)).sum(axis=0)
+            gained = (weights * self._increments(len(self._starts) - 1)).sum(axis=0)
             self._starts.append(self._starts[-1] * self._decay**_BLOCK + gained)
         if self._block[0] != number:
             values = [self._starts[number]]
-            for kick in self._kicks(number):
-                values.append(values[-1] * self._decay + kick)
+            for increment in self._increments(number):
+                values.append(values[-1] * self._decay + increment)
             self._block = number, np.array(values)
         return np.asarray(self._block[1][offset])
 
-    def _kicks(self, block: int) -> Array:
+    def _increments(self, block: int) -> Array:
         normal = self._noise.at(block).standard_normal((_BLOCK, len(self._drift)))
         return np.asarray(normal * self._drift * np.sqrt(1 - self._decay**2))

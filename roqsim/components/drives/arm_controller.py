@@ -122,7 +122,7 @@ class ArmController(Component[ArmControllerConfig]):
         if axis.servo.law == "effort" or not (own or tuned.get("control") == "impedance"):
             return axis
         self._motors[name].bind(scope, actuator, joint)
-        # Whoever chooses a stiffness wants the joint to give way by that much.
+        # If the user chose a stiffness, an integral term must not cancel the joint's deflection.
         self._motors[name].integral = (
             tuned.keys().isdisjoint(("p", "stiffness")) and tuned.get("control") != "impedance"
         )
@@ -134,7 +134,7 @@ class ArmController(Component[ArmControllerConfig]):
         stroke = config.gripper_close - config.gripper_open
         if name is None or not stroke:
             raise InputError(
-                "a gripper needs `gripper_joint`, and to be open and closed at two places"
+                "a gripper needs a `gripper_joint`, and different `gripper_open` and `gripper_close`"
             )
         mapped = Servo("position", actuator.ctrl, config.gripper_ctrl / stroke, 0.0, actuator.joint)
         low, high = sorted((config.gripper_open, config.gripper_close))

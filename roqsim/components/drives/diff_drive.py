@@ -19,11 +19,11 @@ from roqsim.physics.state import State
 
 
 class DiffDriveConfig(DriveConfig):
-    wheel_radius: Positive = key(0.03575, "m.")
+    wheel_radius: Positive = key(0.03575, "Radius of the wheels, m.")
     wheel_radii: dict[str, Positive] = key({}, "By joint, for wheels of another radius, m.")
     wheel_separation: Positive = key(0.233, "Between the left and right wheels, m.")
-    max_linear_vel: Positive = key(0.31, "m/s.")
-    max_angular_vel: Positive = key(1.9, "rad/s.")
+    max_linear_vel: Positive = key(0.31, "Top speed, m/s.")
+    max_angular_vel: Positive = key(1.9, "Top rate of turn, rad/s.")
     wheel_accel_limit: NonNegative = key(0.9, "At the rim, m/s²; 0 is no limit.")
     slip_factor: Positive = key(1.0, "Effective over true separation: above 1 for skid steer.")
     odom_noise: NonNegative = key(0.0, "Each side's odometry error after 1 m, as a deviation in m.")
@@ -41,10 +41,10 @@ class DiffDriveConfig(DriveConfig):
     def _paired(self) -> Self:
         if any(len(joints) != len(actuators) for joints, actuators in self.sides):
             raise ValueError("each side needs as many actuators as joints")
-        if strays := self.wheel_radii.keys() - {
+        if unknown := self.wheel_radii.keys() - {
             name for joints, _ in self.sides for name in joints
         }:
-            raise ValueError(f"`wheel_radii` has {min(strays)!r}, which is not one of the wheels")
+            raise ValueError(f"`wheel_radii` has {min(unknown)!r}, which is not one of the wheels")
         return self
 
     @property
@@ -65,7 +65,7 @@ def _side(
 
 
 class DiffDrive(Drive[DiffDriveConfig]):
-    """Follows `cmd_vel` within its limits, and reckons its pose from the wheels alone."""
+    """Follows `cmd_vel` within its limits, and estimates its pose from its wheels alone."""
 
     config_type = DiffDriveConfig
 
@@ -128,7 +128,7 @@ class DiffDrive(Drive[DiffDriveConfig]):
         return self._wheels.travel(state)
 
     def _moved(self, state: State, encoders: Sequence[float], *, noisy: bool) -> Planar:
-        left, right = encoders[0] - self._marks[0], encoders[1] - self._marks[1]
+        left, right = encoders[0] - self._last_encoders[0], encoders[1] - self._last_encoders[1]
         if noisy and self._noise:
             errors = self.config.odom_noise * self._noise.at(state.step).standard_normal(2)
             left += float(errors[0]) * math.sqrt(abs(left))

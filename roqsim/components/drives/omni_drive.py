@@ -34,13 +34,13 @@ class OmniDriveConfig(DriveConfig):
     max_linear_vel: Positive = key(1.0, "Forward, m/s.")
     max_lateral_vel: Positive | None = key(None, "Sideways, m/s; as forward by default.")
     max_combined_linear_vel: NonNegative = key(0.0, "In any direction, m/s; 0 is no limit.")
-    max_angular_vel: Positive = key(2.09, "rad/s.")
-    accel_limit: NonNegative = key(1.0, "m/s²; 0 is no limit.")
-    angular_accel_limit: NonNegative = key(2.09, "rad/s²; 0 is no limit.")
+    max_angular_vel: Positive = key(2.09, "Top rate of turn, rad/s.")
+    accel_limit: NonNegative = key(1.0, "In any direction, m/s²; 0 is no limit.")
+    angular_accel_limit: NonNegative = key(2.09, "In turning, rad/s²; 0 is no limit.")
     lateral_limits: AxisLimits = key(AxisLimits.model_construct(), "Further limits to the left.")
     wheels: _Four | None = key(None, "Joints: front left, front right, rear left, rear right.")
     wheel_actuators: _Four | None = key(None, "Their velocity actuators; added if missing.")
-    wheel_radius: Positive = key(0.075, "m.")
+    wheel_radius: Positive = key(0.075, "Radius of the wheels, m.")
     wheel_separation: Positive = key(0.44, "Between left and right, m.")
     axis_separation: Positive = key(0.46, "Between front and rear, m.")
     test_cmd: Planar = key((0.0, 0.0, 0.0), "vx, vy and w to hold until the first command.")
@@ -73,8 +73,8 @@ class OmniDrive(Drive[OmniDriveConfig]):
         joints = config.wheels or ()
         actuators = config.wheel_actuators or [f"{joint}_motor" for joint in joints]
         self._listed = [
-            Wheel(joint, actuators[rim], rim, config.wheel_radius)
-            for rim, joint in enumerate(joints)
+            Wheel(joint, actuators[index], index, config.wheel_radius)
+            for index, joint in enumerate(joints)
         ]
         self._wheels = Wheels(self, 4, 0.0) if joints else None
         self._actuators = config.vx_actuator, config.vy_actuator, config.wz_actuator
@@ -107,9 +107,9 @@ class OmniDrive(Drive[OmniDriveConfig]):
             and scope.model.jnt_bodyid[scope.id("joint", config.base_joint)] != self._body.body
         ):
             raise InputError(f"the joint {config.base_joint!r} does not move the base")
-        self._pushers = []
+        self._base_actuators = []
         if not self._wheels or any(name in scope.ids("actuator") for name in self._actuators):
-            self._pushers = [velocity_servo(scope, name) for name in self._actuators]
+            self._base_actuators = [velocity_servo(scope, name) for name in self._actuators]
         if not self._wheels:
             return Pose()
         axles = [layout.axle(scope, wheel.joint) for wheel in self._listed]
@@ -123,7 +123,7 @@ class OmniDrive(Drive[OmniDriveConfig]):
         )
         middle = layout.middle(axles, heading)
         # The command is for the middle of the wheels, unless actuators push the base's origin.
-        self._middle = (*middle.position[:2], heading) if self._pushers else (0.0, 0.0, 0.0)
+        self._middle = (*middle.position[:2], heading) if self._base_actuators else (0.0, 0.0, 0.0)
         return middle
 
     def reset(self, state: State) -> None:
@@ -138,7 +138,7 @@ class OmniDrive(Drive[OmniDriveConfig]):
         x, y, turn = velocity
         excess = max(1.0, math.hypot(x, y) / (self.config.max_combined_linear_vel or math.inf))
         x, y = x / excess, y / excess
-        excess = self._wheels.excess(self._rims((x, y, turn))) if self._wheels else 1.0
+        excess = self._wheels.excess(self._wheel_speeds((x, y, turn))) if self._wheels else 1.0
         return x / excess, y / excess, turn / excess
 
     def _limit(self, target: Planar, dt: float) -> Planar:
@@ -154,22 +154,22 @@ class OmniDrive(Drive[OmniDriveConfig]):
             limiter.velocity = velocity
         return to_x, to_y, to_turn
 
-    def _rims(self, velocity: Planar) -> Sequence[float]:
+    def _wheel_speeds(self, velocity: Planar) -> Sequence[float]:
         return self._kinematics.to_wheels(seen_from(velocity, self._middle))
 
     def _set_velocity(self, velocity: Planar) -> None:
         if self._wheels:
-            self._wheels.target = tuple(self._rims(velocity))
+            self._wheels.target = tuple(self._wheel_speeds(velocity))
 
     def _actuate(self, state: State, dt: float, skipped: float) -> bool:
         if self._wheels:
             self._wheels.run(state, dt, skipped)
-        if self._pushers:
+        if self._base_actuators:
             velocity = self._limited
-            if self._pushers[0].joint >= 0:  # On a joint, they push along the world's axes.
+            if self._base_actuators[0].joint >= 0:  # On a joint, they push along the world's axes.
                 velocity = seen_from(velocity, (0.0, 0.0, -state.pose(self._body).yaw))
-            for pusher, speed in zip(self._pushers, velocity, strict=True):
-                state.ctrl[pusher.ctrl] = pusher.scale * speed
+            for actuator, speed in zip(self._base_actuators, velocity, strict=True):
+                state.ctrl[actuator.ctrl] = actuator.scale * speed
         return False
 
     def _encoders(self, state: State) -> Sequence[float]:
@@ -177,7 +177,9 @@ class OmniDrive(Drive[OmniDriveConfig]):
         return state.data.time, *(self._wheels.angles(state) if self._wheels else ())
 
     def _moved(self, state: State, encoders: Sequence[float], *, noisy: bool) -> Planar:
-        elapsed, *turns = (now - then for now, then in zip(encoders, self._marks, strict=True))
+        elapsed, *turns = (
+            now - then for now, then in zip(encoders, self._last_encoders, strict=True)
+        )
         if self._wheels:
             return self._kinematics.from_wheels(self._wheels.travel_for(turns))
         x, y, turn = (max(0.0, elapsed) * speed for speed in self._velocity(state))

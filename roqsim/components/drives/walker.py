@@ -15,7 +15,7 @@ _TURN_RATE = 4.0  # rad/s
 
 class WalkerConfig(Config):
     waypoints: tuple[tuple[float, float], ...] = key((), "x and y of each place to walk to, m.")
-    speed: NonNegative = key(1.2, "m/s.")
+    speed: NonNegative = key(1.2, "Walking speed, m/s.")
     route: Literal["loop", "back_and_forth", "once"] = key(
         "loop", "What follows the last waypoint."
     )

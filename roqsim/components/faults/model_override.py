@@ -71,7 +71,7 @@ class ModelOverrideConfig(ProducerConfig):
 
 
 class ModelOverride(Component[ModelOverrideConfig]):
-    """A fault with a switch, which tells whether it `landed`, had `no_effect` or is `untested`.
+    """A fault with a switch, which reports whether it `landed`, had `no_effect` or is `untested`.
 
     Friction and collision masks act through contacts, and the other geom's value can win there.
     So they have landed only if the present contacts differ for it, and are untested without any.

@@ -118,7 +118,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
             self._note(hit)
 
     def _note(self, hit: str) -> None:
-        # Held for one message period, so that a brief knock between two messages is told.
+        # Held for one message period, so that a brief contact between two messages is reported.
         self._hit, self._hold = hit, 1 / self.config.rate_hz
 
     def _report(self, state: State) -> str:

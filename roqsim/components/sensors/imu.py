@@ -22,7 +22,7 @@ from roqsim.physics.state import Frame, State
 
 _Unpack = Callable[[memoryview], tuple[float, ...]]
 
-# What `_motion` gives where the interval has no known start.
+# The last motion after a reset or a teleport, when the interval has no known start.
 _UNKNOWN = [-1.0] + [0.0] * 10
 _KEPT = 100
 
@@ -145,8 +145,8 @@ class Imu(Component[ImuConfig]):
             for motion, turned in ((last, before), (now, after))
         )
         gravity = state.model.opt.gravity.tolist()
-        felt = vec3((b - a) / seconds - g for a, b, g in zip(first, second, gravity, strict=True))
-        return _while_turning(rotate(conjugate(before), felt), turn), vec3(
+        proper = vec3((b - a) / seconds - g for a, b, g in zip(first, second, gravity, strict=True))
+        return _while_turning(rotate(conjugate(before), proper), turn), vec3(
             a / seconds for a in turn
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Rate, key
 from roqsim.core.endpoints import Output
-from roqsim.core.plan import Link
+from roqsim.core.plan import FrameEdge
 from roqsim.core.scope import Scope
 from roqsim.geometry import Pose
 from roqsim.messages import Transform, Transforms
@@ -45,7 +45,7 @@ class LinkFrames(Component[LinkFramesConfig]):
             )
 
 
-def _transforms(state: State, edges: list[tuple[Link, Frame, Frame]]) -> Transforms:
+def _transforms(state: State, edges: list[tuple[FrameEdge, Frame, Frame]]) -> Transforms:
     poses: dict[str, Pose] = {}
     transforms = []
     for link, parent, child in edges:

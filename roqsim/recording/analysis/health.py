@@ -1,4 +1,4 @@
-"""Verdicts on what can go wrong with a run in silence. The `check` slugs are a public promise."""
+"""Checks for what can go wrong in a run without an error. The names of the checks are public."""
 
 import itertools
 import math
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from roqsim.errors import InputError
-from roqsim.recording.analysis.run import WINDOW, Member, Run
+from roqsim.recording.analysis.run import WINDOW, ListedEntity, Run
 from roqsim.recording.format import files
 
 FAILED = 5
@@ -36,8 +36,8 @@ class Report:
         self.skipped.append(f"{check}: {reason}")
 
 
-def judge(run: Run, robots: Sequence[str], now: float, *, watching: bool) -> Report:
-    """`now` is Unix time. Only while `watching` does the silence since the last row count."""
+def check_run(run: Run, robots: Sequence[str], now: float, *, watching: bool) -> Report:
+    """`now` is Unix time. The time since the last row counts as a stall only while `watching`."""
     run.refresh()
     report, rows = Report(), run.clock.rows
     if run.status == "dead":
@@ -115,24 +115,28 @@ def _check_rate(run: Run, now: float | None, report: Report) -> None:
         report.skip("sim-time-rate", f"the record covers under {WINDOW:g} s of wall time")
     else:
         detail = f"simulated time gained {gained:.3g} s in the last {WINDOW:g} s of wall time"
-        report.find("error", "sim-time-rate", f"{detail}, and {MIN_ADVANCE:g} s is the least")
+        report.find("error", "sim-time-rate", f"{detail}, and {MIN_ADVANCE:g} s is the minimum")
 
 
 def _check_motion(
     run: Run, robots: Sequence[str], tracks: dict[str, Track], report: Report
 ) -> None:
-    """A robot moves if any of its links does, which is what a bolted-down arm can do."""
-    check, roster = "robot-motion", {member.name: member for member in run.roster or ()}
-    names = robots or [m.name for m in roster.values() if m.kind == "robot" and m.present]
+    """A robot moves if any of its links does, so a fixed arm can pass too."""
+    check, entity_list = "robot-motion", {entity.name: entity for entity in run.entity_list or ()}
+    names = robots or [m.name for m in entity_list.values() if m.kind == "robot" and m.present]
     if run.poses is None:
         return report.skip(check, "there is no pose series: run with ROQSIM_SIM_POSES=1")
     if not names:
-        reason = "there is no roster" if run.roster is None else "the roster has no robot present"
+        reason = (
+            "there is no entities.json"
+            if run.entity_list is None
+            else "entities.json has no robot that is present"
+        )
         return report.skip(check, f"{reason}, and no --robot was given")
     if not tracks:
         return report.skip(check, "the pose series has no rows yet")
     for name in names:
-        links = _links(name, roster.get(name), tracks)
+        links = _links(name, entity_list.get(name), tracks)
         if not links:
             report.find("warn", check, f"{name} does not appear in {run.poses.path.name}")
         elif any(map(_moved, links)):
@@ -145,21 +149,21 @@ def _check_motion(
     return None
 
 
-def _links(name: str, member: Member | None, tracks: dict[str, Track]) -> list[Track]:
-    """Those of an entity, or of a body by its full or its bare name."""
-    if member is None and files.csv_cell(name) in tracks:
+def _links(name: str, entity: ListedEntity | None, tracks: dict[str, Track]) -> list[Track]:
+    """The tracks of an entity's links, or of one body by its full or its short name."""
+    if entity is None and files.csv_cell(name) in tracks:
         return [tracks[files.csv_cell(name)]]
-    body = files.csv_cell(member.body) if member else None
+    body = files.csv_cell(entity.body) if entity else None
     prefix = files.csv_cell(f"{name}/").removesuffix('"')
     return [
         track
         for frame, track in tracks.items()
-        if frame == body or frame.startswith(prefix) or (not member and frame.endswith(f"/{name}"))
+        if frame == body or frame.startswith(prefix) or (not entity and frame.endswith(f"/{name}"))
     ]
 
 
 def _moved(track: Track) -> bool:
-    """From where it was at first, at any time: a robot that drove a circle has moved."""
+    """Whether it was ever away from its first position, so that driving a circle counts."""
     origin = _numbers(track[0][1], 3)
     return any(math.dist(origin, _numbers(at, 3)) >= MIN_TRAVEL for _, at in reversed(track))
 
@@ -172,9 +176,11 @@ def _state(run: Run, tracks: dict[str, Track]) -> dict[str, Any]:
     rows = run.clock.rows
     wall, time = rows[-1] if rows else (None, None)
     span = min(WINDOW, rows[-1][0] - rows[0][0]) if rows else 0.0
-    listed = [(m.name, m.kind, files.csv_cell(m.body)) for m in run.roster or () if m.present]
+    listed = [(m.name, m.kind, files.csv_cell(m.body)) for m in run.entity_list or () if m.present]
     entities = []
-    for name, kind, frame in listed if run.roster is not None else [(f, None, f) for f in tracks]:
+    for name, kind, frame in (
+        listed if run.entity_list is not None else [(f, None, f) for f in tracks]
+    ):
         if frame in tracks:
             stamp, values = tracks[frame][-1][0], _numbers(tracks[frame][-1][1])
             parts = values[:3], values[3:7], values[7:10], values[10:]

@@ -1,4 +1,4 @@
-"""Numbers out of a recording: what is selected, and its values at each sample."""
+"""Reading numbers from a recording: what is selected, and its values at each sample."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -64,17 +64,17 @@ class Query:
         self.subjects: list[Subject] = []
         self._state: State | None = None
         self._columns: dict[tuple[Subject, str], Any] | None = None
-        self._pieces, self._alone = Pieces(recording), None
-        generations = [sample.generation for sample in recording.landmarks(indices)]
+        self._pieces, self._separate = Pieces(recording), None
+        generations = [sample.generation for sample in recording.generation_starts(indices)]
         only_poses = not (
             selection.joint or selection.actuator or selection.contacts or selection.sensor
         )
         if only_poses and len(generations) > _FEW:
-            self._alone = self._pieces.scenes(generations)
+            self._separate = self._pieces.scenes(generations)
         for kind in _READERS:
             self.subjects += (Subject(kind, n) for n in self._names(kind, getattr(selection, kind)))
         if selection.sensor:
-            scenes = (sample.rebuilt for sample in recording.landmarks(indices))
+            scenes = (sample.rebuilt for sample in recording.generation_starts(indices))
             keys = choose_sensors(selection.sensor, scenes, images=False)
             self.subjects += (Subject("sensor", key) for key in keys)
         if selection.contacts:
@@ -87,8 +87,8 @@ class Query:
             self.subjects = [Subject("body", name) for name in self._roots()]
 
     def _scenes(self) -> Iterable[Scene]:
-        return self._alone or (
-            sample.rebuilt.scene for sample in self.recording.landmarks(self.indices)
+        return self._separate or (
+            sample.rebuilt.scene for sample in self.recording.generation_starts(self.indices)
         )
 
     def _names(self, kind: str, patterns: Sequence[str]) -> list[str]:
@@ -98,7 +98,7 @@ class Query:
         return matching(kind, patterns, known)
 
     def _roots(self) -> list[str]:
-        """Of the entities, and of whatever is loose in the static scene."""
+        """The root bodies of the entities, and of whatever can move in the static scene."""
         roots: dict[str, None] = {}
         for scene in self._scenes():
             model = scene.model
@@ -114,7 +114,7 @@ class Query:
         """Every field that any sample has, with its first value."""
         if self._columns is None:
             fields: dict[Subject, Values] = {subject: {} for subject in self.subjects}
-            for sample in self.recording.landmarks(self.indices):
+            for sample in self.recording.generation_starts(self.indices):
                 for subject, values in self.read(sample).items():
                     fields[subject] |= values | fields[subject]
             self._columns = {(s, f): value for s in fields for f, value in fields[s].items()}
@@ -122,7 +122,7 @@ class Query:
 
     def read(self, sample: Sample) -> Reading:
         """A subject that is not in the world at this sample is left out."""
-        if self._alone:
+        if self._separate:
             found = ((s, self._pieces.restore(sample, *s)) for s in self.subjects)
             return {subject: _READERS[subject.kind](*place) for subject, place in found if place}
         state = self._state = sample.restore(self._state)
@@ -176,7 +176,7 @@ def _actuator(state: State, actuator: int) -> Values:
 
 
 def _contacts(state: State, bodies: Iterable[int]) -> Values:
-    """Those that push on any of `bodies`. `force` is along the normal, in newtons."""
+    """The contacts of any of `bodies`. `force` is along the normal, in newtons."""
     state.update_forces()
     model, data, watched, force = state.model, state.data, set(bodies), np.empty(6)
     found: list[Values] = []

@@ -19,10 +19,10 @@ WINDOW = 60.0
 
 Status = Literal["running", "ended", "dead", "unknown"]
 
-_MAX_ROSTER = 2**24
+_MAX_ENTITY_LIST = 2**24
 
 
-class Member(NamedTuple):
+class ListedEntity(NamedTuple):
     name: str
     kind: str
     body: str
@@ -54,7 +54,7 @@ def find_clock_maps(target: Path | None) -> list[Path]:
 
 
 class Run:
-    """`refresh` brings `status`, `flaws`, `clock`, `poses` and `roster` up to date."""
+    """`refresh` brings `status`, `flaws`, `clock`, `poses` and `entity_list` up to date."""
 
     def __init__(self, clock_map: Path) -> None:
         self.archive = files.sibling(clock_map, files.ARCHIVE)
@@ -65,25 +65,25 @@ class Run:
         self._scanned = 0
         self.clock = Tail(clock_map, files.CLOCK_HEADER, WINDOW, float)
         self.poses: Tail[PoseRow] | None = None
-        self.roster: list[Member] | None = None
+        self.entity_list: list[ListedEntity] | None = None
 
     def refresh(self) -> None:
         self.status = self._status()
         streamed, self._scanned = flaws_from(self.part, self._scanned)
         self.flaws = list(dict.fromkeys([*self.flaws, *streamed, *self.meta.get("flaws", ())]))
         self.clock.refresh()
-        poses, roster = (
+        poses, entity_list = (
             self._side_file("poses", files.POSES),
-            self._side_file("roster", files.ROSTER),
+            self._side_file("roster", files.ENTITY_LIST),
         )
         if self.poses is None and poses:
             self.poses = Tail(poses, files.POSE_HEADER, WINDOW, _pose_row)
         if self.poses:
             self.poses.refresh()
-        self.roster = _read_roster(roster) if roster else None
+        self.entity_list = _read_entity_list(entity_list) if entity_list else None
 
     def _status(self) -> Status:
-        # In this order: a recorder publishes its archive and removes its stream before it unlocks.
+        # In this order: a recorder writes its archive and removes its `.part` file before it unlocks.
         running = files.being_written(self.part)
         streaming = os.path.exists(self.part)
         if not (running and self.meta):
@@ -129,13 +129,13 @@ def _pose_row(text: bytes) -> PoseRow:
     return PoseRow(sys.intern(frame.decode(errors="replace")), b",".join(values))
 
 
-def _read_roster(path: Path) -> list[Member]:
+def _read_entity_list(path: Path) -> list[ListedEntity]:
     try:
         with path.open("rb") as file:
-            entities = json.loads(file.read(_MAX_ROSTER))["entities"]
+            entities = json.loads(file.read(_MAX_ENTITY_LIST))["entities"]
         return [
-            Member(str(e["name"]), str(e["kind"]), str(e["body"]), bool(e["present"]))
+            ListedEntity(str(e["name"]), str(e["kind"]), str(e["body"]), bool(e["present"]))
             for e in entities
         ]
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is not a roster of entities: {error}") from None
+        raise InputError(f"{path} is not a list of entities: {error}") from None

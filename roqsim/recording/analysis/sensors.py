@@ -9,12 +9,12 @@ from roqsim.recording.read.rebuild import RebuiltScene
 from roqsim.recording.read.sample import image_refusal
 from roqsim.recording.read.selection import matching
 
-# What a camera stands for, when none of its endpoints is named.
+# The outputs that a camera's name selects.
 _PICTURE = ("image", "camera_info")
 
 
 def sensor_ports(rebuilt: RebuiltScene) -> Iterator[Port]:
-    """Every output but transforms and texts that never change."""
+    """Every output, except transforms and latched outputs."""
     for port in rebuilt.scene.ports.values():
         output = port.endpoint
         if (

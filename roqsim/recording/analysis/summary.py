@@ -1,4 +1,4 @@
-"""What a recording offers. Making the summary reads and rebuilds the whole episode, so it checks it."""
+"""A summary of a recording. Making it reads and rebuilds the whole episode, which finds any damage."""
 
 from typing import Any
 
@@ -21,8 +21,8 @@ def summary(recording: Recording) -> dict[str, Any]:
         "format_version": meta["format_version"],
         "partial": recording.partial,
         "flaws": list(recording.flaws),
-        "world": recording.opening.world,
-        "seed": recording.opening.seed,
+        "world": recording.first_scene.world,
+        "seed": recording.first_scene.seed,
         **{key: meta.get(key) for key in ("overrides", "packages", "wall_start_epoch")},
         "fps": float(recording.fps),
         "real_time_factor": recording.real_time_factor,
@@ -36,13 +36,13 @@ def summary(recording: Recording) -> dict[str, Any]:
 
 
 def _inventory(recording: Recording) -> dict[str, Any]:
-    """Everything that is there at any time. `changes` are told by the first sample that shows them."""
+    """Everything that is there at any time. A change has the time of the first sample that shows it."""
     names: dict[str, dict[str, None]] = {plural: {} for plural in _KINDS}
     tables: dict[str, dict[str, Any]] = {
         key: {} for key in ("entities", "sensors", "cameras", "refused", "actuator_table")
     }
     changes, before = [], None
-    for sample in recording.landmarks():
+    for sample in recording.generation_starts():
         rebuilt, scene = sample.rebuilt, sample.rebuilt.scene
         for plural, kind in _KINDS.items():
             names[plural] |= dict.fromkeys(scene.names.all(kind))

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from roqsim.errors import InputError, RecordingError
 from roqsim.inputs import reads
 from roqsim.outputs.files import publish
-from roqsim.recording.format.part_file import Stream
+from roqsim.recording.format.part_file import PartFile
 from roqsim.recording.format.store import (
     MESSAGES,
     MESSAGES_BYTES,
@@ -40,7 +40,7 @@ _HEADER_ERRORS = (SyntaxError, tokenize.TokenError, TypeError, IndexError)
 
 
 def open_store(path: Path, *, meta_only: bool = False) -> Store:
-    """An archive or a stream, whatever it is called. A missing archive stands for its stream."""
+    """Open an archive or a `.part` file. If an archive is missing, its `.part` file is opened."""
     part = Path(f"{path}.part")
     if not os.path.exists(path) and os.path.exists(part):
         path = part
@@ -50,7 +50,7 @@ def open_store(path: Path, *, meta_only: bool = False) -> Store:
     try:
         with path.open("rb") as file:
             zipped = file.read(2) == b"PK"
-        return (Archive if zipped else Stream)(path, meta_only=meta_only)
+        return (Archive if zipped else PartFile)(path, meta_only=meta_only)
     except OSError as error:
         raise RecordingError(f"{path} cannot be read: {error.strerror}") from None
 
@@ -155,18 +155,18 @@ def write_archive(
 
 
 def remove_drafts(path: Path) -> None:
-    """Those of a process that was killed while it wrote `path`."""
+    """Remove the drafts of a process that was killed while it wrote `path`."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         with contextlib.suppress(OSError):
             draft.unlink()
 
 
-def pack(stream: Store, path: Path, *, complete: bool) -> Path:
-    """Write a stream's content as an archive. `complete` says that the run ended on purpose."""
-    members = _joined((name, stream.read(name)) for name in stream.names())
-    blocks = map(stream.block, range(len(stream.starts)))
-    meta = stream.meta | {"complete": complete}
-    return write_archive(path, meta, stream.samples, members, blocks)
+def pack(part_file: Store, path: Path, *, complete: bool) -> Path:
+    """Write a `.part` file's content as an archive. `complete` says that the run ended on purpose."""
+    members = _joined((name, part_file.read(name)) for name in part_file.names())
+    blocks = map(part_file.block, range(len(part_file.starts)))
+    meta = part_file.meta | {"complete": complete}
+    return write_archive(path, meta, part_file.samples, members, blocks)
 
 
 def _joined(members: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
@@ -190,16 +190,16 @@ def _add(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
     from isal import isal_zlib
 
     with archive.open(f"{name}.npy", "w") as member:
-        # The same format, several times faster: a run has seconds to pack after a SIGTERM.
-        # zipfile has no parameter for this. Were the name to change, zlib would do the work, and
-        # a test would say so.
+        # ISA-L writes the same format several times faster, and a run has only seconds to pack
+        # after a SIGTERM. zipfile has no parameter for the compressor. If it renames this
+        # attribute, zlib does the work and a test fails.
         vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
         npy.write_array_header_1_0(member, npy.header_data_from_array_1_0(array))
         member.write(array.ravel("A").view(np.uint8).data)
 
 
 def _by_column(tables: list[States]) -> States:
-    """In that order, what stands still is one long run, which deflates fast and well."""
+    """Stored by column, a constant value is one long run of bytes, which deflates fast and well."""
     joined = np.empty((sum(map(len, tables)), tables[0].shape[1]), order="F")
     return np.concatenate(tables, out=joined)
 

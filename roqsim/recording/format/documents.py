@@ -91,7 +91,7 @@ class Patch(Document):
 class SceneDocument(Document):
     """One generation. A row of its states holds the `layout`, then the components' `memory`.
 
-    `memory` has a letter for each column of a component: `f` is a number, and `t` that of a text.
+    In `memory`, one letter describes each column: `f` is a number, and `t` is the number of a text.
     """
 
     world: str

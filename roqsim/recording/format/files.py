@@ -8,7 +8,7 @@ from pathlib import Path
 from roqsim.geometry import POSE_COLUMNS
 
 ARCHIVE, PART, CLOCK_MAP = ".npz", ".npz.part", ".clock_map.csv"
-POSES, ROSTER = "sim_poses.csv", "entities.json"
+POSES, ENTITY_LIST = "sim_poses.csv", "entities.json"
 
 POSE_HEADER = ",".join(("timestamp", "wall_time", "frame", *POSE_COLUMNS))
 CLOCK_HEADER = "wall_ts,sim_ts"
@@ -32,7 +32,7 @@ def csv_cell(text: str) -> str:
 
 
 def output_folder() -> Path:
-    """Where a run's relative paths start. SCENARIO_OUTPUT_DIR is not it: a whole batch shares that."""
+    """Where a run's relative paths start. SCENARIO_OUTPUT_DIR is not used, as all runs share it."""
     return Path(os.environ.get("RUN_OUTPUT_DIR") or os.environ.get("OUTPUT_DIR") or "")
 
 
@@ -47,7 +47,7 @@ def sync_name(path: Path) -> None:
 
 
 def being_written(part: Path) -> bool:
-    """The recorder locks its stream, and the system releases the lock however the process ends."""
+    """The recorder locks its `.part` file, and the system releases the lock however the process ends."""
     try:
         with part.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -23,7 +23,7 @@ def content_name(content: bytes, suffix: str) -> str:
 
 
 def to_text(spec: mujoco.MjSpec) -> tuple[str, dict[str, bytes]]:
-    """The text, and the files that it names, each after its content. Raises OSError, ValueError."""
+    """The text, and its files, each named by a hash of its content. Raises OSError, ValueError."""
     with _every_digit():
         root = _parse(spec.copy().to_xml())
     compiler = root.find("compiler")

@@ -1,4 +1,4 @@
-"""The `.npz.part` file: chunks that check themselves, so that it can end anywhere."""
+"""The `.npz.part` file: chunks with checksums, so that it stays readable wherever it is cut off."""
 
 import contextlib
 import errno
@@ -37,11 +37,11 @@ _BLOCK_BYTES = 2**17
 _BLOCK_START = re.compile(rb"\x05\x00....block", re.DOTALL)
 
 
-class StreamWriter:
+class PartFileWriter:
     """Creates `path`, which must not exist, and holds a lock on it. Raises OSError.
 
-    `shortage` holds the error of a full disk, or of a limit on file sizes, once the stream has
-    come to the `reserved` bytes that it keeps for the end of the run.
+    `shortage` holds the error of a full disk, or of a limit on file sizes, once the file has
+    reached the `reserved` bytes that it keeps for the end of the run.
     """
 
     def __init__(self, path: Path) -> None:
@@ -60,7 +60,7 @@ class StreamWriter:
         self.add("meta", json.dumps(meta, default=str).encode())
 
     def hold_reserve(self) -> None:
-        """A run goes ahead without it if there is no room."""
+        """Set disk space aside for the last samples. A run goes ahead without it if there is no room."""
         try:
             self._reserve = tempfile.TemporaryFile(dir=self.path.parent)  # noqa: SIM115
             room = min(shutil.disk_usage(self.path).free or _RESERVE, self._most)
@@ -121,7 +121,7 @@ class StreamWriter:
 
 
 def flaws_from(path: Path, offset: int) -> tuple[list[str], int]:
-    """The flaws in a stream after `offset`, and where to go on from. It reads no sample."""
+    """The flaws in a `.part` file after `offset`, and where to go on from. It reads no sample."""
     flaws, offset = [], max(offset, len(MAGIC))
     with contextlib.suppress(OSError), path.open("rb", buffering=0) as file:
         end, size = os.fstat(file.fileno()).st_size, _HEADER.size + len(FLAW)
@@ -136,7 +136,7 @@ def flaws_from(path: Path, offset: int) -> tuple[list[str], int]:
     return flaws, offset
 
 
-class Stream(Store):
+class PartFile(Store):
     """Everything before the first chunk that is cut off or fails its check.
 
     `unread` counts the bytes from there on. `corrupt` says that the chunk failed its check, or that
@@ -163,10 +163,10 @@ class Stream(Store):
             raise
 
     def _chunks(self) -> Iterator[tuple[str, int, bytes]]:
-        """The name, offset and content of each."""
+        """The name, the offset and the content of each chunk."""
         file, end = self._file, os.fstat(self._file.fileno()).st_size
         if not MAGIC.startswith(file.read(len(MAGIC))):
-            raise self._foreign("it starts as neither an archive nor a stream does")
+            raise self._foreign("it starts like neither an archive nor a .part file")
         while True:
             self.unread = end - file.tell()
             if len(header := file.read(_HEADER.size)) < _HEADER.size:

@@ -25,7 +25,7 @@ def differences(compiled: mujoco.MjModel, model: mujoco.MjModel) -> dict[str, Pa
 
 
 def patched(compiled: mujoco.MjModel, patches: Mapping[str, Patch]) -> mujoco.MjModel:
-    """Raises ValueError or IndexError. An array that this MuJoCo no longer has is passed over."""
+    """Raises ValueError or IndexError. An array that this MuJoCo no longer has is skipped."""
     if not patches:
         return compiled
     model = copy.copy(compiled)

@@ -1,4 +1,4 @@
-"""What the archive and the stream have in common: metadata, named bytes, and blocks of states."""
+"""What an archive and a `.part` file have in common: metadata, named bytes and blocks of states."""
 
 import abc
 import json
@@ -68,11 +68,11 @@ class Store(abc.ABC):
     meta: dict[str, Any]
     samples: Samples
     starts: list[int]
-    corrupt = False  # It ends early, at damage.
+    corrupt = False  # Whether it ends early because it is damaged.
 
     @abc.abstractmethod
     def names(self) -> list[str]:
-        """Of the scenes, assets and texts."""
+        """The names of all members but the metadata, the samples and the states."""
 
     @abc.abstractmethod
     def read(self, name: str) -> bytes: ...

@@ -11,14 +11,15 @@ from roqsim.core.memory import HasTrace
 from roqsim.physics.state import State
 from roqsim.recording.read.sample import Sample
 
-# What goes further than its speeds explain, by this distance and this acceleration, was teleported.
-_LEAP, _ACCELERATION = 0.02, 10.0
+# A body was teleported if it moved further than its speeds explain, allowing for this distance in
+# metres and this acceleration in m/s².
+_JUMP, _ACCELERATION = 0.02, 10.0
 
 Vector = NDArray[np.float64]
 
 
 class Interval:
-    """From a sample up to the next. What was changed in between shows from that next one on."""
+    """The steps from one sample up to the next. A change in between shows only from the next sample on."""
 
     def __init__(self, first: Sample, following: Sample) -> None:
         self._first, self._following = first, following
@@ -31,7 +32,7 @@ class Interval:
         model, data = state.model, state.data
         share = (step - state.step) / (self._following.step - state.step)
         seconds = (step - state.step) * model.opt.timestep
-        mean, end_velocity, end_control = self._course
+        mean, end_velocity, end_control = self._motion
         bend = (3 - 2 * share) * (mean - data.qvel) + (share - 1) * (end_velocity - data.qvel)
         mujoco.mj_integratePos(model, data.qpos, data.qvel + share * bend, seconds)
         data.qvel += share * (end_velocity - data.qvel)
@@ -42,7 +43,7 @@ class Interval:
         return state
 
     @cached_property
-    def _course(self) -> tuple[Vector, Vector, Vector]:
+    def _motion(self) -> tuple[Vector, Vector, Vector]:
         """The mean velocity, and the velocity and controls at the end."""
         start, end = self._first.restore(), self._following.restore()
         model, velocity = start.model, start.data.qvel
@@ -56,13 +57,13 @@ class Interval:
             qvel[velocities], shared[velocities] = end.data.qvel[end_velocities], True
         seconds, mean = (end.step - start.step) * model.opt.timestep, np.empty(model.nv)
         mujoco.mj_differentiatePos(model, mean, seconds, start.data.qpos, qpos)
-        slack = np.abs(velocity) + np.abs(qvel) + _LEAP / seconds + _ACCELERATION * seconds / 2
-        leapt = model.dof_bodyid[np.abs(mean - (velocity + qvel) / 2) > slack]
-        coasting = ~shared | np.isin(model.dof_bodyid, leapt)
-        return np.where(coasting, velocity, mean), np.where(coasting, velocity, qvel), ctrl
+        slack = np.abs(velocity) + np.abs(qvel) + _JUMP / seconds + _ACCELERATION * seconds / 2
+        teleported = model.dof_bodyid[np.abs(mean - (velocity + qvel) / 2) > slack]
+        extrapolated = ~shared | np.isin(model.dof_bodyid, teleported)
+        return np.where(extrapolated, velocity, mean), np.where(extrapolated, velocity, qvel), ctrl
 
     def traced(self, address: str, component: HasTrace, state: State) -> Any:
-        """The component's very message at the state's step, or None if that was not recorded."""
+        """The component's exact message at the state's step, or None if that was not recorded."""
         trace = self._following.trace(address)
         for index in range(len(trace) - 1, 0, -1):
             if trace[index][0] == state.step:

@@ -1,17 +1,18 @@
 """When a run starts to move. Which velocities are read matters more than the threshold."""
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from roqsim.errors import InputError
+from roqsim.recording.format.documents import SceneDocument
+from roqsim.recording.format.store import Block
+from roqsim.recording.read.rebuild import RebuiltScene
 from roqsim.recording.read.selection import matching, names_in
-
-if TYPE_CHECKING:
-    from roqsim.recording.read.reader import Recording
 
 # In m/s or rad/s, and the simulated seconds for which it must be exceeded without a break.
 THRESHOLD = 0.01
@@ -28,47 +29,54 @@ class Onset(NamedTuple):
     peak: float
 
 
-def find_onset(recording: "Recording", select: str) -> Onset:
-    """`select` is auto, planar, actuated, any, or joint names with commas between them."""
-    speeds, kinds, named = [], set(), set()
-    if select not in ("auto", "planar", "actuated", "any"):
-        scenes = (sample.rebuilt.scene for sample in recording.landmarks())
-        known = {
-            name: forms for scene in scenes for name, forms in names_in(scene, "joint").items()
-        }
-        named = set(matching("joint", select.split(","), known))
-    for block in recording.blocks():
-        kind, columns = _signal(recording, block.generation, select, named)
-        speeds.append(np.abs(block.states[:, columns]).max(axis=1, initial=0.0))
-        kinds |= kind
-    if not kinds and select == "auto":
-        return find_onset(recording, "any")
-    if not kinds:
-        raise InputError(f"{recording.path} has no {select} velocity to find an onset in")
-    speed = np.concatenate(speeds)
-    needed = math.ceil(SUSTAINED * recording.fps) + 1
-    edges = np.flatnonzero(np.diff(speed > THRESHOLD, prepend=False, append=False))
-    starts = edges[::2][edges[1::2] - edges[::2] >= needed]
-    time = float(recording.times[starts[0]]) if len(starts) else None
-    return Onset(time, "+".join(sorted(kinds, reverse=True)), float(speed.max()))
+class OnsetFinder(NamedTuple):
+    """`blocks` gives an episode's states. `document` and `rebuilt` take the number of a generation."""
 
+    times: NDArray[np.float64]
+    fps: float
+    blocks: Callable[[], Iterable[Block]]
+    document: Callable[[int], SceneDocument]
+    rebuilt: Callable[[int], RebuiltScene]
 
-def _signal(
-    recording: "Recording", generation: int, select: str, named: set[str]
-) -> tuple[set[str], list[int]]:
-    """The kinds of velocity that a generation has, and their columns."""
-    columns = recording.document(generation).columns()
-    if select == "any":
-        spans = [columns[name] for name in ("qvel", "mocap_twist") if name in columns]
-        return {"any"}, [column for span in spans for column in range(span.start, span.stop)]
-    rebuilt = recording.rebuilt(generation)
-    if not named:
-        found = list(_by_actuators(rebuilt.model, select))
-    else:
-        joints = rebuilt.scene.names.all("joint")
-        names = named.intersection(joints)
-        found = [("joints", dof) for name in names for dof in _dofs(rebuilt.model, joints[name])]
-    return {kind for kind, _ in found}, [columns["qvel"].start + dof for _, dof in found]
+    def find(self, select: str) -> Onset:
+        """`select` is auto, planar, actuated, any, or joint names with commas between them."""
+        speeds, kinds, named = [], set(), set()
+        if select not in ("auto", "planar", "actuated", "any"):
+            known: dict[str, list[str]] = {}
+            for generation in dict.fromkeys(block.generation for block in self.blocks()):
+                known |= names_in(self.rebuilt(generation).scene, "joint")
+            named = set(matching("joint", select.split(","), known))
+        for block in self.blocks():
+            kind, columns = self._signal(block.generation, select, named)
+            speeds.append(np.abs(block.states[:, columns]).max(axis=1, initial=0.0))
+            kinds |= kind
+        if not kinds and select == "auto":
+            return self.find("any")
+        if not kinds:
+            raise InputError(f"the recording has no {select} velocity to find an onset in")
+        speed = np.concatenate(speeds)
+        needed = math.ceil(SUSTAINED * self.fps) + 1
+        edges = np.flatnonzero(np.diff(speed > THRESHOLD, prepend=False, append=False))
+        starts = edges[::2][edges[1::2] - edges[::2] >= needed]
+        time = float(self.times[starts[0]]) if len(starts) else None
+        return Onset(time, "+".join(sorted(kinds, reverse=True)), float(speed.max()))
+
+    def _signal(self, generation: int, select: str, named: set[str]) -> tuple[set[str], list[int]]:
+        """The kinds of velocity that a generation has, and their columns."""
+        columns = self.document(generation).columns()
+        if select == "any":
+            spans = [columns[name] for name in ("qvel", "mocap_twist") if name in columns]
+            return {"any"}, [column for span in spans for column in range(span.start, span.stop)]
+        rebuilt = self.rebuilt(generation)
+        if not named:
+            found = list(_by_actuators(rebuilt.model, select))
+        else:
+            joints = rebuilt.scene.names.all("joint")
+            names = named.intersection(joints)
+            found = [
+                ("joints", dof) for name in names for dof in _dofs(rebuilt.model, joints[name])
+            ]
+        return {kind for kind, _ in found}, [columns["qvel"].start + dof for _, dof in found]
 
 
 def _by_actuators(model: mujoco.MjModel, select: str) -> Iterator[tuple[str, int]]:

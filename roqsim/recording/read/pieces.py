@@ -1,4 +1,4 @@
-"""Poses out of a recording without rebuilding its whole world at every spawn.
+"""Reading poses from a recording without rebuilding its whole world at every spawn.
 
 Where a body is depends only on its own entity. So each piece is compiled alone, once, and is given its
 share of a row.
@@ -23,8 +23,8 @@ _ARRAYS = ("qpos", "qvel", "mocap_pos", "mocap_quat", "mocap_twist")
 _KINEMATIC = ("body_pos", "body_quat", "jnt_pos", "jnt_axis", "qpos0", "site_pos", "site_quat")
 
 
-class Alone(NamedTuple):
-    """`sizes` are those of its shares of the arrays."""
+class CompiledPiece(NamedTuple):
+    """`sizes` gives the length of its slice of each array."""
 
     scene: Scene
     state: State
@@ -34,12 +34,12 @@ class Alone(NamedTuple):
 class Pieces:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._alone = functools.cache(self._compile)
+        self._separate = functools.cache(self._compile)
         self._of = functools.lru_cache(2)(self._of_generation)
         self._places = functools.lru_cache(2)(self._find_places)
 
     def scenes(self, generations: Iterable[int]) -> list[Scene] | None:
-        """One for each piece. None if the pieces alone would not give the right poses."""
+        """A scene for each piece, or None if the pieces alone would not give the right poses."""
         scenes: dict[Scene, None] = {}
         for generation in generations:
             document = self._recording.document(generation)
@@ -77,11 +77,11 @@ class Pieces:
         owners = {name: n for n, piece in enumerate(pieces) for name in piece.scene.entities}
         return owners, starts
 
-    def _of_generation(self, generation: int) -> list[Alone]:
+    def _of_generation(self, generation: int) -> list[CompiledPiece]:
         names = self._recording.document(generation).pieces
-        return [self._alone(name, names[0]) for name in names]
+        return [self._separate(name, names[0]) for name in names]
 
-    def _compile(self, name: str, static: str) -> Alone:
+    def _compile(self, name: str, static: str) -> CompiledPiece:
         piece = self._recording.piece(name)
         assemblies = [piece.bare]
         if piece.entity:
@@ -91,4 +91,6 @@ class Pieces:
             assemblies.insert(0, Assembly(blank, (), None, []))
         scene = Scene(assemblies, Origin("its model"), fit=False)
         state = State(scene.model, 1 / self._recording.fps)
-        return Alone(scene, state, tuple(state_array(state, array).size for array in _ARRAYS))
+        return CompiledPiece(
+            scene, state, tuple(state_array(state, array).size for array in _ARRAYS)
+        )

@@ -22,7 +22,7 @@ from roqsim.physics.diagnostics import capture_warnings
 from roqsim.recording.format.archive import open_store
 from roqsim.recording.format.documents import SceneDocument, read_document
 from roqsim.recording.format.store import Block, Store
-from roqsim.recording.read.onset import Onset, find_onset
+from roqsim.recording.read.onset import Onset, OnsetFinder
 from roqsim.recording.read.rebuild import RebuiltScene, read_piece
 from roqsim.recording.read.sample import Sample
 from roqsim.recording.read.stored_outputs import MessageLog
@@ -81,9 +81,10 @@ class Recording:
         self.rebuilt = functools.lru_cache(4)(self._rebuild)
         self.piece = functools.lru_cache(2 * MAX_ENTITIES)(functools.partial(read_piece, store))
         self._block = functools.lru_cache(2)(self._read_block)
-        self._onset = functools.cache(functools.partial(find_onset, self))
-        self.opening = opening = self.document(int(self.samples["generation"][0]))
-        self.fps = 1 / (Fraction(*opening.timestep) * opening.capture_every_steps)
+        self.first_scene = first = self.document(int(self.samples["generation"][0]))
+        self.fps = 1 / (Fraction(*first.timestep) * first.capture_every_steps)
+        finder = OnsetFinder(self.times, float(self.fps), self.blocks, self.document, self.rebuilt)
+        self._onset = functools.cache(finder.find)
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +102,7 @@ class Recording:
     def view(self) -> ViewSettings:
         """The world's `sim.view`."""
         try:
-            return ViewSettings.model_validate(self.opening.view, strict=False)
+            return ViewSettings.model_validate(self.first_scene.view, strict=False)
         except ValidationError as error:
             raise self.store.damaged(f"its view: {error.errors()[0]['msg']}") from None
 
@@ -153,9 +154,9 @@ class Recording:
         return map(self.__getitem__, self.indices(start, end))
 
     def indices(self, start: Moment | None = None, end: Moment | None = None) -> builtins.range:
-        """Of the samples that `range` gives. Raises InputError if there is none."""
+        """The indices of the samples that `range` gives. Raises InputError if there is none."""
         low, high = self.times[0], self.times[-1]
-        # Nobody can know beforehand how much room there is around the onset.
+        # A span around the onset is cut to fit, because a user cannot know where the onset is.
         if start is not None and not ("onset" in str(start) and self._seconds(start) < low):
             low = self.moment(start)
         if end is not None and not ("onset" in str(end) and self._seconds(end) > high):
@@ -168,7 +169,7 @@ class Recording:
             )
         return found
 
-    def landmarks(self, indices: builtins.range | None = None) -> Iterator[Sample]:
+    def generation_starts(self, indices: builtins.range | None = None) -> Iterator[Sample]:
         """The first sample of each generation, among `indices` or in the whole episode."""
         indices = indices or range(len(self))
         generations = self.samples["generation"][indices.start : indices.stop]

@@ -1,4 +1,4 @@
-"""From a recording's documents back to a scene. Only built-in components come to life."""
+"""Rebuilding a scene from a recording's documents. Only built-in components are instantiated."""
 
 import copy
 import json
@@ -17,7 +17,7 @@ from roqsim.core.assembly import Assembly, Part, compiler_message
 from roqsim.core.component import AnyComponent
 from roqsim.core.composing import Composer
 from roqsim.core.memory import HasMemory, HasTrace, memory_kinds
-from roqsim.core.plan import ComponentPlan, EntityPlan, Link
+from roqsim.core.plan import ComponentPlan, EntityPlan, FrameEdge
 from roqsim.core.scene import Scene
 from roqsim.errors import InputError, Origin, RecordingError
 from roqsim.geometry import Pose
@@ -34,7 +34,7 @@ from roqsim.recording.format.documents import (
 from roqsim.recording.format.store import Store
 from roqsim.recording.read.stored_outputs import Lookup, StoredComponent
 
-# The solver's own workings, which another MuJoCo version may lay out differently.
+# The solver's internal arrays, which another MuJoCo version may lay out differently.
 _DISPENSABLE = ("history", "qacc_warmstart", "plugin_state", "plastic")
 _BUILD_ERRORS = (InputError, ValueError, IndexError, TypeError, OverflowError, mujoco.FatalError)
 
@@ -47,7 +47,7 @@ class Piece:
 
     @cached_property
     def bare(self) -> Assembly:
-        """With no components. Generations share its spec, so a `Composer` knows it again."""
+        """The piece without components. Generations share its spec, so a `Composer` can reuse it."""
         return Assembly(self.spec, (), self.entity, [])
 
 
@@ -75,7 +75,7 @@ def _entity(store: Store, entity: EntityDocument, spec: mujoco.MjSpec) -> Entity
         Origin(str(store.path)),
         namespace=entity.namespace,
         prefix=entity.prefix,
-        links=tuple(Link(*link) for link in entity.links),
+        links=tuple(FrameEdge(*link) for link in entity.links),
         urdf=store.read(entity.urdf).decode(errors="replace") if entity.urdf else "",
         info=entity.info,
     )
@@ -121,7 +121,7 @@ class RebuiltScene:
         for part in self.scene.parts:
             if part.ports and (camera := part.component.describe().optics) and camera.supply:
                 self.refused[part.address] = "a client drew its pictures, which are not recorded"
-        self._remembering = [
+        self._with_memory = [
             (part.component, self._columns[f"memory/{part.address}"], document.memory[part.address])
             for part in self.scene.parts
             if isinstance(part.component, HasMemory) and part.address in document.memory
@@ -129,14 +129,14 @@ class RebuiltScene:
         self._check_memory(blank)
 
     def _check_memory(self, state: State) -> None:
-        """A component that is reset has a memory of the form that was recorded."""
+        """Check that each component, once it is reset, has a memory of the form that was recorded."""
         document = self.document
         traced = sum(count * length for count, length in document.traces.values())
         if traced != document.layout.get("traces", 0):
             raise self._store.damaged("its traces do not fit its layout")
         known = {part.address for part in self.scene.parts}.union(self.refused)
-        if strangers := document.memory.keys() - known:
-            raise self._store.damaged(f"it has a memory of {min(strangers)}, which is no component")
+        if unknown := document.memory.keys() - known:
+            raise self._store.damaged(f"it has a memory of {min(unknown)}, which is no component")
         for part in self.scene.parts:
             component, kinds = part.component, document.memory.get(part.address)
             if (
@@ -247,7 +247,7 @@ class RebuiltScene:
         """Give built-in components the memory that they had at this row, and the others `messages`."""
         self._lookup = messages
         try:
-            for component, columns, kinds in self._remembering:
+            for component, columns, kinds in self._with_memory:
                 values = zip(row[columns].tolist(), kinds, strict=True)
                 component.recall([self._text(v) if kind == "t" else v for v, kind in values])
         except (ValueError, OverflowError) as error:

@@ -13,13 +13,13 @@ from roqsim.errors import InputError
 from roqsim.outputs.files import cannot_write, taken
 from roqsim.recording.format import archive, files
 from roqsim.recording.format.documents import SceneDocument, read_document
-from roqsim.recording.format.part_file import Stream
+from roqsim.recording.format.part_file import PartFile
 from roqsim.recording.format.store import MESSAGES, Block
 from roqsim.recording.read.reader import Recording
 
 
 class Recovered(NamedTuple):
-    """`unread` counts the bytes at the stream's end that were of no use. `kept` is the stream."""
+    """`unread` counts the bytes at the `.part` file's end that were of no use. `kept` is that file."""
 
     archive: Path
     unread: int
@@ -27,24 +27,24 @@ class Recovered(NamedTuple):
 
 
 def recover(part: Path, out: Path | None = None) -> Recovered:
-    """Pack a dead run's stream, and remove it unless it is damaged inside."""
+    """Pack the `.part` file of a run that was killed, and remove it unless it is damaged inside."""
     if files.being_written(part):
         raise InputError(f"{part} is still being written; every command reads it as it is")
-    with closing(archive.open_store(part)) as stream:
-        if not isinstance(stream, Stream):
+    with closing(archive.open_store(part)) as part_file:
+        if not isinstance(part_file, PartFile):
             raise InputError(f"{part} is an archive already")
-        if stream.path != part:
-            return recover(stream.path, out)
-        Recording(stream, None)  # Refuses one that no reader would take.
+        if part_file.path != part:
+            return recover(part_file.path, out)
+        Recording(part_file, None)  # Refuses one that no reader would take.
         usual = files.sibling(part, files.ARCHIVE)
         with _new(out or usual) as path:
             archive.remove_drafts(usual)
-            path = archive.pack(stream, path, complete=False)
-    if not stream.corrupt:
+            path = archive.pack(part_file, path, complete=False)
+    if not part_file.corrupt:
         files.sync_name(path)  # It may be on another disk.
         with suppress(OSError):  # As on a disk that is read-only.
             part.unlink()
-    return Recovered(path, stream.unread, part if part.exists() else None)
+    return Recovered(path, part_file.unread, part if part.exists() else None)
 
 
 def decimate(recording: Recording, factor: int, out: Path, *, every_episode: bool) -> Path:

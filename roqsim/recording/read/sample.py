@@ -47,7 +47,7 @@ class Sample:
 
     @property
     def model(self) -> mujoco.MjModel:
-        """With the faults that were in force. Samples share it, so do not write to it."""
+        """The model, with the faults that were active. Samples share it, so do not write to it."""
         return self.rebuilt.model
 
     @cached_property
@@ -64,7 +64,7 @@ class Sample:
 
     @property
     def scene(self) -> Scene:
-        """Its components answer for this sample until another's `scene` is asked for."""
+        """The scene's components give this sample's values until another sample's `scene` is used."""
         self.recall()
         return self.rebuilt.scene
 

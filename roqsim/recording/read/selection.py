@@ -1,4 +1,4 @@
-"""From the names and globs that a person types to full names."""
+"""Matching the names and glob patterns that a user types to full names."""
 
 import difflib
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""From a running scene to the documents that rebuild it."""
+"""Describing a running scene in the documents from which a reader rebuilds it."""
 
 import math
 import weakref
@@ -81,7 +81,7 @@ class Describer:
         )
 
     def keep_new(self, simulation: Simulation) -> None:
-        """Take in the files of what is new to the scene, which may not be there for long."""
+        """Store the files of entities that are new to the scene, in case the files are deleted soon."""
         for assembly in simulation.scene.assemblies:
             if assembly not in self._pieces:
                 self._piece(assembly)
@@ -130,7 +130,7 @@ class Describer:
 def _traces(
     components: dict[str, HasMemory], simulation: Simulation, every: int
 ) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Enough for every tick between two samples. A rate that is too low for that gets none."""
+    """The size of each trace, which holds every tick between two samples, unless they are too many."""
     for address, component in components.items():
         if isinstance(component, HasTrace):
             ticks = every / period(component.control_rate_hz, simulation.timestep)

@@ -1,4 +1,4 @@
-"""Claiming a run's files. What exists is never touched: the new files get a number."""
+"""Creating a run's files. An existing file is never touched: the new files get a number instead."""
 
 import logging
 from collections.abc import Mapping
@@ -9,14 +9,14 @@ from typing import Any
 from roqsim.errors import DiskError, InputError
 from roqsim.outputs.files import is_disk_failure, numbers, suffixed, taken
 from roqsim.recording.format import files
-from roqsim.recording.format.part_file import StreamWriter
+from roqsim.recording.format.part_file import PartFileWriter
 from roqsim.recording.write.side_files import ClockMap, PoseSeries
 
 _log = logging.getLogger("roqsim")
 
 
 class Outputs:
-    """Raises InputError, and leaves no file behind, if they cannot be made."""
+    """If the files cannot be made, this raises InputError and leaves none behind."""
 
     def __init__(self, wanted: Path, suffix: str, *, poses: bool) -> None:
         self.poses: PoseSeries | None = None
@@ -46,24 +46,26 @@ class Outputs:
         self.archive = archive = suffixed(wanted, suffix)
         if not taken(archive, files.sibling(archive, files.CLOCK_MAP)):
             with suppress(FileExistsError):
-                self.stream = StreamWriter(files.sibling(archive, files.PART))
-                self._hold(self.stream)
+                self.part_file = PartFileWriter(files.sibling(archive, files.PART))
+                self._hold(self.part_file)
                 return True
         return False
 
     def _claim_poses(self, suffix: str) -> bool:
         folder = self.archive.parent
-        poses, roster = (suffixed(folder / n, suffix) for n in (files.POSES, files.ROSTER))
-        if not taken(roster):
+        poses, entity_list = (
+            suffixed(folder / n, suffix) for n in (files.POSES, files.ENTITY_LIST)
+        )
+        if not taken(entity_list):
             with suppress(FileExistsError):
-                self.poses = PoseSeries(poses, roster)
+                self.poses = PoseSeries(poses, entity_list)
                 self._hold(self.poses)
                 if suffix != self.suffix:
                     _log.warning("an earlier run has the usual name, so the poses go to %s", poses)
                 return True
         return False
 
-    def _hold(self, file: StreamWriter | ClockMap | PoseSeries) -> None:
+    def _hold(self, file: PartFileWriter | ClockMap | PoseSeries) -> None:
         self._held.callback(file.close)
         self._made.append(file.path)
 
@@ -81,16 +83,16 @@ class Outputs:
     def side_files(self) -> dict[str, str]:
         names = {"clock_map": self.clock_map.path.name}
         if self.poses:
-            names |= {"poses": self.poses.path.name, "roster": self.poses.roster.name}
+            names |= {"poses": self.poses.path.name, "roster": self.poses.entity_list.name}
         return names
 
     def begin(self, meta: Mapping[str, Any]) -> None:
         try:
-            self.stream.begin(meta)
+            self.part_file.begin(meta)
             self.clock_map.begin()
             if self.poses:
                 self.poses.begin()
-            self.stream.hold_reserve()
+            self.part_file.hold_reserve()
         except OSError as error:
             raise self._refusal(self.archive, error) from None
 

@@ -1,6 +1,6 @@
 """Sampling a session. It only reads the simulation, so a recorded run is the same run.
 
-KeyboardInterrupt can strike between any two instructions here, and a signal's handler can call
+A KeyboardInterrupt can come between any two instructions here, and a signal's handler can call
 `close` there. So each change of the recorder's state is one assignment, or is harmless if it is made
 again.
 """
@@ -23,14 +23,14 @@ from roqsim.outputs import exits
 from roqsim.outputs.files import is_disk_failure
 from roqsim.physics.state import State
 from roqsim.recording.format import archive
-from roqsim.recording.format.part_file import FLAW, Stream
+from roqsim.recording.format.part_file import FLAW, PartFile
 from roqsim.recording.write import describe
 from roqsim.recording.write.message_sampler import MessageSampler
 from roqsim.recording.write.metadata import metadata
 from roqsim.recording.write.outputs import Outputs
-from roqsim.recording.write.rows import Rows, Taken, time_in
-from roqsim.recording.write.sample_writer import Scribe
-from roqsim.recording.write.write_queue import Spool
+from roqsim.recording.write.rows import RawSample, Rows, time_in
+from roqsim.recording.write.sample_writer import SampleWriter
+from roqsim.recording.write.write_queue import WriteQueue
 
 if TYPE_CHECKING:
     from roqsim.render.views import Orbit
@@ -45,7 +45,7 @@ _log = logging.getLogger("roqsim")
 class Recorder:
     """An attachment, made by `start_recording`. `path` is the archive, which exists once it is closed.
 
-    If the disk fails, the next sample raises DiskError, and the stream is kept but not packed.
+    If the disk fails, the next sample raises DiskError, and the `.part` file is kept but not packed.
     """
 
     def __init__(
@@ -70,17 +70,17 @@ class Recorder:
         self._poses = outputs.poses
         self._messages = MessageSampler()
         self._packed = 0
-        self._last: Taken | None = None
+        self._last: RawSample | None = None
         self._last_before_reset: object = False  # Until a reset has ended, or the run goes on.
         self._thread = threading.current_thread()
         self._ended = self._reported = self._diverged = False
-        scribe = Scribe(outputs, self._start, self._start_epoch)
-        self._spool = Spool(outputs.stream, scribe.write, self._pack)
-        self._describer = describe.Describer(self._spool.add_member)
+        writer = SampleWriter(outputs, self._start, self._start_epoch)
+        self._queue = WriteQueue(outputs.part_file, writer.write, self._pack)
+        self._describer = describe.Describer(self._queue.add_member)
         self._no_longer_at_exit = exits.before_exit(self._close_at_exit)
         session.before_reset.append(self._before_reset)
 
-    def watched_through(self, camera: "Orbit") -> None:
+    def set_camera(self, camera: "Orbit") -> None:
         """Say where a window's camera is now, from any thread. Each later sample keeps it."""
         self._camera = *camera.lookat, camera.distance, camera.azimuth, camera.elevation
 
@@ -120,17 +120,17 @@ class Recorder:
     def _keep_flaws(self) -> None:
         for flaw in self._simulation.flaws:
             if flaw not in self._flaws:
-                self._spool.add_member(f"{FLAW}{len(self._flaws)}", flaw.encode(errors="replace"))
+                self._queue.add_member(f"{FLAW}{len(self._flaws)}", flaw.encode(errors="replace"))
                 self._flaws.add(flaw)
 
     def _sample(self, state: State, last_step: int | None = None) -> None:
-        """An error becomes the spool's failure, which the next sample on the schedule raises."""
-        camera, spool, step = self._camera, self._spool, state.step
+        """An error is kept as the queue's `failure`, which the next sample on the schedule raises."""
+        camera, queue, step = self._camera, self._queue, state.step
         if last_step is not None:
             step = last_step
-        elif spool.failure:
+        elif queue.failure:
             self._reported = True
-            raise self._error(spool.failure)
+            raise self._error(queue.failure)
         try:
             if (
                 state.model is not self._model
@@ -141,17 +141,17 @@ class Recorder:
             sampler, size = self._messages, 0
             messages = sampler.sample(state) if sampler.outputs or sampler.pending else ()
             self._last = taken = self._rows.take(step, camera, messages)
-            spool.waiting.append(taken)
+            queue.waiting.append(taken)
             if messages:
                 sampler.pending.clear()
-                size = sum(len(message.text) for message in messages) * len(spool.waiting)
-            if len(spool.waiting) > self._most_waiting or size > spool.backlog:
-                spool.wait()
+                size = sum(len(message.text) for message in messages) * len(queue.waiting)
+            if len(queue.waiting) > self._most_waiting or size > queue.backlog:
+                queue.wait()
             if poses := self._poses:
                 wall, now = self._start_epoch + taken[3] - self._start, step * state.timestep
                 poses.add(wall, math.floor(now * 10**9) / 1e9, state)
         except (OSError, ValueError) as error:
-            spool.failure = spool.failure or error
+            queue.failure = queue.failure or error
 
     def _begin_rows(self, state: State, *, watched: bool) -> None:
         """Every spawn, delete, edit, fault and world brings a model of its own, and so a generation."""
@@ -166,14 +166,14 @@ class Recorder:
                 self._world, simulation, self._every, watched=watched, traced=True
             )
             self._generation += 1
-            self._spool.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
+            self._queue.add_member(f"scene/{self._generation}", scene.model_dump_json().encode())
         components = describe.components_with_memory(simulation)
         self._rows: Rows = Rows(state, scene, components, self._episode, self._generation)
-        self._most_waiting: int = self._spool.backlog // self._rows.size
+        self._most_waiting: int = self._queue.backlog // self._rows.size
         self._thread = threading.current_thread()
         self._messages.restart()
         if self._poses:
-            with suppress(OSError):  # The rows tell of a full disk, as they find no room either.
+            with suppress(OSError):  # If the disk is full, writing the rows reports it.
                 self._poses.follow(self._world, simulation.scene)
         self._model = state.model
 
@@ -183,9 +183,9 @@ class Recorder:
             self._last_before_reset = self._last
 
     def _sample_the_end(self, *, even_unstepped: bool) -> None:
-        """Unless the last sample shows the present state already, or that is no state of the run."""
+        """Sample the present state, unless the last sample shows it or it is not a valid state."""
         if self._last:
-            self._spool.waiting.append(self._last)  # An interrupt may have come just before.
+            self._queue.waiting.append(self._last)  # An interrupt may have come just before.
         if not self._loaded:
             return
         self._keep_flaws()
@@ -216,7 +216,7 @@ class Recorder:
             raise
 
     def _close_at_exit(self) -> None:
-        """Another thread may be stepping still, and then the state is not to be touched."""
+        """If another thread may still be stepping, the state must not be read."""
         try:
             self._close(
                 sampling=self._thread is threading.current_thread() or not self._thread.is_alive()
@@ -231,7 +231,7 @@ class Recorder:
             self._diverged = bool(self._loaded and self._simulation.fault)
             self._ended = True
         self._follow(None)
-        self._spool.close()
+        self._queue.close()
         self._no_longer_at_exit()
         if self._before_reset in self._session.before_reset:
             self._session.before_reset.remove(self._before_reset)
@@ -240,24 +240,26 @@ class Recorder:
             self._conclude()
 
     def _pack(self) -> None:
-        """On the spool's thread."""
-        with closing(self._outputs):  # Last: the lock tells `health` that the run lives.
-            self._outputs.stream.release_reserve()
+        """This runs on the write queue's thread."""
+        with closing(
+            self._outputs
+        ):  # Closed last, since its lock tells `health` that the run goes on.
+            self._outputs.part_file.release_reserve()
             self._outputs.clock_map.end_episode()
-            if self._spool.failure:
+            if self._queue.failure:
                 return
-            with closing(Stream(self._outputs.stream.path)) as stream:
-                if stream.unread:
-                    raise OSError("its stream was damaged during the run")
-                if not len(stream.samples):
+            with closing(PartFile(self._outputs.part_file.path)) as part_file:
+                if part_file.unread:
+                    raise OSError("its .part file was damaged during the run")
+                if not len(part_file.samples):
                     self._outputs.discard()
                     return
-                self.path = archive.pack(stream, self.path, complete=not self._diverged)
-                self._packed = len(stream.samples)
-            stream.path.unlink()
+                self.path = archive.pack(part_file, self.path, complete=not self._diverged)
+                self._packed = len(part_file.samples)
+            part_file.path.unlink()
 
     def _conclude(self) -> None:
-        if failure := self._spool.failure:
+        if failure := self._queue.failure:
             raise self._error(failure)
         if self.path != self._outputs.archive:
             _log.warning("%s appeared during the run, and is left as it is", self._outputs.archive)
@@ -269,7 +271,7 @@ class Recorder:
     def _error(self, cause: Exception) -> RoqsimError:
         return (DiskError if is_disk_failure(cause) else RoqsimError)(
             f"the recording cannot be written: {getattr(cause, 'strerror', None) or cause}\n"
-            f"{self._outputs.stream.path} holds the run so far, and `roqsim recover` packs it"
+            f"{self._outputs.part_file.path} holds the run so far, and `roqsim recover` packs it"
         )
 
 

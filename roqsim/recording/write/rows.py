@@ -1,4 +1,4 @@
-"""A running state as the row of a sample.
+"""Copying a running state into the row of a sample.
 
 Code that runs between physics steps finds the processor's caches cold, and costs several times what it
 does in a loop. So a sample is only copied there, without numpy, and many are encoded together later.
@@ -24,7 +24,7 @@ from roqsim.recording.write.message_sampler import Record
 # A sample before it is encoded: its `Rows`, its step, the state's revision, the monotonic clock, the
 # row, the texts for which the row has zeros, and the messages of users' components. A plain tuple is
 # the cheapest to make.
-Taken = tuple["Rows", int, int, float, bytes, tuple[str, ...], Sequence[Record]]
+RawSample = tuple["Rows", int, int, float, bytes, tuple[str, ...], Sequence[Record]]
 
 
 class Rows:
@@ -46,7 +46,7 @@ class Rows:
 
     def _taker(
         self, state: State, components: Mapping[str, Any]
-    ) -> Callable[[int, Sequence[float], Sequence[Record]], Taken]:
+    ) -> Callable[[int, Sequence[float], Sequence[Record]], RawSample]:
         """A function of the step, the window's camera and the messages to store."""
         data, memories = state.data, [component.memory for component in components.values()]
         # This is the only array of bytes, so it is copied into one of doubles.
@@ -68,7 +68,7 @@ class Rows:
         held = sum(array.size for array in arrays)
         pack, columns = struct.Struct(f"{self.scene.width - held}d").pack, self._texts
 
-        def take(step: int, camera: Sequence[float], messages: Sequence[Record]) -> Taken:
+        def take(step: int, camera: Sequence[float], messages: Sequence[Record]) -> RawSample:
             if switched:
                 as_reals[:] = switches
             rest: list[Any] = [*camera]
@@ -85,7 +85,7 @@ class Rows:
         return take
 
     def encode(
-        self, taken: Sequence[Taken], start: float, number_of: Callable[[str], int]
+        self, taken: Sequence[RawSample], start: float, number_of: Callable[[str], int]
     ) -> Block:
         """Wall times count from `start`. `number_of` gives a text its number."""
         _, steps, _, walls, rows, texts, _ = zip(*taken, strict=True)
@@ -114,8 +114,8 @@ class Texts:
         return self._numbers[text]
 
 
-def time_in(taken: Taken) -> float:
-    """MuJoCo's."""
+def time_in(taken: RawSample) -> float:
+    """The simulated time that MuJoCo had counted."""
     return float(np.frombuffer(taken[4], count=1)[0])
 
 

@@ -1,4 +1,4 @@
-"""Writing samples into a run's files, on the spool's thread."""
+"""Writing samples into a run's files, on the write queue's thread."""
 
 import itertools
 import json
@@ -9,31 +9,31 @@ import numpy as np
 
 from roqsim.recording.format import store
 from roqsim.recording.write.outputs import Outputs
-from roqsim.recording.write.rows import Taken, Texts
+from roqsim.recording.write.rows import RawSample, Texts
 
-# Seconds between two samples of one step, so that an episode's times always rise, and the most that
-# such samples come after their step.
-_MOMENT, _MOMENTS = 1e-6, 9e-6
+# Two samples of one step get times this many seconds apart, so that an episode's times always rise.
+# The second number is the most by which such a time may be later than its step.
+_SHIFT, _MOST_SHIFT = 1e-6, 9e-6
 
 
-class Scribe:
+class SampleWriter:
     """`start` is the start of the recording by the monotonic clock, and `epoch` in Unix time."""
 
     def __init__(self, outputs: Outputs, start: float, epoch: float) -> None:
-        self._stream, self._clock_map = outputs.stream, outputs.clock_map
+        self._part_file, self._clock_map = outputs.part_file, outputs.clock_map
         self._start, self._epoch = start, epoch
         self._numbers = itertools.count()
-        self._texts = Texts(outputs.stream.add)
+        self._texts = Texts(outputs.part_file.add)
         self._count, self._episode, self._time = 0, -1, -math.inf
 
-    def write(self, taken: Sequence[Taken]) -> None:
-        """They all have the same `Rows`. Raises OSError and ValueError."""
+    def write(self, taken: Sequence[RawSample]) -> None:
+        """All of the samples have the same `Rows`. Raises OSError and ValueError."""
         if fitting := taken[: store.MAX_SAMPLES - self._count]:
             self._write(fitting)
         if len(fitting) < len(taken):
             raise ValueError(f"it has reached the limit of {self._count} samples")
 
-    def _write(self, taken: Sequence[Taken]) -> None:
+    def _write(self, taken: Sequence[RawSample]) -> None:
         rows = taken[0][0]
         samples, states = rows.encode(taken, self._start, self._texts.number)
         if rows.episode != self._episode:
@@ -43,11 +43,11 @@ class Scribe:
         if times[0] <= self._time or (np.diff(times) <= 0).any():
             self._make_rise(times)
         self._write_messages(taken, times.tolist())
-        self._stream.add_block(samples, states)
+        self._part_file.add_block(samples, states)
         self._count, self._time = self._count + len(taken), times[-1]
         self._clock_map.add((samples["w"] + self._epoch).tolist(), times.tolist())
 
-    def _write_messages(self, taken: Sequence[Taken], times: list[float]) -> None:
+    def _write_messages(self, taken: Sequence[RawSample], times: list[float]) -> None:
         """They go before their samples, so that a file which is cut off has every sample's."""
         lines = [
             (step, f"[{time!r},{step},{json.dumps(key)},{text}]\n".encode())
@@ -57,13 +57,15 @@ class Scribe:
         ends = itertools.accumulate(len(line) for _, line in lines)
         for _, group in itertools.groupby(lines, lambda _: next(ends) // store.MESSAGES_BYTES):
             steps, content = zip(*group, strict=True)
-            self._stream.add(f"messages/{self._episode}/{next(self._numbers)}/{steps[0]}", *content)
+            self._part_file.add(
+                f"messages/{self._episode}/{next(self._numbers)}/{steps[0]}", *content
+            )
 
     def _make_rise(self, times: store.States) -> None:
         last = self._time
         for index, time in enumerate(times.tolist()):
             if time <= last:
                 times[index] = max(
-                    min(last + _MOMENT, time + _MOMENTS), math.nextafter(last, math.inf)
+                    min(last + _SHIFT, time + _MOST_SHIFT), math.nextafter(last, math.inf)
                 )
             last = times[index]

@@ -31,7 +31,7 @@ def pose_values(state: State, frame: Frame) -> tuple[float, ...]:
 
 
 class _Rows:
-    """A new file. Each write goes straight to the system, so a kill cannot take it back."""
+    """A new file. Each write goes straight to the system, so it survives a kill."""
 
     def __init__(self, path: Path, header: str) -> None:
         self.path = path
@@ -74,11 +74,11 @@ class ClockMap(_Rows):
 
 
 class PoseSeries(_Rows):
-    """A row for each named body at each sample, and the roster that says what they are."""
+    """A row for each named body at each sample, and the list of entities."""
 
-    def __init__(self, path: Path, roster: Path) -> None:
+    def __init__(self, path: Path, entity_list: Path) -> None:
         super().__init__(path, POSE_HEADER)
-        self.roster = roster
+        self.entity_list = entity_list
         self._entities: dict[str, dict[str, object]] = {}
         self._unnamed = 0
 
@@ -93,21 +93,21 @@ class PoseSeries(_Rows):
                 "%s has no rows for %d unnamed bodies, below %s",
                 *(self.path.name, len(unnamed), ", ".join(sorted(parents))),
             )
-        self._write_roster(world, scene)
+        self._write_entity_list(world, scene)
 
-    def _write_roster(self, world: World, scene: Scene) -> None:
+    def _write_entity_list(self, world: World, scene: Scene) -> None:
         """An entity that was deleted stays in it, as not present."""
         entities = {name: entry | {"present": False} for name, entry in self._entities.items()}
         for name, entity in {**world.absent, **scene.entities}.items():
             body = f"{name}/{entity.spec.worldbody.first_body().name}"
             present = name in scene.entities
             entities[name] = {"name": name, "kind": entity.kind, "body": body, "present": present}
-        if entities != self._entities or not self.roster.exists():
+        if entities != self._entities or not self.entity_list.exists():
             self._entities = entities
-            draft = self.roster.with_name(f".{self.roster.name}.tmp")
+            draft = self.entity_list.with_name(f".{self.entity_list.name}.tmp")
             try:
                 draft.write_text(json.dumps({"entities": list(entities.values())}) + "\n")
-                draft.replace(self.roster)
+                draft.replace(self.entity_list)
             finally:
                 draft.unlink(missing_ok=True)
 

@@ -1,6 +1,6 @@
-"""Samples on their way to the stream. None waits long, whatever the stepping thread does next.
+"""Samples on their way to the `.part` file. None waits long, whatever the stepping thread does next.
 
-Only the spool's own thread writes. The stepping thread can be interrupted at any instruction, so all
+Only the queue's own thread writes. The stepping thread can be interrupted at any instruction, so all
 that it does here is to append to a queue and to wait, and it holds no lock.
 """
 
@@ -14,9 +14,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from roqsim.recording.format.part_file import StreamWriter
+from roqsim.recording.format.part_file import PartFileWriter
 from roqsim.recording.format.store import excess
-from roqsim.recording.write.rows import Taken
+from roqsim.recording.write.rows import RawSample
 
 # Wall seconds between writes, and between waits for the disk.
 _WRITE_PERIOD, _SYNC_PERIOD = 0.25, 1.0
@@ -24,27 +24,30 @@ _WRITE_PERIOD, _SYNC_PERIOD = 0.25, 1.0
 _ARRAY_HEADER = 128
 
 
-class Spool:
-    """`write` and at last `finish` are called on the spool's thread. `failure` holds the first error.
+class WriteQueue:
+    """The queue's thread calls `write`, and at the end `finish`. `failure` holds the first error.
 
     Samples are appended to `waiting`, and one that is appended twice in a row is written once. Call
-    `wait` when it holds `backlog` bytes. That keeps memory flat, and what waits fits the stream's
+    `wait` when it holds `backlog` bytes. That keeps memory flat, and what waits fits the file's
     reserve.
     """
 
     def __init__(
-        self, stream: StreamWriter, write: Callable[[list[Taken]], None], finish: Callable[[], None]
+        self,
+        part_file: PartFileWriter,
+        write: Callable[[list[RawSample]], None],
+        finish: Callable[[], None],
     ) -> None:
         self.failure: Exception | None = None
-        self.backlog = max(stream.reserved, 2**13) // 2
-        self._stream, self._write_samples, self._finish = stream, write, finish
+        self.backlog = max(part_file.reserved, 2**13) // 2
+        self._part_file, self._write_samples, self._finish = part_file, write, finish
         self.waiting: deque[Any] = deque()
-        self._written: Taken | None = None
+        self._written: RawSample | None = None
         self._requests: queue.SimpleQueue[queue.SimpleQueue[None]] = queue.SimpleQueue()
         self._closing = self._closed = self._broken = False
         self._drained = threading.Event()
         self._process = os.getpid()
-        # Two, because a slow disk must not hold back the writes that outlast a kill.
+        # Syncing has its own thread, so a slow disk does not delay the writes that survive a kill.
         self._syncer = threading.Thread(target=self._sync, name="recorder", daemon=True)
         self._syncer.start()
         threading.Thread(target=self._write, name="recorder", daemon=True).start()
@@ -104,16 +107,16 @@ class Spool:
         # A member starts with its name, and a sample with its `Rows`.
         for first, group in itertools.groupby(items, operator.itemgetter(0)):
             if isinstance(first, str):
-                self._stream.add(*next(group))
+                self._part_file.add(*next(group))
             elif samples := self._unwritten(list(group)):
                 self._write_samples(samples)
         self._broken = False
-        self.failure = self.failure or self._stream.shortage
+        self.failure = self.failure or self._part_file.shortage
 
-    def _unwritten(self, samples: list[Taken]) -> list[Taken]:
+    def _unwritten(self, samples: list[RawSample]) -> list[RawSample]:
         earlier, self._written = [self._written, *samples], samples[-1]
         return [new for new, old in zip(samples, earlier, strict=False) if new is not old]
 
     def _sync(self) -> None:
         while not self._drained.wait(_SYNC_PERIOD):
-            self._attempt(self._stream.sync)
+            self._attempt(self._part_file.sync)

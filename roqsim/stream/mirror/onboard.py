@@ -1,4 +1,4 @@
-"""A mirrored robot's outputs: the simulator's own lidars and cameras, and what the wire reports."""
+"""A mirrored robot's outputs: the simulator's own lidars and cameras, and what the server reports."""
 
 import functools
 import logging
@@ -213,7 +213,7 @@ class Onboard:
         return Odometry(state.stamp, self._world_frame, base, pose, twist, _EXACT, _EXACT)
 
     def _transforms(self, state: State) -> Transforms:
-        """The wire has no tree, so every frame hangs from the base."""
+        """The protocol has no tree of frames, so the base is the parent of all."""
         base, pose = self._base()
         frames = {name: _unit(place) for name, place in self._detail.frames[1:]}
         for index, sensor in enumerate(self._mirror.find(self.name).sensors):
@@ -227,7 +227,7 @@ class Onboard:
         return Transforms(state.stamp, [Transform(self._world_frame, base, pose), *below])
 
     def _joints(self, state: State) -> JointState:
-        """The wire has no efforts."""
+        """The protocol has no efforts."""
         detail, message = self._detail, JointState(state.stamp, [], [], [], [])
         q = v = 0
         for joint in detail.joints:

@@ -1,4 +1,4 @@
-"""A scene's sensor components, as the wire describes them."""
+"""A scene's sensor components, as the protocol describes them."""
 
 import math
 import posixpath
@@ -20,7 +20,7 @@ from roqsim.stream.protocol.profile import MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE
 
 _UNLIMITED = float(np.finfo(np.float32).max)
 _NO_NOISE, _GAUSSIAN = 0, 1
-# The wire gives a lens as one angle. That counts as exact if no pixel is further off than this.
+# The protocol gives a lens as one angle. That counts as exact if no pixel is further off than this.
 _LENS_TOLERANCE = 1.0
 # Radians. A pinhole that stands in for a fisheye is no wider than this.
 _WIDEST = math.radians(120)
@@ -105,7 +105,7 @@ def omissions(model: mujoco.MjModel, sensors: Sequence[Mounted], scene: Scene) -
 
 
 def _optics(lens: Lens) -> Optics:
-    """The nearest that the wire has: a centred pinhole with square pixels, of a limited size."""
+    """The nearest lens in the protocol: a centred pinhole with square pixels, of a limited size."""
     spread = lens.width / lens.fx
     angle = min(spread, _WIDEST) if lens.fisheye else 2 * math.atan(spread / 2)
     width, height = lens.width, lens.height

@@ -96,7 +96,7 @@ class ViewerFeed:
     def _tell_recorders(self) -> None:
         for recorder in (self._takes.recorder, self._take):
             if recorder and self._camera:
-                recorder.watched_through(self._camera)
+                recorder.set_camera(self._camera)
 
     def _reply(self, number: int, future: "Future[Any]") -> None:
         error = future.exception()

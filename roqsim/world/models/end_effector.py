@@ -2,7 +2,7 @@
 
 from roqsim import geometry
 from roqsim.core.config import Config, key
-from roqsim.core.plan import Link
+from roqsim.core.plan import FrameEdge
 from roqsim.errors import InputError, NotFoundError
 from roqsim.geometry import Vec3
 from roqsim.inputs.resources import Resolver
@@ -50,9 +50,9 @@ class EndEffector(Config):
             raise InputError(
                 f"the tool cannot be attached ({cause}); try `prefix` or `replaces`"
             ) from None
-        arm.links.append(Link(body.name, prefix + root, True))
+        arm.links.append(FrameEdge(body.name, prefix + root, True))
         arm.links += (
-            Link(prefix + link.parent, prefix + link.child, link.fixed) for link in tool.links
+            FrameEdge(prefix + link.parent, prefix + link.child, link.fixed) for link in tool.links
         )
         arm.home |= {prefix + joint: position for joint, position in tool.home.items()}
         for entry in tool.entries:

@@ -13,7 +13,7 @@ from roqsim import geometry
 from roqsim.core.assembly import compiled
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.config import Config, key
-from roqsim.core.plan import FRAME_GROUP, Link
+from roqsim.core.plan import FRAME_GROUP, FrameEdge
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import ModelError, UnsupportedFormatError
 from roqsim.geometry import Vec3
@@ -201,13 +201,13 @@ def _home_keyframe(spec: mujoco.MjSpec) -> dict[str, float]:
     return {j.name: float(qpos[j.qposadr[0]]) for j in joints if j.name and len(j.qpos0) == 1}
 
 
-def _links(spec: mujoco.MjSpec) -> list[Link]:
+def _links(spec: mujoco.MjSpec) -> list[FrameEdge]:
     bodies = spec.bodies[1:]
     names = {body.name for body in bodies}
     sites = [s for s in spec.sites if s.group == FRAME_GROUP and s.name and s.name not in names]
     return [
-        *(Link(body.parent.name, body.name, not body.joints) for body in bodies[1:]),
-        *(Link(site.parent.name, site.name, True) for site in sites),
+        *(FrameEdge(body.parent.name, body.name, not body.joints) for body in bodies[1:]),
+        *(FrameEdge(site.parent.name, site.name, True) for site in sites),
     ]
 
 
@@ -220,4 +220,4 @@ def _add_frame(model: Model, frame: FrameConfig) -> None:
         raise NotFoundError("parent frame", parent, (link.child for link in model.links))
     body, pose = reshape.in_body(spec, spec.body(parent) or spec.site(parent), pose)
     body.add_site(name=frame.name, pos=pose.position, quat=pose.orientation, group=FRAME_GROUP)
-    model.links.append(Link(parent, frame.name, True))
+    model.links.append(FrameEdge(parent, frame.name, True))

@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 
 from roqsim.core.catalog import EntityInfo
-from roqsim.core.plan import Link
+from roqsim.core.plan import FrameEdge
 from roqsim.description.usage import JointMode, Usage
 from roqsim.world.config.entries import Entry
 
@@ -34,7 +34,7 @@ class Model:
 
     name: str
     spec: mujoco.MjSpec
-    links: list[Link]
+    links: list[FrameEdge]
     entries: list[Entry] = field(default_factory=list)
     home: dict[str, float] = field(default_factory=dict)
     info: EntityInfo = field(default_factory=EntityInfo)

@@ -30,7 +30,7 @@ def import_urdf(text: str, source: str, resolver: Resolver, options: ModelOption
 def _model(description: Description, origin: Origin, options: ModelOptions) -> Model:
     repairs = repair(description, options.usage, options.repairs, options.joint_modes)
     joints = description.joints.values()
-    links = [plan.Link(joint.parent, joint.child, joint.kind == "fixed") for joint in joints]
+    links = [plan.FrameEdge(joint.parent, joint.child, joint.kind == "fixed") for joint in joints]
     model = Model(description.name, build(description), links, anchored=description.anchored)
     model.home = start_positions(description)
     for ref, label, keys in Components(description):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from roqsim.components import built_in
-from roqsim.components.constant_velocity import Driven
+from roqsim.components.constant_velocity import ConstantVelocity
 from roqsim.core.component import AnyComponent
 from roqsim.core.config import Config, as_ros_name
 from roqsim.core.plan import ComponentPlan, EntityPlan
@@ -189,7 +189,7 @@ class Planner:
         with self._reporting("build", origin, name):
             entity = config.plan(name, self.models[name], origin)
             if entity.motion == "driven":
-                components.append(ComponentPlan("driven", Driven, Config()))
+                components.append(ComponentPlan("driven", ConstantVelocity, Config()))
             if needs_namespace and config.namespace is None and entity.kind == "robot":
                 entity = replace(entity, namespace=as_ros_name(name))
             entity = replace(entity, components=tuple(components))

@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from roqsim.components.constant_velocity import Driven
+from roqsim.components.constant_velocity import ConstantVelocity
 from roqsim.core.catalog import Category, EntityInfo
 from roqsim.core.commands import SpawnShape
 from roqsim.core.config import Config
@@ -55,7 +55,9 @@ def plan_shape(
         checked_pose(request.pose),
         _ORIGIN,
         info=EntityInfo(_CATEGORIES[motion]),
-        components=(ComponentPlan("driven", Driven, Config()),) if motion == "driven" else (),
+        components=(ComponentPlan("driven", ConstantVelocity, Config()),)
+        if motion == "driven"
+        else (),
     )
 
 
