@@ -59,7 +59,7 @@ soak:
 	ROQSIM_SOAK_SECONDS=86400 $(MAKE) test JOBS=0 ARGS="test/ros_bridge/test_soak.py -s"
 
 docs: setup
-	$(BIN)/python -m roqsim.world.reference > docs/world-reference.md
+	$(BIN)/python test/docs/world_reference.py > docs/world-reference.md
 	PYTHONPATH=test:$$PYTHONPATH $(BIN)/python test/docs/command_reference.py > docs/commands.md
 
 clean:

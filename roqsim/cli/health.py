@@ -94,7 +94,8 @@ def _line(finding: dict[str, str]) -> str:
 
 
 def _text(report: Report) -> str:
-    verdict = {0: "healthy", FAILED: "unhealthy"}.get(report.exit, "unchecked: no sample yet")
+    passed = "healthy apart from warnings" if report.findings else "healthy"
+    verdict = {0: passed, FAILED: "unhealthy"}.get(report.exit, "unchecked: no sample yet")
     if report.state["rate"] is not None:
         verdict += " at {sim_ts:g} s simulated, {rate:.3g}x real time".format_map(report.state)
     return "\n".join(

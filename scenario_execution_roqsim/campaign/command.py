@@ -153,9 +153,9 @@ def _show_progress(finishing: Iterator[Path], done: int, total: int) -> None:
         for count, folder in enumerate(finishing, done + 1):
             outcome = results.load_outcome(folder)
             not_passed += outcome is None or outcome.status != "passed"
-            bar.update(task, completed=count, description=f"runs, {not_passed} not passed")
+            bar.update(task, completed=count, description=f"runs done, {not_passed} did not pass")
             if bar.disable and 10 * count // total > 10 * (count - 1) // total:
-                _log.info("%d of %d runs, %d not passed", count, total, not_passed)
+                _log.info("%d of %d runs are done, and %d did not pass", count, total, not_passed)
 
 
 def _reproduce_command(arguments: argparse.Namespace) -> str:

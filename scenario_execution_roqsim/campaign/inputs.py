@@ -1,9 +1,11 @@
 """Checking a campaign before its first run, and gathering the files that it reads."""
 
 import glob
+import logging
 import os
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,7 +67,7 @@ def check(trials: Trials) -> set[Path]:
     Raises WorldError.
     """
     campaign, problems = trials.campaign, list[Problem]()
-    with opened_files.watching(campaign.folder) as read:
+    with opened_files.watching(campaign.folder) as read, _without_repeats():
         for run in campaign.samples():
             try:
                 tree, world = trials.dry_run(run)
@@ -91,6 +93,23 @@ def check(trials: Trials) -> set[Path]:
         *trials.scenario_files,
         *filter(os.path.isfile, results.without_results(read)),
     }
+
+
+@contextmanager
+def _without_repeats() -> Iterator[None]:
+    """Each build of a world logs the same notes about its robots."""
+    seen: Counter[str] = Counter()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        seen[record.getMessage()] += 1
+        return seen[record.getMessage()] == 1
+
+    log = logging.getLogger("roqsim")
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def _note_arguments(tree: Any, world: World, folder: Path) -> None:

@@ -327,7 +327,12 @@ class InBrowser:
 
     def box(self, name):
         self.widgets.boxes.pop(name, None)
-        return until(lambda: self.widgets.boxes.get(name))
+        try:
+            return until(lambda: self.widgets.boxes.get(name))
+        except AssertionError:
+            pytest.fail(
+                f"{name!r} was not drawn, with {self.app.layout}: {list(self.widgets.boxes)}"
+            )
 
     def spot(self, name, share=0.5):
         left, top, right, bottom = self.box(name)

@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 from roqsim.inputs.resources import Resolver, own_share
-from roqsim.world import reference
 from roqsim.world.config import overrides
 from roqsim.world.loader import load_world
 
+from docs import world_reference
 from support.worlds import robot, world
 
 MODERN = """
@@ -315,4 +315,4 @@ def test_a_component_of_your_own(load, write):
 
 def test_the_reference_page_is_current():
     page = own_share() / "docs/world-reference.md"
-    assert page.read_text() == reference.markdown(), "run `make docs`"
+    assert page.read_text() == world_reference.markdown(), "run `make docs`"
