@@ -55,6 +55,15 @@ class MissingAssetError(InputError):
     """A world or model refers to a file that is not there."""
 
 
+class MissingModelError(MissingAssetError):
+    """The Gazebo model `uri` is not on this machine. `fetch` is the command or advice to get it."""
+
+    def __init__(self, message: str, uri: str = "", fetch: str = "") -> None:
+        super().__init__(message)
+        self.uri = uri
+        self.fetch = fetch
+
+
 class UnsupportedAssetError(InputError):
     """A mesh or texture is in a format that is not read, or is damaged."""
 

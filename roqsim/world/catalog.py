@@ -7,8 +7,10 @@ from pathlib import Path
 from roqsim.core import shapes
 from roqsim.core.catalog import Listing, Listings
 from roqsim.errors import InputError
+from roqsim.inputs import gazebo
 from roqsim.inputs.resources import (
     MODEL_SUFFIXES,
+    SDF_SUFFIXES,
     WORLD_SUFFIXES,
     Resolver,
     contents,
@@ -27,15 +29,28 @@ _Describe = Callable[[str, str, Path, Resolver], Listing | None]
 def list_models(resolver: Resolver, sources: Sequence[str] = ()) -> Listings:
     places, failures = _places(resolver, sources)
     places.pop(_SCENES)
-    return Listings(list(_search(places, MODEL_SUFFIXES, _model, resolver)), failures)
+    found = list(_search(places, MODEL_SUFFIXES, _model, resolver))
+    found += _search(_gazebo_places(places), SDF_SUFFIXES, _model, resolver)
+    return Listings(_distinct(found), failures)
 
 
 def list_worlds(resolver: Resolver, sources: Sequence[str] = ()) -> Listings:
     places, failures = _places(resolver, sources)
     found = list(_search(places, WORLD_SUFFIXES, _world, resolver))
+    found += _search(places | _gazebo_places(places), SDF_SUFFIXES, _sdf_world, resolver)
     scenes = contents(places[_SCENES], MODEL_SUFFIXES)
     found += [Listing(n, f"{_SCENES}:{n}", "A scene with no robot.", ("scene",)) for n in scenes]
-    return Listings(found, failures)
+    return Listings(_distinct(found), failures)
+
+
+def _distinct(listings: list[Listing]) -> list[Listing]:
+    """Gazebo's variables often name both a package and its models/ folder."""
+    return list({listing.uri: listing for listing in listings}.values())
+
+
+def _gazebo_places(others: dict[str | Path, Path]) -> dict[str | Path, Path]:
+    folders = (folder.resolve() for folder in gazebo.resource_folders())
+    return {folder: folder for folder in folders if folder not in others.values()}
 
 
 def _places(resolver: Resolver, sources: Sequence[str]) -> tuple[dict[str | Path, Path], list[str]]:
@@ -81,11 +96,26 @@ def _world(name: str, uri: str, path: Path, _: Resolver) -> Listing | None:
     return Listing(name, uri, str(node.get("description") or ""), tags)
 
 
-def _model(name: str, uri: str, path: Path, resolver: Resolver) -> Listing:
+def _sdf_world(name: str, uri: str, path: Path, resolver: Resolver) -> Listing | None:
+    file, description = _opened(path, resolver)
+    return Listing(name, uri, description, ()) if gazebo.holds_world(file) else None
+
+
+def _opened(path: Path, resolver: Resolver) -> tuple[Path, str]:
+    """The file and the description of a Gazebo model's folder. Any other path is its own file."""
+    if not os.path.isdir(path):
+        return path, ""
+    return gazebo.model_file(path, resolver.permit), gazebo.config_text(path, "description")
+
+
+def _model(name: str, uri: str, path: Path, resolver: Resolver) -> Listing | None:
+    path, description = _opened(path, resolver)
+    if path.name.endswith(SDF_SUFFIXES) and gazebo.holds_world(path):
+        return None
     manifest, _ = read_manifest(path, resolver)
     bounds = None
     if path.suffix in (".xml", ".mjcf"):  # A URDF's meshes take too long to read for a list.
         model = load_model(str(path), resolver)
         reshape.prepare_root(model, None)
         bounds = shapes.tree_bounds(*reshape.at_home(model), 1)
-    return Listing(name, uri, manifest.description, manifest.tags, bounds)
+    return Listing(name, uri, manifest.description or description, manifest.tags, bounds)

@@ -46,7 +46,7 @@ def test_all_22_services_are_served_and_every_feature_is_listed(sim):
         if n.isupper() and n != "SLOT_TYPES" and n[0] != "_"
     }
     assert set(features.features) == constants
-    assert set(features.spawn_formats) == {"urdf", "xacro", "mjcf"}
+    assert set(features.spawn_formats) == {"urdf", "xacro", "mjcf", "sdf"}
 
 
 def test_state_transitions(sim):
