@@ -53,7 +53,7 @@ def test_every_load_failure_has_its_code_and_leaves_the_world_alone(sim, folders
         (load_request(text=world(prop("gone.xml", "gone"))), 104),
         (load_request(text=MESHED.format("gone.stl")), 104),
         (load_request(text=MESHED.format("notes.txt")), 105),
-        (load_request(text=world({"sonar": {}}), **strict), 106),
+        (load_request(text=world({"periscope": {}}), **strict), 106),
         (load_request(text="sim: {weather: rain}", **strict), 106),
         (load_request(folders[2] / "marble.xml"), FAILED),
     ]
@@ -63,10 +63,12 @@ def test_every_load_failure_has_its_code_and_leaves_the_world_alone(sim, folders
 
 
 def test_unknown_elements_pass_by_default_and_bad_assets_on_request(sim):
-    text = world(robot(lidar={"colour": "red"}, sonar={}), prop("gone.xml", "gone"), weather="rain")
+    text = world(
+        robot(lidar={"colour": "red"}, periscope={}), prop("gone.xml", "gone"), weather="rain"
+    )
     lenient = {"ignore_missing_or_unsupported_assets": True}
     left_out = sim.ok("LoadWorld", load_request(text=text, **lenient)).result.error_message
-    assert all(word in left_out for word in ("colour", "sonar", "gone.xml", "weather"))
+    assert all(word in left_out for word in ("colour", "periscope", "gone.xml", "weather"))
     assert entities(sim) == ["robot"]
     assert (
         "gone.stl"
