@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+VARIABLES = ("GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH")
+
 _ADDRESS = re.compile(
     r"(?P<model>https?://(?P<server>[^/\s]+)/+(?:\d+\.\d+/+)?(?P<owner>[^/]+)/+"
     r"(?P<kind>models|worlds)/+(?P<name>[^/]+)(?:/+(?P<version>\d{1,9}|tip))?)"
@@ -19,7 +21,7 @@ _PUBLIC = ("fuel.gazebosim.org", "fuel.ignitionrobotics.org", "api.ignitionfuel.
 
 
 def caches() -> list[Path]:
-    chosen = (os.environ.get(name) for name in ("GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH"))
+    chosen = (part for name in VARIABLES for part in os.environ.get(name, "").split(os.pathsep))
     usual = map(os.path.expanduser, ("~/.gz/fuel", "~/.ignition/fuel"))
     return [Path(folder) for folder in (*chosen, *usual) if folder]
 

@@ -334,6 +334,7 @@ class Resolver:
 
     def _downloaded(self, address: fuel.Address) -> Path:
         if folder := self._once(("fuel", address.model), lambda: address.cached(self._names_in)):
+            reads.note(folder / gazebo.CONFIG)  # Without it, a copy of the cache has no model.
             return folder
         raise MissingModelError(
             f"{address.model} is not in Gazebo's cache; fetch it with: {address.fetch_command}",

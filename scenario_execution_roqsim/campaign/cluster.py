@@ -153,8 +153,9 @@ def _run_on_worker(
             _thread.server.close()
             _thread.scratch.cleanup()
         _thread.scratch = tempfile.TemporaryDirectory(prefix="roqsim-campaign-")
-        _thread.file = inputs.unpack(Path(_thread.scratch.name) / "inputs")
-        _thread.server = ForkServer(_thread.file, inputs.variables)
+        unpacked = Path(_thread.scratch.name) / "inputs"
+        _thread.file = inputs.unpack(unpacked)
+        _thread.server = ForkServer(_thread.file, inputs.environment(unpacked))
         _thread.campaign = inputs, software
         atexit.register(_thread.server.close)
     with tempfile.TemporaryDirectory(dir=_thread.scratch.name) as temporary:

@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin, Problem, WorldError
+from roqsim.inputs import fuel, gazebo
 from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import World
 from roqsim.world.models.loading import load_model
@@ -27,6 +29,7 @@ class Inputs:
 
     `campaign` is the campaign file's own path there. `installed` has the digests of the files in
     packages, which each worker must have itself. `variables` are None where they are not set.
+    `searched` has the folders among the files in which Gazebo's models are sought, by their variable.
     """
 
     campaign: str
@@ -34,6 +37,16 @@ class Inputs:
     executable: frozenset[str]
     installed: dict[str, str]
     variables: dict[str, str | None]
+    searched: dict[str, list[str]]
+
+    def environment(self, folder: Path) -> dict[str, str | None]:
+        """The variables for runs whose files are unpacked in `folder`."""
+        copies = {
+            name: os.pathsep.join([*(str(folder / p) for p in places), os.environ.get(name, "")])
+            for name, places in self.searched.items()
+            if places
+        }
+        return {**self.variables, **copies}
 
     def unpack(self, folder: Path) -> Path:
         for name, data in self.files.items():
@@ -50,7 +63,13 @@ def pack(campaign_file: Path, digests: dict[str, str]) -> Inputs:
     variables = set(filter(provenance.is_variable, digests))
     own = digests.keys() - installed - variables
     paths = [provenance.locate(name, campaign_file.parent) for name in own]
-    root = os.path.commonpath([path.parent for path in paths])
+    places = {gazebo.VARIABLES[0]: gazebo.resource_folders(), fuel.VARIABLES[0]: fuel.caches()}
+    above = {folder for path in paths for folder in path.parents}
+    searched = {
+        name: [folder for f in folders if (folder := Path(os.path.abspath(f))) in above]
+        for name, folders in places.items()
+    }
+    root = os.path.commonpath([*(path.parent for path in paths), *chain(*searched.values())])
     names = {str(path.relative_to(root)): path for path in paths}
     return Inputs(
         str(campaign_file.relative_to(root)),
@@ -58,6 +77,7 @@ def pack(campaign_file: Path, digests: dict[str, str]) -> Inputs:
         frozenset(name for name, path in names.items() if os.access(path, os.X_OK)),
         installed,
         {name[1:]: os.environ.get(name[1:]) for name in variables},
+        {name: [str(f.relative_to(root)) for f in folders] for name, folders in searched.items()},
     )
 
 

@@ -12,7 +12,7 @@ from roqsim.errors.refusals import (
     MissingFileError,
     MissingModelError,
 )
-from roqsim.inputs import gazebo, reads
+from roqsim.inputs import fuel, gazebo, reads
 from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
 from roqsim.world import catalog
 
@@ -25,7 +25,7 @@ WORLD = '<sdf version="1.6"><world name="w"/></sdf>'
 @pytest.fixture(autouse=True)
 def no_gazebo(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    for name in (*gazebo.VARIABLES, "GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH"):
+    for name in (*gazebo.VARIABLES, *fuel.VARIABLES):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -146,6 +146,43 @@ def test_a_change_to_a_variable_that_xacro_reads_is_refused(write, tmp_path, cap
     assert "$SIDE changed" in capsys.readouterr().err
 
 
+def with_gazebo_models(write, tmp_path, monkeypatch):
+    """A campaign whose meshes are found only through Gazebo's variables."""
+    cached = "cache/fuel.gazebosim.org/me/models/desk/1"
+    write(f"{cached}/model.config", "")
+    for folder in (cached, "one/chair", "two/chair"):
+        write(f"{folder}/a.stl", "").write_bytes(binary_stl(cuboid(1, 1, len(folder))))
+    monkeypatch.setenv("GZ_SIM_RESOURCE_PATH", str(tmp_path / "one"))
+    monkeypatch.setenv("GZ_FUEL_CACHE_PATH", str(tmp_path / "cache"))
+    desk = '<mesh filename="https://fuel.gazebosim.org/1.0/me/models/Desk/1/files/a.stl"/>'
+    visual = f"<visual><geometry>{desk}</geometry></visual>"
+    write("study/t.urdf", robot(link("thing", '<mesh filename="model://chair/a.stl"/>', visual)))
+    write("study/s.osc", WAIT)
+    return write("study/c.yaml", "scenario: s.osc\nworld: t.urdf")
+
+
+def test_a_variable_that_leads_to_another_model_is_refused(write, tmp_path, capsys, monkeypatch):
+    path = with_gazebo_models(write, tmp_path, monkeypatch)
+    assert campaign(path, tmp_path / "out") == 0
+    monkeypatch.setenv("GZ_SIM_RESOURCE_PATH", f"{tmp_path}/one:{tmp_path}/two")
+    assert campaign(path, tmp_path / "out") == 0, "the same files are read"
+    monkeypatch.setenv("GZ_SIM_RESOURCE_PATH", f"{tmp_path}/two:{tmp_path}/one")
+    assert campaign(path, tmp_path / "out") == 2
+    assert "chair/a.stl" in capsys.readouterr().err
+
+
+def test_a_worker_finds_the_gazebo_models_that_it_is_sent(write, tmp_path, monkeypatch):
+    path = with_gazebo_models(write, tmp_path, monkeypatch)
+    names = provenance.names_of(inputs.check(Trials(read_campaign(path))), path.parent)
+    packed, worker = inputs.pack(path, dict.fromkeys(names, "")), tmp_path / "far/away/worker"
+    for folder in ("one", "cache"):
+        shutil.rmtree(tmp_path / folder)
+    copy = packed.unpack(worker)
+    for name, value in packed.environment(worker).items():
+        monkeypatch.setenv(name, value)
+    assert provenance.names_of(inputs.check(Trials(read_campaign(copy))), copy.parent) == names
+
+
 @pytest.mark.parametrize("undone", [False, True])
 def test_a_change_midway_reaches_no_result(write, tmp_path, undone):
     write("gate.py", GATE)
