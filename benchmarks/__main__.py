@@ -28,6 +28,8 @@ NAMES = [
     "scenarios.campaign",
     "scenarios.report",
     "maps.large",
+    "buildings.offices",
+    "buildings.scan",
     "lockstep.trivial",
     "stream.boxes",
     "stream.overhead",

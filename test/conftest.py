@@ -111,6 +111,13 @@ def _log_settings():
     log.setLevel(logging.NOTSET)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def drive(tmp_path_factory):
     """The path of the recording that `record_drive` makes. Tests only read it."""

@@ -8,8 +8,10 @@ import numpy as np
 
 from roqsim.control import motors
 from roqsim.core.assembly import compiled
+from roqsim.core.pieces import piece_name
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.bodies import Body, fuse
+from roqsim.description.convex.pieces import HULL_VERTICES
 from roqsim.description.inertia import body_inertia, principal
 from roqsim.description.meshes import Appearance, Asset
 from roqsim.description.model import Description, Friction, Joint, Link, Shape, unused
@@ -19,7 +21,6 @@ from roqsim.physics import contacts, custom_data
 
 _VISUAL_GROUP, _COLLISION_GROUP = 2, 3
 _PLAIN = Appearance((0.7, 0.7, 0.72, 1.0))
-_HULL_VERTICES = 200
 _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
 
@@ -149,9 +150,27 @@ class _Geoms:
 
     def add_collision(self, link: Link, shape: Shape, *, first: bool) -> None:
         name = link.name if first else unused(f"{link.name}_collision", self._names)
-        geom = self._add(link, name, shape, shape.mesh.whole if shape.mesh else None)
-        geom.group = _COLLISION_GROUP
-        self._set_friction(geom, link, shape.friction)
+        whole = shape.mesh.whole if shape.mesh else None
+        for geom in self._add_pieces(link, name, shape) or [self._add(link, name, shape, whole)]:
+            geom.group = _COLLISION_GROUP
+            self._set_friction(geom, link, shape.friction)
+
+    def _add_pieces(self, link: Link, name: str, shape: Shape) -> list[Any]:
+        body, pose = self._places[link.name]
+        pose, geoms = pose @ shape.pose, []
+        for index, piece in enumerate(shape.pieces):
+            # Setting attributes takes a third of the time of passing them as keywords.
+            geoms.append(geom := body.add_geom())
+            geom.name, geom.mass = piece_name(name, index), 0
+            geom.pos, geom.quat = pose @ piece.pose
+            if mesh := piece.mesh:
+                geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, mesh.name
+                if self._store(mesh):
+                    added = self._spec.add_mesh(name=mesh.name, file=mesh.name)
+                    added.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+            else:
+                geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, piece.size
+        return geoms
 
     def _set_friction(self, geom: Any, link: Link, friction: Friction) -> None:
         along, across = (1.0 if mu is None else mu for mu in (friction.along, friction.across))
@@ -187,7 +206,7 @@ class _Geoms:
             if self._store(mesh):
                 added = self._spec.add_mesh(name=mesh.name, file=mesh.name)
                 added.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # It needs no volume.
-                added.maxhullvert = _HULL_VERTICES
+                added.maxhullvert = HULL_VERTICES
         return geom
 
     def _material(self, texture: Asset) -> str:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from roqsim.description.convex.pieces import Piece
 from roqsim.description.devices import Drive, Sensor
 from roqsim.description.mesh_formats.patches import Floats
 from roqsim.description.meshes import Appearance, Mesh
@@ -38,7 +39,10 @@ class Friction(NamedTuple):
 
 @dataclass(eq=False)
 class Shape:
-    """`pose` is in the shape's link. `size` is as in MuJoCo: half lengths, and the radius first."""
+    """`pose` is in the shape's link. `size` is as in MuJoCo: half lengths, and the radius first.
+
+    A mesh collides as its `pieces`, or as its convex hull if it has none.
+    """
 
     kind: ShapeKind
     pose: Pose
@@ -46,6 +50,7 @@ class Shape:
     mesh: Mesh | None = None
     look: Appearance | None = None
     friction: Friction = field(default_factory=Friction)
+    pieces: tuple[Piece, ...] = ()
 
     def reach(self, link: Pose, directions: Floats) -> Floats:
         """The shape's greatest coordinate along each unit direction, with its link at the pose `link`."""

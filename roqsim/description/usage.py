@@ -9,9 +9,12 @@ class Usage(NamedTuple):
     """`prop` means that it is not a robot, and `controlled` that the world gives it a joint controller.
 
     `named` are the joints that this controller names, and `passive` those that must get no servo.
+    `static` says whether the world holds its root still, if it says, and `scale` is its factor on lengths.
     """
 
     prop: bool = False
     controlled: bool = False
     named: frozenset[str] = frozenset()
     passive: frozenset[str] = frozenset()
+    static: bool | None = None
+    scale: float = 1.0

@@ -129,7 +129,8 @@ def test_a_dae_has_its_unit_its_node_transforms_and_its_colours_but_no_up_axis(m
     model = meshed("a.dae", dae())
     assert extent(model, "part_visual") == pytest.approx(CUBOID / 100, abs=1e-6)
     assert extent(model, "part_visual_2") == pytest.approx(CUBOID / 100 + (0, 0.1, 0), abs=1e-6)
-    assert compiled(model.spec).geom_rgba[1:] == pytest.approx(
+    built = compiled(model.spec)
+    assert built.geom_rgba[built.geom_group == 2] == pytest.approx(
         np.array([(1, 0, 0, 1), (0, 0, 1, 1)])
     )
 

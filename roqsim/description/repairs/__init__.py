@@ -7,7 +7,7 @@ the order of `RULES`, and each sees the changes of the earlier ones. The manual 
 from collections.abc import Callable, Iterable, Mapping
 
 from roqsim.description.model import Description
-from roqsim.description.repairs import casters, drives, joints, links, wheels
+from roqsim.description.repairs import casters, drives, joints, links, meshes, wheels
 from roqsim.description.usage import JointMode, Usage
 from roqsim.errors import NotFoundError
 
@@ -34,6 +34,7 @@ RULES: dict[str, Rule] = {
     "held_joints": joints.held_joints,
     "mimic_limits": joints.mimic_limits,
     "start_position": joints.start_position,
+    "concave_meshes": meshes.concave_meshes,
 }
 
 

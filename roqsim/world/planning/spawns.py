@@ -60,6 +60,10 @@ def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
     usage = Usage(
         spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))
     )
+    if "motion" in config and config["motion"] is not None:
+        usage = usage._replace(static=config["motion"] == "static")
+    if isinstance(scale := config.get("scale"), int | float) and 1e-3 <= scale <= 1e3:
+        usage = usage._replace(scale=float(scale))
     repairs = {name: on is not False for name, on in mapping(config, "repairs").items()}
     modes = {n: m for n, m in mapping(config, "joint_modes").items() if m in get_args(JointMode)}
     return ModelOptions(mapping(config, "xacro_args"), repairs, modes, usage)

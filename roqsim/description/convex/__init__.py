@@ -1,0 +1,1 @@
+"""Splitting a concave mesh into the convex pieces that MuJoCo can collide."""
