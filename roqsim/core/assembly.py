@@ -96,6 +96,12 @@ class Assembly:
                     self.parts.append(Part(address, plan, component, entity))
             self.close = held.pop_all().close
 
+    @property
+    def root_name(self) -> str:
+        """The name in the scene of an entity's root body."""
+        assert self.entity
+        return f"{self.entity.name}/{self.spec.worldbody.first_body().name}"
+
     def measure(self, origin: Origin, problems: list[Problem]) -> bool:
         """Compile this model alone, so that an error names it and the size of its state is known."""
         try:

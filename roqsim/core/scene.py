@@ -18,7 +18,7 @@ from roqsim.errors import InputError, NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import InvalidNamespaceError
 from roqsim.geometry import Twist
 from roqsim.messages.declaration import message_type
-from roqsim.physics import fitting, options, static_geoms
+from roqsim.physics import fitting, merging, options, static_geoms
 from roqsim.physics.snapshot import ARRAYS
 from roqsim.physics.state import Frame, State
 
@@ -30,6 +30,8 @@ MAX_ENTITIES = 2000
 # many on, the fixed size is the smaller.
 MANY_DOFS = 3000
 ARENA = 512 * 2**20
+# The broad phase takes 4 bytes times the square of the bodies, which the default does not allow for.
+_MANY_BODIES = 1000
 
 _log = logging.getLogger("roqsim")
 
@@ -48,19 +50,26 @@ class Scene:
         *,
         fit: bool = True,
         composer: Composer | None = None,
+        merged_geoms: int | None = None,
     ) -> None:
         """Without `fit`, the compiled numbers are left as MuJoCo gives them.
 
-        A `composer` that has made earlier scenes makes this one faster.
+        A `composer` that has made earlier scenes makes this one faster. `merged_geoms` is for
+        assemblies that are not measured: it is that attribute of the scene that they were in.
         """
         self.assemblies = tuple(assemblies)
         self._by_name = {a.entity.name: a for a in assemblies if a.entity}
         self.entities = {a.entity.name: a.entity for a in assemblies if a.entity}
         self.tags = MappingProxyType({name: a.tag for name, a in self._by_name.items()})
+        self.merged_geoms = _merged_geoms(assemblies) if merged_geoms is None else merged_geoms
         try:
             if len(self.entities) > MAX_ENTITIES:
                 raise ValueError(f"a world holds at most {MAX_ENTITIES} entities")
-            self.model = self.compose(composer).compile()
+            spec = self.compose(composer)
+            if self.merged_geoms and static_geoms.can_sleep(spec):
+                static = (a for a in assemblies if a.entity and a.entity.motion == "static")
+                merging.prepare(spec, [a.root_name for a in static], self.merged_geoms)
+            self.model = spec.compile()
         except ValueError as error:
             raise WorldError(Problem("build", origin, compiler_message(error))) from None
         except RuntimeError as error:
@@ -90,7 +99,8 @@ class Scene:
         spec = composer.compose(self.assemblies) if composer else attached(self.assemblies)
         # A recording's assemblies are not measured, and its scene is never stepped.
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
-        if dofs >= MANY_DOFS and (spec.memory, spec.nstack) == (-1, -1):
+        bodies = sum(assembly.sizes.get("nbody", 1) for assembly in self.assemblies)
+        if (dofs >= MANY_DOFS or bodies >= _MANY_BODIES) and (spec.memory, spec.nstack) == (-1, -1):
             spec.memory = ARENA
         fitting.fit_integrator(spec)
         if self.assemblies[0].sizes.get("ngeom", 0) >= static_geoms.MANY:
@@ -226,6 +236,18 @@ class Scene:
             return self.ports[name]
         known = (short for short in self._short_names if "/" in short)
         return self.ports[unique("endpoint", name, self._short_names.get(name, ()), known)]
+
+
+def _merged_geoms(assemblies: Sequence[Assembly]) -> int:
+    """The number of geoms on static entities without joints, or 0 if merging them would not pay."""
+    static = [
+        assembly.sizes
+        for assembly in assemblies
+        if assembly.entity and assembly.entity.motion == "static" and assembly.sizes.get("nv") == 0
+    ]
+    geoms, bodies = (sum(sizes[size] for sizes in static) for size in ("ngeom", "nbody"))
+    pays = geoms + merging.GEOMS_PER_BODY * bodies >= static_geoms.MANY
+    return geoms if pays and geoms <= merging.MAX_GEOMS else 0
 
 
 def _copy_histories(

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.geometry import Pose, Twist, add, cross, subtract, vec3
-from roqsim.physics import static_geoms
+from roqsim.physics import merging, static_geoms
 from roqsim.physics.contacts import Contacts
 
 _STALE, _POSES, _VELOCITIES, _FORCES = range(4)
@@ -46,6 +46,8 @@ class State:
         self.model = self._compiled = model
         self.adjustments: dict[object, Adjustment] = {}
         self.data = mujoco.MjData(model)
+        self.mergeable = merging.mergeable(model)
+        self.merged: merging.MergedModel | None = None
         self.timestep = timestep
         self.step = 0
         self.revision = 0
@@ -111,9 +113,23 @@ class State:
             self.adjustments[owner] = adjustment
         else:
             self.adjustments.pop(owner, None)
-        self.model = self.model_without(None)
+        self._switch_to(self.model_without(None))
         static_geoms.place_again(self.model, self.data)
         self.changed()
+
+    def _switch_to(self, model: mujoco.MjModel) -> None:
+        if self.merged and self.merged.source is not model:
+            self.merged.release()
+            self.merged = None
+        self.model = model
+
+    def physics_model(self) -> mujoco.MjModel:
+        """The model with which to step and to find contacts now; see `physics/merging.py`."""
+        if self.mergeable is None:
+            return self.model
+        if self.merged is None:
+            self.merged = merging.MergedModel(self.model, self.data, self.mergeable)
+        return self.merged.for_contacts()
 
     def model_without(self, owner: object) -> mujoco.MjModel:
         """The model with every adjustment but `owner`'s."""
@@ -126,7 +142,8 @@ class State:
     def reset(self) -> None:
         """Return to the model's reference state, and keep the time."""
         self.adjustments.clear()
-        self.model, time = self._compiled, self.data.time
+        self._switch_to(self._compiled)
+        time = self.data.time
         mujoco.mj_resetData(self.model, self.data)
         self.data.time = time
         self.mocap_twist[:] = 0.0
@@ -135,14 +152,15 @@ class State:
 
     def update_poses(self) -> None:
         if self._updated < _POSES:
-            mujoco.mj_kinematics(self.model, self.data)
+            mujoco.mj_kinematics(self.merged.for_poses() if self.merged else self.model, self.data)
             self._updated = _POSES
 
     def update_velocities(self) -> None:
         if self._updated < _VELOCITIES:
             self.update_poses()
-            mujoco.mj_comPos(self.model, self.data)
-            mujoco.mj_comVel(self.model, self.data)
+            model = self.merged.for_poses() if self.merged else self.model
+            mujoco.mj_comPos(model, self.data)
+            mujoco.mj_comVel(model, self.data)
             self._updated = _VELOCITIES
 
     def update_contacts(self) -> None:
@@ -151,12 +169,12 @@ class State:
             self.update_forces()
         elif self._updated < _FORCES:
             self.update_poses()
-            mujoco.mj_collision(self.model, self.data)
+            mujoco.mj_collision(self.physics_model(), self.data)
 
     def update_forces(self) -> None:
         """Compute contacts, forces and accelerations. It costs about as much as a step."""
         if self._updated < _FORCES:
-            self.contacts.forward(self.model, self.data)
+            self.contacts.forward(self.physics_model(), self.data)
             mujoco.mj_rnePostConstraint(self.model, self.data)
             self._updated = _FORCES
 
@@ -166,8 +184,8 @@ class State:
         The part that the model's own `gravcomp` provides is left out.
         """
         if self._bias[0] != self.revision:
-            model, data = self.model, self.data
             self.update_velocities()
+            model, data = self.merged.for_poses() if self.merged else self.model, self.data
             forces = np.empty(model.nv)
             mujoco.mj_rne(model, data, 0, forces)
             if model.flg_gravcomp:

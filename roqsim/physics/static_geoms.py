@@ -11,15 +11,20 @@ _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 _NO_ISLANDS = int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
 
 
-def place_once(spec: mujoco.MjSpec) -> None:
-    """Turn sleeping on, unless the spec uses a feature that MuJoCo does not support with it.
-
-    Every moving body is kept awake, because runs with sleeping bodies would not repeat.
-    """
+def can_sleep(spec: mujoco.MjSpec) -> bool:
+    """Whether MuJoCo supports sleeping with all the features that the spec uses."""
     tendons_coupled = any(e.type == mujoco.mjtEq.mjEQ_TENDON for e in spec.equalities)
     integrator, kinds = spec.option.integrator, mujoco.mjtIntegrator
     needs_islands = integrator == kinds.mjINT_DISCRETE and spec.option.disableflags & _NO_ISLANDS
-    if tendons_coupled or spec.flexes or integrator == kinds.mjINT_RK4 or needs_islands:
+    return not (tendons_coupled or spec.flexes or integrator == kinds.mjINT_RK4 or needs_islands)
+
+
+def place_once(spec: mujoco.MjSpec) -> None:
+    """Turn sleeping on, if the spec allows it.
+
+    Every moving body is kept awake, because runs with sleeping bodies would not repeat.
+    """
+    if not can_sleep(spec):
         return
     spec.option.enableflags |= _SLEEP
     fixed = [spec.worldbody]

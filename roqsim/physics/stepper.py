@@ -29,16 +29,17 @@ class Stepper:
         step, stride, data = state.step, self._stride, state.data
         to_check = stride - step % stride
         count = most if most < to_check else to_check
+        model = state.model if state.mergeable is None else state.physics_model()
         if step < state.corrected_until or state.step_tasks:
             self._one_at_a_time(state, count)
         elif watchers := self.watchers:
-            model, mj_step = state.model, mujoco.mj_step
+            mj_step = mujoco.mj_step
             for _ in range(count):
                 mj_step(model, data)
                 for watcher in watchers:
                     watcher(state)
         else:
-            mujoco.mj_step(state.model, data, count)
+            mujoco.mj_step(model, data, count)
         state.step = step + count
         state.changed()
         if count == to_check and state.contacts.needed(data):
@@ -53,10 +54,11 @@ class Stepper:
                 task(state)
                 if step + 1 >= until:
                     del tasks[owner]
+            model = state.model if state.mergeable is None else state.physics_model()
             if step < state.corrected_until:
-                state.contacts.step(state.model, state.data)
+                state.contacts.step(model, state.data)
             else:
-                mujoco.mj_step(state.model, state.data)
+                mujoco.mj_step(model, state.data)
             state.changed()
             for watcher in self.watchers:
                 watcher(state)

@@ -8,6 +8,7 @@ from roqsim.core.catalog import EntityInfo
 from roqsim.core.plan import Kind, Motion
 from roqsim.core.scene import MAX_ENTITIES
 from roqsim.geometry import Quat, Vec3
+from roqsim.physics import merging
 from roqsim.recording.format.store import Store
 
 # Bounded, so that rates and times made of these fit a float.
@@ -112,6 +113,8 @@ class SceneDocument(Document):
     overrides: dict[str, Any] | None = None
     # Whether the compiled model was fitted as in `physics/fitting.py`.
     fitted: bool = False
+    # The number of geoms that were merged as in `physics/merging.py`.
+    merged_geoms: Annotated[int, Field(ge=0, le=merging.MAX_GEOMS)] = 0
     # Users' components by address. Release 0.1.0 did not store their outputs.
     stored: dict[str, StoredComponentDocument] | None = None
 

@@ -107,7 +107,11 @@ class RebuiltScene:
             for assembly, tag in zip(assemblies, document.tags, strict=True):
                 assembly.tag = tag
             self.scene = Scene(
-                assemblies, Origin("its model"), fit=document.fitted, composer=composer
+                assemblies,
+                Origin("its model"),
+                fit=document.fitted,
+                composer=composer,
+                merged_geoms=document.merged_geoms,
             )
             self.model = patches.patched(self.scene.model, document.patches)
             self._arrays = list(self._fitting(blank := State(self.model, self.timestep)))
