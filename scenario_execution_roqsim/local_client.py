@@ -64,8 +64,8 @@ class LocalClient:
 
     def drive(self, endpoint: str, twist: Twist) -> Planar | None:
         self._adapter.session.execute(commands.Write(endpoint, twist))
-        if self._limits and self._limits.allowed:
-            return self._limits.allowed((*twist.linear[:2], twist.angular[2]))
+        if self._limits:
+            return self._limits.limited((*twist.linear[:2], twist.angular[2]))
         return None
 
     def watch_text(self, endpoint: str, listener: Callable[[str], bool]) -> None:

@@ -1,16 +1,19 @@
 """Building a plan: its components are instantiated, and each edits its owner's model."""
 
+import logging
+import math
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any
+from numbers import Real
+from typing import Any, get_origin
 
 import mujoco
 
 from roqsim.core.catalog import EntityInfo
-from roqsim.core.component import AnyComponent, ProducerConfig
+from roqsim.core.component import AnyComponent, Component, ProducerConfig
 from roqsim.core.config import as_ros_name
-from roqsim.core.endpoints import Endpoint, Input, Port, Service
+from roqsim.core.endpoints import Action, Endpoint, Input, Port, Service
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
 from roqsim.errors.refusals import ModelError
@@ -19,6 +22,8 @@ from roqsim.physics import options, snapshot
 
 SIZES = (*filter(None, snapshot.ARRAYS.values()), "ngeom", "nactuator", "nsensor")
 _RESERVED_TOPICS = ("/clock", "/diagnostics", "/rosout", "/parameter_events")
+
+_log = logging.getLogger("roqsim")
 
 
 @dataclass(eq=False)
@@ -39,7 +44,9 @@ class Part:
         if namespace is None:
             namespace = self.entity.namespace if self.entity else ""
         owner = self.entity.name if self.entity else None
-        endpoints = {e.name: _service_if_bool(e) for e in self.component.endpoints()}
+        endpoints = _endpoints(self.component)
+        if _control_has_no_rate(self.component):
+            _log.warning("%s has no `control_rate_hz`, so its `control` never runs", self.address)
         for name in routing.topics:
             if name not in endpoints:
                 raise NotFoundError("endpoint", name, endpoints)
@@ -53,6 +60,37 @@ class Part:
                 raise InputError(
                     f"the simulator itself publishes {port.full_topic}; choose another topic"
                 )
+
+
+def _endpoints(component: AnyComponent) -> dict[str, Endpoint]:
+    """By name. Raises InputError for a mistake in their declarations."""
+    given: object = component.endpoints()
+    if not isinstance(given, Iterable):
+        raise InputError("`endpoints` must `yield` each endpoint")
+    endpoints: dict[str, Endpoint] = {}
+    for endpoint in given:
+        if not isinstance(endpoint, Endpoint):
+            raise InputError(f"`endpoints` yielded a {type(endpoint).__name__}, not an endpoint")
+        name, kind, rate = endpoint.name, endpoint.kind, getattr(endpoint, "rate_hz", None)
+        if name in endpoints:
+            raise InputError(f"two endpoints have the name {name!r}")
+        if not isinstance(get_origin(kind) or kind, type):
+            raise InputError(f"the `kind` of {name!r} must be a class, not {kind!r}")
+        may_lack_rate = not isinstance(endpoint, Action)
+        if not (
+            may_lack_rate if rate is None else isinstance(rate, Real) and 0 < float(rate) < math.inf
+        ):
+            raise InputError(f"the `rate_hz` of {name!r} must be a positive number, not {rate!r}")
+        endpoints[name] = _service_if_bool(endpoint)
+    return endpoints
+
+
+def _control_has_no_rate(component: AnyComponent) -> bool:
+    """A rate that is set to None on purpose counts as stated."""
+    kind = type(component)
+    holders = (component, *kind.__mro__[: kind.__mro__.index(Component)])
+    stated = any("control_rate_hz" in vars(holder) for holder in holders)
+    return kind.control is not Component.control and not stated
 
 
 def _service_if_bool(endpoint: Endpoint) -> Endpoint:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from roqsim.errors import InputError
 from roqsim.geometry import Vec3
 from roqsim.optics.imaging import Picture, View
 from roqsim.physics.snapshot import Snapshot
@@ -14,7 +15,7 @@ class MotionLimits(NamedTuple):
     """The limits of a mobile base. Each has three magnitudes: forward, sideways and turning.
 
     They are in SI units and may be infinite. `allowed` returns what the limits leave of a commanded
-    velocity.
+    velocity, for a base whose axes limit each other.
     """
 
     speed: Vec3
@@ -22,6 +23,15 @@ class MotionLimits(NamedTuple):
     acceleration: Vec3
     deceleration: Vec3
     allowed: Callable[[Vec3], Vec3] | None = None
+
+    def limited(self, velocity: Vec3) -> Vec3:
+        if self.allowed:
+            return self.allowed(velocity)
+        x, y, turn = (
+            min(max(value, -back), ahead)
+            for value, back, ahead in zip(velocity, self.reverse, self.speed, strict=True)
+        )
+        return x, y, turn
 
 
 class Sweep(NamedTuple):
@@ -67,3 +77,7 @@ class ComponentInfo:
     limits: MotionLimits | None = None
     sweep: Sweep | None = None
     optics: Optics | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.mount, Frame | None):
+            raise InputError(f"`mount` must be a Frame from `scope.frame`, not {self.mount!r}")

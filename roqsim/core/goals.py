@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from roqsim.core.endpoints import Action, Port
 from roqsim.core.schedule import Schedule, period
-from roqsim.errors import RoqsimError
+from roqsim.errors import InputError, RoqsimError
 from roqsim.physics.state import State
 
 Status = Literal["running", "succeeded", "cancelled", "aborted"]
@@ -46,6 +46,9 @@ class Goal:
             self._end("succeeded", result=stop.value)
         except AbortError as error:
             self._end("aborted", str(error), error.result)
+        except BaseException as error:  # Resumed again, the generator would seem to have succeeded.
+            self._end("aborted", f"{type(error).__name__}: {error}")
+            raise
         else:
             if self.on_feedback and self.feedback is not None:
                 self.on_feedback(self.feedback)
@@ -74,7 +77,11 @@ class Goals:
             else:
                 self._add_to_schedule(port, goal, state)
 
-    def start(self, port: Port, state: State, steps: Generator[Any, State, Any]) -> Goal:
+    def start(self, port: Port, state: State, steps: object) -> Goal:
+        if not isinstance(steps, Generator):
+            raise InputError(
+                f"the `write` of {port.key} must return a generator, not {steps!r}: it lacks a `yield`"
+            )
         if earlier := self._running.get(port):
             earlier._end("aborted", "a newer goal replaced it")
         goal = Goal(steps)

@@ -160,6 +160,8 @@ class Simulation:
         if not isinstance(endpoint, Input):
             raise InputError(f"{port.key} is an output: it can be read, not written")
         if not isinstance(message, endpoint.accepts):
+            if endpoint.accepts is float and type(message) is int:
+                return self.write(port, float(message))
             expected, given = endpoint.accepts.__name__, type(message).__name__
             raise InputError(f"{port.key} takes a {expected}, not a {given}")
         result = endpoint.write(self.state, message)

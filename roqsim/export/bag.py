@@ -16,7 +16,6 @@ from pydantic import ValidationError
 from rosbags import interfaces
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import TypesysError
-from rosbags.typesys.store import Typestore
 
 from roqsim.core.endpoints import Input, Output, Port
 from roqsim.core.feeds import Feeds
@@ -90,7 +89,7 @@ class _Bag:
         self._due: list[tuple[Port, Any]] = []
         self._state: State | None = None
         self._generation: int | None = None
-        self._types: dict[str, Typestore] = {}
+        self._types: dict[str, bag_messages.Types] = {}
         self._warned: set[str] = set()
 
     def add(self, sample: Sample, following: Sample | None) -> None:
@@ -155,7 +154,9 @@ class _Bag:
         stored = next(one for one in component.document.outputs if one.name == output.name)
         if stored.definitions and stored.ros_type not in self._types:
             try:
-                self._types[stored.ros_type] = bag_messages.types_from(stored.definitions)
+                self._types[stored.ros_type] = bag_messages.types_from(
+                    stored.definitions, stored.defaults
+                )
             except (InputError, TypesysError) as error:
                 self._warn(port, error)
 
@@ -219,20 +220,20 @@ class _Bag:
         self._due.clear()
         # A late subscriber gets only a player's last message, so each holds all earlier transforms.
         for topic, edges in static.items():
-            message = self._types_of(_TF).types[_TF](list(edges.values()))
+            message = self._types_of(_TF).store.types[_TF](list(edges.values()))
             self._write(topic, stamp, message, latched=True)
 
     def _message(self, port: Port, message: Any) -> Any:
         kind = port.endpoint.kind
         if not (names := message_type(kind).ros_types):
             raise InputError(f"ROS has no message for {kind.__name__}")
-        if names[0] not in self._types_of(names[0]).types:
+        if names[0] not in self._types_of(names[0]).store.types:
             raise InputError(
                 f"the ROS type {names[0]} was not installed where the run was recorded"
             )
         return self._build(names[0], to_ros(message), self._settings.renaming(port.entity))
 
-    def _types_of(self, name: str) -> Typestore:
+    def _types_of(self, name: str) -> bag_messages.Types:
         return self._types.get(name) or bag_messages.standard_types()
 
     def _build(self, name: str, fields: Any, rename: Callable[[str], str] = str) -> Any:
@@ -240,7 +241,7 @@ class _Bag:
 
     def _write(self, topic: str, stamp: int, message: Any, *, latched: bool) -> None:
         kind = message.__msgtype__
-        types = self._types_of(kind)
+        types = self._types_of(kind).store
         content = types.serialize_cdr(message, kind)
         if (topic, kind) not in self._connections:
             self._connections[topic, kind] = self._writer.add_connection(

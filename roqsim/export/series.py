@@ -23,6 +23,8 @@ Column = tuple[Subject, str]
 
 # In the arrays that are held in memory.
 _MOST_NUMBERS = 100_000_000
+# An array up to the size of a pose's covariance gets a column for each value in a CSV file.
+_MOST_CELLS = 36
 _GROUPS = {
     "body": "bodies",
     "site": "sites",
@@ -99,19 +101,39 @@ def labelled(query: Query) -> dict[str, tuple[Column, Any]]:
 def write_csv(query: Query, samples: Iterable[Sample], file: TextIO) -> None:
     """A cell is empty while its subject is not in the world."""
     columns = labelled(query)
+    labels: list[str] = []
     for label, (_, first) in columns.items():
-        if isinstance(first, np.ndarray):
+        if not isinstance(first, np.ndarray):
+            labels.append(label)
+        elif first.size <= _MOST_CELLS:
+            labels += (f"{label}.{index}" for index in range(first.size))
+        else:
             raise InputError(
                 f"{label} has {first.size} values a sample: write it to an --out FILE.npz"
             )
     origin = query.recording.meta.get("wall_start_epoch")
     unix = f" at Unix time {origin:.6f}" if isinstance(origin, float) else ""
     file.write(f"# wall_time is seconds since the recording started{unix}\n")
-    file.write(",".join(["sim_time", "wall_time", *map(csv_cell, columns)]) + "\n")
+    file.write(",".join(["sim_time", "wall_time", *map(csv_cell, labels)]) + "\n")
     for sample in samples:
-        reading = query.read(sample)
-        cells = (_cell(reading.get(s, {}).get(field, "")) for (s, field), _ in columns.values())
+        reading, cells = query.read(sample), []
+        for (subject, field), first in columns.values():
+            value = reading.get(subject, {}).get(field)
+            if not isinstance(first, np.ndarray):
+                cells.append("" if value is None else _cell(value))
+            elif value is None:
+                cells += [""] * first.size
+            elif np.shape(value) == first.shape:
+                cells += map(_cell, value.ravel().tolist())
+            else:
+                raise _resized(subject, sample)
         file.write(f"{sample.sim_time!r},{sample.wall_time!r},{','.join(cells)}\n")
+
+
+def _resized(subject: Subject, sample: Sample) -> InputError:
+    return InputError(
+        f"{subject.name} changes its size at {sample.sim_time:g} s: choose a span with --from or --to"
+    )
 
 
 def _cell(value: float | str) -> str:
@@ -133,10 +155,7 @@ def collect(query: Query, samples: Iterable[Sample]) -> dict[Column, NDArray[Any
         for (subject, field), values in series.items():
             if (value := reading.get(subject, {}).get(field)) is not None:
                 if values.ndim > 1 and value.shape != values.shape[1:]:
-                    raise InputError(
-                        f"{subject.name} changes its size at {sample.sim_time:g} s: "
-                        "choose a span with --from or --to"
-                    )
+                    raise _resized(subject, sample)
                 values[row] = value
     return series
 
@@ -146,6 +165,10 @@ def _blank(first: Any, count: int) -> NDArray[Any]:
         return np.full(count, "", object)
     if not isinstance(first, np.ndarray):
         return np.full(count, np.nan)
+    if first.dtype.kind in "biu":  # Only a float can be NaN.
+        first = first.astype(np.result_type(first.dtype, np.float32))
+    if not first.size:
+        return np.empty((count, *first.shape))
     with tempfile.TemporaryFile() as file:  # An hour of point clouds does not fit in memory.
         try:
             os.posix_fallocate(file.fileno(), 0, count * first.nbytes)

@@ -79,7 +79,7 @@ def scan_encoder(rename: Rename) -> Callable[[LaserScan], bytes]:
             (
                 clock(scan.stamp),
                 sweep(scan.frame, *fan, scan.scan_time, scan.range_min, scan.range_max),
-                scan.ranges.astype("<f4", copy=False).tobytes(),
+                np.asarray(scan.ranges, "<f4").tobytes(),
                 _LENGTH.pack(0),  # Of the intensities.
             )
         )
@@ -91,13 +91,14 @@ def imu_encoder(rename: Rename) -> Callable[[Imu], bytes]:
     frame = functools.lru_cache(maxsize=64)(lambda name: _string(rename(name), 8, 8))
 
     def encode(imu: Imu) -> bytes:
-        w, x, y, z = imu.orientation or IDENTITY
+        measured = imu.orientation is not None
+        w, x, y, z = IDENTITY if imu.orientation is None else imu.orientation
         return b"".join(
             (
                 clock(imu.stamp),
                 frame(imu.frame),
                 _QUATERNION.pack(x, y, z, w),
-                _covariance(imu.orientation_variance if imu.orientation else (-1.0, 0.0, 0.0)),
+                _covariance(imu.orientation_variance if measured else (-1.0, 0.0, 0.0)),
                 _VECTOR.pack(*imu.angular_velocity),
                 _covariance(imu.angular_velocity_variance),
                 _VECTOR.pack(*imu.linear_acceleration),

@@ -9,6 +9,7 @@ A class can define four methods, each of which has a default that goes by its fi
 """
 
 import array
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,6 +18,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from roqsim.errors import InputError
 
 # A nested message is a mapping, an object with fields, or a tuple in the order of its fields.
 # A quaternion is a tuple of w, x, y and z. A time or a duration is an integer of nanoseconds.
@@ -110,6 +113,30 @@ def message_type(kind: type) -> MessageType:
     return next((_DECLARED[base] for base in kind.__mro__ if base in _DECLARED), MessageType())
 
 
+def as_kind(kind: type, message: Any) -> Any:
+    """What an output's `read` returned, with a plain value converted to the output's `kind`.
+
+    Raises InputError if that class has a ROS type and the message is something else.
+    """
+    if kind in (bool, int, float, str):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return kind(message)
+    if message_type(kind).ros_types and not isinstance(message, kind):
+        given = "None" if message is None else f"a {type(message).__name__}"
+        raise InputError(f"its `read` must return a {kind.__name__}, and returned {given}")
+    if isinstance(message, Stamped) and not isinstance(message.stamp, int | np.integer):
+        raise InputError(
+            f"a stamp is whole nanoseconds, as `state.stamp` is, not {message.stamp!r}"
+        )
+    return message
+
+
+def ros_field_names(kind: type) -> set[str]:
+    """The ROS fields that a class fills by their names. There are none if it has a `to_ros`."""
+    names = set(() if hasattr(kind, "to_ros") else _field_names(kind) or ())
+    return names - {"stamp", "frame"} | {"header"} if names and issubclass(kind, Stamped) else names
+
+
 def fields_of(value: Any) -> Fields | None:
     """The fields of a mapping, a dataclass, a named tuple or a ROS message; otherwise None."""
     if isinstance(value, Mapping):
@@ -148,8 +175,10 @@ def to_ros(message: object) -> Fields:
 
 def nested_fields(value: Any, names: list[str]) -> Fields:
     """A value in any of the forms that `Fields` allows, for a message with these field names."""
-    if (fields := fields_of(value)) is not None:
-        return fields
+    if isinstance(value, Mapping):
+        return value
+    if fields_of(value) is not None:
+        return to_ros(value)
     if names == ["sec", "nanosec"]:
         value = divmod(int(value), 10**9)
     return dict(zip("wxyz" if names == list("xyzw") else names, value, strict=True))
@@ -171,7 +200,7 @@ def _unstamped(fields: Fields) -> dict[str, Any]:
 def columns(message: object) -> dict[str, Any]:
     """Numbers, texts and arrays by dotted name. A message without fields is called `value`."""
     if (own := result_of(message, "columns")) is not None:
-        return dict(own)
+        return dict(_flattened(own, ""))
     if (fields := fields_of(message)) is None:
         fields = {"value": message}
     elif isinstance(message, Stamped | StoredStamped):

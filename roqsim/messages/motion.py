@@ -12,6 +12,7 @@ __all__ = ["Diagonal", "EntityState", "JointState", "Odometry", "Pose", "Transfo
 
 # The variances of x, y, z, roll, pitch and yaw, or of their rates.
 Diagonal = tuple[float, float, float, float, float, float]
+_UNKNOWN: Diagonal = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class Transform(NamedTuple):
@@ -44,8 +45,8 @@ class Odometry(Stamped):
     child_frame: str
     pose: Pose
     twist: Twist
-    pose_variance: Diagonal
-    twist_variance: Diagonal
+    pose_variance: Diagonal = _UNKNOWN
+    twist_variance: Diagonal = _UNKNOWN
 
     def to_ros(self) -> Fields:
         return {
@@ -81,7 +82,7 @@ class JointState(Stamped):
             f"{name}.{quantity}": values[index]
             for index, name in enumerate(self.names)
             for quantity, values in self._series.items()
-            if values
+            if len(values)
         }
 
 

@@ -13,6 +13,8 @@ from roqsim.messages.declaration import FRAME_FIELDS, Rename, nested_fields
 
 # The type of each field as ROS's Python classes spell it, by field name and then by message type.
 Definitions = dict[str, dict[str, str]]
+# The default values that are not zero or empty, in the same way.
+Defaults = dict[str, dict[str, Any]]
 
 _NESTED = re.compile(r"(\w+)/(\w+)")
 
@@ -38,10 +40,14 @@ def _fill(message: Any, value: Any, rename: Rename) -> Any:
         if name not in types:
             raise InputError(f"{type(message).__name__} has no field {name!r}")
         default, nested = getattr(message, name), _nested_type(types[name])
+        if item is None:
+            continue
         if isinstance(default, array.array):
             setattr(message, name, array.array(default.typecode, as_bytes(item, default.typecode)))
         elif isinstance(default, np.ndarray):
-            default[:] = item
+            if np.size(item) != default.size:
+                raise InputError(f"{name} takes {default.size} numbers, not {np.size(item)}")
+            default[:] = np.ravel(item)
         elif isinstance(default, list) and nested:
             setattr(message, name, [build(load(nested), one, rename) for one in item])
         elif isinstance(default, list):
@@ -50,6 +56,8 @@ def _fill(message: Any, value: Any, rename: Rename) -> Any:
             _fill(default, item, rename)
         elif isinstance(default, str) and name in FRAME_FIELDS:
             setattr(message, name, rename(item))
+        elif isinstance(default, bytes) and not isinstance(item, bytes):
+            setattr(message, name, bytes([item]))  # A field of the type `byte`.
         else:
             setattr(message, name, type(default)(item))
     return message
@@ -64,6 +72,20 @@ def definitions(name: str) -> Definitions:
     found = {name: dict(load(name).get_fields_and_field_types())}
     for nested in filter(None, map(_nested_type, found[name].values())):
         found |= definitions(nested)
+    return found
+
+
+def defaults(types: Definitions) -> Defaults:
+    """Those of the numbers, the texts and the arrays of these installed types."""
+    found: Defaults = {}
+    for name, fields in types.items():
+        message = load(name)()
+        for field in (field for field, kind in fields.items() if not _nested_type(kind)):
+            value = getattr(message, field)
+            if isinstance(value, bytes):
+                value = ord(value)
+            if any(np.ravel(value).tolist()):
+                found.setdefault(name, {})[field] = np.asarray(value).tolist()
     return found
 
 

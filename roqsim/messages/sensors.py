@@ -35,8 +35,8 @@ class LaserScan(Stamped):
         return self.columns() | own
 
     def columns(self) -> dict[str, Any]:
-        names = ("angle_min", "angle_increment", "range_min", "range_max", "ranges")
-        return {name: getattr(self, name) for name in names}
+        names = ("angle_min", "angle_increment", "range_min", "range_max")
+        return {name: getattr(self, name) for name in names} | {"ranges": np.asarray(self.ranges)}
 
     def hits(self) -> Points:
         beams = np.flatnonzero(np.abs(self.ranges) < self.range_max)
@@ -84,16 +84,17 @@ class Imu(Stamped):
     linear_acceleration_variance: float | Vec3
 
     def to_ros(self) -> Fields:
+        measured = self.orientation is not None
         variances = {
             # By REP 145, -1 in the first element says that there is no orientation.
-            "orientation": self.orientation_variance if self.orientation else (-1.0, 0.0, 0.0),
+            "orientation": self.orientation_variance if measured else (-1.0, 0.0, 0.0),
             "angular_velocity": self.angular_velocity_variance,
             "linear_acceleration": self.linear_acceleration_variance,
         }
         return {
             "header": self.header,
             **{name: getattr(self, name) for name in variances},
-            "orientation": self.orientation or IDENTITY,
+            "orientation": self.orientation if measured else IDENTITY,
             **{f"{name}_covariance": (np.eye(3) * v).ravel() for name, v in variances.items()},
         }
 
@@ -102,7 +103,8 @@ class Imu(Stamped):
         return {
             f"{name}.{axis}": value
             for name in axes
-            for axis, value in zip(axes[name], getattr(self, name) or (), strict=False)
+            if (values := getattr(self, name)) is not None
+            for axis, value in zip(axes[name], values, strict=False)
         }
 
 

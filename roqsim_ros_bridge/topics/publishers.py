@@ -15,7 +15,7 @@ from roqsim.core.feeds import Cancel, Listener
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
 from roqsim.messages import Transforms, cdr, ros_classes
-from roqsim.messages.declaration import Rename, message_type, to_ros
+from roqsim.messages.declaration import Rename, as_kind, message_type, ros_field_names, to_ros
 from roqsim.physics.state import State
 from roqsim.world.config.ros_settings import BridgeSettings
 
@@ -141,6 +141,8 @@ def open_publication(
     if not declared.ros_types:
         raise InputError(f"ROS has no message for {output.kind.__name__}")
     ros_type = ros_classes.load(declared.ros_types[0])
+    if unknown := ros_field_names(output.kind) - ros_type.get_fields_and_field_types().keys():
+        raise InputError(f"{declared.ros_types[0]} has no field {min(unknown)!r}")
     rename = settings.renaming(port.entity) if settings.frame_prefix else str
     encode = _encoder(output.kind, ros_type, rename)
     latched = output.rate_hz is None
@@ -152,10 +154,18 @@ def open_publication(
     publish_bytes, post = _bytes_publisher(publisher), batch.post
 
     def send_now(message: Any) -> None:
-        publisher.publish(encode(message))
+        try:
+            encoded = encode(message)
+        except Exception as error:
+            raise _unpublishable(port, message, error) from error
+        publisher.publish(encoded)
 
     def send_in_batch(message: Any) -> None:
-        post(publish_bytes, encode(message))
+        try:
+            encoded = encode(message)
+        except Exception as error:
+            raise _unpublishable(port, message, error) from error
+        post(publish_bytes, encoded)
 
     def subscribe() -> Cancel:
         listener = send_now if large or latched else send_in_batch
@@ -171,9 +181,23 @@ def open_publication(
 def _encoder(kind: type, ros_type: Any, rename: Rename) -> Callable[[Any], bytes]:
     if kind in cdr.ENCODERS:
         return cdr.ENCODERS[kind](rename)
-    if kind is ros_type and rename is str:
-        return cast(Callable[[Any], bytes], serialize_message)
-    return lambda message: serialize_message(ros_classes.build(ros_type, to_ros(message), rename))
+
+    def encode(message: Any) -> bytes:
+        message = as_kind(kind, message)
+        if kind is not ros_type or rename is not str:
+            message = ros_classes.build(ros_type, to_ros(message), rename)
+        return cast(bytes, serialize_message(message))
+
+    return encode
+
+
+def _unpublishable(port: Port, message: object, error: Exception) -> InputError:
+    """The fast encoders check nothing, so a plainer cause than their error is looked for here."""
+    try:
+        as_kind(port.endpoint.kind, message)
+    except InputError as cause:
+        error = cause
+    return InputError(f"a message of {port.key} cannot be published: {error}")
 
 
 class ClockPublication(Publication):

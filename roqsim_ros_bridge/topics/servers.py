@@ -102,16 +102,33 @@ class GoalServer(_Server):
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: Any) -> Any:
-        goal, feedback = self._goals[id(handle.request)], self._ros_class.Feedback
-        goal.on_feedback = lambda value: handle.publish_feedback(_message(feedback, value))
+        goal = self._goals[id(handle.request)]
+
+        def publish(value: object) -> None:
+            try:
+                handle.publish_feedback(_message(self._ros_class.Feedback, value))
+            except Exception as error:  # It would end the run, since this is the stepping thread.
+                goal.on_feedback = None
+                _log.error("%s sends no more feedback on this goal: %s", self._key, error)
+
+        first, goal.on_feedback = goal.feedback, publish
+        if first is not None and goal.feedback is first:  # It was yielded before ROS had the goal.
+            publish(first)
         await self._host.wait(goal.ended)
         del self._goals[id(handle.request)]
-        if goal.status == "aborted":
-            _log.warning("%s aborted a goal: %s", self._key, goal.reason)
+        status, reason = goal.status, goal.reason or goal.status
+        try:
+            result = _message(
+                self._ros_class.Result, goal.result, None if status == "succeeded" else reason
+            )
+        except Exception as error:  # The client must not take an empty result for the real one.
+            status, reason = "aborted", f"its result cannot be sent: {error}"
+            result = _message(self._ros_class.Result, None, reason)
+        if status == "aborted":
+            _log.warning("%s aborted a goal: %s", self._key, reason)
         end = {"succeeded": handle.succeed, "cancelled": handle.canceled, "aborted": handle.abort}
-        end[goal.status]()
-        error = None if goal.status == "succeeded" else goal.reason or goal.status
-        return _message(self._ros_class.Result, goal.result, error)
+        end[status]()
+        return result
 
     def close(self) -> None:
         self._host.soon(self._destroy)

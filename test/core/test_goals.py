@@ -86,3 +86,15 @@ def test_a_goal_is_aborted_with_its_world(sim, count_to, end, reason):
     goal = count_to(9)
     end(sim)
     assert (goal.status, goal.reason) == ("aborted", reason)
+
+
+def test_a_goal_whose_code_fails_is_aborted_and_never_succeeds(load, tmp_path):
+    sim = load(own_components.world(tmp_path, "Mistaken"))
+    goal = sim.send_goal("divide", 0)  # An int will do for a float.
+    with pytest.raises(ZeroDivisionError):
+        sim.run(1)
+    sim.run(1)
+    assert goal.status == "aborted"
+    assert goal.reason.startswith("ZeroDivisionError")
+    with pytest.raises(InputError, match="no_yield must return a generator"):
+        sim.send_goal("no_yield", 1.0)

@@ -177,3 +177,42 @@ def test_damage_is_reported_as_damage(probed, tmp_path, old, new):
     path = rewritten(probed[0], tmp_path / "bad.npz", with_text(old, new))
     with pytest.raises(RecordingError, match="damaged"), open_recording(path) as recording:
         recording.at(1).read("fan")
+
+
+def test_tables_have_small_arrays_and_the_fields_that_appear_later(run, tmp_path):
+    with roqsim.load(own_components.world(tmp_path, "Gps"), record=tmp_path / "run.npz") as sim:
+        sim.run(1)
+    for name in ("gps.csv", "gps.npz"):
+        flags = "--state", tmp_path / "run.npz", "--sensor", "gps", "--out", tmp_path / name
+        assert run("state", *flags)[0] == 0
+    first, *_, last = csv.DictReader((tmp_path / "gps.csv").read_text().splitlines()[1:])
+    assert [last[f"robot.gps/fix.position_covariance.{n}"] for n in (0, 1, 8)] == [
+        "1.0",
+        "0.0",
+        "3.0",
+    ]
+    assert [row["robot.gps/fix.altitude"] for row in (first, last)] == ["", "115.0"]
+    assert float(last["robot.gps/sightings.distances.1"]) == 2e7
+    with np.load(tmp_path / "gps.npz") as arrays:
+        assert arrays["robot.gps/sightings.counts"].tolist() == [[1, 2]] * 26
+        assert arrays["robot.gps/fix.altitude"][[0, -1]] == approx([np.nan, 115], nan_ok=True)
+
+
+def test_a_message_of_the_wrong_form_is_named_while_the_run_is_recorded(tmp_path, caplog):
+    with roqsim.load(
+        own_components.world(tmp_path, "Mistaken"), record=tmp_path / "run.npz"
+    ) as sim:
+        sim.run(0.2)
+    assert "`describe` of robot.mistaken is ignored" in caplog.text
+    with open_recording(tmp_path / "run.npz") as recording:
+        assert recording.at(0.2).read("truthy") is True  # As it is on ROS.
+        for name, cause in [
+            ("nothing", "must return a float, and returned None"),
+            ("bare", "must return a Temperature, and returned a float"),
+            ("seconds", "a stamp is whole nanoseconds"),
+            ("flat", "`hits` must return rows of x, y and z"),
+            ("table", "with named fields cannot be stored"),
+        ]:
+            assert caplog.text.count(cause) == 1
+            with pytest.raises(InputError, match=cause):
+                recording.at(0.2).read(name)

@@ -168,3 +168,75 @@ class Native(Component):
 
         yield Service("shout", GetEntities, "shout", reply)
         yield Action("look", SimulateSteps, "look", look)
+
+
+@declare("sensor_msgs/msg/NavSatFix")
+@dataclass
+class Fix(Stamped):
+    frame: str
+    latitude: float
+    position_covariance: np.ndarray
+    altitude: float | None = None
+
+
+@dataclass
+class Sightings:
+    distances: list[float]
+    counts: np.ndarray
+
+
+class Gps(Component):
+    """Its fix has no altitude until 0.5 s, and it sees one more satellite in each half second."""
+
+    def endpoints(self):
+        yield Output("fix", Fix, "fix", 5, self.fix)
+        yield Output("sightings", Sightings, "sightings", 5, self.sightings)
+
+    def fix(self, state):
+        altitude = 115.0 if state.step >= 250 else None
+        return Fix(state.stamp, "base_link", 48.0000123, np.diag([1.0, 2, 3]), altitude)
+
+    def sightings(self, state):
+        return Sightings([2e7] * (state.step // 250), np.array([1, 2]))
+
+
+@declare("sensor_msgs/msg/Temperature")
+@dataclass
+class Misspelt(Stamped):
+    temprature: float
+
+
+@dataclass
+class Flat:
+    def hits(self):
+        return np.zeros((3, 2))
+
+
+class Mistaken(Component):
+    """Each endpoint has a mistake that a newcomer makes."""
+
+    def describe(self):
+        return {"kind": "mistaken"}
+
+    def endpoints(self):
+        yield Output("nothing", float, "nothing", 10, lambda _: None)
+        yield Output("truthy", bool, "truthy", 10, lambda _: ["a contact"])
+        yield Output("bare", Temperature, "bare", 10, lambda _: 21.5)
+        yield Output(
+            "seconds", Temperature, "seconds", 10, lambda s: Temperature(s.data.time, "", 1)
+        )
+        yield Output("misspelt", Misspelt, "misspelt", 10, lambda s: Misspelt(s.stamp, 1))
+        yield Output("flat", Flat, "flat", 10, lambda _: Flat())
+        yield Output("table", np.ndarray, "table", 10, lambda _: np.zeros(2, [("x", float)]))
+        yield Action("no_yield", float, "no_yield", lambda _, goal: goal)
+        yield Action("divide", float, "divide", self.divide)
+        yield Action("wrong_fields", Count, "wrong_fields", self.wrong_fields)
+
+    def divide(self, state, number):
+        yield
+        return 1 / number
+
+    def wrong_fields(self, state, goal):
+        for _ in range(goal.steps):
+            yield {"completed": 1}
+        return {"outcome": 1}

@@ -4,6 +4,7 @@ import numpy as np
 from pytest import approx
 
 import roqsim
+from roqsim.core.commands import Write
 
 from support import own_components
 
@@ -35,3 +36,12 @@ def test_in_a_replay(blind, tmp_path):
     viewer.app.opener.replay(tmp_path / "run.npz", at="0.4")
     viewer.frame()
     check_probe(viewer, 40)
+
+
+def test_a_latitude_keeps_its_digits_and_an_input_shows_while_paused(live, tmp_path):
+    running, viewer = live(own_components.world(tmp_path, "Gps", "Counter"), paused=True)
+    viewer.press("robot", "tab Sensors")
+    viewer.until(lambda: viewer.shows("48.0000123") and viewer.shows("False"))
+    goal = running.session.simulation.scene.port("count").endpoint.kind(5)
+    running.ask(Write("count", goal))
+    viewer.until(lambda: viewer.shows("True"))

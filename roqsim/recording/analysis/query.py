@@ -20,6 +20,7 @@ from roqsim.recording.read.pieces import Pieces
 from roqsim.recording.read.reader import Recording
 from roqsim.recording.read.sample import Sample
 from roqsim.recording.read.selection import matching, names_in
+from roqsim.recording.read.stored_outputs import StoredComponent
 from roqsim.recording.write.side_files import pose_values
 
 Values = dict[str, Any]
@@ -114,11 +115,24 @@ class Query:
         """Every field that any sample has, with its first value."""
         if self._columns is None:
             fields: dict[Subject, Values] = {subject: {} for subject in self.subjects}
-            for sample in self.recording.generation_starts(self.indices):
+            samples: Iterable[Sample] = self.recording.generation_starts(self.indices)
+            if self._reads_stored_messages():
+                samples = (self.recording[index] for index in self.indices)
+            for sample in samples:
                 for subject, values in self.read(sample).items():
                     fields[subject] |= values | fields[subject]
             self._columns = {(s, f): value for s in fields for f, value in fields[s].items()}
         return self._columns
+
+    def _reads_stored_messages(self) -> bool:
+        """A user's message can gain fields at any sample, as when a list of detections grows."""
+        keys = {subject.name for subject in self.subjects if subject.kind == "sensor"}
+        return bool(keys) and any(
+            isinstance(part.component, StoredComponent) and port.key in keys
+            for scene in self._scenes()
+            for part in scene.parts
+            for port in part.ports
+        )
 
     def read(self, sample: Sample) -> Reading:
         """A subject that is not in the world at this sample is left out."""

@@ -58,7 +58,8 @@ class OutputDocument(Document):
     """An output of a user's component.
 
     `kind` names a class that every reader has, or is a `module:Class` that is only shown.
-    `definitions` describes `ros_type`, for a bag. `latched` is the JSON of a latched output's message.
+    `definitions` and `defaults` describe `ros_type`, for a bag. `latched` is the JSON of a latched
+    output's message.
     """
 
     name: str
@@ -70,6 +71,7 @@ class OutputDocument(Document):
     ros_type: str
     definitions: dict[_TypeName, dict[_FieldName, str]]
     latched: str
+    defaults: dict[str, dict[str, Any]] = {}
 
 
 class StoredComponentDocument(Document):

@@ -53,8 +53,10 @@ def _to_json(value: Any) -> Any:
         return list(map(_to_json, value))
     if isinstance(value, bytes):
         return {"bytes": base64.b64encode(value).decode()}
-    if isinstance(value, array.array | np.ndarray) and not np.asarray(value).dtype.hasobject:
+    if isinstance(value, array.array | np.ndarray):
         value = np.asarray(value)
+        if value.dtype.hasobject or value.dtype.names:
+            raise InputError("an array of objects or with named fields cannot be stored")
         return _to_json(value.tobytes()) | {"dtype": value.dtype.str, "shape": value.shape}
     if isinstance(value, Mapping):
         return {"dict": _to_json(list(map(list, value.items())))}
@@ -62,7 +64,7 @@ def _to_json(value: Any) -> Any:
         stored = {name: _to_json(field) for name, field in fields.items()}
         if KNOWN.get(name := type(value).__name__) is type(value):
             return {"class": name, "fields": stored}
-        results = {method: _to_json(result_of(value, method)) for method in METHODS}
+        results = {method: _to_json(_result(value, method)) for method in METHODS}
         kept = {method: result for method, result in results.items() if result is not None}
         return {
             "fields": stored,
@@ -72,6 +74,21 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, tuple):
         return {"tuple": list(map(_to_json, value))}
     raise InputError(f"a value of the class {type(value).__name__} cannot be stored")
+
+
+def _result(message: object, method: str) -> Any:
+    """A result of the wrong form is refused here, where its author is told, and not by a reader."""
+    result = result_of(message, method)
+    if result is None:
+        return None
+    if method == "hits":
+        points = np.asarray(result, float)
+        if points.size and points.shape[-1:] != (3,):
+            raise InputError(f"`hits` must return rows of x, y and z, not the shape {points.shape}")
+        return points
+    if method == "columns" and not isinstance(result, Mapping):
+        raise InputError(f"`columns` must return a dict, not a {type(result).__name__}")
+    return result
 
 
 def decode(value: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from roqsim.components import built_in
 from roqsim.core.assembly import Part
+from roqsim.core.component_info import ComponentInfo
 from roqsim.core.endpoints import Input, Output, Port
 from roqsim.core.feeds import Cancel, output_rates
 from roqsim.core.scene import Scene
@@ -19,10 +20,12 @@ from roqsim.core.schedule import Ticker, period
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
 from roqsim.messages import ros_classes
-from roqsim.messages.declaration import message_type
+from roqsim.messages.declaration import as_kind, message_type
 from roqsim.physics.state import State
 from roqsim.recording.format import message_codec
 from roqsim.recording.format.documents import OutputDocument, StoredComponentDocument
+
+_NOT_RECORDED = "a message of %s is not recorded: %s"
 
 _log = logging.getLogger("roqsim")
 
@@ -46,7 +49,10 @@ def _users_parts(scene: Scene) -> list[Part]:
 
 
 def _component(part: Part, state: State) -> StoredComponentDocument:
-    info = part.component.describe()
+    info: object = part.component.describe()
+    if not isinstance(info, ComponentInfo):
+        _log.warning("`describe` of %s is ignored: it must return a ComponentInfo", part.address)
+        info = ComponentInfo()
     outputs = (port for port in part.ports if not isinstance(port.endpoint, Input))
     return StoredComponentDocument(
         kind=info.kind,
@@ -63,7 +69,9 @@ def _output(port: Port, state: State) -> OutputDocument:
     if not (isinstance(output, Output) and output.recorded):
         latched = message_codec.encode_failure("its component does not let it be stored")
     elif not (rate := output.rate_hz):
-        latched = _read(output, state)[0]
+        latched, failure = _read(output, state)
+        if failure:
+            _log.warning(_NOT_RECORDED, port.key, failure)
     kind, declared = output.kind, message_type(output.kind)
     known = message_codec.KNOWN.get(kind.__name__) is kind
     ros_type, definitions = next(iter(declared.ros_types), ""), {}
@@ -79,6 +87,7 @@ def _output(port: Port, state: State) -> OutputDocument:
         kind=kind.__name__ if known else f"{kind.__module__}:{kind.__name__}",
         ros_type=ros_type,
         definitions=definitions,
+        defaults=ros_classes.defaults(definitions),
         latched=latched,
     )
 
@@ -86,7 +95,7 @@ def _output(port: Port, state: State) -> OutputDocument:
 def _read(output: Output, state: State) -> tuple[str, str]:
     """The message as JSON, and why it is missing if it is. Recording must not end a run."""
     try:
-        return message_codec.encode(output.read(state)), ""
+        return message_codec.encode(as_kind(output.kind, output.read(state))), ""
     except Exception as error:  # A user's code can fail in any way.
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         return message_codec.encode_failure(reason), reason
@@ -129,6 +138,12 @@ class MessageSampler:
         """Make the next sample read every output."""
         self._last_read.clear()
 
+    def refresh(self) -> None:
+        """Make the next sample read the small outputs, which an input can change without a step."""
+        for key, output in self.outputs.items():
+            if not message_type(output.kind).large:
+                self._last_read.pop(key, None)
+
     def sample(self, state: State) -> list[Record]:
         """The pending messages, and each output's present one. Large ones keep to their rate."""
         for key, output in self.outputs.items():
@@ -149,4 +164,4 @@ class MessageSampler:
             self._last_read[key] = instant
             if failure and key not in self._warned:
                 self._warned.add(key)
-                _log.warning("a message of %s is not recorded: %s", key, failure)
+                _log.warning(_NOT_RECORDED, key, failure)

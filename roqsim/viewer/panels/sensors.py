@@ -19,7 +19,7 @@ _LONGEST_TEXT = 300
 class SensorsPage:
     def __init__(self, app: App, screen: Screen) -> None:
         self._app, self._screen = app, screen
-        self._textures: dict[int, tuple[int, Preview]] = {}  # By the place in the list.
+        self._textures: dict[object, tuple[int, Preview]] = {}  # By the place on the page.
 
     def draw(self, scene: SceneView, item: Item) -> None:
         shown = self._app.switches
@@ -50,10 +50,12 @@ class SensorsPage:
                 and value.shape[2:] == (3,)
                 and value.dtype == np.uint8
             ):
-                self._draw_image(place, Preview(value, 0.0))
+                self._draw_image((place, name), Preview(value, 0.0))
             vector, _, axis = name.rpartition(".")
             if vector and axis in ("w", "x", "y", "z"):
                 rows.setdefault(vector, []).append(f"{axis} {_text(value)}")
+            elif isinstance(value, float):  # Seven decimals of a latitude are a centimetre.
+                rows[name] = [np.format_float_positional(round(value, 7) + 0, min_digits=3)]
             else:
                 rows[name] = [_text(value)]
         return [(name, "  ".join(texts)) for name, texts in rows.items()]
@@ -73,7 +75,7 @@ class SensorsPage:
         seen = [("In view", "{:.2f} to {:.2f} m".format(*preview.span))] if preview.span else []
         return [*seen, ("Drawn in", f"{preview.seconds * 1e3:.0f} ms")]
 
-    def _draw_image(self, place: int, preview: Preview) -> None:
+    def _draw_image(self, place: object, preview: Preview) -> None:
         texture, uploaded = self._textures.get(place, (0, None))
         if preview is not uploaded:
             texture = self._screen.upload(texture, preview.pixels)

@@ -134,6 +134,7 @@ class ViewerFeed:
         if not self._rows:
             return None
         if not fault:
+            self._sampler.refresh()
             self._sampler.sample(state)
         block = self._rows.encode([self._rows.take(state.step, (), ())], 0.0, self._texts.number)
         return np.asarray(block.states[0])

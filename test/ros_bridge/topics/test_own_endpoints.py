@@ -1,7 +1,7 @@
 """A user's outputs, services and actions over ROS, and ROS's own classes in a bag."""
 
 from action_msgs.msg import GoalStatus
-from sensor_msgs.msg import BatteryState, Temperature
+from sensor_msgs.msg import BatteryState, NavSatFix, Temperature
 from simulation_interfaces.action import SimulateSteps
 from simulation_interfaces.msg import EntityFilters
 from simulation_interfaces.srv import GetEntities
@@ -45,7 +45,7 @@ def test_a_goal_succeeds_is_rejected_is_cancelled_or_aborts(bridge, tmp_path):
     assert not send(0).accepted
     sim.logs("there is nothing to count")
     assert outcome(send(8)) == (GoalStatus.STATUS_SUCCEEDED, 1)
-    sim.until(lambda: 7 in feedback)
+    sim.until(lambda: 0 in feedback and 7 in feedback)
     assert outcome(send(20)) == (GoalStatus.STATUS_ABORTED, 4)
     assert sim.call(Trigger, at="clear").message == "it was 13"
 
@@ -82,3 +82,34 @@ def test_a_recording_keeps_the_definitions_that_a_bag_needs(run, tmp_path):
     topics = decoded(tmp_path / "b")
     assert [(m.cell_voltage, m.present) for _, m in topics["/battery"]] == [([4, 4.25], True)] * 3
     assert [(m.tags, m.pose.orientation.w) for _, m in topics["/dock"]] == [(["b", "c"], 1)] * 3
+
+
+def test_a_bag_fills_in_the_same_defaults_as_the_node(bridge, run, tmp_path):
+    sim = start(bridge, tmp_path, "Gps")
+    live = sim.listen("fix", NavSatFix)
+    sim.step_until(lambda: live)
+    with roqsim.load(tmp_path / "own.yaml", record=tmp_path / "run.npz") as recorded:
+        recorded.run(0.1)
+    flags = "--state", tmp_path / "run.npz", "--sensor", "fix", "--out", tmp_path / "b"
+    assert run("export", "bag", *flags)[::2] == (0, "")
+    for fix in (live[0], decoded(tmp_path / "b")["/fix"][0][1]):
+        assert fix.status.status == NavSatFix().status.status
+        assert list(fix.position_covariance) == [1, 0, 0, 0, 2, 0, 0, 0, 3]
+
+
+def test_wrong_field_names_are_reported_and_leave_the_node_running(bridge, tmp_path):
+    sim = start(bridge, tmp_path, "Mistaken")
+    sim.logs("misspelt is not on ROS: sensor_msgs/msg/Temperature has no field 'temprature'")
+    client = sim.action(SimulateSteps, "wrong_fields")
+    ended = sim.result(client.send_goal_async(SimulateSteps.Goal(steps=3))).get_result_async()
+    sim.step_until(ended.done)
+    assert ended.result().status == GoalStatus.STATUS_ABORTED
+    sim.logs("has no field 'completed'")
+    sim.logs("its result cannot be sent: SimulateSteps_Result has no field 'outcome'")
+
+
+def test_a_message_of_the_wrong_class_ends_the_run_with_its_output_named(bridge, tmp_path):
+    sim = bridge(str(own_components.world(tmp_path, "Mistaken")))
+    sim.listen("bare", Temperature)
+    sim.logs("robot.mistaken/bare cannot be published: its `read` must return a Temperature")
+    assert sim.process.wait(30) == 2

@@ -1,5 +1,7 @@
 """Messages that are packed by hand must read back through rclpy."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
@@ -8,10 +10,10 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan, PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from roqsim import Pose, Twist, messages
+from roqsim import InputError, Pose, Twist, messages
 from roqsim.export import bag_messages
 from roqsim.messages import cdr
-from roqsim.messages.declaration import message_type, to_ros
+from roqsim.messages.declaration import columns, message_type, to_ros
 from roqsim.messages.ros_classes import build, load
 
 from support.clouds import read_points
@@ -107,7 +109,7 @@ def test_the_node_its_fast_path_and_bags_all_give_the_declared_message(name):
         ros_name = message_type(type(message)).ros_types[0]
         ros_class, types = load(ros_name), bag_messages.standard_types()
         in_bag = bag_messages.build(types, ros_name, to_ros(message), str.upper)
-        forms = [bytes(types.serialize_cdr(in_bag, ros_name))]
+        forms = [bytes(types.store.serialize_cdr(in_bag, ros_name))]
         if encoder := cdr.ENCODERS.get(type(message)):
             forms.append(encoder(str.upper)(message))
         published = serialize_message(build(ros_class, to_ros(message), str.upper))
@@ -132,3 +134,36 @@ def test_what_an_input_takes_is_what_an_output_of_its_kind_gives():
     for message in (trajectory, values, twist, flag, count, number, text):
         declared = message_type(type(message))
         assert declared.from_ros(build(load(declared.ros_types[0]), to_ros(message))) == message
+
+
+def test_lists_and_arrays_serve_alike_in_the_messages_of_a_user():
+    scan = messages.LaserScan(0, "a", 0, 0.1, 0.1, 0, 9, [1.0, 2.0])
+    imu = messages.Imu(0, "a", np.array([0.0, 0, 0, 1]), np.zeros(3), np.ones(3), (1, 1, 1), 0, 0)
+    joints = messages.JointState(0, ["a", "b"], np.ones(2), np.zeros(2), [])
+    odometry = messages.Odometry(0, "a", "b", messages.Pose(), messages.Twist())
+    for message in (scan, imu, joints, odometry):
+        ros_class = load(message_type(type(message)).ros_types[0])
+        fast = deserialize_message(cdr.ENCODERS[type(message)](str)(message), ros_class)
+        general = serialize_message(build(ros_class, to_ros(message)))
+        assert fast == deserialize_message(general, ros_class)
+        assert columns(message)
+
+
+def test_nested_stamped_messages_bytes_and_missing_values():
+    @dataclass
+    class Waypoint(messages.Stamped):
+        frame: str
+        pose: messages.Pose
+
+    fields = {"poses": [Waypoint(2 * 10**9, "map", messages.Pose.at(1, 2))]}
+    name = "nav_msgs/msg/Path"
+    for path in (
+        build(load(name), fields),
+        bag_messages.build(bag_messages.standard_types(), name, fields),
+    ):
+        (waypoint,) = path.poses
+        assert (waypoint.header.stamp.sec, waypoint.pose.position.y) == (2, 2)
+    status = build(load("diagnostic_msgs/msg/DiagnosticStatus"), {"level": 2, "name": None})
+    assert (status.level, status.name) == (b"\x02", "")
+    with pytest.raises(InputError, match="position_covariance takes 9 numbers, not 1"):
+        build(load("sensor_msgs/msg/NavSatFix"), {"position_covariance": 2.0})
