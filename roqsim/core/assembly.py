@@ -17,10 +17,12 @@ from roqsim.core.endpoints import Action, Endpoint, Input, Port, Service
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
 from roqsim.errors.refusals import ModelError
-from roqsim.optics.visibility import match_materials
+from roqsim.optics.visibility import match_material, match_materials
 from roqsim.physics import options, snapshot
 
 SIZES = (*filter(None, snapshot.ARRAYS.values()), "ngeom", "nactuator", "nsensor")
+# The elements of a spec that have a state or refer to other elements.
+_ACTIVE = "joints", "actuators", "sensors", "equalities", "tendons", "flexes", "plugins", "pairs"
 _RESERVED_TOPICS = ("/clock", "/diagnostics", "/rosout", "/parameter_events")
 
 _log = logging.getLogger("roqsim")
@@ -120,6 +122,7 @@ class Assembly:
         self.spec = self.built = spec.copy()
         self.parts: list[Part] = []
         self.sizes: dict[str, int] = {}
+        self.counted = False
         self.unreported_options: dict[str, Any] = {}
         with ExitStack() as held:
             for plan in components:
@@ -140,13 +143,34 @@ class Assembly:
         assert self.entity
         return f"{self.entity.name}/{self.spec.worldbody.first_body().name}"
 
+    def count(self) -> bool:
+        """In place of `measure`, count the elements of a static model that is nothing but shapes.
+
+        Returns whether it is one. Its errors then show only when the scene is compiled.
+        """
+        spec, compiler = self.spec, self.spec.compiler
+        if not self.entity or self.entity.motion != "static" or self.parts:
+            return False
+        if compiler.fusestatic or compiler.discardvisual or any(getattr(spec, k) for k in _ACTIVE):
+            return False
+        geoms = spec.geoms
+        for geom in geoms if spec.materials else ():
+            match_material(spec, geom)
+        counts = {"nbody": len(spec.bodies) - 1, "nmocap": 1, "ngeom": len(geoms)}
+        self.sizes, self.counted = dict.fromkeys(SIZES, 0) | counts, True
+        self.unreported_options = options.stated(spec)
+        return True
+
     def measure(self, origin: Origin, problems: list[Problem]) -> bool:
         """Compile this model alone, so that an error names it and the size of its state is known."""
-        try:
-            model = self.spec.compile()
+        self.counted = False
+        try:  # A compiled spec keeps its decoded files, which every copy of it would then repeat.
+            model = (self.spec.copy() if self.spec.assets else self.spec).compile()
         except ValueError as error:
             name = self.entity.name if self.entity else "the scene"
-            problems.append(Problem("build", origin, f"{name}: {compiler_message(error)}"))
+            message = compiler_message(error)
+            cause = ModelError(message) if self.entity else None
+            problems.append(Problem("build", origin, f"{name}: {message}", cause))
             return False
         match_materials(self.spec, model)
         self.sizes = {size: getattr(model, size) for size in SIZES}

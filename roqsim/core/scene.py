@@ -22,7 +22,7 @@ from roqsim.physics import fitting, merging, options, static_geoms
 from roqsim.physics.snapshot import ARRAYS
 from roqsim.physics.state import Frame, State
 
-# Attaching and compiling take time that grows with the square of this.
+# Part of the time to compose a scene grows with the square of this.
 MAX_ENTITIES = 2000
 
 # Each MjData has an arena for contacts and constraints. By default it takes 40 bytes times the square
@@ -51,6 +51,7 @@ class Scene:
         fit: bool = True,
         composer: Composer | None = None,
         merged_geoms: int | None = None,
+        share_assets: bool = True,
     ) -> None:
         """Without `fit`, the compiled numbers are left as MuJoCo gives them.
 
@@ -58,6 +59,7 @@ class Scene:
         assemblies that are not measured: it is that attribute of the scene that they were in.
         """
         self.assemblies = tuple(assemblies)
+        self._share_assets = share_assets
         self._by_name = {a.entity.name: a for a in assemblies if a.entity}
         self.entities = {a.entity.name: a.entity for a in assemblies if a.entity}
         self.tags = MappingProxyType({name: a.tag for name, a in self._by_name.items()})
@@ -96,7 +98,8 @@ class Scene:
 
     def compose(self, composer: Composer | None = None) -> mujoco.MjSpec:
         """A spec of the whole scene, for the caller to keep."""
-        spec = composer.compose(self.assemblies) if composer else attached(self.assemblies)
+        compose = composer.compose if composer else attached
+        spec = compose(self.assemblies, share=self._share_assets)
         # A recording's assemblies are not measured, and its scene is never stepped.
         dofs = sum(assembly.sizes.get("nv", 0) for assembly in self.assemblies)
         bodies = sum(assembly.sizes.get("nbody", 1) for assembly in self.assemblies)

@@ -63,7 +63,12 @@ class Simulation:
             if not static.measure(plan.origin, problems):
                 raise WorldError(*problems)
             assemblies = [static, *_assemble(plan.entities, problems, undo)]
-            self.scene = self._compose(assemblies)
+            try:
+                self.scene = self._compose(assemblies)
+            except WorldError:
+                if len(sound := _compiling(assemblies, problems)) == len(assemblies):
+                    raise
+                self.scene = self._compose(assemblies := sound)
             problems += self.scene.bind(plan.seed, assemblies)
             if problems := problems or list(self.scene.unconfirmed(plan.references)):
                 raise WorldError(*problems)
@@ -179,7 +184,12 @@ class Simulation:
             if problems:
                 raise WorldError(*problems)
             kept |= {id(assembly.entity): assembly for assembly in fresh}
-            self._swap([old.assemblies[0], *(kept[id(e)] for e in entities)], fresh)
+            try:
+                self._swap([old.assemblies[0], *(kept[id(e)] for e in entities)], fresh)
+            except WorldError:
+                if len(_compiling(fresh, problems)) < len(fresh):
+                    raise WorldError(*problems) from None
+                raise
             undo.pop_all()
 
     def edit_geom(self, edit: EditGeom) -> None:
@@ -284,14 +294,24 @@ class Simulation:
 def _assemble(
     entities: Sequence[EntityPlan], problems: list[Problem], undo: ExitStack
 ) -> list[Assembly]:
-    """The assemblies that compile. `undo` closes all of them."""
+    """The assemblies that compile or are only counted. `undo` closes all of them."""
     assemblies = []
     for entity in entities:
         assembly = Assembly(entity.spec, entity.components, entity, problems)
         undo.callback(assembly.close)
-        if assembly.measure(entity.origin, problems):
+        if assembly.count() or assembly.measure(entity.origin, problems):
             assemblies.append(assembly)
     return assemblies
+
+
+def _compiling(assemblies: Sequence[Assembly], problems: list[Problem]) -> list[Assembly]:
+    """Compile the assemblies that were only counted, to find which of them made a scene fail."""
+    return [
+        assembly
+        for assembly in assemblies
+        if not (assembly.counted and assembly.entity)
+        or assembly.measure(assembly.entity.origin, problems)
+    ]
 
 
 def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:

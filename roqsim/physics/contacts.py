@@ -71,7 +71,8 @@ class Contacts:
     """The corrections for one compiled model, and for copies of it whose values a fault changes."""
 
     def __init__(self, model: mujoco.MjModel, mocap_twist: Array) -> None:
-        self._mocap_twist, self._at_rest = mocap_twist, bytes(mocap_twist.nbytes)
+        self._mocap_twist, self._at_rest = mocap_twist, bytearray(mocap_twist.nbytes)
+        self._twist_bytes = mocap_twist.ravel().data
         self._saturation = Saturation(model)
         self._root = model.body_rootid[model.geom_bodyid]
         self._mocap = np.append(model.body_mocapid[self._root], -1)  # A flex is geom -1.
@@ -106,7 +107,7 @@ class Contacts:
             if (fast & (data.efc_state[rows] != _STICKING)).any():
                 return True
         # Comparing bytes is far quicker than `any`.
-        if not self._at_rest or self._mocap_twist.tobytes() == self._at_rest:
+        if not self._at_rest or self._at_rest == self._twist_bytes:
             return False
         return len(self._on_driven_bodies(data)) > 0
 
@@ -196,7 +197,7 @@ class Contacts:
 
     def _on_driven_bodies(self, data: mujoco.MjData) -> NDArray[np.intp]:
         """The contacts with a mocap body that moves."""
-        if self._mocap_twist.tobytes() == self._at_rest:
+        if self._at_rest == self._twist_bytes:
             return np.empty(0, np.intp)
         moving = np.append(self._mocap_twist.any(axis=1), False)
         return np.flatnonzero(moving[self._mocap[data.contact.geom]].any(axis=1))

@@ -83,7 +83,7 @@ def _bodies_that_need_their_geoms(model: mujoco.MjModel) -> NDArray[np.intp]:
 class MergedModel:
     """The copy of `source` in which `bodies` are merged. It takes `data` over until `release`.
 
-    `moves` counts the times that it has found the merged bodies moved.
+    `arrangement` is a new object each time that the merged bodies are found to have moved.
     """
 
     def __init__(
@@ -91,8 +91,8 @@ class MergedModel:
     ) -> None:
         self.source, self._data = source, data
         self.geoms = bodies[source.geom_bodyid]
-        self.moves = 0
-        self._fitted = 0
+        self.arrangement = object()
+        self._fitted: object = None
         self._merged, self._others = np.flatnonzero(bodies), np.flatnonzero(~bodies)
         self._all = np.arange(source.nbody)
         model = self._model = copy.copy(source)
@@ -155,9 +155,9 @@ class MergedModel:
     def for_contacts(self) -> mujoco.MjModel:
         if self._seen != self._watched:
             self._place()
-        if self._fitted != self.moves and self._tree:
+        if self._fitted is not self.arrangement and self._tree:
             self._tree.fit(self._data)
-            self._fitted = self.moves
+            self._fitted = self.arrangement
         return self._model
 
     def _place(self) -> None:
@@ -167,7 +167,7 @@ class MergedModel:
             update(self.source, self._data)
         self._list_bodies(self._others, _STATIC)
         self._seen = list(map(bytearray, self._watched))
-        self.moves += 1
+        self.arrangement = object()
 
     def release(self) -> None:
         """Make `data` as MuJoCo would have it for the source."""

@@ -1,5 +1,6 @@
 """The options of an MJCF file. They apply to a whole world, so an attached model cannot keep its own."""
 
+import operator
 from typing import Any
 
 import mujoco
@@ -15,21 +16,30 @@ _SIZES = tuple(
 _FLAGS = {"disableflags": mujoco.mjtDisableBit, "enableflags": mujoco.mjtEnableBit}
 
 
+def _values(spec: mujoco.MjSpec) -> dict[str, Any]:
+    values = zip(_PHYSICS, operator.attrgetter(*_PHYSICS)(spec.option), strict=True)
+    return {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in values}
+
+
+_USUAL = _values(_DEFAULTS)
+
+
 def attach(parent: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, frame: Any) -> None:
     """Attach `child` with the parent's options, so that MuJoCo finds no conflict between the two."""
+    adopt(parent, child)
+    parent.attach(child, prefix=prefix, frame=frame)
+
+
+def adopt(parent: mujoco.MjSpec, child: mujoco.MjSpec) -> None:
+    """Give `child` the parent's options."""
     child.option, child.visual = parent.option, parent.visual
     for name in _SIZES:
         setattr(child, name, getattr(parent, name))
-    parent.attach(child, prefix=prefix, frame=frame)
 
 
 def stated(spec: mujoco.MjSpec) -> dict[str, Any]:
     """The physics options that are not at MuJoCo's default."""
-    option, usual = spec.option, _DEFAULTS.option
-    if option == usual:
-        return {}
-    values = {name: np.array(getattr(option, name)).tolist() for name in _PHYSICS}
-    return {n: v for n, v in values.items() if not np.array_equal(v, getattr(usual, n))}
+    return {name: value for name, value in _values(spec).items() if value != _USUAL[name]}
 
 
 def inherit(parent: mujoco.MjSpec, child: mujoco.MjSpec) -> None:

@@ -202,7 +202,7 @@ def test_a_models_own_options_are_left_out_with_one_warning(write, load, caplog,
     sim.spawn("box", pose=Pose.at(2, 2))
     sim.run(0.2)
     assert caplog.messages == [
-        "moon: the world's physics options hold, and not its own: contact, gravity, timestep"
+        "moon: the world's physics options apply, and not the model's own: contact, gravity, timestep"
     ]
     assert sim.state("it").twist.linear[2] == approx(-9.81 * 0.2)
 

@@ -76,8 +76,8 @@ class _Slab:
 class _CulledModel:
     """The model that all scans of one state share."""
 
-    def __init__(self, source: mujoco.MjModel) -> None:
-        self.source = source
+    def __init__(self, state: State) -> None:
+        source = self.source = state.model
         self.model = copy.copy(source)
         self._groups = self.model.geom_group
         self._showing: _Slab | None = None
@@ -88,14 +88,23 @@ class _CulledModel:
         self._halves = source.geom_aabb[:, 3:].copy()
         self._revision = -1
         self._slabs: dict[tuple[int, int], _Slab] = {}
-        # A lone, simple robot is never hidden. Nothing else moves then, so the slabs stay true.
+        # A lone, simple robot is never hidden. The slabs then stay true until a static entity is moved.
         bodies = source.geom_bodyid
-        on_links = np.count_nonzero(seen & (source.body_rootid[bodies] != bodies))
-        self._lasting = source.ntree == 1 and not source.nmocap and on_links <= _MOST_KEPT
+        unmerged = np.ones(source.nbody, bool) if state.mergeable is None else ~state.mergeable
+        on_links = np.count_nonzero(
+            seen & unmerged[bodies] & (source.body_rootid[bodies] != bodies)
+        )
+        driven = (unmerged & (source.body_mocapid >= 0)).any()
+        self._lasting = source.ntree == 1 and not driven and on_links <= _MOST_KEPT
+        self._arrangement: object = None
         self._kept = (source.body_treeid[bodies] >= 0) & self._lasting
 
     def slab(self, state: State, low: float, high: float) -> _Slab:
         lasts = self._lasting and 0 < len(self._slabs) < _MOST_SLABS
+        if state.mergeable is not None:
+            arrangement = state.merged and state.merged.arrangement
+            lasts &= arrangement is not None and arrangement is self._arrangement
+            self._arrangement = arrangement
         if state.revision != self._revision and not lasts:
             self._revision, self._slabs = state.revision, {}
             up = state.data.geom_xmat[:, 6:]
@@ -142,7 +151,7 @@ class Fan:
         if shared is None or shared.source is not state.model:
             if state.model.ngeom < _FEWEST_GEOMS:
                 return state.model
-            shared = _culled[state] = _CulledModel(state.model)
+            shared = _culled[state] = _CulledModel(state)
         axes, place = rotation.dot(self._axes).tolist(), origin.tolist()
         height, rise = place[2], self._max_range * math.hypot(axes[0][2], axes[1][2])
         if not abs(height) + rise < MAX_COORDINATE:  # The physics has diverged.

@@ -117,6 +117,8 @@ class SceneDocument(Document):
     fitted: bool = False
     # The number of geoms that were merged as in `physics/merging.py`.
     merged_geoms: Annotated[int, Field(ge=0, le=merging.MAX_GEOMS)] = 0
+    # Whether entities shared their equal assets, which changes the indices of `patches`.
+    shared_assets: bool = False
     # Users' components by address. Release 0.1.0 did not store their outputs.
     stored: dict[str, StoredComponentDocument] | None = None
 

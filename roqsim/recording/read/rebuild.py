@@ -112,6 +112,7 @@ class RebuiltScene:
                 fit=document.fitted,
                 composer=composer,
                 merged_geoms=document.merged_geoms,
+                share_assets=document.shared_assets,
             )
             self.model = patches.patched(self.scene.model, document.patches)
             self._arrays = list(self._fitting(blank := State(self.model, self.timestep)))

@@ -74,6 +74,7 @@ class Describer:
             pieces=[self._piece(assembly) for assembly in scene.assemblies],
             tags=[assembly.tag for assembly in scene.assemblies],
             fitted=True,
+            shared_assets=True,
             merged_geoms=scene.merged_geoms,
             patches=patches.differences(scene.model, model),
             layout=layout,

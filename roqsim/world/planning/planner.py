@@ -59,9 +59,15 @@ class Planner:
             message = f"a world holds at most {MAX_ENTITIES} entities"
             raise WorldError(Problem("config", enabled[MAX_ENTITIES].origin, message))
         memory.prepare_for(len(enabled))
+        by_owner: dict[str | None, list[Entry]] = {}
+        for entry in entries:
+            by_owner.setdefault(entry.owner, []).append(entry)
         for spawn in enabled:
-            if self._load(spawn, entries):
-                entries += self._defaults(spawn, entries)
+            own = by_owner.setdefault(spawn.label, [])
+            if self._load(spawn, own):
+                defaults = self._defaults(spawn, own)
+                own += defaults
+                entries += defaults
             else:
                 unloaded.add(spawn.label)
         # An override may be meant for the manifest of a model that did not load.
@@ -120,11 +126,10 @@ class Planner:
             fitting.fit(model, self._resolver.beside(tool.at("model")))
         return model
 
-    def _defaults(self, spawn: Entry, entries: list[Entry]) -> list[Entry]:
+    def _defaults(self, spawn: Entry, own: list[Entry]) -> list[Entry]:
         """Merge the manifest's entries into the entity's own, and return those that it did not have."""
         wanted = spawn.config.get("default_plugins", True) is not False
         defaults = list(self.models[spawn.label].entries) if wanted else []
-        own = [entry for entry in entries if entry.owner == spawn.label]
         if SPAWN_CONFIGS[spawn.ref].kind == "robot":
             refs = ["link_frames"]
             jointed = any(not link.fixed for link in self.models[spawn.label].links)

@@ -110,11 +110,13 @@ class SpawnConfig(Config, abc.ABC):
         motion = self.prepare(model)
         reshape.prepare_root(model, self.free_joint if motion == "physics" else None)
         pose = self.start
-        height = reshape.rest_height(model, pose)
-        if model.anchored:  # It keeps the height at which its file mounts it.
-            height = max(height, 0.0)
         if self.pose.position.z is None:
+            height = reshape.rest_height(model, pose)
+            if model.anchored:  # It keeps the height at which its file mounts it.
+                height = max(height, 0.0)
             pose = pose._replace(position=(*pose.position[:2], height))
+        elif model.home or not self.present:  # Building the world would not find their errors.
+            reshape.at_home(model)
         entity = EntityPlan(name, model.name, self.kind, motion, model.spec, pose, origin)
         return replace(
             entity,
