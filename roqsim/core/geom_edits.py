@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from roqsim.core.commands import EditGeom
+from roqsim.core.pieces import frame_name, further_pieces
 from roqsim.errors import InputError
 from roqsim.optics.visibility import match_material
 
@@ -20,19 +21,25 @@ _SIZES = {
 
 
 def edited(spec: mujoco.MjSpec, name: str, edit: EditGeom) -> mujoco.MjSpec:
-    """A copy of `spec` in which the geom `name` is changed."""
+    """A copy of `spec` in which the geom `name` is changed, with all the pieces of its mesh."""
     spec = spec.copy()
     geom = spec.geom(name)
+    others = [spec.geom(piece) for piece in further_pieces(name, spec.geom)]
     if edit.color is not None:
         color = _numbers(edit.color, "a colour")
         if color.shape not in ((3,), (4,)) or color.min() < 0 or color.max() > 1:
             raise InputError("a colour is 3 or 4 numbers from 0 to 1")
-        geom.rgba = (*color, 1.0)[:4]
-        match_material(spec, geom)
+        for piece in (geom, *others):
+            piece.rgba = (*color, 1.0)[:4]
+            match_material(spec, piece)
     if edit.size is not None:
+        if others:
+            raise InputError(f"{name!r} is not a primitive with a size")
         _resize(geom, _numbers(edit.size, "a size"))
     if edit.mesh is not None:
         _set_mesh(spec, geom, _numbers(edit.mesh[0], "vertices"), _numbers(edit.mesh[1], "faces"))
+        if others:
+            _join_pieces(spec, geom, others)
     if edit.heights is not None:
         _set_heights(spec, geom, _numbers(edit.heights, "heights"))
     return spec
@@ -74,6 +81,14 @@ def _set_mesh(spec: mujoco.MjSpec, geom: Any, vertices: Any, faces: Any) -> None
     mesh.usernormal = mesh.userfacenormal = []
     geom.type, geom.meshname = _TYPE.mjGEOM_MESH, name
     geom.fromto[0] = np.nan
+
+
+def _join_pieces(spec: mujoco.MjSpec, first: Any, others: list[Any]) -> None:
+    """Leave only the first piece, in the frame of the whole mesh."""
+    if whole := spec.site(frame_name(first.name)):
+        first.pos, first.quat = whole.pos, whole.quat
+    for piece in reversed(others):
+        spec.delete(piece)
 
 
 def _set_heights(spec: mujoco.MjSpec, geom: Any, heights: Any) -> None:

@@ -14,6 +14,11 @@ def piece_name(whole: str, index: int) -> str:
     return f"{whole}:piece{index + 1}" if index else whole
 
 
+def frame_name(whole: str) -> str:
+    """The name of the site that has the pose of the whole mesh."""
+    return f"{whole}:frame"
+
+
 def whole_name(piece: str) -> str:
     return _SUFFIX.sub("", piece)
 

@@ -10,6 +10,7 @@ from roqsim.core.catalog import Box
 from roqsim.geometry import vec3
 
 _TYPE = mujoco.mjtGeom
+_FEW_GEOMS = 50
 
 
 def tree_bounds(model: mujoco.MjModel, data: mujoco.MjData, root: int) -> Box | None:
@@ -28,11 +29,23 @@ def bounding_box(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The least and greatest world coordinate of `geoms` along each row of `axes`. It is tight."""
     low, high = np.full(len(axes), np.inf), np.full(len(axes), -np.inf)
-    for geom in geoms:
-        local = axes @ data.geom_xmat[geom].reshape(3, 3)
-        centre = axes @ data.geom_xpos[geom]
-        low = np.minimum(low, centre - reach(model, geom, -local))
-        high = np.maximum(high, centre + reach(model, geom, local))
+
+    def include(chosen: NDArray[np.intp]) -> None:
+        for geom in chosen.tolist():
+            local = axes @ data.geom_xmat[geom].reshape(3, 3)
+            centre = axes @ data.geom_xpos[geom]
+            np.minimum(low, centre - reach(model, geom, -local), out=low)
+            np.maximum(high, centre + reach(model, geom, local), out=high)
+
+    ids = np.fromiter(geoms, np.intp)
+    if len(ids) > _FEW_GEOMS:  # Only those whose own boxes reach beyond the outermost ones count.
+        turned, boxes = axes @ data.geom_xmat[ids].reshape(-1, 3, 3), model.geom_aabb[ids]
+        middles = data.geom_xpos[ids] @ axes.T + np.einsum("nij,nj->ni", turned, boxes[:, :3])
+        halves = np.einsum("nij,nj->ni", np.abs(turned), boxes[:, 3:])
+        least, most = middles - halves, middles + halves
+        include(ids[np.concatenate((least.argmin(axis=0), most.argmax(axis=0)))])
+        ids = ids[((least < low) | (most > high)).any(axis=1)]
+    include(ids)
     return low, high
 
 

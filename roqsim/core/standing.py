@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.core.pieces import is_piece
 from roqsim.core.scene import Scene
 from roqsim.geometry import Pose, multiply, quat, rotate, vec3
 from roqsim.physics.state import State
@@ -20,6 +21,7 @@ _PROBES = 0.7 * np.array([(x, y) for x in (0, -1, 1) for y in (0, -1, 1)])
 _HEADROOM = 0.5
 # Ground that is this near to a plane, as a share of the footprint, is a slope that tilts the model.
 _EVEN = 0.02
+_AROUND = np.array([(1, 0), (0.7, 0.7), (0, 1), (-0.7, 0.7), (-1, 0), (0, -1)])
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -100,7 +102,8 @@ class _Ground:
             found = [(p, *top) for p in points if (top := self._top(p, supports, room, free))]
             if found:
                 places, heights, geoms = map(np.array, zip(*found, strict=True))
-                self._put(root, own if free else own[:0], places, heights, geoms)
+                pieces = np.array([g for g in supports if is_piece(self._model, g)], np.intp)
+                self._put(root, own if free else own[:0], places, heights, geoms, pieces)
                 self._measure(self.geoms(root))
         geoms = self.geoms(root)
         self.placed[geoms] = self._solid[geoms]
@@ -120,7 +123,21 @@ class _Ground:
             self._model.geom_aabb[geom, 3:],
         )
         upright = np.abs(self._state.data.geom_xmat[geom, 6:]).argmax()
-        return bool(self._fixed[geom] and height < 4 * np.delete(thickness, upright).min())
+        wide = height < 4 * np.delete(thickness, upright).min()
+        return bool(self._fixed[geom] and (wide or self._is_amid_pieces(geom, height)))
+
+    def _is_amid_pieces(self, geom: int, height: float) -> bool:
+        """Whether a narrow piece of a mesh has high ground on all sides, as in a hill and not a wall."""
+        if not is_piece(self._model, geom):
+            return False
+        level = self._high[geom, 2] - height / 2
+        high = (self._roots == self._roots[geom]) & self._solid & (self._high[:, 2] > level)
+        for point in (self._low[geom] + self._high[geom])[:2] / 2 + height / 4 * _AROUND:
+            over = ((self._low[:, :2] <= point) & (self._high[:, :2] >= point)).all(axis=1)
+            spans = (self._span(other, point) for other in np.flatnonzero(high & over).tolist())
+            if not any(span and span[1] > level for span in spans):
+                return False
+        return True
 
     def _top(
         self, point: Array, geoms: Sequence[int], room: float, free: bool
@@ -175,8 +192,13 @@ class _Ground:
             ends.append(round(float(height + way * distance), 12))
         return -np.inf if kind == _TYPE.mjGEOM_HFIELD else ends[0], ends[1]
 
-    def _put(self, root: int, own: Geoms, places: Array, heights: Array, geoms: Geoms) -> None:
-        """With `own` geoms, it also leans with a slope and is lifted clear of bumps."""
+    def _put(
+        self, root: int, own: Geoms, places: Array, heights: Array, geoms: Geoms, pieces: Geoms
+    ) -> None:
+        """With `own` geoms, it also leans with a slope and is lifted clear of bumps.
+
+        Those are the `geoms` at the `places`, and the low ones among the `pieces` of meshes nearby.
+        """
         (x, y, z), orientation = self._state.body_pose(root)
         middle = float(np.sort(heights)[(len(heights) - 1) // 2])
         pose, spread = Pose((x, y, z + middle), orientation), float(np.ptp(places, axis=0).max())
@@ -190,9 +212,13 @@ class _Ground:
                 mujoco.mju_quatZ2Vec(lean, np.array((-plane[0], -plane[1], 1.0)))
                 height = plane[2] + z * float(np.hypot(1, np.hypot(*plane[:2])))
                 pose = Pose(vec3((x, y, height)), multiply(quat(lean), orientation))
+        bumps = {
+            *geoms[ground],
+            *pieces[self._high[pieces, 2] <= heights[ground].max() + spread / 8],
+        }
         for _ in range(20):
             self._set_pose(root, pose)
-            depth = max((self._depth(a, b) for a in own for b in set(geoms[ground])), default=0.0)
+            depth = max((self._depth(a, b) for a in own for b in bumps), default=0.0)
             if depth < 1e-4 or pose.position[2] > z + middle + spread:
                 return
             pose = Pose((0.0, 0.0, depth)) @ pose

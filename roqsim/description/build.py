@@ -8,7 +8,7 @@ import numpy as np
 
 from roqsim.control import motors
 from roqsim.core.assembly import compiled
-from roqsim.core.pieces import piece_name
+from roqsim.core.pieces import frame_name, piece_name
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.bodies import Body, fuse
 from roqsim.description.convex.pieces import HULL_VERTICES
@@ -158,6 +158,8 @@ class _Geoms:
     def _add_pieces(self, link: Link, name: str, shape: Shape) -> list[Any]:
         body, pose = self._places[link.name]
         pose, geoms = pose @ shape.pose, []
+        if shape.pieces:
+            body.add_site(name=frame_name(name), group=5, **_at(pose))
         for index, piece in enumerate(shape.pieces):
             # Setting attributes takes a third of the time of passing them as keywords.
             geoms.append(geom := body.add_geom())

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.core import shapes
+from roqsim.core.pieces import is_piece
 from roqsim.core.scene import Scene
 from roqsim.core.simulation import Simulation
 from roqsim.export.outlines import Band, Outline, outline, under_surface
@@ -19,6 +20,7 @@ BAND_WITHOUT_ROBOT = Band(0.05, 0.5)
 # The margins around the map, m: unknown cells around walls, or free cells in an open world.
 _RIM = 0.5
 _OPEN_FLOOR = 10.0
+_NARROWEST_ROOM = 1.0
 _SURFACES = (int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_HFIELD))
 
 
@@ -62,24 +64,24 @@ def occupancy_grid(
     resolution = resolution or (source.resolution if source else RESOLUTION)
     geoms = list(_obstacles(simulation, robots, loose_props=loose_props))
     surfaces = [geom for geom in geoms if state.model.geom_type[geom] in _SURFACES]
-    bounded = (outline(state, geom, band) for geom in geoms if geom not in surfaces)
-    outlines = [found for found in bounded if found]
+    bounded = ((geom, outline(state, geom, band)) for geom in geoms if geom not in surfaces)
+    outlines = {geom: found for geom, found in bounded if found}
     stands = [state.pose(simulation.scene.frame(robot)).position[:2] for robot in robots]
 
     def draw(grid: Grid) -> Mask:
-        solid = np.zeros(grid.cells.shape, np.bool_)
-        for polygon in outlines:
-            polygon.stamp(solid, grid)
+        solid, pieces = np.zeros((2, *grid.cells.shape), np.bool_)
+        for geom, polygon in outlines.items():
+            polygon.stamp(pieces if is_piece(state.model, geom) else solid, grid)
         for geom in surfaces:
             solid |= under_surface(state, geom, band, *_centres(grid))
-        return solid
+        return np.asarray(solid | _filled(pieces, grid, stands))
 
     if source:
         grid = _blank(source.corners(), resolution, source.origin.position[:2])
         solid, known = draw(grid), source.at(*_centres(grid))
         free, walls = ~solid & (known == FREE), known != UNKNOWN
     else:
-        extent = _extent(simulation, outlines, surfaces, stands)
+        extent = _extent(simulation, list(outlines.values()), surfaces, stands)
         grid = _blank(np.concatenate((extent - _RIM, extent + _RIM)), resolution)
         solid = draw(grid)
         free, walls = enclosed(~solid), np.zeros_like(solid)
@@ -90,6 +92,24 @@ def occupancy_grid(
     grid.cells[free] = FREE
     grid.cells[solid & (walls | ndimage.maximum_filter(free, 3))] = OCCUPIED
     return grid
+
+
+def _filled(pieces: Mask, grid: Grid, stands: Sequence[tuple[float, float]]) -> Mask:
+    """The cells of meshes, with the spaces that they seal. Those may be the inside of a wall.
+
+    A space stays open if a robot stands in it or, when there is no robot, if it is as wide as a room.
+    """
+    from scipy import ndimage
+
+    if not pieces.any():
+        return pieces
+    rooms = np.zeros_like(pieces)
+    for row, column in (_cell(grid, at) for at in stands):
+        if 0 <= row < rooms.shape[0] and 0 <= column < rooms.shape[1]:
+            rooms[row, column] = True
+    if not stands:
+        rooms = ndimage.minimum_filter(~pieces, int(_NARROWEST_ROOM / grid.resolution) + 1)
+    return pieces | enclosed(~pieces, away_from=rooms)
 
 
 def _obstacles(

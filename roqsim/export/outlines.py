@@ -25,29 +25,34 @@ class Band(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """A convex polygon: its bounds, and its sides as rows (a, b, c) with ax + by + c <= 0 inside."""
+    """A convex polygon: its bounds, its sides and its least width.
+
+    The sides are rows (a, b, c) with ax + by + c <= 0 inside.
+    """
 
     low: Points
     high: Points
     sides: Points
+    width: float
 
     def stamp(self, solid: NDArray[np.bool_], grid: Grid) -> None:
         """Mark every cell that the polygon enters. `grid` must have no yaw."""
         origin, side = np.array(grid.origin.position[:2]), grid.resolution
         limit = solid.shape[::-1]
-        low = np.floor((self.low - origin) / side + _GRAZE)
-        high = np.maximum(np.ceil((self.high - origin) / side - _GRAZE), low + 1)
+        graze = min(_GRAZE, self.width / side / 4)  # A thin wall on a cell's edge must not vanish.
+        low = np.floor((self.low - origin) / side + graze)
+        high = np.maximum(np.ceil((self.high - origin) / side - graze), low + 1)
         first, end = np.clip((low, high), 0, limit).astype(int)
         x, y = (origin[i] + (np.arange(first[i], end[i]) + 0.5) * side for i in (0, 1))
         inside = np.ones((len(y), len(x)), np.bool_)
         for a, b, c in self.sides.tolist():
             if min(abs(a), abs(b)) > 1e-9:  # The bounds already cover sides along the axes.
-                inside &= a * x + b * y[:, None] + c < (abs(a) + abs(b)) * side * (0.5 - _GRAZE)
+                inside &= a * x + b * y[:, None] + c < (abs(a) + abs(b)) * side * (0.5 - graze)
         solid[first[1] : end[1], first[0] : end[0]] |= inside
 
 
 def outline(state: State, geom: int, band: Band) -> Outline | None:
-    """The outline of a bounded geom. A mesh counts as its convex hull, because that is what collides."""
+    """The outline of a bounded geom. A mesh geom counts as its convex hull, as in collisions."""
     model, data = state.model, state.data
     centre, axes = data.geom_xpos[geom], data.geom_xmat[geom].reshape(3, 3)
     kind, size = int(model.geom_type[geom]), model.geom_size[geom]
@@ -59,7 +64,7 @@ def outline(state: State, geom: int, band: Band) -> Outline | None:
         sides = np.empty((4, 3))
         sides[:2, :2], sides[2:, :2] = normals, -normals
         sides[:2, 2], sides[2:, 2] = -along - size[:2], along - size[:2]
-        return Outline(centre[:2] - reach, centre[:2] + reach, sides)
+        return Outline(centre[:2] - reach, centre[:2] + reach, sides, 2 * size[:2].min())
     if not band.low - model.geom_rbound[geom] < centre[2] < band.high + model.geom_rbound[geom]:
         return None
     from scipy.spatial import ConvexHull
@@ -69,7 +74,9 @@ def outline(state: State, geom: int, band: Band) -> Outline | None:
     points = _clip(vertices, ConvexHull(vertices, qhull_options="QJ").simplices, band)[:, :2]
     if len(points) < 3:
         return None
-    return Outline(points.min(0), points.max(0), ConvexHull(points, qhull_options="QJ").equations)
+    hull = ConvexHull(points, qhull_options="QJ")
+    width = np.ptp(points[hull.vertices] @ hull.equations[:, :2].T, axis=0).min()
+    return Outline(points.min(0), points.max(0), hull.equations, float(width))
 
 
 def _clip(vertices: Points, faces: NDArray[np.int32], band: Band) -> Points:

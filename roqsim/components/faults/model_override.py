@@ -12,6 +12,7 @@ from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import Config, Rate, key
 from roqsim.core.endpoints import Endpoint, Output, Service
+from roqsim.core.pieces import further_pieces, whole_name
 from roqsim.core.plan import LEAST_FRICTION
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError
@@ -211,8 +212,18 @@ def _select(change: Change, scope: Scope, strict: bool) -> list[int]:
     return sorted(found)
 
 
+def _spellings(full: str) -> tuple[str, str]:
+    """The names that a pattern can match. The pieces of a mesh go by the name of the whole."""
+    whole = whole_name(full)
+    return whole, whole.partition("/")[2]
+
+
 def _matching(change: Change, name: str, scope: Scope) -> list[int]:
     model, kind = scope.model, change.kind
+    if change.select and "*" not in name and kind == "geom":
+        first, geoms = scope.id(kind, name), scope.names.all(kind)
+        others = further_pieces(model.geom(first).name, geoms.__contains__)
+        return [first, *map(geoms.__getitem__, others)]
     if change.select and "*" not in name:
         return [scope.frame(name).body if kind == "body" else scope.id(kind, name)]
     if change.select:
@@ -220,7 +231,7 @@ def _matching(change: Change, name: str, scope: Scope) -> list[int]:
         matches = [
             i
             for full, i in ids.items()
-            if any(fnmatch.fnmatchcase(n, name) for n in (full, full.partition("/")[2]))
+            if any(fnmatch.fnmatchcase(n, name) for n in _spellings(full))
         ]
         if not matches:
             raise NotFoundError(kind, name, ids)

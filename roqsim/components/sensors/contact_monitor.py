@@ -11,6 +11,7 @@ from roqsim.components.common.overlaps import Overlaps
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import NonNegative, Rate, key
 from roqsim.core.endpoints import Output
+from roqsim.core.pieces import is_piece, whole_name
 from roqsim.core.scope import Scope
 from roqsim.errors import suggest
 from roqsim.physics.state import State
@@ -37,7 +38,8 @@ class ContactMonitor(Component[ContactMonitorConfig]):
     """Reports `collision`, and in `collision_with` what was hit. It looks at every physics step.
 
     Between two things that physics does not move there is no force, so there any overlap counts.
-    The ground is a plane that faces up, or the top of a height field or of something named `floor`.
+    The ground is a plane that faces up, or the top of a height field, of a fixed concave mesh or of
+    something named `floor`.
     """
 
     config_type = ContactMonitorConfig
@@ -54,6 +56,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         self._root = model.body_rootid[top]
         self._obstacles: dict[int, str] = {}
         self._floors: set[int] = set()  # Obstacles whose top is ground.
+        self._pieces: set[int] = set()  # The same, for pieces of meshes, whose overlaps count.
         self._overlaps = Overlaps(model, self._watched[:-1])
         self._static = bool(scope.entity and scope.entity.motion == "static")
         self._views: dict[int, tuple[NDArray[np.int32], NDArray[np.float64]]] = {}
@@ -155,7 +158,8 @@ class ContactMonitor(Component[ContactMonitorConfig]):
                 other = -1 - int(contacts.flex[index, side])
             if not (obstacle := self._named(state, other)):
                 continue
-            if other not in self._floors or contacts.frame[index, 2] * (1 - 2 * side) < _LEVEL:
+            ground = other in self._floors or other in self._pieces
+            if not ground or contacts.frame[index, 2] * (1 - 2 * side) < _LEVEL:
                 found.append((index, obstacle))
             elif on_floors is not None:
                 on_floors.append(index)
@@ -181,7 +185,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         else:
             body = model.geom_bodyid[geom]
             owner = model.body(body).name
-            full = [name for name in (model.geom(geom).name, owner) if name]
+            full = [name for name in (whole_name(model.geom(geom).name), owner) if name]
         entity, slash, _ = owner.partition("/")
         names = [*full, *(name.rpartition("/")[2] for name in full), entity]
         config = self.config
@@ -195,4 +199,6 @@ class ContactMonitor(Component[ContactMonitorConfig]):
                 return ""
             if kind == mujoco.mjtGeom.mjGEOM_HFIELD or _GROUND in names:
                 self._floors.add(geom)
+            elif geom >= 0 and model.body_treeid[body] < 0 and is_piece(model, geom):
+                self._pieces.add(geom)
         return str(entity if slash else full[0] if full else f"geom {geom}")

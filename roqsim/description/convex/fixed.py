@@ -100,9 +100,12 @@ def _fault(part: _Part) -> _Fault | None:
     tolerance = GROUND_TOLERANCE if part.region.ground[part.sources].any() else TOLERANCE
     if thickness <= tolerance:
         return _gap_in_plane(local, axes) if width > TOLERANCE else None
-    if part.region.solid:
-        return _gap_in_hull(part)
-    return _Fault(float(thickness), part.creases)
+    if not part.region.solid:
+        return _Fault(float(thickness), part.creases)
+    if (fault := _gap_in_hull(part)) or thickness > 4 * TOLERANCE:
+        return fault
+    # In a thin curved plate, a ray across a hole leaves the hull through its side at once.
+    return _gap_in_plane(local, axes) if width > 16 * TOLERANCE else None
 
 
 def _gap_in_plane(local: Array, axes: Array) -> _Fault | None:

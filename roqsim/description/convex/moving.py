@@ -18,7 +18,7 @@ _FINEST_CELL = 0.004
 # A point within this many cells of the surface's own is on the surface.
 _NEAR = 1.5
 _SAMPLES_AT_ONCE = 500_000
-_FACES_TRIED = 6
+_FACES_TRIED = 4
 _POINTS_WEIGHED = 1500
 
 
@@ -94,26 +94,28 @@ def _samples(corners: Array, spacing: float) -> Iterator[Array]:
 
 def _halves(corners: Array, deepest: Array, space: _Space) -> list[Array]:
     """The two parts whose hulls are smallest, or the whole if no plane cuts it."""
-    vectors = triangles.area_vectors(corners)
     best, least = [corners], np.inf
-    for plane in _planes(corners, vectors, deepest, space):
-        halves = [side.corners for side in triangles.cut(corners, plane, vectors)]
+    for plane in _planes(corners, deepest, space):
+        halves = [side.corners for side in triangles.cut(corners, plane, plane.normal)]
         if all(map(len, halves)) and (size := sum(_size(h, space.cell) for h in halves)) < least:
             best, least = halves, size
     return best
 
 
-def _planes(corners: Array, vectors: Array, deepest: Array, space: _Space) -> Iterator[Plane]:
-    """The planes of the largest outer faces within the hull, and those through its worst place."""
+def _planes(corners: Array, deepest: Array, space: _Space) -> Iterator[Plane]:
+    """The planes of the largest faces within the hull, and those through its middle or worst place."""
+    vectors = triangles.area_vectors(corners)
     points, areas, normals = corners.reshape(-1, 3), lengths(vectors), triangles.unit(vectors)
     middles = corners.mean(axis=1)
+    normals *= np.sign(normals @ triangles.OBLIQUE)[:, None]
     planes = np.column_stack((normals, triangles.dot(normals, middles)))
     names = triangles.keys(planes[:, :3], 0.0103) + np.rint(planes[:, 3] / 1.03e-3).astype(np.int64)
     _, first, plane = np.unique(names, return_index=True, return_inverse=True)
     largest = planes[first[np.argsort(-np.bincount(plane, areas))[: 4 * _FACES_TRIED]]]
     heights = points @ largest[:, :3].T - largest[:, 3]
     inner = largest[np.minimum(heights.max(axis=0), -heights.min(axis=0)) > triangles.IN_PLANE]
-    yield from (Plane(row[:3], row[3]) for row in inner[:_FACES_TRIED])
+    for row in inner[:_FACES_TRIED]:  # A face's normal may be wrong, so it can go with either half.
+        yield from (Plane(row[:3], row[3]), Plane(-row[:3], -row[3]))
     for axis in (*np.eye(3), triangles.principal_axes(points)[2]):
         along = points @ axis
         middle = (along.min() + along.max()) / 2

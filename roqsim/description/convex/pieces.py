@@ -11,7 +11,7 @@ from roqsim.geometry import Pose, Vec3, quat, vec3
 from roqsim.inputs import disk_cache
 
 # Raise it with any change to this package that changes the pieces.
-_VERSION = 1
+_VERSION = 2
 _ROW = 11
 
 # The most pieces of a fixed mesh, and the most up to which its ground is refined.
@@ -52,6 +52,7 @@ class Split(NamedTuple):
 
     pieces: tuple[Piece, ...]
     error: float
+    at_limit: bool = False
 
 
 @functools.lru_cache(256)
@@ -71,7 +72,8 @@ def split(mesh: Asset, use: Fixed | Moving, scale: float = 1.0) -> Split:
             head = corners.to_bytes(4, "little") + bytes(12)
             asset = Asset.of(head + vertices[start : (start := start + 12 * corners)], ".msh")
         pieces.append(Piece(Pose(vec3(row[:3]), quat(row[3:7])), vec3(row[7:10]), asset))
-    return Split(tuple(pieces), float(error))
+    most = use.most if isinstance(use, Moving) else _MOST_FOR_GROUND
+    return Split(tuple(pieces), float(error), bool(error and count >= most))
 
 
 def _computed(mesh: Asset, use: Fixed | Moving, scale: float) -> NDArray[np.float64]:

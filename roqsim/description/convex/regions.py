@@ -146,7 +146,7 @@ def _encloses(surface: Array, other: Array) -> bool:
 def _sheets(faces: Indices, normals: Array, first: Indices, second: Indices, of: Mask) -> Indices:
     """Labels that join the given pairs, and also faces that are in one plane and share a vertex."""
     chosen = np.flatnonzero(of)
-    either_way = normals[chosen] * np.sign(normals[chosen] @ (0.31, 0.53, 0.79))[:, None]
+    either_way = normals[chosen] * np.sign(normals[chosen] @ triangles.OBLIQUE)[:, None]
     names = triangles.keys(either_way, 0.0103)[:, None] + faces[chosen]
     one, other = (chosen[side // 3] for side in triangles.equal_pairs(names.ravel()))
     return triangles.components(len(faces), np.r_[first, one], np.r_[second, other])

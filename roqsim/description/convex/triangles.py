@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 IN_PLANE = 3e-4
 # Vertices that round to the same multiple of this are one, m. It is odd so that no round number is a tie.
 WELD = 1.03e-4
+# No face is likely to be parallel to this, so it tells the two sides of a plane apart.
+OBLIQUE = np.array([0.31, 0.53, 0.79])
 NEXT = np.array([1, 2, 0])
 
 _LAST = np.array([2, 0, 1])
@@ -95,7 +97,7 @@ def groups(labels: Indices) -> list[Indices]:
 def cut(corners: Array, plane: Plane, facing: Array) -> tuple[Side, Side]:
     """The parts in front of a plane and behind it.
 
-    A triangle in the plane goes to the side from which its row of `facing` points away.
+    A triangle in the plane goes to the side from which its normal in `facing` points away.
     """
     heights = plane.heights(corners)
     ahead, behind = (heights > 0).any(axis=1), (heights < 0).any(axis=1)

@@ -35,15 +35,20 @@ def concave_meshes(description: Description, usage: Usage) -> Iterator[str]:
         for link, pose in body.links.items() if body.name not in wheels else ():
             for shape in link.collisions:
                 result = _split(link, shape, pose if fixed and not body.parent else None, usage)
-                if not result.pieces:
-                    continue
                 shape.pieces = result.pieces
-                change = f"{link.name} has {len(result.pieces)} convex pieces"
-                if result.error > _CLOSE:
-                    change += f", which at the limit may stand out by {result.error * 1000:.0f} mm"
-                    if len(result.pieces) >= MOST_FIXED:
+                if result.pieces:
+                    yield (change := _described(link, result))
+                    if result.error > _CLOSE and len(result.pieces) >= MOST_FIXED:
                         description.warnings.append(change)
-                yield change
+
+
+def _described(link: Link, result: Split) -> str:
+    text = f"{link.name} has {len(result.pieces)} convex pieces"
+    if result.at_limit:
+        text += ", which is the limit"
+    if result.at_limit or result.error > _CLOSE:
+        text += f"; they may stand out from its surface by {result.error * 1000:.0f} mm"
+    return text
 
 
 def _split(link: Link, shape: Shape, fixed_at: Pose | None, usage: Usage) -> Split:
