@@ -83,6 +83,15 @@ def from_rpy(roll: float, pitch: float, yaw: float) -> Quat:
     return multiply(from_yaw(yaw), multiply(about_y, about_x))
 
 
+def to_rpy(q: Quat) -> Vec3:
+    """The inverse of `from_rpy`, by half angles, which holds at a pitch of 90 degrees too."""
+    w, x, y, z = q
+    total, difference = math.atan2(z + x, w - y), math.atan2(z - x, w + y)
+    pitch = 2 * math.atan2(math.hypot(w + y, z - x), math.hypot(w - y, z + x)) - math.pi / 2
+    roll, yaw = (math.remainder(total + sign * difference, math.tau) for sign in (-1, 1))
+    return roll, pitch, yaw
+
+
 def normalized(q: Quat) -> Quat:
     norm = math.hypot(*q)
     return q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm

@@ -29,6 +29,12 @@ class Body:
         assert self.joint
         return rotate(self.rest.orientation, self.joint.axis)
 
+    @property
+    def anchor(self) -> Vec3:
+        """Where the body's joint is, in the root."""
+        assert self.joint
+        return (self.rest @ Pose(self.joint.anchor)).position
+
     def lineage(self) -> "Iterator[Body]":
         """This body and its ancestors, except for the root."""
         body = self

@@ -8,19 +8,16 @@ import numpy as np
 
 from roqsim.control import motors
 from roqsim.core.assembly import compiled
-from roqsim.core.pieces import frame_name, piece_name
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.bodies import Body, fuse
-from roqsim.description.convex.pieces import HULL_VERTICES
+from roqsim.description.geoms import Geoms, add_light, at
 from roqsim.description.inertia import body_inertia, principal
-from roqsim.description.meshes import Appearance, Asset
-from roqsim.description.model import Description, Friction, Joint, Link, Shape, unused
+from roqsim.description.model import Description, Joint
 from roqsim.description.wheels import across, find_wheels
-from roqsim.geometry import Pose, rotate
-from roqsim.physics import contacts, custom_data
+from roqsim.geometry import ZERO, Pose, vec3
+from roqsim.physics import custom_data
 
-_VISUAL_GROUP, _COLLISION_GROUP = 2, 3
-_PLAIN = Appearance((0.7, 0.7, 0.72, 1.0))
+_LOOP_LEVER = 0.1  # How far apart the points are that stand for a joint in a loop, m.
 _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
 
@@ -31,20 +28,24 @@ def build(description: Description) -> mujoco.MjSpec:
     bodies = fuse(description)
     made: dict[Body | None, Any] = {None: spec.worldbody}
     for body in bodies:
-        made[body] = element = made[body.parent].add_body(name=body.name, **_at(body.pose))
+        made[body] = element = made[body.parent].add_body(name=body.name, **at(body.pose))
         _set_inertia(element, body)
         if body.joint:
             _add_joint(spec, element, body.joint)
     places = {k.name: (made[body], pose) for body in bodies for k, pose in body.links.items()}
-    geoms = _Geoms(spec, places)
+    geoms = Geoms(spec, places)
     for body in bodies:
         for link, pose in body.links.items():
             if link.name != body.name:
-                made[body].add_site(name=link.name, group=FRAME_GROUP, **_at(pose))
+                made[body].add_site(name=link.name, group=FRAME_GROUP, **at(pose))
             for index, shape in enumerate(link.collisions):
                 geoms.add_collision(link, shape, first=not index)
             for shape in link.visuals:
                 geoms.add_visual(link, shape)
+            for light in link.lights:
+                add_light(made[body], light, pose)
+    for joint in description.loops:
+        _close_loop(spec, joint, *places[joint.child], places[joint.parent][0])
     _exclude_contacts(spec, bodies)
     _add_servos(spec, bodies, description)
     for joint in description.joints.values():
@@ -64,10 +65,6 @@ def start_positions(description: Description) -> dict[str, float]:
     return {name: position for name, position in start.items() if position}
 
 
-def _at(pose: Pose) -> dict[str, Any]:
-    return {"pos": pose.position, "quat": pose.orientation}
-
-
 def _set_inertia(element: Any, body: Body) -> None:
     inertial = body_inertia(body)
     moments, axes = principal(inertial.tensor)
@@ -81,6 +78,9 @@ def _set_inertia(element: Any, body: Body) -> None:
 
 
 def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
+    if joint.kind == "ball":
+        body.add_joint(name=joint.name, type=mujoco.mjtJoint.mjJNT_BALL, pos=joint.anchor)
+        return
     axes = {joint.name: (_SLIDE if joint.kind == "prismatic" else _HINGE, joint.axis)}
     if joint.kind == "planar":
         x, y = across(joint.axis)
@@ -88,6 +88,7 @@ def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
         axes = {f"{joint.name}_{name}": motion for name, motion in named.items()}
     for name, (kind, axis) in axes.items():
         element = body.add_joint(name=name, type=kind, axis=axis, frictionloss=joint.friction)
+        element.pos = joint.anchor
         # With MuJoCo's default softness, a joint creeps under a load that its friction should hold.
         element.solref_friction, element.solimp_friction[:2] = (0.005, 1.0), 0.9999
         element.damping[0] = joint.damping
@@ -99,6 +100,19 @@ def _add_joint(spec: mujoco.MjSpec, body: Any, joint: Joint) -> None:
         if joint.limits:
             element.range = joint.limits[0], max(joint.limits[1], joint.limits[0] + 1e-6)
             element.solref_limit = 0.005, 1.0
+
+
+def _close_loop(spec: mujoco.MjSpec, joint: Joint, child: Any, pose: Pose, parent: Any) -> None:
+    """Hold one, two or three points of two bodies together. `pose` is the child link's in its body."""
+    offsets = {"ball": [ZERO], "fixed": [ZERO, (1, 0, 0), (0, 1, 0)]}.get(
+        joint.kind, [ZERO, joint.axis]
+    )
+    for offset in offsets if child.name != parent.name else ():
+        point = vec3(np.add(joint.anchor, np.multiply(offset, _LOOP_LEVER)))
+        held = spec.add_equality(type=mujoco.mjtEq.mjEQ_CONNECT, objtype=mujoco.mjtObj.mjOBJ_BODY)
+        held.name1, held.name2 = child.name, parent.name
+        held.data[:3] = (pose @ Pose(point)).position
+        held.solref, held.solimp[:3] = (0.004, 1.0), (0.99, 0.999, 0.001)
 
 
 def _exclude_contacts(spec: mujoco.MjSpec, bodies: list[Body]) -> None:
@@ -136,92 +150,3 @@ def _add_mimic(spec: mujoco.MjSpec, joint: Joint, description: Description) -> N
     coupling.solref, coupling.solimp[:3] = (0.004, 1.0), (0.99, 0.999, 0.001)
     if description.joints[mimic.leader].servo:
         motors.add_rotor(spec.joint(joint.name))
-
-
-class _Geoms:
-    """A link's first collision geom has the link's name. Others are `LINK_collision` and `LINK_visual`."""
-
-    def __init__(self, spec: mujoco.MjSpec, places: dict[str, tuple[Any, Pose]]) -> None:
-        """`places` has each link's body, and its pose there."""
-        self._spec = spec
-        self._places = places
-        self._names = set(places)
-        self._files: set[str] = set()
-
-    def add_collision(self, link: Link, shape: Shape, *, first: bool) -> None:
-        name = link.name if first else unused(f"{link.name}_collision", self._names)
-        whole = shape.mesh.whole if shape.mesh else None
-        for geom in self._add_pieces(link, name, shape) or [self._add(link, name, shape, whole)]:
-            geom.group = _COLLISION_GROUP
-            self._set_friction(geom, link, shape.friction)
-
-    def _add_pieces(self, link: Link, name: str, shape: Shape) -> list[Any]:
-        body, pose = self._places[link.name]
-        pose, geoms = pose @ shape.pose, []
-        if shape.pieces:
-            body.add_site(name=frame_name(name), group=5, **_at(pose))
-        for index, piece in enumerate(shape.pieces):
-            # Setting attributes takes a third of the time of passing them as keywords.
-            geoms.append(geom := body.add_geom())
-            geom.name, geom.mass = piece_name(name, index), 0
-            geom.pos, geom.quat = pose @ piece.pose
-            if mesh := piece.mesh:
-                geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, mesh.name
-                if self._store(mesh):
-                    added = self._spec.add_mesh(name=mesh.name, file=mesh.name)
-                    added.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-            else:
-                geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, piece.size
-        return geoms
-
-    def _set_friction(self, geom: Any, link: Link, friction: Friction) -> None:
-        along, across = (1.0 if mu is None else mu for mu in (friction.along, friction.across))
-        if not (along or across):
-            geom.condim, geom.priority = 1, 1  # It slides freely however friction is mixed.
-        elif friction.direction is None or along == across:
-            geom.friction[0] = along
-        else:
-            body, pose = self._places[friction.frame or link.name]
-            geom.friction[0] = max(along, across)
-            direction = rotate(pose.orientation, friction.direction)
-            contacts.direct_friction(self._spec, geom.name, body, direction, along, across)
-
-    def add_visual(self, link: Link, shape: Shape) -> None:
-        """A mesh's own colours take precedence over the URDF's, as in RViz."""
-        for asset, own in shape.mesh.parts if shape.mesh else [(None, None)]:
-            geom = self._add(link, unused(f"{link.name}_visual", self._names), shape, asset)
-            geom.group, geom.contype, geom.conaffinity = _VISUAL_GROUP, 0, 0
-            rgba, texture = own or shape.look or _PLAIN
-            if texture:
-                geom.material = self._material(texture)
-            else:
-                geom.rgba = rgba
-
-    def _add(self, link: Link, name: str, shape: Shape, mesh: Asset | None) -> Any:
-        body, pose = self._places[link.name]
-        kind = getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}")
-        geom = body.add_geom(
-            name=name, type=kind, size=shape.size, mass=0, **_at(pose @ shape.pose)
-        )
-        if mesh:
-            geom.meshname = mesh.name
-            if self._store(mesh):
-                added = self._spec.add_mesh(name=mesh.name, file=mesh.name)
-                added.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # It needs no volume.
-                added.maxhullvert = HULL_VERTICES
-        return geom
-
-    def _material(self, texture: Asset) -> str:
-        name = texture.name
-        if self._store(texture):
-            self._spec.add_texture(name=name, file=name, type=mujoco.mjtTexture.mjTEXTURE_2D)
-            self._spec.add_material(name=name).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
-        return name
-
-    def _store(self, asset: Asset) -> bool:
-        """Add the asset's file to the spec. Returns False if it is there already."""
-        if asset.name in self._files:
-            return False
-        self._files.add(asset.name)
-        self._spec.assets[asset.name] = asset.content
-        return True

@@ -4,6 +4,7 @@ MuJoCo's compiler caches what it makes of a file, but not of vertex arrays. That
 of the world about ten times faster.
 """
 
+import functools
 import hashlib
 import io
 import logging
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 
 from roqsim.description.mesh_formats import DECODERS
 from roqsim.description.mesh_formats.patches import Floats, Patch, Rgba, check_triangles
-from roqsim.errors import InputError
+from roqsim.errors import InputError, suggest
 from roqsim.errors.refusals import (
     MissingAssetError,
     MissingFileError,
@@ -53,6 +54,15 @@ class Asset(NamedTuple):
 class Appearance(NamedTuple):
     rgba: Rgba = (1.0, 1.0, 1.0, 1.0)
     texture: Asset | None = None
+    repeats: tuple[float, float] = (1.0, 1.0)
+
+
+class Selection(NamedTuple):
+    """One named part of a mesh file, perhaps moved to the origin, and a texture to draw it with."""
+
+    part: str = ""
+    centred: bool = False
+    texture: Asset | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +80,7 @@ class Mesh:
     lacking: tuple[str, ...]
 
 
+_WHOLE = Selection()
 _cache = FileCache[Mesh](256 * 2**20)
 
 
@@ -82,21 +93,48 @@ def locate(reference: str, what: str, resolver: Resolver) -> Path:
         raise MissingAssetError(f"{named}{error}") from None
 
 
-def load_mesh(reference: str, scale: Vec3, resolver: Resolver) -> Mesh | None:
+def load_mesh(
+    reference: str, scale: Vec3, resolver: Resolver, selection: Selection = _WHOLE
+) -> Mesh | None:
     """Returns None, with a warning, if the mesh is too small to see or touch."""
     path = locate(reference, "mesh", resolver)
-    if mesh := _cache.get((path, scale), resolver):
+    key = path, scale, selection[:2], selection.texture and selection.texture.name
+    if mesh := _cache.get(key, resolver):
         return mesh
     files = _SideFiles(path, resolver)
-    patches = _decode(path, files)
+    patches = _select(_decode(path, files), selection, path)
     if mesh := _assemble(patches, scale, path, files):
         assets = {mesh.whole, *(asset for asset, _ in mesh.parts)}
         assets |= {look.texture for _, look in mesh.parts if look and look.texture}
         size = mesh.points.nbytes + sum(len(asset.content) for asset in assets)
-        _cache.put((path, scale), mesh, size, files.stamps)
+        _cache.put(key, mesh, size, files.stamps)
     else:
         _log.warning("%s is left out: at the scale %g %g %g it has no area", path, *scale)
     return mesh
+
+
+def mesh_of(corners: Floats, name: str, uv: Floats | None = None) -> Mesh | None:
+    """A mesh of generated triangles, or None if they have no area."""
+    if np.abs(corners).max() > MAX_LENGTH:
+        raise ModelError(f"{name} reaches beyond the limit of {MAX_LENGTH:g} m")
+    whole, drawn = _msh(corners, None), _msh(corners, uv)
+    return Mesh(((drawn[0], None),), *whole, len(corners), ()) if whole and drawn else None
+
+
+def _select(patches: list[Patch], selection: Selection, path: Path) -> list[Patch]:
+    if selection.part:
+        names = {patch.name for patch in patches}
+        patches = [p for p in patches if p.name == selection.part and len(p.corners)]
+        if not patches:
+            hint = suggest(selection.part, names)
+            raise UnsupportedAssetError(f"{path} has no submesh {selection.part!r}{hint}")
+    if selection.part and selection.centred:
+        points = np.concatenate([patch.corners.reshape(-1, 3) for patch in patches])
+        centre = (points.min(axis=0) + points.max(axis=0)) / 2
+        patches = [patch._replace(corners=patch.corners - centre) for patch in patches]
+    if texture := selection.texture:
+        return [p if p.uv is None else p._replace(image=texture.content) for p in patches]
+    return patches
 
 
 def load_texture(reference: str, resolver: Resolver) -> Asset:
@@ -232,6 +270,7 @@ def _msh(corners: Floats, uv: Floats | None) -> tuple[Asset, Floats] | None:
     return Asset.of(b"".join(array.tobytes() for array in arrays), ".msh"), vertices[:, :3]
 
 
+@functools.lru_cache(maxsize=32)  # Many meshes of a world share their textures.
 def _texture(image: bytes) -> Asset | None:
     from PIL import Image
 

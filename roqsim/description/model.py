@@ -12,13 +12,13 @@ import numpy as np
 from roqsim.description.convex.pieces import Piece
 from roqsim.description.devices import Drive, Sensor
 from roqsim.description.mesh_formats.patches import Floats
-from roqsim.description.meshes import Appearance, Mesh
+from roqsim.description.meshes import Appearance, Asset, Mesh
 from roqsim.geometry import Pose, Vec3
 
 # A limit of this size or more, such as SDF's 1e16, means that there is no limit.
 UNLIMITED = 1e6
 
-ShapeKind = Literal["box", "cylinder", "capsule", "sphere", "ellipsoid", "mesh"]
+ShapeKind = Literal["box", "cylinder", "capsule", "sphere", "ellipsoid", "mesh", "plane", "hfield"]
 
 
 class Friction(NamedTuple):
@@ -51,6 +51,9 @@ class Shape:
     look: Appearance | None = None
     friction: Friction = field(default_factory=Friction)
     pieces: tuple[Piece, ...] = ()
+    heights: Asset | None = None  # A height field's file.
+    recolors: bool = False  # Whether `look` replaces the colours of a mesh. Its textures stay.
+    opacity: float = 1.0
 
     def reach(self, link: Pose, directions: Floats) -> Floats:
         """The shape's greatest coordinate along each unit direction, with its link at the pose `link`."""
@@ -60,6 +63,9 @@ class Shape:
             extent = np.array([(self.mesh.points @ direction).max() for direction in local])
         elif self.kind == "box":
             extent = np.abs(local) @ self.size
+        elif self.kind in ("plane", "hfield"):  # Both start at z = 0.
+            top = self.size[2] if self.heights else 0.0
+            extent = np.abs(local[:, :2]) @ self.size[:2] + top * np.maximum(local[:, 2], 0)
         elif self.kind == "cylinder":
             extent = radius * np.hypot(local[:, 0], local[:, 1]) + half * np.abs(local[:, 2])
         elif self.kind == "ellipsoid":
@@ -77,6 +83,19 @@ class Inertial(NamedTuple):
     tensor: Floats
 
 
+class Light(NamedTuple):
+    """`attenuation` has the constant, linear and quadratic terms. `cutoff` is in degrees."""
+
+    kind: str
+    position: Vec3
+    direction: Vec3
+    diffuse: Vec3
+    specular: Vec3
+    attenuation: Vec3
+    cutoff: float
+    shadows: bool
+
+
 @dataclass(eq=False)
 class Link:
     name: str
@@ -85,6 +104,7 @@ class Link:
     collisions: list[Shape] = field(default_factory=list)
     self_collides: bool = False
     has_weight: bool = True
+    lights: list[Light] = field(default_factory=list)
 
     @property
     def shapes(self) -> list[Shape]:
@@ -103,6 +123,7 @@ class Joint:
     """`commands` are the interfaces by which a controller or a plugin moves the joint.
 
     `servo` says whether a position servo holds the joint, and `initial` is its start position.
+    `pose` is the child link's in the parent. The joint is at `anchor` in the child link, as is `axis`.
     """
 
     name: str
@@ -122,6 +143,7 @@ class Joint:
     commands: set[str] = field(default_factory=set)
     servo: bool = False
     initial: float | None = None
+    anchor: Vec3 = (0.0, 0.0, 0.0)
 
     @property
     def turns(self) -> bool:
@@ -138,6 +160,8 @@ class Description:
 
     An `anchored` robot is fixed to the world by its file, and a `bolted` one is fixed by a repair,
     wherever it is spawned. `unread` names the parts of the file that have no effect.
+    An `explicit` description is from a format that can say what is fixed and what has no collisions,
+    so neither is guessed. `loops` are further joints, which close loops of links.
     """
 
     name: str
@@ -145,10 +169,18 @@ class Description:
     joints: dict[str, Joint]
     anchored: bool = False
     bolted: bool = False
+    explicit: bool = False
+    loops: list[Joint] = field(default_factory=list)
     drive: Drive | None = None
     sensors: list[Sensor] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def joint_name(self, name: str) -> str:
+        """The joint that a name means, which may have the names of nested models before it."""
+        while name not in self.joints and "::" in name:
+            name = name.partition("::")[2]
+        return name
 
     def rest_poses(self) -> dict[str, Pose]:
         """The pose of each link in the root, with every joint at zero."""

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 
 from roqsim.errors import InputError
 from roqsim.errors.refusals import ModelError
+from roqsim.geometry import MAX_COORDINATE, Pose, from_rpy, normalized, vec3
 
 # Attributes that only label an element.
 _LABELS = re.compile(r"name|version|xmlns(:.*)?|xsi:.*")
@@ -113,6 +114,10 @@ class Tag:
     def children(self) -> "list[Tag]":
         return [Tag(child, self) for child in self.element]
 
+    def siblings(self) -> "list[Tag]":
+        """This tag and the others of its kind in the same parent."""
+        return list(self._parent.all(self.element.tag)) if self._parent is not None else [self]
+
     def all(self, *paths: str) -> "Iterator[Tag]":
         spelt = self._spelling
         for path in paths:
@@ -180,11 +185,21 @@ class Tag:
             owners.setdefault((what, path), {})[owner] = None
         return [_line(what, path, [*filter(None, of)]) for (what, path), of in owners.items()]
 
+    def unread_elements(self) -> Iterator[tuple[Element, Element]]:
+        """The outermost elements that have not been read, each after its parent."""
+        pending = [self.element]
+        for parent in pending:
+            for child in parent:
+                if child in self._read:
+                    pending.append(child)
+                else:
+                    yield parent, child
+
     def _unread(self, path: str, owner: str, depth: int) -> Iterator[tuple[str, str, str]]:
         for child in self.children():
             element, read = child.element, self._read.get(child.element)
             if read is None:
-                yield _label(element), path, owner
+                yield label_of(element), path, owner
                 continue
             within = owner or element.get("reference") or child.name
             for name in element.attrib:
@@ -192,6 +207,24 @@ class Tag:
                     yield f"<{element.tag} {name}>", path, within
             if depth < _DEEPEST:
                 yield from child._unread(f"{path}/{element.tag}".lstrip("/"), within, depth + 1)
+
+
+def pose_value(tag: Tag) -> Pose:
+    """The numbers of an SDFormat <pose>, whichever frame they are in."""
+    form = tag.attribute("rotation_format") or "euler_rpy"
+    if form not in ("euler_rpy", "quat_xyzw"):
+        raise ModelError(f"<pose rotation_format> must be euler_rpy or quat_xyzw, not {form!r}")
+    degrees = truth(tag.attribute("degrees") or "false", "<pose degrees>")
+    if not tag.value:
+        return Pose()
+    values = numbers(tag.value, 7 if form == "quat_xyzw" else 6, "<pose>", MAX_COORDINATE)
+    if form == "euler_rpy":
+        angles = map(math.radians, values[3:]) if degrees else values[3:]
+        return Pose(vec3(values[:3]), from_rpy(*angles))
+    x, y, z, w = values[3:]
+    if not any((x, y, z, w)):
+        raise ModelError("<pose> has a quaternion of zeros")
+    return Pose(vec3(values[:3]), normalized((w, x, y, z)))
 
 
 def _equal(text: str, value: float | str, within: float) -> bool:
@@ -203,7 +236,7 @@ def _equal(text: str, value: float | str, within: float) -> bool:
         return False
 
 
-def _label(element: Element) -> str:
+def label_of(element: Element) -> str:
     if element.tag == "plugin":
         return f"plugin {element.get('filename') or element.get('name') or element.text or ''}"
     if element.tag == "sensor":

@@ -5,6 +5,20 @@ from roqsim.errors import suggest
 from roqsim.errors.refusals import ModelError
 from roqsim.geometry import Pose
 
+MAX_LINKS = 2000
+MAX_MOVING_JOINTS = 200
+MAX_SHAPES = 10_000
+
+
+def check_size(what: str, *, links: int = 0, moving_joints: int = 0, shapes: int = 0) -> None:
+    for count, limit, parts in (
+        (links, MAX_LINKS, "links"),
+        (moving_joints, MAX_MOVING_JOINTS, "moving joints"),
+        (shapes, MAX_SHAPES, "shapes"),
+    ):
+        if count > limit:
+            raise ModelError(f"{what} has more than the limit of {limit} {parts}")
+
 
 def tree(links: list[str], joints: dict[str, Joint]) -> tuple[str, dict[str, Joint]]:
     """The root link, and the joints depth first."""

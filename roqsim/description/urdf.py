@@ -16,9 +16,6 @@ from roqsim.errors.refusals import MissingAssetError, ModelError, UnsupportedAss
 from roqsim.geometry import ZERO, Pose, from_rpy, normalized, vec3
 from roqsim.inputs.resources import Resolver
 
-MAX_LINKS = 2000
-MAX_MOVING_JOINTS = 200
-MAX_SHAPES = 10_000
 _JOINT_KINDS = ("revolute", "continuous", "prismatic", "fixed", "planar", "floating")
 _THINNEST = 1e-5
 
@@ -29,14 +26,13 @@ def read_urdf(element: Element, resolver: Resolver) -> Description:
     links, joint_tags = _by_name(robot, "link"), _by_name(robot, "joint")
     if not links:
         raise ModelError("the robot has no link")
-    if len(element.findall("link/visual")) + len(element.findall("link/collision")) > MAX_SHAPES:
-        raise ModelError(f"the robot has more than the limit of {MAX_SHAPES} shapes")
+    shapes = element.findall("link/visual") + element.findall("link/collision")
+    topology.check_size("the robot", shapes=len(shapes))
     joints = {}
     for name, tag in joint_tags.items():
         with naming(f"joint {name!r}"):
             joints[name] = _joint(name, tag, links)
-    if sum(joint.kind != "fixed" for joint in joints.values()) > MAX_MOVING_JOINTS:
-        raise ModelError(f"the robot has more than the limit of {MAX_MOVING_JOINTS} moving joints")
+    topology.check_size("the robot", moving_joints=sum(j.kind != "fixed" for j in joints.values()))
     root, joints = topology.tree(list(links), joints)
     topology.resolve_mimics(joints)
     ros2_control.read_interfaces(robot.loosely(), joints)
@@ -85,8 +81,8 @@ def _by_name(robot: Tag, kind: str) -> dict[str, Tag]:
             raise ModelError(f"{kind} number {len(tags) + 1} has no name")
         if tags.setdefault(tag.name, tag) is not tag:
             raise ModelError(f"two {kind}s are named {tag.name!r}")
-    if len(tags) > MAX_LINKS:
-        raise ModelError(f"the robot has more than the limit of {MAX_LINKS} {kind}s")
+    if len(tags) > topology.MAX_LINKS:
+        raise ModelError(f"the robot has more than the limit of {topology.MAX_LINKS} {kind}s")
     return tags
 
 

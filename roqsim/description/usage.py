@@ -6,13 +6,14 @@ JointMode = Literal["passive", "position"]
 
 
 class Usage(NamedTuple):
-    """`prop` means that it is not a robot, and `controlled` that the world gives it a joint controller.
+    """`prop` says whether it is no robot, and is None if the world leaves that to the file.
 
+    `controlled` means that the world gives it a joint controller.
     `named` are the joints that this controller names, and `passive` those that must get no servo.
     `static` says whether the world holds its root still, if it says, and `scale` is its factor on lengths.
     """
 
-    prop: bool = False
+    prop: bool | None = None
     controlled: bool = False
     named: frozenset[str] = frozenset()
     passive: frozenset[str] = frozenset()

@@ -38,7 +38,7 @@ class Wheel:
         """How far the wheel rolls behind its pivot. Only a wheel that trails swings into line."""
         if not self.pivot:
             return 0.0
-        x, y, _ = np.subtract(self.centre, self.pivot.rest.position)
+        x, y, _ = np.subtract(self.centre, self.pivot.anchor)
         return float(abs(x * self.body.axis[1] - y * self.body.axis[0]))
 
     @property
@@ -81,7 +81,7 @@ def find_wheels(bodies: list[Body], driven: Mapping[str, float]) -> list[Wheel]:
 
 
 def _measured(body: Body, joint: Joint, radius: float, *, roundness: float) -> Iterator[Wheel]:
-    axis, origin = np.array(body.axis), np.array(body.rest.position)
+    axis, origin = np.array(body.axis), np.array(body.anchor)
     along, half_width = 0.0, radius / 4
     if shapes := body.shapes():
         angles = np.linspace(0, math.tau, 64, endpoint=False)

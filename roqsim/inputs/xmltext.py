@@ -71,10 +71,11 @@ def uses_xacro(text: str, name: str) -> bool:
     return "<xacro:" in text or ("xmlns:xacro" in text and "${" in text)
 
 
-def parse(text: str, name: str) -> Element:
+def parse(text: str, name: str, lines: dict[Element, int] | None = None) -> Element:
     """Parse without namespaces, so that a prefix such as `gz:` needs no declaration.
 
     Line breaks are kept, so each element stays on its line when the tree is written out again.
+    `lines` is filled with the line of each element.
     """
     text = cleaned(text, name)
     if text.count("<") - text.count("</") > MAX_ELEMENTS:
@@ -87,7 +88,9 @@ def parse(text: str, name: str) -> Element:
         if line and parser.CurrentLineNumber > line:
             characters("\n" * (parser.CurrentLineNumber - line))
         line = line or 1
-        tree.start(tag, attributes)
+        element = tree.start(tag, attributes)
+        if lines is not None:
+            lines[element] = parser.CurrentLineNumber
 
     def characters(data: str) -> None:
         nonlocal line

@@ -2,11 +2,10 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import mujoco
 
 from roqsim.core.catalog import Listing, NamedPose
 from roqsim.core.commands import LoadWorld
@@ -30,6 +29,7 @@ from roqsim.inputs.resources import (
     stem,
 )
 from roqsim.physics.diagnostics import capture_warnings
+from roqsim.world import scenes
 from roqsim.world.config import overrides as overriding
 from roqsim.world.config.document import Document, read_document
 from roqsim.world.config.entries import Entry
@@ -39,13 +39,12 @@ from roqsim.world.config.settings import SimSettings
 from roqsim.world.maps import walls
 from roqsim.world.maps.files import is_map, read_map
 from roqsim.world.maps.grid import Grid
-from roqsim.world.models import mjcf
 from roqsim.world.models.loading import load_model
 from roqsim.world.parsing.nodes import Table, located
 from roqsim.world.parsing.validation import validate
 from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 from roqsim.world.planning import memory
-from roqsim.world.planning.planner import Planner, input_problems
+from roqsim.world.planning.planner import Planner
 from roqsim.world.planning.spawning import spawn_ref
 
 _TEXT = Origin("resource_string")
@@ -76,7 +75,7 @@ class World:
 
 
 def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -> World:
-    """Load a world YAML, an MJCF scene, a Nav2 map, a model, or a `package:name` of any of them.
+    """Load a YAML or SDF world, an MJCF scene, a Nav2 map, a model, or a `package:name` of any of them.
 
     Raises WorldError with every problem.
     """
@@ -103,8 +102,8 @@ def _load(
         origin = Origin(str(path))
         if path.name.lower().endswith(MODEL_SUFFIXES):
             document = _document_for_model(path, resolver)
-        elif path.suffix in (".sdf", ".world", ".usd", ".usda", ".wbt"):
-            raise UnsupportedFormatError("this format is not read; a world must be YAML or MJCF")
+        elif path.suffix in (".usd", ".usda", ".wbt"):
+            raise UnsupportedFormatError("this format is not read; a world is YAML, SDF or MJCF")
         elif is_map(content := read_yaml(path)):
             document = _document_for_map(path, resolver)
         else:
@@ -114,7 +113,7 @@ def _load(
     except InputError as error:
         raise WorldError(Problem("resolve", Origin(target), str(error), error)) from None
     world = _plan(document, origin, list(overrides), resolver, problems)
-    name = world.listing.name or stem(path)
+    name = world.listing.name or (path.parent.name if path.name == "model.sdf" else stem(path))
     listing = replace(world.listing, name=name, uri=path.resolve().as_uri())
     home = replace(resolver, base=path.parent, folders=(*resolver.folders, path.parent))
     return replace(world, listing=listing, resolver=home)
@@ -131,8 +130,8 @@ def load_requested(
     if request.target:
         world = load_valid_parts(request.target, overrides, reader, problems)
     elif request.text.lstrip("\ufeff \t\r\n").startswith("<"):
-        scene = mjcf.read_mjcf(request.text, _TEXT.file, reader)
-        world = _plan(Document(Table(_TEXT)), _TEXT, list(overrides), reader, problems, scene)
+        document = Document(Table(_TEXT))
+        world = _plan(document, _TEXT, list(overrides), reader, problems, request.text)
     elif request.text:
         document = read_document(parse_yaml(request.text, _TEXT.file), _TEXT, reader, problems)
         world = _plan(document, _TEXT, list(overrides), reader, problems)
@@ -148,22 +147,24 @@ def load_requested(
 
 
 def _document_for_model(path: Path, resolver: Resolver) -> Document:
-    """An MJCF scene becomes the static scene. A model is spawned in the empty room."""
+    """A scene or an SDF world becomes `sim.world`. A model is spawned in the empty room."""
     origin = Origin(str(path))
     text = xmltext.read_xml(path)
     tag = xmltext.root_tag(text, str(path))
     has_manifest = os.path.isfile(path.with_name(stem(path) + MANIFEST_SUFFIX))
     reference = f"./{path.name}"
-    if tag == "mujoco" and not has_manifest and not is_prop(path):
+    is_scene = tag == "mujoco" and not is_prop(path)
+    if not has_manifest and (is_scene or (tag == "sdf" and scenes.is_sdf_scene(path, resolver))):
         return Document(located({"world": reference}, origin))
     try:
-        ref = spawn_ref(load_model(str(path.absolute()), resolver))
-    except (MissingAssetError, ModelError):
+        model = load_model(str(path.absolute()), resolver)
+        ref, name = spawn_ref(model), model.name if tag == "sdf" else stem(path)
+    except (MissingAssetError, ModelError, WorldError):
         if not xmltext.uses_xacro(text, str(path)):
             raise
-        ref = "spawn_robot"  # It may yet load, with `xacro_args` from an override.
+        ref, name = "spawn_robot", ""  # It may yet load, with `xacro_args` from an override.
     entry = Entry.of(ref, origin, model=reference)
-    entry.label = "robot" if ref == "spawn_robot" else stem(path).replace(".", "_")
+    entry.label = "robot" if ref == "spawn_robot" else re.sub(r"[./]", "_", name)
     return Document(Table(origin), [entry])
 
 
@@ -183,7 +184,7 @@ def _plan(
     overrides: list[Override],
     resolver: Resolver,
     problems: list[Problem],
-    scene: mujoco.MjSpec | None = None,
+    scene_text: str = "",
 ) -> World:
     disabled = [
         Override(("components", *name.split("."), "enabled"), False, at)
@@ -191,14 +192,17 @@ def _plan(
     ]
     sim = overriding.apply_to_settings(document.sim, overrides, problems)
     settings = validate(SimSettings, sim, "sim", problems) or SimSettings()
-    scene, source_map = (scene, None) if scene else _scene(sim, settings, resolver, problems)
+    if scene_text:
+        scene, included, source_map = scenes.from_text(scene_text, origin.file, resolver, problems)
+    else:
+        scene, included, source_map = scenes.from_settings(sim, settings, resolver, problems)
     if scene.key("home"):
         _log.warning("the scene's `home` keyframe is ignored; only spawned models use theirs")
     for keyframe in list(scene.keys):  # They would not fit once entities are added.
         scene.delete(keyframe)
     settings.apply(scene)
     planner = Planner(resolver, problems)
-    planner.plan(document.entries, disabled + overrides)
+    planner.plan(document.with_included(included, problems), disabled + overrides)
     memory.bound_arena(scene, (e.spec for e in (*planner.entities, *planner.absent.values())))
     bridge = interfaces = None
     if entry := planner.ros.get("ros2_bridge"):
@@ -230,20 +234,3 @@ def _plan(
         source_map,
         bool(planner.ros),
     )
-
-
-def _scene(
-    sim: Table, settings: SimSettings, resolver: Resolver, problems: list[Problem]
-) -> tuple[mujoco.MjSpec, Grid | None]:
-    reference, at = sim.get("world"), sim.at("world")
-    if not isinstance(reference, str):
-        reference = "roqsim_scenes:empty_room"
-    try:
-        path = resolver.beside(at).find(reference, "scene", MODEL_SUFFIXES)
-        if path.suffix.lower() in WORLD_SUFFIXES:
-            grid = read_map(path, resolver)
-            return walls.scene(grid, settings.wall_height), grid
-        return mjcf.read_mjcf(xmltext.read_xml(path), str(path), resolver.at(path.parent)), None
-    except InputError as error:
-        problems += input_problems(at, "sim.world", error)
-        return mujoco.MjSpec(), None

@@ -11,12 +11,13 @@ from roqsim.core.plan import EntityPlan
 from roqsim.description.mesh_formats import DECODERS
 from roqsim.errors import InputError
 from roqsim.geometry import Pose
-from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
+from roqsim.inputs.gazebo import holds_world
+from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
 from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_world
 from roqsim.world.planning.spawning import plan_spawn
+from roqsim.world.scenes import FLOOR
 
-_FLOOR = "roqsim_scenes:empty_floor"
 _MESH_AS_URDF = """<robot name="mesh"><link name="base_link">
 <inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>
 <visual><geometry><mesh filename={0}/></geometry></visual>
@@ -35,13 +36,15 @@ def load_still_scene(target: str, overrides: Sequence[Override], resolver: Resol
     if Path(target).suffix.lower() in DECODERS:
         uri = resolver.file(target, "mesh").absolute().as_uri()
         request = Spawn(text=_MESH_AS_URDF.format(quoteattr(uri)))
-        floor = load_world(_FLOOR, overrides, resolver)
+        floor = load_world(FLOOR, overrides, resolver)
         return _alone(floor, plan_spawn(request, Pose(), (), resolver))
     world = load_world(target, overrides, resolver)
-    if not (world.listing.uri.lower().endswith(MODEL_SUFFIXES) and world.plan.entities):
+    path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
+    is_model = path.name.lower().endswith(MODEL_SUFFIXES) and not holds_world(path)
+    if not (is_model and len(world.plan.entities) == 1):
         return StillScene(world)
     if "world" not in world.settings.model_fields_set:
-        scene = load_world(_FLOOR, (), resolver).plan.scene
+        scene = load_world(FLOOR, (), resolver).plan.scene
         world = replace(world, plan=replace(world.plan, scene=scene))
     return StillScene(world, world.plan.entities[0])
 
@@ -59,7 +62,7 @@ def load_model_scene(
     if still.model:
         return still
     entity = plan_spawn(Spawn(model=reference), Pose(), (), resolver)
-    return _alone(load_world(_FLOOR, (), resolver), entity)
+    return _alone(load_world(FLOOR, (), resolver), entity)
 
 
 def _alone(floor: World, entity: EntityPlan) -> StillScene:

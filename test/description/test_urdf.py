@@ -283,7 +283,7 @@ def test_a_malformed_urdf_is_refused_with_its_cause(text, words):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("<sdf><model/></sdf>", "SDF"), ("a: b", "not XML"), (robot("<xacro:wheel/>"), "from a file")],
+    [("<scene/>", "<scene>"), ("a: b", "not XML"), (robot("<xacro:wheel/>"), "from a file")],
 )
 def test_other_formats_are_refused(text, words):
     with pytest.raises(UnsupportedFormatError, match=words):

@@ -29,6 +29,8 @@ def read_drive(plugins: Plugins, description: Description) -> Drive | None:
 
 
 def _check_joints(drive: Drive, description: Description) -> None:
+    drive.left, drive.right = ([*map(description.joint_name, s)] for s in (drive.left, drive.right))
+    drive.radii = {description.joint_name(name): radius for name, radius in drive.radii.items()}
     turning = {j.name for j in description.joints.values() if j.turns}
     for name in drive.joints:
         if name not in turning:

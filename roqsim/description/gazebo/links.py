@@ -4,10 +4,10 @@ import math
 import re
 
 from roqsim.description.meshes import Appearance
-from roqsim.description.model import Description, Joint, Link
+from roqsim.description.model import Description, Joint, Link, Shape
 from roqsim.description.tags import Tag, color_of, plain
 from roqsim.errors import suggest
-from roqsim.geometry import rotate, vec3
+from roqsim.geometry import Pose, Vec3, rotate, vec3
 
 _COLORS = {
     "black": (0.03, 0.03, 0.03), "flatblack": (0.1, 0.1, 0.1), "darkgrey": (0.175, 0.175, 0.175),
@@ -39,38 +39,49 @@ def read_link(block: Tag, link: Link, description: Description) -> None:
 
 
 def _friction(block: Tag, link: Link, description: Description) -> None:
-    stated = {
-        "along": block.optional("mu1", f"{_ODE}/mu", "mu", f"{_ODE}/mu1"),
-        "across": block.usable("mu2", f"{_ODE}/mu2"),
-    }
+    for shape in link.collisions or [Shape("box", Pose())]:  # The tags count as read anyway.
+        for tag in (block.first(_ODE), block):
+            read_friction(tag, shape)
+    check_friction_frames(link, description)
+
+
+def read_friction(tag: Tag, shape: Shape) -> None:
+    """From an <ode> element, or from a <gazebo> block, which has the same children."""
+    stated = {"along": tag.optional("mu1", "mu"), "across": tag.usable("mu2")}
     # To ODE, a negative coefficient is an infinite one.
     values = {k: math.inf if mu < 0 else mu for k, mu in stated.items() if mu is not None}
-    direction = block.usable_vector(3, "fdir1", f"{_ODE}/fdir1")
-    tag = block.first("fdir1", f"{_ODE}/fdir1")
-    frame = direction and (
-        tag.attribute("gz:expressed_in") or tag.attribute("ignition:expressed_in")
-    )
-    if frame and frame not in description.links:
-        hint = suggest(frame, description.links)
-        description.warnings.append(
-            f"the <fdir1> of {link.name!r} is left out, since {frame!r} is not a link{hint}"
-        )
-        direction = None
+    shape.friction = shape.friction._replace(**values)  # type: ignore[arg-type]
+    if (direction := tag.usable_vector(3, "fdir1")) and any(direction):
+        names = "gz:expressed_in", "ignition:expressed_in"
+        frame = next(filter(None, map(tag.first("fdir1").attribute, names)), None)
+        # Unless it names a frame, the direction is in that of the collision shape.
+        way = vec3(direction) if frame else rotate(shape.pose.orientation, vec3(direction))
+        shape.friction = shape.friction._replace(direction=way, frame=frame)
+
+
+def check_friction_frames(link: Link, description: Description) -> None:
     for shape in link.collisions:
-        shape.friction = shape.friction._replace(**values)  # type: ignore[arg-type]
-        if direction and any(direction):
-            # Unless it names a frame, the direction is in that of the collision shape.
-            way = vec3(direction) if frame else rotate(shape.pose.orientation, vec3(direction))
-            shape.friction = shape.friction._replace(direction=way, frame=frame or None)
+        if (frame := shape.friction.frame) and frame not in description.links:
+            shape.friction = shape.friction._replace(direction=None, frame=None)
+            hint = suggest(frame, description.links)
+            warning = (
+                f"the <fdir1> of {link.name!r} is left out, since {frame!r} is not a link{hint}"
+            )
+            description.warnings += [] if warning in description.warnings else [warning]
+
+
+def named_color(material: str) -> Vec3 | None:
+    """The colour of one of Gazebo's own materials, such as `Gazebo/Red`."""
+    name = re.sub(r"^gazebo|glow$|transparent$", "", plain(material)).replace("gray", "grey")
+    return vec3(_COLORS[name]) if name in _COLORS else None
 
 
 def _color(block: Tag, link: Link) -> None:
     color = block.text("visual/material/diffuse", "material/diffuse", "visual/material/ambient")
     for script in block.all("material", "material/script/name", "visual/material/script/name"):
-        name = re.sub(r"^gazebo|glow$|transparent$", "", plain(script.peek)).replace("gray", "grey")
-        if name in _COLORS and not color:
+        if (named := named_color(script.peek)) and not color:
             script.note("value")
-            color = " ".join(map(str, _COLORS[name]))
+            color = " ".join(map(str, named))
     if color:
         for shape in link.shapes + link.visuals:
             shape.look = shape.look or Appearance(color_of(color, "<diffuse>"))

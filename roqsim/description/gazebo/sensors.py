@@ -1,6 +1,7 @@
 """Gazebo's lidars and IMUs, and the tags that all of its sensors share."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from roqsim.description.devices import Imu, Lidar, Noise, Sweep
@@ -8,18 +9,22 @@ from roqsim.description.gazebo import plugins
 from roqsim.description.gazebo.cameras import CAMERAS, read_camera
 from roqsim.description.gazebo.plugins import Plugins, kind, topic
 from roqsim.description.model import Description
-from roqsim.description.tags import Tag, naming, numbers, truth
+from roqsim.description.tags import Tag, naming, numbers, pose_value
 from roqsim.errors import suggest
-from roqsim.errors.refusals import ModelError
-from roqsim.geometry import Pose, from_rpy, normalized, vec3
+from roqsim.geometry import Pose, vec3
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
 # The reference frames of an IMU, as roll, pitch and yaw in a world whose x is east and whose y is north.
 _COMPASS = {"ENU": (0.0, 0.0, 0.0), "NED": (math.pi, 0.0, math.pi / 2), "NWU": (0, 0, math.pi / 2)}
 
 
-def read_sensors(block: Tag, link: str, description: Description) -> None:
-    """Add a block's sensors to the description. One of an unsupported type stays unread."""
+def read_sensors(
+    block: Tag, link: str, description: Description, place: Callable[[Tag], Pose] | None = None
+) -> None:
+    """Add a block's sensors to the description. One of an unsupported type stays unread.
+
+    `place` gives a sensor's pose in the link, where the file has frames that the description lacks.
+    """
     for sensor in block.all("sensor"):
         type_ = sensor.element.get("type", "")
         plugin = next((p for p in sensor.all("plugin") if not plugins.is_implied(p)), None) or Tag()
@@ -30,7 +35,8 @@ def read_sensors(block: Tag, link: str, description: Description) -> None:
         with naming(f"sensor {sensor.name!r}"):
             sensor.note("type")
             plugins.within(sensor)
-            common = _common(sensor, plugin, link, description)
+            pose = place(sensor) if place else _pose(sensor.first("pose"), link, description)
+            common = _common(sensor, plugin, link, pose)
             if type_ in CAMERAS:
                 description.sensors.append(read_camera(sensor, plugin, type_, common))
             else:
@@ -44,11 +50,11 @@ def read_model_imus(model: Plugins, description: Description) -> None:
         with naming(f"plugin {plugin.name!r}"):
             body = plugin.text("body_name")
             link = body if body in description.links else next(iter(description.links))
-            common = _common(Tag(), plugin, link, description)
+            common = _common(Tag(), plugin, link, Pose())
             description.sensors.append(_imu(Tag(), plugin, common))
 
 
-def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> dict[str, Any]:
+def _common(sensor: Tag, plugin: Tag, link: str, pose: Pose) -> dict[str, Any]:
     """The fields of every `Sensor`."""
     plugin.note("filename")
     for tag in (sensor, plugin):
@@ -60,7 +66,7 @@ def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> di
     return {
         "name": sensor.name,
         "link": link,
-        "pose": _pose(sensor.first("pose"), link, description),
+        "pose": pose,
         "frame": next(filter(None, frames), ""),
         "rate": min((rate for rate in rates if rate > 0), default=None),
     }
@@ -68,20 +74,7 @@ def _common(sensor: Tag, plugin: Tag, link: str, description: Description) -> di
 
 def _pose(tag: Tag, link: str, description: Description) -> Pose:
     """An SDFormat <pose>, converted to the frame of `link`."""
-    form = tag.attribute("rotation_format") or "euler_rpy"
-    if form not in ("euler_rpy", "quat_xyzw"):
-        raise ModelError(f"<pose rotation_format> must be euler_rpy or quat_xyzw, not {form!r}")
-    degrees = truth(tag.attribute("degrees") or "false", "<pose degrees>")
-    pose = Pose()
-    if tag.value and form == "quat_xyzw":
-        *position, x, y, z, w = numbers(tag.value, 7, "<pose>")
-        if not any((x, y, z, w)):
-            raise ModelError("<pose> has a quaternion of zeros")
-        pose = Pose(vec3(position), normalized((w, x, y, z)))
-    elif tag.value:
-        values = numbers(tag.value, 6, "<pose>")
-        angles = map(math.radians, values[3:]) if degrees else values[3:]
-        pose = Pose(vec3(values[:3]), from_rpy(*angles))
+    pose = pose_value(tag)
     if not (frame := tag.element.get("relative_to", "").strip()):
         tag.note("relative_to")
         return pose

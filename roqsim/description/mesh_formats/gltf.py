@@ -87,14 +87,15 @@ class _Document:
             check_nodes((visits := visits + 1) + len(pending))
             if (mesh := node.get("mesh")) is None:
                 continue
+            name = str(node.get("name", ""))
             if mesh not in meshes:
                 meshes[mesh] = []
                 for patch in map(self._patch, self._item("meshes", mesh)["primitives"]):
                     if len(patch.corners):
                         meshes[mesh].append(patch)
-                        yield patch.placed(matrix)
+                        yield patch.placed(matrix, name)
             else:
-                yield from (patch.placed(matrix) for patch in meshes[mesh])
+                yield from (patch.placed(matrix, name) for patch in meshes[mesh])
 
     def _roots(self) -> list[int]:
         """The root nodes of the scene. In a file with no scene, the nodes that have no parent."""

@@ -24,6 +24,7 @@ from roqsim.description.mesh_formats.patches import (
 from roqsim.description.mesh_formats.polygons import polygons
 from roqsim.inputs import xmltext
 
+_MOST_GROUPS = 10_000  # Further ones count as part of the last.
 _COMMENT = re.compile(r"(?<!\S)#.*")
 # The options before a texture's file name, such as "-s 1 1 1" and "-clamp on".
 _OPTIONS = re.compile(r"(?:-(?:imfchan|type)\s+\S+\s+|-[a-z]+\s+(?:(?:[-+.,\d]+|on|off)\s+)++)*+")
@@ -57,7 +58,7 @@ def _statements(raw: bytes) -> Iterator[tuple[int, str, str]]:
 
 
 class _Faces:
-    """The faces of one material. Indices count from 1, and a corner with no `vt` has 0 for it."""
+    """The faces of one material and group. Indices count from 1, and a missing `vt` is 0."""
 
     def __init__(self) -> None:
         self.sizes, self.points, self.uvs = array("q"), array("q"), array("q")
@@ -73,8 +74,8 @@ class _Model:
     def __init__(self, files: MeshFiles) -> None:
         self._files = files
         self._points, self._colors, self._uvs = array("d"), array("d"), array("d")
-        self._faces: dict[str, _Faces] = defaultdict(_Faces)
-        self._material = ""
+        self._faces: dict[tuple[str, str], _Faces] = defaultdict(_Faces)
+        self._material = self._group = ""
         self._libraries: list[str] = []
         self._triangles = 0
         self._latest = ""
@@ -102,6 +103,8 @@ class _Model:
                     self._files.lacks(f"some of {TEXTURE_COORDINATES}")
             case "usemtl":
                 self._material = rest
+            case "o" | "g" if len(self._faces) < _MOST_GROUPS:
+                self._group = rest
             case "mtllib":  # It may list several files, and a name may have spaces.
                 self._libraries += re.split(r"(?i)(?<=\.mtl)\s+", rest) if rest else []
             case "l" | "p" | "curv":
@@ -128,7 +131,7 @@ class _Model:
             return
         self._triangles += len(corners) - 2
         check_triangles(self._triangles)
-        faces = self._faces[self._material]
+        faces = self._faces[self._material, self._group]
         faces.sizes.append(len(corners))
         for corner in corners:
             fields = corner.split("/")
@@ -146,7 +149,7 @@ class _Model:
         materials: dict[str, _Material] = {}
         for library in dict.fromkeys(filter(None, libraries)):
             materials |= _materials(library, self._files)
-        for name, faces in self._faces.items():
+        for (name, group), faces in self._faces.items():
             indices = np.asarray(faces.points) - 1
             if (wrong := indices[(indices < 0) | (indices >= len(vertices))]).size:
                 raise ValueError(
@@ -164,16 +167,19 @@ class _Model:
             rgba, image, uv = material.rgba, None, None
             if not rgba and len(colors) == len(vertices):
                 rgba = commonest_color(colors[indices])
-            if material.texture and (uv := self._uv(faces, uvs)) is not None:
-                image, uv = self._files.optional(material.texture), uv[triangles]
-            yield Patch(points[triangles], rgba, image, uv)
+            if (uv := _uv(faces, uvs)) is not None:
+                uv = uv[triangles]
+                image = self._files.optional(material.texture) if material.texture else None
+            elif material.texture:
+                self._files.lacks(TEXTURE_COORDINATES)
+            yield Patch(points[triangles], rgba, image, uv, group)
 
-    def _uv(self, faces: _Faces, uvs: Floats) -> Floats | None:
-        indices = np.asarray(faces.uvs)
-        if not indices.any() or indices.min() < 0 or indices.max() > len(uvs):
-            self._files.lacks(TEXTURE_COORDINATES)
-            return None
-        return np.where(indices[:, None] > 0, uvs[indices - 1], 0.0)
+
+def _uv(faces: _Faces, uvs: Floats) -> Floats | None:
+    indices = np.asarray(faces.uvs)
+    if not indices.any() or indices.min() < 0 or indices.max() > len(uvs):
+        return None
+    return np.where(indices[:, None] > 0, uvs[indices - 1], 0.0)
 
 
 def _materials(library: bytes, files: MeshFiles) -> dict[str, _Material]:

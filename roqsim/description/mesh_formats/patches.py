@@ -33,20 +33,22 @@ class MeshFiles(Protocol):
 class Patch(NamedTuple):
     """Triangles with one appearance. `corners` is n x 3 x 3, and `uv` is n x 3 x 2 with v upwards.
 
-    `image` is an image file's content. If it can be read, it takes the place of `rgba`.
+    `image` is an image file's content. If it can be read, it takes the place of `rgba`. `name` is that
+    of the part of the file, by which SDF chooses a submesh.
     """
 
     corners: Floats
     rgba: Rgba | None = None
     image: bytes | None = None
     uv: Floats | None = None
+    name: str = ""
 
-    def placed(self, matrix: Floats) -> "Patch":
+    def placed(self, matrix: Floats, name: str = "") -> "Patch":
         """The patch transformed by a 4 x 4 matrix. It still faces outwards if the matrix mirrors it."""
         order = slice(None, None, -1 if np.linalg.det(matrix[:3, :3]) < 0 else 1)
         corners = self.corners @ matrix[:3, :3].T + matrix[:3, 3]
         uv = None if self.uv is None else self.uv[:, order]
-        return Patch(corners[:, order], self.rgba, self.image, uv)
+        return Patch(corners[:, order], self.rgba, self.image, uv, name or self.name)
 
 
 def check_triangles(count: int, name: str = "the mesh") -> None:

@@ -22,7 +22,7 @@ _BALANCED = 0.01
 def bolted_arm(description: Description, _: Usage) -> Iterator[str]:
     """Bolt down an arm, since its file seldom says what its base is fixed to."""
     chassis = Chassis(description)
-    free = not (description.anchored or description.drive or chassis.wheels)
+    free = not (description.explicit or description.anchored or description.drive or chassis.wheels)
     if free and len(chassis.bodies[0].children) == 1:
         description.bolted = True
         yield f"{chassis.bodies[0].name} does not move"
@@ -102,7 +102,7 @@ def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Desc
     if joint.kind == "prismatic":
         drops: object = abs(body.axis[2]) > 0.1
     else:
-        lever = inertia_of(below).centre - body.rest.position
+        lever = inertia_of(below).centre - body.anchor
         drops = abs(np.cross(lever, (0, 0, 1)) @ body.axis) > _BALANCED or (
             lever[2] > _BALANCED and abs(body.axis[2]) < 0.9
         )

@@ -24,7 +24,10 @@ _MOST_FRICTION = 10.0
 def missing_shapes(description: Description, _: Usage) -> Iterator[str]:
     """Fill in missing shapes: sensors see only visual ones, and only collision ones bear weight."""
     links = description.links.values()
-    if not any(link.collisions for link in links) and any(link.visuals for link in links):
+    # An SDF model that has no collisions and cannot fall is meant as a marker or a decoration.
+    falls = not description.anchored and any(link.has_weight for link in links)
+    may_guess = falls or not description.explicit
+    if may_guess and not any(k.collisions for k in links) and any(k.visuals for k in links):
         for link in links:
             link.collisions = [replace(shape) for shape in link.visuals]
         yield "it collides with its visual shapes"

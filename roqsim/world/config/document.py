@@ -23,7 +23,9 @@ class Header(Config):
 
     version: Literal[1] = key(1, "Version of the world format.")
     extends: str | None = key(None, "A world to start from: a path or `package:name`.")
-    disable: tuple[str, ...] = key((), "Names or addresses of inherited entries to drop.")
+    disable: tuple[str, ...] = key(
+        (), "Names or addresses of inherited entries, or of an SDF world's models, to drop."
+    )
     description: str | None = key(None, "What the world is for.")
     tags: tuple[str, ...] | None = key(None, "Tags by which /get_available_worlds filters.")
     poses: dict[str, NamedPoseConfig] = key({}, "Named poses, added to the inherited ones.")
@@ -35,7 +37,10 @@ class Header(Config):
 
 @dataclass
 class Document:
-    """`disabled` has the addresses that matched no entry, and may yet match one in a manifest."""
+    """`disabled` has the addresses that matched no entry, and may yet match one in a manifest.
+
+    `unmatched` has the other such names, which may yet match a model of an SDF world.
+    """
 
     sim: Table
     entries: list[Entry] = field(default_factory=list)
@@ -43,6 +48,18 @@ class Document:
     description: str = ""
     tags: tuple[str, ...] = ()
     poses: dict[str, NamedPose] = field(default_factory=dict)
+    unmatched: list[tuple[str, Origin]] = field(default_factory=list)
+
+    def with_included(self, included: list[Entry], problems: list[Problem]) -> list[Entry]:
+        """The entries, and then those of an SDF world that are not disabled."""
+        known = [entry.address for entry in (*self.entries, *included)]
+        for name, at in self.unmatched:
+            if (kept := _without(included, name)) is None:
+                message = f"disable: no inherited entry named {name!r}{suggest(name, known)}"
+                problems.append(Problem("config", at, message))
+            else:
+                included = kept
+        return self.entries + included
 
 
 def read_document(
@@ -64,7 +81,11 @@ def read_document(
     if isinstance(node.get("sim"), Table):
         document.sim = merged(document.sim, node["sim"])
     for index, name in enumerate(header.disable):
-        _disable(document, name, node["disable"].origins[index], problems)
+        if (kept := _without(document.entries, name)) is not None:
+            document.entries = kept
+        else:
+            later = document.disabled if "." in name else document.unmatched
+            later.append((name, node["disable"].origins[index]))
     document.entries += read_entries(node, problems)
     document.description = header.description or document.description
     document.tags = document.tags if header.tags is None else header.tags
@@ -85,13 +106,8 @@ def _parent(
     return read_document(read_yaml(path), origin, resolver, problems, (*seen, path.resolve()))
 
 
-def _disable(document: Document, name: str, at: Origin, problems: list[Problem]) -> None:
-    entries = document.entries
+def _without(entries: list[Entry], name: str) -> list[Entry] | None:
+    """The entries but for those that `name` matches and what they own. None if it matches nothing."""
     matches = [e for e in entries if name in (e.address, e.label, e.alias, e.ref)]
-    if not matches and "." in name:
-        document.disabled.append((name, at))
-    elif not matches:
-        hint = suggest(name, (entry.address for entry in entries))
-        problems.append(Problem("config", at, f"disable: no inherited entry named {name!r}{hint}"))
     gone = {entry.label for entry in matches if entry.spawns}
-    document.entries = [e for e in entries if e not in matches and e.owner not in gone]
+    return [e for e in entries if e not in matches and e.owner not in gone] if matches else None

@@ -1,5 +1,6 @@
 """The nested entries of a world or a manifest, as one flat list."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,8 @@ class Entry:
     """`owner` is an entity's name, "" for the world itself, or None until one is assigned.
 
     `alias` is a second name by which overrides find the entry. With `match_by_ref`, the entry is
-    merged with the manifest's entry of the same ref, whatever its label.
+    merged with the manifest's entry of the same ref, whatever its label. A spawn from an SDF world has
+    a `loader`, which makes its model from the spawn's options.
     """
 
     ref: str
@@ -31,6 +33,7 @@ class Entry:
     enabled: bool = True
     alias: str | None = None
     match_by_ref: bool = False
+    loader: Callable[[Any], Any] | None = None
 
     @classmethod
     def of(cls, ref: str, origin: Origin, /, **keys: object) -> "Entry":

@@ -81,8 +81,10 @@ class SimSettings(Config):
 
     name: str | None = key(None, "The world's name; by default, its file's name.")
     world: str = key(
-        "empty_room", "The static scene (MJCF or a Nav2 map): a name, a path or `package:name`."
+        "empty_room",
+        "The scene (an SDF world, MJCF or a Nav2 map): a name, a path or `package:name`.",
     )
+    xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro world.")
     wall_height: float = key(2.0, "Height of the walls of a Nav2 map, m.", ge=0.01, le=100)
     seed: int = key(0, "Seed of all noise.", ge=0, le=MAX_SEED)
     pacing: Pacing = key(1.0, "Speed of the run: `realtime`, `asap`, a factor, or `{factor: N}`.")

@@ -63,11 +63,16 @@ def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_I
     manifest, entries = read_manifest(path, here)
     packages = [here.package(name) for name in manifest.assets]
     text = xmltext.read_xml(path)
-    if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
-        from roqsim.description.expansion import expand
+    if xmltext.root_tag(text, str(path)) == "sdf":
+        from roqsim.world.models.sdf_models import import_sdf
 
-        text = expand(path, options.xacro_args, resolver)
-    model = parse_model(text, str(path), here, packages, options)
+        model = import_sdf(path, str(path), resolver, options)
+    else:
+        if path.suffix == ".xacro" or xmltext.uses_xacro(text, str(path)):
+            from roqsim.description.expansion import expand
+
+            text = expand(path, options.xacro_args, resolver)
+        model = parse_model(text, str(path), here, packages, options)
     model.name = model.name or stem(path)
     model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
     model.entries += entries
@@ -86,17 +91,21 @@ def parse_model(
 ) -> Model:
     """A model from its text. Its name is empty if the text gives none."""
     tag = xmltext.root_tag(text, source)
-    if tag not in ("robot", "mujoco"):
-        what = "is SDF" if tag == "sdf" else f"starts with <{tag}>"
+    if tag not in ("robot", "sdf", "mujoco"):
+        what = f"starts with <{tag}>"
         if not tag:
             what = f"is not XML: {xmltext.stray_start(text, source)}"
-        raise UnsupportedFormatError(f"{source} {what}; a model is URDF or MJCF")
+        raise UnsupportedFormatError(f"{source} {what}; a model is URDF, SDF or MJCF")
     if xmltext.uses_xacro(text, source):
         raise UnsupportedFormatError(f"{source} needs xacro, which is read only from a file")
     if tag == "robot":
         from roqsim.world.models.robot_files import import_urdf
 
         return import_urdf(text, source, resolver, options)
+    if tag == "sdf":
+        from roqsim.world.models.sdf_models import import_sdf
+
+        return import_sdf(text, source, resolver, options)
     if options.joint_modes:
         raise ModelError(f"{source} is MJCF, which states its own actuators; drop `joint_modes`")
     spec = mjcf.read_mjcf(text, source, resolver, packages)

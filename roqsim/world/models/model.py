@@ -9,6 +9,7 @@ import mujoco
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.plan import FrameEdge
 from roqsim.description.usage import JointMode, Usage
+from roqsim.geometry import Pose
 from roqsim.world.config.entries import Entry
 
 
@@ -30,6 +31,7 @@ class Model:
     tree, parents first. `urdf` is the model's text, if it is a URDF. An `anchored` model is fixed to
     the world by its file, with its root at z = 0. `notes` are log levels and messages for a spawn to
     log. `repairs` has what each repair changed, and `unread` the parts of the file that have no effect.
+    `pose` is where its file puts it, if the format can say so.
     """
 
     name: str
@@ -40,6 +42,7 @@ class Model:
     info: EntityInfo = field(default_factory=EntityInfo)
     urdf: str = ""
     anchored: bool = False
+    pose: Pose | None = None
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     repairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unread: tuple[str, ...] = ()

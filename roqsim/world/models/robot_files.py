@@ -1,4 +1,4 @@
-"""Turning the text of a URDF into a model: it is read, repaired and built."""
+"""Turning a description, such as that of a URDF, into a model: it is repaired and built."""
 
 import logging
 
@@ -21,13 +21,13 @@ def import_urdf(text: str, source: str, resolver: Resolver, options: ModelOption
     """Relative paths start at the resolver's base. Raises InputError."""
     robot = xmltext.parse(text, source)
     with naming(source):
-        model = _model(read_urdf(robot, resolver), Origin(source), options)
+        model = from_description(read_urdf(robot, resolver), Origin(source), options)
     model.urdf = text.lstrip("\ufeff \t\r\n")
     model.notes = [(level, f"{source}: {note}") for level, note in model.notes]
     return model
 
 
-def _model(description: Description, origin: Origin, options: ModelOptions) -> Model:
+def from_description(description: Description, origin: Origin, options: ModelOptions) -> Model:
     repairs = repair(description, options.usage, options.repairs, options.joint_modes)
     joints = description.joints.values()
     links = [plan.FrameEdge(joint.parent, joint.child, joint.kind == "fixed") for joint in joints]

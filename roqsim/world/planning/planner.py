@@ -121,7 +121,11 @@ class Planner:
     ) -> Model:
         """The model with its end effector. Mistakes in these keys are reported later, with the rest."""
         tool = spawn.config.get("end_effector")
-        model = load_model(reference, self._resolver.beside(at), model_options(spawn, entries))
+        options = model_options(spawn, entries)
+        if spawn.loader and at == spawn.origin:  # No override has replaced the model.
+            model: Model = spawn.loader(options)
+        else:
+            model = load_model(reference, self._resolver.beside(at), options)
         if isinstance(tool, Table) and (fitting := validate(EndEffector, tool, "", [])):
             fitting.fit(model, self._resolver.beside(tool.at("model")))
         return model

@@ -109,11 +109,11 @@ class SpawnConfig(Config, abc.ABC):
             logging.getLogger("roqsim").log(level, "%s", note)
         motion = self.prepare(model)
         reshape.prepare_root(model, self.free_joint if motion == "physics" else None)
-        pose = self.start
+        pose = model.pose if model.pose and "pose" not in self.model_fields_set else self.start
         if self.pose.position.z is None:
             height = reshape.rest_height(model, pose)
             if model.anchored:  # It keeps the height at which its file mounts it.
-                height = max(height, 0.0)
+                height = model.pose.position[2] if model.pose else max(height, 0.0)
             pose = pose._replace(position=(*pose.position[:2], height))
         elif model.home or not self.present:  # Building the world would not find their errors.
             reshape.at_home(model)

@@ -25,7 +25,7 @@ def folders(tmp_path_factory):
     )
     (home / "lab.yaml").write_text(WORLD)
     (home / "notes.txt").write_text("not a model")
-    (home / "city.sdf").write_text("<sdf/>")
+    (home / "city.wbt").write_text("#VRML_SIM")
     (allowed / "yard.yaml").write_text("tags: [outdoor]\nsim: {world: empty_floor}")
     for folder in (allowed, secret):
         (folder / "marble.xml").write_text(BALL)

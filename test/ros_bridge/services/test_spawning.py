@@ -49,7 +49,7 @@ def test_every_spawn_failure_has_its_code_and_leaves_the_world_alone(sim, folder
         (spawn_request("box", name="crate"), 101, "exists"),
         (spawn_request("box", name="a/b"), 102, "'/'"),
         (spawn_request(text=BALL.replace(' model="marble"', "")), 102, "no name"),
-        (spawn_request(text="<sdf version='1.9'/>"), 103, "SDF"),
+        (spawn_request(text="<city/>"), 103, "SDF"),
         (spawn_request(home / "notes.txt"), 103, ".urdf"),
         (
             spawn_request(

@@ -43,8 +43,8 @@ def test_every_load_failure_has_its_code_and_leaves_the_world_alone(sim, folders
     strict = {"fail_on_unsupported_element": True}
     (folders[0] / "evil.py").write_text(f"open({str(folders[0] / 'ran')!r}, 'w')")
     cases = [
-        (load_request(folders[0] / "city.sdf"), 101),
-        (load_request(text="<sdf/>"), 101),
+        (load_request(folders[0] / "city.wbt"), 101),
+        (load_request(text="<city/>"), 101),
         (load_request(), 102),
         (load_request("nowhere.yaml"), 102),
         (load_request(text="sim: ["), 103),

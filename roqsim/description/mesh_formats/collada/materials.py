@@ -36,13 +36,13 @@ class Materials:
 
     def apply(self, surface: Surface, bound: dict[str, Element]) -> Patch:
         """As in assimp, an unbound symbol is a material's id, or else takes the first bound material."""
-        binding = bound.get(surface.symbol)
+        binding, uv = bound.get(surface.symbol), next(iter(surface.uvs.values()), None)
         if binding is None and self._document.find(surface.symbol, "material") is None:
             binding = next(iter(bound.values()), None)
         if binding is None:
             binding = Element("instance_material", target=surface.symbol)
         if not (name := binding.get("target", "").removeprefix("#")):
-            return Patch(surface.corners)
+            return Patch(surface.corners, uv=uv)
         if name not in self._known:
             try:
                 self._known[name] = self._diffuse(name)
@@ -51,8 +51,7 @@ class Materials:
                 self._files.lacks(f"the material {name!r}")
         rgba, image, texcoord = self._known[name]
         if not image:
-            return Patch(surface.corners, rgba)
-        uv = next(iter(surface.uvs.values()), None)
+            return Patch(surface.corners, rgba, uv=uv)
         for choice in binding.findall("bind_vertex_input"):
             if choice.get("semantic") == texcoord:
                 uv = surface.uvs.get(choice.get("input_set", ""), uv)

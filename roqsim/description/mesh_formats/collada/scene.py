@@ -43,17 +43,19 @@ class _Scene:
 
     def patches(self) -> Iterator[Patch]:
         unit = self._unit()
-        pending: list[tuple[Element, Floats]] = [(self._root(), np.diag([unit, unit, unit, 1.0]))]
+        pending: list[tuple[Element, Floats, str]] = [
+            (self._root(), np.diag([*[unit] * 3, 1.0]), "")
+        ]
         visits = 0
         while pending:
-            element, matrix = pending.pop()
+            element, matrix, name = pending.pop()
             if element.tag in _INSTANCES:
                 shape, patches = self._instance(element)
-                yield from (patch.placed(matrix @ shape) for patch in patches)
+                yield from (patch.placed(matrix @ shape, name) for patch in patches)
             else:
                 transform, children = self._node(element)
-                matrix = matrix @ transform
-                pending += ((child, matrix) for child in reversed(children))
+                matrix, name = matrix @ transform, element.get("name") or name
+                pending += ((child, matrix, name) for child in reversed(children))
                 check_nodes(visits := visits + len(children))
         if not self._geometry.cache_info().currsize:
             raise ValueError("its visual scene places no geometry")

@@ -1,0 +1,1 @@
+"""Reading SDFormat, the format of Gazebo's worlds and models, into descriptions."""
