@@ -374,7 +374,7 @@ DAMAGE = {
     "has no `meta`": lambda _, path: np.savez(path, a=[1]),
     "does not name the format": edited(with_meta(format=None)),
     "is a pickle": replaced("meta", lambda _: np.array([{}], object)),
-    "format version 2, and this release reads up to 1": edited(with_meta(format_version=2)),
+    "format version 3, and this release reads up to 2": edited(with_meta(format_version=3)),
     "oversized": oversized,
     "damaged: state/0/0": flipped,
     "damaged: samples: ": repacked(b"{'descr': ((("),

@@ -281,7 +281,7 @@ def test_a_bad_request_is_explained_and_writes_nothing(run, drive, tmp_path, fla
 @pytest.mark.parametrize("flags", ["--sensor lidar", "--decimate 2"])
 def test_no_output_replaces_a_recording(run, drive, flags):
     shutil.copy(drive, "other.npz")
-    rewritten(drive, "newer.npz", with_meta(format_version=2))
+    rewritten(drive, "newer.npz", with_meta(format_version=3))
     for name in ("other.npz", "newer.npz"):
         before = Path(name).read_bytes()
         code, _, error = run("state", "--state", drive, *flags.split(), "--out", name)

@@ -22,9 +22,11 @@ from roqsim.inputs import reads
 from roqsim.outputs.files import publish
 from roqsim.recording.format.part_file import PartFile
 from roqsim.recording.format.store import (
+    FILLED_BYTES,
     MESSAGES,
     MESSAGES_BYTES,
     SAMPLE,
+    TEMPLATE,
     Block,
     Samples,
     States,
@@ -141,10 +143,13 @@ def write_archive(
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 _add(archive, "meta", np.array(json.dumps(meta)))
                 _add(archive, "samples", samples)
+                templates = {}
                 for name, content in members:
                     _add(archive, name, np.frombuffer(content, np.uint8))
+                    if match := TEMPLATE.fullmatch(name):
+                        templates[int(match[1])] = len(content)
                 start = 0
-                for generation, states in _merged(blocks):
+                for generation, states in _merged(blocks, templates):
                     _add(archive, f"state/{generation}/{start}", states)
                     start += len(states)
             file.flush()
@@ -164,7 +169,7 @@ def remove_drafts(path: Path) -> None:
 def pack(part_file: Store, path: Path, *, complete: bool) -> Path:
     """Write a `.part` file's content as an archive. `complete` says that the run ended on purpose."""
     members = _joined((name, part_file.read(name)) for name in part_file.names())
-    blocks = map(part_file.block, range(len(part_file.starts)))
+    blocks = map(part_file.stored_block, range(len(part_file.starts)))
     meta = part_file.meta | {"complete": complete}
     return write_archive(path, meta, part_file.samples, members, blocks)
 
@@ -204,14 +209,17 @@ def _by_column(tables: list[States]) -> States:
     return np.concatenate(tables, out=joined)
 
 
-def _merged(blocks: Iterable[Block]) -> Iterator[tuple[int, States]]:
+def _merged(blocks: Iterable[Block], templates: Mapping[int, int]) -> Iterator[tuple[int, States]]:
+    """`templates` gives the bytes in each template, by the number of its first sample."""
     held: list[States] = []
-    generation = size = 0
+    generation = size = first = end = row_bytes = 0
     for block in blocks:
-        if held and (block.generation != generation or size >= _BLOCK_BYTES):
+        start, end = end, end + len(block.samples)
+        full = size >= _BLOCK_BYTES or (end - first) * row_bytes > FILLED_BYTES
+        if held and (block.generation != generation or full or start in templates):
             yield generation, _by_column(held)
-            held, size = [], 0
-        generation = block.generation
+            held, size, first = [], 0, start
+        generation, row_bytes = block.generation, templates.get(start, row_bytes)
         held.append(block.states)
         size += block.states.nbytes
     if held:

@@ -1,6 +1,8 @@
 """What an archive and a `.part` file have in common: metadata, named bytes and blocks of states."""
 
 import abc
+import bisect
+import functools
 import json
 import math
 import re
@@ -13,7 +15,8 @@ from numpy.typing import NDArray
 from roqsim.errors import RecordingError
 
 FORMAT = "roqsim_ros_bridge.recording"
-VERSION = 1
+# The newest version. Only a recording that has templates needs it.
+VERSION = 2
 
 SAMPLE = np.dtype(
     [("t", "<f8"), ("w", "<f8"), ("step", "<i8"), ("episode", "<i4"), ("generation", "<i4")]
@@ -27,6 +30,11 @@ _MAX_MODEL, _MAX_DOCUMENT = 256 * 2**20, 64 * 2**20
 MESSAGES = re.compile(r"messages/(\d{1,10})/(\d{1,18})/(\d{1,18})", re.ASCII)
 # Reading one message parses its whole member.
 MESSAGES_BYTES = 2**19
+
+# A template gives the columns that are left out of the rows, from the sample of that number on.
+TEMPLATE = re.compile(r"template/(\d{1,18})", re.ASCII)
+# The most bytes in a block once those columns are filled in, unless it is a single row.
+FILLED_BYTES = 2**23
 
 Samples = NDArray[np.void]
 States = NDArray[np.float64]
@@ -83,7 +91,32 @@ class Store(abc.ABC):
     @abc.abstractmethod
     def close(self) -> None: ...
 
+    @functools.cached_property
+    def _templates(self) -> list[tuple[int, str]]:
+        return sorted((int(m[1]), m[0]) for m in map(TEMPLATE.fullmatch, self.names()) if m)
+
+    def template_of(self, number: int) -> str | None:
+        """The name of a block's template."""
+        index = bisect.bisect_right(self._templates, self.starts[number], key=lambda t: t[0])
+        return self._templates[index - 1][1] if index else None
+
     def block(self, number: int) -> Block:
+        block = self.stored_block(number)
+        if not (name := self.template_of(number)):
+            return block
+        content = self.read(name)
+        template = np.frombuffer(content, "<f8", len(content) // 8)
+        stored, rows = np.flatnonzero(np.isnan(template)), len(block.states)
+        if len(stored) != block.states.shape[1] or (
+            rows > 1 and rows * len(content) > FILLED_BYTES
+        ):
+            raise self.damaged(f"{name} does not fit its states")
+        states = np.tile(template, (rows, 1))
+        states[:, stored] = block.states
+        return Block(block.samples, states)
+
+    def stored_block(self, number: int) -> Block:
+        """A block without the columns that its template gives."""
         start, end = [*self.starts[number : number + 2], len(self.samples)][:2]
         samples, states = self.samples[start:end], self._states(number)
         if len(states) != len(samples) or np.ptp(samples["generation"]):

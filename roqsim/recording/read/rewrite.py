@@ -14,7 +14,7 @@ from roqsim.outputs.files import cannot_write, taken
 from roqsim.recording.format import archive, files
 from roqsim.recording.format.documents import SceneDocument, read_document
 from roqsim.recording.format.part_file import PartFile
-from roqsim.recording.format.store import MESSAGES, Block
+from roqsim.recording.format.store import MESSAGES, TEMPLATE, Block
 from roqsim.recording.read.reader import Recording
 
 
@@ -61,6 +61,8 @@ def decimate(recording: Recording, factor: int, out: Path, *, every_episode: boo
                 every = read_document(store, name, SceneDocument).capture_every_steps * factor
                 scene = json.loads(store.read(name)) | {"capture_every_steps": every}
                 yield name, json.dumps(scene).encode()
+            elif TEMPLATE.fullmatch(name):
+                continue  # The rows are written whole.
             elif not (messages := MESSAGES.fullmatch(name)) or int(messages[1]) in kept_episodes:
                 yield name, store.read(name)
 
@@ -77,6 +79,7 @@ def decimate(recording: Recording, factor: int, out: Path, *, every_episode: boo
         "capture_every_steps": every,
         "capture_fps": fps.as_integer_ratio(),
         "side_files": {},
+        "format_version": 1,
     }
     with _new(out) as path:
         return archive.write_archive(path, meta, store.samples[kept], members(), blocks())

@@ -11,6 +11,7 @@ import numpy as np
 from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, contents, registered_packages
 from roqsim.recording.format import store
 from roqsim.recording.write.actuators import actuator_table
+from roqsim.recording.write.templates import MANY_MOCAP_BODIES
 from roqsim.version import __version__
 from roqsim.world.loader import World
 
@@ -23,9 +24,10 @@ def metadata(
 ) -> dict[str, Any]:
     world, simulation = session.world, session.simulation
     tables = {a.entity.name: actuator_table(a) for a in simulation.scene.assemblies if a.entity}
+    templates = simulation.scene.model.nmocap >= MANY_MOCAP_BODIES
     return {
         "format": store.FORMAT,
-        "format_version": store.VERSION,
+        "format_version": store.VERSION if templates else 1,
         "world": world.listing.name,
         "overrides": overrides_of(world),
         "seed": world.plan.seed,

@@ -60,7 +60,8 @@ class Recorder:
         self._session, self._outputs, self._fps, self._derive = session, outputs, fps, derive
         self._start, self._start_epoch = time.monotonic(), time.time()
         every = _steps_apart(fps, session.simulation.timestep)
-        outputs.begin(metadata(session, every, self._start_epoch, outputs.side_files))
+        meta = metadata(session, every, self._start_epoch, outputs.side_files)
+        outputs.begin(meta)
         self._loaded: Loaded | None = None
         self._cancel: Cancel | None = None
         self._model: mujoco.MjModel | None = None
@@ -74,7 +75,9 @@ class Recorder:
         self._last_before_reset: object = False  # Until a reset has ended, or the run goes on.
         self._thread = threading.current_thread()
         self._ended = self._reported = self._diverged = False
-        writer = SampleWriter(outputs, self._start, self._start_epoch)
+        writer = SampleWriter(
+            outputs, self._start, self._start_epoch, templates=meta["format_version"] > 1
+        )
         self._queue = WriteQueue(outputs.part_file, writer.write, self._pack)
         self._describer = describe.Describer(self._queue.add_member)
         self._no_longer_at_exit = exits.before_exit(self._close_at_exit)

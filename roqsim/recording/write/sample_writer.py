@@ -10,6 +10,7 @@ import numpy as np
 from roqsim.recording.format import store
 from roqsim.recording.write.outputs import Outputs
 from roqsim.recording.write.rows import RawSample, Texts
+from roqsim.recording.write.templates import Templates
 
 # Two samples of one step get times this many seconds apart, so that an episode's times always rise.
 # The second number is the most by which such a time may be later than its step.
@@ -19,11 +20,12 @@ _SHIFT, _MOST_SHIFT = 1e-6, 9e-6
 class SampleWriter:
     """`start` is the start of the recording by the monotonic clock, and `epoch` in Unix time."""
 
-    def __init__(self, outputs: Outputs, start: float, epoch: float) -> None:
+    def __init__(self, outputs: Outputs, start: float, epoch: float, *, templates: bool) -> None:
         self._part_file, self._clock_map = outputs.part_file, outputs.clock_map
         self._start, self._epoch = start, epoch
         self._numbers = itertools.count()
         self._texts = Texts(outputs.part_file.add)
+        self._templates = Templates(outputs.part_file.add) if templates else None
         self._count, self._episode, self._time = 0, -1, -math.inf
 
     def write(self, taken: Sequence[RawSample]) -> None:
@@ -43,7 +45,11 @@ class SampleWriter:
         if times[0] <= self._time or (np.diff(times) <= 0).any():
             self._make_rise(times)
         self._write_messages(taken, times.tolist())
-        self._part_file.add_block(samples, states)
+        most = max(1, store.FILLED_BYTES // states[0].nbytes)
+        if self._templates:
+            states = self._templates.narrowed(states, rows.scene, self._count)
+        for first in range(0, len(samples), most):
+            self._part_file.add_block(samples[first : first + most], states[first : first + most])
         self._count, self._time = self._count + len(taken), times[-1]
         self._clock_map.add((samples["w"] + self._epoch).tolist(), times.tolist())
 
