@@ -28,6 +28,7 @@ NAMES = [
     "scenarios.campaign",
     "scenarios.report",
     "maps.large",
+    "forest.cylinders",
     "buildings.offices",
     "buildings.scan",
     "lockstep.trivial",

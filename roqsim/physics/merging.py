@@ -25,6 +25,7 @@ _NAME = ":static_entities"
 _OBJECT = mujoco.mjtObj
 _AWAKE, _STATIC = int(mujoco.mjtSleepState.mjS_AWAKE), int(mujoco.mjtSleepState.mjS_STATIC)
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+_SPECULATIVE = int(mujoco.mjtEnableBit.mjENBL_SPECULATIVE)
 _NEVER = [int(mujoco.mjtSleepPolicy.mjSLEEP_NEVER), int(mujoco.mjtSleepPolicy.mjSLEEP_AUTO_NEVER)]
 _NEEDED_STAGES = int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE) | int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
 _EVERYWHERE = (0, 0, 0, mujoco.mjMAXVAL, mujoco.mjMAXVAL, mujoco.mjMAXVAL)
@@ -48,9 +49,7 @@ def mergeable(model: mujoco.MjModel) -> NDArray[np.bool_] | None:
     """Which bodies can be merged, or None if none can."""
     marker = mujoco.mj_name2id(model, _OBJECT.mjOBJ_TUPLE, _NAME)
     spare = mujoco.mj_name2id(model, _OBJECT.mjOBJ_MESH, _NAME)
-    if min(marker, spare) < 0:
-        return None
-    if model.opt.enableflags & _SLEEP and not np.isin(model.tree_sleep_policy, _NEVER).all():
+    if min(marker, spare) < 0 or not _allows_merging(model):
         return None
     roots = np.zeros(model.nbody, bool)
     roots[model.tuple_objid[model.tuple_adr[marker] :][: model.tuple_size[marker]]] = True
@@ -58,8 +57,18 @@ def mergeable(model: mujoco.MjModel) -> NDArray[np.bool_] | None:
     roots[model.body_rootid[needed]] = False
     bodies = roots[model.body_rootid] & (model.body_mocapid[model.body_rootid] >= 0)
     fits = 2 * np.count_nonzero(bodies[model.geom_bodyid]) + 1 <= model.mesh_bvhnum[spare]
-    world_excluded = (model.exclude_signature >> 16 == 0).any()
-    return bodies if fits and bodies.any() and not (0 in needed or world_excluded) else None
+    return bodies if fits and bodies.any() and 0 not in needed else None
+
+
+def _allows_merging(model: mujoco.MjModel) -> bool:
+    """Whether every moving body stays awake, and finds the world's geoms through its hierarchy."""
+    solid = (model.body_contype | model.body_conaffinity) != 0
+    return not (
+        model.opt.enableflags & _SPECULATIVE
+        or (model.opt.enableflags & _SLEEP and not np.isin(model.tree_sleep_policy, _NEVER).all())
+        or (solid & (model.body_treeid >= 0) & (model.body_bvhadr < 0)).any()
+        or (model.exclude_signature >> 16 == 0).any()
+    )
 
 
 def _bodies_that_need_their_geoms(model: mujoco.MjModel) -> NDArray[np.intp]:

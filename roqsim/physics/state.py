@@ -118,10 +118,10 @@ class State:
         self.changed()
 
     def _switch_to(self, model: mujoco.MjModel) -> None:
-        if self.merged and self.merged.source is not model:
-            self.merged.release()
-            self.merged = None
-        self.model = model
+        if model is not self.model:
+            if self.merged:
+                self.merged.release()
+            self.model, self.mergeable, self.merged = model, merging.mergeable(model), None
 
     def physics_model(self) -> mujoco.MjModel:
         """The model with which to step and to find contacts now; see `physics/merging.py`."""

@@ -77,7 +77,13 @@ def test_contacts_are_mujocos_wherever_things_are_put(forest, write, count, scen
         for index, kind in enumerate(("box", "capsule", "ellipsoid", "sphere"))
         for place in ("", 'pos=".5 0 0" euler="10 20 30" margin=".1"')
     )
-    write("mixed.xml", f"<mujoco><worldbody><body>{''.join(shapes)}</body></worldbody></mujoco>")
+    assets = (
+        '<asset><mesh name="m" vertex="0 0 0 1 0 0 0 .5 0 0 0 .3"/>'
+        '<hfield name="h" nrow="2" ncol="2" size=".5 .3 .2 .1" elevation="0 1 1 0"/></asset>'
+    )
+    others = '<geom type="mesh" mesh="m"/><geom type="hfield" hfield="h" pos="-1 0 0"/>'
+    body = f"<body>{others}{''.join(shapes)}</body>"
+    write("mixed.xml", f"<mujoco>{assets}<worldbody>{body}</worldbody></mujoco>")
     more = "".join(entry(f"{name}ball", "large.xml", 0, 0, 2, "physics") for name in "az")
     more += entry("mixed", "mixed.xml", 1, 1, 1) + entry("post5b", "post.xml", 2, 2, 1, "driven")
     sim, random, contacts = forest(more, count=count, scene=scene), np.random.default_rng(count), 0
@@ -171,12 +177,24 @@ def test_a_fault_changes_the_post_that_it_selects(forest):
         '<option integrator="RK4"/>',
         '<option><flag sleep="enable"/></option>',
         '<option><flag midphase="disable"/></option>',
+        '<option><flag speculative="enable"/></option>',
         '<contact><exclude body1="world" body2="loose"/></contact>',
     ],
 )
 def test_a_scenes_options_do_not_let_a_body_through_a_post(forest, sections):
     loose = '<body name="loose" pos="3 0 1.3"><joint type="slide"/><geom size="0.2"/></body>'
     sim = forest(scene=FLOOR + loose, sections=sections)
+    sim.run(1)
+    assert sim.state("loose").pose.position[2] == pytest.approx(1.2, abs=2e-3)
+
+
+def test_a_body_that_a_fault_makes_solid_lands_on_a_post(forest):
+    ghost = '<geom name="ghost" size="0.2" contype="0" conaffinity="0"/>'
+    loose = f'<body name="loose" pos="3 0 1.3"><joint type="slide"/>{ghost}</body>'
+    fault = "- model_override: {overrides: [{field: geom_contype, select: [ghost], to: 1}]}\n"
+    sim = forest(fault, scene=FLOOR + loose)
+    sim.step()
+    sim.write("override", True)
     sim.run(1)
     assert sim.state("loose").pose.position[2] == pytest.approx(1.2, abs=2e-3)
 
