@@ -49,7 +49,7 @@ def plan_spawn(
     name = free_name(request.name or model.name, request.allow_renaming, present)
     ref = spawn_ref(model)
     (x, y, z), (qw, qx, qy, qz) = pose
-    stands = z == 0 and (ref != "spawn_robot" or model.free)
+    stands = z == 0 and (ref != "spawn_robot" or model.free or model.pose is not None)
     placement = {
         "position": {"x": x, "y": y, "z": None if stands else z},
         "orientation": {"x": qx, "y": qy, "z": qz, "w": qw},
