@@ -263,7 +263,7 @@ def _msh(corners: Floats, uv: Floats | None) -> tuple[Asset, Floats] | None:
         corners = np.concatenate((corners + lift, corners[:, ::-1] - lift))
     width = corners.shape[2]
     rows = np.ascontiguousarray(corners.reshape(-1, width) + 0.0, "<f4")  # No negative zeros.
-    distinct, faces = np.unique(rows.view(f"V{4 * width}").ravel(), return_inverse=True)
+    distinct, faces = _distinct_rows(rows)
     vertices = distinct.view("<f4").reshape(-1, width)
     counts = np.array([len(vertices), 0, 0 if uv is None else len(vertices), len(corners)], "<i4")
     arrays = counts, vertices[:, :3], vertices[:, 3:], faces.astype("<i4")
@@ -271,6 +271,19 @@ def _msh(corners: Floats, uv: Floats | None) -> tuple[Asset, Floats] | None:
 
 
 @functools.lru_cache(maxsize=32)  # Many meshes of a world share their textures.
+def _distinct_rows(rows: NDArray[np.float32]) -> tuple[NDArray[np.void], NDArray[np.intp]]:
+    """As `np.unique` on the rows' bytes. Those are slow to sort, so a hash finds the repeats first."""
+    texts = rows.view(f"V{4 * rows.shape[1]}").ravel()
+    hashes = rows.view("<u4") @ np.cumprod(np.full(rows.shape[1], 0x9E3779B97F4A7C15, np.uint64))
+    which = np.unique(hashes, return_inverse=True)[1]
+    chosen = np.empty(which.max() + 1, np.intp)
+    chosen[which] = np.arange(len(rows))
+    if not np.array_equal(rows[chosen[which]], rows):
+        chosen = which = np.arange(len(rows))
+    distinct, ranks = np.unique(texts[chosen], return_inverse=True)
+    return distinct, ranks[which]
+
+
 def _texture(image: bytes) -> Asset | None:
     from PIL import Image
 

@@ -18,6 +18,11 @@ from roqsim.description.convex.triangles import Array, Indices, Plane, dot, leng
 # How far a piece may stand out from the surface, and from ground, where wheels would feel a step, m.
 TOLERANCE, GROUND_TOLERANCE = 0.008, 0.001
 
+# The first of them for a mesh that needs very many pieces, m.
+COARSE_TOLERANCE = 0.02
+
+# A face with a smaller cosine to a flat part's normal stands on edge. A thinner solid is a plate, m.
+_ON_EDGE, _PLATE = 0.3, 0.03
 _CREASES_TRIED = 16
 _CREASES_COUNTED = 2000
 _FIRST_PROBES = 48
@@ -47,11 +52,11 @@ class _Fault(NamedTuple):
 
 
 def split(
-    vertices: Array, faces: Indices, up: Array, most_for_ground: int, most: int
+    vertices: Array, faces: Indices, up: Array, many: int, most: int
 ) -> tuple[list[Array], float]:
     """The points of each piece, and the depth of the free space that the worst one still covers.
 
-    Ground gets its finer tolerance only while there are fewer than `most_for_ground` pieces. If the
+    From `many` pieces on, only the coarse tolerance applies, and at `most` the splitting ends. If the
     mesh has more separate regions than `most`, there are no pieces and the depth is infinite.
     """
     found = list(itertools.islice(regions(vertices, faces, up), most + 1))
@@ -74,7 +79,7 @@ def split(
         if len(sources := np.flatnonzero(wide)):
             add(_Part(region, unit(normals), region.corners[sources], sources, region.creases))
     while pending:
-        limit = most if pending[0][3].depth > TOLERANCE else most_for_ground
+        limit = most if pending[0][3].depth > COARSE_TOLERANCE else many
         if len(done) + len(pending) >= limit:
             break
         *_, part, fault = heapq.heappop(pending)
@@ -96,26 +101,45 @@ def _fault(part: _Part) -> _Fault | None:
     points = part.corners.reshape(-1, 3)
     axes = triangles.principal_axes(points)
     local = points @ axes.T
-    thickness, width, _ = np.ptp(local, axis=0)
+    thickness, width, _ = np.ptp(local, axis=0).tolist()
     tolerance = GROUND_TOLERANCE if part.region.ground[part.sources].any() else TOLERANCE
-    if thickness <= tolerance:
-        return _gap_in_plane(local, axes) if width > TOLERANCE else None
+    # A ray along a gap in a rod, or across a hole in a curved plate, leaves the hull by its side.
+    if width < 2 * _PLATE:
+        fault = _gap_in_line(local[:, 2].reshape(-1, 3), axes[2])
+        if fault or (thickness <= tolerance and width <= TOLERANCE):
+            return fault
+    # Faces that stand on edge do not show in the outline.
+    flat = thickness <= tolerance and np.abs(part.normals[part.sources] @ axes[0]).min() > _ON_EDGE
+    if flat:
+        return _gap_in_plane(local, axes)
     if not part.region.solid:
-        return _Fault(float(thickness), part.creases)
-    if (fault := _gap_in_hull(part)) or thickness > 4 * TOLERANCE:
-        return fault
-    # In a thin curved plate, a ray across a hole leaves the hull through its side at once.
-    return _gap_in_plane(local, axes) if width > 16 * TOLERANCE else None
+        return _Fault(thickness if thickness > tolerance else width, part.creases)
+    plate = thickness < _PLATE and width > min(2 * _PLATE, 4 * thickness)
+    return _gap_in_hull(part) or (_gap_in_plane(local, axes) if plate else None)
+
+
+def _gap_in_line(places: Array, axis: Array) -> _Fault | None:
+    """`places` has the position of each corner along a thin rod."""
+    starts, ends = np.sort(places.min(axis=1)), np.sort(places.max(axis=1))
+    gaps = starts[1:] - ends[:-1]
+    if gaps[widest := gaps.argmax()] <= TOLERANCE:
+        return None
+    middle = Plane(axis, ends[widest] + gaps[widest] / 2)
+    return _Fault(float(gaps[widest]), np.empty((0, 4, 3)), middle)
 
 
 def _gap_in_plane(local: Array, axes: Array) -> _Fault | None:
-    """A flat part is convex if its whole outline runs along its hull."""
+    """A flat part is convex if a ray outwards from any edge of its outline leaves the hull at once."""
     rim = triangles.outline(local[:, 1:].reshape(-1, 3, 2))
     if not len(rim):
         return None
     sides = hulls.hull(rim.reshape(-1, 2)).equations
     sides = sides[:: len(rim) * len(sides) // _MOST_TESTS + 1]
-    depths = -(rim.mean(axis=1) @ sides[:, :2].T + sides[:, 2]).max(axis=1)
+    along = rim[:, 1] - rim[:, 0]
+    room = -(rim.mean(axis=1) @ sides[:, :2].T + sides[:, 2])
+    depths = _to_hull(room, unit(along[:, ::-1] * (1, -1)) @ sides[:, :2].T)
+    # Rounding leaves tiny steps in a straight edge, and a ray from one runs along that edge.
+    depths[np.maximum(lengths(along), room.min(axis=1)) < 2 * triangles.IN_PLANE] = 0.0
     # An edge that cuts off a corner of the hull leaves a gap of up to twice its middle's depth.
     if not (inside := depths > TOLERANCE / 2).any():
         return None
@@ -124,13 +148,22 @@ def _gap_in_plane(local: Array, axes: Array) -> _Fault | None:
     return _Fault(2 * float(depths.max()), np.concatenate((ends, across, -across), axis=1))
 
 
+def _to_hull(room: Array, slopes: Array) -> Array:
+    """How far rays run in a hull, from their distances and cosines to each of its sides."""
+    return np.asarray((np.maximum(room, 1e-5) / np.maximum(slopes, 1e-9)).min(axis=-1))
+
+
 def _gap_in_hull(part: _Part) -> _Fault | None:
     """A part of a solid is convex if a ray outwards from any of its faces leaves the hull at once."""
     points = part.corners.reshape(-1, 3)
     centre = points.mean(axis=0)
     points = points[np.unique(triangles.keys(points), return_index=True)[1]]
-    sides = hulls.hull(points - centre).equations
-    count = len(part.corners)
+    hull, count = hulls.hull(points - centre), len(part.corners)
+    if part.creases is part.region.creases:  # The whole solid is convex if it fills its hull.
+        volume = dot(triangles.area_vectors(part.corners), part.corners[:, 0] - centre).sum() / 3
+        if abs(hull.volume - volume) < TOLERANCE**3:
+            return None
+    sides = hull.equations
     most = max(_MOST_TESTS // (len(_PROBES) * len(sides)), _FIRST_PROBES)
     for wanted in (_FIRST_PROBES, most):
         chosen = np.arange(count)
@@ -139,10 +172,8 @@ def _gap_in_hull(part: _Part) -> _Fault | None:
             chosen = np.concatenate((largest, chosen[:: 2 * count // wanted]))
         probes, sources = _PROBES @ part.corners[chosen] - centre, part.sources[chosen]
         normals = part.normals[sources]
-        # A side that a ray runs along does not stop it.
-        slopes = np.maximum(normals @ sides[:, :3].T, 1e-9)[:, None]
-        room = np.maximum(-(probes @ sides[:, :3].T + sides[:, 3]), 1e-5)
-        depths = (room / slopes).min(axis=2).max(axis=1)
+        room = -sides[:, 3] - probes @ sides[:, :3].T
+        depths = _to_hull(room, (normals @ sides[:, :3].T)[:, None]).max(axis=1)
         depths[depths <= np.where(part.region.ground[sources], GROUND_TOLERANCE, TOLERANCE)] = 0.0
         if depths[worst := depths.argmax()]:
             plane = Plane(normals[worst], normals[worst] @ part.corners[chosen[worst], 0])

@@ -13,7 +13,7 @@ from roqsim.description.convex.triangles import Array
 # MuJoCo cannot make the hull of a flat mesh, m.
 THINNEST = 2e-4
 
-# A hull with more vertices than this loses those that stand out by less than a distance, m.
+# A piece with more points than this loses those that stand out by less than a distance, m.
 _FEW_VERTICES, _NEGLIGIBLE = 32, 5e-4
 _BOX_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 
@@ -47,10 +47,11 @@ def piece(points: Array, least: float = THINNEST) -> tuple[Array, Array]:
     points = points[np.unique(triangles.keys(points), return_index=True)[1]]
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     points = thickened(points - centre, least)
-    found = hull(points, f"C-{THINNEST / 10}")  # Faces that are this nearly flat are merged.
-    if len(found.vertices) > _FEW_VERTICES:
+    negligible = THINNEST / 20
+    if len(points) > _FEW_VERTICES:
         thickness = np.ptp(points @ triangles.principal_axes(points)[0])
-        found = hull(found.points[found.vertices], f"W{min(_NEGLIGIBLE, thickness / 20):f}")
+        negligible = min(_NEGLIGIBLE, thickness / 20)
+    found = hull(points, f"C-{THINNEST / 20:f} W{negligible:f}")  # Merge faces, and drop points.
     points = found.points[found.vertices]
     if 8 <= len(points) <= _FEW_VERTICES:
         normals = found.equations[:, :3]

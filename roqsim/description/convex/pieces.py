@@ -11,11 +11,11 @@ from roqsim.geometry import Pose, Vec3, quat, vec3
 from roqsim.inputs import disk_cache
 
 # Raise it with any change to this package that changes the pieces.
-_VERSION = 2
+_VERSION = 3
 _ROW = 11
 
-# The most pieces of a fixed mesh, and the most up to which its ground is refined.
-MOST_FIXED, _MOST_FOR_GROUND = 30_000, 12_000
+# The most pieces of a fixed mesh, and the number from which its tolerance is coarse.
+MOST_FIXED, _MANY = 30_000, 12_000
 # A mesh with more vertices on its hull is simplified by MuJoCo.
 HULL_VERTICES = 200
 # The least thickness of a piece that moves, m.
@@ -72,7 +72,7 @@ def split(mesh: Asset, use: Fixed | Moving, scale: float = 1.0) -> Split:
             head = corners.to_bytes(4, "little") + bytes(12)
             asset = Asset.of(head + vertices[start : (start := start + 12 * corners)], ".msh")
         pieces.append(Piece(Pose(vec3(row[:3]), quat(row[3:7])), vec3(row[7:10]), asset))
-    most = use.most if isinstance(use, Moving) else _MOST_FOR_GROUND
+    most = use.most if isinstance(use, Moving) else _MANY
     return Split(tuple(pieces), float(error), bool(error and count >= most))
 
 
@@ -85,7 +85,7 @@ def _computed(mesh: Asset, use: Fixed | Moving, scale: float) -> NDArray[np.floa
     faces = np.frombuffer(mesh.content[-12 * triangles :], "<i4").reshape(-1, 3).astype(np.intp)
     vertices *= scale
     if isinstance(use, Fixed):
-        parts, error = fixed.split(vertices, faces, np.array(use.up), _MOST_FOR_GROUND, MOST_FIXED)
+        parts, error = fixed.split(vertices, faces, np.array(use.up), _MANY, MOST_FIXED)
         least = hulls.THINNEST
     else:
         parts, error = moving.split(vertices[faces], use.cells, use.most, use.allowed)

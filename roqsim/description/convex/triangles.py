@@ -125,7 +125,7 @@ def cut(corners: Array, plane: Plane, facing: Array) -> tuple[Side, Side]:
 def outline(flat: Array) -> Array:
     """The edges that bound the area which triangles in a plane cover, as N x 2 ends x 2 coordinates.
 
-    An edge is inside if another triangle lies on its other side, even with a vertex midway along it.
+    Each has the area on its left. An edge is inside if other triangles lie all along its right.
     Where triangles overlap, some edges that are inside are returned too.
     """
     first, second = flat[:, 1] - flat[:, 0], flat[:, 2] - flat[:, 0]
@@ -149,6 +149,7 @@ def outline(flat: Array) -> Array:
     points = np.concatenate((starts, ends))
     places = dot(points, np.tile(along, (2, 1)))
     order = np.lexsort((places, lines))
-    covered = np.concatenate((counts, -counts))[order].cumsum()[:-1] != 0
-    spans = np.flatnonzero(covered & (np.diff(places[order]) > 2 * WELD))
-    return np.stack((points[order[spans]], points[order[spans + 1]]), axis=1)
+    totals = np.concatenate((counts, -counts))[order].cumsum()[:-1]
+    spans = np.flatnonzero((totals != 0) & (np.diff(places[order]) > 2 * WELD))
+    back = totals[spans] < 0
+    return np.stack((points[order[spans + back]], points[order[spans + ~back]]), axis=1)

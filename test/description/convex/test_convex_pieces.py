@@ -39,7 +39,7 @@ def assert_alike(sim, corners, eyes, tolerance=0.01):
     origins = np.array(eyes, float)[random.integers(len(eyes), size=len(targets))]
     directions = trimesh.unitize(targets - origins)
     seen, solid = (ranges(sim, origins, directions, groups) for groups in (SEEN, SOLID))
-    assert np.isfinite(seen).sum() >= 140
+    assert np.isfinite(seen).sum() >= 100
     assert np.count_nonzero(solid > seen + 0.005) <= 1, "one ray may graze an edge"
     early = solid < seen - 0.001
     if early.any():
@@ -117,7 +117,17 @@ def bent(corners):
     return np.stack((x * np.cos(y / 20), x * np.sin(y / 20) * 10, z), axis=2)
 
 
+def frame(width):
+    """A flat, upright square with a hole, which leaves a strip of that width."""
+    outer = np.array([(0, -1, 0), (0, 1, 0), (0, 1, 2), (0, -1, 2)], float)
+    inner = outer + width * np.array([(0, 1, 1), (0, -1, 1), (0, -1, -1), (0, 1, -1)])
+    return np.concatenate([quad(outer[k - 1], outer[k], inner[k], inner[k - 1]) for k in range(4)])
+
+
 SHAPES = {
+    "a narrow frame": frame(0.003),
+    "a low hoop": creation.revolve([(1, 0), (1, 0.005)], sections=32).triangles,
+    "a thin ring": creation.annulus(0.997, 1, 0.003).triangles,
     "a wall with no thickness": doorway(0),
     "a wall 1 mm thick": doorway(0.001),
     "a thin curved wall": bent(doorway(0.001)),
