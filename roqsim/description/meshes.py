@@ -270,7 +270,6 @@ def _msh(corners: Floats, uv: Floats | None) -> tuple[Asset, Floats] | None:
     return Asset.of(b"".join(array.tobytes() for array in arrays), ".msh"), vertices[:, :3]
 
 
-@functools.lru_cache(maxsize=32)  # Many meshes of a world share their textures.
 def _distinct_rows(rows: NDArray[np.float32]) -> tuple[NDArray[np.void], NDArray[np.intp]]:
     """As `np.unique` on the rows' bytes. Those are slow to sort, so a hash finds the repeats first."""
     texts = rows.view(f"V{4 * rows.shape[1]}").ravel()
@@ -284,6 +283,7 @@ def _distinct_rows(rows: NDArray[np.float32]) -> tuple[NDArray[np.void], NDArray
     return distinct, ranks[which]
 
 
+@functools.lru_cache(maxsize=32)  # Many meshes of a world share their textures.
 def _texture(image: bytes) -> Asset | None:
     from PIL import Image
 
