@@ -37,6 +37,7 @@ _SCENE = """<mujoco>
 _GRAVITY = (0.0, 0.0, -9.8)  # The format's default.
 # Materials here have one colour for ambient and for direct light, so more would wash them out.
 _AMBIENT, _LEAST_AMBIENT, _MOST_AMBIENT = 0.4, 0.3, 0.5
+_MOST_SUNLIGHT = 0.45
 # A robot that joins the world is likely to want these.
 _ROBOT_TOPICS = ("scan", "points", "imu", "imu/data", "odom")
 
@@ -50,8 +51,12 @@ def scene(sdf: Sdf) -> mujoco.MjSpec:
     spec.visual.headlight.ambient = [min(max(v, _LEAST_AMBIENT), _MOST_AMBIENT) for v in ambient]
     if sdf.background:
         spec.texture("sky").rgb1 = spec.texture("sky").rgb2 = sdf.background[:3]
+    sunlight = sum(max(light.diffuse) for light in sdf.lights if light.kind == "directional")
     # OpenGL draws only the first few lights.
     for light in sorted(sdf.lights, key=lambda light: light.kind != "directional"):
+        if light.kind == "directional" and sunlight > _MOST_SUNLIGHT:
+            dimmed = geometry.vec3(value * _MOST_SUNLIGHT / sunlight for value in light.diffuse)
+            light = light._replace(diffuse=dimmed)
         add_light(spec.worldbody, light)
     return spec
 
