@@ -39,28 +39,37 @@ class BoundingTree:
             first, end = 2**depth - 1, min(2 ** (depth + 1), count) - 1
             below = bounds[2 * first + 1 : 2 * end + 1]
             self._levels.append((below[::2], below[1::2], bounds[first:end]))
-        self._size_when_sorted = 0.0
+        self._sizes, self._size_when_sorted = np.zeros(len(bounds)), 0.0
 
-    def fit(self, data: mujoco.MjData) -> None:
-        """Fit the boxes to the geoms' present poses."""
-        local, axes = self._geom_boxes[self._geoms], data.geom_xmat[self._geoms].reshape(-1, 3, 3)
-        centres = data.geom_xpos[self._geoms] + np.einsum("nij,nj->ni", axes, local[:, :3])
+    def fit(self, data: mujoco.MjData, moved: NDArray[np.bool_]) -> None:
+        """Fit the boxes to the poses of the geoms that have `moved`. At first, all must have."""
+        leaves = np.flatnonzero(moved[self._geoms])
+        geoms = self._geoms[leaves]
+        local, axes = self._geom_boxes[geoms], data.geom_xmat[geoms].reshape(-1, 3, 3)
+        centres = data.geom_xpos[geoms] + np.einsum("nij,nj->ni", axes, local[:, :3])
         halves = np.einsum("nij,nj->ni", np.abs(axes), local[:, 3:]) + _PADDING
-        self._leaves[:, :3], self._leaves[:, 3:] = centres - halves, -centres - halves
-        if not self._size_when_sorted or self._join() > _MOST_GROWTH * self._size_when_sorted:
-            order = _nearby_together(centres)
+        self._leaves[leaves] = np.hstack((centres - halves, -centres - halves))
+        self._join()
+        # In a heap that counts from 1, dropping a node's last bits gives its ancestors.
+        numbers = (leaves + len(self._geoms))[:, None] >> np.arange(len(self._levels) + 1)
+        self._write(numbers[numbers > 0] - 1 if numbers.size < len(self._bounds) else slice(None))
+        if self._sizes.sum() > _MOST_GROWTH * self._size_when_sorted:
+            order = _nearby_together(self._leaves[:, :3] - self._leaves[:, 3:])
             self._geoms, self._leaves[:] = self._geoms[order], self._leaves[order]
             self._ids[-len(order) :] = self._geoms
-            self._size_when_sorted = self._join()
+            self._join()
+            self._write(slice(None))
+            self._size_when_sorted = self._sizes.sum()
 
-    def _join(self) -> float:
-        """Compute every box from the leaves. Returns the sum of their half sides."""
+    def _join(self) -> None:
         for left, right, parents in self._levels:
             np.minimum(left, right, out=parents)
-        low, negated_high = self._bounds[:, :3], self._bounds[:, 3:]
-        halves = -0.5 * (low + negated_high)
-        self._boxes[:, :3], self._boxes[:, 3:] = low + halves, halves
-        return float(halves.sum())
+
+    def _write(self, nodes: slice | NDArray[np.intp]) -> None:
+        bounds = self._bounds[nodes]
+        halves = -0.5 * (bounds[:, :3] + bounds[:, 3:])
+        self._boxes[nodes] = np.hstack((bounds[:, :3] + halves, halves))
+        self._sizes[nodes] = halves.sum(axis=1)
 
 
 def _nearby_together(points: Array) -> NDArray[np.intp]:

@@ -99,18 +99,20 @@ class MergedModel:
         self, source: mujoco.MjModel, data: mujoco.MjData, bodies: NDArray[np.bool_]
     ) -> None:
         self.source, self._data = source, data
-        self.geoms = bodies[source.geom_bodyid]
+        self._geoms = bodies[source.geom_bodyid]
         self.arrangement = object()
         self._fitted: object = None
+        self._fitted_poses = np.full((source.nmocap, 7), np.nan)
+        self._mocaps = source.body_mocapid[source.body_rootid[source.geom_bodyid]]
         self._merged, self._others = np.flatnonzero(bodies), np.flatnonzero(~bodies)
         self._all = np.arange(source.nbody)
         model = self._model = copy.copy(source)
         model.opt.enableflags |= _SLEEP  # With it, MuJoCo visits only the bodies that `data` lists.
         model.opt.disableflags &= ~_NEEDED_STAGES
         model.tree_sleep_policy[:] = mujoco.mjtSleepPolicy.mjSLEEP_NEVER
-        model.geom_bodyid[self.geoms] = 0
+        model.geom_bodyid[self._geoms] = 0
         # Otherwise the midphase takes the axes of the geom's body for the geom's own.
-        model.geom_sameframe[self.geoms] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+        model.geom_sameframe[self._geoms] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
         self._tree = self._give_geoms_to_world()
         for array in (model.body_geomnum, model.body_contype, model.body_conaffinity):
             array[bodies] = 0
@@ -125,7 +127,7 @@ class MergedModel:
     def _give_geoms_to_world(self) -> BoundingTree | None:
         """The hierarchy becomes a chain: the world's own tree, each plane, and a tree of the rest."""
         model = self._model
-        solid = self.geoms & ((model.geom_contype | model.geom_conaffinity) != 0)
+        solid = self._geoms & ((model.geom_contype | model.geom_conaffinity) != 0)
         if not solid.any():
             return None
         model.body_contype[0] |= np.bitwise_or.reduce(model.geom_contype[solid])
@@ -165,8 +167,9 @@ class MergedModel:
         if self._seen != self._watched:
             self._place()
         if self._fitted is not self.arrangement and self._tree:
-            self._tree.fit(self._data)
-            self._fitted = self.arrangement
+            poses = np.hstack((self._data.mocap_pos, self._data.mocap_quat))
+            self._tree.fit(self._data, (poses != self._fitted_poses).any(axis=1)[self._mocaps])
+            self._fitted, self._fitted_poses = self.arrangement, poses
         return self._model
 
     def _place(self) -> None:

@@ -8,6 +8,7 @@ import mujoco
 MANY = 200
 
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+_IPC = int(mujoco.mjtEnableBit.mjENBL_IPC)
 _NO_ISLANDS = int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
 
 
@@ -16,7 +17,8 @@ def can_sleep(spec: mujoco.MjSpec) -> bool:
     tendons_coupled = any(e.type == mujoco.mjtEq.mjEQ_TENDON for e in spec.equalities)
     integrator, kinds = spec.option.integrator, mujoco.mjtIntegrator
     needs_islands = integrator == kinds.mjINT_DISCRETE and spec.option.disableflags & _NO_ISLANDS
-    return not (tendons_coupled or spec.flexes or integrator == kinds.mjINT_RK4 or needs_islands)
+    flexible = spec.flexes or spec.option.enableflags & _IPC
+    return not (tendons_coupled or flexible or integrator == kinds.mjINT_RK4 or needs_islands)
 
 
 def place_once(spec: mujoco.MjSpec) -> None:
