@@ -66,7 +66,9 @@ class Geoms:
                     added = self._spec.add_mesh(name=mesh.name, file=mesh.name)
                     added.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
             else:
-                geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, piece.size
+                kinds = mujoco.mjtGeom
+                geom.type = kinds.mjGEOM_BOX if piece.size[2] else kinds.mjGEOM_CYLINDER
+                geom.size = piece.size
         return geoms
 
     def _set_friction(self, geom: Any, link: Link, friction: Friction) -> None:

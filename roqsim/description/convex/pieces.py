@@ -11,15 +11,13 @@ from roqsim.geometry import Pose, Vec3, quat, vec3
 from roqsim.inputs import disk_cache
 
 # Raise it with any change to this package that changes the pieces.
-_VERSION = 3
+_VERSION = 4
 _ROW = 11
 
 # The most pieces of a fixed mesh, and the number from which its tolerance is coarse.
 MOST_FIXED, _MANY = 30_000, 12_000
 # A mesh with more vertices on its hull is simplified by MuJoCo.
 HULL_VERTICES = 200
-# The least thickness of a piece that moves, m.
-_THINNEST_MOVING = 0.002
 
 
 class Fixed(NamedTuple):
@@ -40,7 +38,7 @@ class Moving(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A mesh, or else a box with the half sides `size`. Its pose is in the frame of the whole."""
+    """A mesh, or else a box or a cylinder, whose third size is 0. Its pose is in the whole mesh."""
 
     pose: Pose
     size: Vec3
@@ -86,11 +84,9 @@ def _computed(mesh: Asset, use: Fixed | Moving, scale: float) -> NDArray[np.floa
     vertices *= scale
     if isinstance(use, Fixed):
         parts, error = fixed.split(vertices, faces, np.array(use.up), _MANY, MOST_FIXED)
-        least = hulls.THINNEST
     else:
         parts, error = moving.split(vertices[faces], use.cells, use.most, use.allowed)
-        least = _THINNEST_MOVING
-    pieces = [hulls.piece(points, least) for points in parts]
+    pieces = [hulls.piece(points, moves=isinstance(use, Moving)) for points in parts]
     if len(pieces) == 1 and (isinstance(use, Moving) or len(pieces[0][1]) <= HULL_VERTICES):
         pieces = []
     rows, points = (row for row, _ in pieces), (points.ravel() for _, points in pieces)

@@ -133,6 +133,12 @@ SHAPES = {
     "a thin curved wall": bent(doorway(0.001)),
     "a curved sheet": bent(doorway(0)),
     "a torus": creation.torus(1, 0.3, 16, 12).triangles,
+    "a leaning rod and a disc": np.concatenate(
+        [
+            turned(creation.cylinder(radius, length, 48).triangles[..., (2, 0, 1)], 0.5) + lift
+            for radius, length, lift in ((0.1, 2, 0), (0.4, 0.05, 1))
+        ]
+    ),
     "a bowl": concave.bowl(1, 0.05),
     "hills": terrain(lambda x, y: 0.3 * np.sin(2 * x) * np.cos(y), 12),
     "boxes that share a face": np.concatenate(
