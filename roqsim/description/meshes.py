@@ -21,6 +21,7 @@ from roqsim.description.mesh_formats import DECODERS
 from roqsim.description.mesh_formats.patches import Floats, Patch, Rgba, check_triangles
 from roqsim.errors import InputError, suggest
 from roqsim.errors.refusals import (
+    ForbiddenPathError,
     MissingAssetError,
     MissingFileError,
     ModelError,
@@ -174,13 +175,20 @@ class _SideFiles:
         return self._contents[real]
 
     def optional(self, name: str) -> bytes | None:
-        if unquote(name) not in self.lacking:
+        """As in Gazebo, a file is also sought by its bare name, and among its model's textures."""
+        if unquote(name) in self.lacking:
+            return None
+        bare = re.split(r"[/\\]", name)[-1]
+        for place in dict.fromkeys((name, bare, f"../materials/textures/{bare}")):
             try:
-                return self.required(name)
+                return self.required(place)
             except MissingAssetError:
-                expected = self._resolver.base / unquote(name).replace("\\", "/")
+                expected = self._resolver.base / unquote(place).replace("\\", "/")
                 self.stamps[str(expected)] = ""
-                self.lacking[unquote(name)] = None
+            except ForbiddenPathError:
+                if place == name:
+                    raise
+        self.lacking[unquote(name)] = None
         return None
 
     def lacks(self, what: str) -> None:

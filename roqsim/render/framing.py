@@ -160,7 +160,7 @@ def ceiling(state: State) -> Geoms:
     """
     model = state.model
     state.update_poses()
-    fixed = model.body_weldid[model.geom_bodyid] == 0
+    fixed = model.body_treeid[model.geom_bodyid] < 0
     found = {geom for geom in np.flatnonzero(fixed).tolist() if _is_named_ceiling(model, geom)}
     down = state.data.geom_xmat[:, 8] < -0.99
     planes = np.flatnonzero(down & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE))

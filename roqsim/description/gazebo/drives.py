@@ -40,7 +40,8 @@ def _check_joints(drive: Drive, description: Description) -> None:
 
 
 def _side(plugin: Tag, side: str) -> list[str]:
-    tags = plugin.all(f"{side}_joint", f"{side}_front_joint", f"{side}_rear_joint")
+    keys = "joint", "front_joint", "rear_joint", "front", "rear"
+    tags = plugin.all(*(f"{side}_{key}" for key in keys))
     return list(dict.fromkeys(tag.value for tag in tags)) or [f"{side}_joint"]
 
 

@@ -101,6 +101,7 @@ def _lidar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Lidar:
     vertical = _sweep(beams.first("scan/vertical"), 1)
     noise = _noise(beams.first("noise"))
     added = plugin.usable("gaussian_noise") or 0.0
+    beams.first("range/resolution").note()  # Gazebo does not round its ranges either.
     maxima = plugin.number("max_range"), beams.number("range/max")
     return Lidar(
         **common,

@@ -226,7 +226,8 @@ class Splitter:
                     with self._files.at(tag):
                         pose = frames.placed(part, tag, Frame(part)).relative_to(frame)
                         root.lights += filter(None, [read_light(tag, pose)])
-        description.drive = drives.read_drive(plugins, description)
+        if not self._static.issuperset(members):  # A drive cannot move a static model.
+            description.drive = drives.read_drive(plugins, description)
         sensors.read_model_imus(plugins, description)
         plugins.read_commanded_joints(description.joints)
 

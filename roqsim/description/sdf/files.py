@@ -123,7 +123,11 @@ class Files:
         places: dict[str, list[Origin]] = {}
         for root in self._roots:
             for parent, element in root.unread_elements():
-                if element.tag not in _WITHOUT_EFFECT and not _says_nothing(element):
+                if not (
+                    element.tag in _WITHOUT_EFFECT
+                    or _says_nothing(element)
+                    or _repeats(element, parent)
+                ):
                     what = f"{label_of(element)} in <{parent.tag}>"
                     places.setdefault(what, []).append(self._origins[element])
         return [
@@ -134,6 +138,13 @@ class Files:
 
 class LimitError(ModelError):
     """The world as a whole is too large."""
+
+
+def _repeats(element: Element, parent: Element) -> bool:
+    """Gazebo Classic saves the <static> of a model once for each model that it included."""
+    if element.tag != "static" or (first := parent.find("static")) is None:
+        return False
+    return first is not element and first.text == element.text
 
 
 def _says_nothing(element: Element) -> bool:

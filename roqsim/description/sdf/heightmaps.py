@@ -42,8 +42,10 @@ def read_heightmap(form: Tag, files: Files, resolver: Resolver) -> Shape:
 
 def _pixels(uri: str, resolver: Resolver) -> tuple[Floats, bool]:
     """The first channel, and whether it holds elevations in metres."""
-    from PIL import Image
+    from PIL import Image, TiffImagePlugin
 
+    # GIS programs write 64-bit floats, which Pillow can decode but does not expect in a TIFF.
+    TiffImagePlugin.OPEN_INFO.setdefault((b"II", 1, (3,), 1, (64,), ()), ("F", "F;64F"))
     path = locate(uri, "height map", resolver)
     try:
         with Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF")) as image:

@@ -8,6 +8,7 @@ from roqsim.description.model import Inertial, Link, Shape
 from roqsim.description.sdf.files import Files
 from roqsim.description.sdf.frames import Frame, Frames
 from roqsim.description.sdf.lights import read_light
+from roqsim.description.sdf.models import Model
 from roqsim.description.sdf.shapes import read_shape
 from roqsim.description.tags import Tag
 from roqsim.geometry import Pose, Vec3, quat
@@ -26,7 +27,7 @@ def read_link(frame: Frame, name: str, scale: Vec3, frames: Frames, files: Files
 
     link, densities = Link(name), []
     link.has_weight = tag.flag("gravity", default=True)
-    link.self_collides = tag.flag("self_collide") | model.tag.flag("self_collide")
+    link.self_collides = tag.flag("self_collide") | _self_collides(model)
     for kind, shapes in (("collision", link.collisions), ("visual", link.visuals)):
         for part in tag.all(kind):
             with files.at(part):
@@ -40,9 +41,17 @@ def read_link(frame: Frame, name: str, scale: Vec3, frames: Frames, files: Files
     with files.at(inertial or tag):
         if inertial.attribute("auto").lower() in ("true", "1") and link.collisions:
             link.inertial = _computed(inertial, link.collisions, densities)
+        elif model.static and "nan" in "".join(inertial.element.itertext()).lower():
+            inertial.note_all()  # Gazebo Classic's building editor saves this, and never uses it.
+            link.inertial = _stated(Tag(), Pose())
         else:
             link.inertial = _stated(inertial, pose_of(inertial))
     return link
+
+
+def _self_collides(model: Model) -> bool:
+    own = model.tag.flag("self_collide")
+    return _self_collides(model.parent) or own if model.merged and model.parent else own
 
 
 def _stated(tag: Tag, pose: Pose) -> Inertial:

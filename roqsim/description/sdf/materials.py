@@ -21,7 +21,8 @@ def read_look(visual: Tag, files: Files, resolver: Resolver) -> Appearance | Non
     """A texture wins over a stated colour, and that over the colour of a script."""
     if not (material := visual.first("material")):
         return None
-    material.note_all()
+    for each in visual.all("material"):  # Gazebo reads only the first, too.
+        each.note_all()
     albedo = material.first("pbr/metal/albedo_map", "pbr/specular/albedo_map")
     if texture := optional_texture(albedo, files, [resolver]):
         return Appearance(texture=texture)

@@ -1,0 +1,102 @@
+"""Things that public worlds do and the specification does not lead one to expect."""
+
+import struct
+
+import numpy as np
+import pytest
+from PIL import Image
+from pytest import approx
+
+from roqsim.description.sdf.world import read_sdf
+from roqsim.inputs.resources import Resolver
+from roqsim.render import framing
+
+from support.sdf import (
+    include,
+    inertial,
+    link,
+    model,
+    probe,
+    ranges,
+    rover,
+    sdf,
+    shape,
+    solid,
+    static,
+    world,
+)
+from support.urdf import tags
+
+STATIC = tags(static=1)
+
+
+def read(write, *parts):
+    found = read_sdf(write("w.world", world(*parts, ground=False)), Resolver(), {})
+    assert not found.problems
+    return found
+
+
+@pytest.mark.parametrize("written", ["wood.png", "C:\\Users\\artist\\wood.png"])
+@pytest.mark.parametrize("folder", ["meshes", "materials/textures"])
+def test_a_mesh_finds_its_texture_where_gazebo_would(write, written, folder):
+    corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\n"
+    write("desk/meshes/top.obj", f"mtllib top.mtl\n{corners}usemtl wood\nf 1/1 2/2 3/3")
+    write("desk/meshes/top.mtl", f"newmtl wood\nmap_Kd {written}")
+    Image.new("RGB", (4, 4), "brown").save(write(f"desk/{folder}/wood.png", ""))
+    (desk,) = read(write, static("desk", form=shape("mesh", uri="desk/meshes/top.obj"))).members
+    mesh = desk.description.links["link"].visuals[0].mesh
+    assert mesh.parts[0][1].texture
+    assert not mesh.lacking
+
+
+def test_a_static_wall_may_have_an_inertia_that_is_no_number(load, write, problems):
+    wall = link("wall", inertial(0, "nan"), solid())
+    sim = load(write("w.world", world(model("wall", STATIC, wall), probe(x=-2, z=0.2))))
+    assert ranges(sim)[2] == approx(1.5)
+    assert "<ixx> must be a finite" in problems(write("w.world", world(model("wall", wall))))[0]
+
+
+def test_repeats_that_gazebo_ignores_are_not_reported(write):
+    looks = tags(material=tags(diffuse="1 0 0 1")) + tags(material=tags(diffuse="0 1 0 1"))
+    found = read(write, model("post", STATIC, STATIC, link("link", solid(look=looks))))
+    assert found.members[0].description.links["link"].visuals[0].look.rgba == (1, 0, 0, 1)
+    assert not found.unread
+
+
+def test_a_model_makes_the_links_that_it_merges_collide_with_each_other(write):
+    write("part.sdf", sdf(model("part", link("link", solid()))))
+    merged = include("part.sdf").replace("<include>", '<include merge="true">')
+    found = read(write, model("whole", tags(self_collide="true"), merged))
+    assert found.members[0].description.links["link"].self_collides
+
+
+def test_a_static_vehicle_has_no_drive(write):
+    found = read(write, rover("parked", STATIC))
+    assert found.members[0].description.drive is None
+    assert "diff-drive" in found.unread[0]
+
+
+def test_classics_own_skid_steering_names_its_wheels(write):
+    text = rover().replace("gz-sim-diff-drive-system", "libSkidSteerDrivePlugin.so")
+    for side in ("left", "right"):
+        text = text.replace(f"{side}_joint>", f"{side}_front>").replace(f"{side}_joint", side[0])
+    drive = read(write, text).members[0].description.drive
+    assert (drive.left, drive.right) == (["l"], ["r"])
+
+
+def test_an_elevation_model_may_hold_64_bit_floats(write):
+    pixels = np.array([[0.0, 1.0], [2.0, 4.0]], "<f8").tobytes()
+    fields = {256: 2, 257: 2, 258: 64, 259: 1, 262: 1, 273: 8, 277: 1, 278: 2, 279: 32, 339: 3}
+    entries = b"".join(struct.pack("<HHII", key, 3, 1, value) for key, value in fields.items())
+    directory = struct.pack("<H", len(fields)) + entries + bytes(4)
+    write("dem.tif", "").write_bytes(b"II*\0" + struct.pack("<I", 40) + pixels + directory)
+    terrain = static("terrain", form=shape("heightmap", uri="dem.tif", size="10 10 4"))
+    (ground,) = read(write, terrain).members[0].description.links["link"].collisions
+    assert np.frombuffer(ground.heights.content[8:], "<f4").tolist() == [2, 4, 0, 1]
+
+
+def test_a_roof_that_is_a_model_counts_as_the_ceiling(load, write):
+    cover = static("cover", (0, 0, 3), shape("box", size="8 8 0.1"))
+    state = load(write("w.world", world(static("crate", (0, 0, 0.5)), cover)))._simulation.state
+    names = {state.model.geom(geom).name for geom in framing.ceiling(state)}
+    assert {name.partition("/")[0] for name in names} == {"cover"}
