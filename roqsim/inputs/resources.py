@@ -330,7 +330,11 @@ class Resolver:
         path = self.base / name
         if not anywhere or name.startswith(("/", ".")) or fits(path):
             return path
-        return self._on_gazebo_paths(name, fits) or path
+        if found := self._on_gazebo_paths(name, fits):
+            return found
+        if "/" in name and not os.path.isdir(path.parent):
+            return self._on_gazebo_paths(name, lambda lost: os.path.isdir(lost.parent)) or path
+        return path
 
     def _downloaded(self, address: fuel.Address) -> Path:
         if folder := self._once(("fuel", address.model), lambda: address.cached(self._names_in)):

@@ -202,6 +202,8 @@ def test_a_file_that_a_model_lacks_is_not_a_missing_model(model, world):
     model("project/models/chair")
     with pytest.raises(MissingFileError, match=r"models/chair/meshes/b\.stl' does not exist"):
         world().file("model://chair/meshes/b.stl")
+    with pytest.raises(MissingFileError, match=r"project/models/chair/meshes/A\.stl.*'a\.stl'"):
+        world().file("file://models/chair/meshes/A.stl")
 
 
 def test_the_ground_and_the_sun_are_built_in_unless_the_user_has_them(model, world):

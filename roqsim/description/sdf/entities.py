@@ -118,6 +118,8 @@ class Splitter:
         _remove_origin(description, origin.name)
         self._order(description)
         self._read_devices(description, members, frame)
+        if self._model.version < (1, 8):
+            _bound_upright_planes(description, pose)
         return Entity(name, pose, description)
 
     def _grow(
@@ -275,6 +277,15 @@ def _remove_origin(description: Description, origin: str) -> None:
                 other.parent = joint.child if other.parent == origin else other.parent
                 other.child = joint.child if other.child == origin else other.child
             return
+
+
+def _bound_upright_planes(description: Description, pose: Pose) -> None:
+    """Worlds for Gazebo Classic hang pictures as planes. Without end, each would cut the world in two."""
+    for name, at in description.rest_poses().items():
+        link = description.links[name]
+        for shape in (*link.collisions, *link.visuals):
+            if shape.kind == "plane" and abs((pose @ at @ shape.pose).matrix[2, 2]) < 0.5:
+                _make_movable(shape)
 
 
 def _make_movable(shape: Shape) -> None:

@@ -16,6 +16,7 @@ from support.sdf import (
     inertial,
     link,
     model,
+    pose,
     probe,
     ranges,
     rover,
@@ -93,6 +94,17 @@ def test_an_elevation_model_may_hold_64_bit_floats(write):
     terrain = static("terrain", form=shape("heightmap", uri="dem.tif", size="10 10 4"))
     (ground,) = read(write, terrain).members[0].description.links["link"].collisions
     assert np.frombuffer(ground.heights.content[8:], "<f4").tolist() == [2, 4, 0, 1]
+
+
+@pytest.mark.parametrize(("version", "y", "x"), [("1.6", 3, -1), ("1.6", 0, 0.2), ("1.9", 3, 0.2)])
+def test_an_upright_plane_is_only_as_large_as_its_size_in_classic(load, write, version, y, x):
+    """The ball starts at x = 1, and gravity pulls it towards the plane at x = 0."""
+    picture = static("picture", (0, 0, 0, 0, 1.5708), shape("plane", normal="0 0 1", size="1 1"))
+    ball = model("ball", pose(1, y), link("link", solid(shape("sphere", radius=0.2))))
+    text = world(tags(gravity="-1 0 0"), picture, ball, version=version, ground=False)
+    sim = load(write("w.world", text))
+    sim.run(2)
+    assert sim.state("ball").pose.position[0] == approx(x, abs=0.01)
 
 
 def test_a_roof_that_is_a_model_counts_as_the_ceiling(load, write):
