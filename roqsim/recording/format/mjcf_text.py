@@ -3,7 +3,8 @@
 import ctypes
 import functools
 import hashlib
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
@@ -42,6 +43,19 @@ def to_text(spec: mujoco.MjSpec) -> tuple[str, dict[str, bytes]]:
         element.set(key, name := content_name(content, Path(file).suffix.lower()))
         assets[name] = content
     return ElementTree.tostring(root, "unicode"), assets
+
+
+def fingerprint(spec: mujoco.MjSpec) -> Hashable:
+    """Specs for which this is equal have the same text. It is quick, because it compiles nothing."""
+    draft = spec.copy()
+    draft.compiler.savecompiled = False
+    draft.assets.clear()
+    try:  # `to_xml` always compiles, and `encode` writes only to a file.
+        with _every_digit(), tempfile.NamedTemporaryFile(suffix=".xml") as file:
+            draft.encode(file.name)
+            return Path(file.name).read_bytes(), spec.modelfiledir, tuple(spec.assets.items())
+    except (OSError, ValueError, mujoco.FatalError):
+        return object()
 
 
 def from_text(text: bytes, assets: Mapping[str, bytes]) -> mujoco.MjSpec:

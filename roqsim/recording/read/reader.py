@@ -79,7 +79,10 @@ class Recording:
         self._messages = MessageLog(store, int(self.samples["episode"][0]))
         self._composer = Composer()
         self.rebuilt = functools.lru_cache(4)(self._rebuild)
-        self.piece = functools.lru_cache(2 * MAX_ENTITIES)(functools.partial(read_piece, store))
+        remembering = functools.lru_cache(2 * MAX_ENTITIES)
+        self.piece = remembering(
+            functools.partial(read_piece, store, read_asset=remembering(store.read))
+        )
         self._block = functools.lru_cache(2)(self._read_block)
         self.first_scene = first = self.document(int(self.samples["generation"][0]))
         self.fps = 1 / (Fraction(*first.timestep) * first.capture_every_steps)

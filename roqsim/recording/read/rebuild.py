@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -51,10 +51,12 @@ class Piece:
         return Assembly(self.spec, (), self.entity, [])
 
 
-def read_piece(store: Store, name: str) -> Piece:
+def read_piece(store: Store, name: str, read_asset: Callable[[str], bytes] | None = None) -> Piece:
+    """With a `read_asset` that remembers, the copies of a model share their files."""
+    read = read_asset or store.read
     document = read_document(store, name, PieceDocument)
     try:
-        assets = {asset.removeprefix("asset/"): store.read(asset) for asset in set(document.assets)}
+        assets = {asset.removeprefix("asset/"): read(asset) for asset in set(document.assets)}
         spec = mjcf_text.from_text(store.read(document.mjcf), assets)
     except ValueError as error:
         raise _unbuildable(store, error) from None

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import mujoco
 
@@ -71,7 +71,7 @@ class Describer:
             capture_every_steps=every,
             view=world.settings.view.model_dump(mode="json", exclude_defaults=True),
             ros=world.bridge.model_dump(mode="json", exclude_defaults=True),
-            pieces=[self._piece(assembly) for assembly in scene.assemblies],
+            pieces=self._pieces_of(scene.assemblies),
             tags=[assembly.tag for assembly in scene.assemblies],
             fitted=True,
             shared_assets=True,
@@ -84,14 +84,28 @@ class Describer:
 
     def keep_new(self, simulation: Simulation) -> None:
         """Store the files of entities that are new to the scene, in case the files are deleted soon."""
-        for assembly in simulation.scene.assemblies:
-            if assembly not in self._pieces:
-                self._piece(assembly)
+        self._pieces_of([a for a in simulation.scene.assemblies if a not in self._pieces])
 
-    def _piece(self, assembly: Assembly) -> str:
+    def _pieces_of(self, assemblies: Sequence[Assembly]) -> list[str]:
+        texts: dict[Hashable, tuple[str, dict[str, bytes]]] = {}
+
+        def to_text(assembly: Assembly) -> tuple[str, dict[str, bytes]]:
+            """Copies of a static model share one text, since writing it decodes every asset."""
+            key: Hashable = assembly
+            if assembly.counted and assembly.spec.assets:
+                key = mjcf_text.fingerprint(assembly.spec)
+            if key not in texts:
+                texts[key] = mjcf_text.to_text(assembly.spec)
+            return texts[key]
+
+        return [self._piece(assembly, to_text) for assembly in assemblies]
+
+    def _piece(
+        self, assembly: Assembly, to_text: Callable[[Assembly], tuple[str, dict[str, bytes]]]
+    ) -> str:
         known = self._pieces.get(assembly)
         if known is None or known[0] is not assembly.spec:
-            text, assets = mjcf_text.to_text(assembly.spec)
+            text, assets = to_text(assembly)
             piece = PieceDocument(
                 entity=self._entity(assembly.entity) if assembly.entity else None,
                 mjcf=self._keep(text.encode(), ".xml"),
