@@ -8,7 +8,7 @@ from launch_ros.actions import Node
 
 # An argument that is left empty keeps the world's value, or the node's default.
 ARGUMENTS = {
-    "world": "A world YAML, an MJCF scene, a model, or package:name",
+    "world": "A YAML or SDF world, an MJCF scene, a model, or package:name",
     "pacing": "realtime, asap, or a factor",
     "seed": "Seed of all noise",
     "headless": "Open no window: true or false",

@@ -38,7 +38,7 @@ def load(
     record: str | os.PathLike[str] | None = None,
     capture_fps: float | str | None = None,
 ) -> "Simulator":
-    """Load a world YAML, an MJCF scene, a model, or a `package:name` of any of them.
+    """Load a YAML or SDF world, an MJCF scene, a model, or a `package:name` of any of them.
 
     `overrides` takes the paths of `--set`, dotted or nested. `record` names a `.npz`, which is
     written when the simulator closes, or else when the program ends. Raises WorldError.

@@ -30,7 +30,7 @@ def build_parser() -> Parser:
     add("file FILE", "A world, a model, a recording or a session log.", nargs="?")
     add("--connect HOST:PORT", "The server. The default is the last one used, or 127.0.0.1:8080.")
     add("--simulate TARGET", "Run this world in a child process.")
-    add("--inspect MODEL", "Pose this URDF or MJCF model with sliders.")
+    add("--inspect MODEL", "Pose this URDF, SDF or MJCF model with sliders.")
     add("--replay-session FILE.rrtcs", "Replay this session log.")
     add("--install-launcher", "Add the viewer to the desktop's applications.")
     add("--uninstall-launcher", "Remove the viewer from the desktop's applications.")

@@ -146,7 +146,7 @@ class GetEntityBounds(Command[Box | None]):
 class Spawn(Command[str]):
     """Resolves to the entity's name.
 
-    `model` is what a world's `model` key takes; without it, `text` is the URDF or MJCF itself.
+    `model` is what a world's `model` key takes; without it, `text` is the URDF, SDF or MJCF itself.
     With neither, `name` is an entity that the world declares but that is not present.
     A pose at z = 0 stands a free model on the floor. `motion` replaces the model's own, and
     `twist`, in the world, is the start velocity of one that can move.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-TARGET_HELP = "A world YAML file, an MJCF scene, a model, or package:name"
+TARGET_HELP = "A YAML or SDF world, an MJCF scene, a model, or package:name"
 
 _NEGATIVE_LIST = re.compile(r"-\.?\d.*,.*")
 

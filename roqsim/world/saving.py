@@ -9,11 +9,12 @@ import mujoco
 from roqsim.core import ground_truth
 from roqsim.core.assembly import compiler_message
 from roqsim.core.scene import Scene
+from roqsim.description.meshes import Asset
 from roqsim.errors import InputError
 from roqsim.errors.refusals import ForbiddenPathError
 from roqsim.inputs.resources import Resolver, is_installed
-from roqsim.outputs.file_kinds import Kind, head, is_sealed, sealed
-from roqsim.outputs.files import write_bytes
+from roqsim.outputs.file_kinds import NEW, Kind, head, is_sealed, sealed
+from roqsim.outputs.files import Output, write_together
 from roqsim.physics.state import State
 
 _NAME = "saved world"
@@ -27,10 +28,12 @@ _log = logging.getLogger("roqsim")
 def save(scene: Scene, state: State, name: str, resolver: Resolver) -> Path:
     """Free and mocap bodies are saved where they are now. The keyframe `saved` has the joints too.
 
-    Components are not part of MJCF, so drives and sensors are left out.
+    Components are not part of MJCF, so drives and sensors are left out. Meshes and textures that are
+    only in memory go into a folder beside the file.
     """
     path = _destination(name, resolver)
     spec = scene.compose()
+    assets = _assets_beside(path, spec)
     try:
         model = spec.compile()
         # The ids are read first, because adding a frame invalidates them.
@@ -46,9 +49,25 @@ def save(scene: Scene, state: State, name: str, resolver: Resolver) -> Path:
         text = spec.to_xml()
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"the world cannot be saved: {compiler_message(error)}") from None
-    write_bytes(path, sealed(_NAME, text.encode(), "<!-- {} -->"), _SAVE)
+    world = Output(path, sealed(_NAME, text.encode(), "<!-- {} -->"), _SAVE)
+    write_together([*assets, world])
     _log.info("saved the world as %s", path)
     return path
+
+
+def _assets_beside(path: Path, spec: mujoco.MjSpec) -> list[Output]:
+    """The files that `spec` holds and that an earlier save has not written. It then names them there."""
+    folder = path.with_name(f"{path.stem}_assets")
+    if spec.assets and folder.is_symlink():
+        raise ForbiddenPathError(f"{str(folder)!r} is a link, which could lead anywhere")
+    files = {name: Asset.of(bytes(data), Path(name).suffix) for name, data in spec.assets.items()}
+    for element in (*spec.meshes, *spec.textures, *spec.hfields):
+        if element.file in files:
+            element.file = f"{folder.name}/{files[element.file].name}"
+    spec.assets.clear()
+    spec.assets.update({f"{folder.name}/{name}": content for name, content in files.values()})
+    outputs = (Output(folder / name, content, NEW) for name, content in set(files.values()))
+    return [o for o in outputs if not (o.path.is_file() and o.path.read_bytes() == o.content)]
 
 
 def _destination(name: str, resolver: Resolver) -> Path:

@@ -30,7 +30,7 @@ SHAPES: dict[str, dict[str, float]] = {
 }
 FILES = {
     "mesh": "OBJ, STL or DAE file",
-    "model": "URDF, MJCF or a bundled name",
+    "model": "URDF, SDF, MJCF or a bundled name",
     "height_map": "PNG file",
 }
 GROUNDS = ("plane", "height_map")

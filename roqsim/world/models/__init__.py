@@ -1,1 +1,1 @@
-"""Loading a model from MJCF or URDF, and the edits that a spawn makes to it."""
+"""Loading a model from MJCF, URDF or SDF, and the edits that a spawn makes to it."""

@@ -8,6 +8,7 @@ import yaml
 from PIL import Image
 from pytest import approx
 
+from roqsim.core.commands import SaveWorld
 from roqsim.geometry import Pose
 
 from support import sdf, worlds
@@ -261,6 +262,19 @@ def test_the_map_of_a_world_has_its_static_models(run, write, tmp_path):
     assert run("export", "map", "--world", path, "--out", tmp_path / "m.yaml")[0] == 0
     grid = Map.read(tmp_path / "m.yaml")
     assert [grid.at(*at) for at in ((0.52, 1), (2.82, 0), (-1, -1))] == [OCCUPIED, OCCUPIED, FREE]
+
+
+def test_a_saved_world_loads_with_its_meshes_textures_and_height_maps(load, write, tmp_path):
+    Image.fromarray(np.full((3, 3), 255, np.uint8)).save(tmp_path / "white.png")
+    look = tags(material=tags(pbr=tags(metal=tags(albedo_map="white.png"))))
+    mesa = static("mesa", (-4,), shape("heightmap", uri="white.png", size="2 2 1"))
+    sim = load(write("w.sdf", world(static("crate", (2, 0, 0.5), look=look), mesa)))
+    for _ in range(2):
+        sim._session.execute(SaveWorld("out/saved.xml"))
+    (tmp_path / "out").rename(tmp_path / "moved")
+    again = load(tmp_path / "moved/saved.xml")
+    again.spawn(write("probe.sdf", sdf.sdf(probe())))
+    assert ranges(again)[::2] == approx([3, 1.5])
 
 
 def seen(load, write, look, *parts):

@@ -1,9 +1,11 @@
 """Loading, unloading and listing worlds."""
 
+from pytest import approx
 from simulation_interfaces.msg import (
     TagsFilter,
 )
 
+from support import sdf
 from support.lab import (
     BALL,
     EVERYONE,
@@ -17,7 +19,7 @@ from support.lab import (
     entities,
     state,
 )
-from support.standard import load_request
+from support.standard import load_request, spawn_request
 from support.worlds import prop, robot, world
 
 
@@ -39,6 +41,17 @@ def test_loading_clears_everything_and_stops(sim, folders):
     assert sim.truth("b").pose.position.z == 3
 
 
+def test_an_sdf_world_is_loaded_and_an_sdf_robot_is_spawned_into_it(sim, folders):
+    yard = sdf.world(sdf.static("crate", (3, 0, 0.5)))
+    (folders[1] / "gazebo.world").write_text(yard)
+    for request in (load_request(folders[1] / "gazebo.world"), load_request(text=yard)):
+        sim.ok("LoadWorld", request)
+        assert sorted(entities(sim)) == ["crate", "ground_plane"]
+    assert sim.ok("SpawnEntity", spawn_request(text=sdf.sdf(sdf.rover()))).entity_name == "rover"
+    sim.until(lambda: sim.node.count_publishers("/scan") and sim.node.count_subscribers("/cmd_vel"))
+    assert sim.truth("rover").pose.position.z == approx(0, abs=2e-3)
+
+
 def test_every_load_failure_has_its_code_and_leaves_the_world_alone(sim, folders):
     strict = {"fail_on_unsupported_element": True}
     (folders[0] / "evil.py").write_text(f"open({str(folders[0] / 'ran')!r}, 'w')")
@@ -52,6 +65,8 @@ def test_every_load_failure_has_its_code_and_leaves_the_world_alone(sim, folders
         (load_request(text=world({"evil.py:Evil": {}})), 103),
         (load_request(text=world(prop("gone.xml", "gone"))), 104),
         (load_request(text=MESHED.format("gone.stl")), 104),
+        (load_request(text=sdf.world(sdf.include("model://gone"))), 104),
+        (load_request(text=sdf.world("<model>")), 103),
         (load_request(text=MESHED.format("notes.txt")), 105),
         (load_request(text=world({"periscope": {}}), **strict), 106),
         (load_request(text="sim: {weather: rain}", **strict), 106),

@@ -11,6 +11,7 @@ from scenario_execution_roqsim.campaign import inputs, provenance
 from scenario_execution_roqsim.campaign.plan import read_campaign
 from scenario_execution_roqsim.campaign.trial import Trials
 
+from support import sdf
 from support.campaigns import campaign, local_cluster, rows, started, statuses, until
 from support.urdf import binary_stl, box, cuboid, link, robot
 
@@ -39,6 +40,15 @@ scenario trial:
     folder: string = 'a/'
     name: string = 'one.urdf'
     do entity_spawn(entity: 'thing', model: folder + name)
+"""
+CROSSING = """
+import osc.helpers
+import osc.roqsim
+scenario trial:
+    timeout(5s)
+    do one_of:
+        entity_drive(entity: 'robot', linear: 0.5)
+        entity_moved(entities: ['robot'], threshold: 1.0)
 """
 
 
@@ -169,6 +179,18 @@ def test_a_variable_that_leads_to_another_model_is_refused(write, tmp_path, caps
     monkeypatch.setenv("GZ_SIM_RESOURCE_PATH", f"{tmp_path}/two:{tmp_path}/one")
     assert campaign(path, tmp_path / "out") == 2
     assert "chair/a.stl" in capsys.readouterr().err
+
+
+def test_a_campaign_sweeps_sdf_worlds_and_reads_their_models(write, tmp_path):
+    write("models/rover/model.sdf", sdf.sdf(sdf.rover("robot")))
+    for name, x in (("open", -2), ("blocked", 1)):
+        crate = sdf.static("crate", (x, 0, 0.5))
+        write(f"{name}.world", sdf.world(sdf.include("model://rover"), crate))
+    write("s.osc", CROSSING)
+    path = write("c.yaml", "scenario: s.osc\nworld: [open.world, blocked.world]")
+    assert {"blocked.world", "models/rover/model.sdf"} <= set(found(path))
+    campaign(path, tmp_path / "out")
+    assert statuses(tmp_path / "out") == ["passed", "failed"]
 
 
 def test_a_worker_finds_the_gazebo_models_that_it_is_sent(write, tmp_path, monkeypatch):
