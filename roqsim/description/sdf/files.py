@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from roqsim.core.scene import MAX_ENTITIES
 from roqsim.description.tags import Tag, label_of
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.errors.refusals import (
@@ -19,7 +20,13 @@ from roqsim.inputs import xmltext
 from roqsim.inputs.resources import Resolver
 
 # In a whole world, with each included file counted as often as it is included.
-LIMITS = {"models": 20_000, "links": 50_000, "shapes": 100_000, "triangles": 10_000_000}
+LIMITS = {
+    "entities": MAX_ENTITIES,
+    "models": 20_000,
+    "links": 50_000,
+    "shapes": 100_000,
+    "triangles": 10_000_000,
+}
 
 # These tune Gazebo's own engines and windows, or are fine points of its shading.
 _WITHOUT_EFFECT = frozenset(

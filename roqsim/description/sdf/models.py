@@ -91,6 +91,7 @@ def _add_children(model: Model, files: Files, seen: tuple[Path, ...], depth: int
                 child, sources = _included(tag, model, files, seen)
             if not child.name:
                 raise ModelError(f"a <{child.kind}> has no name")
+            files.count("entities", model.kind == "world" and child.kind != "light")
             own = child.include.flag("static", default=child.tag.flag("static"))
             child.parent, child.static = model, model.static or own
             _add_children(child, files, sources, depth + 1)

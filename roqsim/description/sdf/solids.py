@@ -11,7 +11,7 @@ from roqsim.description.tags import Tag, numbers
 from roqsim.errors.refusals import ModelError
 
 _CONE_SIDES = 48
-_MAX_POINTS, _MAX_OUTLINES = 10_000, 200
+_MAX_POINTS, _MAX_OUTLINES = 2000, 200
 
 
 def cone(radius: float, half_length: float) -> Floats:

@@ -96,6 +96,12 @@ def test_includes_that_multiply_are_refused_quickly(problems, write):
     assert time.process_time() - start < 10
 
 
+def test_too_many_entities_are_refused_before_any_mesh_is_read(problems, write):
+    write("m/model.sdf", sdf.sdf(static("m", (), shape("mesh", uri="gone.stl"))))
+    [message] = problems(write("w.sdf", world(*[include("model://m")] * 2000)))
+    assert "more than the limit of 2000 entities" in message
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
