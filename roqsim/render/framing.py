@@ -74,9 +74,19 @@ def corners(state: State, geoms: Geoms) -> Points:
     return np.asarray(turned + data.geom_xpos[geoms, None]).reshape(-1, 3)
 
 
+def _main_solids(state: State) -> Geoms:
+    """The visible solids, without strays that are kilometres away from all the others."""
+    state.update_poses()
+    if not len(solids := visible_solids(state.model)):
+        return solids
+    centres = state.data.geom_xpos[solids]
+    away = np.linalg.norm(centres - np.median(centres, axis=0), axis=1)
+    return np.asarray(solids[~(away > max(1000.0, 100 * np.quantile(away, 0.9, method="lower")))])
+
+
 def scene_points(state: State) -> Points:
     """Points that enclose the scene. In a world of planes alone, they enclose MuJoCo's extent."""
-    points, statistic = corners(state, visible_solids(state.model)), state.model.stat
+    points, statistic = corners(state, _main_solids(state)), state.model.stat
     return points if len(points) else statistic.center + _SIGNS * (0.5, 0.5, 0) * statistic.extent
 
 
@@ -165,7 +175,7 @@ def ceiling(state: State) -> Geoms:
     down = state.data.geom_xmat[:, 8] < -0.99
     planes = np.flatnonzero(down & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE))
     found.update(planes.tolist())
-    solids = visible_solids(model)
+    solids = _main_solids(state)
     if len(solids := solids[fixed[solids]]):
         boxes = corners(state, solids).reshape(-1, 8, 3)
         low, extent = boxes.min(axis=1), np.ptp(boxes, axis=1)

@@ -27,7 +27,9 @@ def read_look(visual: Tag, files: Files, resolver: Resolver) -> Appearance | Non
     if texture := optional_texture(albedo, files, [resolver]):
         return Appearance(texture=texture)
     scripted = _scripted(material.first("script"), files, resolver)
-    if scripted and scripted.texture:
+    # Gazebo Classic's building editor gives each wall a script, and an ambient colour of white.
+    tinted = material.text("diffuse") or set(material.text("ambient").split()) != {"1"}
+    if scripted and (scripted.texture or not tinted):
         return scripted
     colors = []
     for tag in (tag for tag in material.all("diffuse", "ambient") if tag.peek):

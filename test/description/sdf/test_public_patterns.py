@@ -64,6 +64,18 @@ def test_repeats_that_gazebo_ignores_are_not_reported(write):
     assert not found.unread
 
 
+def test_a_white_ambient_colour_leaves_that_of_a_script(write):
+    look = tags(material=tags(script=tags(name="Gazebo/Red"), ambient="1 1 1 1"))
+    (wall,) = read(write, static("wall", look=look)).members
+    assert wall.description.links["link"].visuals[0].look.rgba == (1, 0, 0, 1)
+
+
+def test_a_model_that_was_saved_far_away_is_not_framed(load, write):
+    books = [static(f"book{x}", (x, 0, z)) for x, z in enumerate((0, 0, 0, 343582))]
+    points = framing.scene_points(load(write("w.world", world(*books)))._simulation.state)
+    assert np.ptp(points, axis=0) == approx([3, 1, 1])
+
+
 def test_a_model_makes_the_links_that_it_merges_collide_with_each_other(write):
     write("part.sdf", sdf(model("part", link("link", solid()))))
     merged = include("part.sdf").replace("<include>", '<include merge="true">')
