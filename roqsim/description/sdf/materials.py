@@ -15,6 +15,8 @@ from roqsim.inputs import xmltext
 from roqsim.inputs.resources import Resolver
 
 _MAX_SCRIPTS = 100
+# These are textures in Gazebo, which its building editor saves with a colour of white.
+_TEXTURED = ("Gazebo/Wood", "Gazebo/WoodPallet", "Gazebo/Bricks")
 
 
 def read_look(visual: Tag, files: Files, resolver: Resolver) -> Appearance | None:
@@ -27,9 +29,7 @@ def read_look(visual: Tag, files: Files, resolver: Resolver) -> Appearance | Non
     if texture := optional_texture(albedo, files, [resolver]):
         return Appearance(texture=texture)
     scripted = _scripted(material.first("script"), files, resolver)
-    # Gazebo Classic's building editor gives each wall a script, and an ambient colour of white.
-    tinted = material.text("diffuse") or set(material.text("ambient").split()) != {"1"}
-    if scripted and (scripted.texture or not tinted):
+    if scripted and (scripted.texture or material.text("script/name") in _TEXTURED):
         return scripted
     colors = []
     for tag in (tag for tag in material.all("diffuse", "ambient") if tag.peek):

@@ -64,10 +64,11 @@ def test_repeats_that_gazebo_ignores_are_not_reported(write):
     assert not found.unread
 
 
-def test_a_white_ambient_colour_leaves_that_of_a_script(write):
-    look = tags(material=tags(script=tags(name="Gazebo/Red"), ambient="1 1 1 1"))
+def test_a_saved_wall_of_bricks_is_not_white(write):
+    look = tags(material=tags(script=tags(name="Gazebo/Bricks"), diffuse="1 1 1 1"))
     (wall,) = read(write, static("wall", look=look)).members
-    assert wall.description.links["link"].visuals[0].look.rgba == (1, 0, 0, 1)
+    red, green, blue, _ = wall.description.links["link"].visuals[0].look.rgba
+    assert red > 1.5 * max(green, blue)
 
 
 def test_a_model_that_was_saved_far_away_is_not_framed(load, write):
