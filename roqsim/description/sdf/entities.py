@@ -28,6 +28,7 @@ from roqsim.geometry import IDENTITY, Pose
 # The root link that is added where no link of the file is at the model's own frame.
 ORIGIN_LINK = "model_origin"
 _PLANE_THICKNESS = 0.001
+_SAVED_PRECISION = 1e-4  # Gazebo Classic saves six digits.
 
 
 class Entity(NamedTuple):
@@ -65,7 +66,19 @@ class Splitter:
         self._placed: set[Frame] = set()
         self._used: set[Connection] = set()
         self._origin = frames.pose(Frame(model))
-        self._pose = state.pose(Frame(model)) or self._origin
+        self._pose = self._start()
+
+    def _start(self) -> Pose:
+        """As in Gazebo Classic, the saved pose of the canonical link wins over that of its model."""
+        pose = self._state.pose(Frame(self._model)) or self._origin
+        link = self._frames.link(Frame(self._model))
+        if not (link and (saved := self._state.pose(link))):
+            return pose
+        if self._joints_at[None] and link not in self._static:  # Its joints explain where it is.
+            return pose
+        implied = saved @ self._origin.relative_to(self._frames.pose(link))
+        shift, (_, *turn) = implied.relative_to(pose)
+        return implied if max(map(abs, (*shift, *turn))) > _SAVED_PRECISION else pose
 
     def entities(self) -> list[Entity]:
         """The first has the model's name and frame. It is the one with the canonical link."""

@@ -77,6 +77,15 @@ def test_a_model_that_was_saved_far_away_is_not_framed(load, write):
     assert np.ptp(points, axis=0) == approx([3, 1, 1])
 
 
+@pytest.mark.parametrize("fixed", [STATIC, ""])
+def test_the_saved_pose_of_a_link_wins_over_that_of_its_model(load, write, fixed):
+    stand = model("stand", fixed, link("a", pose(1, 0, 0.5), solid()))
+    saved = model("stand", pose(7, 7), link("a", pose(2, 3, 0.5, 0, 0, np.pi / 2)))
+    sim = load(write("w.world", world(stand, tags(state=saved), version="1.6")))
+    assert sim.state("stand/a").pose.position == approx((2, 3, 0.5))
+    assert sim.state("stand").pose.position == approx((2, 2, 0))
+
+
 def test_a_model_makes_the_links_that_it_merges_collide_with_each_other(write):
     write("part.sdf", sdf(model("part", link("link", solid()))))
     merged = include("part.sdf").replace("<include>", '<include merge="true">')
