@@ -17,6 +17,9 @@ LEAST_FRICTION = 1e-3
 # Sites in this group are TF frames.
 FRAME_GROUP = 4
 
+# The root link that an SDF model gets if none of its own links is at the model's frame.
+ORIGIN_LINK = "model_origin"
+
 Kind = Literal["robot", "prop", "human"]
 Motion = Literal["physics", "static", "driven"]
 

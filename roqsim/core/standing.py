@@ -22,6 +22,8 @@ _HEADROOM = 0.5
 # Ground that is this near to a plane, as a share of the footprint, is a slope that tilts the model.
 _EVEN = 0.02
 _AROUND = np.array([(1, 0), (0.7, 0.7), (0, 1), (-0.7, 0.7), (-1, 0), (0, -1)])
+# Where a world's floor is looked for, in shares of its sides, and the least area of a floor, m².
+_SAMPLES, _SMALLEST_FLOOR = (np.mgrid[:9, :9].reshape(2, -1).T + 0.5) / 9, 9.0
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -39,6 +41,11 @@ def stand(scene: Scene, state: State, roots: Sequence[int]) -> None:
     free = state.model.body_mocapid < 0
     for root in sorted(roots, key=lambda root: (free[root], -ground.area(root))):
         ground.place(root)
+
+
+def floor_level(scene: Scene, state: State) -> float:
+    """The height of the ground in most of the area that a world's fixed things cover."""
+    return _Ground(scene, state).level()
 
 
 class _Ground:
@@ -81,6 +88,27 @@ class _Ground:
     def area(self, root: int) -> float:
         _, low, high = self._extent(root)
         return round(float(np.prod((high - low)[:2])), 9)
+
+    def level(self) -> float:
+        fixed = self._solid & self._fixed & ~self._of_agents
+        planes = np.flatnonzero(fixed & self._planes).tolist()
+        below = self._top(np.zeros(2), planes, _HEADROOM, free=False)
+        base, bounded = below[0] if below else 0.0, np.flatnonzero(fixed & ~self._planes)
+        if not len(bounded):
+            return base
+        low, high = self._low[bounded], self._high[bounded]
+        corner, sides = low.min(axis=0)[:2], (high.max(axis=0) - low.min(axis=0))[:2]
+        tops = []
+        for point in corner + _SAMPLES * sides:
+            under = bounded[((low[:, :2] <= point) & (point <= high[:, :2])).all(axis=1)]
+            if top := self._top(point, [*planes, *under.tolist()], _HEADROOM, free=False):
+                tops.append(top[0])
+        level = sorted(tops)[(len(tops) - 1) // 2] if tops else base
+        # The top of a crate is no floor, because it is small or has nothing on it.
+        area = sides.prod() * len(tops) / len(_SAMPLES)
+        return (
+            level if area >= _SMALLEST_FLOOR and high[:, 2].max() > level + _HEADROOM / 2 else base
+        )
 
     def place(self, root: int) -> None:
         own, low, high = self._extent(root)

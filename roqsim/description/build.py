@@ -29,7 +29,8 @@ def build(description: Description) -> mujoco.MjSpec:
     made: dict[Body | None, Any] = {None: spec.worldbody}
     for body in bodies:
         made[body] = element = made[body.parent].add_body(name=body.name, **at(body.pose))
-        _set_inertia(element, body)
+        if any(link.inertial for link in body.links):
+            _set_inertia(element, body)
         if body.joint:
             _add_joint(spec, element, body.joint)
     places = {k.name: (made[body], pose) for body in bodies for k, pose in body.links.items()}

@@ -177,10 +177,11 @@ class Description:
     warnings: list[str] = field(default_factory=list)
 
     def joint_name(self, name: str) -> str:
-        """The joint that a name means, which may have the names of nested models before it."""
+        """The joint that a name means, with or without the names of nested models before it."""
         while name not in self.joints and "::" in name:
             name = name.partition("::")[2]
-        return name
+        nested = [own for own in self.joints if own.endswith(f"::{name}")]
+        return nested[0] if len(nested) == 1 and name not in self.joints else name
 
     def rest_poses(self) -> dict[str, Pose]:
         """The pose of each link in the root, with every joint at zero."""

@@ -21,7 +21,7 @@ _TRUE, _FALSE = ("true", "1"), ("false", "0")
 
 def numbers(text: str, count: int, what: str, most: float = math.inf) -> tuple[float, ...]:
     try:
-        values = tuple(map(float, text.split()))
+        values = tuple(map(float, re.split(r",?\s+", text.strip())))  # "1,5" could be one number.
     except ValueError:
         values = ()
     if len(values) != count or not all(map(math.isfinite, values)):

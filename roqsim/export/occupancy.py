@@ -10,6 +10,7 @@ from roqsim.core import shapes
 from roqsim.core.pieces import is_piece
 from roqsim.core.scene import Scene
 from roqsim.core.simulation import Simulation
+from roqsim.core.standing import floor_level
 from roqsim.export.outlines import Band, Outline, outline, under_surface
 from roqsim.geometry import Pose
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid, Mask, check_size, enclosed
@@ -36,7 +37,8 @@ def height_band(simulation: Simulation, robots: Sequence[str]) -> Band:
     roots = [scene.frame(robot).body for robot in robots]
     geoms = np.flatnonzero(np.isin(state.model.body_rootid[state.model.geom_bodyid], roots))
     if not len(geoms):
-        return BAND_WITHOUT_ROBOT
+        floor = round(floor_level(scene, state), 6)
+        return Band(floor + BAND_WITHOUT_ROBOT.low, floor + BAND_WITHOUT_ROBOT.high)
     bottom, top = shapes.bounding_box(state.model, state.data, geoms, np.eye(3)[2:])
     step = min(BAND_WITHOUT_ROBOT.low, (top[0] - bottom[0]) / 2)
     return Band(float(bottom[0] + step), float(top[0]))

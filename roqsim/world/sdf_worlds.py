@@ -2,17 +2,20 @@
 
 import functools
 import logging
+import math
 import re
+from collections.abc import Iterator
 
 import mujoco
 
 from roqsim import geometry
 from roqsim.core.config import as_ros_name
 from roqsim.description.geoms import add_light
-from roqsim.description.model import unused
+from roqsim.description.model import Shape, bounds, unused
 from roqsim.description.sdf.actors import Script
 from roqsim.description.sdf.world import Member, Sdf
 from roqsim.errors import Problem
+from roqsim.geometry import Pose
 from roqsim.inputs.resources import Resolver
 from roqsim.world.config.entries import Entry
 from roqsim.world.models import sdf_models
@@ -38,6 +41,8 @@ _GRAVITY = (0.0, 0.0, -9.8)  # The format's default.
 # Materials here have one colour for ambient and for direct light, so more would wash them out.
 _AMBIENT, _LEAST_AMBIENT, _MOST_AMBIENT = 0.4, 0.3, 0.5
 _MOST_SUNLIGHT = 0.45
+_TALLEST = 2.0  # The greatest height of a skin's origin above its feet, m.
+_BURIED = 0.02  # A free model that is deeper in the ground would be thrown into the air, m.
 # A robot that joins the world is likely to want these.
 _ROBOT_TOPICS = ("scan", "points", "imu", "imu/data", "odom")
 
@@ -67,14 +72,39 @@ def entries(sdf: Sdf, resolver: Resolver, problems: list[Problem]) -> list[Entry
     for warning in sdf_models.warnings(sdf):
         _log.warning("%s", warning)
     result, topics, logged = [], set(_ROBOT_TOPICS), set[str]()
+    ground = max(_ground_levels(sdf.members), default=-math.inf if sdf.is_world else 0.0)
     for member, name in zip(sdf.members, _names(sdf.members), strict=True):
-        result.append(entry := _spawn(member, name, topics))
+        result.append(entry := _spawn(_above(ground, member), name, topics))
         entry.label = name
         if member.description or member.urdf:
             entry.loader = functools.partial(_load, member, resolver, logged)
         if script := member.script:
             result.append(_trajectory(script, entry))
     return result
+
+
+def _solids(member: Member) -> Iterator[tuple[Pose, Shape]]:
+    """The collision shapes, each with its link's pose in the world."""
+    if description := member.description:
+        for name, pose in description.rest_poses().items():
+            yield from ((member.pose @ pose, shape) for shape in description.links[name].collisions)
+
+
+def _ground_levels(members: list[Member]) -> Iterator[float]:
+    """The height of each plane that faces straight up."""
+    for link, shape in (solid for member in members for solid in _solids(member)):
+        if shape.kind == "plane" and (pose := link @ shape.pose).matrix[2, 2] > 1 - 1e-9:
+            yield pose.position[2]
+
+
+def _above(ground: float, member: Member) -> Member:
+    """Lift a free model out of the ground. Gazebo pushes it out slowly."""
+    free = member.description and not member.description.anchored
+    solids = list(_solids(member)) if free else []
+    if not solids or (depth := ground - float(bounds(solids)[0][2])) < _BURIED:
+        return member
+    _log.info("%s: %s is lifted out of the ground by %.3g m", member.origin, member.name, depth)
+    return member._replace(pose=Pose.at(0, 0, depth) @ member.pose)
 
 
 def _names(members: list[Member]) -> list[str]:
@@ -93,12 +123,16 @@ def _names(members: list[Member]) -> list[str]:
 
 def _spawn(member: Member, name: str, topics: set[str]) -> Entry:
     """`topics` are those that are taken, and gets this member's."""
-    (x, y, z), (qw, qx, qy, qz) = member.pose
+    x, y, z = member.pose.position
     description = member.description
     if not (description or member.urdf):  # A skin's origin may be anywhere, so a person stands.
+        if abs(z) > _TALLEST:
+            _log.warning("%s: %s walks on the floor that is nearest to z = 0", member.origin, name)
         pose = {"position": {"x": x, "y": y}, "orientation": {"yaw": member.pose.yaw}}
         return Entry.of("pedestrian", member.origin, model="roqsim_people:pedestrian", pose=pose)
-    turn = {"x": qx, "y": qy, "z": qz, "w": qw}
+    turn = dict(
+        zip(("roll", "pitch", "yaw"), geometry.to_rpy(member.pose.orientation), strict=True)
+    )
     keys: dict[str, object] = {"pose": {"position": {"x": x, "y": y, "z": z}, "orientation": turn}}
     robot = sdf_models.is_robot(description) if description else not member.static
     if member.script or member.static:

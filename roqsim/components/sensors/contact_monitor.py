@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roqsim.components.common.overlaps import Overlaps
+from roqsim.core import shapes
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import NonNegative, Rate, key
 from roqsim.core.endpoints import Output
@@ -19,6 +20,8 @@ from roqsim.physics.state import State
 _GROUND = "floor"
 # The least cosine between the vertical and the normal of a contact with the ground.
 _LEVEL = 0.7
+# The least width of a slab or a ramp that counts as ground, and the height below which wheels reach, m.
+_WIDE, _LOW = 0.25, 0.02
 
 _log = logging.getLogger("roqsim")
 
@@ -39,7 +42,8 @@ class ContactMonitor(Component[ContactMonitorConfig]):
 
     Between two things that physics does not move there is no force, so there any overlap counts.
     The ground is a plane that faces up, or the top of a height field, of a fixed concave mesh or of
-    something named `floor`.
+    something named `floor`. For the wheels and casters of a robot, it is also the top of any other fixed
+    shape that is at least 25 cm wide.
     """
 
     config_type = ContactMonitorConfig
@@ -57,6 +61,10 @@ class ContactMonitor(Component[ContactMonitorConfig]):
         self._obstacles: dict[int, str] = {}
         self._floors: set[int] = set()  # Obstacles whose top is ground.
         self._pieces: set[int] = set()  # The same, for pieces of meshes, whose overlaps count.
+        self._slabs: set[int] = set()  # Obstacles whose top is ground for `_wheels`.
+        self._wheels: set[int] | None = None
+        entity = scope.entity
+        self._drives = bool(entity and entity.kind == "robot" and entity.motion == "physics")
         self._overlaps = Overlaps(model, self._watched[:-1])
         self._static = bool(scope.entity and scope.entity.motion == "static")
         self._views: dict[int, tuple[NDArray[np.int32], NDArray[np.float64]]] = {}
@@ -159,11 +167,25 @@ class ContactMonitor(Component[ContactMonitorConfig]):
             if not (obstacle := self._named(state, other)):
                 continue
             ground = other in self._floors or other in self._pieces
+            if other in self._slabs:
+                ground = int(pairs[index, 1 - side]) in self._lowest_geoms(state)
             if not ground or contacts.frame[index, 2] * (1 - 2 * side) < _LEVEL:
                 found.append((index, obstacle))
             elif on_floors is not None:
                 on_floors.append(index)
         return found
+
+    def _lowest_geoms(self, state: State) -> set[int]:
+        """The geoms on which the robot stands, with its joints at their reference."""
+        if self._wheels is None:
+            model, data = state.model, mujoco.MjData(state.model)
+            mujoco.mj_kinematics(model, data)
+            solid = (model.geom_contype | model.geom_conaffinity) != 0
+            own = np.flatnonzero(solid & (model.body_rootid[model.geom_bodyid] == self._root))
+            up = data.xmat[self._root].reshape(3, 3).T[2:]
+            bottoms = np.array([shapes.bounding_box(model, data, [int(g)], up)[0][0] for g in own])
+            self._wheels = set(own[bottoms < bottoms.min() + _LOW].tolist())
+        return self._wheels
 
     def _overlapping(self, state: State) -> Iterator[str]:
         found = self._overlaps.find(
@@ -201,4 +223,7 @@ class ContactMonitor(Component[ContactMonitorConfig]):
                 self._floors.add(geom)
             elif geom >= 0 and model.body_treeid[body] < 0 and is_piece(model, geom):
                 self._pieces.add(geom)
+            elif geom >= 0 and model.body_treeid[body] < 0 and self._drives:
+                low, high = shapes.bounding_box(model, state.data, [geom], np.eye(3)[:2])
+                self._slabs |= {geom} if (high - low).min() >= _WIDE else set()
         return str(entity if slash else full[0] if full else f"geom {geom}")

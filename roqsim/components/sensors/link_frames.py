@@ -1,11 +1,12 @@
 """The TF tree below a robot's root, which robot_state_publisher would otherwise supply."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.config import Rate, key
 from roqsim.core.endpoints import Output
-from roqsim.core.plan import FrameEdge
+from roqsim.core.plan import ORIGIN_LINK, FrameEdge
 from roqsim.core.scope import Scope
 from roqsim.geometry import Pose
 from roqsim.messages import Transform, Transforms
@@ -26,7 +27,12 @@ class LinkFrames(Component[LinkFramesConfig]):
         links = scope.entity.links if scope.entity else ()
         edges = [(link, scope.frame(link.parent), scope.frame(link.child)) for link in links]
         self._urdf = scope.entity.urdf if scope.entity else ""
-        self._fixed = [edge for edge in edges if edge[0].fixed]
+        fixed = [edge for edge in edges if edge[0].fixed]
+        # No URDF has the added root, so its transforms are published even beside robot_state_publisher.
+        self._static = {
+            "link_tf_static": [edge for edge in fixed if edge[0].parent != ORIGIN_LINK],
+            "origin_tf_static": [edge for edge in fixed if edge[0].parent == ORIGIN_LINK],
+        }
         self._moving = [edge for edge in edges if not edge[0].fixed]
 
     def endpoints(self) -> Iterator[Output]:
@@ -35,14 +41,9 @@ class LinkFrames(Component[LinkFramesConfig]):
         if self._moving:
             rate = self.config.rate_hz
             yield Output("link_tf", Transforms, "tf", rate, lambda s: _transforms(s, self._moving))
-        if self._fixed:
-            yield Output(
-                "link_tf_static",
-                Transforms,
-                "tf_static",
-                None,
-                lambda s: _transforms(s, self._fixed),
-            )
+        for name, edges in self._static.items():
+            if edges:
+                yield Output(name, Transforms, "tf_static", None, partial(_transforms, edges=edges))
 
 
 def _transforms(state: State, edges: list[tuple[FrameEdge, Frame, Frame]]) -> Transforms:

@@ -47,7 +47,11 @@ def _friction(block: Tag, link: Link, description: Description) -> None:
 
 def read_friction(tag: Tag, shape: Shape) -> None:
     """From an <ode> element, or from a <gazebo> block, which has the same children."""
-    stated = {"along": tag.optional("mu1", "mu"), "across": tag.usable("mu2")}
+    along = -1.0 if tag.text("mu1", "mu") == "inf" else tag.optional("mu1", "mu")
+    stated = {
+        "along": along,
+        "across": -1.0 if tag.first("mu2").peek == "inf" else tag.usable("mu2"),
+    }
     # To ODE, a negative coefficient is an infinite one.
     values = {k: math.inf if mu < 0 else mu for k, mu in stated.items() if mu is not None}
     shape.friction = shape.friction._replace(**values)  # type: ignore[arg-type]

@@ -1,19 +1,22 @@
 """One top-level model as entities: each is a tree of links, and has a description of its own.
 
 Everything that is static or is joined to the world makes one entity. Each other set of links that
-joints connect makes a further one.
+joints connect makes a further one, unless it overlaps with another.
 """
 
 import functools
+import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from roqsim.core.plan import ORIGIN_LINK
 from roqsim.description import ros2_control, topology
 from roqsim.description.gazebo import drives, sensors
 from roqsim.description.gazebo.links import check_friction_frames
 from roqsim.description.gazebo.plugins import Plugins
-from roqsim.description.model import Description, Joint, Link, Shape, unused
+from roqsim.description.model import Description, Joint, Link, Shape, bounds, unused
+from roqsim.description.sdf import parts
 from roqsim.description.sdf.files import Files
 from roqsim.description.sdf.frames import Frame, Frames
 from roqsim.description.sdf.joints import Connection, read_connection, read_joints
@@ -25,8 +28,7 @@ from roqsim.description.tags import Tag
 from roqsim.errors.refusals import ModelError
 from roqsim.geometry import IDENTITY, Pose
 
-# The root link that is added where no link of the file is at the model's own frame.
-ORIGIN_LINK = "model_origin"
+_UNMOVED = 0.01  # A hinge that was saved this near to its place in the file is still there, m.
 _PLANE_THICKNESS = 0.001
 _SAVED_PRECISION = 1e-4  # Gazebo Classic saves six digits.
 
@@ -49,13 +51,13 @@ class Splitter:
         own = [f for part in model.tree() for f in frames.names(part).values() if f.model is part]
         self._links = [frame for frame in own if frame.kind == "link"]
         topology.check_size(model.name, links=len(self._links))
-        self._static = {link for link in self._links if _is_static(link)}
         self._joints_at: dict[Frame | None, list[Connection]] = defaultdict(list)
         connections = list(outer)
         for part in model.tree():
             for tag in part.tag.all("joint"):
                 with files.at(tag):
                     connections.append(read_connection(Frame(part, tag), frames))
+        self._static = parts.static_links(self._links, connections)
         for connection in connections:
             self._joints_at[connection.parent].append(connection)
             self._joints_at[connection.child].append(connection)
@@ -66,56 +68,87 @@ class Splitter:
         self._placed: set[Frame] = set()
         self._used: set[Connection] = set()
         self._origin = frames.pose(Frame(model))
-        self._pose = self._start()
-
-    def _start(self) -> Pose:
-        """As in Gazebo Classic, the saved pose of the canonical link wins over that of its model."""
-        pose = self._state.pose(Frame(self._model)) or self._origin
-        link = self._frames.link(Frame(self._model))
-        if not (link and (saved := self._state.pose(link))):
-            return pose
-        if self._joints_at[None] and link not in self._static:  # Its joints explain where it is.
-            return pose
-        implied = saved @ self._origin.relative_to(self._frames.pose(link))
-        shift, (_, *turn) = implied.relative_to(pose)
-        return implied if max(map(abs, (*shift, *turn))) > _SAVED_PRECISION else pose
+        self._pose = state.pose(Frame(model)) or self._origin
+        self._link = functools.cache(self._read_link)
 
     def entities(self) -> list[Entity]:
         """The first has the model's name and frame. It is the one with the canonical link."""
         canonical, found = self._frames.link(Frame(self._model)), []
-        anchored = bool(self._static or self._joints_at[None])
-        if anchored:
-            found.append(self._entity(None, canonical))
+        if self._static or self._joints_at[None]:
+            self._pose = self._saved_mount(canonical) or self._pose
+            fixed = [link for link in self._links if link in self._static]
+            found.append(self._entity(fixed, canonical, anchored=True))
+        free: dict[Frame, list[Frame]] = {}
+        seen = set(self._placed)
         for link in filter(None, (canonical, *self._links)):
-            if link not in self._placed:
-                found.append(self._entity(self._root_above(link), canonical))
+            if link not in seen:
+                members = list(filter(None, parts.joined([link], self._joints_at)))
+                free[parts.root_above(link, self._joints_at)] = members
+                seen.update(members)
+        boxes = {root: self._box(links) if len(free) > 1 else None for root, links in free.items()}
+        for roots in parts.clusters(boxes):
+            if sum(boxes[root] is not None for root in roots) > 1:
+                note = "links that overlap and that no joint connects are fixed to each other"
+                self._files.warn(self._model.tag, note)
+            found.append(self._entity(roots, canonical, anchored=False))
         return sorted(found, key=lambda entity: entity.name != self._model.name)
 
-    def _root_above(self, link: Frame) -> Frame:
-        seen = {link}
-        while parent := next((c.parent for c in self._joints_at[link] if c.child == link), None):
-            if parent in seen:
-                break
-            seen.add(link := parent)
-        return link
+    def _read_link(self, link: Frame) -> Link:
+        scale = self._state.scale(link.model)
+        read = read_link(link, self._names[link], scale, self._frames, self._files)
+        if link not in self._static:
+            for shape in (*read.collisions, *read.visuals):
+                _make_movable(shape)
+        return read
 
-    def _entity(self, root: Frame | None, canonical: Frame | None) -> Entity:
-        """With no root, it is the part of the model that is fixed to the world."""
-        description = Description(self._model.name, {}, {}, anchored=root is None, explicit=True)
-        fixed = [link for link in self._links if link in self._static] if root is None else [root]
+    def _box(self, links: list[Frame]) -> parts.Box | None:
+        shapes = [
+            (self._frames.pose(k), shape) for k in links for shape in self._link(k).collisions
+        ]
+        return bounds(shapes) if shapes else None
+
+    def _saved_origin(self, link: Frame) -> Pose | None:
+        """The pose of the model that puts a link, with all joints at zero, where it was saved.
+
+        As in Gazebo Classic, that wins over the model's own saved pose.
+        """
+        if not (saved := self._state.pose(link)):
+            return None
+        implied = saved @ self._origin.relative_to(self._frames.pose(link))
+        shift, (_, *turn) = implied.relative_to(self._pose)
+        return implied if max(map(abs, (*shift, *turn))) > _SAVED_PRECISION else self._pose
+
+    def _saved_mount(self, canonical: Frame | None) -> Pose | None:
+        """Where the fixed part was saved. A model's own saved pose moves with its canonical link."""
+        if self._static:
+            return (
+                self._saved_origin(canonical) if canonical and canonical in self._static else None
+            )
+        joint, kind, parent, child = self._joints_at[None][0]
+        saved = self._saved_origin(child or parent or joint)
+        if kind == "fixed" or not saved:
+            return saved
+        at = self._frames.pose(joint)
+        shift = math.dist((saved @ at.relative_to(self._origin)).position, at.position)
+        return self._origin if kind == "prismatic" or shift < _UNMOVED else None
+
+    def _entity(self, fixed: list[Frame], canonical: Frame | None, *, anchored: bool) -> Entity:
+        """`fixed` are the links that are fixed to the entity's frame."""
+        description = Description(self._model.name, {}, {}, anchored=anchored, explicit=True)
         origin = Link(unused(ORIGIN_LINK, set(self._names.values())))
         description.links[origin.name] = origin
-        members = self._grow(description, fixed, origin.name, from_world=root is None)
-        main = canonical in members
-        frame, pose, name = self._origin, self._pose, self._model.name
-        if not main:
-            first = root or members[0]
-            name = f"{name}::{self._names[first]}"
-            if root:
-                frame = self._frames.pose(root)
-                pose = self._state.pose(root) or pose @ frame.relative_to(self._origin)
+        members = self._grow(description, fixed, origin.name, from_world=anchored)
+        frame, name = self._origin, self._model.name
+        pose = self._pose if anchored else self._saved_origin(fixed[0]) or self._pose
+        if canonical not in members:
+            name = f"{name}::{self._names[members[0]]}"
+            if not anchored:
+                frame = self._frames.pose(members[0])
+                pose @= frame.relative_to(self._origin)
         for link in fixed:
-            saved = self._state.pose(link) if root is None and link != canonical else None
+            saved = (
+                None if link == (canonical if anchored else fixed[0]) else self._state.pose(link)
+            )
             offset = (
                 saved.relative_to(pose) if saved else self._frames.pose(link).relative_to(frame)
             )
@@ -146,12 +179,7 @@ class Splitter:
             self._placed.add(link)
             members.append(link)
             pending.append(link)
-            scale = self._state.scale(link.model)
-            read = read_link(link, self._names[link], scale, self._frames, self._files)
-            if link not in self._static:
-                for shape in (*read.collisions, *read.visuals):
-                    _make_movable(shape)
-            description.links[read.name] = read
+            description.links[self._names[link]] = self._link(link)
 
         for link in fixed:
             add(link)
@@ -250,28 +278,13 @@ class Splitter:
         return self._frames.placed(link.model, sensor, link).relative_to(self._frames.pose(link))
 
 
-def _is_static(link: Frame) -> bool:
-    """No force moves a kinematic link, and only a plugin could."""
-    return (
-        bool(link.tag and link.tag.flag("kinematic"))
-        or link.model.static
-        or any(model.kind == "actor" for model in _lineage(link.model))
-    )
-
-
-def _lineage(model: Model | None) -> Iterable[Model]:
-    while model:
-        yield model
-        model = model.parent
-
-
 def _names(frames: list[Frame], top: Model) -> dict[Frame, str]:
     """A frame keeps its own name if that is unique, and otherwise gets its models' names too."""
     counts = Counter(frame.tag.name for frame in frames if frame.tag)
     names, taken = {}, {"world"}
     for frame in frames:
         name = frame.tag.name if frame.tag else ""
-        for model in _lineage(frame.model) if counts[name] > 1 else ():
+        for model in parts.lineage(frame.model) if counts[name] > 1 else ():
             if model is top:
                 break
             name = name if model.merged else f"{model.name}::{name}"

@@ -56,9 +56,11 @@ class Frames:
         scope, rest = model, name
         while rest not in (names := self.names(scope)):
             first, _, inner = rest.partition("::")
-            if not inner or first not in names or names[first].tag:
+            # An old file may give a joint the name of the model that it attaches.
+            nested = next((child for child in scope.members() if child.name == first), None)
+            if not (inner and nested):
                 raise ModelError(f"{model.name} has no frame {name!r}{suggest(rest, names)}")
-            scope, rest = names[first].model, inner
+            scope, rest = nested, inner
         return names[rest]
 
     def pose(self, frame: Frame) -> Pose:

@@ -26,7 +26,7 @@ class Connection(NamedTuple):
 def read_connection(joint: Frame, frames: Frames) -> Connection:
     model, tag = joint
     assert tag
-    if (kind := tag.attribute("type")) not in _KINDS:
+    if (kind := tag.attribute("type").lower()) not in _KINDS:
         raise ModelError(f"joints of the type {kind!r} are not supported{suggest(kind, _KINDS)}")
     ends = []
     for end in ("parent", "child"):

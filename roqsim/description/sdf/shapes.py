@@ -11,7 +11,7 @@ from roqsim.description.model import Shape
 from roqsim.description.sdf import heightmaps, solids
 from roqsim.description.sdf.files import Files
 from roqsim.description.sdf.materials import read_look
-from roqsim.description.tags import Tag
+from roqsim.description.tags import Tag, numbers
 from roqsim.errors.refusals import ModelError, UnsupportedAssetError
 from roqsim.geometry import Pose, Vec3, quat, vec3
 from roqsim.inputs.resources import Resolver
@@ -24,7 +24,7 @@ _UNSCALED = (1.0, 1.0, 1.0)
 def read_shape(tag: Tag, pose: Pose, scale: Vec3, files: Files, resolver: Resolver) -> Shape | None:
     """`pose` is the element's in its link. `scale` is that of its model, from the world's <state>."""
     files.count("shapes")
-    form = next(iter(tag.first("geometry").children()), None)
+    form = next((t for t in tag.first("geometry").children() if t.element.tag != "pose"), None)
     if not form or form.element.tag == "empty" or not _collides(tag):
         tag.note_all()
         return None
@@ -40,7 +40,7 @@ def read_shape(tag: Tag, pose: Pose, scale: Vec3, files: Files, resolver: Resolv
             if shape.mesh and shape.look:  # A mesh has texture coordinates of its own.
                 shape.look = shape.look._replace(repeats=(1.0, 1.0))
             shape.recolors = True
-            shape.opacity = min(max(1 - tag.number("transparency"), _FAINTEST), 1.0)
+            shape.opacity = min(max(1 - (tag.usable("transparency") or 0), _FAINTEST), 1.0)
             _read_surface(tag.first("surface"), shape)
         return shape
     tag.note_all()
@@ -110,7 +110,8 @@ def _plane(form: Tag) -> Shape:
     if math.hypot(*normal) < 1e-9:
         raise ModelError("the <normal> of a <plane> is zero")
     mujoco.mju_quatZ2Vec(turn, np.array(normal))
-    x, y = np.clip(form.vector(2, "size") or (1.0, 1.0), _THINNEST, 2 * MAX_LENGTH) / 2
+    sides = " ".join(form.text("size").split()[:2]) or "1 1"  # Files often give it a thickness too.
+    x, y = np.clip(numbers(sides, 2, "<size>"), _THINNEST, 2 * MAX_LENGTH) / 2
     return Shape("plane", Pose(orientation=quat(turn)), (x, y, 1.0))
 
 

@@ -12,8 +12,11 @@ from roqsim.world.parsing.nodes import Table, located, merged
 from roqsim.world.parsing.validation import describe
 from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 
-# These decide which manifest an entity gets, so they apply before it is read.
-_EARLY_KEYS = ("model", "default_plugins", "xacro_args", "end_effector", "enabled")
+# These decide how an entity's model is loaded, so they apply before it is read.
+_EARLY_KEYS = (
+    *("model", "default_plugins", "xacro_args", "end_effector", "enabled"),
+    *("motion", "scale", "repairs", "joint_modes", "actuators"),
+)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from roqsim.description.model import Description
+from roqsim.description.repairs import RULES
 from roqsim.description.sdf.world import Sdf, read_sdf
 from roqsim.description.tags import naming
 from roqsim.errors import Origin, WorldError
@@ -13,6 +14,8 @@ from roqsim.geometry import Pose
 from roqsim.inputs.resources import Resolver
 from roqsim.world.models.model import Model, ModelOptions
 from roqsim.world.models.robot_files import from_description
+
+_RULES_FOR_SHAPES = {"missing_shapes", "friction_limit", "concave_meshes"}
 
 
 def import_sdf(source: Path | str, name: str, resolver: Resolver, options: ModelOptions) -> Model:
@@ -50,6 +53,13 @@ def is_robot(description: Description) -> bool:
 
 
 def from_member(description: Description, origin: Origin, options: ModelOptions) -> Model:
+    rigid = all(joint.kind == "fixed" for joint in description.joints.values())
+    if rigid and description.anchored and options.usage.prop and options.usage.static is not False:
+        # Nothing of it can move, so only its shapes matter. A world may have thousands of these.
+        skipped = dict.fromkeys(RULES.keys() - _RULES_FOR_SHAPES, False)
+        options = replace(options, repairs=skipped | dict(options.repairs))
+        for link in description.links.values():
+            link.inertial = None
     if options.usage.prop is None:
         options = replace(options, usage=options.usage._replace(prop=not is_robot(description)))
     model = from_description(description, origin, options)

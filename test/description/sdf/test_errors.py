@@ -106,7 +106,10 @@ def test_too_many_entities_are_refused_before_any_mesh_is_read(problems, write):
     ("text", "words"),
     [
         (world(), "is a world and not a model"),
-        (sdf.sdf(model("m", TWO)), "2 parts that no joint connects"),
+        (
+            sdf.sdf(model("m", link("a", sdf.solid()), link("b", pose(3), sdf.solid()))),
+            "2 parts that no joint connects",
+        ),
         (sdf.sdf(model("m")), "has no link"),
         (sdf.sdf(), "no <world> and no <model>"),
     ],

@@ -72,6 +72,46 @@ def test_a_plugin_finds_the_joints_of_a_nested_model(load, write):
     assert_drives(load(write("outer.sdf", sdf.sdf(outer))))
 
 
+def test_two_copies_of_a_robot_in_one_model_each_have_their_drive(load, write):
+    write("rover/model.sdf", sdf.sdf(rover()))
+    copies = (sdf.include("model://rover", pose(0, y), name=n) for n, y in (("a", 0), ("b", 3)))
+    assert_drives(load(write("w.sdf", world(model("robot", *copies)))))
+
+
+def test_a_robot_carries_a_static_model_and_a_link_that_has_no_joint(load, write):
+    """The joint has the name of the model that it attaches, as is usual in old files."""
+    write("gps/model.sdf", sdf.sdf(model("gps", tags(static=1), link("link", BOB))))
+    gps = sdf.include("model://gps", pose(0, 0, 0.12)) + joint("gps", "fixed", "base", "gps::link")
+    sim = load(write("rover.sdf", sdf.sdf(rover("rover", link("footprint"), gps), version="1.5")))
+    assert sim.entities == ["robot"]
+    assert_drives(sim)
+
+
+def test_the_added_root_stays_in_tf_without_the_links(load, write):
+    path = write("rover.sdf", sdf.sdf(rover()))
+    entries = worlds.robot(str(path)), {"ros2_bridge": {"publish_link_frames": False}}
+    sim = load(worlds.world(*entries))
+    ports = sim._simulation.scene.ports.values()
+    kept = [p.key for p in ports if "tf" in p.topic and sim._session.world.bridge.publishes(p)]
+    edges = {(t.parent, t.child) for key in kept for t in sim.read(key).transforms}
+    assert {("odom", "model_origin"), ("model_origin", "base")} <= edges
+    assert ("base", "mast") not in edges
+
+
+def test_a_floor_of_boxes_is_no_collision_but_a_kerb_is(load, write):
+    slab = sdf.static("slab", (0, 0, -0.1), shape("box", size="9 9 0.2"))
+    carpet = sdf.static("carpet", (1, 0, 0.001), shape("box", size="1 1 0.002"))
+    kerb = sdf.static("kerb", (2.5, 0, 0.04), shape("box", size="1 1 0.08"))
+    write("w.sdf", world(slab, carpet, kerb, ground=False))
+    robot = worlds.robot(str(write("rover.sdf", sdf.sdf(rover()))), contact_monitor={})
+    sim = load(worlds.world(robot, world="w.sdf"))
+    drive(sim, 5.5, 0.3)
+    assert sim.state("robot").pose.position[0] == approx(1.65, abs=0.05)
+    assert sim.read("collision_with") == ""
+    drive(sim, 2, 0.3)
+    assert sim.read("collision_with") == "kerb"
+
+
 def test_a_world_includes_a_urdf(load, write):
     write("crate/model.config", tags(model=tags(name="crate", sdf="crate.urdf")))
     write("crate/crate.urdf", urdf.robot(urdf.link("base", urdf.box("1 1 1"))))
@@ -146,6 +186,19 @@ def test_a_saved_state_gives_a_joint_its_position(load, write):
     saved = model("door", pose(), link("leaf", pose(0, 1, 1, 0, 0, math.pi / 2)))
     sim = load(write("w.world", world(door, tags(state=saved), version="1.6")))
     assert place(sim, "door/leaf") == approx((0, 1, 1))
+
+
+@pytest.mark.parametrize("base", ["world", "base"])
+def test_a_saved_model_pose_that_follows_a_moved_link_does_not_turn_the_base(load, write, base):
+    hinge = joint("j", "revolute", base, "leaf", pose(-1), axis="0 0 1")
+    stand = link("base", pose(0, 0, 0.5), solid()) * (base == "base")
+    turned = 0, 0, math.pi / 2
+    links = link("leaf", pose(0, 1, 2, *turned)), link("base", pose(0, 0, 0.5))
+    state = tags(state=model("door", pose(0, 0, 0, *turned), *links))
+    door = model("door", link("leaf", pose(1, 0, 2), BOB), stand, hinge)
+    sim = load(write("w.world", world(door, state, version="1.6")))
+    assert place(sim, "door/leaf") == approx((0, 1, 2))
+    assert sim.state("door").pose.yaw == approx(0, abs=1e-9)
 
 
 def test_automatic_inertia_is_that_of_the_collision_shapes(load, write):

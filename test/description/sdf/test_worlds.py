@@ -173,6 +173,44 @@ def test_links_that_no_joint_connects_move_apart(load, write):
     assert sim.state("pair").pose.position == approx((0, 0, -0.9), abs=2e-3)
 
 
+def test_links_that_overlap_are_not_thrown_apart(load, write):
+    links = [link(name, pose(x, 0, 0.5), solid()) for name, x in (("a", 0), ("b", 0.3))]
+    sim = load(write("w.sdf", world(model("pair", *links), probe(-2))))
+    sim.run(2)
+    assert sim.state("pair").pose.position == approx((0, 0, 0), abs=2e-3)
+    assert ranges(sim)[2] == approx(1.5, abs=2e-3)
+
+
+def test_a_free_model_that_is_buried_starts_on_the_ground(load, write):
+    crate = model("crate", pose(0, 0, -1), link("link", inertial(1, 0.2), solid()))
+    sim = load(
+        write(
+            "w.sdf", world(sdf.include("model://ground_plane", pose(0, 0, -1)), crate, ground=False)
+        )
+    )
+    for _ in range(10):
+        sim.run(0.1)
+        assert sim.state("crate").pose.position == approx((0, 0, -0.5), abs=2e-3)
+
+
+def test_numbers_and_names_may_be_as_loose_as_gazebo_takes_them(load, write):
+    floor = static("floor", (), shape("plane", size="9 9 0.1"), surface=sdf.friction("inf"))
+    lid = link("lid", solid(pose(5) + sdf.CUBE, look=tags(transparency="true")))
+    parts = tags(static="True", pose="3, 0, 0.5, 0, 0, 0"), link("a"), lid
+    crate = model("crate", *parts, sdf.joint("j", "Fixed", "a", "lid"))
+    assert ranges(load(write("w.sdf", world(floor, crate, probe(), ground=False))))[2] == approx(
+        2.5
+    )
+
+
+def test_a_static_model_can_be_turned_and_set_free_by_overrides(load, write):
+    changes = {"components.crate": {"pose.orientation.yaw": 0.3, "motion": "physics"}}
+    sim = load(write("w.sdf", world(static("crate", (2, 0, 1)))), overrides=changes)
+    sim.run(2)
+    at = sim.state("crate").pose
+    assert (*at.position, at.yaw) == approx((2, 0, 0.5, 0.3), abs=2e-3)
+
+
 def walk(*waypoints, **values):
     steps = "".join(f"<waypoint>{tags(time=t)}{pose(*at)}</waypoint>" for t, *at in waypoints)
     path = f'<trajectory id="0" type="walk" tension="1">{steps}</trajectory>'
@@ -255,10 +293,19 @@ def test_a_static_model_is_spawned_at_the_height_in_its_file(load, write):
     assert sim.state("sign").pose.position == (3, 0, 1.5)
 
 
-def test_the_map_of_a_world_has_its_static_models(run, write, tmp_path):
-    path = write(
-        "w.sdf", world(static("walls", (), square(3) + square(2.8)), static("crate", (1, 1)))
-    )
+@pytest.mark.parametrize(
+    ("floor", "level"),
+    [
+        (include("model://ground_plane"), 0),
+        (include("model://ground_plane", pose(0, 0, -3)), -3),
+        (static("slab", (0, 0, 2.9), shape("box", size="20 20 0.2")), 3),
+        (include("model://ground_plane") + static("slab", (), shape("box", size="6 6 0.2")), 0.1),
+    ],
+    ids=["plane", "low plane", "high slab", "slab on a plane"],
+)
+def test_the_map_of_a_world_is_taken_above_its_floor(run, write, tmp_path, floor, level):
+    parts = static("walls", (0, 0, level), square(3) + square(2.8)), static("crate", (1, 1, level))
+    path = write("w.sdf", world(floor, *parts, ground=False))
     assert run("export", "map", "--world", path, "--out", tmp_path / "m.yaml")[0] == 0
     grid = Map.read(tmp_path / "m.yaml")
     assert [grid.at(*at) for at in ((0.52, 1), (2.82, 0), (-1, -1))] == [OCCUPIED, OCCUPIED, FREE]
