@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from roqsim.inputs.resources import sourced_prefixes
+from roqsim.inputs.packages import sourced_prefixes
 from roqsim.run.command_line import Parser
 from roqsim_ros_bridge.wheel_support.install import locate
 from roqsim_ros_bridge.wheel_support.layouts import PACKAGES

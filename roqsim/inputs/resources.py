@@ -1,10 +1,8 @@
 """Finding worlds, models and assets by path, URI or name, within the folders that may be read."""
 
 import glob
-import importlib.util
 import os
 import re
-import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,122 +20,29 @@ from roqsim.errors.refusals import (
 )
 from roqsim.inputs import fuel, gazebo, reads
 from roqsim.inputs.install_rules import InstallRules
+from roqsim.inputs.packages import (
+    BUNDLED,
+    BUNDLED_FOLDER,
+    ament_prefixes,
+    contents,
+    installed_package,
+    names_in,
+    package_name,
+    packages_in,
+    path_list,
+    registered_packages,
+)
+from roqsim.inputs.suffixes import (
+    SDF_SUFFIXES,
+)
 
 T = TypeVar("T")
 
-WORLD_SUFFIXES = (".yaml", ".yml")
-SDF_SUFFIXES = (".sdf", ".world", ".sdf.xacro", ".world.xacro")
-MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro", *SDF_SUFFIXES)
-MODEL_FORMATS = ("mjcf", "urdf", "xacro", "sdf")
-MANIFEST_SUFFIX = ".manifest.yaml"
 
-_MODELS = Path(__file__).resolve().parent.parent / "models"
-_BUNDLED = {
-    "roqsim_mobile": _MODELS / "mobile",
-    "roqsim_arms": _MODELS / "arms",
-    "roqsim_assets": _MODELS / "assets",
-    "roqsim_people": _MODELS / "people",
-    "roqsim_scenes": _MODELS / "scenes",
-}
-_BUILT_IN = {name: _MODELS / "gazebo" / f"{name}.sdf" for name in ("ground_plane", "sun")}
+_BUILT_IN = {name: BUNDLED_FOLDER / "gazebo" / f"{name}.sdf" for name in ("ground_plane", "sun")}
 _MODEL_ADVICE = "put the folder that holds it on GZ_SIM_RESOURCE_PATH, or pass it as --resource-dir"
-_OWN_PACKAGE = "roqsim_ros_bridge"
-_SUBFOLDERS = (".", "worlds", "models", "urdf")
 _REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
 _URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
-
-
-def own_share() -> Path:
-    """The folder with this package's worlds/, launch/ and config/, however it was installed."""
-    here = Path(__file__).resolve()
-    if (here.parents[2] / "package.xml").is_file():
-        return here.parents[2]
-    prefixes = [*here.parents, *_ament_prefixes()]
-    return next(p for prefix in prefixes if (p := prefix / "share" / _OWN_PACKAGE).is_dir())
-
-
-def registered_packages() -> dict[str, Path]:
-    """The bundled packages, and those that name a module in the `roqsim.packages` group."""
-    from importlib.metadata import entry_points
-
-    packages = {**_BUNDLED, _OWN_PACKAGE: own_share()}
-    for entry in entry_points(group="roqsim.packages"):
-        spec = importlib.util.find_spec(entry.module)
-        if spec and spec.submodule_search_locations:
-            packages.setdefault(entry.name, Path(next(iter(spec.submodule_search_locations))))
-    return packages
-
-
-def installed_package(
-    name: str, registered: Callable[[], dict[str, Path]] = registered_packages
-) -> Path | None:
-    if name in _BUNDLED:  # Without the cost of reading entry points.
-        return _BUNDLED[name]
-    if name == _OWN_PACKAGE:
-        return own_share()
-    for prefix in _ament_prefixes():
-        if (prefix / "share/ament_index/resource_index/packages" / name).is_file():
-            return prefix / "share" / name
-    return registered().get(name)
-
-
-def sourced_prefixes() -> list[Path]:
-    """The install prefixes of the ROS workspaces that have been sourced."""
-    return _path_list("AMENT_PREFIX_PATH")
-
-
-def _ament_prefixes() -> list[Path]:
-    return [*sourced_prefixes(), Path(sys.prefix)]
-
-
-def _path_list(variable: str) -> list[Path]:
-    return [Path(p) for p in os.environ.get(variable, "").split(os.pathsep) if p]
-
-
-def contents(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
-    """The worlds or models that a package folder offers, by name. A Gazebo model is its folder."""
-    places = [(folder / sub, _names_in(folder / sub)) for sub in _SUBFOLDERS]
-    for sub in ("models", "worlds"):  # Also models/NAME/NAME.xml.
-        for own in (folder / sub / name for name in _names_in(folder / sub)):
-            places.append((own, [file for file in _names_in(own) if stem(Path(file)) == own.name]))
-    found: dict[str, Path] = {}
-    for suffix in suffixes:
-        for place, names in places:
-            for name in names:
-                metadata = name.endswith(MANIFEST_SUFFIX) or name == "package.xml"
-                same_kind = name.endswith(SDF_SUFFIXES) == (suffix in SDF_SUFFIXES)
-                if name.endswith(suffix) and same_kind and not metadata:
-                    found.setdefault(stem(place / name), place / name)
-    for place in (folder, folder / "models") if ".sdf" in suffixes else ():
-        for name in _names_in(place):
-            if gazebo.is_model_folder(place / name):
-                found.setdefault(name, place / name)
-    return found
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
-
-
-def stem(path: Path) -> str:
-    twice = ".urdf." in path.name or path.name.endswith(SDF_SUFFIXES)
-    return Path(path.name.removesuffix(".xacro")).stem if twice else path.stem
-
-
-def is_prop(path: Path) -> bool:
-    """Whether a file is a bundled model, which makes it a prop even without a manifest."""
-    return path.is_relative_to(_MODELS) and path.parent != _BUNDLED["roqsim_scenes"]
-
-
-def is_installed(path: Path) -> bool:
-    """Whether a file belongs to an installed package, so that an upgrade would replace it."""
-    real = Path(os.path.realpath(path))
-    homes = [_MODELS, own_share() / "worlds", *(prefix / "share" for prefix in _ament_prefixes())]
-    in_library = not {"site-packages", "dist-packages"}.isdisjoint(real.parts)
-    return in_library or any(real.is_relative_to(home.resolve()) for home in homes)
 
 
 @dataclass(frozen=True)
@@ -234,7 +139,7 @@ class Resolver:
             raise MissingFileError(str(error)) from None
 
     def _offers(self, suffixes: tuple[str, ...]) -> Iterator[dict[str, Path]]:
-        yield from (contents(folder, suffixes) for folder in _BUNDLED.values())
+        yield from (contents(folder, suffixes) for folder in BUNDLED.values())
         yield from (contents(folder, suffixes) for folder in registered_packages().values())
         yield from (contents(f, suffixes) for f in (self.base, *self.folders) if self._may_read(f))
 
@@ -248,7 +153,7 @@ class Resolver:
     def _file(self, reference: str, what: str) -> Path:
         path = self.permit(self._path(reference))
         if not os.path.isfile(path):
-            siblings = _names_in(path.parent) if self._may_read(path.parent) else []
+            siblings = names_in(path.parent) if self._may_read(path.parent) else []
             state = "is a folder" if os.path.isdir(path) else "does not exist"
             hint = suggest(path.name, siblings, most=0)
             raise MissingFileError(
@@ -347,7 +252,7 @@ class Resolver:
         )
 
     def _names_in(self, folder: Path) -> list[str]:
-        return self._once(("names", folder), lambda: _names_in(folder))
+        return self._once(("names", folder), lambda: names_in(folder))
 
     def _in_model(self, name: str, inside: str, fits: Callable[[Path], bool]) -> Path:
         """A path in the Gazebo model or the package `name`."""
@@ -401,10 +306,8 @@ class Resolver:
         """The folders that packages export: `base`'s own, the installed ones, and those not built."""
         above = [self.base.resolve(), *self.base.resolve().parents]
         packages = [folder for folder in above if self._package_name(folder)][:1]
-        for share in (prefix / "share" for prefix in _ament_prefixes()):
-            packages += (
-                share / n for n in _names_in(share / "ament_index/resource_index/packages")
-            )
+        for share in (prefix / "share" for prefix in ament_prefixes()):
+            packages += (share / n for n in names_in(share / "ament_index/resource_index/packages"))
         packages += (*self.folders, *self._source_packages())
         manifests = dict.fromkeys(package / "package.xml" for package in packages)
         return [(folder, file) for file in manifests for folder in gazebo.exported_folders(file)]
@@ -419,7 +322,7 @@ class Resolver:
         return self._once(("rules", package, folder), lambda: InstallRules(package, folder))
 
     def _package_name(self, folder: Path) -> str | None:
-        return self._once(("package", folder), lambda: _package_name(folder))
+        return self._once(("package", folder), lambda: package_name(folder))
 
     def _within(self, package: str, inside: str) -> Path:
         """A path in a package. If the package is not built, this is the file that it would install."""
@@ -469,7 +372,7 @@ class Resolver:
 
     def _source_package(self, name: str) -> Path:
         here = self.base.resolve()
-        roots = [here, *here.parents, *self.folders, *_path_list("ROS_PACKAGE_PATH")]
+        roots = [here, *here.parents, *self.folders, *path_list("ROS_PACKAGE_PATH")]
         for folder in (candidate for root in roots for candidate in (root, root / name)):
             if (folder.name == name and os.path.isdir(folder)) or self._package_name(
                 folder
@@ -488,10 +391,10 @@ class Resolver:
         above = [self.base.resolve(), *self.base.resolve().parents]
         own = next((folder for folder in above if self._package_name(folder)), None)
         sources = [folder for folder in above if own and folder.name == "src"]
-        roots = [*sources, *self.folders, *_path_list("ROS_PACKAGE_PATH")]
+        roots = [*sources, *self.folders, *path_list("ROS_PACKAGE_PATH")]
         searches = [(own.parent, 1)] if own else []
         for root, depth in searches + [(root, depth) for root in roots for depth in (1, 2, 3)]:
-            yield from self._once(("packages", root, depth), partial(_packages_in, root, depth))
+            yield from self._once(("packages", root, depth), partial(packages_in, root, depth))
 
     def permit(self, path: Path) -> Path:
         """Note `path` as an input and return it. Raises ForbiddenPathError if it may not be read."""
@@ -508,11 +411,11 @@ class Resolver:
         if not self.confined:
             return True
         real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
-        shares = [Path(os.path.abspath(prefix / "share")) for prefix in _ament_prefixes()]
+        shares = [Path(os.path.abspath(prefix / "share")) for prefix in ament_prefixes()]
         # After a linked folder, ".." leads somewhere else than the path's text suggests.
         straight = real == Path(os.path.realpath(lexical))
         return (
-            any(real.is_relative_to(f.resolve()) for f in (*self.folders, _MODELS))
+            any(real.is_relative_to(f.resolve()) for f in (*self.folders, BUNDLED_FOLDER))
             or (straight and any(map(lexical.is_relative_to, shares)))
             or any(real.is_relative_to(f.resolve()) for f in gazebo.resource_folders())
             or fuel.is_download(real)
@@ -522,15 +425,3 @@ class Resolver:
 
 def _is_model(path: Path) -> bool:
     return os.path.isfile(path) or gazebo.is_model_folder(path)
-
-
-def _packages_in(root: Path, depth: int) -> list[Path]:
-    return [path.parent for path in sorted(root.glob("*/" * depth + "package.xml"))]
-
-
-def _package_name(folder: Path) -> str | None:
-    manifest = folder / "package.xml"
-    if not os.path.isfile(manifest):
-        return None
-    name = re.search(r"<name>\s*(\S+?)\s*</name>", manifest.read_text(errors="replace"))
-    return name.group(1) if name else None

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from roqsim.errors import InputError, RoqsimError
-from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MODEL_SUFFIXES, WORLD_SUFFIXES
 from roqsim.outputs.files import check_writable
 from roqsim.recording import open_recording
 from roqsim.recording.format import files

@@ -12,7 +12,7 @@ from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
 from roqsim.errors import InputError
 from roqsim.geometry import Pose
-from roqsim.inputs.resources import is_installed
+from roqsim.inputs.packages import is_installed
 from roqsim.render import framing
 from roqsim.render.views import Orbit
 from roqsim.viewer.notices import Notices

@@ -8,14 +8,9 @@ from roqsim.core import shapes
 from roqsim.core.catalog import Listing, Listings
 from roqsim.errors import InputError
 from roqsim.inputs import gazebo
-from roqsim.inputs.resources import (
-    MODEL_SUFFIXES,
-    SDF_SUFFIXES,
-    WORLD_SUFFIXES,
-    Resolver,
-    contents,
-    registered_packages,
-)
+from roqsim.inputs.packages import contents, registered_packages
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MODEL_SUFFIXES, SDF_SUFFIXES, WORLD_SUFFIXES
 from roqsim.world.config.dialect import LIST_KEYS
 from roqsim.world.models import reshape
 from roqsim.world.models.loading import load_model, read_manifest

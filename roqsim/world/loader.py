@@ -20,14 +20,9 @@ from roqsim.errors.refusals import (
     UnsupportedFormatError,
 )
 from roqsim.inputs import xmltext
-from roqsim.inputs.resources import (
-    MANIFEST_SUFFIX,
-    MODEL_SUFFIXES,
-    WORLD_SUFFIXES,
-    Resolver,
-    is_prop,
-    stem,
-)
+from roqsim.inputs.packages import is_prop
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MANIFEST_SUFFIX, MODEL_SUFFIXES, WORLD_SUFFIXES, stem
 from roqsim.physics.diagnostics import capture_warnings
 from roqsim.world import scenes
 from roqsim.world.config import overrides as overriding

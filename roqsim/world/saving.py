@@ -12,7 +12,8 @@ from roqsim.core.scene import Scene
 from roqsim.description.meshes import Asset
 from roqsim.errors import InputError
 from roqsim.errors.refusals import ForbiddenPathError
-from roqsim.inputs.resources import Resolver, is_installed
+from roqsim.inputs.packages import is_installed
+from roqsim.inputs.resources import Resolver
 from roqsim.outputs.file_kinds import NEW, Kind, head, is_sealed, sealed
 from roqsim.outputs.files import Output, write_together
 from roqsim.physics.state import State

@@ -9,7 +9,8 @@ import mujoco
 from roqsim.errors import InputError, Problem
 from roqsim.errors.refusals import UnsupportedFormatError
 from roqsim.inputs import gazebo, xmltext
-from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MODEL_SUFFIXES, WORLD_SUFFIXES
 from roqsim.world.config.entries import Entry
 from roqsim.world.config.settings import SimSettings
 from roqsim.world.maps import walls

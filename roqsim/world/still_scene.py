@@ -12,7 +12,8 @@ from roqsim.description.mesh_formats import DECODERS
 from roqsim.errors import InputError
 from roqsim.geometry import Pose
 from roqsim.inputs.gazebo import holds_world
-from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, Resolver
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MODEL_SUFFIXES, WORLD_SUFFIXES
 from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_world
 from roqsim.world.planning.spawning import plan_spawn

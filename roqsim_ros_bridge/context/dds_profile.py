@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import rclpy
 
-from roqsim.inputs.resources import own_share
+from roqsim.inputs.packages import own_share
 
 # The keys are the names that Fast DDS 2 and 3 use for their library, variable and default file.
 _PROFILES = {"FASTRTPS": "fastdds2.xml", "FASTDDS": "fastdds3.xml"}

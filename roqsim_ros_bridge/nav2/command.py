@@ -11,7 +11,7 @@ from roqsim.core.config import ros_namespace
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
 from roqsim.export.occupancy import occupancy_grid
-from roqsim.inputs.resources import installed_package, own_share
+from roqsim.inputs.packages import installed_package, own_share
 from roqsim.outputs import file_kinds, files
 from roqsim.render.worker import RenderWorker
 from roqsim.run.command_line import TARGET_HELP, Parser, split_ros_args

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from simulation_interfaces.srv import GetSimulatorFeatures
 
 from roqsim.core.commands import Commander
-from roqsim.inputs.resources import MODEL_FORMATS
+from roqsim.inputs.suffixes import MODEL_FORMATS
 from roqsim.version import __version__
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.services import control, entities, shortcuts, spawning, worlds

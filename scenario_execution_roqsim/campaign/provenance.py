@@ -18,7 +18,7 @@ import mujoco
 
 from roqsim.errors import InputError
 from roqsim.inputs.cache import stamp
-from roqsim.inputs.resources import installed_package, registered_packages, sourced_prefixes
+from roqsim.inputs.packages import installed_package, registered_packages, sourced_prefixes
 from roqsim.version import __version__
 
 _PACKAGE = "package://"

@@ -13,7 +13,8 @@ from roqsim.errors.refusals import (
     MissingModelError,
 )
 from roqsim.inputs import fuel, gazebo, reads
-from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MODEL_SUFFIXES
 from roqsim.world import catalog
 
 FUEL = "https://fuel.gazebosim.org/1.0/OpenRobotics/models"

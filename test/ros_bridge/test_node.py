@@ -23,7 +23,7 @@ from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from roqsim.inputs.resources import own_share
+from roqsim.inputs.packages import own_share
 from roqsim.run.options import RunOptions
 from roqsim.world.config.ros_settings import BridgeSettings
 from roqsim.world.config.settings import SimSettings, pacing_factor

@@ -21,7 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState
 
-from roqsim.inputs.resources import own_share
+from roqsim.inputs.packages import own_share
 
 from support import domains
 

@@ -5,7 +5,8 @@ import math
 import pytest
 from pytest import approx
 
-from roqsim.inputs.resources import Resolver, own_share
+from roqsim.inputs.packages import own_share
+from roqsim.inputs.resources import Resolver
 from roqsim.world.config import overrides
 from roqsim.world.loader import load_world
 

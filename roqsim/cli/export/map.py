@@ -9,7 +9,7 @@ from pathlib import Path
 from roqsim.core.simulation import Simulation
 from roqsim.export import occupancy
 from roqsim.export.outlines import Band
-from roqsim.inputs.resources import WORLD_SUFFIXES
+from roqsim.inputs.suffixes import WORLD_SUFFIXES
 from roqsim.render.worker import RenderWorker
 from roqsim.run import values
 from roqsim.run.command_line import TARGET_HELP, Parser

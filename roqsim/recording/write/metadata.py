@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 import mujoco
 import numpy as np
 
-from roqsim.inputs.resources import MODEL_SUFFIXES, WORLD_SUFFIXES, contents, registered_packages
+from roqsim.inputs.packages import contents, registered_packages
+from roqsim.inputs.suffixes import MODEL_SUFFIXES, WORLD_SUFFIXES
 from roqsim.recording.format import store
 from roqsim.recording.write.actuators import actuator_table
 from roqsim.recording.write.templates import MANY_MOCAP_BODIES

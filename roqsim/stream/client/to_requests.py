@@ -15,7 +15,8 @@ from roqsim.errors.refusals import (
     UnsupportedFormatError,
 )
 from roqsim.geometry import Pose, Twist, checked_pose, quat, vec3
-from roqsim.inputs.resources import MODEL_SUFFIXES, Resolver
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MODEL_SUFFIXES
 from roqsim.stream import requests
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol.appearance import as_text

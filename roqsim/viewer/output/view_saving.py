@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 
 from roqsim.errors import InputError
-from roqsim.inputs.resources import WORLD_SUFFIXES, contents, registered_packages
+from roqsim.inputs.packages import contents, registered_packages
+from roqsim.inputs.suffixes import WORLD_SUFFIXES
 from roqsim.outputs.file_kinds import EDITED, NEW
 from roqsim.outputs.files import write_bytes
 from roqsim.world.config.settings import ViewSettings

@@ -3,7 +3,7 @@
 import yaml
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
-from roqsim.inputs.resources import is_installed
+from roqsim.inputs.packages import is_installed
 from roqsim.viewer.app import App
 from roqsim.viewer.input.keys import bindings
 from roqsim.viewer.panels import widgets

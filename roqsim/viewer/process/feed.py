@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from roqsim.core.commands import RunState, SetRunState
 from roqsim.errors import RoqsimError
-from roqsim.inputs.resources import WORLD_SUFFIXES
+from roqsim.inputs.suffixes import WORLD_SUFFIXES
 from roqsim.recording.write.describe import Describer, components_with_memory
 from roqsim.recording.write.message_sampler import MessageSampler
 from roqsim.recording.write.recorder import Recorder

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roqsim.errors import Origin, Problem
-from roqsim.inputs.resources import stem
+from roqsim.inputs.suffixes import stem
 from roqsim.world.config.entries import ALIAS, MATCH_BY_REF, ROS_ENTRIES, SPAWNS, split_entry
 from roqsim.world.parsing.nodes import Items, Table, located
 from roqsim.world.parsing.validation import describe

@@ -7,7 +7,8 @@ from typing import Any, Literal
 from roqsim.core.catalog import NamedPose
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, Origin, Problem, WorldError, suggest
-from roqsim.inputs.resources import WORLD_SUFFIXES, Resolver
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import WORLD_SUFFIXES
 from roqsim.world.config.dialect import modernize
 from roqsim.world.config.entries import Entry, read_entries
 from roqsim.world.config.placement import NamedPoseConfig

@@ -18,7 +18,8 @@ from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import ModelError, UnsupportedFormatError
 from roqsim.geometry import Vec3
 from roqsim.inputs import xmltext
-from roqsim.inputs.resources import MANIFEST_SUFFIX, MODEL_SUFFIXES, Resolver, stem
+from roqsim.inputs.resources import Resolver
+from roqsim.inputs.suffixes import MANIFEST_SUFFIX, MODEL_SUFFIXES, stem
 from roqsim.physics.options import attach, inherit
 from roqsim.world.config.dialect import modernize
 from roqsim.world.config.entries import Entry, read_entries

@@ -12,7 +12,7 @@ from nav_msgs.msg import OccupancyGrid
 from pytest import approx
 from rcl_interfaces.srv import GetParameters
 
-from roqsim.inputs.resources import installed_package
+from roqsim.inputs.packages import installed_package
 
 from support import ros
 
