@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -41,6 +40,7 @@ from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 from roqsim.world.planning import memory
 from roqsim.world.planning.planner import Planner
 from roqsim.world.planning.spawning import spawn_ref
+from roqsim.world.planning.spawns import without_separators
 
 _TEXT = Origin("resource_string")
 _log = logging.getLogger("roqsim")
@@ -159,7 +159,7 @@ def _document_for_model(path: Path, resolver: Resolver) -> Document:
             raise
         ref, name = "spawn_robot", ""  # It may yet load, with `xacro_args` from an override.
     entry = Entry.of(ref, origin, model=reference)
-    entry.label = "robot" if ref == "spawn_robot" else re.sub(r"[./]", "_", name)
+    entry.label = "robot" if ref == "spawn_robot" else without_separators(name)
     return Document(Table(origin), [entry])
 
 

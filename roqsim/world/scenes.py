@@ -45,7 +45,7 @@ def from_settings(
         text = xmltext.read_xml(path)
         if xmltext.root_tag(text, str(path)) == "sdf":
             return _from_sdf(path, str(path), settings.xacro_args, resolver, problems)
-        return from_text(text, str(path), resolver.at(path.parent), problems)
+        return Surroundings(mjcf.read_mjcf(text, str(path), resolver.at(path.parent)), [])
     except InputError as error:
         problems += input_problems(at, "sim.world", error)
         return Surroundings(mujoco.MjSpec(), [])

@@ -17,11 +17,11 @@ from roqsim.description.sdf.world import Member, Sdf
 from roqsim.errors import Problem
 from roqsim.geometry import Pose
 from roqsim.inputs.resources import Resolver
-from roqsim.world.config.entries import Entry
+from roqsim.world.config.entries import PEDESTRIAN_MODEL, Entry
 from roqsim.world.models import sdf_models
 from roqsim.world.models.loading import load_model
 from roqsim.world.models.model import Model, ModelOptions
-from roqsim.world.planning.spawns import MAX_NAME
+from roqsim.world.planning.spawns import MAX_NAME, without_separators
 
 # The ground is one of the world's models, so the scene has only the sky and the lights.
 _SCENE = """<mujoco>
@@ -112,7 +112,7 @@ def _names(members: list[Member]) -> list[str]:
     taken, names = {"world", "map"}, []
     stated = {member.name for member in members}
     for member in members:
-        name = re.sub(r"[./]|\s+(?<! )", "_", member.name)[: MAX_NAME - 8].strip()
+        name = re.sub(r"\s+(?<! )", "_", without_separators(member.name))[: MAX_NAME - 8].strip()
         if name != member.name or name in taken:
             name = unused(name, taken | stated)
             _log.warning("%s: the model %r is named %r here", member.origin, member.name, name)
@@ -129,7 +129,7 @@ def _spawn(member: Member, name: str, topics: set[str]) -> Entry:
         if abs(z) > _TALLEST:
             _log.warning("%s: %s walks on the floor that is nearest to z = 0", member.origin, name)
         pose = {"position": {"x": x, "y": y}, "orientation": {"yaw": member.pose.yaw}}
-        return Entry.of("pedestrian", member.origin, model="roqsim_people:pedestrian", pose=pose)
+        return Entry.of("pedestrian", member.origin, model=PEDESTRIAN_MODEL, pose=pose)
     turn = dict(
         zip(("roll", "pitch", "yaw"), geometry.to_rpy(member.pose.orientation), strict=True)
     )

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from roqsim.components.common.steering import driven_mocap
 from roqsim.core.component import Component
 from roqsim.core.config import Config, NonNegative, key
 from roqsim.core.scope import Scope
-from roqsim.errors import InputError
 from roqsim.geometry import from_rpy, quat, rotate, vec3
 from roqsim.physics.state import State
 
@@ -47,9 +47,7 @@ class Trajectory(Component[TrajectoryConfig]):
     control_rate_hz = 100.0
 
     def bind(self, scope: Scope) -> None:
-        if not scope.entity or scope.entity.motion != "driven":
-            raise InputError("only an entity with `motion: driven` can follow a trajectory")
-        self._mocap = int(scope.model.body_mocapid[scope.frame().body])
+        self._mocap = driven_mocap(scope, "follow a trajectory")
         rows = np.array(self.config.waypoints)
         self._axes = 2 if rows.shape[1] == 4 else 3
         self._times, self._points = rows[:, 0].tolist(), rows[:, 1 : 1 + self._axes]

@@ -4,10 +4,10 @@ import math
 from typing import Literal
 
 from roqsim.components.common.obstacles import Obstacles
+from roqsim.components.common.steering import driven_mocap
 from roqsim.core.component import Component
 from roqsim.core.config import Config, NonNegative, key
 from roqsim.core.scope import Scope
-from roqsim.errors import InputError
 from roqsim.physics.state import State
 
 _TURN_RATE = 4.0  # rad/s
@@ -36,11 +36,8 @@ class Walker(Component[WalkerConfig]):
     control_rate_hz = 100.0
 
     def bind(self, scope: Scope) -> None:
-        if not scope.entity or scope.entity.motion != "driven":
-            raise InputError("only an entity with `motion: driven` can be steered")
-        self._root = scope.frame().body
-        self._mocap = int(scope.model.body_mocapid[self._root])
-        self._obstacles = Obstacles(scope, self._root) if self.config.waits else None
+        self._mocap = driven_mocap(scope, "be steered")
+        self._obstacles = Obstacles(scope, scope.frame().body) if self.config.waits else None
         waypoints = self.config.waypoints
         self._route = waypoints + (
             waypoints[-2:0:-1] if self.config.route == "back_and_forth" else ()

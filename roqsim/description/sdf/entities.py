@@ -78,11 +78,11 @@ class Splitter:
             self._pose = self._saved_mount(canonical) or self._pose
             fixed = [link for link in self._links if link in self._static]
             found.append(self._entity(fixed, canonical, anchored=True))
-        free: dict[Frame, list[Frame]] = {}
+        free: dict[Frame, set[Frame]] = {}
         seen = set(self._placed)
         for link in filter(None, (canonical, *self._links)):
             if link not in seen:
-                members = list(filter(None, parts.joined([link], self._joints_at)))
+                members = parts.joined(link, self._joints_at)
                 free[parts.root_above(link, self._joints_at)] = members
                 seen.update(members)
         boxes = {root: self._box(links) if len(free) > 1 else None for root, links in free.items()}
@@ -101,7 +101,7 @@ class Splitter:
                 _make_movable(shape)
         return read
 
-    def _box(self, links: list[Frame]) -> parts.Box | None:
+    def _box(self, links: set[Frame]) -> parts.Box | None:
         shapes = [
             (self._frames.pose(k), shape) for k in links for shape in self._link(k).collisions
         ]

@@ -33,14 +33,13 @@ def static_links(links: Sequence[Frame], connections: Sequence[Connection]) -> s
         static = {link for link in static if carried.isdisjoint(lineage(link.model))}
 
 
-def joined(
-    starts: Iterable[Frame | None], joints_at: Mapping[Frame | None, Sequence[Connection]]
-) -> set[Frame | None]:
-    """`starts`, and all that joints lead to from them. None is the world."""
-    found = set(pending := list(starts))
+def joined(link: Frame, joints_at: Mapping[Frame | None, Sequence[Connection]]) -> set[Frame]:
+    """A free link, and all that joints lead to from it."""
+    found = set(pending := [link])
     for near in pending:
         for connection in joints_at.get(near, ()):
-            pending += (new := {connection.parent, connection.child} - found)
+            new = {end for end in (connection.parent, connection.child) if end} - found
+            pending += new
             found |= new
     return found
 

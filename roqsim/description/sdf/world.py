@@ -51,7 +51,6 @@ class Member(NamedTuple):
 class Sdf:
     """`problems` are the errors of the parts that were left out. `unread` names what has no effect."""
 
-    name: str
     is_world: bool
     members: list[Member] = field(default_factory=list)
     lights: list[Light] = field(default_factory=list)
@@ -91,7 +90,7 @@ class _Reader:
 
     def read(self) -> Sdf:
         top, files = self._top, self._files
-        sdf = Sdf(top.name, top.kind == "world")
+        sdf = Sdf(top.kind == "world")
         if not sdf.is_world:
             with files.collecting(top.tag):
                 if top.kind == "light":

@@ -11,6 +11,7 @@ from roqsim.world.parsing.validation import describe
 # The entries that make an entity.
 SPAWNS = ("spawn_robot", "spawn_arm", "spawn_model", "pedestrian")
 ROS_ENTRIES = ("ros2_bridge", "sim_interfaces")
+PEDESTRIAN_MODEL = "roqsim_people:pedestrian"
 _SIBLINGS = ("name", "components", "enabled")
 # Two more keys beside the ref, which only `dialect.py` writes. They set the fields of `Entry`.
 ALIAS, MATCH_BY_REF = "<alias>", "<match by ref>"
@@ -99,7 +100,7 @@ def _entry(ref: str, config: Table, siblings: Table) -> Entry:
         raise ValueError(f"enabled: must be true or false, not {describe(entry.enabled)}")
     entry.alias, entry.match_by_ref = _name(siblings.get(ALIAS)), bool(siblings.get(MATCH_BY_REF))
     if ref == "pedestrian" and "model" not in config:
-        config.put("model", "roqsim_people:pedestrian", config.origin)
+        config.put("model", PEDESTRIAN_MODEL, config.origin)
     if ref in ROS_ENTRIES:
         entry.owner = ""
     elif "robot" in config and not entry.spawns:

@@ -1,7 +1,6 @@
 """Planning an entity for a world that is already running."""
 
 import logging
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ from roqsim.world.models.loading import load_model, parse_model
 from roqsim.world.models.model import Model
 from roqsim.world.planning import memory
 from roqsim.world.planning.planner import Planner
-from roqsim.world.planning.spawns import check_name
+from roqsim.world.planning.spawns import check_name, without_separators
 
 _ORIGIN = Origin("spawn request")
 _log = logging.getLogger("roqsim")
@@ -45,7 +44,7 @@ def plan_spawn(
         model = parse_model(request.text, "resource_string", resolver)
     if not (request.name or model.name or request.allow_renaming):
         raise InvalidNameError("the model has no name: give one, or allow renaming")
-    model.name = re.sub(r"[./]", "_", model.name).strip() or "entity"
+    model.name = without_separators(model.name).strip() or "entity"
     name = free_name(request.name or model.name, request.allow_renaming, present)
     ref = spawn_ref(model)
     (x, y, z), (qw, qx, qy, qz) = pose

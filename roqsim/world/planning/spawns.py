@@ -16,7 +16,7 @@ from roqsim.description.usage import JointMode, Usage
 from roqsim.errors import InputError, NotFoundError, Origin
 from roqsim.errors.refusals import InvalidNameError
 from roqsim.geometry import Pose
-from roqsim.world.config.entries import Entry
+from roqsim.world.config.entries import PEDESTRIAN_MODEL, Entry
 from roqsim.world.config.placement import Placement
 from roqsim.world.models import reshape
 from roqsim.world.models.actuators import Actuators
@@ -41,6 +41,11 @@ def check_name(name: str) -> None:
             f"{name!r} cannot name an entity: '/' and '.' separate the parts of an address, "
             "and 'world' and 'map' are frames"
         )
+
+
+def without_separators(name: str) -> str:
+    """`name` with underscores for the characters that separate the parts of an address."""
+    return name.replace(".", "_").replace("/", "_")
 
 
 def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
@@ -200,7 +205,7 @@ class Pedestrian(SpawnConfig, WalkerConfig):
 
     kind = "human"
 
-    model: str = key("roqsim_people:pedestrian", "The person's model.", min_length=1)
+    model: str = key(PEDESTRIAN_MODEL, "The person's model.", min_length=1)
 
     def prepare(self, model: Model) -> Motion:
         return "driven"
