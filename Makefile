@@ -16,6 +16,7 @@ EXTRAS := test,ros
 endif
 CREATED := .venv/created-for-$(FLAVOUR)
 READY := .venv/ready
+NATIVE := $(wildcard roqsim_ros_bridge/virtual_time/native/*)
 
 .PHONY: setup run test lint bench soak docs clean
 
@@ -26,7 +27,7 @@ $(CREATED):
 	$(PYTHON) -m venv --clear $(VENV_FLAGS) .venv
 	@touch .venv/COLCON_IGNORE $@
 
-$(READY): $(CREATED) setup.py package.xml
+$(READY): $(CREATED) setup.py package.xml $(NATIVE)
 	@echo "==> Installing the simulator and its dependencies"
 	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]" $(KEEP)
 	@echo "==> Checking the ROS interface packages"

@@ -1,7 +1,7 @@
 from glob import glob
 from xml.etree import ElementTree
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
 
 NAME = "roqsim_ros_bridge"
 SHARE = f"share/{NAME}"
@@ -11,6 +11,16 @@ ACTIONS = [
     *("entity_delete", "entity_drive", "fail_on_collision", "set_model_override"),
 ]
 MANIFEST = ElementTree.parse("package.xml")
+# A plain shared library, which `roqsim run` preloads. Python never imports it.
+SCHEDULER = Extension(
+    f"{NAME}.virtual_time._scheduler",
+    sources=sorted(glob(f"{NAME}/virtual_time/native/*.c")),
+    depends=sorted(glob(f"{NAME}/virtual_time/native/*.h")),
+    define_macros=[("_GNU_SOURCE", None)],
+    undef_macros=["_FORTIFY_SOURCE"],  # It would rename functions that the library defines.
+    extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
+    libraries=["dl", "pthread"],
+)
 
 setup(
     name=NAME,
@@ -23,6 +33,7 @@ setup(
         "roqsim": ["py.typed", "models/*/*"],
         SCENARIOS: ["lib_osc/*.osc", "campaign/*.html"],
     },
+    ext_modules=[SCHEDULER],
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),
@@ -89,6 +100,7 @@ setup(
         ],
         "roqsim.commands": [
             f"ros = {NAME}.wheel_support.command:main",
+            f"run = {NAME}.run_stack:main",
             f"doctor = {NAME}.doctor:main",
             f"campaign = {SCENARIOS}.campaign.command:main",
         ],

@@ -1,5 +1,6 @@
 """The simulator and Nav2: `ros2 launch roqsim_ros_bridge nav2.launch.py world:=my_world.yaml`."""
 
+import atexit
 import json
 import os
 import shlex
@@ -13,12 +14,12 @@ from ament_index_python import get_package_prefix, get_package_share_path
 from launch import LaunchContext, LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
+    ExecuteProcess,
     GroupAction,
     IncludeLaunchDescription,
     OpaqueFunction,
-    RegisterEventHandler,
+    Shutdown,
 )
-from launch.event_handlers import OnShutdown
 from launch.logging import get_logger
 from launch_ros.actions import PushRosNamespace, SetParameter
 
@@ -30,11 +31,24 @@ ARGUMENTS = {
     "world": (f"{PACKAGE}:warehouse", None, "A world YAML, a Nav2 map, a model, or package:name"),
     "localization": ("amcl", ["amcl", "ground_truth"], "The source of the robot's pose in the map"),
     "params_file": ("", None, "Nav2 parameters of your own, merged over the generated ones"),
-    "lockstep": ("false", SWITCH, "Let time wait for Nav2's commands while it drives"),
+    "virtual_time": (
+        "auto",
+        ["auto", *SWITCH],
+        "Run Nav2 on the simulation's clock. With auto, any pacing but realtime does",
+    ),
+    "lockstep": (
+        "false",
+        SWITCH,
+        "Keep Nav2 on real time, and let the world wait for its commands",
+    ),
     "rviz": ("false", SWITCH, "Open RViz for each robot"),
     "resource_dir": ("", None, "A folder of models and packages"),
     "args": ("", None, "Further flags of the simulator, such as '--set sim.wall_height=1'"),
 }
+
+
+def executable(name: str) -> str:
+    return str(Path(get_package_prefix(PACKAGE), "lib", PACKAGE, name))
 
 
 def generate_nav2_files(given: Mapping[str, str], folder: str) -> Any:
@@ -42,12 +56,14 @@ def generate_nav2_files(given: Mapping[str, str], folder: str) -> Any:
     flags = {
         "--world": given["world"],
         "--out": folder,
+        "--localization": given["localization"],
+        "--pacing": given.get("pacing", ""),
         "--params": given["params_file"],
         "--resource-dir": given["resource_dir"],
         "--namespace": given.get("ros_namespace", "").strip("/"),  # From PushRosNamespace.
     }
     command = [
-        str(Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "roqsim_nav2")),
+        executable("roqsim_nav2"),
         *(f"{flag}={value}" for flag, value in flags.items() if value),
         *shlex.split(given["args"]),
     ]
@@ -66,62 +82,83 @@ def include(package: str, file: str, **arguments: object) -> GroupAction:
     return GroupAction([IncludeLaunchDescription(str(path), launch_arguments=pairs)])
 
 
-def simulator(given: Mapping[str, str]) -> GroupAction:
-    # With /clock at the odometry's rate, every clock value has a transform, and nodes wake less often.
-    parameters = ["clock_rate_hz:=50.0"]
-    if given["localization"] == "ground_truth":
-        parameters += ["publish_map:=true", "publish_map_to_odom:=true"]
-    else:
-        parameters += ["publish_initial_pose:=true"]
+def simulator_flags(given: Mapping[str, str], folder: str) -> list[str]:
+    ros_flags = ["--params-file", f"{folder}/simulator.yaml"]
     if given["lockstep"].lower() == "true":
         # Nav2 needs a clock to start, and sends no commands between goals.
-        parameters += ["lockstep:=true", "lockstep_start:=command", "lockstep_timeout:=1.0"]
-    flags = shlex.join(["--ros-args", *(part for p in parameters for part in ("-p", p)), "--"])
-    return include(PACKAGE, "sim.launch.py", params_file="", args=f"{flags} {given['args']}")
+        for parameter in ("lockstep:=true", "lockstep_start:=command", "lockstep_timeout:=1.0"):
+            ros_flags += ["-p", parameter]
+    return ["--ros-args", *ros_flags, "--", *shlex.split(given["args"])]
 
 
-def nav2_stack(given: Mapping[str, str], robot: Mapping[str, str], map_file: str) -> GroupAction:
-    # Jazzy needs `use_namespace` and Kilted the zones; each ignores the other's.
-    namespace = robot["namespace"]
-    common = {"namespace": namespace, "use_namespace": bool(namespace), "use_sim_time": True}
-    actions = [
-        # nav2_bringup finds its parameters by `namespace`, so no other namespace may be pushed.
-        PushRosNamespace("/"),
-        SetParameter("use_sim_time", True),
-        # A reliable listener that misses one transform holds back all later ones until it is resent.
-        SetParameter("qos_overrides./tf.subscription.reliability", "best_effort"),
-        # Heartbeats run on wall time, so on a busy machine they take a healthy stack down.
-        SetParameter("bond_timeout", 0.0),
-        SetParameter("bond_heartbeat_period", 0.0),
-        include(
-            "nav2_bringup",
-            "bringup_launch.py",
-            **common,
-            map=map_file,
-            params_file=robot["params"],
-            use_localization=given["localization"] == "amcl",
-            use_keepout_zones=False,
-            use_speed_zones=False,
-        ),
+def on_real_time(given: Mapping[str, str], folder: str) -> list[Any]:
+    flags = shlex.join(simulator_flags(given, folder))
+    return [
+        include(PACKAGE, "sim.launch.py", params_file="", args=flags),
+        include(PACKAGE, "nav2_stack.launch.py", settings=folder),
     ]
-    if given["rviz"].lower() == "true":
-        view = get_package_share_path("nav2_bringup") / "rviz/nav2_namespaced_view.rviz"
-        chosen = {"rviz_config": view} if namespace and view.is_file() else {}
-        actions.append(include("nav2_bringup", "rviz_launch.py", **common, **chosen))
-    return GroupAction(actions)
+
+
+def on_virtual_time(given: Mapping[str, str], folder: str, pacing: str) -> list[Any]:
+    """`roqsim run` starts a second launch, since only its own descendants share its clock."""
+    flags = [f"--pacing={pacing}"]
+    flags += (
+        f"--{n.replace('_', '-')}={given[n]}" for n in ("seed", "resource_dir") if given.get(n)
+    )
+    flags += ["--ros-args", "-r", f"__ns:=/{given.get('ros_namespace', '').strip('/')}"]
+    for name in ("headless", "paused"):
+        flags += ["-p", f"{name}:={given[name].lower()}"] if given.get(name) else []
+    passed = {
+        name: value
+        for name, value in given.items()
+        if isinstance(value, str) and value and name not in (*ARGUMENTS, "ros_namespace")
+    }
+    stack = ["ros2", "launch", PACKAGE, "nav2_stack.launch.py"]
+    stack += (f"{name}:={value}" for name, value in (passed | {"settings": folder}).items())
+    command = [executable("roqsim"), "run", given["world"], *flags, "--"]
+    return [
+        ExecuteProcess(
+            cmd=[*command, *simulator_flags(given, folder), "--", *stack],
+            output="screen",
+            output_format="{line}",
+            sigterm_timeout="15",  # `roqsim run` gives the stack 10 s to end.
+            on_exit=lambda _, context: None if context.is_shutdown else Shutdown(),
+        )
+    ]
+
+
+def rviz(namespace: str) -> GroupAction:
+    view = get_package_share_path("nav2_bringup") / "rviz/nav2_namespaced_view.rviz"
+    chosen = {"rviz_config": view} if namespace and view.is_file() else {}
+    common = {"namespace": namespace, "use_namespace": bool(namespace), "use_sim_time": True}
+    window = include("nav2_bringup", "rviz_launch.py", **common, **chosen)
+    return GroupAction([PushRosNamespace("/"), SetParameter("use_sim_time", True), window])
+
+
+def uses_virtual_time(given: Mapping[str, str], pacing: str) -> bool:
+    """At any speed but real time, Nav2's wall-clock loops would steer at another rate."""
+    choice, lockstep = given["virtual_time"].lower(), given["lockstep"].lower() == "true"
+    if choice == "true" and lockstep:
+        raise RuntimeError("choose one of virtual_time:=true and lockstep:=true")
+    return choice == "true" or (choice == "auto" and not lockstep and pacing != "realtime")
 
 
 def start(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
     folder = tempfile.TemporaryDirectory(prefix="roqsim-nav2-")
+    atexit.register(folder.cleanup)
     generated = generate_nav2_files(given, folder.name)
     if (domain := generated["domain_id"]) not in (None, int(os.environ.get("ROS_DOMAIN_ID") or 0)):
         raise RuntimeError(
             f"the world's `domain_id` would hide the simulator from Nav2; set ROS_DOMAIN_ID={domain}"
         )
-    cleanup = OnShutdown(on_shutdown=lambda *_: folder.cleanup())
-    stacks = [nav2_stack(given, robot, generated["map"]) for robot in generated["robots"]]
-    return [RegisterEventHandler(cleanup), simulator(given), *stacks]
+    if uses_virtual_time(given, generated["pacing"] or "realtime"):
+        actions = on_virtual_time(given, folder.name, generated["pacing"] or "asap")
+    else:
+        actions = on_real_time(given, folder.name)
+    if given["rviz"].lower() == "true":
+        actions += (rviz(robot["namespace"]) for robot in generated["robots"])
+    return actions
 
 
 def generate_launch_description() -> LaunchDescription:

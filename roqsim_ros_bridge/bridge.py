@@ -29,6 +29,7 @@ from roqsim_ros_bridge.topics.publishers import (
     open_publication,
 )
 from roqsim_ros_bridge.topics.subscriptions import Receiver, open_receiver
+from roqsim_ros_bridge.virtual_time.governor import VirtualTime
 
 ENDPOINTS_SERVICE = "roqsim/endpoints"
 
@@ -48,8 +49,10 @@ class Bridge:
         session: Session,
         pacer: Pacer,
         commander: Commander | None,
+        virtual_time: VirtualTime | None = None,
     ) -> None:
         """`commander` takes the services' requests. Without one there are only topics."""
+        self._virtual_time = virtual_time
         self._host = host
         self._parameters = parameters
         self._session = session
@@ -57,7 +60,7 @@ class Bridge:
         self._scene: Scene | None = None
         self._topics: dict[Port, Publication | Receiver | None] = {}
         self._initial_poses: InitialPoses | None = None
-        self._batch = MessageBatch()
+        self._batch = MessageBatch(sorted=virtual_time is not None)
         self._clock = ClockPublication(host.node, self._batch)
         graph_checks = GraphChecks(host.node, session, self._clock, self._topics)
         self._diagnostics = Diagnostics(host.node, session, pacer, graph_checks)
@@ -72,7 +75,8 @@ class Bridge:
             node = host.add_node(world.interfaces.node_name) if world.interfaces else host.node
             services.serve(host, node, commander)
             node.create_service(Trigger, ENDPOINTS_SERVICE, self._list_endpoints)
-        host.start()
+        if not virtual_time:  # Otherwise callbacks run in the simulator's turn.
+            host.start()
         _log.info(
             "%s is %s: %d entities, seed %d",
             *(
@@ -111,7 +115,9 @@ class Bridge:
         if self._initial_poses and self._session.loaded is self._loaded:
             self._initial_poses.publish_jumps()
         now = time.monotonic()
-        due = now >= self._next_poll
+        virtual_time = self._virtual_time
+        graph_changed = bool(virtual_time and virtual_time.graph_changed())
+        due = graph_changed or now >= self._next_poll
         if not (changed or due):
             return
         self._follow_world()
@@ -121,7 +127,9 @@ class Bridge:
                 topic.poll()
         if self._session.run_state is not RunState.PLAYING and not self._session.stepping:
             # While paused, the exact time is published, and repeated for nodes that start late.
-            self._clock.catch_up(repeat=due)
+            # A stack on virtual time must get neither at moments that depend on the wall clock.
+            if not (virtual_time and virtual_time.frozen):
+                self._clock.catch_up(repeat=graph_changed if virtual_time else due)
             self._batch.flush()
         if due:
             self._next_poll = now + _POLL_PERIOD

@@ -49,7 +49,7 @@ class Diagnostics:
             "dropped_images": str(session.renderer.dropped),
         }
         if session.governor:
-            values["lockstep"] = session.governor.status
+            values[session.governor.name] = session.governor.status
         status = DiagnosticStatus(
             level=level,
             name=f"{self._name}: simulation",

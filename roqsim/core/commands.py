@@ -34,6 +34,10 @@ class Command(Generic[Result]):
     __slots__ = ()
 
 
+class Query(Command[Result]):
+    """A command that changes nothing in the simulation."""
+
+
 class Commander(Protocol):
     """Whatever takes commands, from any thread."""
 
@@ -41,7 +45,7 @@ class Commander(Protocol):
 
 
 @dataclass(frozen=True)
-class GetRunState(Command[RunState]):
+class GetRunState(Query[RunState]):
     pass
 
 
@@ -94,17 +98,17 @@ class SetControl(Command[None]):
 
 
 @dataclass(frozen=True)
-class ListEntities(Command[list[str]]):
+class ListEntities(Query[list[str]]):
     where: EntityFilter = EntityFilter()
 
 
 @dataclass(frozen=True)
-class GetEntityStates(Command[dict[str, EntityState]]):
+class GetEntityStates(Query[dict[str, EntityState]]):
     where: EntityFilter = EntityFilter()
 
 
 @dataclass(frozen=True)
-class GetEntityState(Command[EntityState]):
+class GetEntityState(Query[EntityState]):
     """`name` is an entity or a link."""
 
     name: str
@@ -125,7 +129,7 @@ class SetEntityState(Command[None]):
 
 
 @dataclass(frozen=True)
-class GetEntityInfo(Command[EntityInfo]):
+class GetEntityInfo(Query[EntityInfo]):
     name: str
 
 
@@ -136,7 +140,7 @@ class SetEntityInfo(Command[None]):
 
 
 @dataclass(frozen=True)
-class GetEntityBounds(Command[Box | None]):
+class GetEntityBounds(Query[Box | None]):
     """In the frame of the entity's root. None if it has no geometry."""
 
     name: str
@@ -251,7 +255,7 @@ class SetCoordinates(Command[None]):
 
 
 @dataclass(frozen=True)
-class SaveWorld(Command[None]):
+class SaveWorld(Query[None]):
     """Write the scene as it stands to an MJCF file. Only an earlier save is ever replaced."""
 
     path: str
@@ -298,12 +302,12 @@ class EditGeom(Command[None]):
 
 
 @dataclass(frozen=True)
-class GetNamedPoses(Command[tuple[NamedPose, ...]]):
+class GetNamedPoses(Query[tuple[NamedPose, ...]]):
     pass
 
 
 @dataclass(frozen=True)
-class GetWorld(Command[Listing]):
+class GetWorld(Query[Listing]):
     pass
 
 
@@ -326,12 +330,12 @@ class UnloadWorld(Command[None]):
 
 
 @dataclass(frozen=True)
-class ListModels(Command[Listings]):
+class ListModels(Query[Listings]):
     """`sources` are packages or folders to search as well."""
 
     sources: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class ListWorlds(Command[Listings]):
+class ListWorlds(Query[Listings]):
     sources: tuple[str, ...] = ()

@@ -75,6 +75,10 @@ class State:
         numerator, denominator = self._nanoseconds
         return self.step * numerator // denominator
 
+    def stamp_at(self, step: int) -> int:
+        numerator, denominator = self._nanoseconds
+        return step * numerator // denominator
+
     def changed(self) -> None:
         """Call this after writing to `data`. It marks the derived quantities as out of date."""
         self._updated = _STALE

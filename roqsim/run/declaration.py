@@ -55,10 +55,12 @@ class Options:
         return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
 
     @classmethod
-    def add_flags(cls, parser: Parser) -> None:
+    def add_flags(cls, parser: Parser, without: "type[Options] | None" = None) -> None:
         """Add every option's flag. One that is not given stays out of the parsed arguments."""
         declared = cls.declared()
         for base in cls.__mro__[: cls.__mro__.index(Options)]:
+            if base is without:
+                continue
             add = parser.group(vars(base)["TITLE"])
             for name in inspect.get_annotations(base):
                 if declared[name].flag:

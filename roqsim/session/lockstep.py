@@ -4,14 +4,15 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from roqsim.core.commands import RunState
+from roqsim.core.commands import Command, RunState
 from roqsim.core.endpoints import Port
 from roqsim.core.pacing import Pacer
 from roqsim.core.schedule import Ticker, period
 from roqsim.core.simulation import Simulation
 from roqsim.errors import NotFoundError
+from roqsim.session.runner import iterate_on_wall_time
 from roqsim.session.session import Session
 
 # Wall seconds between checks of conditions that do not wake the session.
@@ -38,6 +39,8 @@ class LockStep:
     awaited, so the last answer counts and delays do not change the run.
     `connected` says whether the controllers of the given inputs can already receive and send.
     """
+
+    name = "lockstep"
 
     def __init__(
         self,
@@ -85,8 +88,14 @@ class LockStep:
         if port not in self._joined and not self._holding and port in self._inputs():
             self._joined.add(port)
 
-    def play(self, pacer: Pacer, most: int) -> int:
-        session, simulation = self._session, self._session.simulation
+    def submitted(self, command: Command[Any]) -> None:
+        pass
+
+    def iterate(self, pacer: Pacer, most: int) -> int:
+        session = self._session
+        if session.stepping or session.run_state is not RunState.PLAYING:
+            return iterate_on_wall_time(session, pacer, most)
+        simulation = session.simulation
         if self._run != (simulation, simulation.episode):
             self._begin(simulation)
         step = simulation.state.step

@@ -58,12 +58,16 @@ def run_steps(session: Session, pacer: Pacer, steps: int) -> None:
 
 
 def _iterate(session: Session, pacer: Pacer, most: int) -> int:
+    governor = session.governor
+    return governor.iterate(pacer, most) if governor else iterate_on_wall_time(session, pacer, most)
+
+
+def iterate_on_wall_time(session: Session, pacer: Pacer, most: int) -> int:
     if session.stepping:
         session.serve()
         taken = _timed_advance(session, pacer, min(most, pacer.burst())) if session.stepping else 0
     elif session.run_state is RunState.PLAYING:
-        governor = session.governor
-        return governor.play(pacer, most) if governor else _play(session, pacer, most)
+        return _play(session, pacer, most)
     else:
         session.serve(_IDLE_WAIT)
         taken = 0

@@ -32,13 +32,18 @@ class Attachment(Protocol):
 
 
 class Governor(Protocol):
-    """Decides when a playing session advances, in place of the wall clock."""
+    """Decides when a session advances, in place of the wall clock: lock-step, or virtual time."""
+
+    name: str
 
     @property
     def status(self) -> str: ...
 
-    def play(self, pacer: Pacer, most: int) -> int:
-        """Serve commands, take up to `most` steps if they are due, and return how many. Do not block."""
+    def iterate(self, pacer: Pacer, most: int) -> int:
+        """Serve commands, take up to `most` steps if they are due, and return how many. Return soon."""
+
+    def submitted(self, command: Command[Any]) -> None:
+        """Called before a command is queued, on the thread that submits it."""
 
     def written(self, port: Port) -> None:
         """Called when an input has accepted a message."""
@@ -121,6 +126,8 @@ class Session:
 
     def submit(self, command: Command[Result]) -> "Future[Result]":
         """Queue a command. This is safe on any thread, and in a signal handler."""
+        if self.governor:
+            self.governor.submitted(command)
         return self._queue.submit(command)
 
     def wake(self) -> None:
@@ -136,6 +143,12 @@ class Session:
     def stepping(self) -> bool:
         """Whether a Step command is under way."""
         return bool(self._queue.step_jobs)
+
+    @property
+    def steps_asked(self) -> int:
+        """The steps that the Step command under way has left."""
+        job = self._queue.step_jobs[0]
+        return 0 if job.cancelled else job.steps - job.done
 
     def advance(self, most: int) -> int:
         """Take up to `most` steps, and return how many were taken. Raises DivergenceError.

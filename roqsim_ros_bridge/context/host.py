@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 import rclpy
 import rclpy.task
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.signals import SignalHandlerOptions
 
 from roqsim.errors import InputError
@@ -46,6 +46,7 @@ class Host:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._nodes: list[Any] = []
         self._calls: deque[Callable[[], object]] = deque()
+        self._subscriptions: dict[str, list[Any]] = {}
         self._closing = False
         self._thread = threading.Thread(target=self._spin, name="ros", daemon=True)
         self.node = self.add_node(node_name)
@@ -87,6 +88,35 @@ class Host:
         if self._thread.is_alive():
             self.soon(self._close)
             self._thread.join(_STOP_TIMEOUT)
+
+    def run_ready(self, topic: str) -> None:
+        """Take one message from `topic`, or if there is none, run every callback that is ready.
+
+        This is for an owner that does not `start` the thread. The executor costs ten times as much
+        as taking a message does.
+        """
+        try:
+            for subscription in self._subscriptions.get(topic, ()):
+                if taken := subscription.handle.take_message(subscription.msg_type, False):
+                    subscription.callback(taken[0])
+                    return
+        except Exception:
+            _log.exception("a ROS callback failed")
+        self._run_executor()
+        self._subscriptions = {}  # Only the executor's callbacks make and destroy them.
+        for subscription in self.node.subscriptions:
+            self._subscriptions.setdefault(subscription.topic_name, []).append(subscription)
+
+    def _run_executor(self) -> None:
+        while True:
+            try:
+                task, *_ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
+                task()
+                task.result()
+            except TimeoutException:
+                return
+            except Exception:
+                _log.exception("a ROS callback failed")
 
     def _close(self) -> None:
         self._closing = True

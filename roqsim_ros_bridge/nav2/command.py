@@ -1,5 +1,6 @@
 """`roqsim_nav2`: write a world's map, and Nav2's parameters for each of its robots."""
 
+import argparse
 import json
 from collections.abc import Sequence
 from contextlib import closing
@@ -8,15 +9,18 @@ from pathlib import Path
 import yaml
 
 from roqsim.core.config import ros_namespace
+from roqsim.core.pacing import ASAP
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin
 from roqsim.export.occupancy import occupancy_grid
 from roqsim.inputs.packages import installed_package, own_share
 from roqsim.outputs import file_kinds, files
 from roqsim.render.worker import RenderWorker
+from roqsim.run import values
 from roqsim.run.command_line import TARGET_HELP, Parser, split_ros_args
 from roqsim.run.options import WorldOptions
 from roqsim.run.program import run_program
+from roqsim.world.loader import World
 from roqsim.world.maps.grid import FREE
 from roqsim.world.maps.writing import is_unsealed_map, map_files
 from roqsim.world.parsing.nodes import located
@@ -39,6 +43,17 @@ def _is_generated(path: Path) -> bool:
 
 
 _KIND = file_kinds.Kind("parameter file", _is_generated)
+_SETTINGS: file_kinds.Kind = file_kinds.Kind(
+    "Nav2 settings file", lambda path: file_kinds.is_sealed(path, _SETTINGS.name)
+)
+
+# The simulator's parameters, by the source of the robot's pose.
+_LOCALIZATIONS = {
+    "amcl": {"publish_initial_pose": True},
+    "ground_truth": {"publish_map": True, "publish_map_to_odom": True},
+}
+# With /clock at the odometry's rate, every clock value has a transform, and nodes wake less often.
+_CLOCK = {"clock_rate_hz": 50.0}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,7 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def build_parser() -> Parser:
     parser = Parser(
         "roqsim_nav2",
-        "Write a world's map, and Nav2's parameters for each of its robots.",
+        "Write a world's map, Nav2's parameters for each of its robots, and the settings that "
+        "nav2_stack.launch.py and the simulator need.",
         epilog="The simulator's other flags are accepted and have no effect.",
     )
     add = parser.flag
@@ -59,6 +75,12 @@ def build_parser() -> Parser:
     add(
         "--namespace NAME", "The namespace of the simulator's node.", type=ros_namespace, default=""
     )
+    add(
+        "--localization",
+        "The source of the robot's pose in the map.",
+        choices=list(_LOCALIZATIONS),
+        default="amcl",
+    )
     WorldOptions.add_flags(parser)
     return parser
 
@@ -66,8 +88,10 @@ def build_parser() -> Parser:
 def _main(argv: Sequence[str]) -> int:
     parser = build_parser()
     # The launch file passes on the simulator's flags. Any other flag is a mistake.
-    arguments, others = parser.parse_known_args(split_ros_args(argv)[0])
-    if unknown := run_bridge.build_parser().parse_known_args(others)[1]:
+    flags, ros_args = split_ros_args(argv)
+    arguments, others = parser.parse_known_args(flags)
+    simulator, unknown = run_bridge.build_parser().parse_known_args(others)
+    if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     common = read_layer(arguments.stock or _stock()) + read_layer(own_share() / "config/nav2.yaml")
     own = read_layer(arguments.params) if arguments.params else []
@@ -90,10 +114,29 @@ def _main(argv: Sequence[str]) -> int:
         content = stacked([*common, *facts, *own], robot.namespace)
         outputs.append(files.Output(path, file_kinds.sealed(_KIND.name, content), _KIND))
         listed.append({"name": robot.name, "namespace": robot.namespace, "params": str(path)})
+    stack = {
+        "map": "map.yaml",
+        "localization": arguments.localization,
+        "robots": [robot | {"params": Path(robot["params"]).name} for robot in listed],
+    }
+    node = {"/**": {"ros__parameters": _CLOCK | _LOCALIZATIONS[arguments.localization]}}
+    for name, settings in (("stack.yaml", stack), ("simulator.yaml", node)):
+        content = file_kinds.sealed(_SETTINGS.name, yaml.safe_dump(settings).encode())
+        outputs.append(files.Output(out / name, content, _SETTINGS))
     files.write_together(outputs)
-    domain = world.bridge.domain_id
-    print(json.dumps({"map": str(out / "map.yaml"), "robots": listed, "domain_id": domain}))
+    printed = {"map": str(out / "map.yaml"), "robots": listed, "domain_id": world.bridge.domain_id}
+    print(json.dumps(printed | {"pacing": _stated_pacing(simulator, ros_args, world)}))
     return 0
+
+
+def _stated_pacing(flags: argparse.Namespace, ros_args: Sequence[str], world: World) -> str | None:
+    """The speed that a flag, a parameter or the world asks for, as a value of --pacing."""
+    stated = [world.settings.pacing] if "pacing" in world.settings.model_fields_set else []
+    for word in ros_args:
+        if word.startswith("pacing:="):
+            stated.append(values.parse_named("pacing", values.pacing, word.partition("=")[2]))
+    stated += [flags.pacing] if "pacing" in flags else []
+    return {1.0: "realtime", ASAP: "asap"}.get(stated[-1], str(stated[-1])) if stated else None
 
 
 def _stock() -> Path:

@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Any, Protocol, cast
 
 from rclpy.event_handler import PublisherEventCallbacks
@@ -45,19 +46,25 @@ class MessageBatch:
     Waking a subscriber's process costs more than a message does, and a batch wakes it once. A paced
     run flushes at every due step, so only a run at full speed ever holds a message back. Messages wait
     as bytes, because a component may change its message object afterwards.
+
+    Outputs are computed in the order in which they got subscribers. A `sorted` batch takes every
+    message and sends them by name, so that a tool which only listens cannot change their order.
     """
 
-    def __init__(self) -> None:
-        self._waiting: list[tuple[Callable[[bytes], None], bytes]] = []
+    def __init__(self, *, sorted: bool = False) -> None:
+        self.sorted = sorted
+        self._waiting: list[tuple[str, Callable[[bytes], None], bytes]] = []
 
-    def post(self, send: Callable[[bytes], None], message: bytes) -> None:
-        self._waiting.append((send, message))
-        if len(self._waiting) >= _BATCH:
+    def post(self, name: str, send: Callable[[bytes], None], message: bytes) -> None:
+        self._waiting.append((name, send, message))
+        if len(self._waiting) >= _BATCH and not self.sorted:
             self.flush()
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, []
-        for send, message in waiting:
+        if self.sorted:
+            waiting.sort(key=itemgetter(0))
+        for _, send, message in waiting:
             send(message)
 
 
@@ -152,6 +159,8 @@ def open_publication(
         qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
     publisher = create_publisher(node, ros_type, settings.name(port), qos)
     publish_bytes, post = _bytes_publisher(publisher), batch.post
+    # The clock sorts first, and then transforms, which the receivers of other messages look up.
+    name = f"{output.kind is not Transforms:d}{port.key}"
 
     def send_now(message: Any) -> None:
         try:
@@ -165,10 +174,10 @@ def open_publication(
             encoded = encode(message)
         except Exception as error:
             raise _unpublishable(port, message, error) from error
-        post(publish_bytes, encoded)
+        post(name, publish_bytes, encoded)
 
     def subscribe() -> Cancel:
-        listener = send_now if large or latched else send_in_batch
+        listener = send_now if latched or (large and not batch.sorted) else send_in_batch
         return simulation.subscribe(port, listener, settings.rates)
 
     if latched and isinstance(output, Output) and output.revised:
@@ -227,4 +236,4 @@ class ClockPublication(Publication):
 
     def _publish_time(self, state: State) -> None:
         self._last_stamp = stamp = state.stamp
-        self._batch.post(self._publish, cdr.clock(stamp))
+        self._batch.post("", self._publish, cdr.clock(stamp))

@@ -23,15 +23,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple, NoReturn
 
 from roqsim.errors import RoqsimError
+from roqsim.outputs import leftovers
 from roqsim.outputs.files import is_disk_failure
 from roqsim.run.program import run_program
-from scenario_execution_roqsim.campaign import domains, leftovers, opened_files
+from scenario_execution_roqsim.campaign import domains, opened_files
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
 from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.trial import Trials, cache_entry_points
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
-_ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 _TERMINATION_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 _REPORTED = 99  # The exit code of a run that reached the point of writing its report.
 # Higher domains use ports that Linux also hands out at random.
@@ -49,7 +49,7 @@ class _Report(NamedTuple):
 def serve(campaign_file: str) -> int:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Nothing else may write where the replies go.
-    ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1)
+    leftovers.adopt_orphans()
     attempt = _preload(Path(campaign_file))
     for line in sys.stdin:
         name, folder = json.loads(line)

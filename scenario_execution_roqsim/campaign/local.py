@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from scenario_execution_roqsim.campaign import leftovers
+from roqsim.outputs import leftovers
 from scenario_execution_roqsim.campaign.provenance import InputTracker
 from scenario_execution_roqsim.campaign.results import (
     Outcome,

@@ -1,6 +1,7 @@
 """Ending the processes that a run leaves behind, and removing their shared memory."""
 
 import contextlib
+import ctypes
 import fcntl
 import glob
 import os
@@ -16,10 +17,16 @@ WORKER_VARIABLE = "ROQSIM_CAMPAIGN_WORKER"
 # Fast DDS holds a lock on such a file for as long as it uses the segment or the port of that name.
 _LOCK = re.compile(r"((?:fastrtps|fastdds)_\w+)_[es]l")
 _SHARED = Path("/dev/shm")
+_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """Make this process the parent of every descendant whose own parent dies."""
+    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)
 
 
 def kill_run(child: int) -> int:
-    """Kill a run and all that it started, and return its exit code. The caller must be a subreaper.
+    """Kill a run and all that it started, and return its exit code. Call `adopt_orphans` before it starts.
 
     scenario-execution gives each process a session of its own, so the run's group does not hold
     them. They become this process's children when their parents die.

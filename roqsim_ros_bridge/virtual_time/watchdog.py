@@ -1,0 +1,215 @@
+"""The thread that watches the stack in real time, so that a run neither hangs nor hides a fault."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+
+from roqsim_ros_bridge.virtual_time.deadlocks import Verdict, find_deadlocks
+from roqsim_ros_bridge.virtual_time.findings import HARMLESS_TOPICS, PROBLEMS, Findings
+from roqsim_ros_bridge.virtual_time.library import SECOND, SIMULATOR, Report, Scheduler, Thread
+from roqsim_ros_bridge.virtual_time.processes import StackProcess, read_status
+
+# Wall seconds.
+_PERIOD = 0.1
+_PERIOD_WHILE_ENDING = 0.005
+_DEADLOCK_PERIOD = 1.0
+# A wait for DDS has timeouts of its own, which are shorter than this.
+_MIDDLEWARE_TIMEOUT = 120.0
+
+_COMMAND = 2  # The serial number of the process that the user named. The simulator's is 1.
+_CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
+
+
+class Watchdog:
+    """`wake` is called when there is news for the simulator's own thread.
+
+    `exit_code` is the command's once it has ended, and `deadlock` says why it never will.
+    """
+
+    def __init__(self, scheduler: Scheduler, timeout: float, wake: Callable[[], None]) -> None:
+        self.findings = Findings()
+        self.exit_code: int | None = None
+        self.deadlock: str | None = None
+        self.failure: Exception | None = None
+        self.stopping = False
+        self.any_released = False
+        self.running: dict[int, StackProcess] = {}  # By index.
+        self._scheduler, self._timeout, self._wake = scheduler, timeout, wake
+        self._ended_cpu = 0.0
+        self._turn = _Turn(0)
+        self._released: set[int] = set()
+        self._next_deadlock_check = 0.0
+        self._lock = threading.Lock()
+        self._closed = False
+        self._thread = threading.Thread(target=self._watch, name="watchdog", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._thread.join()
+
+    def stack_cpu(self) -> float:
+        with self._lock:
+            return self._ended_cpu + sum(process.measure() for process in self.running.values())
+
+    def begin_stopping(self) -> None:
+        """Take a last look, and then send every process SIGINT, as a terminal would."""
+        with self._lock:
+            self._next_deadlock_check = 0.0
+            self._inspect()
+            self.stopping = True
+            self._scheduler.begin_stopping()
+            for index, process in self.running.items():
+                if not (self._scheduler.queue_signal(index, signal.SIGINT) or process.has_ended()):
+                    os.kill(process.pid, signal.SIGINT)
+
+    def _watch(self) -> None:
+        notice, period = 0, 0.0
+        try:
+            while not self._closed:
+                notice = self._scheduler.await_notice(notice, int(period * SECOND))
+                with self._lock:
+                    period = _PERIOD_WHILE_ENDING if self._inspect() or self.stopping else _PERIOD
+                if self._scheduler.has_outside_messages():
+                    self._wake()
+        except Exception as error:  # Without this thread, the simulator could wait for ever.
+            self.failure = error
+
+    def _inspect(self) -> bool:
+        """Returns whether a process is about to end."""
+        entries = self._scheduler.processes()
+        for index, entry in entries.items():
+            if entry.pid:
+                process = self.running.get(index) or StackProcess(entry.pid)
+                self.running[index] = process
+                process.rename(entry)
+        self._read_reports()
+        for index, process in list(self.running.items()):
+            if process.has_ended(_PERIOD_WHILE_ENDING if entries[index].exiting else 0.0):
+                self._remove(index)
+        self._check_turn()
+        if time.monotonic() >= self._next_deadlock_check and not self.stopping:
+            self._next_deadlock_check = time.monotonic() + _DEADLOCK_PERIOD
+            self._check_deadlock()
+        return any(entry.exiting or not entry.loaded for entry in entries.values())
+
+    def _add(self, text: str, time: int | None = None) -> None:
+        if not self.stopping:
+            self.findings.add(text, self._scheduler.now() if time is None else time)
+
+    def _name(self, thread: Thread) -> str:
+        process = self.running.get(thread.process)
+        return process.thread_name(thread) if process else "a new process"
+
+    def _read_reports(self) -> None:
+        report = Report()
+        while self._scheduler.next_report(report):
+            subject = os.fsdecode(report.subject)
+            if subject.endswith(HARMLESS_TOPICS):
+                continue
+            thread = self._scheduler.threads().get(report.thread)
+            if thread and thread.process == report.process:
+                who = self._name(thread)
+            else:
+                other = "the simulator" if report.process == SIMULATOR else "a new process"
+                who = str(self.running.get(report.process, other))
+            self._add(PROBLEMS[report.problem].format(who=who, subject=subject), report.time)
+
+    def _remove(self, index: int) -> None:
+        self._read_reports()  # It may have made one just before it ended.
+        process, entry = self.running.pop(index), self._scheduler.processes()[index]
+        code, now, current = process.close(entry), self._scheduler.now(), Thread()
+        self._ended_cpu += process.cpu
+        self._scheduler.current_turn(current)
+        if entry.serial == _COMMAND:
+            self.exit_code = code
+        how = f"was killed by {_signal_name(-code)}" if code < 0 else f"ended with exit code {code}"
+        # All of this comes first, since the simulator may have the turn as soon as it is removed.
+        if -code in _CRASHES:
+            self._add(f"{process} crashed with {_signal_name(-code)}", now)
+        elif current.process != index and code < 0:
+            self._add(f"{process} {how} from outside the stack", now)
+        elif self._scheduler.has_nodes(index) and entry.serial != _COMMAND:
+            self._add(
+                f"{process} {how} and left its nodes open, which DDS forgets in real time", now
+            )
+        elif not entry.loaded and entry.serial == _COMMAND:
+            self._add(_not_loaded(process), now)
+        elif code and entry.had_nodes and entry.serial != _COMMAND and not self.stopping:
+            self.findings.warn(f"{process} {how}", now)
+        self._scheduler.remove_process(index)
+        self._wake()
+
+    def _check_turn(self) -> None:
+        thread = Thread()
+        number = self._scheduler.current_turn(thread)
+        process = self.running.get(thread.process)
+        if number != self._turn.number or process is None:
+            self._turn = _Turn(number)
+            return
+        self._turn.measure(process.pid, thread.tid or process.pid)
+        # A thread that has been released once is not waited for again.
+        timeout = _PERIOD if thread.tid in self._released or self.stopping else self._timeout
+        slept = (
+            0.0
+            if thread.in_middleware and self._turn.slept < _MIDDLEWARE_TIMEOUT
+            else self._turn.slept
+        )
+        if self._turn.computed + slept < timeout:
+            return
+        if not self._scheduler.processes()[thread.process].loaded:
+            text = _not_loaded(process)
+        elif self._turn.computed > slept:
+            text = f"{self._name(thread)} is in a busy loop: it computed for {timeout:g} s without a wait"
+        else:
+            wait = f"a wait that cannot be scheduled ({process.kernel_wait(thread)})"
+            text = f"{self._name(thread)} blocked for {timeout:g} s in {wait}"
+        now = self._scheduler.now()
+        if thread.tid not in self._released:
+            self._add(f"{text}. The run goes on beside it, no faster than real time", now)
+        self._released.add(thread.tid)
+        self.any_released = True
+        self._scheduler.release(number)
+
+    def _check_deadlock(self) -> None:
+        threads, now = self._scheduler.threads(), self._scheduler.now()
+        self.any_released = any(thread.released for thread in threads.values())
+        for found in find_deadlocks(threads, now, self._name, self._scheduler.unread):
+            if found.verdict is Verdict.POSSIBLE:
+                self.findings.warn(f"there may be a deadlock: {found.text}", found.since)
+                continue
+            self._add(f"there is a deadlock: {found.text}", found.since)
+            if found.verdict is Verdict.CERTAIN:
+                self.deadlock = found.text
+                self._wake()
+
+
+class _Turn:
+    """The seconds that one turn has lasted. Time in which the machine was busy does not count."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.computed = 0.0
+        self.slept = 0.0
+        self._last: tuple[float, float] | None = None
+
+    def measure(self, pid: int, tid: int) -> None:
+        if status := read_status(pid, tid):
+            now = time.monotonic()
+            then, cpu = self._last or (now, status.cpu)
+            self._last = now, status.cpu
+            self.computed += status.cpu - cpu
+            if status.state in "SZ":
+                self.slept += min(now - then, 2 * _PERIOD)
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
+
+
+def _not_loaded(process: StackProcess) -> str:
+    return (
+        f"{process} is not on virtual time: it is linked statically, or LD_PRELOAD did not reach it"
+    )
