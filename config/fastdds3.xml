@@ -13,6 +13,12 @@
     <participant profile_name="roqsim" is_default_profile="true">
       <rtps>
         <userTransports><transport_id>roqsim_images</transport_id></userTransports>
+        <!-- A new node often misses the answer to its first announcement, and then waits for this. -->
+        <builtin>
+          <discovery_config>
+            <leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec></leaseAnnouncement>
+          </discovery_config>
+        </builtin>
       </rtps>
     </participant>
 

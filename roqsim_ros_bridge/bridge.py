@@ -113,7 +113,7 @@ class Bridge:
     def sync(self, *, changed: bool) -> None:
         self._batch.flush()
         if self._initial_poses and self._session.loaded is self._loaded:
-            self._initial_poses.publish_jumps()
+            self._initial_poses.publish_jumps(changed=changed)
         now = time.monotonic()
         virtual_time = self._virtual_time
         graph_changed = bool(virtual_time and virtual_time.graph_changed())

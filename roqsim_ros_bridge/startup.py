@@ -13,6 +13,7 @@ from roqsim.session.session import Session
 from roqsim.world.config.ros_settings import BridgeSettings
 from roqsim.world.loader import World
 from roqsim_ros_bridge.bridge import Bridge
+from roqsim_ros_bridge.context import dds_profile
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.parameters import Parameters
 from roqsim_ros_bridge.virtual_time.governor import VirtualTime
@@ -43,7 +44,8 @@ def serve_with(stack: Stack, flags: Given, ros_args: Sequence[str]) -> Summary:
 
         def connect(session: Session, pacer: Pacer) -> VirtualTime:
             parameters.declare(host.node, world, pacer)
-            stack.start(world.plan.seed, world.bridge.domain_id)
+            domain = {"ROS_DOMAIN_ID": str(host.node.context.get_domain_id())}
+            stack.start(world.plan.seed, dds_profile.for_stack() | domain)
             session.governor = governor = VirtualTime(session, host, stack)
             governors.append(governor)
             session.attach(Bridge(host, parameters, session, pacer, session, governor))

@@ -16,6 +16,8 @@ WORKER_VARIABLE = "ROQSIM_CAMPAIGN_WORKER"
 
 # Fast DDS holds a lock on such a file for as long as it uses the segment or the port of that name.
 _LOCK = re.compile(r"((?:fastrtps|fastdds)_\w+)_[es]l")
+# A port that was only written to has no such file, and Fast DDS never removes it.
+_PORT = re.compile(r"(?:fastrtps|fastdds)_port\d+")
 _SHARED = Path("/dev/shm")
 _SET_CHILD_SUBREAPER = 36
 
@@ -69,22 +71,43 @@ def _processes_of(server_id: str) -> Iterator[int]:
 
 
 def shared_memory() -> set[str]:
-    """The lock files of the Fast DDS segments and ports that there are now."""
+    """Fast DDS's ports and lock files that there are now."""
     with contextlib.suppress(OSError):
-        return set(filter(_LOCK.fullmatch, os.listdir(_SHARED)))
+        return {n for n in os.listdir(_SHARED) if _LOCK.fullmatch(n) or _PORT.fullmatch(n)}
     return set()
 
 
 def free_shared_memory(earlier: set[str]) -> None:
     """Remove the segments and ports that are newer than `earlier`, and that no process uses."""
-    unlocked = [name for name in shared_memory() - earlier if _is_unlocked(name)]
-    if unlocked:
-        time.sleep(0.05)  # A process that is starting makes the file first, and then locks it.
-    for name in filter(_is_unlocked, unlocked):
-        segment = name[:-3]
-        for file in (segment, f"sem.{segment}_mutex", name):
-            with contextlib.suppress(OSError):
-                (_SHARED / file).unlink()
+    present = shared_memory()
+    locks = [name for name in present - earlier if _LOCK.fullmatch(name) and _is_unlocked(name)]
+    ports = [
+        name
+        for name in filter(_PORT.fullmatch, present - earlier)
+        if present.isdisjoint((f"{name}_el", f"{name}_sl"))
+    ]
+    if locks or ports:
+        time.sleep(0.05)  # A process that is starting makes the file first, and then takes it.
+    for name in filter(_is_unlocked, locks):
+        _remove(name[:-3], name)
+    mapped = _mapped_files() if ports else b""
+    for name in ports:
+        if f"/{name}\n".encode() not in mapped:
+            _remove(name)
+
+
+def _remove(segment: str, *locks: str) -> None:
+    for file in (segment, f"sem.{segment}_mutex", *locks):
+        with contextlib.suppress(OSError):
+            (_SHARED / file).unlink()
+
+
+def _mapped_files() -> bytes:
+    maps = []
+    for path in Path("/proc").glob("[0-9]*/maps"):
+        with contextlib.suppress(OSError):
+            maps.append(path.read_bytes())
+    return b"".join(maps)
 
 
 def _is_unlocked(name: str) -> bool:

@@ -79,6 +79,11 @@ class State:
         numerator, denominator = self._nanoseconds
         return step * numerator // denominator
 
+    def step_at(self, stamp: int) -> int:
+        """The last step whose stamp is not later than `stamp`."""
+        numerator, denominator = self._nanoseconds
+        return ((stamp + 1) * denominator - 1) // numerator
+
     def changed(self) -> None:
         """Call this after writing to `data`. It marks the derived quantities as out of date."""
         self._updated = _STALE

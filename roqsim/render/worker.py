@@ -1,6 +1,7 @@
 """The thread that renders for camera sensors. It starts with the first request for a picture."""
 
 import logging
+import os
 import threading
 from collections.abc import Hashable
 
@@ -29,6 +30,7 @@ class RenderWorker:
         self._thread: threading.Thread | None = None
         self._backend: Rasterizer | Raycaster | None = None
         self._state: State | None = None
+        self._cores = os.sched_getaffinity(0)
 
     def request(self, camera: Hashable, exposure: Exposure) -> None:
         with self._changed:
@@ -59,6 +61,7 @@ class RenderWorker:
             raise error
 
     def _run(self) -> None:
+        os.sched_setaffinity(0, self._cores)  # Virtual time keeps the stepping thread on one core.
         while exposure := self._next():
             try:
                 exposure.deliver(self._take(exposure))

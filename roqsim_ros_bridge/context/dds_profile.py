@@ -9,6 +9,7 @@ import functools
 import logging
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -31,6 +32,25 @@ _log = logging.getLogger("roqsim")
 @functools.cache
 def apply() -> None:
     """Apply the profile to contexts that have no node yet, unless the user has set a profile."""
+    for variable, library, profile in _unconfigured():
+        if not _load(library, _profile_xml(profile)):
+            _log.warning(
+                "this Fast DDS did not accept the node's profile, so best-effort subscribers may "
+                "lose images; set %s=%s",
+                *(variable, profile),
+            )
+
+
+def for_stack() -> dict[str, str]:
+    """The environment that gives a stack on virtual time its own, smaller profile."""
+    return {
+        variable: str(profile.with_stem(f"{profile.stem}_stack"))
+        for variable, _, profile in _unconfigured()
+    }
+
+
+def _unconfigured() -> Iterator[tuple[str, str, Path]]:
+    """The variable, the library and our profile for the Fast DDS in use, if the user has set none."""
     for name in _PROFILES:
         if os.environ.get(f"{name}_DEFAULT_PROFILES_FILE"):
             return
@@ -39,14 +59,9 @@ def apply() -> None:
     rclpy.get_rmw_implementation_identifier()  # This loads the middleware's libraries.
     loaded = Path("/proc/self/maps").read_bytes()
     for name, file in _PROFILES.items():
-        library = re.search(rb"/.*/lib%s\.so[.\d]*$" % name.lower().encode(), loaded, re.MULTILINE)
-        profile = own_share() / "config" / file
-        if library and not _load(os.fsdecode(library[0]), _profile_xml(profile)):
-            _log.warning(
-                "this Fast DDS did not accept the node's profile, so best-effort subscribers may "
-                "lose images; set %s_DEFAULT_PROFILES_FILE=%s",
-                *(name, profile),
-            )
+        if library := re.search(rb"/.*/lib%s\.so[.\d]*$" % name.lower().encode(), loaded, re.M):
+            variable = f"{name}_DEFAULT_PROFILES_FILE"
+            yield variable, os.fsdecode(library[0]), own_share() / "config" / file
 
 
 def _profile_xml(profile: Path) -> bytes:

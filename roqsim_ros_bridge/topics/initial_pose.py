@@ -6,6 +6,7 @@ from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
+from roqsim.core.scene import Scene
 from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.simulation import Simulation
 from roqsim.geometry import Pose
@@ -25,22 +26,36 @@ class InitialPoses:
         self._simulation = simulation
         self._namespace = namespace
         self._publishers: dict[str, Any] = {}
-        self._poses: dict[str, Pose] = {}
+        self._scene: Scene | None = None
+        self._robots: dict[str, tuple[Any, Any]] = {}  # The frame and the publisher of each.
+        self._places: dict[str, tuple[float, float, float]] = {}
         self._stamp = 0
 
-    def publish_jumps(self) -> None:
-        """Call it whenever time has passed or a command has run."""
+    def publish_jumps(self, *, changed: bool) -> None:
+        """Call it whenever time has passed or, with `changed`, a command has run."""
         scene, state = self._simulation.scene, self._simulation.state
-        reach = _FASTEST * max(state.stamp - self._stamp, 0) / 1e9 + _ROUNDING
-        earlier, self._poses, self._stamp = self._poses, {}, state.stamp
-        for port in scene.velocity_inputs():
-            if not port.entity or port.entity in self._poses:
-                continue
-            publisher = self._publisher(port.namespace)
-            pose = self._poses[port.entity] = state.pose(scene.frame(port.entity))
-            if _gap(earlier.get(port.entity, pose), pose) > reach:
-                message = PoseWithCovarianceStamped(header=to_ros.header(state.stamp, WORLD_FRAME))
-                message.pose.pose = to_ros.pose(Pose.at(*pose.position[:2], yaw=pose.yaw))
+        stamp = state.stamp
+        if stamp == self._stamp and scene is self._scene and not changed:
+            return
+        if scene is not self._scene:
+            self._scene = scene
+            self._robots = {
+                port.entity: (scene.frame(port.entity), self._publisher(port.namespace))
+                for port in reversed(scene.velocity_inputs())
+                if port.entity
+            }
+        reach = _FASTEST * max(stamp - self._stamp, 0) / 1e9 + _ROUNDING
+        earlier, self._places, self._stamp = self._places, {}, stamp
+        for name, (frame, publisher) in self._robots.items():
+            pose = state.pose(frame)
+            x, y, yaw = self._places[name] = pose.position[0], pose.position[1], pose.yaw
+            x0, y0, yaw0 = earlier.get(name) or (x, y, yaw)
+            if (
+                math.hypot(x - x0, y - y0) > reach
+                or abs(math.remainder(yaw - yaw0, math.tau)) > reach
+            ):
+                message = PoseWithCovarianceStamped(header=to_ros.header(stamp, WORLD_FRAME))
+                message.pose.pose = to_ros.pose(Pose.at(x, y, yaw=yaw))
                 publisher.publish(message)
 
     def _publisher(self, namespace: str) -> Any:
@@ -54,8 +69,3 @@ class InitialPoses:
     def close(self) -> None:
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
-
-
-def _gap(a: Pose, b: Pose) -> float:
-    turn = math.remainder(a.yaw - b.yaw, math.tau)
-    return max(math.dist(a.position[:2], b.position[:2]), abs(turn))

@@ -103,7 +103,7 @@ class VirtualTime:
         if watchdog.exit_code is not None or watchdog.deadlock:
             session.run_state = RunState.QUITTING
         elif session.stepping:
-            taken = self._advance(min(most, session.steps_asked))
+            taken = self._advance(self._slice(min(most, session.steps_asked)))
             pacer.resume()
             return taken
         elif session.run_state is RunState.PLAYING:
@@ -152,16 +152,13 @@ class VirtualTime:
         return min(most, max(1, min(simulation.steps_to_next_output, int(longest))))
 
     def _advance(self, most: int) -> int:
-        """Let the stack run for up to `most` steps, and then take the steps that have passed."""
+        """Let the stack run for up to `most` steps, and then take those that have passed."""
         session = self._session
         state = session.simulation.state
         start = self._physics_time - state.stamp
-        steps = self._slice(most)
-        end = start + state.stamp_at(state.step + steps)
-        if not self._sleep_until(end):
+        if not self._sleep_until(start + state.stamp_at(state.step + most)):
             return 0
-        while steps and start + state.stamp_at(state.step + steps) > self._now:
-            steps -= 1
+        steps = min(most, state.step_at(self._now - start) - state.step)
         session.wait_for_images = True
         taken = session.advance(steps) if steps or not most else 0
         while taken < steps and session.stepping:  # A goal with feedback takes one at a time.
@@ -187,6 +184,7 @@ class VirtualTime:
         self._real_time.factor = 1.0
 
     def _sleep_until(self, deadline: int) -> bool:
+        self._watchdog.start()
         self._scheduler.give_turn(deadline)
         self._has_turn = False
         return self._await_turn()
@@ -216,6 +214,7 @@ class VirtualTime:
         cpu = self._meter.finish(self._now)
         try:
             exit_code = watchdog.exit_code
+            watchdog.start()
             watchdog.begin_stopping()
             self.sync(changed=True)
             self._summary = Summary(

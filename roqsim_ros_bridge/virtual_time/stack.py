@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from roqsim.errors import InputError, RoqsimError
@@ -56,12 +56,10 @@ class Stack:
         if not self._replies.readline():
             raise RoqsimError("the process that supervises the stack did not start")
 
-    def start(self, seed: int, domain_id: int | None) -> None:
+    def start(self, seed: int, variables: Mapping[str, str]) -> None:
         """The command waits for its first turn before it does anything."""
         environment = _DEFAULTS | dict(os.environ) | self.scheduler.environment()
-        environment["ROQSIM_SEED"] = str(seed)
-        if domain_id is not None:
-            environment["ROS_DOMAIN_ID"] = str(domain_id)
+        environment |= {**variables, "ROQSIM_SEED": str(seed)}
         self.scheduler.reserve(self._supervisor.pid, (_EPOCH + seed % _DATES) * SECOND, seed)
         self._requests.write(json.dumps([self.command, environment]).encode() + b"\n")
         reply = self._replies.readline().strip()

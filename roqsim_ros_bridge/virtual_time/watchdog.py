@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from roqsim_ros_bridge.virtual_time.affinity import Affinity
 from roqsim_ros_bridge.virtual_time.deadlocks import Verdict, find_deadlocks
 from roqsim_ros_bridge.virtual_time.findings import HARMLESS_TOPICS, PROBLEMS, Findings
 from roqsim_ros_bridge.virtual_time.library import SECOND, SIMULATOR, Report, Scheduler, Thread
@@ -44,7 +45,12 @@ class Watchdog:
         self._lock = threading.Lock()
         self._closed = False
         self._thread = threading.Thread(target=self._watch, name="watchdog", daemon=True)
-        self._thread.start()
+        self._affinity = Affinity()
+
+    def start(self) -> None:
+        """Call it once the simulator has started its own processes, which must not inherit one core."""
+        if not self._thread.ident:
+            self._thread.start()
 
     def close(self) -> None:
         self._closed = True
@@ -72,6 +78,10 @@ class Watchdog:
                 notice = self._scheduler.await_notice(notice, int(period * SECOND))
                 with self._lock:
                     period = _PERIOD_WHILE_ENDING if self._inspect() or self.stopping else _PERIOD
+                if self._affinity.due:
+                    pids = [process.pid for process in self.running.values()]
+                    cpu = self.stack_cpu() + time.process_time()
+                    self._affinity.update(pids, cpu, spread=bool(self._released))
                 if self._scheduler.has_outside_messages():
                     self._wake()
         except Exception as error:  # Without this thread, the simulator could wait for ever.

@@ -239,3 +239,11 @@ EXPORT ssize_t send(int file, const void *buffer, size_t size, int flags) {
 }
 
 EXPORT int eventfd_write(int file, eventfd_t value) { return write(file, &value, sizeof value) < 0 ? -1 : 0; }
+
+// A new DDS participant is sent every endpoint at once. What overflows its socket is only sent again
+// a second later, and the whole stack waits for that. The kernel caps the size at net.core.rmem_max.
+EXPORT int bind(int file, __CONST_SOCKADDR_ARG address, socklen_t length) {
+    int size = 4 * 1024 * 1024;
+    if (self && self->in_middleware) setsockopt(file, SOL_SOCKET, SO_RCVBUF, &size, sizeof size);
+    return REAL(bind)(file, address, length);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -119,6 +120,7 @@ typedef struct {
     Time epoch;  // The date at which `now` is 0.
     uint64_t seed;
     uint64_t outputs[2];  // The inodes of the simulator's stdout and stderr.
+    cpu_set_t cores;      // Those that the simulator could use before it kept the run to one.
     uint64_t turns;
     uint64_t sequence;  // Orders what becomes ready in wait sets.
     int current;        // The thread whose turn it is.

@@ -24,6 +24,7 @@ EXPORT bool roqsim_open(int file) {
         struct stat status;
         if (fstat(STDOUT_FILENO + i, &status) == 0) memory->outputs[i] = status.st_ino;
     }
+    REAL(sched_getaffinity)(0, sizeof memory->cores, &memory->cores);
     shared = memory;
     own_process = reserve_process(getppid());
     shared->processes[SIMULATOR].pid = getpid();

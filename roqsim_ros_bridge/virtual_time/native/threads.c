@@ -114,3 +114,11 @@ EXPORT int pthread_cancel(pthread_t handle) {
     }
     return error;
 }
+
+// The run is kept on one core. An executor that took that for the machine would start one thread.
+EXPORT int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *cores) {
+    int result = REAL(sched_getaffinity)(pid, size, cores);
+    if (result == 0 && scheduled() && (pid == 0 || pid == getpid()))
+        memcpy(cores, &shared->cores, size < sizeof shared->cores ? size : sizeof shared->cores);
+    return result;
+}

@@ -53,6 +53,7 @@ enum { SUBSCRIPTIONS, GUARDS, SERVICES, CLIENTS, LISTS };
 typedef struct {
     List *lists[LISTS], *events;
     void *handle;
+    void *first;          // What has been ready for longest.
     void **ready_events;  // What the middleware made of a copy of `events`.
 } WaitSet;
 
@@ -73,14 +74,17 @@ static uint64_t *readiness(Entity *entity) {
     return entity->ready_since ? &entity->ready_since : NULL;
 }
 
-static uint64_t *first_ready(WaitSet *set) {
-    uint64_t *first = NULL;
+static bool find_first(WaitSet *set) {
+    uint64_t earliest = UINT64_MAX;
+    set->first = NULL;
+    lock();
     for (int kind = 0; kind < LISTS; kind++)
         for (size_t i = 0; i < length(set->lists[kind]); i++) {
             uint64_t *since = readiness(find_entity(set->lists[kind]->items[i]));
-            if (since && (!first || *since < *first)) first = since;
+            if (since && *since < earliest) earliest = *since, set->first = set->lists[kind]->items[i];
         }
-    return first;
+    unlock();
+    return set->first;
 }
 
 // Events, such as a new match, come from discovery. They are looked for when the stack is idle after
@@ -104,25 +108,19 @@ static bool has_events(WaitSet *set) {
     return false;
 }
 
-static bool has_work(void *set) {
-    lock();
-    bool found = first_ready(set);
-    unlock();
-    return found || has_events(set);
-}
+static bool has_work(void *set) { return find_first(set) || has_events(set); }
 
 // Leave in the lists only what is ready. What is shown goes to the back, even if it is not taken.
 static void show_ready(WaitSet *set) {
     lock();
-    uint64_t *only = one_at_a_time ? first_ready(set) : NULL;
     for (int kind = 0; kind < LISTS; kind++)
         for (size_t i = 0; i < length(set->lists[kind]); i++) {
             void **item = &set->lists[kind]->items[i];
-            Entity *entity = find_entity(*item);
-            uint64_t *since = readiness(entity);
-            if (!since || (only && since != only)) *item = NULL;
+            bool shown = set->first && (!one_at_a_time || *item == set->first);
+            uint64_t *since = shown ? readiness(find_entity(*item)) : NULL;
+            if (!since) *item = NULL;
             else if (kind == GUARDS) *since = 0;
-            else if (only) *since = ++shared->sequence;
+            else if (one_at_a_time) *since = ++shared->sequence;
         }
     unlock();
     for (size_t i = 0; i < length(set->events); i++)
@@ -137,7 +135,7 @@ EXPORT int rmw_wait(List *subscriptions, List *guards, List *services, List *cli
     Time deadline = NEVER;
     if (timeout && timeout->seconds < INT32_MAX)
         deadline = deadline_after(&(struct timespec){timeout->seconds, timeout->nanoseconds});
-    WaitSet set = {{subscriptions, guards, services, clients}, events, handle, NULL};
+    WaitSet set = {{subscriptions, guards, services, clients}, events, handle, NULL, NULL};
     Outcome outcome = wait_until(has_work, &set, (Waiting){.wait = FOR_ROS, .key = KEY_ROS, .deadline = deadline});
     show_ready(&set);
     return outcome == DONE ? RMW_OK : RMW_TIMEOUT;
