@@ -32,6 +32,8 @@ NAMES = [
     "buildings.offices",
     "buildings.scan",
     "lockstep.trivial",
+    "virtual_time.trivial",
+    "virtual_time.nav2",
     "stream.boxes",
     "stream.overhead",
     "viewer.overhead",

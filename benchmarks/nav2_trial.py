@@ -1,11 +1,10 @@
 """One Nav2 goal: `python -m benchmarks.nav2_trial X Y [NAME:=VALUE ...]`.
 
 It starts nav2_stack.launch.py with those arguments, waits until Nav2 is active, and sends the goal.
-It prints the outcome as JSON, with what the drive cost. It works on virtual and on real time.
+It prints the outcome and the seconds to it as JSON. It works on virtual and on real time.
 """
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -55,7 +54,7 @@ def main(x: str, y: str, *arguments: str) -> int:
     pose = request.goal.pose
     pose.header.frame_id, pose.pose.position.x, pose.pose.position.y = "map", float(x), float(y)
     start = time.monotonic()
-    print(json.dumps({"started": os.getpid()}), flush=True)
+
     _answer(node, lambda: goals.call_async(request))
     status = _answer(
         node, lambda: results.call_async(fetch.Request(goal_id=request.goal_id))

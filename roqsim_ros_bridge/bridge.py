@@ -62,7 +62,7 @@ class Bridge:
         self._initial_poses: InitialPoses | None = None
         self._batch = MessageBatch(sorted=virtual_time is not None)
         self._clock = ClockPublication(host.node, self._batch)
-        graph_checks = GraphChecks(host.node, session, self._clock, self._topics)
+        graph_checks = GraphChecks(host.node, session, pacer, self._clock, self._topics)
         self._diagnostics = Diagnostics(host.node, session, pacer, graph_checks)
         if parameters.lockstep:
             handshake = Handshake(self._clock, self._topics)

@@ -10,6 +10,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from roqsim.core.commands import RunState
 from roqsim.core.endpoints import Port
+from roqsim.core.pacing import Pacer
 from roqsim.session.session import Session
 from roqsim_ros_bridge.topics.publishers import Publication
 from roqsim_ros_bridge.topics.subscriptions import Receiver, Subscription
@@ -38,11 +39,13 @@ class GraphChecks:
         self,
         node: Any,
         session: Session,
+        pacer: Pacer,
         clock: Publication,
         topics: Mapping[Port, Publication | Receiver | None],
     ) -> None:
         self._node = node
         self._session = session
+        self._pacer = pacer
         self._clock = clock
         self._topics = topics
         self._ages: dict[Finding, int] = {}
@@ -67,6 +70,7 @@ class GraphChecks:
         if idle:
             yield self._no_publisher(idle)
         warnings = [*self._second_clock(), *self._qos_mismatches(), *self._wall_stamps(drives)]
+        warnings += self._nav2_on_wall_time()
         state = self._session.run_state
         if stopped and state is not RunState.PLAYING and any(drive.publishers for drive in drives):
             resume = self._node.resolve_service_name("resume")
@@ -95,6 +99,14 @@ class GraphChecks:
             "which has no subscriber: start the controller in the robot's namespace, or remap its "
             f"topic with `-r {unsubscribed[0]}:={topics[0]}`",
         )
+
+    def _nav2_on_wall_time(self) -> Iterator[str]:
+        off_real_time = self._pacer.factor != 1 and not self._session.governor
+        if off_real_time and "controller_server" in self._node.get_node_names():
+            yield (
+                "Nav2's controller loops on the wall clock, so at this pacing it steers at another rate "
+                "than on a robot; start it with `roqsim run`, or give nav2.launch.py the pacing"
+            )
 
     def _second_clock(self) -> Iterator[str]:
         if self._clock.topic and self._node.count_publishers(self._clock.topic) > 1:

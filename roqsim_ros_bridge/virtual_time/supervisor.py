@@ -1,8 +1,8 @@
 """The parent of the stack: a small process that outlives the simulator, to clean up after it.
 
-It reads one line of JSON, starts that command and prints its pid. When its input closes, it kills
-whatever is left of the stack. It never reaps before that, so the simulator can read how each
-process ended.
+It reads one line of JSON, starts that command and replies with its pid. At an empty line or the end
+of its input, it kills whatever is left of the stack. It never reaps before that, so the simulator
+can read how each process ended.
 """
 
 import json
@@ -24,11 +24,11 @@ def main(requests: int, replies: int) -> None:
     with open(requests, "rb") as incoming:
         try:
             os.write(replies, b"ready\n")
-            if line := incoming.readline():
+            if (line := incoming.readline()).strip():
                 command, environment = json.loads(line)
                 child = _start(command, environment, replies)
-            # The simulator says when it is done. Otherwise it was killed, and its memory is left too.
-            if not incoming.readline():
+                line = incoming.readline()
+            if not line:  # The simulator was killed, and leaves its own memory too.
                 select.select([simulator], [], [], 5)
         finally:
             if child:

@@ -47,10 +47,13 @@ class CampaignFile(Config):
 
 @dataclass(frozen=True)
 class Factor:
-    kind: Literal["world", "parameter", "override", "seed"]
+    """The `sampled` factors of a campaign change together: their levels are the points of one sample."""
+
+    kind: Literal["world", "robot", "parameter", "override", "stack", "variation", "goal", "seed"]
     name: str
     levels: tuple[Any, ...]
     origin: Origin
+    sampled: bool = False
 
     def check_levels(self) -> Iterator[Problem]:
         if not self.levels or len(set(map(repr, self.levels))) < len(self.levels):

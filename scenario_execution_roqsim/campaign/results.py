@@ -5,9 +5,9 @@ import functools
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -21,17 +21,26 @@ RESULT_FILE = "result.json"
 _PROVENANCE_FILE = "campaign.json"
 _FORMAT = "roqsim_ros_bridge.campaign"
 _VERSION = 1
+_ALWAYS_STORED = {"status", "message", "sim_seconds", "digest", "wall_seconds"}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`digest` is a hash of the final physics state, so exact repeats have the same digest."""
+    """`digest` is a hash of the final physics state, so exact repeats have the same digest.
+
+    `cause` is a few words that failures of one kind share, and `place` is the robot's x and y at the
+    end. A run has only those `metrics` that apply to it. `not_repeatable` has the reasons, if any.
+    """
 
     status: Status
     message: str = ""
     sim_seconds: float = 0.0
     digest: str = ""
     wall_seconds: float = 0.0
+    cause: str = ""
+    place: Sequence[float] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    not_repeatable: Sequence[str] = ()
 
     @property
     def is_verdict(self) -> bool:
@@ -70,8 +79,10 @@ def save_outcome(folder: Path, outcome: Outcome) -> None:
 
 def load_outcome(folder: Path) -> Outcome | None:
     """None if the run has no result, or a damaged one."""
-    document, names = _read(folder / RESULT_FILE) or {}, [field.name for field in fields(Outcome)]
-    return Outcome(*(document[name] for name in names)) if document.keys() >= {*names} else None
+    document = _read(folder / RESULT_FILE) or {}
+    if not document.keys() >= _ALWAYS_STORED:
+        return None
+    return Outcome(**{f.name: document[f.name] for f in fields(Outcome) if f.name in document})
 
 
 def clear_run(folder: Path) -> None:

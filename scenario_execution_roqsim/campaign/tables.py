@@ -16,7 +16,7 @@ from scenario_execution_roqsim.campaign.results import Outcome
 
 Row = tuple[Run, Outcome]
 
-_OUTCOME = [field.name for field in fields(Outcome)]
+_OUTCOME = [field.name for field in fields(Outcome)][:5]
 # Of the runs that have not been done, this many are listed one by one.
 _MOST_SKIPPED = 10_000
 
@@ -51,7 +51,9 @@ def results_csv(campaign: Campaign, rows: Sequence[Row]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(map(_cell, ["run", *_columns(campaign), *_OUTCOME]))
     for run, outcome in rows:
-        writer.writerow(map(_cell, (run.id, *run.levels, *vars(outcome).values())))
+        writer.writerow(
+            map(_cell, (run.id, *run.levels, *(getattr(outcome, name) for name in _OUTCOME)))
+        )
     return text.getvalue().encode(errors="backslashreplace")
 
 

@@ -1,5 +1,6 @@
 """The node says why a robot does not move."""
 
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.event_handler import SubscriptionEventCallbacks
@@ -49,3 +50,10 @@ def test_each_cause_is_named_and_clears_when_it_is_gone(bridge):
     commands.publish(TwistStamped())
     assert reported("no problems found").level == DiagnosticStatus.OK
     assert sim.output.count("several publishers") == 1
+
+
+def test_nav2_on_the_wall_clock_is_named_at_another_pacing(bridge):
+    sim = bridge(world(robot()), "--pacing", "2")
+    controller = rclpy.create_node("controller_server", context=sim.node.context)
+    assert "roqsim run" in sim.logs("Nav2's controller loops on the wall clock")
+    controller.destroy_node()

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,7 +16,8 @@ from rcl_interfaces.srv import GetParameters
 
 from roqsim.inputs.packages import installed_package
 
-from support import ros
+from support import ros, stack
+from support.paths import ROOT
 
 pytestmark = [
     pytest.mark.skipif(
@@ -60,11 +63,11 @@ def lethal_cells(grid, place, radius):
         (["world:=roqsim_ros_bridge:turtlebot_ros2"], {"robot": (4.0, 1.0)}),
         (["localization:=ground_truth", "lockstep:=true"], {"robot": (-1.6, -3.5)}),
         (
-            ["world:=roqsim_ros_bridge:two_robots", "pacing:=0.3"],
+            ["world:=roqsim_ros_bridge:two_robots", "pacing:=asap"],
             {"tb4": (2.0, 1.0), "tb3": (-4.0, -0.5)},
         ),
     ],
-    ids=["amcl", "ground truth in lock-step", "two robots"],
+    ids=["amcl", "ground truth in lock-step", "two robots on virtual time"],
 )
 def test_nav2_drives_to_the_goal(nav2, arguments, goals):
     from action_msgs.msg import GoalStatus
@@ -130,3 +133,15 @@ def test_the_parameter_file_wins_in_the_running_nodes(nav2, write):
     assert value("/amcl", "max_beams").integer_value == 45
     for costmap in ("local_costmap", "global_costmap"):
         assert value(f"/{costmap}/{costmap}", "robot_radius").double_value == 0.31
+
+
+def test_nav2_on_virtual_time_repeats(tmp_path):
+    world = "roqsim_ros_bridge:turtlebot_ros2"
+    subprocess.run(["roqsim_nav2", "--world", world, "--out", tmp_path / "nav2"], check=True)
+    flags = "--ros-args", "--params-file", tmp_path / "nav2/simulator.yaml"
+    trial = sys.executable, ROOT / "benchmarks/nav2_trial.py", 4, 1, f"settings:={tmp_path}/nav2"
+    env = ros.as_installed(tmp_path)
+    first, second = (stack.run(*trial, flags=flags, world=world, env=env) for _ in range(2))
+    assert first.results["reached"], first.output
+    assert first.digest
+    assert first.digest == second.digest
