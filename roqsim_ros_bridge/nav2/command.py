@@ -109,7 +109,7 @@ def _main(argv: Sequence[str]) -> int:
     outputs = map_files(grid, out / "map.yaml")
     listed = []
     for robot in robots:
-        facts = entries_of(located(parameters_of(robot), Origin(robot.name)))
+        facts = entries_of(located(parameters_of(robot, common, own), Origin(robot.name)))
         path = out / f"{robot.name}.params.yaml"
         content = stacked([*common, *facts, *own], robot.namespace)
         outputs.append(files.Output(path, file_kinds.sealed(_KIND.name, content), _KIND))

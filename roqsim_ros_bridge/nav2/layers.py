@@ -6,13 +6,13 @@ be sure to win if it is merged into the entry of each node that it names.
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from roqsim.errors import InputError
+from roqsim.errors import InputError, Origin
 from roqsim.world.parsing.nodes import Table, merged
 from roqsim.world.parsing.yaml_reader import read_yaml
 
@@ -41,9 +41,29 @@ def entries_of(table: Table, namespace: str = "") -> Iterator[Entry]:
             raise InputError(f"{table.at(key)}: {node} has no `{_PARAMETERS}` mapping")
 
 
-def stacked(entries: Iterable[Entry], namespace: str) -> bytes:
-    """The file for one stack, in which later entries win. They may name its nodes with or without
-    `namespace`; the file leaves it out, because nav2_bringup adds it."""
+def parameters_for(node: str, entries: Iterable[Entry], namespace: str) -> Table:
+    """What `entries` together give one node of the stack in `namespace`, such as `/amcl`."""
+    return _by_node([(node, Table(Origin(node))), *entries], namespace)[node]
+
+
+def block(parameters: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    """The parameters of a plugin or a source, which may be none."""
+    found = parameters.get(name)
+    return found if isinstance(found, Mapping) else {}
+
+
+def names_in(parameters: Mapping[str, Any], key: str) -> list[str]:
+    """Nav2 lists plugins and sources in sequences, or in a text with spaces."""
+    names = parameters.get(key)
+    return list(map(str, names)) if isinstance(names, list) else str(names or "").split()
+
+
+def plugin_of(parameters: Mapping[str, Any]) -> str:
+    """The class of a plugin, without its package."""
+    return re.split("::|/", str(parameters.get("plugin") or ""))[-1]
+
+
+def _by_node(entries: Iterable[Entry], namespace: str) -> dict[str, Table]:
     prefix = f"/{namespace}" if namespace else ""
     nodes: dict[str, Table] = {}
     for name, parameters in entries:
@@ -54,8 +74,14 @@ def stacked(entries: Iterable[Entry], namespace: str) -> bytes:
             named |= {n for n in nodes if pattern.fullmatch(n) or pattern.fullmatch(prefix + n)}
         for node in named:
             nodes[node] = merged(nodes[node], parameters) if node in nodes else parameters
+    return nodes
+
+
+def stacked(entries: Iterable[Entry], namespace: str) -> bytes:
+    """The file for one stack, in which later entries win. They may name its nodes with or without
+    `namespace`; the file leaves it out, because nav2_bringup adds it."""
     tree: dict[str, Any] = {}
-    for node, parameters in nodes.items():
+    for node, parameters in _by_node(entries, namespace).items():
         branch = tree
         for part in node.split("/")[1:]:
             branch = branch.setdefault(part, {})

@@ -1,7 +1,6 @@
 """The facts about a simulated robot that Nav2's parameters have to agree with."""
 
 import logging
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from roqsim.export.occupancy import mobile_robots
 from roqsim.geometry import Pose
 from roqsim.messages import LaserScan, Odometry, Transforms
 from roqsim.world.config.ros_settings import BridgeSettings
+from roqsim_ros_bridge.nav2.footprints import Outline
+from roqsim_ros_bridge.nav2.lidars import Lidar, NoLidarError, planar_lidars
 
 _log = logging.getLogger("roqsim")
 
@@ -39,40 +40,55 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Robot:
-    """Topics are absolute. `radius` holds the whole robot, about its base.
+    """Topics are absolute. `pose` and `outline` are those of `base_frame`, which Nav2 takes to goals.
 
-    `floor` is the height of its lowest point in its odometry's frame.
+    `footprint_pose` is that of `footprint_frame`, which AMCL locates. `floor` is the height of the
+    robot's lowest point in its odometry's frame. The first of `lidars` has the widest view.
     """
 
     name: str
     namespace: str
     pose: Pose
-    radius: float
+    footprint_pose: Pose
+    outline: Outline
     limits: Limits
     odom_frame: str
     base_frame: str
     footprint_frame: str
     cmd_vel: str
     odom: str
-    scan: str
+    lidars: tuple[Lidar, ...]
     floor: float
     height: float
-    scan_range: float
+
+    @property
+    def radius(self) -> float:
+        """It holds the whole robot, about `base_frame`."""
+        return self.outline.radius
 
 
 def navigators(simulation: Simulation, settings: BridgeSettings) -> list[Robot]:
     """Every robot with a drive and a planar lidar. Raises InputError if there is none."""
     scene = simulation.scene
     scanning = {port.entity for port in scene.ports.values() if port.endpoint.kind is LaserScan}
-    robots = [_describe(simulation, settings, n) for n in mobile_robots(scene) if n in scanning]
+    robots, refusals = [], []
+    for name in (name for name in mobile_robots(scene) if name in scanning):
+        try:
+            robots.append(_describe(simulation, settings, name))
+        except NoLidarError as error:
+            refusals.append(str(error))
     if not robots:
-        raise InputError("Nav2 needs a robot with a drive and a `lidar`, and the world has none")
+        raise InputError(
+            "\n".join(refusals)
+            or "Nav2 needs a robot with a drive and a `lidar`, and the world has none"
+        )
+    for refusal in refusals:
+        _log.warning("%s", refusal)
     return robots
 
 
 def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Robot:
     scene, state = simulation.scene, simulation.state
-    ports = [port for port in scene.ports.values() if port.entity == name]
     command = next(port for port in scene.velocity_inputs() if port.entity == name)
     drive = next(part for part in scene.parts if command in part.ports)
     limits = _limits(name, drive.component)
@@ -85,37 +101,36 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
             "unless a filter publishes that, set its drive's `publish_tf`",
             name,
         )
-    lidar = next(port for port in ports if port.endpoint.kind is LaserScan)
-    odometry, scan = simulation.read(odom), simulation.read(lidar)
+    odometry = simulation.read(odom)
     links = {link.child for link in scene.entity(name).links} | {odometry.child_frame}
     rename = settings.renaming(name)
 
-    def frame(usual: str) -> str:
-        return rename(usual if usual in links else str(odometry.child_frame))
-
+    base_link, footprint_link = (
+        usual if usual in links else str(odometry.child_frame)
+        for usual in ("base_link", "base_footprint")
+    )
+    pose, footprint_pose, base = (
+        state.pose(scene.frame(f"{name}/{link}"))
+        for link in (base_link, footprint_link, odometry.child_frame)
+    )
     root = scene.frame(name)
-    pose = state.pose(root)
-    base = state.pose(scene.frame(f"{name}/{odometry.child_frame}"))
     geoms = np.flatnonzero(state.model.body_rootid[state.model.geom_bodyid] == root.body)
-    angles = np.linspace(0, math.tau, 64, endpoint=False)
-    axes = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
-    reach = shapes.bounding_box(state.model, state.data, geoms, axes)[1] - axes @ pose.position
     [bottom], [top] = shapes.bounding_box(state.model, state.data, geoms, np.eye(3)[2:])
     return Robot(
         name=name,
         namespace=_namespace(settings, command),
         pose=pose,
-        radius=float(reach.max()),
+        footprint_pose=footprint_pose,
+        outline=Outline(state, geoms, pose),
         limits=limits,
         odom_frame=rename(odometry.frame),
-        base_frame=frame("base_link"),
-        footprint_frame=frame("base_footprint"),
+        base_frame=rename(base_link),
+        footprint_frame=rename(footprint_link),
         cmd_vel=settings.topic(command),
         odom=settings.topic(odom),
-        scan=settings.topic(lidar),
+        lidars=tuple(planar_lidars(simulation, settings, name, base, float(bottom))),
         floor=float(bottom - base.position[2] + odometry.pose.position[2]),
         height=float(top - bottom),
-        scan_range=scan.range_max,
     )
 
 
