@@ -31,7 +31,7 @@ setup(
     packages=find_packages(include=["roqsim*", f"{SCENARIOS}*"]),
     package_data={
         "roqsim": ["py.typed", "models/*/*"],
-        SCENARIOS: ["lib_osc/*.osc", "campaign/*.html"],
+        SCENARIOS: ["lib_osc/*.osc", "campaign/report/page.*"],
     },
     ext_modules=[SCHEDULER],
     data_files=[
@@ -103,6 +103,7 @@ setup(
             f"run = {NAME}.run_stack:main",
             f"doctor = {NAME}.doctor:main",
             f"campaign = {SCENARIOS}.campaign.command:main",
+            f"compare = {SCENARIOS}.campaign.compare.command:main",
         ],
         "scenario_execution.osc_libraries": [f"roqsim = {SCENARIOS}:osc_library"],
         "scenario_execution.actions": [

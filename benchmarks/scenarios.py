@@ -21,7 +21,7 @@ from benchmarks.measure import ROUNDS, Figure, cpu
 from roqsim.world.maps.writing import write_map
 from scenario_execution_roqsim.adapter import MujocoSim
 from scenario_execution_roqsim.campaign.plan import read_campaign
-from scenario_execution_roqsim.campaign.report import report_html
+from scenario_execution_roqsim.campaign.report.page import report_html
 from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.tracks import Tracks
 

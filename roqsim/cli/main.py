@@ -23,6 +23,7 @@ COMMANDS = {
 ADDED_COMMANDS = {
     "run": "Run a world and your ROS stack on one clock, faster than real time.",
     "campaign": "Run a scenario over a grid of parameters and seeds.",
+    "compare": "Say whether one campaign did worse than another.",
     "doctor": "Check this machine's ROS and OpenGL, and say how to fix them.",
     "ros": "Prepare ROS 2 on a machine without a ROS installation.",
 }

@@ -24,9 +24,10 @@ from scenario_execution_roqsim.campaign.cluster import ClusterPool
 from scenario_execution_roqsim.campaign.local import LocalPool
 from scenario_execution_roqsim.campaign.plan import Campaign, read_campaign
 from scenario_execution_roqsim.campaign.provenance import InputTracker, software
-from scenario_execution_roqsim.campaign.report import report_html
+from scenario_execution_roqsim.campaign.reading import RESULTS_FILE
+from scenario_execution_roqsim.campaign.report.page import report_html
 from scenario_execution_roqsim.campaign.results import Outcome, Provenance
-from scenario_execution_roqsim.campaign.tables import Row, junit_xml, results_csv
+from scenario_execution_roqsim.campaign.tables import Row, junit_xml, results_csv, results_json
 from scenario_execution_roqsim.campaign.trial import Trials
 
 FAILED_VERDICT = 5
@@ -169,6 +170,7 @@ def _write_reports(campaign: Campaign, arguments: argparse.Namespace) -> list[Ro
     rows = list(_finished(campaign, out))
     write_bytes(out / "junit.xml", junit_xml(campaign, rows), OWN)
     write_bytes(out / "results.csv", results_csv(campaign, rows), OWN)
+    write_bytes(out / RESULTS_FILE, results_json(campaign, rows), OWN)
     page = report_html(campaign, rows, out, _reproduce_command(arguments))
     write_bytes(out / "report.html", page, OWN)
     return rows

@@ -17,6 +17,7 @@ from scenario_execution_roqsim.campaign.results import Outcome, load_outcome, sa
 
 from support.campaigns import campaign, local_cluster, rows, started, until
 from support.paths import ROOT
+from support.results import page_data
 
 EXAMPLE = ROOT / "examples/slippery_floor"
 SMALL = """
@@ -99,7 +100,7 @@ def test_the_outputs_agree(small):
     assert suite[7].get("name") == "0007 speed=0.45, oil=true, seed=4"
     page = (out / "report.html").read_text()
     assert "6 of 8 runs passed" in page
-    assert page.count("<figure") == 8
+    assert [run["drawing"] for run in page_data(page)["runs"]] == list(range(8))
     assert len(re.findall("<td>2 of 4</td>", page)) == 2
     assert not re.search(r'(src|href)="[^#]', page), "it needs no other file"
     with open_recording(out / "runs/0007/run.npz") as recording:

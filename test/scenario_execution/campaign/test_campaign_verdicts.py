@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,6 +18,7 @@ from PIL import Image
 from roqsim.recording import open_recording
 
 from support.campaigns import campaign, rows, started, statuses, until
+from support.results import page_data, unpacked
 from support.scenarios import execute
 from support.worlds import prop, robot, world
 
@@ -254,9 +254,9 @@ def test_the_report_holds_a_map_once_wherever_a_static_prop_stands(write, tmp_pa
         campaign(write("c.yaml", f"scenario: s.osc\nworld: world.yaml\n{levels}"), tmp_path / "out")
         == 0
     )
-    page = Path(tmp_path / "out/report.html").read_text()
-    *props, plan = sorted(
-        path.count("Z") for path in page.split("<defs>")[1].split("</defs>")[0].split("<path")[1:]
-    )
-    assert props == [1, 1, 1]
-    assert plan > 1000
+    data = page_data((tmp_path / "out/report.html").read_text())
+    (plan,) = (unpacked(entry["packed"]) for entry in data["worlds"])
+    assert len(plan["walls"]) > 1000
+    assert len(plan["obstacles"]) == 1
+    changes = [(len(run["added"]), run["absent"]) for run in unpacked(data["blocks"][0])]
+    assert changes == [(0, []), (1, [0]), (1, [0])]

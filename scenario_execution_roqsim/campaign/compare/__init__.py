@@ -1,0 +1,1 @@
+"""`roqsim compare`: whether one campaign did worse than another."""

@@ -1,0 +1,1 @@
+"""A campaign's results for people: one HTML page that needs no other file."""
