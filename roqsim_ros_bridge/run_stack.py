@@ -9,7 +9,7 @@ from roqsim.run import values
 from roqsim.run.command_line import TARGET_HELP, Parser, split_ros_args
 from roqsim.run.options import LockStepOptions, RunOptions
 from roqsim_ros_bridge.run_bridge import require_ros
-from roqsim_ros_bridge.virtual_time.stack import Stack
+from roqsim_ros_bridge.virtual_time.stack import DEFAULT_TIMEOUT, Stack
 
 
 def build_parser() -> Parser:
@@ -27,7 +27,7 @@ def build_parser() -> Parser:
         "Seconds for which one thread of the command may compute or block without a wait that can "
         "be scheduled. The run then goes on beside it, and is not repeatable.",
         type=values.number(float, 0.1),
-        default=10.0,
+        default=DEFAULT_TIMEOUT,
     )
     parser.accept_ros_args()
     RunOptions.add_flags(parser, without=LockStepOptions)

@@ -17,9 +17,10 @@ PROBLEMS = (
     "{who} did not discover all other nodes of the stack",
     "{who} uses {subject}, and only rmw_fastrtps_cpp has been tested on virtual time",
     "{who} set a real-time timer with {subject}",
+    "{who} got a signal from outside the stack",
 )
-# Every node publishes on these, so any tool would be reported. They change nothing in a stack.
-HARMLESS_TOPICS = ("/parameter_events", "/rosout")
+# Every node publishes on it and every C++ node subscribes, so any tool would be reported.
+HARMLESS_TOPIC = "/parameter_events"
 
 _MOST = 20
 
@@ -31,6 +32,7 @@ class Findings:
 
     def __init__(self) -> None:
         self.sentences: list[str] = []
+        self.faults: list[str] = []  # Those of its processes that failed.
         self._seen: set[str] = set()
         self._warned: set[str] = set()
 

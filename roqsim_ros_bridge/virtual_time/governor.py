@@ -17,6 +17,8 @@ from roqsim_ros_bridge.virtual_time.stack import Stack
 from roqsim_ros_bridge.virtual_time.summary import CpuMeter, Summary
 from roqsim_ros_bridge.virtual_time.watchdog import Watchdog
 
+FLAW_PREFIX = "virtual time: "
+
 # The virtual time for which the stack may run before the simulator serves requests again.
 _LONGEST_SLICE = SECOND // 20
 # Wall seconds.
@@ -63,6 +65,19 @@ class VirtualTime:
     @property
     def status(self) -> str:
         return "not repeatable" if self._watchdog.findings.sentences else "repeatable"
+
+    @property
+    def fault(self) -> str:
+        """What has gone wrong with the stack so far, or nothing."""
+        watchdog = self._watchdog
+        if watchdog.deadlock:
+            return f"it is in a deadlock: {watchdog.deadlock}"
+        ended = (
+            []
+            if watchdog.exit_code is None
+            else [f"its command ended with exit code {watchdog.exit_code}"]
+        )
+        return next(iter([*watchdog.findings.faults, *ended]), "")
 
     def graph_changed(self) -> bool:
         """Whether the stack has changed the ROS graph since the last call."""
@@ -206,7 +221,7 @@ class VirtualTime:
         if len(sentences) > self._flaws and self._session.loaded:
             for sentence in sentences[self._flaws :]:
                 self._flaws += 1
-                self._session.simulation.add_flaw(f"virtual time: {sentence}")
+                self._session.simulation.add_flaw(FLAW_PREFIX + sentence)
 
     def close(self) -> None:
         watchdog = self._watchdog
@@ -224,7 +239,8 @@ class VirtualTime:
                 exit_code,
                 watchdog.deadlock,
             )
-            self._let_stack_end()
+            if self._stack.ends_in_order:
+                self._let_stack_end()
         finally:
             watchdog.close()
             self._stack.kill()

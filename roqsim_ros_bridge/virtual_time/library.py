@@ -2,6 +2,7 @@
 
 import ctypes
 import enum
+import functools
 import importlib.util
 import os
 import sys
@@ -40,7 +41,13 @@ class Thread(ctypes.Structure):
 
 class Process(ctypes.Structure):
     _fields_ = (
-        *(("random", c_uint64), ("serial", c_int), ("pid", c_int), ("parent", c_int)),
+        *(
+            ("random", c_uint64),
+            ("child_ended", c_int64),
+            ("serial", c_int),
+            ("pid", c_int),
+            ("parent", c_int),
+        ),
         *(("threads", c_int), ("status", c_int), ("loaded", c_bool), ("exiting", c_bool)),
         *(("had_nodes", c_bool), ("command", ctypes.c_ubyte * 512)),
     )
@@ -81,29 +88,35 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 
+@functools.cache
+def load() -> tuple[ctypes.CDLL, str]:
+    """The library and its path. It must be loaded before rclpy, whose calls it takes over."""
+    if "rclpy" in sys.modules:
+        raise RoqsimError("virtual time must be set up before rclpy is imported")
+    spec = importlib.util.find_spec(f"{__package__}._scheduler")
+    if not (spec and spec.origin):
+        raise InputError(
+            "the library for virtual time has not been compiled: install a C compiler, "
+            "and then install or build the package again"
+        )
+    return ctypes.CDLL(spec.origin, ctypes.RTLD_GLOBAL), spec.origin
+
+
 class Scheduler:
     """Has the functions of simulator.c as attributes, without their prefix.
 
-    A process can make one, before it imports rclpy. The thread that does so has the first turn.
+    A process can make one, before it has any ROS context. The thread that does so has the first turn.
     """
 
     def __init__(self) -> None:
-        if "rclpy" in sys.modules:
-            raise RoqsimError("virtual time must be set up before rclpy is imported")
-        spec = importlib.util.find_spec(f"{__package__}._scheduler")
-        if not (spec and spec.origin):
-            raise InputError(
-                "the library for virtual time has not been compiled: install a C compiler, "
-                "and then install or build the package again"
-            )
-        library = ctypes.CDLL(spec.origin, ctypes.RTLD_GLOBAL)
+        library, path = load()
         for name, (result, *arguments) in _SIGNATURES.items():
             function = library[f"roqsim_{name}"]
             function.restype, function.argtypes = result, arguments
             setattr(self, name, function)
         # The memory has no name, so it cannot outlive the run.
         self._memory = os.memfd_create("roqsim-virtual-time")
-        self._file = os.open(spec.origin, os.O_RDONLY)
+        self._file = os.open(path, os.O_RDONLY)
         if not self.open(self._memory):
             raise MemoryError
         self._threads = (Thread * _MAX_THREADS)()

@@ -11,6 +11,8 @@ from typing import Self
 from roqsim.errors import InputError, RoqsimError
 from roqsim_ros_bridge.virtual_time.library import SECOND, Scheduler
 
+DEFAULT_TIMEOUT = 10.0
+
 # The stack's date is this many seconds after 1970, plus the seed, since some programs (such as
 # Jazzy's AMCL) take their own seed from the date. It stays below 2038, where ROS's stamps overflow.
 _EPOCH = 1_700_000_000
@@ -28,8 +30,14 @@ _DEFAULTS = {
 class Stack:
     """Make it before the ROS node, so that the node's shared memory is cleaned up too."""
 
-    def __init__(self, command: Sequence[str], timeout: float) -> None:
-        """`timeout` is the seconds for which one thread may keep its turn."""
+    def __init__(
+        self, command: Sequence[str], timeout: float, *, ends_in_order: bool = True
+    ) -> None:
+        """`timeout` is the seconds for which one thread may keep its turn.
+
+        Unless the stack `ends_in_order`, it is killed at the end without time to shut down.
+        """
+        self.ends_in_order = ends_in_order
         self.command = list(command)
         self.timeout = timeout
         self.scheduler = Scheduler()

@@ -20,6 +20,11 @@ def main(requests: int, replies: int) -> None:
     leftovers.adopt_orphans()
     for descriptor in (requests, replies):
         os.set_inheritable(descriptor, False)
+    for number in (
+        signal.SIGTERM,
+        signal.SIGHUP,
+    ):  # As from `pkill`, which also ends the simulator.
+        signal.signal(number, lambda *_: None)
     child = 0
     with open(requests, "rb") as incoming:
         try:

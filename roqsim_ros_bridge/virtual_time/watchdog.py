@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from roqsim_ros_bridge.virtual_time.affinity import Affinity
 from roqsim_ros_bridge.virtual_time.deadlocks import Verdict, find_deadlocks
-from roqsim_ros_bridge.virtual_time.findings import HARMLESS_TOPICS, PROBLEMS, Findings
+from roqsim_ros_bridge.virtual_time.findings import HARMLESS_TOPIC, PROBLEMS, Findings
 from roqsim_ros_bridge.virtual_time.library import SECOND, SIMULATOR, Report, Scheduler, Thread
 from roqsim_ros_bridge.virtual_time.processes import StackProcess, read_status
 
@@ -16,10 +16,13 @@ from roqsim_ros_bridge.virtual_time.processes import StackProcess, read_status
 _PERIOD = 0.1
 _PERIOD_WHILE_ENDING = 0.005
 _DEADLOCK_PERIOD = 1.0
+# A thread that is seen to sleep in its turn for this long is in a wait that we do not know.
+_LONG_BLOCK = 0.3
 # A wait for DDS has timeouts of its own, which are shorter than this.
 _MIDDLEWARE_TIMEOUT = 120.0
 
 _COMMAND = 2  # The serial number of the process that the user named. The simulator's is 1.
+_REQUESTS_TO_END = {signal.SIGINT, signal.SIGTERM}
 _CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 
 
@@ -117,7 +120,7 @@ class Watchdog:
         report = Report()
         while self._scheduler.next_report(report):
             subject = os.fsdecode(report.subject)
-            if subject.endswith(HARMLESS_TOPICS):
+            if subject.endswith(HARMLESS_TOPIC):
                 continue
             thread = self._scheduler.threads().get(report.thread)
             if thread and thread.process == report.process:
@@ -137,6 +140,9 @@ class Watchdog:
             self.exit_code = code
         how = f"was killed by {_signal_name(-code)}" if code < 0 else f"ended with exit code {code}"
         # All of this comes first, since the simulator may have the turn as soon as it is removed.
+        failed = -code in _CRASHES or (code and entry.had_nodes and -code not in _REQUESTS_TO_END)
+        if failed and not self.stopping:
+            self.findings.faults.append(f"{process.name} {how}")
         if -code in _CRASHES:
             self._add(f"{process} crashed with {_signal_name(-code)}", now)
         elif current.process != index and code < 0:
@@ -159,29 +165,26 @@ class Watchdog:
         if number != self._turn.number or process is None:
             self._turn = _Turn(number)
             return
-        self._turn.measure(process.pid, thread.tid or process.pid)
+        turn, now = self._turn, self._scheduler.now()
+        turn.measure(process.pid, thread)
         # A thread that has been released once is not waited for again.
         timeout = _PERIOD if thread.tid in self._released or self.stopping else self._timeout
-        slept = (
-            0.0
-            if thread.in_middleware and self._turn.slept < _MIDDLEWARE_TIMEOUT
-            else self._turn.slept
-        )
-        if self._turn.computed + slept < timeout:
-            return
-        if not self._scheduler.processes()[thread.process].loaded:
-            text = _not_loaded(process)
-        elif self._turn.computed > slept:
-            text = f"{self._name(thread)} is in a busy loop: it computed for {timeout:g} s without a wait"
-        else:
-            wait = f"a wait that cannot be scheduled ({process.kernel_wait(thread)})"
-            text = f"{self._name(thread)} blocked for {timeout:g} s in {wait}"
-        now = self._scheduler.now()
-        if thread.tid not in self._released:
-            self._add(f"{text}. The run goes on beside it, no faster than real time", now)
-        self._released.add(thread.tid)
-        self.any_released = True
-        self._scheduler.release(number)
+        overdue = turn.computed + turn.blocked >= timeout or turn.in_dds >= _MIDDLEWARE_TIMEOUT
+        if thread.tid not in self._released and (overdue or turn.blocked >= _LONG_BLOCK):
+            wait = process.kernel_wait(thread)
+            if not self._scheduler.processes()[thread.process].loaded:
+                self._add(_not_loaded(process), now)
+            elif overdue and turn.computed > turn.blocked + turn.in_dds:
+                spent = f"it computed for {timeout:g} s without a wait"
+                self._add(f"{self._name(thread)} is in a busy loop: {spent}", now)
+            elif overdue or "pipe_write" not in wait:  # A slow reader of the log changes nothing.
+                self._add(
+                    f"{self._name(thread)} is in a wait that cannot be scheduled ({wait})", now
+                )
+        if overdue:
+            self._released.add(thread.tid)
+            self.any_released = True
+            self._scheduler.release(number)
 
     def _check_deadlock(self) -> None:
         threads, now = self._scheduler.threads(), self._scheduler.now()
@@ -202,17 +205,21 @@ class _Turn:
     def __init__(self, number: int) -> None:
         self.number = number
         self.computed = 0.0
-        self.slept = 0.0
+        self.blocked = 0.0
+        self.in_dds = 0.0
         self._last: tuple[float, float] | None = None
 
-    def measure(self, pid: int, tid: int) -> None:
-        if status := read_status(pid, tid):
+    def measure(self, pid: int, thread: Thread) -> None:
+        if status := read_status(pid, thread.tid or pid):
             now = time.monotonic()
             then, cpu = self._last or (now, status.cpu)
             self._last = now, status.cpu
             self.computed += status.cpu - cpu
-            if status.state in "SZ":
-                self.slept += min(now - then, 2 * _PERIOD)
+            slept = min(now - then, 2 * _PERIOD) if status.state in "SZTt" else 0.0
+            if thread.in_middleware:
+                self.in_dds += slept
+            elif status.cpu == cpu:
+                self.blocked += slept
 
 
 def _signal_name(number: int) -> str:

@@ -101,6 +101,8 @@ EXPORT int nanosleep(const struct timespec *duration, struct timespec *left) {
     return error ? (errno = error, -1) : 0;
 }
 
+EXPORT int thrd_sleep(const struct timespec *duration, struct timespec *left) { return nanosleep(duration, left); }
+
 EXPORT int usleep(useconds_t microseconds) {
     struct timespec duration = to_timespec(microseconds * 1000LL);
     return nanosleep(&duration, NULL);

@@ -54,32 +54,34 @@ static Name marker_name(int context, uint32_t change) {
     return name;
 }
 
-static void remove_marker(OwnContext *context) {
+static void remove_marker(OwnContext *context, bool with_node) {
     if (context->publisher) ROS(rmw_destroy_publisher)(context->marker, context->publisher);
     if (context->subscription) ROS(rmw_destroy_subscription)(context->marker, context->subscription);
-    if (context->marker) ROS(rmw_destroy_node)(context->marker);
-    context->marker = NULL, context->publisher = context->subscription = NULL;
+    context->publisher = context->subscription = NULL;
+    if (context->marker && with_node) ROS(rmw_destroy_node)(context->marker), context->marker = NULL;
 }
 
 static void replace_marker(OwnContext *context, uint32_t change) {
-    remove_marker(context);
+    remove_marker(context, !shared->contexts[context->index].shut_down);
     Name name = marker_name(context->index, change);
     const MessageType *type = ROS(rosidl_typesupport_c__get_message_type_support_handle__rcl_interfaces__msg__Log)();
     Qos qos = {.history = 1, .depth = 1, .reliability = BEST_EFFORT, .durability = 2};
     static const SubscriptionOptions DEFAULTS[4];  // Zeros, with room for the fields of later releases.
-    context->marker = ROS(rmw_create_node)(context->handle, name.text + 1, "/");
+    if (!shared->contexts[context->index].shut_down)
+        context->marker = ROS(rmw_create_node)(context->handle, name.text + 1, "/");
     if (!context->marker) return;
     context->publisher = ROS(rmw_create_publisher)(context->marker, type, name.text, &qos, DEFAULTS);
     context->subscription = ROS(rmw_create_subscription)(context->marker, type, name.text, &qos, DEFAULTS);
 }
 
 // Publishers, subscriptions and nodes are announced on three separate channels.
-static bool sees(const Node *node, Name name) {
+static bool sees(const Node *node, Name name, bool with_node) {
     size_t publishers = 0, subscriptions = 0;
     ROS(rmw_count_publishers)(node, name.text, &publishers);
     ROS(rmw_count_subscribers)(node, name.text, &subscriptions);
+    if (!publishers || !subscriptions || !with_node) return publishers && subscriptions;
     Strings names = {0}, name_spaces = {0};
-    if (!publishers || !subscriptions || ROS(rmw_get_node_names)(node, &names, &name_spaces)) return false;
+    if (ROS(rmw_get_node_names)(node, &names, &name_spaces)) return false;
     bool found = false;
     for (size_t i = 0; i < names.count; i++) found |= strcmp(names.strings[i], name.text + 1) == 0;
     ROS(rcutils_string_array_fini)(&names);
@@ -94,11 +96,14 @@ static bool sees_all(OwnContext *context, uint32_t *seen) {
         if (!other->used || other->domain != context->domain || i == context->index) continue;
         uint32_t marked = other->marked;
         if (marked != other->changed) return false;
-        if (seen[i] != marked && !(context->marker && sees(context->marker, marker_name(i, marked)))) return false;
+        if (seen[i] == marked) continue;
+        if (!context->marker || !sees(context->marker, marker_name(i, marked), !other->shut_down)) return false;
         seen[i] = marked;
     }
     return true;
 }
+
+static bool simulator_is_gone(void) { return kill(shared->processes[SIMULATOR].pid, 0) && errno == ESRCH; }
 
 static void *confirm_changes(void *given) {
     OwnContext *context = given;
@@ -108,7 +113,9 @@ static void *confirm_changes(void *given) {
     for (Time pause = 0; !context->closing;) {
         uint32_t requested = shared->requested, changed = state->changed;
         if (requested == state->confirmed) {
-            futex_wait(&shared->requested, requested, SECOND);
+            // The supervisor ends the stack, unless it was killed together with the simulator.
+            if (futex_wait(&shared->requested, requested, SECOND) == ETIMEDOUT && simulator_is_gone())
+                raise(SIGKILL);
             pause = 0;
             continue;
         }
@@ -162,7 +169,7 @@ static int stop_confirming(OwnContext *context) {
     context->closing = true;
     do futex_wake(&shared->requested), usleep(100);
     while (pthread_tryjoin_np(context->thread, NULL) == EBUSY);
-    remove_marker(context);
+    remove_marker(context, true);
     return 0;
 }
 
@@ -171,7 +178,7 @@ static void open_context(OwnContext *context) {
     int index = 0;
     while (index < MAX_CONTEXTS && shared->contexts[index].used) index++;
     if (index == MAX_CONTEXTS) exceed_limit("ROS contexts", MAX_CONTEXTS);
-    shared->contexts[index] = (Context){true, own_process, context->domain, .confirmed = shared->requested};
+    shared->contexts[index] = (Context){true, false, own_process, context->domain, .confirmed = shared->requested};
     note_change(index);
     shared->processes[own_process].had_nodes = true;
     unlock();
@@ -209,6 +216,15 @@ EXPORT int rmw_init(const InitOptions *options, void *handle) {
     const char *middleware = ROS(rmw_get_implementation_identifier)();
     if (strcmp(middleware, TESTED_MIDDLEWARE)) report(MIDDLEWARE, middleware);
     return result;
+}
+
+EXPORT int rmw_shutdown(void *handle) {
+    OwnContext *context = tracked() && handle ? find_context(handle) : NULL;
+    if (context && context->nodes) {
+        if (!shared->stopping) await_discovery();
+        shared->contexts[context->index].shut_down = true;
+    }
+    return IN_MIDDLEWARE(ROS(rmw_shutdown)(handle));
 }
 
 EXPORT int rmw_context_fini(void *handle) {

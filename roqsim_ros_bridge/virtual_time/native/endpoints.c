@@ -48,7 +48,7 @@ static Endpoint *add_endpoint(int context, uint64_t channel, const char *name, c
         .channel = channel,
         .next = shared->channels[bucket_of(channel)],
         .context = context,
-        .waiter = own_process == SIMULATOR ? SIMULATOR : NONE,
+        .waiter = NONE,
         .created = shared->graph,
         .depth = qos->history == KEEP_ALL || qos->depth > INT32_MAX ? INT32_MAX : qos->depth ?: 1,
         .used = true,

@@ -10,6 +10,8 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "scheduler.h"
@@ -124,7 +126,11 @@ EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *urgent
 EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *urgent, struct timeval *timeout) {
     if (!scheduled()) return REAL(select)(count, readable, writable, urgent, timeout);
     struct timespec duration = {timeout ? timeout->tv_sec : 0, timeout ? timeout->tv_usec * 1000 : 0};
-    return pselect(count, readable, writable, urgent, timeout ? &duration : NULL, NULL);
+    Time deadline = deadline_after(&duration);
+    int result = pselect(count, readable, writable, urgent, timeout ? &duration : NULL, NULL);
+    Time left = deadline > shared->now ? deadline - shared->now : 0;
+    if (timeout) *timeout = (struct timeval){left / SECOND, left % SECOND / 1000};
+    return result;
 }
 
 typedef struct {
@@ -152,9 +158,14 @@ static bool await_file(int file, short events) {
     if (!scheduled() || file < 0) return true;
     Poll call = {&(struct pollfd){.fd = file, .events = events}, 1, NULL};
     if (look_poll(&call) > 0 || fcntl(file, F_GETFL) & O_NONBLOCK) return true;
-    while (wait_for_files(look_poll, &call, NEVER) < 0)
+    struct timeval timeout = {0, 0};
+    getsockopt(file, SOL_SOCKET, SO_RCVTIMEO, &timeout, &(socklen_t){sizeof timeout});
+    struct timespec duration = {timeout.tv_sec, timeout.tv_usec * 1000};
+    Time deadline = timerisset(&timeout) ? deadline_after(&duration) : NEVER;
+    int ready;
+    while ((ready = wait_for_files(look_poll, &call, deadline)) < 0)
         if (errno != EINTR || !call_restarts) return false;
-    return true;
+    return ready || (errno = EAGAIN, false);
 }
 
 static void report_input(const char *source) {
@@ -167,27 +178,6 @@ static ssize_t wake_other_end(ssize_t count) {
     return count;
 }
 
-EXPORT ssize_t read(int file, void *buffer, size_t size) {
-    if (size && !await_file(file, POLLIN)) return -1;
-    ssize_t count = wake_other_end(REAL(read)(file, buffer, size));
-    if (count > 0 && file == STDIN_FILENO && scheduled() && isatty(file)) report_input("the terminal");
-    return count;
-}
-
-EXPORT ssize_t recvfrom(int file, void *buffer, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length) {
-    if (!(flags & MSG_DONTWAIT) && !await_file(file, POLLIN)) return -1;
-    return REAL(recvfrom)(file, buffer, size, flags, from, length);
-}
-
-EXPORT ssize_t recv(int file, void *buffer, size_t size, int flags) {
-    return recvfrom(file, buffer, size, flags, NULL, NULL);
-}
-
-EXPORT ssize_t recvmsg(int file, struct msghdr *message, int flags) {
-    if (!(flags & MSG_DONTWAIT) && !await_file(file, POLLIN)) return -1;
-    return REAL(recvmsg)(file, message, flags);
-}
-
 // The other end of a network socket may be anywhere, and answers in real time.
 static void report_network(int file) {
     int family = 0, saved = errno;
@@ -196,6 +186,39 @@ static void report_network(int file) {
         (family == AF_INET || family == AF_INET6))
         report_input("a network socket");
     errno = saved;
+}
+
+static ssize_t after_receiving(int file, ssize_t count) {
+    if (count > 0) report_network(file);
+    return count;
+}
+
+static bool is_random_device(const struct stat *status) {
+    return S_ISCHR(status->st_mode) && (status->st_rdev == makedev(1, 8) || status->st_rdev == makedev(1, 9));
+}
+
+EXPORT ssize_t read(int file, void *buffer, size_t size) {
+    struct stat status;
+    if (!scheduled() || !size || fstat(file, &status) || S_ISREG(status.st_mode)) return REAL(read)(file, buffer, size);
+    if (is_random_device(&status)) return fill_random(buffer, size);
+    if (!await_file(file, POLLIN)) return -1;
+    ssize_t count = wake_other_end(REAL(read)(file, buffer, size));
+    if (count > 0 && S_ISCHR(status.st_mode) && isatty(file)) report_input("a terminal");
+    return S_ISSOCK(status.st_mode) ? after_receiving(file, count) : count;
+}
+
+EXPORT ssize_t recvfrom(int file, void *buffer, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length) {
+    if (!(flags & MSG_DONTWAIT) && !await_file(file, POLLIN)) return -1;
+    return after_receiving(file, REAL(recvfrom)(file, buffer, size, flags, from, length));
+}
+
+EXPORT ssize_t recv(int file, void *buffer, size_t size, int flags) {
+    return recvfrom(file, buffer, size, flags, NULL, NULL);
+}
+
+EXPORT ssize_t recvmsg(int file, struct msghdr *message, int flags) {
+    if (!(flags & MSG_DONTWAIT) && !await_file(file, POLLIN)) return -1;
+    return after_receiving(file, REAL(recvmsg)(file, message, flags));
 }
 
 EXPORT int accept4(int file, __SOCKADDR_ARG from, socklen_t *length, int flags) {
@@ -246,4 +269,30 @@ EXPORT int bind(int file, __CONST_SOCKADDR_ARG address, socklen_t length) {
     int size = 4 * 1024 * 1024;
     if (self && self->in_middleware) setsockopt(file, SOL_SOCKET, SO_RCVBUF, &size, sizeof size);
     return REAL(bind)(file, address, length);
+}
+
+// What _FORTIFY_SOURCE calls in place of the above. `room` is the size of the buffer.
+_Noreturn void __chk_fail(void);
+#define CHECKED(fits, call) ((fits) ? (call) : (__chk_fail(), 0))
+
+EXPORT int __poll_chk(struct pollfd *files, nfds_t count, int timeout, size_t room) {
+    return CHECKED(count <= room / sizeof *files, poll(files, count, timeout));
+}
+
+EXPORT int __ppoll_chk(struct pollfd *files, nfds_t count, const struct timespec *timeout, const sigset_t *mask,
+                       size_t room) {
+    return CHECKED(count <= room / sizeof *files, ppoll(files, count, timeout, mask));
+}
+
+EXPORT ssize_t __read_chk(int file, void *buffer, size_t size, size_t room) {
+    return CHECKED(size <= room, read(file, buffer, size));
+}
+
+EXPORT ssize_t __recv_chk(int file, void *buffer, size_t size, size_t room, int flags) {
+    return CHECKED(size <= room, recv(file, buffer, size, flags));
+}
+
+EXPORT ssize_t __recvfrom_chk(int file, void *buffer, size_t size, size_t room, int flags, __SOCKADDR_ARG from,
+                              socklen_t *length) {
+    return CHECKED(size <= room, recvfrom(file, buffer, size, flags, from, length));
 }

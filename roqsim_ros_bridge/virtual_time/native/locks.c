@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "scheduler.h"
+#include "ros.h"
 
 static int thread_with_tid(int tid) {
     for (int i = 0; tid && i < shared->thread_count; i++)
@@ -17,6 +17,11 @@ static int thread_with_tid(int tid) {
 static int failure(int error) { return error ? (errno = error, -1) : 0; }
 
 // Mutexes
+
+// Whether it is shared between processes is a bit in glibc's layout, here and below.
+static uint64_t mutex_key(pthread_mutex_t *mutex) {
+    return mutex->__data.__kind & 128 ? shared_key(mutex) : private_key(mutex);
+}
 
 typedef struct {
     pthread_mutex_t *mutex;
@@ -33,7 +38,7 @@ static bool try_mutex(void *given) {
         if (mutex_owner(given) != NONE) return false;
         Time end = real_now() + 10 * MILLISECOND;
         struct timespec time = {end / SECOND, end % SECOND};
-        locking->result = REAL(pthread_mutex_clocklock)(locking->mutex, CLOCK_MONOTONIC, &time);
+        locking->result = IN_MIDDLEWARE(REAL(pthread_mutex_clocklock)(locking->mutex, CLOCK_MONOTONIC, &time));
         if (locking->result != ETIMEDOUT) break;
     }
     return true;
@@ -44,7 +49,7 @@ static int lock_mutex(pthread_mutex_t *mutex, Time deadline) {
     if (locking.result != EBUSY) return locking.result;
     bool checks_errors = (mutex->__data.__kind & 3) == PTHREAD_MUTEX_ERRORCHECK;
     if (checks_errors && mutex->__data.__owner == self->tid) return EDEADLK;
-    Waiting waiting = {FOR_LOCK, private_key(mutex), deadline, .blocker = mutex_owner};
+    Waiting waiting = {FOR_LOCK, mutex_key(mutex), deadline, .blocker = mutex_owner};
     return wait_until(try_mutex, &locking, waiting) == DONE ? locking.result : ETIMEDOUT;
 }
 
@@ -63,8 +68,9 @@ EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
+    uint64_t key = mutex_key(mutex);
     int result = REAL(pthread_mutex_unlock)(mutex);
-    if (self) wake(private_key(mutex), MAX_THREADS);
+    if (self) wake(key, MAX_THREADS);
     return result;
 }
 
@@ -103,9 +109,21 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *rwlock) {
 
 // Condition variables
 
+static bool is_shared_condition(pthread_cond_t *condition) { return condition->__data.__wrefs & 1; }
+
+static uint64_t condition_key(pthread_cond_t *condition) {
+    return is_shared_condition(condition) ? shared_key(condition) : private_key(condition);
+}
+
+// Shared ones may have the same key as another, so all of their waiters are woken.
+static void wake_condition(pthread_cond_t *condition, int most) {
+    if (!is_shared_condition(condition)) wake(private_key(condition), most);
+    else if (self && !self->in_middleware) wake(shared_key(condition), MAX_THREADS);
+}
+
 static int wait_for_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, Time deadline) {
     count_wait();
-    begin_wait(FOR_LOCK, private_key(condition), deadline, NONE);
+    begin_wait(FOR_LOCK, condition_key(condition), deadline, NONE);
     pthread_mutex_unlock(mutex);
     Outcome outcome = finish_wait();
     lock_mutex(mutex, NEVER);
@@ -132,12 +150,12 @@ EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mu
 }
 
 EXPORT int pthread_cond_signal(pthread_cond_t *condition) {
-    wake(private_key(condition), 1);
+    wake_condition(condition, 1);
     return REAL(pthread_cond_signal)(condition);
 }
 
 EXPORT int pthread_cond_broadcast(pthread_cond_t *condition) {
-    wake(private_key(condition), MAX_THREADS);
+    wake_condition(condition, MAX_THREADS);
     return REAL(pthread_cond_broadcast)(condition);
 }
 
@@ -149,7 +167,7 @@ static struct {
     int tid;
 } takers[BUCKETS];
 
-static bool is_shared(sem_t *semaphore) { return ((int *)semaphore)[2]; }  // glibc's layout.
+static bool is_shared(sem_t *semaphore) { return ((int *)semaphore)[2]; }
 
 static uint64_t semaphore_key(sem_t *semaphore) {
     return is_shared(semaphore) ? shared_key(semaphore) : private_key(semaphore);

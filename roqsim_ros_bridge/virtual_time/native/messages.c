@@ -92,6 +92,7 @@ static void take_back(Endpoint *writer) {
 static int send_with(int (*function)(ANY), ANY) {
     Entity *entity = tracked() && a ? entity_at(((Handle *)a)->data) : NULL;
     if (entity) count_sending(entity->writer);
+    if (entity && entity->reader && entity->reader->takes_responses) entity->reader->unanswered++;
     int result = IN_MIDDLEWARE(function(PASS));
     if (entity && result != RMW_OK) take_back(entity->writer);
     return result;
@@ -112,6 +113,7 @@ static void count_taking(Endpoint *reader, size_t count, bool taken) {
     reader->held -= count < reader->held ? count : reader->held;
     if (reader->held_from_outside) reader->held_from_outside--;
     if (!reader->held) reader->held_from_outside = 0;
+    if (taken && reader->unanswered) reader->unanswered--;
     if (took_from_outside && taken && !reader->reported && own_process != SIMULATOR) {
         reader->reported = true;
         report_locked(OUTSIDE_MESSAGE, own_process, NONE, reader->name);
@@ -170,6 +172,5 @@ EXPORT int rmw_publisher_wait_for_all_acked(Handle *publisher, RmwTime timeout) 
 ON_REAL_TIME(rmw_borrow_loaned_message)
 ON_REAL_TIME(rmw_event_set_callback)
 ON_REAL_TIME(rmw_publisher_assert_liveliness)
-ON_REAL_TIME(rmw_shutdown)
 ON_REAL_TIME(rmw_subscription_set_content_filter)
 ON_REAL_TIME(rmw_take_event)

@@ -47,7 +47,7 @@ int reserve_process(int parent) {
     int serial = ++shared->serials;
     uint64_t random = shared->seed * 0xD1342543DE82EF95u + ((uint64_t)serial << 32);
     Process *process = &shared->processes[index];
-    *process = (Process){.random = random, .serial = serial, .parent = parent, .status = NONE};
+    *process = (Process){.random = random, .serial = serial, .parent = parent, .status = NONE, .child_ended = NONE};
     if (own_process > SIMULATOR) memcpy(process->command, shared->processes[own_process].command, sizeof process->command);
     add_thread(index);
     return index;
@@ -65,6 +65,8 @@ void remove_process(int process) {
     bool had_turn = current->process == process;
     remove_threads(process, NULL);
     shared->processes[process].serial = 0;
+    int parent = find_process(shared->processes[process].parent, NONE);
+    if (parent != NONE) shared->processes[parent].child_ended = shared->now;
     remove_contexts(process);
     wake_locked(KEY_FILES, MAX_THREADS);
     wake_locked(KEY_CHILDREN, MAX_THREADS);
@@ -95,7 +97,7 @@ static Thread *take_place(void) {
     return thread;
 }
 
-// A process without a reserved place, such as one that `system` starts, stays on real time.
+// A process without a reserved place, such as one that `popen` starts, stays on real time.
 // Its parent keeps the turn while it waits, so to the stack it is part of the parent's computation.
 __attribute__((constructor)) void join_run(void) {
     if (join_tried) return;
@@ -227,12 +229,26 @@ bool queue_signal(int process, int number) {
 }
 
 EXPORT int kill(pid_t pid, int number) {
-    if (!scheduled() || pid <= 0 || pid == getpid()) return REAL(kill)(pid, number);
+    if (!scheduled() || pid == -1 || pid == getpid() || !number) return REAL(kill)(pid, number);
+    if (pid <= 0) return killpg(-pid, number);
     lock();
     int process = find_process(pid, NONE);
     bool queued = process != NONE && queue_signal(process, number);
     unlock();
     return queued ? 0 : REAL(kill)(pid, number);
+}
+
+// The sender comes last, since the signal may end it.
+EXPORT int killpg(pid_t group, int number) {
+    if (!scheduled() || !number) return REAL(killpg)(group, number);
+    pid_t wanted = group ?: getpgrp();
+    bool found = false;
+    for (int i = 1; i < MAX_PROCESSES; i++) {
+        Process *process = &shared->processes[i];
+        if (process->serial && process->pid && i != own_process && getpgid(process->pid) == wanted)
+            found = true, kill(process->pid, number);
+    }
+    return getpgrp() == wanted ? kill(getpid(), number) : found ? 0 : REAL(killpg)(group, number);
 }
 
 typedef struct {
@@ -296,4 +312,15 @@ EXPORT int waitid(idtype_t type, id_t id, siginfo_t *information, int options) {
     Asking call = {.type = type, .id = id, .information = information, .options = options};
     if (!wait_for_child(try_asking, &call)) return errno = EINTR, -1;
     return errno = call.error, call.result;
+}
+
+// The C library's own would start and await the shell where we cannot see it.
+EXPORT int system(const char *command) {
+    if (!scheduled() || !command) return REAL(system)(command);
+    pid_t shell;
+    int status = 127 << 8;
+    if (posix_spawn(&shell, "/bin/sh", NULL, NULL, (char *[]){"sh", "-c", (char *)command, NULL}, environ) == 0)
+        while (waitpid(shell, &status, 0) < 0)
+            if (errno != EINTR) return -1;
+    return status;
 }

@@ -88,7 +88,7 @@ typedef struct {
 } RclList;
 
 typedef struct {
-    RclList subscriptions, guard_conditions, timers;
+    RclList subscriptions, guard_conditions, timers, clients, services, events;
 } RclWaitSet;
 
 typedef void Callback(const void *argument, size_t count);

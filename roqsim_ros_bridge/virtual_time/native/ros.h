@@ -43,6 +43,7 @@ typedef struct Entity {
     bool is_graph_guard;
     uint32_t announced;  // The value of `shared->announced` that it has last shown.
     uint32_t event_checks;
+    uint64_t offered;  // The reader's counts when the simulator was last told of it.
     Callback *callback;  // The program's own, for new messages.
     const void *argument;
     uint32_t called_for;  // The value of `received` up to which `callback` has been called.

@@ -150,6 +150,12 @@ void start_waiting(void) {
     unlock();
 }
 
+static bool child_is_ending(void) {
+    Process *own = &shared->processes[own_process];
+    Process *running = &shared->processes[shared->threads[shared->current].process];
+    return running->parent == own->pid || own->child_ended == shared->now;
+}
+
 bool await_turn(Time real_timeout) {
     while (!atomic_exchange(&self->has_turn, false)) {
         int error = futex_wait(&self->has_turn, false, real_timeout);
@@ -158,6 +164,7 @@ bool await_turn(Time real_timeout) {
             lock();
             self->interrupted = true;
             make_ready(self);
+            if (!child_is_ending()) report_locked(OUTSIDE_SIGNAL, own_process, NONE, "");
             unlock();
         }
     }

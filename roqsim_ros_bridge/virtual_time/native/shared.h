@@ -49,6 +49,7 @@ typedef struct {
 
 typedef struct {
     uint64_t random;  // The state of its random numbers.
+    Time child_ended;  // When one last did, which the kernel tells it with a signal.
     int serial;       // Counts the processes of the run from 1. It is 0 for an unused entry.
     int pid;          // 0 between the reservation and the start.
     int parent;
@@ -63,6 +64,7 @@ typedef struct {
 // A ROS context that has nodes, which is one DDS participant. The numbers are values of `graph`.
 typedef struct {
     bool used;
+    bool shut_down;  // It can make no more nodes, so its markers are only endpoints.
     int process;
     uint64_t domain;
     _Atomic uint32_t changed;    // Its last change.
@@ -89,6 +91,7 @@ typedef struct {
     bool lossy;  // It has lost a message, so it is not worth a long wait.
     bool reported;
     bool takes_responses;
+    int unanswered;  // Requests of that client. It is also sent the responses to other clients.
     char name[160];
 } Endpoint;
 
@@ -104,6 +107,7 @@ typedef enum {
     NO_DISCOVERY,
     MIDDLEWARE,
     REAL_TIMER,
+    OUTSIDE_SIGNAL,
 } Problem;
 
 typedef struct {

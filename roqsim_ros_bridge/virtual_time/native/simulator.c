@@ -64,20 +64,28 @@ EXPORT bool roqsim_took_from_outside(void) { return took_from_outside; }
 EXPORT bool roqsim_has_outside_messages(void) { return shared->outside_messages; }
 EXPORT void roqsim_begin_stopping(void) { shared->stopping = true; }
 
+static uint64_t progress_of(const Endpoint *reader) { return (uint64_t)reader->received << 32 | reader->held; }
+
+// A scenario's actions may have readers that nothing spins, and those must not be offered for ever.
+static bool is_news(const Entity *entity) {
+    const Endpoint *reader = entity->reader;
+    return reader->held && reader->waiter == SIMULATOR && entity->offered != progress_of(reader);
+}
+
 // The name of the topic or service on which the simulator has had something unread for longest.
 // It is empty if the executor has other work, and NULL if there is nothing to do.
 EXPORT const char *roqsim_next_work(void) {
     admit_outside_messages();
-    if (atomic_exchange(&guards_triggered, false)) return "";
+    if (atomic_exchange(&guards_triggered, false)) return shared->sent_to_simulator = true, "";
     if (!shared->sent_to_simulator) return NULL;
-    Endpoint *first = NULL;
+    Entity *first = NULL;
     lock();
     for (Entity *entity = next_reader(NULL); entity; entity = next_reader(entity))
-        if (entity->reader->held && (!first || entity->reader->ready_since < first->ready_since))
-            first = entity->reader;
+        if (is_news(entity) && (!first || entity->reader->ready_since < first->reader->ready_since)) first = entity;
+    if (first) first->offered = progress_of(first->reader);
     shared->sent_to_simulator = first;
     unlock();
-    return first ? first->name : NULL;
+    return first ? first->reader->name : NULL;
 }
 
 // Whether the stack gave back the turn early, and may still have something to do at this instant.
@@ -167,7 +175,7 @@ EXPORT bool roqsim_queue_signal(int process, int number) {
 // The name of something that `thread` used to take and now leaves unread, or NULL.
 EXPORT const char *roqsim_unread(int thread, bool response) {
     for (Endpoint *reader = shared->endpoints; reader < shared->endpoints + shared->endpoint_count; reader++)
-        if (reader->used && reader->waiter == thread && reader->held && reader->takes_responses == response)
+        if (reader->used && reader->waiter == thread && reader->held && (reader->unanswered > 0) == response)
             return reader->name;
     return NULL;
 }

@@ -1,6 +1,6 @@
 // What executors wait for: wait sets, guard conditions, timers and callbacks for new messages.
 //
-// rclcpp orders ready callbacks by the addresses of their objects, which differ from run to run.
+// Executors order ready callbacks by the addresses of their objects, which heap.c can only fix for C++.
 // So a wait that may block returns one thing at a time: the one that has been ready for longest.
 #include <stdlib.h>
 
@@ -172,7 +172,20 @@ EXPORT int rcl_timer_fini(void *timer) {
     return ROS(rcl_timer_fini)(timer);
 }
 
-static void keep_one_timer(RclList timers) {
+static bool shows_any(RclList list) {
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i]) return true;
+    return false;
+}
+
+// Timers stay due, so they can all wait while something else is shown.
+static void keep_one_timer(RclWaitSet *set) {
+    RclList timers = set->timers;
+    if (shows_any(set->subscriptions) || shows_any(set->guard_conditions) || shows_any(set->clients) ||
+        shows_any(set->services) || shows_any(set->events)) {
+        for (size_t i = 0; i < timers.count; i++) timers.items[i] = NULL;
+        return;
+    }
     Entity *first = NULL;
     lock();
     for (size_t i = 0; i < timers.count; i++) {
@@ -190,6 +203,6 @@ EXPORT int rcl_wait(RclWaitSet *set, int64_t timeout) {
     bool narrowed = one_at_a_time = timeout != 0 && tracked();
     int result = ROS(rcl_wait)(set, timeout);
     one_at_a_time = false;
-    if (narrowed && result == RMW_OK) keep_one_timer(set->timers);
+    if (narrowed && result == RMW_OK) keep_one_timer(set);
     return result;
 }
