@@ -22,6 +22,7 @@ from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.parameters import Parameters
 from roqsim_ros_bridge.topics.initial_pose import InitialPoses
 from roqsim_ros_bridge.topics.localization import WORLD_TO_MAP, Localization
+from roqsim_ros_bridge.topics.navigation import NavigationTopics
 from roqsim_ros_bridge.topics.publishers import (
     ClockPublication,
     MessageBatch,
@@ -60,6 +61,7 @@ class Bridge:
         self._scene: Scene | None = None
         self._topics: dict[Port, Publication | Receiver | None] = {}
         self._initial_poses: InitialPoses | None = None
+        self._navigation = NavigationTopics(host, session)
         self._batch = MessageBatch(sorted=virtual_time is not None)
         self._clock = ClockPublication(host.node, self._batch)
         graph_checks = GraphChecks(host.node, session, pacer, self._clock, self._topics)
@@ -119,8 +121,14 @@ class Bridge:
         graph_changed = bool(virtual_time and virtual_time.graph_changed())
         due = graph_changed or now >= self._next_poll
         if not (changed or due):
+            self._navigation.record()
             return
         self._follow_world()
+        # On virtual time, the moment of a subscription must not depend on the wall clock.
+        self._navigation.follow(
+            self._settings.namespace, graph_changed=graph_changed if virtual_time else due
+        )
+        self._navigation.record()
         self._clock.poll()
         for topic in self._topics.values():
             if isinstance(topic, Publication) or (topic and due):

@@ -74,6 +74,8 @@ class RenderJob:
         own_view: Mapping[str, Any],
         model: str | None = None,
     ) -> None:
+        for overlay in request.overlays:
+            overlay.check_source(moments[0])
         self._request = request
         self._drawn_with: dict[str, str] = {}
         self.camera: OrbitCamera | WorldCamera

@@ -12,6 +12,7 @@ from pydantic import AfterValidator
 
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, Origin
+from roqsim.render.costmap_picture import CostmapKind, Navigation, costmap_picture
 from roqsim.render.views import Moment, Size
 from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.validation import require
@@ -43,6 +44,9 @@ class Overlay(abc.ABC, Generic[ConfigT]):
 
     def __init__(self, config: ConfigT) -> None:
         self.config = config
+
+    def check_source(self, moment: Moment) -> None:
+        """Raise InputError if the source of `moment` lacks what is to be drawn. Nothing is drawn yet."""
 
     @abc.abstractmethod
     def draw(self, moment: Moment, frame: Size) -> Image.Image | None:
@@ -81,8 +85,51 @@ class Clock(Overlay[ClockConfig]):
         return plate
 
 
+class CostmapConfig(OverlayConfig):
+    costmap: CostmapKind | None = key(
+        None, "Which one. The default is the global one, if there is one."
+    )
+    robot: str | None = key(None, "Whose. The default is the first by name that has one.")
+
+
+class Costmap(Overlay[CostmapConfig]):
+    """What Nav2 saw: a recorded costmap, with the plan and the robot."""
+
+    config_type = CostmapConfig
+
+    def check_source(self, moment: Moment) -> None:
+        self._chosen(moment)
+
+    def _chosen(self, moment: Moment) -> tuple[Navigation, str, CostmapKind]:
+        navigation: Navigation | None = getattr(moment, "navigation", None)
+        if navigation is None:
+            raise InputError("the costmap overlay draws from a recording: add --state")
+        if not (costmaps := navigation.costmaps):
+            raise InputError(
+                "the recording has no costmap to draw: a run keeps them only if it is on ROS, and "
+                "Nav2 publishes them in a robot's namespace"
+            )
+        robot = self.config.robot or next(iter(costmaps))
+        if robot not in costmaps:
+            raise InputError(f"no costmap of {robot!r} was recorded, only of {', '.join(costmaps)}")
+        kinds = costmaps[robot]
+        if (kind := self.config.costmap or kinds[0]) not in kinds:
+            raise InputError(
+                f"no {kind} costmap of {robot!r} was recorded, only the {kinds[0]} one"
+            )
+        return navigation, robot, kind
+
+    def draw(self, moment: Moment, frame: Size) -> Image.Image:
+        navigation, robot, kind = self._chosen(moment)
+        most, title = Size(frame.width * 2 // 5, frame.height // 2), f"{robot}: {kind} costmap"
+        if self.config.width:
+            width = _width(self.config.width, frame.width)
+            most = Size(width, 2 * width)
+        return costmap_picture(navigation.belief(robot, kind, moment.sim_time), title, most)
+
+
 _font = functools.cache(ImageFont.load_default)
-_BUILT_IN = {"clock": Clock}
+_BUILT_IN: dict[str, type[Overlay[Any]]] = {"clock": Clock, "costmap": Costmap}
 
 
 def available() -> list[str]:
@@ -116,13 +163,17 @@ def _installed(name: str) -> type[Overlay[Any]]:
     raise InputError(f"no overlay named {name!r}; those installed are {', '.join(available())}")
 
 
+def _width(width: float, frame_width: int) -> int:
+    return max(round(width * (frame_width if width <= 1 else 1)), 1)
+
+
 def paint(overlay: Overlay[Any], moment: Moment, frame: Image.Image) -> None:
     inset, config = overlay.draw(moment, Size(*frame.size)), overlay.config
     if inset is None:
         return
     inset = inset.convert("RGBA")
     if config.width:
-        width = max(round(config.width * (frame.width if config.width <= 1 else 1)), 1)
+        width = _width(config.width, frame.width)
         height = max(round(inset.height * width / inset.width), 1)
         inset = inset.resize((width, height), Image.Resampling.LANCZOS)
     margin = config.margin

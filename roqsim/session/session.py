@@ -104,6 +104,10 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return tuple(self._attachments)
+
     def attach(self, attachment: Attachment) -> None:
         """Keep `attachment` up to date, and close it when the session closes."""
         self._attachments.append(attachment)

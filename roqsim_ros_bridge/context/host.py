@@ -97,7 +97,9 @@ class Host:
         """
         try:
             for subscription in self._subscriptions.get(topic, ()):
-                if taken := subscription.handle.take_message(subscription.msg_type, False):
+                if taken := subscription.handle.take_message(
+                    subscription.msg_type, subscription.raw
+                ):
                     subscription.callback(taken[0])
                     return
         except Exception:

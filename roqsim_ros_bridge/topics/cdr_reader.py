@@ -1,12 +1,17 @@
 """Reading the fields of a serialised ROS message in order."""
 
 import struct
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 _PREAMBLE = 4
+
+
+class Header(NamedTuple):
+    time: float
+    frame: str
 
 
 class CdrReader:
@@ -25,10 +30,10 @@ class CdrReader:
         layout = self.order + layout
         return struct.unpack(layout, self._take(struct.calcsize(layout)))
 
-    def header(self) -> str:
-        """Returns the frame of a std_msgs/Header."""
-        *_, length = self.numbers("3I")
-        return bytes(self._take(length)).rstrip(b"\0").decode(errors="replace")
+    def header(self) -> Header:
+        seconds, nanoseconds, length = self.numbers("iII")
+        frame = bytes(self._take(length)).rstrip(b"\0").decode(errors="replace")
+        return Header(seconds + nanoseconds / 1e9, frame)
 
     def int8s(self) -> NDArray[np.int8]:
         """A sequence, as a view of the message."""

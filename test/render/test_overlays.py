@@ -34,6 +34,6 @@ def test_a_package_adds_an_overlay(render, run, glide, write, tmp_path, monkeypa
         """,
     )
     monkeypatch.syspath_prepend(tmp_path)
-    assert run("render", "--overlay", "list")[1].split() == ["clock", "swatch"]
+    assert run("render", "--overlay", "list")[1].split() == ["clock", "costmap", "swatch"]
     (picture,) = render("--state", glide, "--at 2 --camera top --overlay swatch")["pictures"]
     assert spot(picture, BLUE) == (WIDTH - 12 - 10, 12 + 5)

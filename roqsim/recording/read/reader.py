@@ -22,6 +22,7 @@ from roqsim.physics.diagnostics import capture_warnings
 from roqsim.recording.format.archive import open_store
 from roqsim.recording.format.documents import SceneDocument, read_document
 from roqsim.recording.format.store import Block, Store
+from roqsim.recording.read.navigation import NavigationLog
 from roqsim.recording.read.onset import Onset, OnsetFinder
 from roqsim.recording.read.rebuild import RebuiltScene, read_piece
 from roqsim.recording.read.sample import Sample
@@ -77,6 +78,7 @@ class Recording:
         self.wall_times: NDArray[np.float64] = self.samples["w"]
         self.document = functools.lru_cache(16)(self._read_document)
         self._messages = MessageLog(store, int(self.samples["episode"][0]))
+        self.navigation = NavigationLog(store, self._messages, self)
         self._composer = Composer()
         self.rebuilt = functools.lru_cache(4)(self._rebuild)
         remembering = functools.lru_cache(2 * MAX_ENTITIES)
@@ -206,9 +208,8 @@ class Recording:
     def __getitem__(self, index: int) -> Sample:
         index = range(len(self))[index]
         block, offset = self._locate(self._first + index)
-        return Sample(
-            index, block.samples[offset], block.states[offset].copy(), self.rebuilt, self._messages
-        )
+        record, row = block.samples[offset], block.states[offset].copy()
+        return Sample(index, record, row, self.rebuilt, self._messages, self.navigation)
 
     def _read_block(self, number: int) -> Block:
         block = self.store.block(number)

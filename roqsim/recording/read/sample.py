@@ -15,6 +15,7 @@ from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
 from roqsim.recording.read.rebuild import RebuiltScene
 from roqsim.recording.read.stored_outputs import MessageLog
+from roqsim.render.costmap_picture import Navigation
 
 
 class Sample:
@@ -31,11 +32,13 @@ class Sample:
         row: NDArray[np.float64],
         scenes: Callable[[int], RebuiltScene],
         messages: MessageLog,
+        navigation: Navigation,
     ) -> None:
         self.index = index
         fields = cast(tuple[float, float, int, int, int], record.item())
         self.sim_time, self.wall_time, self.step, self._episode, self.generation = fields
         self.row = row
+        self.navigation = navigation
         self._scenes, self._messages = scenes, messages
 
     def __repr__(self) -> str:

@@ -24,14 +24,14 @@ from roqsim.recording.format.store import MESSAGES, Store
 # Gives the parsed JSON of a port's message at a step. Raises NotStoredError.
 Lookup = Callable[[str, int], Any]
 
-_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 class NotStoredError(InputError):
     """The recording has no message of an output at a step."""
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     """`time` is that of the first sample at or after the message."""
 
     time: float
@@ -66,12 +66,21 @@ class MessageLog:
                 break
         raise NotStoredError(f"{key} has no message at step {step}")
 
-    def _read(self, name: str) -> dict[str, list[_Line]]:
+    def starting_with(self, prefix: str) -> dict[str, list[Line]]:
+        """All lines of the keys that have a prefix, in order."""
+        found: dict[str, list[Line]] = defaultdict(list)
+        for *_, name in self._members:
+            for key, lines in self._lines(name).items():
+                if isinstance(key, str) and key.startswith(prefix):
+                    found[key] += lines
+        return dict(found)
+
+    def _read(self, name: str) -> dict[str, list[Line]]:
         lines = defaultdict(list)
         try:
             for time, step, key, message in map(json.loads, self._store.read(name).splitlines()):
-                lines[key].append(_Line(float(time), int(step), message))
-        except _DAMAGE as error:
+                lines[key].append(Line(float(time), int(step), message))
+        except DAMAGE as error:
             raise self._store.damaged(f"{name}: {error}") from None
         return lines
 
@@ -111,7 +120,7 @@ class StoredComponent(Component[ProducerConfig]):
             return message_codec.decode(stored if output.rate_hz else json.loads(output.latched))
         except InputError as error:
             raise NotStoredError(f"{key} was not recorded: {error}") from error
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise self._store.damaged(f"a message of {key}: {error}") from None
 
 

@@ -6,6 +6,7 @@ the messages of every other component are stored: at each sample, and at the out
 
 import contextlib
 import functools
+import json
 import logging
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from roqsim.errors import InputError
 from roqsim.messages import ros_classes
 from roqsim.messages.declaration import as_kind, message_type
 from roqsim.physics.state import State
-from roqsim.recording.format import message_codec
+from roqsim.recording.format import message_codec, navigation
 from roqsim.recording.format.documents import OutputDocument, StoredComponentDocument
 
 _NOT_RECORDED = "a message of %s is not recorded: %s"
@@ -112,6 +113,7 @@ class MessageSampler:
         self._cancels: list[Cancel] = []
         self._last_read: dict[str, tuple[int, int, int]] = {}
         self._warned: set[str] = set()
+        self._navigation: dict[str, tuple[int, navigation.Published]] = {}
 
     def follow(self, simulation: Simulation | None, rates: Mapping[str, float] | None) -> None:
         """Call this after each change. `rates` are the ROS node's; with None only `sample` reads."""
@@ -122,6 +124,7 @@ class MessageSampler:
             self._cancels.pop()()
         if simulation is not self._simulation:
             self.pending.clear()
+            self._navigation.clear()
         self._simulation, self.outputs = simulation, {}
         for port in (port for part in _users_parts(scene) for port in part.ports) if scene else ():
             output = port.endpoint
@@ -133,6 +136,16 @@ class MessageSampler:
                         self._cancels.append(simulation.every(rate, observer, port.key))
         self.restart()
         self._scene = scene
+
+    def add_navigation(self, key: str, value: navigation.Published) -> None:
+        """A costmap is stored as its change since the one before, within one episode."""
+        if simulation := self._simulation:
+            episode, previous = self._navigation.get(key, (-1, None))
+            message = navigation.encode(value, previous if episode == simulation.episode else None)
+            self._navigation[key] = simulation.episode, value
+            if message:
+                text = json.dumps(message, separators=(",", ":"))
+                self.pending.append(Record(simulation.episode, simulation.state.step, key, text))
 
     def restart(self) -> None:
         """Make the next sample read every output."""

@@ -22,7 +22,7 @@ from roqsim.errors import DiskError, RoqsimError
 from roqsim.outputs import exits
 from roqsim.outputs.files import is_disk_failure
 from roqsim.physics.state import State
-from roqsim.recording.format import archive
+from roqsim.recording.format import archive, navigation
 from roqsim.recording.format.part_file import FLAW, PartFile
 from roqsim.recording.write import describe
 from roqsim.recording.write.message_sampler import MessageSampler
@@ -86,6 +86,17 @@ class Recorder:
     def set_camera(self, camera: "Orbit") -> None:
         """Say where a window's camera is now, from any thread. Each later sample keeps it."""
         self._camera = *camera.lookat, camera.distance, camera.azimuth, camera.elevation
+
+    @property
+    def is_recording(self) -> bool:
+        return not self._ended
+
+    def keep_navigation(
+        self, robot: str, topic: navigation.Topic, value: navigation.Published
+    ) -> None:
+        """Keep what a robot's stack has just published, with the next sample. `value` must not change."""
+        if not self._ended:
+            self._messages.add_navigation(navigation.key_of(topic, robot), value)
 
     def sync(self, *, changed: bool) -> None:
         if self._ended:
