@@ -9,6 +9,7 @@ SCENARIOS = "scenario_execution_roqsim"
 ACTIONS = [
     *("entity_moved", "entity_rotated", "entity_near", "entity_teleport", "entity_spawn"),
     *("entity_delete", "entity_drive", "fail_on_collision", "set_model_override"),
+    *("record_metric", "record_time"),
 ]
 MANIFEST = ElementTree.parse("package.xml")
 # A plain shared library, which `roqsim run` preloads. Python never imports it.
@@ -31,7 +32,7 @@ setup(
     packages=find_packages(include=["roqsim*", f"{SCENARIOS}*"]),
     package_data={
         "roqsim": ["py.typed", "models/*/*"],
-        SCENARIOS: ["lib_osc/*.osc", "campaign/report/page.*"],
+        SCENARIOS: ["lib_osc/*.osc", "campaign/*.osc", "campaign/report/page.*"],
     },
     ext_modules=[SCHEDULER],
     data_files=[
@@ -107,7 +108,8 @@ setup(
         ],
         "scenario_execution.osc_libraries": [f"roqsim = {SCENARIOS}:osc_library"],
         "scenario_execution.actions": [
-            f"{name} = {SCENARIOS}.actions:{name.title().replace('_', '')}" for name in ACTIONS
+            *(f"{name} = {SCENARIOS}.actions:{name.title().replace('_', '')}" for name in ACTIONS),
+            f"entity_navigate = {SCENARIOS}.navigate_action:EntityNavigate",
         ],
         "roqsim.drivers": [f"ros = {NAME}.run_bridge:run"],
     },

@@ -107,7 +107,7 @@ def report() -> Iterator[Figure]:
             made: list[Tracks] = []
             drawing = cpu(lambda: made.append(Tracks(sim._simulation)))
             physics = cpu(lambda: sim.run(30))
-            drawing += cpu(lambda: made[0].write(run_folder))
+            drawing += cpu(lambda: made[0].write(run_folder, {}))
         rows = [(campaign.run("0"), Outcome("passed"))]
         page = cpu(lambda: report_html(campaign, rows, folder, ""))
     share = 100 * (drawing + page) / physics

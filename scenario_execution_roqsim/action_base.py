@@ -19,7 +19,14 @@ from scenario_execution_roqsim.local_client import LocalClient
 
 
 class FailedError(RoqsimError):
-    """The condition that an action watches for has occurred, and the scenario fails."""
+    """The condition that an action watches for has occurred, and the scenario fails.
+
+    `cause` is a few words, by which a campaign groups its failures.
+    """
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 class Action(BaseAction):  # type: ignore[misc]
@@ -37,6 +44,8 @@ class Action(BaseAction):  # type: ignore[misc]
         simulation = kwargs.get("simulation") or (MujocoSim.running if kwargs.get("node") else None)
         self._simulation = simulation if isinstance(simulation, MujocoSim) else None
         self._lock = self._simulation.lock if self._simulation else nullcontext()
+        self.node = kwargs.get("node") or (self._simulation and self._simulation.node)
+        self.trial = self._simulation.trial if self._simulation else None
         try:
             self._check_files()
             self.client = _client(self._simulation, kwargs.get("node"))
@@ -60,6 +69,8 @@ class Action(BaseAction):  # type: ignore[misc]
         return name in declared[:unnamed] or any(argument.name == name for argument in arguments)
 
     def _report(self, error: RoqsimError) -> None:
+        if self.trial and isinstance(error, FailedError):
+            self.trial.cause = self.trial.cause or error.cause
         if self._simulation:
             self._simulation.report(f"{self.name}: {error}", system_fault=_is_system_fault(error))
         else:

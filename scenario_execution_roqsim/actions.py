@@ -18,6 +18,7 @@ from scenario_execution_roqsim.action_base import (
     unknown_instance,
 )
 from scenario_execution_roqsim.client import Request
+from scenario_execution_roqsim.metrics import METRICS
 
 
 class _DisplacementAction(Action):
@@ -147,7 +148,7 @@ class FailOnCollision(Action):
         component = "contact_monitor; add `- contact_monitor: {}` to its components in the world"
         endpoint = yield from self.endpoint(entity, "collision_with", component)
         obstacle = yield from self.client.await_text(endpoint)
-        raise FailedError(f"{entity} hit {obstacle}")
+        raise FailedError(f"{entity} hit {obstacle}", "collision")
 
 
 class SetModelOverride(Action):
@@ -175,3 +176,26 @@ class SetModelOverride(Action):
 
         if require_landed and active and answer.message == "untested":
             self.client.watch_text(f"{matches[0]}/override_verified", check_verdict)
+
+
+class RecordMetric(Action):
+    def execute(self, metric: str, value: float) -> None:
+        self.start(self._record(metric, lambda: value))
+
+    def _record(self, name: str, value: Callable[[], float]) -> Request[None]:
+        yield from ()
+        if not name or name in METRICS:
+            raise InputError(f"{name!r} cannot be the name of a metric of your own")
+        if self.trial:
+            self.trial.measurements.own[name] = value()
+        else:
+            self.logger.info(f"{name} = {value():g}")
+
+
+class RecordTime(RecordMetric):
+    def setup(self, **kwargs: Any) -> None:
+        super().setup(**kwargs)
+        self._clock = kwargs.get("clock") or kwargs.get("sim_clock") or kwargs["host_clock"]
+
+    def execute(self, metric: str) -> None:  # type: ignore[override]
+        self.start(self._record(metric, lambda: round(self._clock.now(), 6)))

@@ -28,8 +28,10 @@ from roqsim.run.recording import start_recording
 from roqsim.session import runner
 from roqsim.session.session import Session
 from roqsim.world.config import overrides
+from roqsim.world.config.entries import Entry
 from roqsim.world.config.overrides import Override
 from roqsim.world.loader import World, load_world
+from scenario_execution_roqsim.navigation.trial import Trial
 from scenario_execution_roqsim.options import ScenarioOptions
 
 _DEFAULT_TIMESTEP = Fraction(1, 500)
@@ -92,6 +94,9 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._session: Session | None = None
         self._pacer: Pacer | None = None
         self._has_viewer = False
+        self.node: Any = None  # While the world is on ROS.
+        self.robot: Entry | None = None  # It replaces the world's.
+        self.trial: Trial | None = None  # In a campaign.
 
     @property
     def session(self) -> Session:
@@ -135,7 +140,8 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
             *overrides.for_seed(seed),
             *self._pinned_changes,
         ]
-        return load_world(target, changes, Resolver(self._folder, (beside,) if beside else ()))
+        resolver = Resolver(self._folder, (beside,) if beside else ())
+        return load_world(target, changes, resolver, self.robot)
 
     def _steps_in_tick(self, world: World) -> int:
         steps = exact(self.dt) / exact(world.plan.scene.option.timestep)
@@ -164,6 +170,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         self._steps = self._steps_in_tick(loaded)
         with ExitStack() as resources:
             session = resources.enter_context(Session(loaded, confine=True))
+            self._arrange(session)
             recorder = start_recording(
                 session, RecordingOptions.resolve(), output_dir=self._output_dir, suffix=suffix
             )
@@ -173,10 +180,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
                 path = (self._output_dir or Path()) / f"{folder.rstrip('/')}{suffix}"
                 export_scene(session.simulation.state, path)
             if options.ros or (options.ros is None and ros_runner):
-                from scenario_execution_roqsim import on_ros
-
-                self._pacer = Pacer(loaded.settings.pacing)
-                on_ros.attach(session, self._pacer, resources, options, ros_runner=ros_runner)
+                self._connect(session, resources)
             if self._has_viewer:
                 from roqsim.viewer.options import Options
                 from roqsim.viewer.process import feed, launch
@@ -189,23 +193,37 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
             self._session, self._resources = session, resources.pop_all()
             MujocoSim.running = self
 
+    def _arrange(self, session: Session) -> None:
+        """Change the new world before anything records it or sees it."""
+
+    def _connect(self, session: Session, resources: ExitStack) -> None:
+        from scenario_execution_roqsim import on_ros
+
+        self._pacer = Pacer(session.world.settings.pacing)
+        host = on_ros.open_host(session, resources, self._options, ros_runner=_in_ros_runner())
+        on_ros.attach(session, self._pacer, host, self._options, ros_runner=_in_ros_runner())
+        self.node = host.node
+
     def step(self) -> None:
         """An exception here would cost the runner its test.xml, so the scenario is failed instead."""
         with self.lock:
             self._step(self.session)
 
+    def _advance(self, session: Session) -> None:
+        if self._pacer and self._has_viewer:
+            runner.run_steps(session, self._pacer, self._steps)  # It waits during a pause.
+            if session.run_state is RunState.QUITTING:
+                raise StateError("the viewer was closed before the scenario ended")
+        elif self._pacer:
+            runner.keep_pace(session, self._pacer, self._steps)
+        else:
+            session.advance(self._steps)
+        if flaws := session.simulation.flaws:
+            raise RoqsimError("; ".join(flaws))
+
     def _step(self, session: Session) -> None:
         try:
-            if self._pacer and self._has_viewer:
-                runner.run_steps(session, self._pacer, self._steps)  # It waits during a pause.
-                if session.run_state is RunState.QUITTING:
-                    raise StateError("the viewer was closed before the scenario ended")
-            elif self._pacer:
-                runner.keep_pace(session, self._pacer, self._steps)
-            else:
-                session.advance(self._steps)
-            if flaws := session.simulation.flaws:
-                raise RoqsimError("; ".join(flaws))
+            self._advance(session)
             if self.after_each_step:
                 self.after_each_step = [check for check in self.after_each_step if not check()]
         except self._caught_errors as error:
@@ -224,7 +242,7 @@ class MujocoSim(SimulationInterface):  # type: ignore[misc]
         with self.lock:
             if MujocoSim.running is self:
                 MujocoSim.running = None
-            self._session = self._pacer = None
+            self._session = self._pacer = self.node = None
             self._resources.close()
 
 

@@ -21,6 +21,9 @@ class SimulatorClient(Protocol):
 
     def endpoints(self) -> Request[list[str]]: ...
 
+    def topic(self, endpoint: str) -> str:
+        """The ROS name of one of the `endpoints`."""
+
     def locate(self, name: str) -> Request[tuple[float, Pose]]:
         """The simulated time, and the entity's true pose at that time."""
 

@@ -37,6 +37,9 @@ class LocalClient:
     def endpoints(self) -> Request[list[str]]:
         return _at_once(list(self._scene.ports))
 
+    def topic(self, endpoint: str) -> str:
+        return self._adapter.session.world.bridge.name(self._scene.port(endpoint))
+
     def locate(self, name: str) -> Request[tuple[float, Pose]]:
         state = self._adapter.session.simulation.state
         return _at_once((state.stamp / 1e9, state.pose(self._scene.frame(name))))

@@ -127,6 +127,9 @@ class RosClient:
         self._topics |= topics  # An action may still hold the endpoint of a deleted entity.
         return list(topics)
 
+    def topic(self, endpoint: str) -> str:
+        return self._topics[endpoint]
+
     def locate(self, name: str) -> Request[tuple[float, Pose]]:
         request = srv.GetEntityState.Request(entity=name)
         state = (yield from self._call_standard(srv.GetEntityState, request)).state

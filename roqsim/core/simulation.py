@@ -150,6 +150,10 @@ class Simulation:
     def every(self, rate_hz: float, observer: Observer, name: str) -> Cancel:
         return self._feeds.every([rate_hz], observer, self.state, name)
 
+    def check_contacts(self, checker: Observer) -> None:
+        """Call `checker` every 10 ms from now on, while the state has a step's contacts and forces."""
+        self._stepper.checkers += (checker,)
+
     def subscribe(
         self, port: Port, listener: Listener, rates: Mapping[str, float] | None = None
     ) -> Cancel:

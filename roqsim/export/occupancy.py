@@ -13,6 +13,7 @@ from roqsim.core.simulation import Simulation
 from roqsim.core.standing import floor_level
 from roqsim.export.outlines import Band, Outline, outline, under_surface
 from roqsim.geometry import Pose
+from roqsim.physics.state import State
 from roqsim.world.maps.grid import FREE, OCCUPIED, UNKNOWN, Grid, Mask, check_size, enclosed
 
 RESOLUTION = 0.05
@@ -39,6 +40,11 @@ def height_band(simulation: Simulation, robots: Sequence[str]) -> Band:
     if not len(geoms):
         floor = round(floor_level(scene, state), 6)
         return Band(floor + BAND_WITHOUT_ROBOT.low, floor + BAND_WITHOUT_ROBOT.high)
+    return band_of(state, geoms)
+
+
+def band_of(state: State, geoms: NDArray[np.intp]) -> Band:
+    """The heights at which something is in the way of a robot that has these geoms."""
     bottom, top = shapes.bounding_box(state.model, state.data, geoms, np.eye(3)[2:])
     step = min(BAND_WITHOUT_ROBOT.low, (top[0] - bottom[0]) / 2)
     return Band(float(bottom[0] + step), float(top[0]))

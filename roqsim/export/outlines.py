@@ -15,6 +15,7 @@ Points = NDArray[np.float64]
 # The share of a cell by which a solid must enter it, so that a face on a cell's edge marks one side.
 _GRAZE = 0.01
 _TYPE = mujoco.mjtGeom
+_SQUARE = np.array([(1.0, 1.0), (-1.0, 1.0), (-1.0, -1.0), (1.0, -1.0)])
 
 
 class Band(NamedTuple):
@@ -25,15 +26,16 @@ class Band(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """A convex polygon: its bounds, its sides and its least width.
+    """A convex polygon: its bounds, its sides, its least width and its corners.
 
-    The sides are rows (a, b, c) with ax + by + c <= 0 inside.
+    The sides are rows (a, b, c) with ax + by + c <= 0 inside. The corners run anticlockwise.
     """
 
     low: Points
     high: Points
     sides: Points
     width: float
+    corners: Points
 
     def stamp(self, solid: NDArray[np.bool_], grid: Grid) -> None:
         """Mark every cell that the polygon enters. `grid` must have no yaw."""
@@ -64,7 +66,8 @@ def outline(state: State, geom: int, band: Band) -> Outline | None:
         sides = np.empty((4, 3))
         sides[:2, :2], sides[2:, :2] = normals, -normals
         sides[:2, 2], sides[2:, 2] = -along - size[:2], along - size[:2]
-        return Outline(centre[:2] - reach, centre[:2] + reach, sides, 2 * size[:2].min())
+        corners = centre[:2] + (_SQUARE[:: 1 if axes[2, 2] > 0 else -1] * size[:2]) @ normals
+        return Outline(centre[:2] - reach, centre[:2] + reach, sides, 2 * size[:2].min(), corners)
     if not band.low - model.geom_rbound[geom] < centre[2] < band.high + model.geom_rbound[geom]:
         return None
     from scipy.spatial import ConvexHull
@@ -76,7 +79,9 @@ def outline(state: State, geom: int, band: Band) -> Outline | None:
         return None
     hull = ConvexHull(points, qhull_options="QJ")
     width = np.ptp(points[hull.vertices] @ hull.equations[:, :2].T, axis=0).min()
-    return Outline(points.min(0), points.max(0), hull.equations, float(width))
+    return Outline(
+        points.min(0), points.max(0), hull.equations, float(width), points[hull.vertices]
+    )
 
 
 def _clip(vertices: Points, faces: NDArray[np.int32], band: Band) -> Points:

@@ -7,7 +7,7 @@ import mujoco
 
 from roqsim.physics.state import State
 
-Watcher = Callable[[State], None]
+Watcher = Callable[[State], object]
 
 # Simulated seconds between checks of whether the contacts need a correction.
 _CHECK_PERIOD = Fraction(1, 100)
@@ -15,6 +15,7 @@ _CHECK_PERIOD = Fraction(1, 100)
 
 class Stepper:
     """`watchers` are called after every step, while `data` holds that step's contacts and forces.
+    `checkers` are called likewise, but only at the steps at which the contacts are checked.
 
     The contacts are checked at fixed steps and straight after the step, so neither the size of a
     batch nor a listener changes the result.
@@ -22,6 +23,7 @@ class Stepper:
 
     def __init__(self, timestep: Fraction) -> None:
         self.watchers: tuple[Watcher, ...] = ()
+        self.checkers: tuple[Watcher, ...] = ()
         self._stride = max(1, int(_CHECK_PERIOD / timestep))
 
     def advance(self, state: State, most: int) -> int:
@@ -42,8 +44,11 @@ class Stepper:
             mujoco.mj_step(model, data, count)
         state.step = step + count
         state.changed()
-        if count == to_check and state.contacts.needed(data):
-            state.correct_contacts()
+        if count == to_check:
+            for checker in self.checkers:
+                checker(state)
+            if state.contacts.needed(data):
+                state.correct_contacts()
         return count
 
     def _one_at_a_time(self, state: State, count: int) -> None:

@@ -69,13 +69,16 @@ class World:
     on_ros: bool = False
 
 
-def load_world(target: str, overrides: Sequence[Override], resolver: Resolver) -> World:
+def load_world(
+    target: str, overrides: Sequence[Override], resolver: Resolver, robot: Entry | None = None
+) -> World:
     """Load a YAML or SDF world, an MJCF scene, a Nav2 map, a model, or a `package:name` of any of them.
 
-    Raises WorldError with every problem.
+    `robot` is a spawn that takes the place of the world's robot. Raises WorldError with every problem.
     """
     problems: list[Problem] = []
-    world = load_valid_parts(target, overrides, resolver, problems)
+    with memory.reporting_out_of_memory(Origin(target)):
+        world = _load(target, overrides, resolver, problems, robot)
     if problems:
         raise WorldError(*problems)
     return world
@@ -90,7 +93,11 @@ def load_valid_parts(
 
 
 def _load(
-    target: str, overrides: Sequence[Override], resolver: Resolver, problems: list[Problem]
+    target: str,
+    overrides: Sequence[Override],
+    resolver: Resolver,
+    problems: list[Problem],
+    robot: Entry | None = None,
 ) -> World:
     try:
         path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
@@ -107,6 +114,8 @@ def _load(
         raise
     except InputError as error:
         raise WorldError(Problem("resolve", Origin(target), str(error), error)) from None
+    if robot:
+        document.replace_robot(robot)
     world = _plan(document, origin, list(overrides), resolver, problems)
     name = world.listing.name or (path.parent.name if path.name == "model.sdf" else stem(path))
     listing = replace(world.listing, name=name, uri=path.resolve().as_uri())

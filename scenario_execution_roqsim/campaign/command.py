@@ -19,7 +19,7 @@ from roqsim.run import values
 from roqsim.run.command_line import Parser
 from roqsim.run.signals import on_termination
 from roqsim_ros_bridge.run_bridge import require_ros
-from scenario_execution_roqsim.campaign import inputs, provenance, results
+from scenario_execution_roqsim.campaign import inputs, provenance, results, short_form
 from scenario_execution_roqsim.campaign.cluster import ClusterPool
 from scenario_execution_roqsim.campaign.local import LocalPool
 from scenario_execution_roqsim.campaign.plan import Campaign, read_campaign
@@ -38,23 +38,26 @@ _log = logging.getLogger("roqsim")
 def build_parser() -> Parser:
     parser = Parser(
         "roqsim campaign",
-        "Run a scenario over a grid of parameters, world overrides and seeds. "
+        "Run navigation goals or a scenario many times, over worlds, parameters and seeds. "
         "The same command resumes an interrupted campaign.",
     )
-    parser.flag("campaign FILE", "The campaign's YAML file.", type=Path)
+    parser.flag("campaign FILE", "The campaign's YAML file.", type=Path, nargs="?")
     parser.flag("--out DIR", "The folder for the results.", type=Path, required=True)
     add = parser.exclusive()
     jobs = values.number(int, 1, 1024)
     add("--jobs N", "The number of runs at a time. The default is one for each core.", type=jobs)
     add("--scheduler ADDRESS", "Do the runs on the Dask cluster with this scheduler.")
     add("--reproduce RUN", "Do one run again, in DIR/reproduced/RUN.")
+    short_form.add_flags(parser)
     return parser
 
 
 def main(argv: Sequence[str]) -> int:
-    arguments = build_parser().parse_args(argv)
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    arguments.campaign = short_form.campaign_file(parser, arguments)
     trials = Trials(read_campaign(arguments.campaign))
-    if trials.campaign.config.ros and not arguments.scheduler:
+    if trials.on_ros and not arguments.scheduler:
         require_ros()
     try:
         with on_termination():

@@ -47,6 +47,10 @@ class Explanation:
         elif status == Status.INVALID and node.status == Status.RUNNING:
             self._cancelled.append(node)
 
+    @property
+    def timed_out(self) -> bool:
+        return any(isinstance(node, ClockTimeout) for node in self._failed)
+
     def text(self) -> str:
         """Explains the last tick in which a node stopped. Empty if no node failed in that tick."""
         causes = "; ".join(dict.fromkeys(map(_cause, self._failed)))

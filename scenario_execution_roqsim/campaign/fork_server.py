@@ -26,9 +26,11 @@ from roqsim.errors import RoqsimError
 from roqsim.outputs import leftovers
 from roqsim.outputs.files import is_disk_failure
 from roqsim.run.program import run_program
+from roqsim_ros_bridge.run_bridge import require_ros
+from roqsim_ros_bridge.virtual_time import library
 from scenario_execution_roqsim.campaign import domains, opened_files
 from scenario_execution_roqsim.campaign.plan import Run, read_campaign
-from scenario_execution_roqsim.campaign.results import Outcome
+from scenario_execution_roqsim.campaign.results import LOG_FILE, Outcome
 from scenario_execution_roqsim.campaign.trial import Trials, cache_entry_points
 
 _DIE_WITH_PARENT = 1  # PR_SET_PDEATHSIG
@@ -65,7 +67,13 @@ def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     for module in ("roqsim.recording.write.recorder", "isal.isal_zlib"):
         importlib.import_module(module)
     try:
-        trials = Trials(read_campaign(campaign_file))
+        campaign = read_campaign(campaign_file)
+        if (stack := campaign.config.stack) and stack.virtual_time:
+            library.load()
+        trials = Trials(campaign)
+        if stack:
+            require_ros()
+            _import_for_stack()
     except RoqsimError as error:
         refusal = _Report(Outcome("error", str(error)))
         return lambda *_: refusal
@@ -73,6 +81,17 @@ def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
         trials.dry_run(next(trials.campaign.samples()))  # Imports whatever the runs will need.
     gc.freeze()  # Or every fork would copy the pages that the collector walks.
     return lambda name, folder: _supervise(trials, trials.campaign.run(name), folder)
+
+
+def _import_for_stack() -> None:
+    modules = (
+        "scenario_execution_roqsim.campaign.stack_run",
+        "scenario_execution_roqsim.navigation.goals",
+    )
+    for module in (*modules, "roqsim_ros_bridge.bridge"):
+        importlib.import_module(module)
+    with contextlib.suppress(ImportError):
+        importlib.import_module("nav2_msgs.action")
 
 
 def _supervise(trials: Trials, run: Run, folder: Path) -> _Report | None:
@@ -162,10 +181,10 @@ def _attempt(trials: Trials, run: Run, folder: Path) -> Outcome:
     try:
         os.chdir(folder)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        log = os.open("log.txt", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        log = os.open(LOG_FILE, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         os.dup2(log, 1)
         os.dup2(log, 2)
-        if trials.campaign.config.ros:
+        if trials.on_ros:
             _enter_own_domain()
         return trials.run(run, folder)
     except RoqsimError as error:
@@ -185,7 +204,7 @@ def _enter_own_domain() -> None:
     domain, lock = domains.claim(domain for domain in _DOMAINS if str(domain) != users_domain)
     # Runs on other machines claim the same numbers, so none may look beyond its own.
     os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-    print(f"ROS_DOMAIN_ID={domain}")
+    print(f"ROS_DOMAIN_ID={domain}", flush=True)
     os.dup(lock.fileno())  # This copy is never closed, and so keeps the lock.
 
 

@@ -5,16 +5,14 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.inputs import fuel, gazebo
-from roqsim.render.worker import RenderWorker
 from roqsim.world.loader import World
 from roqsim.world.models.loading import load_model
 from scenario_execution_roqsim.actions import EntitySpawn
@@ -91,10 +89,7 @@ def check(trials: Trials) -> set[Path]:
         for run in campaign.samples():
             try:
                 tree, world = trials.dry_run(run)
-                with closing(Simulation(world.plan, RenderWorker())):
-                    _note_arguments(
-                        tree, world, (campaign.folder / campaign.config.scenario).parent
-                    )
+                _note_arguments(tree, world, campaign.scenario_file.parent)
             except WorldError as error:
                 problems += error.problems
             except InputError as error:

@@ -1,64 +1,42 @@
 """A campaign file, and the runs that it describes."""
 
+import functools
 import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from roqsim.core.config import Config, Positive, key
 from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.inputs.resources import Resolver
-from roqsim.world.config.settings import MAX_SEED
 from roqsim.world.parsing.nodes import Table, plain
 from roqsim.world.parsing.validation import describe, validate
 from roqsim.world.parsing.yaml_reader import read_yaml, read_yaml_as_typed
+from scenario_execution_roqsim.campaign.factors import (
+    FLOOR_PLAN,
+    Factor,
+    is_range,
+    levels_in,
+    read_factors,
+)
+from scenario_execution_roqsim.campaign.keys import MAX_RUNS, CampaignFile, StackKeys
 
-MAX_RUNS = 1_000_000
+GOAL_SCENARIO = Path(__file__).with_name("reach_goal.osc")
 
-_Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 # Factors, by kind and name, and the key that would overrule each.
 _OVERRULED = {
     ("parameter", "world"): "world",
     ("parameter", "seed"): "seeds",
     ("override", "sim.seed"): "seeds",
 }
-
-
-class CampaignFile(Config):
-    """In `world`, `parameters` and `overrides`, a list is a factor's levels."""
-
-    version: Literal[1] = key(1, "Version of the campaign format.")
-    scenario: str = key(..., "The .osc file.", min_length=1)
-    scenario_name: str | None = key(None, "Which of its scenarios, if it has several.")
-    world: str | tuple[str, ...] = key("", "Any target; the scenario's `world` by default.")
-    parameters: dict[str, Any] = key({}, "Scenario parameters, in the units of their defaults.")
-    overrides: dict[str, Any] = key({}, "Changes to the world, by the paths of --set.")
-    seeds: _Seed | tuple[_Seed, ...] | None = key(None, "A list, or how many from 0 on.")
-    steps_per_tick: int = key(1, "Physics steps in a tick.", ge=1, le=1_000_000)
-    time_limit: Positive = key(600.0, "Wall seconds after which a run is killed.")
-    record: bool = key(True, "Write run.npz for each run.")
-    ros: bool = key(False, "Put each run on ROS, in a domain of its own.")
-    files: tuple[str, ...] = key((), "Patterns of further inputs, which other programs read.")
-
-
-@dataclass(frozen=True)
-class Factor:
-    """The `sampled` factors of a campaign change together: their levels are the points of one sample."""
-
-    kind: Literal["world", "robot", "parameter", "override", "stack", "variation", "goal", "seed"]
-    name: str
-    levels: tuple[Any, ...]
-    origin: Origin
-    sampled: bool = False
-
-    def check_levels(self) -> Iterator[Problem]:
-        if not self.levels or len(set(map(repr, self.levels))) < len(self.levels):
-            message = f"{self.name}: needs at least one level, with none twice"
-            yield Problem("config", self.origin, message)
+# Keys that have no effect without another.
+_NEEDS = {
+    **dict.fromkeys(("obstacles", "pedestrians", "goal_distance"), "goals"),
+    **dict.fromkeys(("obstacle_size", "obstacles_appear_within"), "obstacles"),
+    **dict.fromkeys(("floor_size", "rooms", "door_width"), "floor_plans"),
+    "pedestrian_speed": "pedestrians",
+}
 
 
 @dataclass(frozen=True)
@@ -80,8 +58,18 @@ class Campaign:
         return self.path.parent
 
     @property
+    def scenario_file(self) -> Path:
+        return self.folder / self.config.scenario if self.config.scenario else GOAL_SCENARIO
+
+    @functools.cached_property
+    def _axes(self) -> list[int]:
+        """For each factor, the one that counts its levels: itself, or the first sampled one."""
+        first = next((index for index, f in enumerate(self.factors) if f.sampled), 0)
+        return [first if factor.sampled else index for index, factor in enumerate(self.factors)]
+
+    @property
     def size(self) -> int:
-        return math.prod(len(factor.levels) for factor in self.factors)
+        return math.prod(len(self.factors[axis].levels) for axis in set(self._axes))
 
     def runs(self) -> Iterator[Run]:
         return (self.run(str(index)) for index in range(self.size))
@@ -91,17 +79,25 @@ class Campaign:
         size = self.size
         if not (name.isdecimal() and len(name) < 10 and int(name) < size):
             raise InputError(f"no run {name!r}: they are numbered from 0 to {size - 1}")
-        rest, levels = int(name), []
-        for factor in reversed(self.factors):
-            rest, index = divmod(rest, len(factor.levels))
-            levels.append(factor.levels[index])
-        return Run(f"{int(name):0{max(4, len(str(size - 1)))}}", tuple(reversed(levels)))
+        rest, indices = int(name), {}
+        for axis in sorted(set(self._axes), reverse=True):
+            rest, indices[axis] = divmod(rest, len(self.factors[axis].levels))
+        levels = (f.levels[indices[axis]] for f, axis in zip(self.factors, self._axes, strict=True))
+        return Run(f"{int(name):0{max(4, len(str(size - 1)))}}", tuple(levels))
 
     def samples(self) -> Iterator[Run]:
-        """A few runs that together use every level of every factor, except for the seeds."""
-        varied = (len(factor.levels) for factor in self.factors if factor.kind != "seed")
-        for index in range(max(varied, default=1)):
-            yield Run("sample", tuple(f.levels[index % len(f.levels)] for f in self.factors))
+        """A few runs that together use every level that the file lists, and the ends of sampled ranges."""
+        checked = [self._checked_levels(factor) for factor in self.factors]
+        for index in range(max(map(len, checked), default=1)):
+            yield Run("sample", tuple(levels[index % len(levels)] for levels in checked))
+
+    def _checked_levels(self, factor: Factor) -> tuple[Any, ...]:
+        if factor.sampled:
+            return min(factor.levels), max(factor.levels)
+        drawn = factor.name == FLOOR_PLAN or (
+            factor.kind == "goal" and isinstance(self.config.goals, int)
+        )
+        return factor.levels[:1] if drawn or factor.kind == "seed" else factor.levels
 
     def chosen(self, run: Run, kind: str) -> dict[str, Any]:
         """A run's levels of the factors of one kind, by name."""
@@ -117,14 +113,15 @@ def read_campaign(path: Path) -> Campaign:
             Problem("resolve", origin, f"a campaign is a mapping, not {describe(node)}")
         )
     problems: list[Problem] = []
-    config = validate(CampaignFile, node, "", problems)
+    names_nav2 = node.get("stack") == "nav2"
+    config = validate(CampaignFile, node.without("stack") if names_nav2 else node, "", problems)
     if config is None:
         raise WorldError(*problems)
-    try:
-        Resolver(path.parent).file(config.scenario, "scenario")
-    except InputError as error:
-        problems.append(Problem("inputs", node.at("scenario"), f"scenario: {error}"))
-    campaign = Campaign(Path(os.path.abspath(path)), config, tuple(_factors(config, node)))
+    if names_nav2 or (config.goals and not (config.stack or config.scenario)):
+        config = config.model_copy(update={"stack": StackKeys()})
+    problems += _check_keys(config, node, path)
+    path = Path(os.path.abspath(path))
+    campaign = Campaign(path, config, tuple(read_factors(config, node, path.parent, problems)))
     stated = {name for name in ("world", "seeds") if getattr(config, name)}
     for factor in campaign.factors:
         if factor.kind != "parameter" or not factor.levels:  # `with_types` checks the others.
@@ -139,6 +136,39 @@ def read_campaign(path: Path) -> Campaign:
     return campaign
 
 
+def _check_keys(config: CampaignFile, node: Table, path: Path) -> Iterator[Problem]:
+    if config.scenario:
+        try:
+            Resolver(path.parent).file(config.scenario, "scenario")
+        except InputError as error:
+            yield Problem("inputs", node.at("scenario"), f"scenario: {error}")
+    stack, origin = config.stack or StackKeys(), Origin(str(path))
+    mistakes = {
+        "scenario: this key is required, unless the campaign has `goals`": (
+            "" if config.scenario or config.goals is not None else "scenario"
+        ),
+        "world: this key is required, unless the campaign has a `scenario` or `floor_plans`": (
+            ""
+            if config.scenario or config.world or config.floor_plans or not config.goals
+            else "world"
+        ),
+        "floor_plans: give this or `world`, not both": config.world
+        and config.floor_plans
+        and "world",
+        "stack: give `launch` or `command`, not both": stack.launch and stack.command and "stack",
+        "goal_distance: has no effect on goals that are listed": (
+            isinstance(config.goals, tuple) and "goal_distance" in node and "goal_distance"
+        ),
+        **{
+            f"{key}: has no effect without `{other}`": key in node and other not in node and key
+            for key, other in _NEEDS.items()
+        },
+    }
+    for message, key in mistakes.items():
+        if key:
+            yield Problem("config", node.at(key) if key in node else origin, message)
+
+
 def with_types(campaign: Campaign, defaults: dict[str, Any]) -> Campaign:
     """Keep the levels of string parameters as they were written, so that 007 is not read as 7.
 
@@ -149,8 +179,8 @@ def with_types(campaign: Campaign, defaults: dict[str, Any]) -> Campaign:
     typed = plain(read_yaml_as_typed(campaign.path)["parameters"])
     factors, problems = [], list[Problem]()
     for factor in campaign.factors:
-        if factor.kind == "parameter":
-            pairs = zip(factor.levels, _levels(typed[factor.name]), strict=True)
+        if factor.kind == "parameter" and not is_range(typed[factor.name]):
+            pairs = zip(factor.levels, levels_in(typed[factor.name]), strict=True)
             levels = tuple(_with_type_of(defaults[factor.name], *pair) for pair in pairs)
             factors.append(replace(factor, levels=levels))
             problems += factors[-1].check_levels()
@@ -167,19 +197,3 @@ def _with_type_of(default: Any, level: Any, text: Any) -> Any:
     if isinstance(default, list) and default and isinstance(level, tuple):
         return tuple(_with_type_of(default[0], *pair) for pair in zip(level, text, strict=True))
     return text if isinstance(default, str) else level
-
-
-def _factors(config: CampaignFile, node: Table) -> Iterator[Factor]:
-    if "world" in node:
-        yield Factor("world", "world", _levels(config.world), node.at("world"))
-    for name, value in config.parameters.items():
-        yield Factor("parameter", name, _levels(value), node["parameters"].at(name))
-    for name, value in config.overrides.items():
-        yield Factor("override", name, _levels(value), node["overrides"].at(name))
-    if (seeds := config.seeds) is not None:
-        levels = tuple(range(min(seeds, MAX_RUNS + 1))) if isinstance(seeds, int) else seeds
-        yield Factor("seed", "seed", levels, node.at("seeds"))
-
-
-def _levels(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)

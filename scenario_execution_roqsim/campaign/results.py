@@ -17,7 +17,7 @@ from roqsim.outputs.files import is_disk_failure, write_bytes
 
 Status = Literal["passed", "failed", "error", "crashed", "killed", "timeout"]
 
-RESULT_FILE = "result.json"
+RESULT_FILE, LOG_FILE = "result.json", "log.txt"
 _PROVENANCE_FILE = "campaign.json"
 _FORMAT = "roqsim_ros_bridge.campaign"
 _VERSION = 1

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import mujoco
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from roqsim.core import shapes
 from roqsim.core.simulation import Simulation
 from roqsim.physics.state import State
+from scenario_execution_roqsim.measuring.clearance import solid_geoms
 
 TRACKS_FILE, PLAN_FILE = "tracks.json", "floor_plan.npy"
 
@@ -33,16 +35,33 @@ class Tracks:
         state = simulation.state
         model = state.model
         solid = (model.geom_contype | model.geom_conaffinity) != 0
+        entities = simulation.scene.entities
+        walking = [simulation.scene.frame(n).body for n, e in entities.items() if e.kind == "human"]
         fixed = solid & (model.body_treeid[model.geom_bodyid] < 0)
+        fixed &= ~np.isin(model.body_rootid[model.geom_bodyid], walking)
         roots = [simulation.scene.frame(name).body for name in simulation.scene.entities]
         of_entity = np.isin(model.body_rootid[model.geom_bodyid], roots)
         self._plan = _outlines(state, np.flatnonzero(fixed & ~of_entity))
-        self._obstacles = split_outlines(_outlines(state, np.flatnonzero(fixed & of_entity)))
         self._paths: dict[str, list[tuple[float, float]]] = {}
         self._kinds: dict[str, str] = {}
-        simulation.every(_RATE_HZ, self.sample, "tracks")
+        self._of_entities = split_outlines(_outlines(state, np.flatnonzero(fixed & of_entity)))
+        self._first = set(simulation.scene.entities)
+        self._sample(state)
+        simulation.every(_RATE_HZ, self._sample, "tracks")
 
-    def sample(self, state: State) -> None:
+    def finish(self) -> None:
+        """Also draws the fixed things that were spawned during the run."""
+        scene, state = self._simulation.scene, self._simulation.state
+        self._sample(state)
+        spawned = [
+            n for n, e in scene.entities.items() if n not in self._first and e.motion == "static"
+        ]
+        for name in spawned:
+            self._of_entities += split_outlines(
+                _outlines(state, solid_geoms(state, scene.frame(name).body))
+            )
+
+    def _sample(self, state: State) -> None:
         scene = self._simulation.scene
         for name, entity in scene.entities.items():
             x, y, _ = state.body_pose(scene.frame(name).body).position
@@ -53,7 +72,7 @@ class Tracks:
             ):
                 path.append((round(x, 2), round(y, 2)))
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, details: Mapping[str, object]) -> None:
         paths = [
             {
                 "name": name,
@@ -63,7 +82,7 @@ class Tracks:
             for name, path in self._paths.items()
             if len(path) > 1 or (path and self._kinds[name] != "prop")
         ]
-        drawing = {"format_version": 1, "obstacles": self._obstacles, "paths": paths}
+        drawing = {"format_version": 1, "obstacles": self._of_entities, "paths": paths, **details}
         np.save(plan := io.BytesIO(), self._plan.astype(np.float32))
         (folder / PLAN_FILE).write_bytes(plan.getvalue())
         (folder / TRACKS_FILE).write_text(json.dumps(drawing))

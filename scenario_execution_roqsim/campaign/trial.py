@@ -1,10 +1,8 @@
 """One run of a campaign, through scenario-execution's own runner, in this process."""
 
 import functools
-import hashlib
 import os
 import tempfile
-from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -15,17 +13,32 @@ from scenario_execution.model import model_builder, model_to_py_tree
 from scenario_execution.model.osc2_parser import OpenScenario2Parser
 from scenario_execution.scenario_execution_base import ScenarioExecution, ScenarioExecutionConfig
 
-from roqsim.core.simulation import Simulation
-from roqsim.errors import Origin, Problem, RoqsimError, WorldError, suggest
+from roqsim.errors import Origin, Problem, WorldError, suggest
 from roqsim.inputs.cache import stamp
-from roqsim.world.config import overrides
 from roqsim.world.loader import World
 from scenario_execution_roqsim import syntax
-from scenario_execution_roqsim.adapter import MujocoSim
 from scenario_execution_roqsim.campaign.explanation import Explanation
-from scenario_execution_roqsim.campaign.plan import Campaign, Run, with_types
+from scenario_execution_roqsim.campaign.plan import GOAL_SCENARIO, Campaign, Run, with_types
 from scenario_execution_roqsim.campaign.results import Outcome
-from scenario_execution_roqsim.campaign.tracks import Tracks
+from scenario_execution_roqsim.campaign.trial_adapter import TrialAdapter
+
+# scenario-execution's libraries whose actions need a ROS node.
+_LIBRARIES_ON_ROS = ("ros.osc", "nav2.osc", "sim.osc")
+
+
+class _Runner(ScenarioExecution):  # type: ignore[misc]
+    """Gives the actions a ROS node if the run is on ROS, as scenario-execution's ROS runner does."""
+
+    needs_node = False
+
+    def setup(self, scenario: Any, current_output_dir: str | None = None, **given: Any) -> Any:
+        if node := self.simulation.node:
+            given["node"] = node
+        if self.needs_node:
+            from scenario_execution_roqsim.campaign.ros_actions import arguments_for_actions
+
+            given |= arguments_for_actions(node)
+        return super().setup(scenario, current_output_dir, **given)
 
 
 class _SilentLogger:
@@ -63,9 +76,13 @@ def cache_entry_points() -> None:
     model_builder.entry_points = model_to_py_tree.entry_points = functools.cache(entry_points)
 
 
+def _scenario_folder(campaign: Campaign) -> Path:
+    return campaign.scenario_file.parent if campaign.config.scenario else campaign.folder
+
+
 def _scenarios(campaign: Campaign, parameter_file: str | None, parser: _Parser) -> dict[str, Any]:
-    path = campaign.folder / campaign.config.scenario
-    ScenarioExecutionConfig().scenario_file_directory = str(path.parent)
+    path = campaign.scenario_file
+    ScenarioExecutionConfig().scenario_file_directory = str(_scenario_folder(campaign))
     try:
         parsed = parser.process_file(str(path), False, False, parameter_file)
     except WorldError:
@@ -94,7 +111,12 @@ class Trials:
     def __init__(self, campaign: Campaign) -> None:
         parser = _Parser(_SilentLogger())
         self._name, self._defaults = _declared(campaign, parser)
-        self.scenario_files = parser.own_files
+        self.scenario_files = parser.own_files - {GOAL_SCENARIO}
+        libraries = {
+            os.path.basename(path) for path in parser.parsed_files if syntax.is_library(path)
+        }
+        self.needs_node = not libraries.isdisjoint(_LIBRARIES_ON_ROS)
+        self.on_ros = bool(campaign.config.ros or campaign.config.stack or self.needs_node)
         unknown = [
             Problem(
                 "config",
@@ -109,63 +131,60 @@ class Trials:
         self.campaign, config = with_types(campaign, self._defaults), campaign.config
         # The campaign file alone decides these, whatever the environment says.
         self._options = dict.fromkeys(("world", "world_overrides", "scene_export_dir"), "") | {
-            "steps_per_tick": config.steps_per_tick,
-            "ros": config.ros,
-            "sim_control": config.ros,
+            "steps_per_tick": config.steps_per_tick or 1,
+            "ros": self.on_ros,
+            "sim_control": self.on_ros,
         }
 
-    def _prepare(self, run: Run, parameter_file: Path, logger: Any) -> tuple[Any, "_TrackingSim"]:
-        campaign = self.campaign
+    def _prepare(self, run: Run, folder: Path, logger: Any) -> tuple[Any, TrialAdapter]:
+        campaign, parameter_file = self.campaign, folder / "parameters.yaml"
         seed = campaign.chosen(run, "seed")
         parameters = campaign.chosen(run, "parameter") | (seed if "seed" in self._defaults else {})
         parameter_file.write_text(yaml.safe_dump({self._name: parameters}))
-        changes = [
-            change
-            for factor, level in zip(campaign.factors, run.levels, strict=True)
-            if factor.kind == "override"
-            for change in overrides.from_mapping({factor.name: level}, factor.origin)
-        ]
-        adapter = _TrackingSim(
-            campaign.chosen(run, "world").get("world", ""),
-            changes + overrides.for_seed(seed.get("seed")),
-            self._options,
-            campaign.folder,
-        )
+        adapter = TrialAdapter(campaign, run, self._options, folder)
         scenario = _scenarios(campaign, str(parameter_file), _Parser(logger))[self._name]
         adapter.fit_tick(adapter.load(**_world_arguments(scenario[1])))
         return scenario, adapter
 
     def dry_run(self, run: Run) -> tuple[Any, World]:
-        """Parse the scenario and load the world for a run, without building or running them."""
+        """Parse the scenario, build the world and set up the trial, without running any of them."""
         with tempfile.TemporaryDirectory() as folder:
-            scenario, adapter = self._prepare(
-                run, Path(folder) / "parameters.yaml", _SilentLogger()
-            )
-        return scenario[0], adapter.load(**_world_arguments(scenario[1]))
+            scenario, adapter = self._prepare(run, Path(folder), _SilentLogger())
+            world = adapter.load(**_world_arguments(scenario[1]))
+            adapter.rehearse(world)
+        return scenario[0], world
 
     def run(self, run: Run, folder: Path) -> Outcome:
         """Changes the environment and scenario-execution's globals: give it a process of its own."""
-        config = self.campaign.config
-        os.environ["ROQSIM_RECORD"] = "run.npz" if config.record else ""
-        scenario_file = str(self.campaign.folder / config.scenario)
-        runner = ScenarioExecution(
-            False, False, False, scenario_file, str(folder), register_signal=False
-        )
-        scenario, adapter = self._prepare(run, folder / "parameters.yaml", runner.logger)
+        campaign = self.campaign
+        os.environ["ROQSIM_RECORD"] = "run.npz" if campaign.config.record else ""
+        file = str(_scenario_folder(campaign) / campaign.scenario_file.name)
+        runner = _Runner(False, False, False, file, str(folder), register_signal=False)
+        scenario, adapter = self._prepare(run, folder, runner.logger)
         runner.scenarios_list, runner.simulation = [scenario], adapter
+        runner.needs_node = self.needs_node
         explanation = Explanation(scenario[0], runner)
         runner.run()
         passed = runner.process_results()
-        if adapter.tracks is None or not runner.behaviour_tree.count:
-            return Outcome("error", runner.results[0].failure_output.strip())
+        cause = adapter.cause
+        if not (adapter.trial and adapter.outcome and runner.behaviour_tree.count):
+            message = str(adapter.failure or runner.results[0].failure_output.strip())
+            return Outcome("error", message, cause=cause)
         reason = explanation.text() or "; ".join(adapter.failures)
         runner.behaviour_tree.shutdown()  # The runner leaves the scenario's processes running.
-        adapter.tracks.write(folder)
-        outcome = Outcome("passed", "", adapter.seconds, adapter.digest)
+        outcome = adapter.outcome
         if adapter.errors:
-            return replace(outcome, status="error", message="; ".join(adapter.errors))
-        message = reason or str(runner.results[0].failure_message)
-        return outcome if passed else replace(outcome, status="failed", message=message)
+            outcome = replace(
+                outcome, status="error", message="; ".join(adapter.errors), cause=cause
+            )
+        elif not passed:
+            if not campaign.config.scenario:  # The user has never seen the action that failed.
+                reason = reason.removeprefix("entity_navigate: ")
+            message = reason or str(runner.results[0].failure_message)
+            cause = adapter.trial.cause or ("timeout" if explanation.timed_out else "")
+            outcome = replace(outcome, status="failed", message=message, cause=cause)
+        adapter.write_tracks(outcome)
+        return outcome
 
 
 def _world_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -174,50 +193,3 @@ def _world_arguments(parameters: dict[str, Any]) -> dict[str, Any]:
         for name in ("world", "world_overrides", "seed")
         if name in parameters
     }
-
-
-class _TrackingSim(MujocoSim):
-    """Also keeps the tracks of the entities, and the digest of the final state."""
-
-    _caught_errors = RoqsimError  # Any other error is a crash, and gives no verdict.
-    tracks: Tracks | None = None
-    seconds = 0.0
-    digest = ""
-    _last: tuple[object, World] | None = None
-
-    def load(self, world: str = "", world_overrides: Any = None, seed: int | None = None) -> World:
-        """Caches the world, which is needed both for the length of a tick and for the scenario."""
-        asked = world, world_overrides, seed
-        if self._last is None or self._last[0] != asked:
-            loaded = super().load(*asked)
-            # A domain that the world names would put every run in the same one.
-            bridge = loaded.bridge.model_copy(update={"domain_id": None})
-            self._last = asked, replace(loaded, bridge=bridge)
-        return self._last[1]
-
-    def reset(
-        self,
-        world: str = "",
-        world_overrides: Any = None,
-        seed: int | None = None,
-        headless: bool | str = True,
-    ) -> None:
-        super().reset(world, world_overrides, seed)
-        self.tracks = Tracks(self.session.simulation)
-
-    def shutdown(self) -> None:
-        """Keeps errors such as a full disk in `errors`, because the runner would only log them."""
-        try:
-            with ExitStack() as ending:
-                ending.callback(super().shutdown)
-                if self.tracks:
-                    self._keep_final_state(self.tracks, self.session.simulation)
-        except Exception as error:
-            self.errors.append(str(error) or type(error).__name__)
-            raise
-
-    def _keep_final_state(self, tracks: Tracks, simulation: Simulation) -> None:
-        snapshot = simulation.snapshot()
-        tracks.sample(simulation.state)
-        self.seconds = snapshot.stamp / 1e9
-        self.digest = hashlib.sha256(snapshot.vector.tobytes()).hexdigest()[:16]

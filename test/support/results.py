@@ -6,7 +6,9 @@ import json
 import re
 
 from roqsim.errors import Origin
-from scenario_execution_roqsim.campaign.plan import Campaign, CampaignFile, Factor
+from scenario_execution_roqsim.campaign.factors import Factor
+from scenario_execution_roqsim.campaign.keys import CampaignFile
+from scenario_execution_roqsim.campaign.plan import Campaign
 from scenario_execution_roqsim.campaign.reading import RESULTS_FILE
 from scenario_execution_roqsim.campaign.report.page import report_html
 from scenario_execution_roqsim.campaign.tables import results_csv, results_json

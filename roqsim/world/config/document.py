@@ -1,6 +1,6 @@
 """A world file and everything that it extends, merged into one document."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,6 +50,16 @@ class Document:
     tags: tuple[str, ...] = ()
     poses: dict[str, NamedPose] = field(default_factory=dict)
     unmatched: list[tuple[str, Origin]] = field(default_factory=list)
+
+    def replace_robot(self, robot: Entry) -> None:
+        """Add a robot. It takes the pose of the one with its name, or of the only one, which goes."""
+        robots = [entry for entry in self.entries if entry.ref == robot.ref]
+        named = [entry for entry in robots if entry.label == robot.label]
+        config = robot.config
+        for old in named or (robots if len(robots) == 1 else []):
+            self.entries = [e for e in self.entries if e is not old and e.owner != old.label]
+            config = merged(old.config.without(*old.config.keys() - {"pose"}), config)
+        self.entries.append(replace(robot, config=config))
 
     def with_included(self, included: list[Entry], problems: list[Problem]) -> list[Entry]:
         """The entries, and then those of an SDF world that are not disabled."""

@@ -128,10 +128,19 @@ static void show_ready(WaitSet *set) {
     free(set->ready_events);
 }
 
+// rclpy's MultiThreadedExecutor finds work again and again, until its workers have had a turn.
+static void share_turn(void) {
+    static PER_THREAD Time instant;
+    static PER_THREAD int waits;
+    if (instant != shared->now) instant = shared->now, waits = 0;
+    if (++waits > 3 && own_process != SIMULATOR) yield_turn();
+}
+
 EXPORT int rmw_wait(List *subscriptions, List *guards, List *services, List *clients, List *events, void *handle,
                     const RmwTime *timeout) {
     if (!tracked() || !self) return ROS(rmw_wait)(subscriptions, guards, services, clients, events, handle, timeout);
     count_wait();
+    share_turn();
     Time deadline = NEVER;
     if (timeout && timeout->seconds < INT32_MAX)
         deadline = deadline_after(&(struct timespec){timeout->seconds, timeout->nanoseconds});

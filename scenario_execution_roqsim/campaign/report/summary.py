@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from scenario_execution_roqsim.campaign.plan import Campaign, Factor
+from scenario_execution_roqsim.campaign.factors import Factor
+from scenario_execution_roqsim.campaign.plan import Campaign
 from scenario_execution_roqsim.campaign.reading import cause_of, level_text
 from scenario_execution_roqsim.campaign.results import Outcome
 from scenario_execution_roqsim.campaign.tables import Row, factor_names

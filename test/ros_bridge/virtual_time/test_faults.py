@@ -63,6 +63,7 @@ def test_processes_may_start_and_end_midway(python):
         "talker.py",
         """
         node.create_publisher(String, "words", 10).publish(String(data=sys.argv[1]))
+        rclpy.shutdown()
         node.destroy_node()
         """,
     )
@@ -122,6 +123,27 @@ def test_a_callback_that_waits_for_a_service_is_a_deadlock(python):
     assert "the main thread of impatient.py" in outcome.findings, outcome.output
     assert "the response of /roqsim/endpoints needs this thread" in outcome.findings
     assert outcome.code == 1
+
+
+def test_a_thread_that_has_its_answer_and_then_waits_is_no_deadlock(python):
+    command = python(
+        "patient.py",
+        """
+        from rclpy.executors import SingleThreadedExecutor
+        def call(node):
+            client = node.create_client(Trigger, "roqsim/endpoints")
+            client.wait_for_service()
+            answer = client.call_async(Trigger.Request())
+            rclpy.spin_until_future_complete(node, answer, SingleThreadedExecutor())
+        call(node)
+        done = threading.Event()
+        other = rclpy.create_node("other")
+        threading.Thread(target=lambda: (call(other), time.sleep(70), done.set())).start()
+        done.wait()
+        """,
+    )
+    outcome = stack.run(*command)
+    assert (outcome.code, outcome.findings) == (0, ""), outcome.output
 
 
 def test_a_spinning_thread_is_named_and_the_run_goes_on(python):

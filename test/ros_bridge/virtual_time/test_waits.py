@@ -22,11 +22,18 @@ def test_the_waits_of_python_and_of_shells(write):
 
 
 def test_the_waits_of_cpp(write, tmp_path):
-    program = stack.compile_program("waits.cpp", tmp_path)
+    program = stack.compile_program("waits.cpp", tmp_path, optimised=True)
     outcome = stack.run(program, world=write("w.yaml", EMPTY))
     assert (outcome.code, outcome.findings) == (0, ""), outcome.output
-    assert len(outcome.results) == 14
+    assert len(outcome.results) == 19
     assert outcome.results == dict.fromkeys(outcome.results, approx(60, abs=0.0011))
+
+
+def test_cpp_objects_have_the_same_addresses_on_every_run(tmp_path):
+    program = stack.compile_program("waits.cpp", tmp_path)
+    first, second = (stack.run(program, "addresses").results for _ in range(2))
+    assert first == second
+    assert len(first["addresses"]) == 3
 
 
 def test_the_seed_decides_the_date_and_every_source_of_random_numbers():
@@ -35,6 +42,7 @@ import json, os, random, time, uuid, numpy
 print(json.dumps({
     "variable": os.environ["ROQSIM_SEED"], "date": time.time(), "random": random.random(),
     "urandom": os.urandom(8).hex(), "uuid": str(uuid.uuid4()), "hash": hash("robot"),
+    "device": open("/dev/urandom", "rb").read(8).hex(),
     "numpy": numpy.random.default_rng().random(),
 }))
 """

@@ -44,11 +44,12 @@ def run(*command, flags=(), world=WORLD, env=None):
     return Outcome(done.returncode, done.stdout)
 
 
-def compile_program(source, folder, *flags):
+def compile_program(source, folder, *flags, optimised=False):
     """Build a C++ program. It may use rcl and geometry_msgs, from the wheels or from a sourced ROS."""
     prefixes = [sys.prefix, *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(":"))]
     program = folder / Path(source).stem
     command = ["g++", "-std=c++17", "-pthread", HERE / source, "-o", program, *flags]
+    command += ["-O2", "-D_FORTIFY_SOURCE=2"] * optimised  # As Ubuntu builds.
     for prefix in map(Path, prefixes):
         command += (f"-I{package}" for package in prefix.glob("include/*") if package.is_dir())
         command.append(f"-L{prefix}/lib")

@@ -70,6 +70,7 @@ int main() {
     }
     receiver.join();
     std::printf("{\"smoothed\": %d, \"raw\": %d}\n", sent, received);
+    check(rcl_shutdown(&context));  // As in rclcpp, the node outlives this.
     check(rcl_subscription_fini(&subscription, &node));
     check(rcl_publisher_fini(&publisher, &node));
     check(rcl_node_fini(&node));

@@ -1,7 +1,11 @@
 // Waits in every way that C++ and POSIX threads have, and prints how long each took.
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <sys/socket.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -37,7 +41,36 @@ static void while_held(Lock &lock, const std::function<void()> &wait) {
     holder.join();
 }
 
-int main() {
+int main(int count, char **) {
+    if (count > 1) {
+        auto address = [](size_t size) { return reinterpret_cast<size_t>(new char[size]); };
+        size_t small = address(8), large = address(900);
+        return !std::printf("{\"addresses\": [%zu, %zu, %zu]}\n", small, large, address(8));
+    }
+    measure("fortified poll", [&] {
+        pollfd nothing[1] = {{-1, 0, 0}};
+        if (poll(nothing, count, 60000)) sleep_for(1h);
+    });
+    measure("system", [] { if (std::system("sleep 60")) sleep_for(1h); });
+    measure("timeout of a socket", [] {
+        int ends[2];
+        char byte;
+        timeval timeout{60, 0};
+        socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+        recv(ends[0], &byte, 1, 0);
+    });
+    measure("what select leaves", [] {
+        timeval timeout{60, 0};
+        for (int i = 0; i < 2; i++) select(0, nullptr, nullptr, nullptr, &timeout);
+    });
+    measure("signal to a group", [] {
+        pid_t child = fork();
+        if (child == 0) setpgid(0, 0), sleep(1000), _exit(0);
+        sleep_for(60s);
+        killpg(child, SIGTERM);
+        waitpid(child, nullptr, 0);
+    });
     std::mutex mutex;
     std::shared_mutex shared;
     std::timed_mutex timed;

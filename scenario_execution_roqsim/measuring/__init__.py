@@ -1,0 +1,1 @@
+"""Measuring a run from ground truth. None of it changes the run."""
