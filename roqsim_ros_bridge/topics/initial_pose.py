@@ -10,6 +10,8 @@ from roqsim.core.scene import Scene
 from roqsim.core.scope import WORLD_FRAME
 from roqsim.core.simulation import Simulation
 from roqsim.geometry import Pose
+from roqsim.messages import Odometry
+from roqsim.physics.state import Frame
 from roqsim_ros_bridge.topics import to_ros
 from roqsim_ros_bridge.topics.publishers import create_publisher
 
@@ -27,7 +29,7 @@ class InitialPoses:
         self._namespace = namespace
         self._publishers: dict[str, Any] = {}
         self._scene: Scene | None = None
-        self._robots: dict[str, tuple[Any, Any]] = {}  # The frame and the publisher of each.
+        self._robots: dict[str, tuple[Frame, Any]] = {}  # With the publisher of each.
         self._places: dict[str, tuple[float, float, float]] = {}
         self._stamp = 0
 
@@ -40,7 +42,7 @@ class InitialPoses:
         if scene is not self._scene:
             self._scene = scene
             self._robots = {
-                port.entity: (scene.frame(port.entity), self._publisher(port.namespace))
+                port.entity: (self._located_frame(port.entity), self._publisher(port.namespace))
                 for port in reversed(scene.velocity_inputs())
                 if port.entity
             }
@@ -57,6 +59,18 @@ class InitialPoses:
                 message = PoseWithCovarianceStamped(header=to_ros.header(stamp, WORLD_FRAME))
                 message.pose.pose = to_ros.pose(Pose.at(x, y, yaw=yaw))
                 publisher.publish(message)
+
+    def _located_frame(self, robot: str) -> Frame:
+        """The link that Nav2's settings have AMCL locate: base_footprint, or else the odometry's."""
+        simulation, scene = self._simulation, self._simulation.scene
+        links = [link.child for link in scene.entity(robot).links if link.child == "base_footprint"]
+        ports = (
+            p for p in scene.ports.values() if p.entity == robot and p.endpoint.kind is Odometry
+        )
+        links += (
+            simulation.read(port).child_frame for port in ports if port.endpoint.name == "odom"
+        )
+        return scene.frame(f"{robot}/{links[0]}" if links else robot)
 
     def _publisher(self, namespace: str) -> Any:
         if namespace not in self._publishers:

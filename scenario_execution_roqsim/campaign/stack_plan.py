@@ -21,6 +21,9 @@ from scenario_execution_roqsim.campaign.keys import StackKeys
 from scenario_execution_roqsim.navigation.course import Course
 
 _OWN_FACTORS = ("localization", "params_file")
+# Each of Nav2's nodes reads every transform. It needs these only with a scan, and they go out with each.
+_UNUSED_BY_NAV2 = {"link_tf", "ground_truth_tf"}
+_LOW_RATE_HZ = 1.0
 _ORIGIN = Origin("stack.parameters")
 
 
@@ -83,7 +86,10 @@ def plan_stack(
         words = [word.replace(f"{{{name}}}", str(value)) for word in words]
     if not shutil.which(words[0]):
         raise InputError(f"the stack cannot be started: there is no executable {words[0]!r}")
-    return StackPlan(words, settings.node_parameters(localization), parameters)
+    for_node = settings.node_parameters(localization)
+    unstated = _UNUSED_BY_NAV2 - session.world.bridge.rates.keys() if keys.is_nav2 else ()
+    for_node |= {f"rates.{name}": _LOW_RATE_HZ for name in sorted(unstated)}
+    return StackPlan(words, for_node, parameters)
 
 
 def _words(keys: StackKeys, levels: Mapping[str, Any], home: Path) -> list[str]:

@@ -58,7 +58,8 @@ def measure(write, tmp_path):
         write("w.yaml", world(robot(str(cart), at=at), *entries))
         body = "".join(f"        {line}\n" for line in actions)
         write(
-            "s.osc", f"import osc.roqsim\nimport osc.helpers\nscenario trial:\n    do serial:\n{body}"
+            "s.osc",
+            f"import osc.roqsim\nimport osc.helpers\nscenario trial:\n    do serial:\n{body}",
         )
         text = "scenario: s.osc\nworld: w.yaml\nsteps_per_tick: 10\nrecord: false"
         campaign(write("c.yaml", text), tmp_path / "out")
