@@ -33,6 +33,11 @@ except Exception as error:
     raise SystemExit(str(error))
 print(require_runner())
 """
+_SCHEDULER = """
+from roqsim_ros_bridge.virtual_time import library
+library.load()
+print("its library loads")
+"""
 _ECHO = """
 import os, time, rclpy
 from std_msgs.msg import Empty
@@ -103,6 +108,7 @@ def _check(subject: str, code: str, fix: str) -> Finding:
 def _simulator() -> Iterator[Finding]:
     yield _check("simulator", _SIMULATE, "unset MUJOCO_GL, or run `pip install .` in the checkout")
     yield _check("scenario-execution", _RUNNER, "")
+    yield _check("virtual time", _SCHEDULER, "run `pip install .` in the checkout")
 
 
 def _graphics() -> Iterator[Finding]:

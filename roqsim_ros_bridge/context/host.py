@@ -1,8 +1,9 @@
 """A ROS context with its nodes, and the thread that spins them."""
 
+import inspect
 import logging
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
@@ -46,7 +47,7 @@ class Host:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._nodes: list[Any] = []
         self._calls: deque[Callable[[], object]] = deque()
-        self._subscriptions: dict[str, list[Any]] = {}
+        self._subscriptions: dict[str, Any] = {}
         self._closing = False
         self._thread = threading.Thread(target=self._spin, name="ros", daemon=True)
         self.node = self.add_node(node_name)
@@ -95,19 +96,19 @@ class Host:
         This is for an owner that does not `start` the thread. The executor costs ten times as much
         as taking a message does.
         """
+        own = self._subscriptions.get(topic)
         try:
-            for subscription in self._subscriptions.get(topic, ()):
-                if taken := subscription.handle.take_message(
-                    subscription.msg_type, subscription.raw
-                ):
-                    subscription.callback(taken[0])
-                    return
+            if own and (taken := own.handle.take_message(own.msg_type, own.raw)):
+                own.callback(taken[0])
+                return
         except Exception:
             _log.exception("a ROS callback failed")
-        self._run_executor()
-        self._subscriptions = {}  # Only the executor's callbacks make and destroy them.
-        for subscription in self.node.subscriptions:
-            self._subscriptions.setdefault(subscription.topic_name, []).append(subscription)
+        self._run_executor()  # Making or destroying a subscription always leads here.
+        spun = [s for s in self.node.subscriptions if s.callback_group.can_execute(s)]
+        counts = Counter(s.topic_name for s in spun)
+        self._subscriptions = {
+            s.topic_name: s for s in spun if counts[s.topic_name] == 1 and _is_plain(s.callback)
+        }
 
     def _run_executor(self) -> None:
         while True:
@@ -148,6 +149,12 @@ class Host:
         future.add_done_callback(wake)
         await done
         return future.result()
+
+
+def _is_plain(callback: Callable[..., object]) -> bool:
+    """A scenario's actions may subscribe with a coroutine, or ask for a message's details too."""
+    takes_one = inspect.isroutine(callback) and len(inspect.signature(callback).parameters) == 1
+    return takes_one and not inspect.iscoroutinefunction(callback)
 
 
 class _RosLogHandler(logging.Handler):

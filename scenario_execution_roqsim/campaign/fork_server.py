@@ -10,6 +10,7 @@ import ctypes
 import gc
 import importlib
 import json
+import logging
 import os
 import select
 import signal
@@ -77,8 +78,10 @@ def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     except RoqsimError as error:
         refusal = _Report(Outcome("error", str(error)))
         return lambda *_: refusal
+    logging.disable()  # The campaign has shown what there is to say about this world.
     with contextlib.suppress(RoqsimError):  # The runs in this world will report the error.
         trials.dry_run(next(trials.campaign.samples()))  # Imports whatever the runs will need.
+    logging.disable(logging.NOTSET)
     gc.freeze()  # Or every fork would copy the pages that the collector walks.
     return lambda name, folder: _supervise(trials, trials.campaign.run(name), folder)
 
