@@ -80,8 +80,8 @@ def plan_stack(
     known = {"settings": out, "map": out / "map.yaml", "seed": session.world.plan.seed}
     if "{params}" in text:
         known["params"] = settings.parameter_file(out, course.robot)
-    if course.route:
-        known |= dict(zip(("start_x", "start_y", "start_yaw"), course.route.start, strict=True))
+    if "{start_" in text:
+        known |= dict(zip(("start_x", "start_y", "start_yaw"), course.start, strict=True))
     for name, value in known.items():
         words = [word.replace(f"{{{name}}}", str(value)) for word in words]
     if not shutil.which(words[0]):

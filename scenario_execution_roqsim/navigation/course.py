@@ -66,6 +66,13 @@ class Course:
             raise InputError("the world has no mobile robot; give the campaign a `robot`")
         return "robot" if "robot" in robots else robots[0]
 
+    @property
+    def start(self) -> Planar:
+        if self.route:
+            return self.route.start
+        pose = self._pose(self.robot)
+        return pose.position[0], pose.position[1], pose.yaw
+
     @functools.cached_property
     def grid(self) -> Grid:
         """Made when it is first needed, and so without what is spawned later."""

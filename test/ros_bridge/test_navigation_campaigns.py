@@ -190,3 +190,44 @@ def test_the_verdict_follows_the_action_and_the_truth(run, tmp_path, nav2_msgs):
     drawn = tracks(tmp_path / "out")
     assert (drawn["plan"][0], drawn["plan"][-1]) == ([0, 0], [1, 0])
     assert [event["kind"] for event in drawn["events"]] == ["goal", *["recovery"] * 3, "end"]
+
+
+def test_actions_of_other_libraries_get_a_node_that_is_spun(run, write, monkeypatch):
+    """scenario-execution's ROS libraries are in no wheel, so this one has an action of their kind."""
+    write("lib/theirs/lib_osc/ros.osc", "action hear_scan\n")
+    write(
+        "lib/theirs/__init__.py",
+        """
+        from py_trees.common import Status
+        from scenario_execution.actions.base_action import BaseAction
+
+        def library():
+            return "theirs", "ros.osc"
+
+        class HearScan(BaseAction):
+            def setup(self, **kwargs):
+                from sensor_msgs.msg import LaserScan
+                self.scans = [], []
+                for scans in self.scans:
+                    kwargs["node"].create_subscription(LaserScan, "scan", scans.append, 1)
+
+            def update(self):
+                return Status.SUCCESS if min(map(len, self.scans)) >= 5 else Status.RUNNING
+        """,
+    )
+    write("lib/theirs-1.dist-info/METADATA", "Name: theirs\nVersion: 1\n")
+    entries = write(
+        "lib/theirs-1.dist-info/entry_points.txt",
+        """
+        [scenario_execution.osc_libraries]
+        theirs = theirs:library
+        [scenario_execution.actions]
+        hear_scan = theirs:HearScan
+        """,
+    )
+    monkeypatch.syspath_prepend(entries.parents[1])
+    monkeypatch.setenv("PYTHONPATH", str(entries.parents[1]), prepend=":")
+    write("s.osc", "import osc.theirs\nscenario trial:\n    do hear_scan()\n")
+    code, [row] = run("with_stack", **ROOM, scenario="s.osc")
+    assert (code, float(row["sim_seconds"])) == (0, approx(0.6, abs=0.11))
+    assert run("alone", world="turtlebot4", scenario="s.osc", record=False)[0] == 0
