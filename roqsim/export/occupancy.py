@@ -57,12 +57,15 @@ def occupancy_grid(
     band: Band | None = None,
     resolution: float | None = None,
     loose_props: bool = True,
+    robots_are_placed: bool = True,
+    goals: Sequence[tuple[float, float]] = (),
 ) -> Grid:
     """Map the present state, leaving out mobile robots and whatever moves by itself.
 
     Floor is free if it is enclosed or a robot stands on it, and solids are occupied where they border
     on free floor. The rest is unknown. If the scene was built from a `source` map, that map says which
-    floor is known, since the walls of a measured map have gaps. The result never has a yaw.
+    floor is known, since the walls of a measured map have gaps. The map of an open world reaches out to
+    the `goals`. The result never has a yaw.
     """
     from scipy import ndimage
 
@@ -75,6 +78,7 @@ def occupancy_grid(
     bounded = ((geom, outline(state, geom, band)) for geom in geoms if geom not in surfaces)
     outlines = {geom: found for geom, found in bounded if found}
     stands = [state.pose(simulation.scene.frame(robot)).position[:2] for robot in robots]
+    stands = stands if robots_are_placed else []
 
     def draw(grid: Grid) -> Mask:
         solid, pieces = np.zeros((2, *grid.cells.shape), np.bool_)
@@ -94,12 +98,31 @@ def occupancy_grid(
         solid = draw(grid)
         free, walls = enclosed(~solid), np.zeros_like(solid)
         if not free.any() or not all((free | solid)[_cell(grid, at)] for at in stands):
+            extent = np.array([*extent, *goals])
             grid = _blank(np.concatenate((extent - _OPEN_FLOOR, extent + _OPEN_FLOOR)), resolution)
             solid = draw(grid)
             free, walls = ~solid, np.zeros_like(solid)
     grid.cells[free] = FREE
     grid.cells[solid & (walls | ndimage.maximum_filter(free, 3))] = OCCUPIED
     return grid
+
+
+def ground_cells(simulation: Simulation, grid: Grid, height: float) -> Mask | None:
+    """The cells that have ground at most a step below `height`. None if the world has terrain."""
+    state = simulation.state
+    geoms = np.array(
+        list(_obstacles(simulation, mobile_robots(simulation.scene), loose_props=True)), int
+    )
+    kinds, band = state.model.geom_type[geoms], Band(height - BAND_WITHOUT_ROBOT.low, height + 0.01)
+    if (kinds == _SURFACES[1]).any():
+        return None
+    ground = np.zeros(grid.cells.shape, np.bool_)
+    for geom in geoms[kinds == _SURFACES[0]].tolist():
+        ground |= under_surface(state, geom, band, *_centres(grid))
+    for geom in [] if ground.all() else geoms[kinds != _SURFACES[0]].tolist():
+        if found := outline(state, geom, band):
+            found.stamp(ground, grid)
+    return ground
 
 
 def _filled(pieces: Mask, grid: Grid, stands: Sequence[tuple[float, float]]) -> Mask:

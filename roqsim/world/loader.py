@@ -53,7 +53,8 @@ class World:
     """`absent` holds the entities with `present: false`. `resolver` starts in the world's folder.
 
     `source_map` is the Nav2 map that the scene was built from, if it was. `on_ros` is whether the
-    world lists an entry for the ROS node.
+    world lists an entry for the ROS node. `robot_is_placed` is false if a robot was added to a world
+    that had none, and so has no pose of its own.
     """
 
     listing: Listing
@@ -67,6 +68,7 @@ class World:
     overrides: tuple[Override, ...] = ()
     source_map: Grid | None = None
     on_ros: bool = False
+    robot_is_placed: bool = True
 
 
 def load_world(
@@ -114,13 +116,12 @@ def _load(
         raise
     except InputError as error:
         raise WorldError(Problem("resolve", Origin(target), str(error), error)) from None
-    if robot:
-        document.replace_robot(robot)
+    added = robot is not None and not document.replace_robot(robot)
     world = _plan(document, origin, list(overrides), resolver, problems)
     name = world.listing.name or (path.parent.name if path.name == "model.sdf" else stem(path))
     listing = replace(world.listing, name=name, uri=path.resolve().as_uri())
     home = replace(resolver, base=path.parent, folders=(*resolver.folders, path.parent))
-    return replace(world, listing=listing, resolver=home)
+    return replace(world, listing=listing, resolver=home, robot_is_placed=not added)
 
 
 @memory.reporting_out_of_memory(_TEXT)

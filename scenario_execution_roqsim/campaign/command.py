@@ -55,7 +55,11 @@ def build_parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     parser = build_parser()
     arguments = parser.parse_args(argv)
-    arguments.campaign = short_form.campaign_file(parser, arguments)
+    with short_form.campaign_file(parser, arguments) as arguments.campaign:
+        return _main(arguments)
+
+
+def _main(arguments: argparse.Namespace) -> int:
     trials = Trials(read_campaign(arguments.campaign))
     if trials.on_ros and not arguments.scheduler:
         require_ros()

@@ -14,6 +14,7 @@ from roqsim.world.parsing.nodes import Table, plain
 from roqsim.world.parsing.validation import describe, validate
 from roqsim.world.parsing.yaml_reader import read_yaml, read_yaml_as_typed
 from scenario_execution_roqsim.campaign.factors import (
+    ARGUMENT,
     FLOOR_PLAN,
     Factor,
     is_range,
@@ -121,11 +122,23 @@ def read_campaign(path: Path) -> Campaign:
         config = config.model_copy(update={"stack": StackKeys()})
     problems += _check_keys(config, node, path)
     path = Path(os.path.abspath(path))
-    campaign = Campaign(path, config, tuple(read_factors(config, node, path.parent, problems)))
+    factors = read_factors(config, node, path.parent, problems)
+    if config.stack and config.stack.arguments:
+        typed = plain(read_yaml_as_typed(path)["stack"]["arguments"])
+        factors = [_as_typed(factor, typed, problems) for factor in factors]
+    campaign = Campaign(path, config, tuple(factors))
     stated = {name for name in ("world", "seeds") if getattr(config, name)}
     for factor in campaign.factors:
         if factor.kind != "parameter" or not factor.levels:  # `with_types` checks the others.
             problems += factor.check_levels()
+        if (
+            not config.scenario
+            and factor.kind == "parameter"
+            and any(isinstance(level, int | float) and level < 0 for level in factor.levels)
+        ):
+            problems.append(
+                Problem("config", factor.origin, f"{factor.name}: must not be negative")
+            )
         if (winner := _OVERRULED.get((factor.kind, factor.name))) and winner in stated:
             message = f"{factor.name}: has no effect beside `{winner}`; give only one of them"
             problems.append(Problem("config", factor.origin, message))
@@ -134,6 +147,21 @@ def read_campaign(path: Path) -> Campaign:
     if problems:
         raise WorldError(*problems)
     return campaign
+
+
+def _as_typed(factor: Factor, typed: dict[str, Any], problems: list[Problem]) -> Factor:
+    """A launch argument is text, so 1.10 must not become 1.1, nor `true` become `True`."""
+    name = factor.name.removeprefix(ARGUMENT)
+    if factor.kind != "stack" or name == factor.name or is_range(typed.get(name)):
+        return factor
+    if any(level is None or isinstance(level, dict | tuple) for level in factor.levels):
+        message = (
+            f"stack.{factor.name}: must be text or a number; put a word such as {{map}} in quotes"
+        )
+        problems.append(Problem("config", factor.origin, message))
+        return factor
+    pairs = zip(factor.levels, levels_in(typed[name]), strict=True)
+    return replace(factor, levels=tuple(v if str(v) == text else text for v, text in pairs))
 
 
 def _check_keys(config: CampaignFile, node: Table, path: Path) -> Iterator[Problem]:
@@ -158,6 +186,11 @@ def _check_keys(config: CampaignFile, node: Table, path: Path) -> Iterator[Probl
         "stack: give `launch` or `command`, not both": stack.launch and stack.command and "stack",
         "goal_distance: has no effect on goals that are listed": (
             isinstance(config.goals, tuple) and "goal_distance" in node and "goal_distance"
+        ),
+        "variation_seed: has no effect without `goals` or `floor_plans`": (
+            "variation_seed" in node
+            and not (config.goals or config.floor_plans)
+            and "variation_seed"
         ),
         **{
             f"{key}: has no effect without `{other}`": key in node and other not in node and key

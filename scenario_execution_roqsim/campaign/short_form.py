@@ -3,6 +3,8 @@
 import argparse
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,24 +34,32 @@ def add_flags(parser: Parser) -> None:
     add("--params-file FILE", "Nav2 parameters of your own.")
 
 
-def campaign_file(parser: Parser, arguments: argparse.Namespace) -> Path:
+@contextmanager
+def campaign_file(parser: Parser, arguments: argparse.Namespace) -> Iterator[Path]:
+    """A file that this writes is removed again if the campaign is refused, so the flags can be mended."""
     given = {name: value for name in _KEYS if (value := getattr(arguments, name)) is not None}
     if arguments.campaign:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in given)
         parser.refuse({f"with a campaign file, put {flags} into that file": given})
-        return Path(arguments.campaign)
+        yield Path(arguments.campaign)
+        return
     parser.refuse(
         {"give a campaign file, or --world and --goals": {"world", "goals"} - given.keys()}
     )
     out = Path(os.path.abspath(arguments.out))
     path = Path(os.path.relpath(out.parent / f"{out.name}.yaml"))
     text = yaml.safe_dump(_keys(given, path.parent), sort_keys=False, allow_unicode=True).encode()
-    if not os.path.lexists(path):
+    if is_new := not os.path.lexists(path):
         write_bytes(path, text, OWN)
         _log.info("wrote the campaign to %s, where you can add to it", path)
     elif not path.is_file() or path.read_bytes() != text:
         raise InputError(f"{path} is another campaign; run that file, or choose another --out")
-    return path
+    try:
+        yield path
+    except InputError:
+        if is_new and not (out / "runs").exists():
+            path.unlink()
+        raise
 
 
 def _keys(given: dict[str, Any], folder: Path) -> dict[str, Any]:

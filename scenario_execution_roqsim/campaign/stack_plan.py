@@ -1,14 +1,17 @@
 """The command and the files with which one run starts its stack."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from roqsim.errors import InputError, Origin, RoqsimError, suggest
+from roqsim.inputs import reads
 from roqsim.session.session import Session
 from roqsim.world.maps.writing import write_map
 from roqsim.world.parsing.nodes import Table, located, merged
@@ -24,6 +27,7 @@ _OWN_FACTORS = ("localization", "params_file")
 # Each of Nav2's nodes reads every transform. It needs these only with a scan, and they go out with each.
 _UNUSED_BY_NAV2 = {"link_tf", "ground_truth_tf"}
 _LOW_RATE_HZ = 1.0
+_WORDS = ("settings", "map", "params", "seed", "start_x", "start_y", "start_yaw")
 _ORIGIN = Origin("stack.parameters")
 
 
@@ -58,6 +62,9 @@ def plan_stack(
         raise InputError(f"stack.localization must be amcl or ground_truth, not {localization!r}")
     words = _words(keys, levels, home)
     text = " ".join(words)
+    for word in words:
+        if (found := re.search(r"(?:^|=)\{(\w+)\}", word)) and found[1] not in _WORDS:
+            raise InputError(f"stack: nothing replaces {{{found[1]}}}{suggest(found[1], _WORDS)}")
     own = {n: v for n, v in levels.items() if n not in _OWN_FACTORS and not n.startswith(ARGUMENT)}
     parameters: dict[tuple[str, str], Any] = {}
     out.mkdir(exist_ok=True)
@@ -65,7 +72,8 @@ def plan_stack(
         common = settings.common_layers()
         layers = read_layer(home / str(file)) if (file := levels.get("params_file")) else []
         parameters = dict(
-            _parameter(name, value, [*common, *layers]) for name, value in own.items()
+            _parameter(name, _placed_value(value, home), [*common, *layers])
+            for name, value in own.items()
         )
         layers += [(node, _nested(name, value)) for (node, name), value in parameters.items()]
         robots = navigators(session.simulation, session.world.bridge)
@@ -93,7 +101,6 @@ def plan_stack(
 
 
 def _words(keys: StackKeys, levels: Mapping[str, Any], home: Path) -> list[str]:
-    """A run works in its own folder, so a word that names a file beside the campaign is made absolute."""
     if keys.command:
         try:
             words = (
@@ -101,10 +108,14 @@ def _words(keys: StackKeys, levels: Mapping[str, Any], home: Path) -> list[str]:
             )
         except ValueError as error:
             raise InputError(f"stack.command: {error}") from None
+        if not words:
+            raise InputError("stack.command: it is empty")
     elif keys.launch:
         file = [keys.launch] if os.path.isfile(home / keys.launch) else keys.launch.split()
-        if len(file) == 1 and not os.path.isfile(home / keys.launch):
+        if len(file) <= 1 and not os.path.isfile(home / keys.launch):
             raise InputError(f"stack.launch: there is no file {home / keys.launch}")
+        if len(file) > 1:
+            _note_launch_file(*file[:2])
         words = ["ros2", "launch", *file]
     else:
         words = [
@@ -114,13 +125,35 @@ def _words(keys: StackKeys, levels: Mapping[str, Any], home: Path) -> list[str]:
             "nav2_stack.launch.py",
             "settings:={settings}",
         ]
-
-    def placed(word: str) -> str:
-        opened_files.note_words(word, home)
-        return str(home / word) if word and os.path.isfile(home / word) else word
-
     arguments = {n.removeprefix(ARGUMENT): v for n, v in levels.items() if n.startswith(ARGUMENT)}
-    return [*map(placed, words), *(f"{name}:={placed(str(v))}" for name, v in arguments.items())]
+    words += (f"{name}:={value}" for name, value in arguments.items())
+    return [_placed(word, home) for word in words]
+
+
+def _note_launch_file(package: str, name: str) -> None:
+    """If the package is missing, `ros2 launch` says so."""
+    with suppress(ImportError, KeyError, ValueError):
+        from ament_index_python.packages import get_package_share_directory
+
+        for path in Path(get_package_share_directory(package)).rglob(name):
+            reads.note(path)
+
+
+def _placed(word: str, home: Path) -> str:
+    """A run works in its own folder, so a path from `home` is made absolute, also after an `=`."""
+    opened_files.note_words(word, home)
+    for path in (word, word.rpartition("=")[2]):
+        if not os.path.isabs(path) and os.path.isfile(home / path):
+            reads.note(home / path)
+        elif not ("/" in path and os.path.isdir(home / path)):
+            continue
+        return word.removesuffix(path) + os.path.join(home, path)
+    return word
+
+
+def _placed_value(value: Any, home: Path) -> Any:
+    """A frame's name, such as `map`, is no path even if there is such a file."""
+    return _placed(value, home) if isinstance(value, str) and re.search("[./]", value) else value
 
 
 def _parameter(path: str, value: Any, layers: list[Entry]) -> tuple[tuple[str, str], Any]:

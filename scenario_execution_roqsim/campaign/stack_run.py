@@ -110,7 +110,7 @@ class RunningStack:
         yield "it has not started"
         for name in self._keys.wait_for:
             while not (
-                node.count_publishers(name) or node.resolve_service_name(name) in self._services()
+                self._uses_topic(name) or node.resolve_service_name(name) in self._services()
             ):
                 yield f"it has no {name}"
         while takes_goals and not takes_goals():
@@ -121,6 +121,14 @@ class RunningStack:
             while not (yield from self._call(Trigger, name, Trigger.Request())).success:
                 yield f"{posixpath.dirname(name)} is not active"
         yield from self._check_parameters()
+
+    def _uses_topic(self, name: str) -> bool:
+        node, topic = self.node, self.node.resolve_topic_name(name)
+        ends = (
+            *node.get_publishers_info_by_topic(topic),
+            *node.get_subscriptions_info_by_topic(topic),
+        )
+        return any(end.node_name != node.get_name() for end in ends)
 
     def _services(self) -> list[str]:
         return sorted(name for name, _ in self.node.get_service_names_and_types())

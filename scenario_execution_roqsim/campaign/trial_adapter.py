@@ -123,7 +123,7 @@ class TrialAdapter(MujocoSim):
             start=_planar(listed.start) if listed and listed.start else None,
             goal=_planar(listed.goal) if listed else None,
             distance=config.goal_distance,
-            robot_is_placed=self.robot is None,
+            through_doors=bool(config.floor_plans),
             **varied.model_dump(exclude={"rooms", "door_width"}),
         )
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from roqsim.core import shapes
 from roqsim.export.occupancy import band_of
-from roqsim.export.outlines import outline
+from roqsim.export.outlines import Band, outline
 from roqsim.physics.state import State
 
 Points = NDArray[np.float64]
@@ -17,6 +17,8 @@ Points = NDArray[np.float64]
 _ANGLES = np.linspace(0, math.tau, 32, endpoint=False)
 _BATCH = 200
 _STILL = 1e-5
+_LEVELS = 0.04  # Heights are rounded to this, m.
+_UNTILTED = math.cos(0.1)
 _PLANE, _HEIGHT_FIELD = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_HFIELD)
 
 
@@ -50,11 +52,13 @@ class Clearance:
         model = state.model
         self._footprint = footprint(state, root)
         self._radius = float(np.linalg.norm(self._footprint, axis=1).max())
-        self._owners = model.body_rootid[model.geom_bodyid]
+        band, z = band_of(state, solid_geoms(state, root)), state.body_pose(root).position[2]
+        self._band = Band(band.low - z, band.high - z)
+        # A geom's owner is the body that it moves with, such as a door on its hinge.
+        roots, welds = model.body_rootid[model.geom_bodyid], model.body_weldid[model.geom_bodyid]
+        self._owners = np.where(welds > 0, welds, roots)
         solid = (model.geom_contype | model.geom_conaffinity) != 0
-        self._geoms = np.flatnonzero(
-            solid & (self._owners != root) & (model.geom_type != _HEIGHT_FIELD)
-        )
+        self._geoms = np.flatnonzero(solid & (roots != root) & (model.geom_type != _HEIGHT_FIELD))
         self._roots = np.unique([root, *self._owners[self._geoms]])
         self._positions: list[Points] = []
         self._orientations: list[Points] = []
@@ -73,24 +77,35 @@ class Clearance:
             return
         state = self._state
         state.update_poses()
-        then = _planar(np.array(self._positions), np.array(self._orientations))
-        now = _planar(state.data.xpos[self._roots], state.data.xquat[self._roots])
+        positions, orientations = np.array(self._positions), np.array(self._orientations)
         self._positions, self._orientations = [], []
-        robot = then[:, np.searchsorted(self._roots, self._root)]
-        moved = np.abs(then - now).max(axis=(0, 2)) > _STILL
+        at, turned = state.data.xpos[self._roots], state.data.xquat[self._roots]
+        then, now = _planar(positions, orientations), _planar(at, turned)
+        own = np.searchsorted(self._roots, self._root)
+        robot, heights, risen = then[:, own], positions[:, own, 2], at[:, 2] - positions[..., 2]
+        changes = then - now, risen[..., None], orientations - turned
+        moved = np.abs(np.concatenate(changes, axis=-1)).max(axis=(0, 2)) > _STILL
         owners = self._owners[self._geoms]
-        self._approach(robot, self._geoms[~np.isin(owners, self._roots[moved])])
+        self._approach_levels(robot, heights, self._geoms[~np.isin(owners, self._roots[moved])])
         for index in np.flatnonzero(moved & (self._roots != self._root)):
-            turn = now[index, 2] - then[:, index, 2]
+            owner, turn = self._roots[index], now[index, 2] - then[:, index, 2]
             offsets = _rotated((robot - then[:, index])[:, None, :2], turn)[:, 0]
             poses = np.column_stack((now[index, :2] + offsets, robot[:, 2] + turn))
-            self._approach(poses, self._geoms[owners == self._roots[index]])
+            # A barrier that has swung down since was not where it is now.
+            valid = _up(orientations[:, index]) @ _up(turned[index]) > _UNTILTED
+            valid |= state.model.body_rootid[owner] == owner
+            levels = heights + risen[:, index]
+            self._approach_levels(poses[valid], levels[valid], self._geoms[owners == owner])
 
-    def _approach(self, poses: Points, geoms: NDArray[np.intp]) -> None:
+    def _approach_levels(self, poses: Points, heights: Points, geoms: NDArray[np.intp]) -> None:
+        levels = heights[-1:] + np.round((heights - heights[-1:]) / _LEVELS) * _LEVELS
+        for z in np.unique(levels).tolist():
+            self._approach(poses[levels == z], geoms, Band(self._band.low + z, self._band.high + z))
+
+    def _approach(self, poses: Points, geoms: NDArray[np.intp], band: Band) -> None:
         """Geoms are tried from the nearest bounding circle on, until none can be nearer."""
         state = self._state
         model, data = state.model, state.data
-        band = band_of(state, solid_geoms(state, self._root))
         shape = poses[:, None, :2] + _rotated(self._footprint[None], poses[:, 2])
         centres, reach = data.geom_xpos[geoms, :2], model.geom_rbound[geoms] + self._radius
         low, high = poses[:, :2].min(0), poses[:, :2].max(0)
@@ -123,6 +138,12 @@ def _planar(positions: Points, orientations: Points) -> Points:
     w, x, y, z = np.moveaxis(orientations, -1, 0)
     yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
     return np.concatenate((positions[..., :2], yaw[..., None]), axis=-1)
+
+
+def _up(orientations: Points) -> Points:
+    """The world's z axis in each frame, which a turn about that axis leaves as it is."""
+    w, x, y, z = np.moveaxis(orientations, -1, 0)
+    return np.stack((2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)), axis=-1)
 
 
 def _rotated(points: Points, angles: Points) -> Points:

@@ -102,8 +102,10 @@ def _goal_metrics(legs: list[Leg], collisions: int) -> dict[str, float]:
         found["time_to_goal"] = seconds
     if driven > 0.1:
         found["smoothness"] = sum(leg.turned for leg in legs) / driven
-    if all(leg.shortest for leg in legs):
-        shortest = found["shortest_path"] = sum(leg.shortest or 0.0 for leg in legs)
+    # Each leg begins where the last one stopped short, so what that one left is not counted twice.
+    shortest = sum(leg.shortest or 0.0 for leg in legs) - sum(leg.error for leg in legs[:-1])
+    if all(leg.shortest for leg in legs) and shortest > 0:
+        found["shortest_path"] = shortest
         best = shortest / _BARN_SPEED
         counted = min(max(seconds, _BARN_FASTEST * best), _BARN_SLOWEST * best)
         found["barn_score"] = best / counted if reached and not collisions else 0.0

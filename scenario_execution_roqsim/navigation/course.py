@@ -9,11 +9,11 @@ import numpy as np
 from roqsim.core import commands, shapes
 from roqsim.core.standing import floor_level
 from roqsim.errors import InputError, Origin, Problem, WorldError
-from roqsim.export.occupancy import mobile_robots, occupancy_grid
+from roqsim.export.occupancy import ground_cells, mobile_robots, occupancy_grid
 from roqsim.geometry import Pose, Twist
 from roqsim.session.session import Loaded, Session
 from roqsim.world.config.entries import PEDESTRIAN_MODEL, Entry
-from roqsim.world.maps.grid import FREE, Grid
+from roqsim.world.maps.grid import FREE, UNKNOWN, Grid
 from roqsim.world.planning.planner import Planner
 from scenario_execution_roqsim.measuring.clearance import footprint, solid_geoms
 from scenario_execution_roqsim.measuring.measurements import Measurements
@@ -25,13 +25,15 @@ _OBSTACLE_HEIGHT = 1.2  # m
 _OBSTACLE_COLOR = 0.9, 0.45, 0.1, 1.0
 _JUST_ABOVE = 1e-9  # At a height of 0, a robot would be stood on whatever is under it.
 _OTHERS_ROOM = 0.6  # The radius that is kept free around other robots and people, m.
+_SMALLEST_BUILDING = 9.0  # A smaller enclosed area is a shed or a box in an open world, m².
+_OTHER_LEVEL = 0.1  # m
 
 
 @dataclass(frozen=True)
 class Variation:
     """What a campaign asks of one trial. With no `goal`, the route is drawn.
 
-    Unless `robot_is_placed`, the world may have put the robot on top of something.
+    With `through_doors`, a drawn route must be able to lead into every room.
     """
 
     trial: int
@@ -39,7 +41,7 @@ class Variation:
     start: Planar | None
     goal: Planar | None
     distance: tuple[float, float]
-    robot_is_placed: bool
+    through_doors: bool
     obstacles: int
     obstacle_size: float
     obstacles_appear_within: float | None
@@ -56,6 +58,7 @@ class Course:
         self._waiting: list[Disc] = []
         self._discs: list[Disc] = []
         self._people: list[str] = []
+        self._goals: list[tuple[float, float]] = []
         self._appear_within: float | None = None
 
     @property
@@ -76,11 +79,20 @@ class Course:
     @functools.cached_property
     def grid(self) -> Grid:
         """Made when it is first needed, and so without what is spawned later."""
-        return occupancy_grid(self._session.simulation, self._session.world.source_map)
+        session = self._session
+        return occupancy_grid(session.simulation, session.world.source_map, goals=self._goals)
 
     @functools.cached_property
     def _floor(self) -> Floor:
         return Floor.of(self.grid)
+
+    def _level(self) -> Floor | None:
+        """The floor at the robot's own height, without what lies beyond a drop. None on terrain."""
+        ground = ground_cells(self._session.simulation, self.grid, self._ground)
+        if ground is None:
+            return None
+        floor, cells = self._floor, np.where(ground, self.grid.cells, UNKNOWN)
+        return floor if ground.all() else Floor.of(replace(self.grid, cells=cells))
 
     def size_of(self, robot: str) -> Size:
         simulation = self._session.simulation
@@ -97,21 +109,41 @@ class Course:
         simulation = self._session.simulation
         return simulation.state.pose(simulation.scene.frame(name))
 
-    def _move_robot(self, place: Planar) -> None:
-        pose = Pose.at(*place[:2], yaw=place[2])
+    def _put_robot(self, place: Planar, z: float) -> None:
+        pose = Pose.at(*place[:2], z, yaw=place[2])
         self._session.execute(commands.SetEntityState(self.robot, pose, Twist()))
 
-    def _hold_robot(self, wanted: Variation) -> Pose:
+    def _stand_robot(self, place: Planar, level: Floor | None) -> bool:
+        """On that `level` if it has floor there, or else on the ground. Says if it changed its level."""
+        z = self._pose(self.robot).position[2]
+        self._put_robot(place, 0.0)
+        if abs(self._pose(self.robot).position[2] - z) <= _OTHER_LEVEL:
+            return False
+        if level and level.room_at(np.array([place[:2]]))[0] > 0:
+            self._put_robot(place, z or _JUST_ABOVE)
+            return False
+        return True
+
+    def _hold_robot(self, wanted: Variation) -> Planar:
         """Put it where the map is to be made from: at its start, but never on top of what is there."""
         simulation, pose = self._session.simulation, self._pose(self.robot)
         x, y, z = pose.position
-        if not wanted.robot_is_placed:
+        place, is_placed = wanted.start or (x, y, pose.yaw), self._session.world.robot_is_placed
+        if not is_placed:
             z -= self._ground - floor_level(simulation.scene, simulation.state)
-        x, y, yaw = wanted.start or (x, y, pose.yaw)
-        if wanted.start or not wanted.robot_is_placed:
-            pose = Pose.at(x, y, z or _JUST_ABOVE, yaw=yaw)
-            self._session.execute(commands.SetEntityState(self.robot, pose, Twist()))
-        return pose
+        if wanted.start or not is_placed:
+            self._put_robot(place, z or _JUST_ABOVE)
+        if not (is_placed or wanted.goal) and (inside := self._inside_building()):
+            place = *inside, pose.yaw
+            self._put_robot(place, z or _JUST_ABOVE)
+        return place
+
+    def _inside_building(self) -> tuple[float, float] | None:
+        """The world's origin, where an added robot stands, may be outdoors or in a cupboard."""
+        simulation, source = self._session.simulation, self._session.world.source_map
+        floor = Floor.of(occupancy_grid(simulation, source, robots_are_placed=False))
+        place, area = floor.largest_area(self.size_of(self.robot).passing)
+        return place if area >= _SMALLEST_BUILDING else None
 
     def _others(self) -> list[Disc]:
         scene = self._session.simulation.scene
@@ -121,18 +153,30 @@ class Course:
 
     def arrange(self, wanted: Variation) -> None:
         """Put the robot at its start, and draw the rest. Raises InputError."""
+        self._goals = [wanted.goal[:2]] if wanted.goal else []
         home, size = self._hold_robot(wanted), self.size_of(self.robot)
-        x, y, _ = home.position
-        draws = Draws(self._floor, size, wanted.seed, wanted.trial)
+        level = self._level()
+        floor = level or self._floor
         if wanted.goal is None:
-            apart = Draws(self._floor.with_discs(self._others()), size, wanted.seed, wanted.trial)
-            self.route = apart.route((x, y), *wanted.distance)
-        elif self.grid.at(x, y) == FREE:
-            self.route = Route((x, y, home.yaw), wanted.goal)
+            if wanted.through_doors and not floor.joins_all(home, size.passing, size.turning):
+                raise InputError(
+                    f"door_width: goals are drawn only through doors of over {2 * size.passing:.2f} m, "
+                    "which is 30 cm wider than the robot; widen the doors, or list the goals"
+                )
+            draws = Draws(floor.with_discs(self._others()), size, wanted.seed, wanted.trial)
+            self.route = draws.route(home, *wanted.distance)
+        elif self.grid.at(*home[:2]) == FREE:
+            self.route = Route(home, wanted.goal)
         else:
-            raise InputError(f"the start ({x:g}, {y:g}) is not free floor")
-        if wanted.start or not wanted.goal:
-            self._move_robot(self.route.start)
+            raise InputError(f"the start ({home[0]:g}, {home[1]:g}) is not free floor")
+        if not wanted.goal:
+            self._stand_robot(self.route.start, level)
+        elif wanted.start and self._stand_robot(wanted.start, level):
+            del self.grid, self._floor  # They are of the level that it has left.
+        if not (wanted.obstacles or wanted.pedestrians):
+            return
+        floor = (self._level() or self._floor).with_discs(self._others())
+        draws = Draws(floor, size, wanted.seed, wanted.trial)
         self._discs = draws.obstacles(self.route, wanted.obstacles, wanted.obstacle_size)
         self._waiting, self._appear_within = list(self._discs), wanted.obstacles_appear_within
         walks = draws.pedestrians(self.route, self._discs, wanted.pedestrians)

@@ -69,6 +69,18 @@ class Floor:
         cell = self._nearest(parts > 0, place, within)
         return np.asarray(parts == parts[cell]) if cell else np.zeros(parts.shape, np.bool_)
 
+    def joins_all(self, place: Place, radius: float, room: float) -> bool:
+        """Whether a disc can move from near `place` to every cell that has that much `room`."""
+        return bool(self.reachable(place, radius, math.inf)[self.room >= room].all())
+
+    def largest_area(self, radius: float) -> tuple[tuple[float, float], float]:
+        """Of the areas that a disc can move in, the largest one's roomiest place, and its size in m²."""
+        parts, _ = ndimage.label(self.room >= radius)
+        cells = (parts == np.bincount(parts.ravel(), parts.ravel() > 0).argmax()) & (parts > 0)
+        row, column = np.unravel_index(np.where(cells, self.room, 0).argmax(), cells.shape)
+        x, y = (self._origin + np.array([column, row]) * self.resolution).tolist()
+        return (x, y), np.count_nonzero(cells) * self.resolution**2
+
     def shortest_way(self, start: Place, goal: Place, radius: float) -> Points | None:
         """The corners of the shortest way for a disc, or None if there is none."""
         cells = self.reachable(start, radius)

@@ -84,7 +84,8 @@ class Draws:
         discs: list[Disc] = []
         way = self._way(self._floor, route) if count else np.empty((0, 2))
         ends = np.array([route.start[:2], route.goal[:2]])
-        is_open = self._is_open(self._floor, route) if count else False
+        radii = (self._size.passing, self._size.half_width) if count else ()
+        radius = next((r for r in radii if self._is_open(self._floor, route, r)), None)
         for number in range(count):
             random, floor = self._random(_OBSTACLES, number), self._floor.with_discs(discs)
             for attempt in range(_ATTEMPTS):
@@ -97,16 +98,16 @@ class Draws:
                     > self._size.turning + disc.radius + 0.3
                 )
                 fits = clear and floor.room_at(place[None])[0] >= disc.radius
-                if fits and (not is_open or self._is_open(floor.with_discs([disc]), route)):
+                if fits and (not radius or self._is_open(floor.with_discs([disc]), route, radius)):
                     discs.append(disc)
                     break
             else:
                 raise InputError(f"there is no room for {count} obstacles of {diameter:g} m")
         return discs
 
-    def _is_open(self, floor: Floor, route: Route) -> bool:
-        places = floor.places(floor.reachable(route.start, self._size.passing))
-        return bool((np.linalg.norm(places - route.goal[:2], axis=1) < self._size.passing).any())
+    def _is_open(self, floor: Floor, route: Route, radius: float) -> bool:
+        places = floor.places(floor.reachable(route.start, radius))
+        return bool((np.linalg.norm(places - route.goal[:2], axis=1) < radius).any())
 
     def pedestrians(self, route: Route, discs: list[Disc], count: int) -> list[Waypoints]:
         """Each walks to and fro on a straight line, which meets the robot's way if there is room."""

@@ -1,5 +1,6 @@
 """A world file and everything that it extends, merged into one document."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +18,8 @@ from roqsim.world.parsing.validation import describe, validate
 from roqsim.world.parsing.yaml_reader import read_yaml
 
 _MOST_ANCESTORS = 32
+
+_log = logging.getLogger("roqsim")
 
 
 class Header(Config):
@@ -51,15 +54,35 @@ class Document:
     poses: dict[str, NamedPose] = field(default_factory=dict)
     unmatched: list[tuple[str, Origin]] = field(default_factory=list)
 
-    def replace_robot(self, robot: Entry) -> None:
-        """Add a robot. It takes the pose of the one with its name, or of the only one, which goes."""
+    def replace_robot(self, robot: Entry) -> bool:
+        """Add a robot in place of the one with its name, or of the only one. Says if there was one.
+
+        It takes that one's pose. If it is the same model, it takes its other keys and components too.
+        """
         robots = [entry for entry in self.entries if entry.ref == robot.ref]
-        named = [entry for entry in robots if entry.label == robot.label]
-        config = robot.config
-        for old in named or (robots if len(robots) == 1 else []):
-            self.entries = [e for e in self.entries if e is not old and e.owner != old.label]
-            config = merged(old.config.without(*old.config.keys() - {"pose"}), config)
-        self.entries.append(replace(robot, config=config))
+        old = next((e for e in robots if e.label == robot.label or len(robots) == 1), None)
+        if old is None:
+            if robots:
+                raise InputError(
+                    f"the world has several robots; name the one to replace `{robot.label}`"
+                )
+            self.entries.append(robot)
+            return False
+        parts = [entry for entry in self.entries if entry.owner == old.label]
+        self.entries = [e for e in self.entries if e is not old and e.owner != old.label]
+        kept = old.config
+        if _model_name(old) != _model_name(robot):
+            if lost := [
+                *(key for key in kept if key not in ("model", "pose")),
+                *(e.label for e in parts),
+            ]:
+                _log.warning(
+                    "%s does not get %s of the world's robot", _model_name(robot), ", ".join(lost)
+                )
+            kept, parts = kept.without(*kept.keys() - {"pose"}), []
+        self.entries.append(replace(robot, config=merged(kept, robot.config)))
+        self.entries += (replace(part, owner=robot.label) for part in parts)
+        return True
 
     def with_included(self, included: list[Entry], problems: list[Problem]) -> list[Entry]:
         """The entries, and then those of an SDF world that are not disabled."""
@@ -71,6 +94,10 @@ class Document:
             else:
                 included = kept
         return self.entries + included
+
+
+def _model_name(spawn: Entry) -> str:
+    return str(spawn.config.get("model")).rpartition(":")[2]
 
 
 def read_document(

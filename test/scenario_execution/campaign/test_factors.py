@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from roqsim.errors import WorldError
-from scenario_execution_roqsim.campaign import inputs
+from scenario_execution_roqsim.campaign import command, inputs, short_form
 from scenario_execution_roqsim.campaign.plan import read_campaign
 from scenario_execution_roqsim.campaign.trial import Trials
 
@@ -65,6 +65,8 @@ def test_a_pattern_of_worlds_is_in_the_order_of_their_numbers(write):
         ("{world: turtlebot4, goals: 3, floor_plans: 2}", "not both"),
         ("{world: turtlebot4, goals: [{goal: [1]}]}", "goal"),
         ("{world: turtlebot4, goals: []}", "at least one level"),
+        ("{world: turtlebot4, goals: 1, parameters: {tolerance: [1, -1]}}", "not be negative"),
+        ("{world: turtlebot4, goals: 1, stack: {command: x, arguments: {a: {map}}}}", "in quotes"),
     ],
 )
 def test_mistakes_in_the_file_are_named(write, text, message):
@@ -79,10 +81,13 @@ def test_mistakes_in_the_file_are_named(write, text, message):
         ("world: turtlebot4\ngoals: 1\ngoal_distance: [30, 40]", "no two places 30 m"),
         ("world: empty.yaml\ngoals: 1", "no mobile robot"),
         ("floor_plans: 2\nrooms: 90\ngoals: 1", "do not fit"),
+        ("floor_plans: 2\nrobot: turtlebot4\ndoor_width: [1, 0.55]\ngoals: 1", "widen the doors"),
+        ("world: two.yaml\nrobot: turtlebot4\ngoals: 1", "several robots"),
     ],
 )
 def test_a_trial_that_cannot_be_set_up_is_refused_before_any_run(write, text, message):
     write("empty.yaml", world())
+    write("two.yaml", world(robot(name="a"), robot(name="b", at=(2, 0))))
     with pytest.raises(WorldError, match=message):
         inputs.check(Trials(read_campaign(write("c.yaml", STACK + text))))
 
@@ -97,17 +102,38 @@ def test_a_robot_takes_the_place_and_the_pose_of_the_worlds(write):
     assert len([joint for joint in husky.spec.joints if "wheel" in joint.name]) == 4
 
 
+def test_the_same_robot_keeps_what_the_world_gave_it(write):
+    write("w.yaml", world(robot(name="tb", lidar={"rays": 7})))
+    trials = Trials(
+        read_campaign(write("c.yaml", f"{STACK}world: w.yaml\nrobot: turtlebot4\ngoals: 1"))
+    )
+    [kept] = trials.dry_run(trials.campaign.run("0"))[1].plan.entities
+    assert [getattr(part.config, "rays", None) for part in kept.components].count(7) == 1
+
+
 def test_flags_become_a_campaign_file_that_replaces_no_other(write, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write("maps/w.yaml", world())
     (tmp_path / "sub").mkdir()
-    flags = "--robot", "turtlebot4", "--goals", 3, "--params-file", "missing.yaml"
-    assert campaign("--world=maps/w.yaml", "sub/out", *flags) == 2
-    assert yaml.safe_load((tmp_path / "sub/out.yaml").read_text()) == {
-        "world": "../maps/w.yaml",
-        "robot": "turtlebot4",
-        "goals": 3,
-        "stack": {"params_file": "../missing.yaml"},
-    }
+    flags = (
+        "--world=maps/w.yaml",
+        "--robot",
+        "turtlebot4",
+        "--goals",
+        "3",
+        "--params-file",
+        "missing.yaml",
+    )
+    assert campaign(flags[0], "sub/out", *flags[1:]) == 2
+    assert not (tmp_path / "sub/out.yaml").exists()
+    parser = command.build_parser()
+    with short_form.campaign_file(parser, parser.parse_args([*flags, "--out", "sub/out"])) as path:
+        assert yaml.safe_load(path.read_text()) == {
+            "world": "../maps/w.yaml",
+            "robot": "turtlebot4",
+            "goals": 3,
+            "stack": {"params_file": "../missing.yaml"},
+        }
     assert campaign("--world=maps/w.yaml", "sub/out", "--goals", 4) == 2
     assert "is another campaign" in capsys.readouterr().err
+    assert path.exists()

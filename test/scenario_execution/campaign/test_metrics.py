@@ -121,6 +121,26 @@ def test_something_that_passes_a_standing_robot(measure, write):
     assert found["path_length"] < 0.005
 
 
+@pytest.mark.parametrize(
+    ("place", "axis"),
+    [("0 2.5 0.3", "0 1 0"), ("0 0 2.8", "0 0 1")],
+    ids=["sliding door", "roller door"],
+)
+def test_a_door_that_closes_behind_the_robot_was_never_near(measure, write, place, axis):
+    door = write(
+        "door.xml",
+        f"""<mujoco><worldbody><body name="frame"><body pos="{place}" gravcomp="1">
+          <joint type="slide" axis="{axis}" stiffness="1" springref="-2.5" damping="6"/>
+          <geom type="box" size=".03 .5 .2" mass="1"/>
+        </body></body></worldbody></mujoco>""",
+    )
+    entry = prop(door, "door", (0.4, 0, 0.001), motion="static")
+    found = measure([drive(0.5, 4), "wait elapsed(20s)"], entry)
+    assert found["collisions"] == 0
+    # It ends 2 m on, so its rear is 2 - 0.3 - 0.4 - 0.03 from the closed door.
+    assert 0.9 < found["min_clearance"] < 1.29
+
+
 def test_each_bump_counts_once_and_a_load_never(measure, write):
     load = prop(
         block(write, "load", 'type="box" size="0.1 0.1 0.05" mass="1"'), "load", (4, 0, 0.32)
