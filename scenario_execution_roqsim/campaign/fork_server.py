@@ -39,6 +39,13 @@ _TERMINATION_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 _REPORTED = 99  # The exit code of a run that reached the point of writing its report.
 # Higher domains use ports that Linux also hands out at random.
 _DOMAINS = range(101, 0, -1)
+# Each run would import these anew, to record and to measure its clearance.
+_NEEDED_LATER = (
+    "roqsim.recording.write.recorder",
+    "isal.isal_zlib",
+    "trimesh.creation",
+    "scipy.spatial",
+)
 
 
 class _Report(NamedTuple):
@@ -65,7 +72,7 @@ def serve(campaign_file: str) -> int:
 def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     """Returns the function that does a run. If the campaign does not load, each run reports why."""
     cache_entry_points()
-    for module in ("roqsim.recording.write.recorder", "isal.isal_zlib"):
+    for module in _NEEDED_LATER:
         importlib.import_module(module)
     try:
         campaign = read_campaign(campaign_file)
