@@ -79,7 +79,7 @@ def test_the_flags_in_the_text_exist(page, commands):
 def test_every_variable_is_documented():
     text = "".join(p.read_text("utf-8") for name in SOURCES for p in (ROOT / name).rglob("*.py"))
     read = set(re.findall(r"ROQSIM_[A-Z_]+", text))
-    private = {"ROQSIM_CAMPAIGN_WORKER"}  # Marks the processes of a campaign.
+    private = {"ROQSIM_CAMPAIGN_WORKER", "ROQSIM_VIRTUAL_TIME"}  # They mark our child processes.
     documented = {span for span in code_spans(DOCS / "environment.md") if span in read}
     assert documented == read - private
 
