@@ -83,12 +83,12 @@ WRITERS = {
     "export bag --out": {f"export bag {STATE} --out a": "a a/metadata.yaml"},
     "roqsim_nav2 --out": {
         "roqsim_nav2 --world turtlebot4 --stock stock.yaml --override IN.yaml --out a": (
-            "a/map.yaml a/map.pgm a/robot.params.yaml"
+            "a/map.yaml a/map.pgm a/robot.params.yaml a/simulator.yaml a/stack.yaml"
         )
     },
 }
-# The node's are those of `sim`, which it shares.
-SAME_AS = {"roqsim_bridge": "sim"}
+# These share the flags of `sim`.
+SAME_AS = {"roqsim_bridge": "sim", "run": "sim"}
 # Flags that name what is only read, added to, or a folder in which free names are chosen.
 HARMLESS = {
     *("--override", "--resource-dir", "--state", "--camera-path", "--replay-session", "--stock"),
@@ -102,6 +102,7 @@ HARMLESS = {
         "part",
         "campaign",
     ),
+    *("--params-file", "a", "b"),
 }
 USES = {line: names.split() for uses in WRITERS.values() for line, names in uses.items()}
 # These number what they write, or want a new name.
@@ -271,10 +272,14 @@ def test_the_unsealed_outputs_of_release_0_1_0_are_replaced(command):
     for name, content in sealed.items():
         if name.endswith(".stl"):
             Path(name).write_bytes(bytes(80) + content[80:])
-        elif name.startswith("a"):
+        elif name.startswith("a") and name not in (
+            "a/simulator.yaml",
+            "a/stack.yaml",
+        ):  # Not in 0.1.0
             kept = (line for line in content.split(b"\n") if b"written by roqsim" not in line)
             Path(name).write_bytes(b"\n".join(kept))
-    assert ([command(line)[0] for line in lines], contents()) == ([0, 0, 0], sealed)
+    assert [command(line)[0] for line in lines] == [0, 0, 0]
+    assert [name for name, _ in contents().items() ^ sealed.items()] == []
     # As Nav2's map_saver writes it.
     saved = sealed["a.yaml"].partition(b"\n")[2].replace(b", 0.0]", b", 0]")
     Path("a.yaml").write_bytes(saved)

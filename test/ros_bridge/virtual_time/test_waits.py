@@ -36,7 +36,8 @@ def test_cpp_objects_have_the_same_addresses_on_every_run(tmp_path):
     assert len(first["addresses"]) == 3
 
 
-def test_the_seed_decides_the_date_and_every_source_of_random_numbers():
+def test_the_seed_decides_the_date_and_every_source_of_random_numbers(monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)  # A Dask cluster leaves it set.
     code = """
 import json, os, random, time, uuid, numpy
 print(json.dumps({

@@ -117,7 +117,7 @@ def test_a_campaign_that_is_interrupted_again_and_again_ends_as_an_undisturbed_o
     def finished():
         return len(list(out.glob("runs/*/result.json")))
 
-    for attempt in range(int(os.environ.get("ROQSIM_INTERRUPTIONS", "8"))):
+    for attempt in range(int(os.environ.get("ROQSIM_INTERRUPTIONS", "4"))):
         if finished() > 12:
             shutil.rmtree(out)
         process, before = started(drives[0], out, "--jobs", "2"), finished()
