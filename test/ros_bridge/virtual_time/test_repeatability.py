@@ -86,12 +86,11 @@ def finish(sim):
 
 
 def test_listening_pausing_and_stepping_from_outside_change_nothing(remote, command, reference):
-    sim = remote(*stack.RUN, stack.WORLD, *NOISY, "--pacing=2", "--", *command)
+    sim = remote(*stack.RUN, stack.WORLD, *NOISY, "--pacing=0.5", "--", *command)
+    assert sim.set_state(SimulationState.STATE_PAUSED) == 1  # At once, since the stack is brief.
     for topic, kind in (("imu", Imu), ("tf", TFMessage), ("scan", LaserScan), ("clock", Clock)):
         sim.listen(topic, kind)
     odometry, commands = sim.listen("odom", Odometry), sim.listen("cmd_vel_raw", Twist)
-    sim.until(lambda: commands)
-    assert sim.set_state(SimulationState.STATE_PAUSED) == 1
     paused = sim.now()
     sim.step(1)
     sim.step(499)
