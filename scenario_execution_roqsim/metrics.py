@@ -27,3 +27,13 @@ METRICS = {
     "smoothness": Metric("rad/m", "lower", "How much it turned for each metre driven"),
     "barn_score": Metric("", "higher", "The score of the BARN challenge, from 0 to 0.5"),
 }
+
+
+def built_in(name: str) -> Metric | None:
+    """A further robot's metrics are named ROBOT.NAME."""
+    return METRICS.get(name.rpartition(".")[2])
+
+
+def in_order(names: set[str]) -> list[str]:
+    """The built-in metrics in their order, and then the others by name."""
+    return [*(name for name in METRICS if name in names), *sorted(names - METRICS.keys())]

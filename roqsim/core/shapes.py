@@ -69,3 +69,11 @@ def reach(model: mujoco.MjModel, geom: int, directions: NDArray[np.float64]) -> 
         centre, half = model.geom_aabb[geom, :3], model.geom_aabb[geom, 3:]
         extent = directions @ centre + np.abs(directions) @ half
     return np.asarray(extent, np.float64)
+
+
+def reach_around(
+    model: mujoco.MjModel, data: mujoco.MjData, geoms: Iterable[int], angles: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The level direction of each angle, and how far `geoms` reach along it from the world's origin."""
+    axes = np.column_stack((np.cos(angles), np.sin(angles), np.zeros_like(angles)))
+    return axes, bounding_box(model, data, geoms, axes)[1]

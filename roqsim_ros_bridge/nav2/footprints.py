@@ -26,8 +26,7 @@ class Outline:
     def __init__(self, state: State, geoms: Iterable[int], frame: Pose) -> None:
         self._angles = np.linspace(0, math.tau, _DIRECTIONS, endpoint=False)
         turned = self._angles + frame.yaw
-        axes = np.column_stack((np.cos(turned), np.sin(turned), np.zeros(_DIRECTIONS)))
-        farthest = shapes.bounding_box(state.model, state.data, geoms, axes)[1]
+        axes, farthest = shapes.reach_around(state.model, state.data, geoms, turned)
         self._reach: NDArray[np.float64] = farthest - axes @ frame.position
 
     @property

@@ -21,7 +21,7 @@ from scenario_execution_roqsim.campaign.reading import (
     level_text,
 )
 from scenario_execution_roqsim.campaign.results import Outcome
-from scenario_execution_roqsim.metrics import METRICS
+from scenario_execution_roqsim.metrics import in_order
 
 Row = tuple[Run, Outcome]
 
@@ -61,9 +61,8 @@ def place_of(outcome: Outcome) -> Sequence[float]:
 
 
 def metric_names(rows: Sequence[Row]) -> list[str]:
-    """The metrics that any run has: the built-in ones in their order, and then the others by name."""
-    names = {name for _, outcome in rows for name in metrics_of(outcome)}
-    return [*(name for name in METRICS if name in names), *sorted(names - METRICS.keys())]
+    """The metrics that any run has."""
+    return in_order({name for _, outcome in rows for name in metrics_of(outcome)})
 
 
 def _cell(value: Any) -> str:

@@ -31,9 +31,8 @@ def solid_geoms(state: State, root: int) -> NDArray[np.intp]:
 def footprint(state: State, root: int) -> Points:
     """The corners of a convex polygon around a robot, anticlockwise, in the level frame of its root."""
     pose = state.body_pose(root)
-    turned = _ANGLES + pose.yaw
-    axes = np.column_stack((np.cos(turned), np.sin(turned), np.zeros_like(turned)))
-    _, reach = shapes.bounding_box(state.model, state.data, solid_geoms(state, root), axes)
+    geoms = solid_geoms(state, root)
+    axes, reach = shapes.reach_around(state.model, state.data, geoms, _ANGLES + pose.yaw)
     reach = reach - axes @ pose.position
     normals = np.column_stack((np.cos(_ANGLES), np.sin(_ANGLES)))
     pairs = np.stack((normals, np.roll(normals, -1, axis=0)), axis=1)

@@ -67,8 +67,7 @@ class _Robot:
         model, body = self._state.model, self._scene.frame(self._name).body
         geoms = np.flatnonzero(model.body_rootid[model.geom_bodyid] == body)
         angles = self.base.yaw + np.linspace(0, math.tau, _SIDES, endpoint=False)
-        axes = np.column_stack((np.cos(angles), np.sin(angles), np.zeros(_SIDES)))
-        reach = shapes.bounding_box(model, self._state.data, geoms, axes)[1]
+        axes, reach = shapes.reach_around(model, self._state.data, geoms, angles)
         pairs = np.column_stack((np.arange(_SIDES), np.roll(np.arange(_SIDES), -1)))
         corners = np.linalg.solve(axes[pairs, :2], reach[pairs, None])[..., 0]
         centre, ahead = np.array(self.base.position[:2]), axes[0, :2]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from scenario_execution_roqsim.campaign.compare import significance
 from scenario_execution_roqsim.campaign.compare.pairing import Pair, Pairing, levels_key
 from scenario_execution_roqsim.campaign.reading import Results
-from scenario_execution_roqsim.metrics import METRICS, Metric
+from scenario_execution_roqsim.metrics import built_in, in_order
 
 Finding = Literal["worse", "better", "changed", "small", "chance", "same"]
 Conclusion = Literal["regression", "incomplete", "too few runs", "no regression"]
@@ -110,11 +110,6 @@ def _pass_rate(pairs: Sequence[Pair], samples: Sequence[Sequence[Pair]], alpha: 
     return Change("pass rate", before, after, _relative(before, after), len(pairs), p, finding)
 
 
-def _known(name: str) -> Metric | None:
-    """A further robot's metrics are named ROBOT.NAME."""
-    return METRICS.get(name.rpartition(".")[2])
-
-
 def _comparable(name: str, pair: Pair) -> bool:
     """A run that fails ends early, which makes most of its figures look better."""
     match name.rpartition(".")[2]:
@@ -139,7 +134,7 @@ def _metrics(
     in_a = {name for pair in pairs for name in pair.a.metrics}
     in_b = {name for pair in pairs for name in pair.b.metrics}
     values, ranks, untested = {}, {}, {}
-    for name in (*(n for n in METRICS if n in in_a | in_b), *sorted((in_a | in_b) - set(METRICS))):
+    for name in in_order(in_a | in_b):
         if groups := [group for sample in samples if (group := _values(name, sample))]:
             values[name] = groups
             differences = [round(fmean(b - a for a, b in group), _DIGITS) for group in groups]
@@ -168,7 +163,7 @@ def _metrics(
 
 
 def _direction(name: str, rose: bool) -> Finding:
-    if not (metric := _known(name)) or not metric.better:
+    if not (metric := built_in(name)) or not metric.better:
         return "changed"
     return "better" if rose == (metric.better == "higher") else "worse"
 

@@ -14,7 +14,7 @@ from scenario_execution_roqsim.campaign.report import summary
 from scenario_execution_roqsim.campaign.report.drawings import Drawings
 from scenario_execution_roqsim.campaign.report.summary import Grouping
 from scenario_execution_roqsim.campaign.tables import Row, metric_names, metrics_of, place_of
-from scenario_execution_roqsim.metrics import METRICS
+from scenario_execution_roqsim.metrics import built_in
 
 MOST_ROWS = 100_000
 _MOST_GROUPS = 50
@@ -66,7 +66,7 @@ def report_html(campaign: Campaign, rows: Sequence[Row], out: Path, reproduce: s
 
 
 def _metric(name: str) -> dict[str, str]:
-    known = METRICS.get(name.rpartition(".")[2])
+    known = built_in(name)
     return {
         "name": name,
         "unit": known.unit if known else "",
