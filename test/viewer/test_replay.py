@@ -179,8 +179,7 @@ def test_a_replay_says_which_episode_it_shows(blind, yard):
 def test_a_video_that_ends_before_its_first_frame_is_not_written(viewer, tmp_path):
     viewer.app.capture.start_video(viewer.app.viewport, "empty.mp4")
     viewer.app.capture.stop_video()
-    viewer.until(lambda: viewer.shows("empty.mp4"))
-    assert viewer.shows("no frame")
+    viewer.until(lambda: viewer.shows("empty.mp4 is not written: the video has no frame"))
     assert not list(tmp_path.glob("*.mp4"))
 
 
