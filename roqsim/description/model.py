@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from roqsim.description.convex.pieces import Piece
-from roqsim.description.devices import Drive, Sensor
+from roqsim.description.drive import Drive
 from roqsim.description.mesh_formats.patches import Floats
 from roqsim.description.meshes import Appearance, Asset, Mesh
+from roqsim.description.sensors import Sensor
 from roqsim.geometry import Pose, Vec3
 
 # A limit of this size or more, such as SDF's 1e16, means that there is no limit.

@@ -4,8 +4,8 @@ import math
 import posixpath
 from typing import Any
 
-from roqsim.description.devices import Camera, Noise
 from roqsim.description.gazebo.plugins import ros_name, topic
+from roqsim.description.sensors import Camera, Noise
 from roqsim.description.tags import Tag
 
 _DEPTH_CAMERAS = ("depth", "depth_camera", "rgbd", "rgbd_camera")

@@ -1,6 +1,6 @@
 """Gazebo's plugins for mobile bases."""
 
-from roqsim.description.devices import Drive, Limits
+from roqsim.description.drive import Drive, Limits
 from roqsim.description.gazebo.plugins import Plugins, is_ros_1, kind, topic
 from roqsim.description.model import Description
 from roqsim.description.tags import Tag, naming, numbers

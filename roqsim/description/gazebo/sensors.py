@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from roqsim.description.devices import Imu, Lidar, Noise, Sweep
 from roqsim.description.gazebo import plugins
 from roqsim.description.gazebo.cameras import CAMERAS, read_camera
 from roqsim.description.gazebo.plugins import Plugins, kind, topic
 from roqsim.description.model import Description
+from roqsim.description.sensors import Imu, Lidar, Noise, Sweep
 from roqsim.description.tags import Tag, naming, numbers, pose_value
 from roqsim.errors import suggest
 from roqsim.geometry import Pose, vec3

@@ -10,7 +10,7 @@ import numpy as np
 from roqsim.control import layout
 from roqsim.control.kinematics import skid_factor
 from roqsim.control.traction import LOCKED
-from roqsim.description.devices import Drive
+from roqsim.description.drive import Drive
 from roqsim.description.inertia import inertia_of
 from roqsim.description.model import Description, Friction
 from roqsim.description.usage import Usage

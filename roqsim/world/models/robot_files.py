@@ -5,7 +5,7 @@ import logging
 from roqsim.core import plan
 from roqsim.description.bodies import fuse
 from roqsim.description.build import build, start_positions
-from roqsim.description.components import Components
+from roqsim.description.entries import component_entries
 from roqsim.description.model import Description
 from roqsim.description.repairs import repair
 from roqsim.description.tags import naming
@@ -33,7 +33,7 @@ def from_description(description: Description, origin: Origin, options: ModelOpt
     links = [plan.FrameEdge(joint.parent, joint.child, joint.kind == "fixed") for joint in joints]
     model = Model(description.name, build(description), links, anchored=description.anchored)
     model.home = start_positions(description)
-    for ref, label, keys in Components(description):
+    for ref, label, keys in component_entries(description):
         model.entries.append(entry := Entry.of(ref, origin, **keys))
         entry.label = label
     model.repairs, model.unread = repairs, tuple(description.unread)

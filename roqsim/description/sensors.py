@@ -1,56 +1,9 @@
-"""The drive and the sensors of a description. A field is None if the file does not state it."""
+"""The sensors of a description. A field is None if the file does not state it."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from roqsim.geometry import ZERO, Pose, Vec3
-
-
-class Limits(NamedTuple):
-    """Limits on one axis of a base. The minima are signed: `min_acceleration` brakes forward motion."""
-
-    min_velocity: float | None = None
-    max_velocity: float | None = None
-    min_acceleration: float | None = None
-    max_acceleration: float | None = None
-    max_jerk: float | None = None
-
-
-@dataclass
-class Drive:
-    """A mobile base's drive. A `planar` one moves the base without turning its wheels.
-
-    `left` and `right` are joint names, from front to rear for a `mecanum` drive. `radii` are by joint,
-    and `topics` by endpoint. `acceleration` limits each wheel's rim in a differential drive, and the
-    base in the others. `covariance` is that of x, y and yaw. A `guessed` drive was added by a repair.
-    """
-
-    kind: Literal["differential", "mecanum", "planar"]
-    left: list[str] = field(default_factory=list)
-    right: list[str] = field(default_factory=list)
-    radii: dict[str, float] = field(default_factory=dict)
-    separation: float | None = None
-    wheelbase: float | None = None
-    slip_factor: float = 1.0
-    linear: Limits = field(default_factory=Limits)
-    angular: Limits = field(default_factory=Limits)
-    acceleration: float | None = None
-    angular_acceleration: float | None = None
-    torque: float | None = None
-    timeout: float | None = None
-    true_odometry: bool = False
-    odom_frame: str = "odom"
-    base_frame: str | None = None
-    odom_rate: float | None = None
-    covariance: Vec3 | None = None
-    publish_odom: bool = True
-    publish_tf: bool = True
-    guessed: bool = False
-    topics: dict[str, str] = field(default_factory=lambda: {"cmd_vel": "cmd_vel", "odom": "odom"})
-
-    @property
-    def joints(self) -> list[str]:
-        return self.left + self.right
 
 
 class Noise(NamedTuple):
