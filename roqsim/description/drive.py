@@ -23,13 +23,19 @@ class Drive:
     `left` and `right` are joint names, from front to rear for a `mecanum` drive. `radii` are by joint,
     and `topics` by endpoint. `acceleration` limits each wheel's rim in a differential drive, and the
     base in the others. `covariance` is that of x, y and yaw. A `guessed` drive was added by a repair.
+
+    An `ackermann` or `tricycle` drive has the joints `steering` and `traction` instead of sides. Its
+    `separation` is that of the driven wheels, and `steering_separation` that of the steering axes.
     """
 
-    kind: Literal["differential", "mecanum", "planar"]
+    kind: Literal["differential", "mecanum", "planar", "ackermann", "tricycle"]
     left: list[str] = field(default_factory=list)
     right: list[str] = field(default_factory=list)
+    steering: list[str] = field(default_factory=list)
+    traction: list[str] = field(default_factory=list)
     radii: dict[str, float] = field(default_factory=dict)
     separation: float | None = None
+    steering_separation: float | None = None
     wheelbase: float | None = None
     slip_factor: float = 1.0
     linear: Limits = field(default_factory=Limits)
@@ -50,4 +56,9 @@ class Drive:
 
     @property
     def joints(self) -> list[str]:
-        return self.left + self.right
+        """The joints of the driven wheels."""
+        return self.left + self.right + self.traction
+
+    @property
+    def steers(self) -> bool:
+        return self.kind in ("ackermann", "tricycle")
