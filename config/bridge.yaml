@@ -7,6 +7,7 @@
     seed: 0
     headless: true
     paused: false
+    start_controllers: true     # false leaves ros2_control's controllers to a spawner
 
     lockstep: false             # wait for a command on cmd_vel in each control period
     lockstep_rate_hz: 20.0
