@@ -23,7 +23,10 @@ class AxisLimits(Config):
 
 
 class Limiter:
-    """`velocity` follows its target as fast as the limits allow, and never passes it."""
+    """`velocity` follows its target as fast as the limits allow, and never passes it.
+
+    A limiter that `eases` takes time to reach a target.
+    """
 
     def __init__(self, max_velocity: float, limits: AxisLimits) -> None:
         self.highest = max_velocity
@@ -33,6 +36,8 @@ class Limiter:
         self._acceleration_reverse = limits.max_acceleration_reverse or self.acceleration
         self._deceleration_reverse = limits.max_deceleration_reverse or self.deceleration
         self._jerk = limits.max_jerk
+        self.eases = min(self._acceleration_reverse, self._deceleration_reverse) < math.inf
+        self.eases |= bool(limits.max_jerk)
         self.reset()
 
     def reset(self) -> None:

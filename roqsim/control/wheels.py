@@ -83,6 +83,11 @@ class Wheels:
         for motor in self._motors:
             motor.reset(state)
 
+    @property
+    def commanded(self) -> Sequence[float]:
+        """The speed that each group's motors are holding, on the way to `target`."""
+        return self._speeds
+
     def travel(self, state: State) -> list[float]:
         qpos, sums = state.qpos, [0.0] * self._group_count  # `_sum`, inlined for speed.
         for address, group, share in self._angles:

@@ -15,7 +15,8 @@ class MotionLimits(NamedTuple):
     """The limits of a mobile base. Each has three magnitudes: forward, sideways and turning.
 
     They are in SI units and may be infinite. `allowed` returns what the limits leave of a commanded
-    velocity, for a base whose axes limit each other.
+    velocity, for a base whose axes limit each other. A base that cannot turn on the spot has a smallest
+    `turning_radius`. One that `takes_steering_angle` reads that from a command, in place of a yaw rate.
     """
 
     speed: Vec3
@@ -23,6 +24,8 @@ class MotionLimits(NamedTuple):
     acceleration: Vec3
     deceleration: Vec3
     allowed: Callable[[Vec3], Vec3] | None = None
+    turning_radius: float = 0.0
+    takes_steering_angle: bool = False
 
     def limited(self, velocity: Vec3) -> Vec3:
         if self.allowed:

@@ -26,6 +26,7 @@ class Drive:
 
     An `ackermann` or `tricycle` drive has the joints `steering` and `traction` instead of sides. Its
     `separation` is that of the driven wheels, and `steering_separation` that of the steering axes.
+    `wheel` limits a tricycle's wheel, in radians. `angular_command` is the component's key.
     """
 
     kind: Literal["differential", "mecanum", "planar", "ackermann", "tricycle"]
@@ -42,6 +43,10 @@ class Drive:
     angular: Limits = field(default_factory=Limits)
     acceleration: float | None = None
     angular_acceleration: float | None = None
+    wheel: Limits = field(default_factory=Limits)
+    steering_angle: float | None = None
+    steering_rate: float | None = None
+    angular_command: str = "yaw_rate"
     torque: float | None = None
     timeout: float | None = None
     true_odometry: bool = False

@@ -5,13 +5,16 @@ Positions are in the root link, which has z up, with every joint at zero.
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from roqsim.description.bodies import Body, fuse
+from roqsim.description.drive import Drive
 from roqsim.description.model import Description, Joint, bounds
+from roqsim.errors import suggest
+from roqsim.errors.refusals import ModelError
 from roqsim.geometry import Vec3, vec3
 
 CASTER = re.compile(r"cast[eo]r", re.IGNORECASE)
@@ -20,7 +23,10 @@ ROLLING = re.compile(r"wheel|cast[eo]r|roller", re.IGNORECASE)
 
 @dataclass(eq=False)
 class Wheel:
-    """`pivot` is the body that swivels the wheel about the vertical, if there is one."""
+    """`pivot` is the body that swivels the wheel about the vertical, if there is one.
+
+    It is `linked` if the drive's steering, or a joint that has a motor, turns that pivot.
+    """
 
     body: Body
     joint: Joint
@@ -28,6 +34,7 @@ class Wheel:
     radius: float
     half_width: float
     pivot: Body | None
+    linked: bool = False
 
     @property
     def bottom(self) -> float:
@@ -47,7 +54,7 @@ class Wheel:
         if not (self.pivot and (joint := self.pivot.joint)):
             return False
         stopped = joint.limits and not named(CASTER, joint) and self.trail < self.radius / 2
-        return bool(joint.commands or stopped)
+        return bool(self.linked or joint.commands or stopped)
 
     @property
     def caster(self) -> bool:
@@ -105,8 +112,48 @@ def across(axis: Vec3) -> list[Vec3]:
     return [vec3(first), vec3(np.cross(axis, first))]
 
 
+def resolve_joints(drive: Drive, description: Description) -> None:
+    """Give each of the drive's joints its full name. Refuses one that is unknown or is named twice."""
+    for names in (drive.left, drive.right, drive.traction, drive.steering):
+        names[:] = map(description.joint_name, names)
+    drive.radii = {description.joint_name(name): radius for name, radius in drive.radii.items()}
+    turning = {j.name for j in description.joints.values() if j.turns}
+    moving = {j.name for j in description.joints.values() if j.scalar}
+    for what, names, known in (
+        ("wheel's", drive.joints, turning),
+        ("steering", drive.steering, moving),
+    ):
+        for name in names:
+            if name not in known:
+                raise ModelError(f"{name!r} is not a {what} joint{suggest(name, known)}")
+    if len(set(joints := drive.joints + drive.steering)) < len(joints):
+        wanted = "different joints" if drive.steers else "wheels on the left and on the right"
+        raise ModelError(f"{', '.join(joints)} are not {wanted}")
+
+
+def linked_joints(description: Description, names: Iterable[str]) -> set[str]:
+    """`names`, and the joints that move with them because they mimic or share a loop of links."""
+    above = {joint.child: joint for joint in description.joints.values()}
+
+    def carriers(link: str) -> Iterator[str]:
+        while joint := above.get(link):
+            if joint.kind != "fixed":
+                yield joint.name
+            link = joint.parent
+
+    groups = [{j.name, j.mimic.leader} for j in description.joints.values() if j.mimic]
+    groups += ({*carriers(j.parent)} ^ {*carriers(j.child)} for j in description.loops)
+    linked = set(names)
+    while reached := [group for group in groups if group & linked and group - linked]:
+        linked = linked.union(*reached)
+    return linked
+
+
 class Chassis:
-    """A description's bodies and wheels. `left` and `right` are the wheels of its drive."""
+    """A description's bodies and wheels. `left` and `right` are the wheels of its drive.
+
+    `drive_joints` are the names of all the joints that the drive moves, which need no servo.
+    """
 
     def __init__(self, description: Description) -> None:
         drive = description.drive
@@ -116,11 +163,22 @@ class Chassis:
         by_joint = {wheel.joint.name: wheel for wheel in self.wheels}
         self.left = [by_joint[name] for name in drive.left if name in by_joint] if drive else []
         self.right = [by_joint[name] for name in drive.right if name in by_joint] if drive else []
-        self.driven = self.left + self.right
+        self.driven = [by_joint[name] for name in drive.joints if name in by_joint] if drive else []
+        self.drive_joints = {wheel.joint.name for wheel in self.driven}
+        self._steers = bool(drive and drive.steers)
+        turning = [joint.name for joint in description.joints.values() if joint.commands]
+        if drive and drive.steers:
+            self.drive_joints = linked_joints(description, drive.steering + drive.traction)
+            turning += drive.steering
+        turned = linked_joints(description, turning)
+        for wheel in self.wheels:
+            wheel.linked = bool(wheel.pivot and (j := wheel.pivot.joint) and j.name in turned)
 
     @property
     def gripping(self) -> list[Wheel]:
         """The wheels that set the course: the driven ones and those that mimic them, or else any."""
+        if self._steers:
+            return [w for w in self.wheels if w in self.driven or not w.caster]
         names = {wheel.joint.name for wheel in self.driven}
         geared = [w for w in self.wheels if w.joint.mimic and w.joint.mimic.leader in names]
         return self.driven + geared or [w for w in self.wheels if not w.caster] or self.wheels

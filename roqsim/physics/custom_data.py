@@ -13,8 +13,9 @@ import mujoco
 # `traction` is on the first of three actuators whose controls are the velocity of a base with no wheels.
 # `motor` is on an actuator that `control/motors.py` added. Its value is not used.
 # `speed_limit` is on a joint: the highest speed that a motor may command.
+# `steering` is on a joint that a drive steers. Its value is not used.
 # `contacts` is on `solref`, `solimp` or `friction`: values that override those of every surface.
-Kind = Literal["friction", "traction", "motor", "speed_limit", "contacts"]
+Kind = Literal["friction", "traction", "motor", "speed_limit", "steering", "contacts"]
 
 
 def write(spec: mujoco.MjSpec, element: str, kind: Kind, values: Sequence[float]) -> None:

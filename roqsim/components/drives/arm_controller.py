@@ -1,16 +1,12 @@
 """Joint control for arms and grippers."""
 
 import functools
-import logging
 import math
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 from roqsim.control import trajectory as trajectories
+from roqsim.control.axes import Axes, Axis
 from roqsim.control.joints import Joints
-from roqsim.control.motors import Motor
-from roqsim.control.setpoints import Setpoints
 from roqsim.control.trajectory import Knot, Track
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.component_info import ComponentInfo
@@ -20,16 +16,9 @@ from roqsim.core.scope import Scope
 from roqsim.core.servos import Servo, servo
 from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import JointState, JointTrajectory, JointValues, TrajectoryPoint
-from roqsim.physics import custom_data
 from roqsim.physics.state import State
 
-# 1/s: how hard a velocity actuator is steered back onto its track.
-_CORRECTION = 10.0
-# Seconds. A start later than this is a wall-clock stamp, which simulated time would never reach.
-_LATEST_START = 3600.0
 _TEST_DURATION = 2.0
-
-_log = logging.getLogger("roqsim")
 
 
 class ArmControllerConfig(ProducerConfig):
@@ -51,22 +40,6 @@ class ArmControllerConfig(ProducerConfig):
     publish_joint_states: bool = key(True, "Publish all of the robot's joints.")
 
 
-@dataclass(frozen=True)
-class _Axis:
-    """A controlled joint. The control is `servo.scale * (command - zero)`.
-
-    With a `motor` its limits hold and gravity is compensated.
-    """
-
-    servo: Servo
-    qpos: int
-    low: float
-    high: float
-    zero: float = 0.0
-    dof: int = -1
-    motor: Motor | None = None
-
-
 class ArmController(Component[ArmControllerConfig]):
     """Follows joint trajectories. One may name only some joints; the others carry on."""
 
@@ -77,8 +50,7 @@ class ArmController(Component[ArmControllerConfig]):
     def __init__(self, config: ArmControllerConfig, label: str) -> None:
         super().__init__(config, label)
         self.control_rate_hz = config.control_rate_hz
-        self._motors: dict[str, Motor] = defaultdict(Motor)
-        self._setpoints = Setpoints()
+        self._axes = Axes()
 
     def bind(self, scope: Scope) -> None:
         config = self.config
@@ -87,46 +59,23 @@ class ArmController(Component[ArmControllerConfig]):
         servos = {n: servo(scope, n) for n in scope.ids("actuator") if n != config.gripper_actuator}
         actuators = {names[s.joint]: name for name, s in servos.items() if s.joint in names}
         actuated = {joint: servos[name] for joint, name in actuators.items()}
-        # A velocity actuator on an endless joint is a wheel, and the drive's.
+        # A velocity actuator on an endless joint is a wheel. Wheels and steering are the drive's.
         usual = [
             n
             for n, s in actuated.items()
             if s.law != "velocity" or scope.model.jnt_limited[s.joint]
+            if not custom_data.read(scope.model, scope.model.joint(s.joint).name, "steering")
         ]
         self._arm = list(config.joints or usual)
         for name in (*self._arm, *config.rest):
             if name not in actuated and name != config.gripper_joint:
                 raise NotFoundError("actuated joint", name, actuated)
-        self._axes = {
-            name: self._axis(scope, name, actuators[name]) for name in self._arm if name in actuated
-        }
+        self._axes.bind(scope, {name: actuators[name] for name in self._arm if name in actuated})
         self._gripper: list[str] = []
         if config.gripper_actuator:
             self._bind_gripper(scope, servo(scope, config.gripper_actuator), names)
-        self._positioned = {
-            name: axis.motor
-            for name, axis in self._axes.items()
-            if axis.motor and axis.servo.law == "position"
-        }
-        self._setpoints.bind(list(self._positioned.values()))
         if len(config.test_target) not in (0, len(self._arm)):
             raise InputError(f"`test_target` needs {len(self._arm)} positions, for {self._arm}")
-
-    def _axis(self, scope: Scope, name: str, actuator: str) -> _Axis:
-        model, joint = scope.model, scope.id("joint", name)
-        limited, dof = model.jnt_limited[joint], int(model.jnt_dofadr[joint])
-        low, high = model.jnt_range[joint].tolist() if limited else (-math.inf, math.inf)
-        axis = _Axis(servo(scope, actuator), int(model.jnt_qposadr[joint]), low, high, dof=dof)
-        tuned = scope.entity.tuned.get(actuator, {}) if scope.entity else {}
-        own = custom_data.read(model, model.actuator(scope.id("actuator", actuator)).name, "motor")
-        if axis.servo.law == "effort" or not (own or tuned.get("control") == "impedance"):
-            return axis
-        self._motors[name].bind(scope, actuator, joint)
-        # If the user chose a stiffness, an integral term must not cancel the joint's deflection.
-        self._motors[name].integral = (
-            tuned.keys().isdisjoint(("p", "stiffness")) and tuned.get("control") != "impedance"
-        )
-        return replace(axis, motor=self._motors[name])
 
     def _bind_gripper(self, scope: Scope, actuator: Servo, names: dict[int, str]) -> None:
         config = self.config
@@ -138,7 +87,7 @@ class ArmController(Component[ArmControllerConfig]):
             )
         mapped = Servo("position", actuator.ctrl, config.gripper_ctrl / stroke, 0.0, actuator.joint)
         low, high = sorted((config.gripper_open, config.gripper_close))
-        self._axes[name] = _Axis(
+        self._axes[name] = Axis(
             mapped, Joints(scope, [name]).positions[0], low, high, config.gripper_open
         )
         self._gripper = [name]
@@ -176,9 +125,7 @@ class ArmController(Component[ArmControllerConfig]):
         for name, axis in self._axes.items():
             position = state.qpos[axis.qpos] = self.config.rest.get(name, state.qpos[axis.qpos])
             self._tracks[name] = Track.holding(0.0 if axis.servo.law == "effort" else position)
-            if axis.motor:
-                axis.motor.reset(state)
-        self._setpoints.reset([state.qpos[self._axes[name].qpos] for name in self._positioned])
+        self._axes.reset(state)
         state.changed()
         if target := self.config.test_target:
             point = TrajectoryPoint(_TEST_DURATION, target, (0.0,) * len(target))
@@ -186,26 +133,9 @@ class ArmController(Component[ArmControllerConfig]):
         self.control(state, 0.0)
 
     def control(self, state: State, dt: float) -> None:
-        targets, speeds = [], []
-        for name, axis in self._axes.items():
-            track, actuator = self._tracks[name], axis.servo
-            command, velocity = track.sample(dt if name in self._positioned else dt / 2)
+        self._axes.follow(state, self._tracks, dt)
+        for track in self._tracks.values():
             track.time += dt
-            if actuator.law != "effort" and not axis.low <= command <= axis.high:
-                command, velocity = min(max(command, axis.low), axis.high), 0.0
-            if name in self._positioned:
-                targets.append(command)
-                speeds.append(velocity)
-                continue
-            if actuator.law == "velocity":
-                command = velocity + _CORRECTION * (command - state.qpos[axis.qpos])
-                if motor := axis.motor:
-                    load = state.bias_forces()[axis.dof]
-                    command = motor.within_limit(command) + motor.slowed_by(load)
-            else:
-                command += actuator.lag * velocity
-            state.ctrl[actuator.ctrl] = actuator.scale * (command - axis.zero)
-        self._setpoints.follow(state, targets, speeds, dt)
 
     def _movable(self) -> list[str]:
         return [name for name, axis in self._axes.items() if axis.servo.law != "effort"]
@@ -216,10 +146,7 @@ class ArmController(Component[ArmControllerConfig]):
 
     def _follow(self, state: State, trajectory: JointTrajectory) -> None:
         trajectories.check(trajectory, self._movable())
-        delay = trajectory.start - state.stamp / 1e9 if trajectory.start else 0.0
-        if not delay < _LATEST_START:
-            _log.warning("a trajectory has a wall-clock stamp, so it starts now; set use_sim_time")
-            delay = 0.0
+        delay = trajectories.delay(trajectory, state.stamp / 1e9)
         for index, name in enumerate(trajectory.names or self._movable()):
             position, velocity = self._present(name)
             knots = [Knot(0.0, position, velocity)]

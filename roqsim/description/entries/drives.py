@@ -8,10 +8,15 @@ from roqsim.description.model import UNLIMITED, Description
 
 # The variance that Gazebo Classic reports for the axes that a planar base does not measure.
 _UNMEASURED = 1e12
+_COMPONENTS = {
+    "differential": "diff_drive",
+    "ackermann": "ackermann_drive",
+    "tricycle": "tricycle_drive",
+}
 
 
 def drive_entry(drive: Drive, description: Description, names: Names) -> ComponentEntry:
-    ref = "diff_drive" if drive.kind == "differential" else "omni_drive"
+    ref = _COMPONENTS.get(drive.kind, "omni_drive")
     return ComponentEntry(ref, ref, _keys(drive, description, names))
 
 
@@ -31,16 +36,18 @@ def _keys(drive: Drive, description: Description, names: Names) -> Keys:
         "max_angular_vel": drive.angular.max_velocity or UNLIMITED,
         "linear_limits": _limits(drive.linear),
         "angular_limits": _limits(drive.angular),
-        "wheel_separation": drive.separation,
         "wheel_radius": fmean(drive.radii.values()) if drive.radii else None,
     }
     if drive.covariance:
         x, y, yaw = drive.covariance
         keys["pose_covariance"] = keys["twist_covariance"] = (x, y, *[_UNMEASURED] * 3, yaw)
     if drive.kind == "differential":
-        keys |= _differential(drive)
+        keys |= _differential(drive) | {"wheel_separation": drive.separation}
+    elif drive.steers:
+        keys |= _steered(drive)
     else:
         keys |= {
+            "wheel_separation": drive.separation,
             "lateral_limits": _limits(drive.linear),
             "accel_limit": drive.acceleration or 0.0,
             "angular_accel_limit": drive.angular_acceleration or 0.0,
@@ -71,6 +78,29 @@ def _differential(drive: Drive) -> Keys:
     for side, names in (("left", drive.left), ("right", drive.right)):
         keys |= {f"{side}_joints": names} if len(names) > 1 else {f"{side}_joint": names[0]}
     return keys
+
+
+def _steered(drive: Drive) -> Keys:
+    keys: Keys = {
+        "wheelbase": drive.wheelbase,
+        "wheel_accel_limit": drive.acceleration or 0.0,
+        "max_steering_angle": drive.steering_angle,
+        "max_steering_rate": drive.steering_rate,
+        "angular_command": drive.angular_command,
+    }
+    if drive.kind == "tricycle":
+        return keys | {
+            "steering_joint": drive.steering[0],
+            "traction_joint": drive.traction[0],
+            "wheel_limits": _limits(drive.wheel),
+            "slow_until_steered": drive.angular_command == "yaw_rate",
+        }
+    return keys | {
+        "steering_joints": drive.steering,
+        "traction_joints": drive.traction,
+        "traction_track": drive.separation,
+        "steering_track": drive.steering_separation,
+    }
 
 
 def _limits(limits: Limits) -> Keys:

@@ -22,6 +22,7 @@ class Names:
         self.places = {k.name: (b, pose) for b in self.bodies for k, pose in b.links.items()}
         self.frames = set(self.places)
         self.labels = {"diff_drive", "omni_drive", "arm_controller", "joint_states", "link_frames"}
+        self.labels |= {"ackermann_drive", "tricycle_drive"}
         self._topics = {"tf", "tf_static", "joint_states"}
 
     def claim(self, topics: dict[str, str], label: str) -> dict[str, str]:

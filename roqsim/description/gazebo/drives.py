@@ -1,26 +1,32 @@
 """Gazebo's plugins for mobile bases."""
 
+import math
+
 from roqsim.description.drive import Drive, Limits
 from roqsim.description.gazebo.plugins import Plugins, is_ros_1, kind, topic
 from roqsim.description.model import Description
 from roqsim.description.tags import Tag, naming, numbers
-from roqsim.errors import suggest
-from roqsim.errors.refusals import ModelError
+from roqsim.description.wheels import resolve_joints
 
 _CLASSIC = "gazeboros"
 _CLASSIC_TORQUE = 5.0  # Gazebo Classic's default torque, N m.
+_TRICYCLE_TORQUE = 0.15  # That of its tricycle.
 
 
 def read_drive(plugins: Plugins, description: Description) -> Drive | None:
     for pattern, read in (
         (r"diffdrive|skidsteer", _differential),
         (r"mecanumdrive", _mecanum),
+        (r"ackermannsteering", _gz_ackermann),
+        (r"gazeborosackermanndrive", _classic_ackermann),
+        (r"gazeborostricycledrive", _classic_tricycle),
         (r"planarmove|velocitycontrol|forcebasedmove", _planar),
     ):
-        if plugin := plugins.take(pattern):
+        if plugin := plugins.take(pattern, unless=_only_steers):
             with naming(f"plugin {plugin.name!r}"):
                 drive = read(plugin)
-                _check_joints(drive, description)
+                _use_second_axes(drive, description)
+                resolve_joints(drive, description)
                 _read_common(plugin, drive)
                 if "velocitycontrol" in kind(plugin):  # It has no odometry of its own.
                     _read_odometry(plugins.take(r"odometrypublisher"), drive)
@@ -28,15 +34,19 @@ def read_drive(plugins: Plugins, description: Description) -> Drive | None:
     return None
 
 
-def _check_joints(drive: Drive, description: Description) -> None:
-    drive.left, drive.right = ([*map(description.joint_name, s)] for s in (drive.left, drive.right))
-    drive.radii = {description.joint_name(name): radius for name, radius in drive.radii.items()}
-    turning = {j.name for j in description.joints.values() if j.turns}
-    for name in drive.joints:
-        if name not in turning:
-            raise ModelError(f"{name!r} is not a wheel's joint{suggest(name, turning)}")
-    if len(set(drive.joints)) < len(drive.joints):
-        raise ModelError(f"{', '.join(drive.joints)} are not wheels on the left and on the right")
+def _only_steers(plugin: Tag) -> bool:
+    """In these modes, gz's AckermannSteering takes a steering angle and drives no wheel."""
+    modes = plugin.all("steering_only", "use_actuator_msg")
+    return any(mode.peek.lower() in ("true", "1") for mode in modes)
+
+
+def _use_second_axes(drive: Drive, description: Description) -> None:
+    """A joint with two axes steers with the first, and its wheel rolls on the second."""
+    for index, name in enumerate(drive.traction):
+        if name in drive.steering and description.joint_name(f"{name}_2") in description.joints:
+            drive.traction[index] = f"{name}_2"
+            if name in drive.radii:
+                drive.radii[f"{name}_2"] = drive.radii.pop(name)
 
 
 def _side(plugin: Tag, side: str) -> list[str]:
@@ -58,10 +68,62 @@ def _differential(plugin: Tag) -> Drive:
     drive.acceleration = _positive(plugin, "max_wheel_acceleration", "wheel_acceleration")
     drive.torque = abs(plugin.usable("max_wheel_torque", "wheel_torque", "torque") or 0) or None
     if _CLASSIC in kind(plugin):
-        plugin.expect("odometry_source", "encoder", "world", 0, 1)
-        drive.true_odometry = plugin.first("odometry_source").peek.lower() not in ("0", "encoder")
+        drive.true_odometry = _has_true_odometry(plugin)
         drive.torque = drive.torque or _CLASSIC_TORQUE
         drive.publish_tf = is_ros_1(plugin) and "skidsteer" not in kind(plugin)
+    return drive
+
+
+def _has_true_odometry(plugin: Tag) -> bool:
+    plugin.expect("odometry_source", "encoder", "world", 0, 1)
+    return plugin.first("odometry_source").peek.lower() not in ("0", "encoder")
+
+
+def _gz_ackermann(plugin: Tag) -> Drive:
+    drive = Drive("ackermann")
+    for names, role in ((drive.steering, "steering_joint"), (drive.traction, "joint")):
+        names += dict.fromkeys(tag.value for tag in plugin.all(f"left_{role}", f"right_{role}"))
+    if radius := _positive(plugin, "wheel_radius"):
+        drive.radii = dict.fromkeys(drive.traction, radius)
+    drive.wheelbase = _positive(plugin, "wheel_base")
+    drive.separation = _positive(plugin, "wheel_separation")
+    drive.steering_separation = _positive(plugin, "kingpin_width")
+    # gz's smallest turning radius is the wheelbase over the sine of the limit, not over its tangent.
+    limit = min(_positive(plugin, "steering_limit") or 0.5, math.pi / 2)
+    drive.steering_angle = math.atan(math.sin(limit))
+    return drive
+
+
+def _classic_ackermann(plugin: Tag) -> Drive:
+    """It drives the rear wheels, and measures its dimensions."""
+    drive = Drive("ackermann", true_odometry=True, publish_tf=False)
+    for side in ("left", "right"):
+        plugin.text(f"front_{side}_joint")
+        drive.steering.append(plugin.text(name := f"{side}_steering_joint") or name)
+        drive.traction.append(plugin.text(name := f"rear_{side}_joint") or name)
+    drive.angular_command = "mirrored_steering_angle"
+    drive.steering_angle = _positive(plugin, "max_steer") or 0.6
+    speed = _positive(plugin, "max_speed") or 20.0
+    drive.linear = Limits(-speed, speed)
+    return drive
+
+
+def _classic_tricycle(plugin: Tag) -> Drive:
+    drive = Drive("tricycle", angular_command="steering_angle")
+    drive.steering = [plugin.text("steering_joint") or "front_steering_joint"]
+    drive.traction = [plugin.text("actuated_wheel_joint") or "front_wheel_joint"]
+    if diameter := _positive(plugin, "actuated_wheel_diameter"):
+        drive.radii = {drive.traction[0]: diameter / 2}
+    rising = _positive(plugin, "max_wheel_acceleration", "wheel_acceleration")
+    falling = _positive(plugin, "max_wheel_deceleration", "wheel_deceleration") or rising
+    drive.wheel = Limits(min_acceleration=falling and -falling, max_acceleration=rising)
+    drive.steering_rate = _positive(plugin, "max_steering_speed", "steering_speed")
+    drive.torque = _positive(plugin, "max_wheel_torque", "wheel_torque") or _TRICYCLE_TORQUE
+    drive.true_odometry = _has_true_odometry(plugin)
+    if drive.true_odometry:  # The encoder wheels then have no effect in Gazebo either.
+        for name in ("left_joint", "right_joint", "diameter"):
+            plugin.text(f"encoder_wheel_{name}")
+        plugin.text("wheel_separation", "encoder_wheel_separation")
     return drive
 
 
@@ -83,9 +145,10 @@ def _planar(plugin: Tag) -> Drive:
 
 
 def _read_common(plugin: Tag, drive: Drive) -> None:
-    command = plugin.text("command_topic", "topic") or "cmd_vel"
+    command = plugin.text("command_topic", "topic", "sub_topic") or "cmd_vel"
     drive.topics["cmd_vel"] = topic(plugin, command, "cmd_vel")
-    drive.linear, drive.angular = _limits(plugin, "linear"), _limits(plugin, "angular")
+    if not any(drive.linear):
+        drive.linear, drive.angular = _limits(plugin, "linear"), _limits(plugin, "angular")
     if (timeout := plugin.usable("cmd_timeout", "cmd_vel_time_out")) is not None:
         drive.timeout = max(timeout, 0.0)
     _read_odometry(plugin, drive)

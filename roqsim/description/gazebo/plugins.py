@@ -1,7 +1,7 @@
 """What all Gazebo plugins have in common: their kind, and the names of their topics."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from roqsim.description.model import Joint
 from roqsim.description.tags import Tag, plain
@@ -57,8 +57,9 @@ class Plugins:
     def add(self, block: Tag) -> None:
         self._left += within(block)
 
-    def take(self, pattern: str) -> Tag:
-        plugin = next((tag for tag in self._left if re.search(pattern, kind(tag))), None) or Tag()
+    def take(self, pattern: str, unless: Callable[[Tag], bool] = lambda _: False) -> Tag:
+        matching = (tag for tag in self._left if re.search(pattern, kind(tag)) and not unless(tag))
+        plugin = next(matching, None) or Tag()
         if plugin:
             plugin.note("filename")
             self._left.remove(plugin)

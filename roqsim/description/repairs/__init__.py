@@ -19,6 +19,7 @@ RULES: dict[str, Rule] = {
     "dummy_mass": links.dummy_mass,
     "inertia": links.inertia,
     "friction_limit": links.friction_limit,
+    "drive_joints": drives.drive_joints,
     "guessed_drive": drives.guessed_drive,
     "wheel_sides": drives.wheel_sides,
     "wheel_dimensions": drives.wheel_dimensions,
@@ -62,6 +63,7 @@ def repair(
         for name, rule in RULES.items()
         if enabled.get(name, True) and (changes := tuple(rule(description, usage)))
     }
+    drives.check_complete(description)
     joints.give_servos(description)
     drives.compare_dimensions(description)
     return applied

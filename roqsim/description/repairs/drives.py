@@ -13,8 +13,9 @@ from roqsim.control.traction import LOCKED
 from roqsim.description.drive import Drive
 from roqsim.description.inertia import inertia_of
 from roqsim.description.model import Description, Friction
+from roqsim.description.repairs import steering
 from roqsim.description.usage import Usage
-from roqsim.description.wheels import Chassis, Wheel
+from roqsim.description.wheels import Chassis, Wheel, resolve_joints
 from roqsim.errors.refusals import ModelError
 from roqsim.geometry import from_yaw, rotate
 
@@ -24,6 +25,13 @@ _ACCELERATION, _ANGULAR_ACCELERATION = 1.5, 3.0
 # A stated dimension counts as right if it is within this share of the measured one.
 _TOLERANCE = 0.02
 _SLICK = 0.01  # A wheel with less friction than this slides freely.
+# By kind: the fewest joints in each of a drive's two lists, the most in each, and that in words.
+_NEEDS = {
+    "differential": (1, (math.inf, math.inf), "wheels on the left and on the right"),
+    "mecanum": (2, (2, 2), "two wheels on each side"),
+    "ackermann": (1, (2, math.inf), "one or two steering joints and a driven wheel"),
+    "tricycle": (1, (1, 1), "one steering joint and one driven wheel"),
+}
 
 
 def check_drive(description: Description) -> None:
@@ -34,6 +42,10 @@ def check_drive(description: Description) -> None:
         description.drive = None
         description.unread.append("its drive (the robot is fixed to the world)")
         return
+    resolve_joints(drive, description)
+    if drive.steers:
+        steering.check(description, drive)
+        return
     driven = Chassis(description).driven
     for name in set(drive.joints) - {wheel.joint.name for wheel in driven}:
         raise ModelError(f"the wheel of {name!r} has no shape, and the drive gives no radius")
@@ -42,17 +54,49 @@ def check_drive(description: Description) -> None:
         raise ModelError(f"the drive's joints {names} are not wheels on the left and on the right")
 
 
+def drive_joints(description: Description, usage: Usage) -> Iterator[str]:
+    """Find the wheels and the steering of a drive that does not name them."""
+    if not (drive := description.drive) or drive.kind == "planar":
+        return
+    if drive.steers:
+        yield from steering.find_joints(description, drive, usage)
+    elif not drive.joints:
+        wheels = _free_wheels(Chassis(description).wheels, usage)
+        fixed = [wheel for wheel in wheels if not wheel.pivot]
+        if rows := _rows([wheel for wheel in fixed if wheel.joint.commands] or fixed):
+            drive.left, drive.right = ([wheel.joint.name for wheel in row] for row in rows)
+            yield ", ".join(drive.joints)
+
+
+def check_complete(description: Description) -> None:
+    """Refuse a drive that still lacks joints after the repairs."""
+    if not (drive := description.drive) or drive.kind == "planar":
+        return
+    lists = (drive.steering, drive.traction) if drive.steers else (drive.left, drive.right)
+    fewest, most, needs = _NEEDS[drive.kind]
+    if not all(fewest <= len(names) <= n for names, n in zip(lists, most, strict=True)):
+        found = ", ".join(drive.steering + drive.joints) or "none"
+        raise ModelError(f"the {drive.kind} drive needs {needs}, but its joints are: {found}")
+
+
+def _free_wheels(wheels: Sequence[Wheel], usage: Usage) -> list[Wheel]:
+    return [w for w in wheels if not (w.caster or w.joint.mimic or w.joint.name in usage.passive)]
+
+
 def guessed_drive(description: Description, usage: Usage) -> Iterator[str]:
     """Add a drive for wheels that have velocity interfaces, or else that are named left and right."""
     if description.drive:
         return
     wheels = Chassis(description).wheels
-    fixed = [w for w in wheels if not (w.caster or w.joint.mimic or w.joint.name in usage.passive)]
+    if any(wheel.steered for wheel in wheels):
+        yield from _guessed_steering(description, usage)
+        return
+    fixed = _free_wheels(wheels, usage)
     commanded = [wheel for wheel in fixed if "velocity" in wheel.joint.commands]
     named = [w for w in fixed if not w.pivot and _SIDE.search(f"{w.joint.name} {w.body.name}")]
     driven = commanded or ([] if usage.prop else named)
     straight = all(abs(wheel.body.axis[1]) > 0.99 for wheel in driven)
-    if not straight or any(wheel.steered for wheel in wheels) or not (rows := _rows(driven)):
+    if not straight or not (rows := _rows(driven)):
         return
     mecanum = len(driven) == 4 and len(rows[0]) == 2 and all(map(_has_rollers, driven))
     left, right = ([wheel.joint.name for wheel in row] for row in rows)
@@ -60,6 +104,19 @@ def guessed_drive(description: Description, usage: Usage) -> Iterator[str]:
     description.drive.acceleration, description.drive.guessed = _ACCELERATION, True
     kind = "an omni_drive" if mecanum else "a diff_drive"
     yield f"{kind} for {', '.join(left + right)}, with {_ACCELERATION:g} m/s² at most"
+
+
+def _guessed_steering(description: Description, usage: Usage) -> Iterator[str]:
+    if drive := steering.guess(description, usage):
+        description.drive, drive.acceleration, drive.guessed = drive, _ACCELERATION, True
+        kind = "a tricycle_drive" if drive.kind == "tricycle" else "an ackermann_drive"
+        joints = ", ".join(drive.traction + drive.steering)
+        yield f"{kind} for {joints}, with {_ACCELERATION:g} m/s² at most"
+    elif not usage.prop:
+        description.warnings.append(
+            "it has steered wheels but no drive, so it takes no cmd_vel; "
+            "for a car or a tricycle, add an `ackermann_drive` or a `tricycle_drive`"
+        )
 
 
 def _has_rollers(wheel: Wheel) -> bool:
@@ -102,7 +159,7 @@ def _place(wheel: Wheel, heading: float) -> tuple[float, float]:
 def wheel_sides(description: Description, _: Usage) -> Iterator[str]:
     """Swap left and right where they are reversed, as in the legacy mode of Gazebo Classic's plugin."""
     chassis, drive = Chassis(description), description.drive
-    if not (drive and chassis.driven):
+    if not (drive and chassis.left):
         return
     rows = _rows(chassis.driven, _heading(chassis.left, chassis.right))
     left, right = ([wheel.joint.name for wheel in row] for row in rows)
@@ -123,7 +180,7 @@ def _measured(chassis: Chassis) -> tuple[float, float]:
 def wheel_dimensions(description: Description, _: Usage) -> Iterator[str]:
     """Measure the dimensions that the drive does not state."""
     chassis, drive = Chassis(description), description.drive
-    if not (drive and chassis.driven):
+    if not (drive and chassis.left):
         return
     separation, wheelbase = _measured(chassis)
     if not drive.radii:
@@ -142,15 +199,17 @@ def compare_dimensions(description: Description) -> None:
     chassis, drive = Chassis(description), description.drive
     if not (drive and chassis.driven):
         return
-    pairs = {("radius", drive.radii.get(w.joint.name), w.radius) for w in chassis.driven}
-    if drive.kind != "differential" or _skid_factor(chassis) < 1 + _TOLERANCE:
-        pairs.add(("separation", drive.separation, _measured(chassis)[0]))
+    pairs = {("wheel radius", drive.radii.get(w.joint.name), w.radius) for w in chassis.driven}
+    if drive.steers:
+        pairs.update(steering.dimensions(chassis, drive))
+    elif drive.kind != "differential" or _skid_factor(chassis) < 1 + _TOLERANCE:
+        pairs.add(("wheel separation", drive.separation, _measured(chassis)[0]))
     description.warnings += sorted(
         {
-            f"the drive states a wheel {what} of {stated:g} m, but the wheels have {true:.4g} m, "
+            f"the drive states a {what} of {stated:g} m, but the wheels have {true:.4g} m, "
             "so the robot's speed and odometry will be wrong; correct the drive plugin"
             for what, stated, true in pairs
-            if stated and abs(stated / true - 1) > _TOLERANCE
+            if stated and true and abs(stated / true - 1) > _TOLERANCE
         }
     )
 
@@ -158,7 +217,7 @@ def compare_dimensions(description: Description) -> None:
 def skid_track(description: Description, _: Usage) -> Iterator[str]:
     """Set the slip factor of a skid steer. With its true track it would turn at about half the rate."""
     chassis, drive = Chassis(description), description.drive
-    if not (drive and drive.kind == "differential" and drive.separation):
+    if not (drive and drive.kind == "differential" and drive.separation and chassis.left):
         return
     calibrated = abs(drive.separation / _measured(chassis)[0] - 1) > 5 * _TOLERANCE
     if not calibrated and (factor := _skid_factor(chassis)) > 1 + _TOLERANCE:

@@ -37,7 +37,7 @@ def _servo_candidates(chassis: Chassis) -> dict[Joint, Body]:
         if (joint := body.joint) and joint.scalar and not joint.mimic
         if "position" in joint.commands
         or not (body in rolling or (not joint.limits and named(ROLLING, joint)))
-        if body not in (wheel.body for wheel in chassis.driven)
+        if joint.name not in chassis.drive_joints
     }
 
 

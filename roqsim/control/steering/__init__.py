@@ -1,0 +1,1 @@
+"""Bases that steer their wheels: cars, tricycles and bicycles."""
