@@ -1,8 +1,9 @@
 """Building a plan: its components are instantiated, and each edits its owner's model."""
 
+import copy
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from numbers import Real
@@ -37,9 +38,11 @@ class Part:
     component: AnyComponent
     entity: EntityPlan | None
     ports: list[Port] = field(default_factory=list)
+    opened: bool = False
 
     def open_ports(self) -> None:
         """Ask the component for its endpoints and give each its topic."""
+        self.opened = True
         config = self.plan.config
         routing = config if isinstance(config, ProducerConfig) else ProducerConfig()
         namespace = routing.namespace
@@ -107,6 +110,7 @@ class Assembly:
 
     Errors are added to `problems` and building continues, so that one pass finds all of them.
     `built` is the spec as the components left it, and `spec` also has any later edits of geoms.
+    `manager` starts as the entity's. `paused` has the memories of parts that may come back.
     """
 
     def __init__(
@@ -124,18 +128,50 @@ class Assembly:
         self.sizes: dict[str, int] = {}
         self.counted = False
         self.unreported_options: dict[str, Any] = {}
-        with ExitStack() as held:
-            for plan in components:
+        self.manager = entity.manager if entity else None
+        self.paused: dict[str, tuple[ComponentPlan, Sequence[float | str]]] = {}
+        self.parts += self._new_parts(components, [self.spec], problems)
+
+    def _new_parts(
+        self, plans: Iterable[ComponentPlan], specs: list[mujoco.MjSpec], problems: list[Problem]
+    ) -> list[Part]:
+        entity, parts = self.entity, []
+        with ExitStack() as undo:
+            for plan in plans:
                 address = f"{entity.name}.{plan.label}" if entity else plan.label
                 try:
-                    component: AnyComponent = plan.factory(plan.config, plan.label)
-                    held.callback(component.close)
-                    component.build(self.spec)
+                    with ExitStack() as own:
+                        component: AnyComponent = plan.factory(plan.config, plan.label)
+                        own.callback(component.close)
+                        for spec in specs:
+                            component.build(spec)
+                        undo.enter_context(own.pop_all())
                 except InputError as error:
                     problems.append(plan.problem("build", address, error))
                 else:
-                    self.parts.append(Part(address, plan, component, entity))
-            self.close = held.pop_all().close
+                    parts.append(Part(address, plan, component, entity))
+            undo.pop_all()
+        return parts
+
+    def with_components(
+        self, plans: Sequence[ComponentPlan], problems: list[Problem]
+    ) -> "Assembly":
+        """A copy that keeps the parts whose plans are among `plans`, and gets new ones for the rest.
+
+        The new parts build on the present model, so they may add actuators but must remove nothing.
+        """
+        other = copy.copy(self)
+        other.built = self.built.copy()
+        other.spec = other.built if self.spec is self.built else self.spec.copy()
+        specs = [other.built] if other.spec is other.built else [other.built, other.spec]
+        kept = {id(part.plan): part for part in self.parts}
+        added = self._new_parts([p for p in plans if id(p) not in kept], specs, problems)
+        kept |= {id(part.plan): part for part in added}
+        other.parts = [kept[id(plan)] for plan in plans if id(plan) in kept]
+        return other
+
+    def close(self) -> None:
+        close_parts(self.parts)
 
     @property
     def root_name(self) -> str:
@@ -178,6 +214,13 @@ class Assembly:
             self.sizes["nbody"] -= 1  # The world body is the scene's.
             self.unreported_options = options.stated(self.spec)
         return True
+
+
+def close_parts(parts: Iterable[Part]) -> None:
+    """Close all of them, even if one fails."""
+    with ExitStack() as closing:
+        for part in parts:
+            closing.callback(part.component.close)
 
 
 def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:

@@ -80,9 +80,11 @@ class Action(Input):
 
     The generator is resumed at `rate_hz` with the present state. It yields feedback, and then
     returns the result or raises AbortError. It is closed if the goal ends for any other reason.
+    If that aborts the goal, `interrupted` makes its result from the reason.
     """
 
     rate_hz: float = 10.0
+    interrupted: Callable[[str], object] = lambda _: None
 
 
 Endpoint = Output | ImageOutput | Input

@@ -26,18 +26,23 @@ class Goal:
     `ended` resolves when the goal stops running. `on_feedback` is called on the stepping thread.
     """
 
-    def __init__(self, steps: Generator[Any, State, Any]) -> None:
+    def __init__(
+        self, steps: Generator[Any, State, Any], interrupted: Callable[[str], object]
+    ) -> None:
         self.status: Status = "running"
         self.feedback: Any = None
         self.result: Any = None
         self.reason = ""
         self.on_feedback: Callable[[Any], object] | None = None
         self.ended: Future[None] = Future()
-        self._steps = steps
+        self._steps, self._interrupted = steps, interrupted
 
     def cancel(self) -> None:
         """Stop the goal, if it is still running. Call it on the stepping thread."""
         self._end("cancelled")
+
+    def _interrupt(self, reason: str) -> None:
+        self._end("aborted", reason, self._interrupted(reason))
 
     def _resume(self, state: State | None) -> None:
         try:
@@ -73,7 +78,8 @@ class Goals:
         self._schedule = schedule
         for port, goal in list(self._running.items()):
             if ports.get(port.key) is not port:
-                goal._end("aborted", "its entity was deleted")
+                stays = any(other.entity == port.entity for other in ports.values())
+                goal._interrupt("its controller was stopped" if stays else "its entity was deleted")
             else:
                 self._add_to_schedule(port, goal, state)
 
@@ -83,8 +89,9 @@ class Goals:
                 f"the `write` of {port.key} must return a generator, not {steps!r}: it lacks a `yield`"
             )
         if earlier := self._running.get(port):
-            earlier._end("aborted", "a newer goal replaced it")
-        goal = Goal(steps)
+            earlier._interrupt("a newer goal replaced it")
+        assert isinstance(port.endpoint, Action)
+        goal = Goal(steps, port.endpoint.interrupted)
         goal._resume(None)
         self._running[port] = goal
         self._add_to_schedule(port, goal, state)
@@ -93,7 +100,7 @@ class Goals:
 
     def abort(self, reason: str) -> None:
         for goal in list(self._running.values()):
-            goal._end("aborted", reason)
+            goal._interrupt(reason)
 
     def _add_to_schedule(self, port: Port, goal: Goal, state: State) -> None:
         assert isinstance(port.endpoint, Action)

@@ -21,7 +21,8 @@ class HasTrace(Protocol):
     """A sensor that is faster than a recording, and whose messages cannot be interpolated.
 
     `earlier` holds the values that the start of its memory had at earlier control ticks. Each begins
-    with its step. From two consecutive values, `replay` makes the message at the second one's step.
+    with its step. From two consecutive values, `replay` makes the message at the second one's step,
+    or a dict of messages by endpoint.
     """
 
     control_rate_hz: float

@@ -61,6 +61,7 @@ class EntityPlan:
     `tuned` holds, by actuator, the keys that the world's `actuators` block set.
     One that `stands` is put on whatever is under it; its `pose` is that on a floor at z = 0.
     `repairs` and `unread` say how its file was taken, as in `roqsim check`.
+    `manager` is its controller manager at the start. The core only keeps it; see `world/controllers/`.
     """
 
     name: str
@@ -81,6 +82,7 @@ class EntityPlan:
     unread: tuple[str, ...] = ()
     info: EntityInfo = field(default_factory=EntityInfo)
     components: tuple[ComponentPlan, ...] = ()
+    manager: object = None
 
 
 class NameReference(NamedTuple):

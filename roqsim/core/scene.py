@@ -114,16 +114,14 @@ class Scene:
     def parts(self) -> Iterator[Part]:
         return (part for assembly in self.assemblies for part in assembly.parts)
 
-    def bind(
-        self, seed: int, fresh: Sequence[Assembly] = (), *, replay: bool = False
-    ) -> list[Problem]:
-        """Bind every component to this scene, and open the ports of the `fresh` assemblies."""
+    def bind(self, seed: int, *, replay: bool = False) -> list[Problem]:
+        """Bind every component to this scene, and open the ports of those that are new."""
         problems = []
         for assembly in self.assemblies:
             for part in assembly.parts:
                 try:
                     part.component.bind(Scope(self.names, part.entity, part.address, seed, replay))
-                    if assembly in fresh:
+                    if not part.opened:
                         part.open_ports()
                 except InputError as error:
                     problems.append(part.plan.problem("configure", part.address, error))
@@ -193,14 +191,19 @@ class Scene:
             whole = {size: slice(0, getattr(old.model, size)) for size in SIZES}
             return [(whole, whole)]
         sources = old._slices()
-        return [(sources[a], target) for a, target in self._slices().items() if a in sources]
+        shared = [(sources[tag], new) for tag, new in self._slices().items() if tag in sources]
+        for source, target in shared:  # New components may have added elements after the old ones.
+            for size, rows in source.items():
+                target[size] = slice(start := target[size].start, start + rows.stop - rows.start)
+        return shared
 
-    def _slices(self) -> dict[Assembly, dict[str, slice]]:
+    def _slices(self) -> dict[int, dict[str, slice]]:
+        """By the tag of each assembly."""
         ends = dict.fromkeys(SIZES, 0)
         slices = {}
         for assembly in self.assemblies:
             starts, ends = ends, {size: end + assembly.sizes[size] for size, end in ends.items()}
-            slices[assembly] = {size: slice(starts[size], ends[size]) for size in ends}
+            slices[assembly.tag] = {size: slice(starts[size], ends[size]) for size in ends}
         return slices
 
     def entity(self, name: str) -> EntityPlan:
@@ -220,6 +223,14 @@ class Scene:
         except NotFoundError:
             links = [*self.names.all("body"), *self.names.all("site")] if "/" in name else []
             raise NotFoundError("entity or link", name, [*self.entities, *links]) from None
+
+    def link(self, entity: str, frame_id: str) -> Frame:
+        """The link that a frame id of an entity's messages names, with or without a prefix."""
+        while "/" in frame_id and not any(
+            frame_id in self.names.owned(kind, entity) for kind in ("body", "site")
+        ):
+            frame_id = frame_id.partition("/")[2]
+        return self.frame(f"{entity}/{frame_id}")
 
     def body(self, body: Body) -> int:
         """The id of a body."""

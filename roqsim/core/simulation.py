@@ -1,14 +1,14 @@
 """A world that steps. One thread uses it; others go through a session's commands."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import mujoco
 
 from roqsim.core import geom_edits
-from roqsim.core.assembly import Assembly
+from roqsim.core.assembly import Assembly, Part, close_parts
 from roqsim.core.commands import EditGeom
 from roqsim.core.composing import Composer
 from roqsim.core.endpoints import Action, Input, Port
@@ -16,7 +16,8 @@ from roqsim.core.feeds import Cancel, Feeds, Listener, Observer
 from roqsim.core.goals import Goals
 from roqsim.core.loads import Loads
 from roqsim.core.manual import Controller, ManualControl
-from roqsim.core.plan import EntityPlan, WorldPlan
+from roqsim.core.memory import HasMemory
+from roqsim.core.plan import ComponentPlan, EntityPlan, WorldPlan
 from roqsim.core.profile import Profile
 from roqsim.core.scene import Scene
 from roqsim.core.schedule import Schedule, exact, period
@@ -69,7 +70,7 @@ class Simulation:
                 if len(sound := _compiling(assemblies, problems)) == len(assemblies):
                     raise
                 self.scene = self._compose(assemblies := sound)
-            problems += self.scene.bind(plan.seed, assemblies)
+            problems += self.scene.bind(plan.seed)
             if problems := problems or list(self.scene.unconfirmed(plan.references)):
                 raise WorldError(*problems)
             self.state = State(self.scene.model, self.timestep)
@@ -196,6 +197,34 @@ class Simulation:
                 raise
             undo.pop_all()
 
+    def set_components(
+        self, name: str, plans: Sequence[ComponentPlan], paused: Collection[str] = ()
+    ) -> None:
+        """Make `plans` an entity's components, as one transaction. It keeps its place and its motion.
+
+        A part that leaves while its label is in `paused` gets its memory back when it returns.
+        """
+        old = self.scene.assembly(name)
+        problems: list[Problem] = []
+        new = old.with_components(plans, problems)
+        added = [part for part in new.parts if part not in old.parts]
+        memories = old.paused | {
+            part.plan.label: (part.plan, part.component.memory())
+            for part in old.parts
+            if isinstance(part.component, HasMemory) and part not in new.parts
+        }
+        with ExitStack() as undo:
+            undo.callback(close_parts, added)
+            if problems or not new.measure(self.scene.entity(name).origin, problems):
+                raise WorldError(*problems)
+            self._swap([new if a is old else a for a in self.scene.assemblies], (), added)
+            undo.pop_all()
+        for part in added:
+            plan, memory = old.paused.get(part.plan.label, (None, ()))
+            if plan is part.plan and isinstance(part.component, HasMemory):
+                part.component.recall(memory)
+        new.paused = {label: memories[label] for label in paused if label in memories}
+
     def edit_geom(self, edit: EditGeom) -> None:
         """Change a geom until the state is reset. A failure changes nothing."""
         model, scene = self.state.model, self.scene
@@ -218,28 +247,35 @@ class Simulation:
                 assembly.tag = declared.get(id(assembly.entity)) or next(self._tags)
         return Scene(assemblies, self.plan.origin, composer=self._composer)
 
-    def _swap(self, assemblies: Sequence[Assembly], fresh: Sequence[Assembly]) -> None:
-        """Compile a new scene and switch to it, or raise and leave the old one as it was."""
+    def _swap(
+        self, assemblies: Sequence[Assembly], fresh: Sequence[Assembly], added: Sequence[Part] = ()
+    ) -> None:
+        """Compile a new scene and switch to it, or raise and leave the old one as it was.
+
+        `fresh` are the assemblies that are new, and `added` the new parts of the others.
+        """
         old, scene = self.scene, self._compose(assemblies)
         with ExitStack() as undo:
             undo.callback(old.bind, self.plan.seed)
-            if problems := scene.bind(self.plan.seed, fresh):
+            if problems := scene.bind(self.plan.seed):
                 raise WorldError(*problems)
             state = State(scene.model, self.timestep)
             scene.carry_over(old, self.state, state)
             _reset(scene, state, fresh)
+            for part in added:
+                part.component.reset(state)
             undo.pop_all()
-        if leaving := set(old.assemblies).difference(scene.assemblies):
+        staying = set(scene.parts)
+        if leaving := [part for part in old.parts if part not in staying]:
             self._feeds.wait_for_images()  # Their listeners are about to go.
         self._note_dropped_contacts()
         self.scene, self.state = scene, state
         self.generation += 1
         self._schedule_controllers()
-        for assembly in leaving:
-            for part in assembly.parts:
-                for port in part.ports:
-                    self._feeds.drop(port)
-            assembly.close()
+        for part in leaving:
+            for port in part.ports:
+                self._feeds.drop(port)
+        close_parts(leaving)
 
     def reset(self, *, time: bool = True, state: bool = True, spawned: bool = True) -> None:
         """With all three, the run repeats bit for bit as if it were newly loaded."""
@@ -322,7 +358,7 @@ def _reset(scene: Scene, state: State, assemblies: Sequence[Assembly]) -> None:
     standing = []
     for assembly in assemblies:
         if entity := assembly.entity:
-            assembly.info = entity.info
+            assembly.info, assembly.paused = entity.info, {}
             joints = scene.names.owned("joint", entity.name)
             for joint, position in entity.home.items():
                 state.qpos[state.model.jnt_qposadr[joints[joint]]] = position

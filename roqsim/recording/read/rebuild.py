@@ -122,7 +122,7 @@ class RebuiltScene:
             raise _unbuildable(store, error) from None
         except MemoryError:
             raise store.oversized("its world does not fit in memory") from None
-        for problem in self.scene.bind(document.seed, assemblies, replay=True):
+        for problem in self.scene.bind(document.seed, replay=True):
             address, _, reason = problem.message.partition(": ")
             self.refused[address] = reason
         for part in self.scene.parts:
