@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from roqsim.inputs.packages import sourced_prefixes
 from roqsim.run.command_line import Parser
-from roqsim_ros_bridge.wheel_support.install import locate
-from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
+from roqsim_ros_bridge.wheel_support.install import apt_command, locate
+from roqsim_ros_bridge.wheel_support.layouts import CONTROL_PACKAGES, PACKAGES
 
 _TIMEOUT = 60.0
 _FAILED_VERDICT = 5
@@ -79,7 +79,7 @@ def main(argv: Sequence[str]) -> int:
     broken = False
     for check in (_simulator, _graphics, _ros):
         for subject, status, detail, fix in check():
-            print(f"{status:<9}{subject:<23}{detail}", flush=True)
+            print(f"{status:<9}{subject:<25}{detail}", flush=True)
             if fix:
                 print(f"{'':<9}fix: {fix}")
             broken |= status == "broken"
@@ -133,16 +133,18 @@ def _ros() -> Iterator[Finding]:
         yield Finding("ROS 2", "broken", "rclpy cannot be imported", fix)
         return
     wheels = rclpy.resolve().is_relative_to(Path(sys.prefix).resolve())
-    distro = os.environ.get("ROS_DISTRO") or "$ROS_DISTRO"
     yield Finding("ROS 2", "ok", "wheels" if wheels else f"the installation at {rclpy.parent}")
     yield _check("DDS", _ECHO, "check RMW_IMPLEMENTATION, ROS_DOMAIN_ID and the DDS profile")
     for package in PACKAGES:
-        apt = f"sudo apt install ros-{distro}-{package.replace('_', '-')}"
-        if locate(package) is None:
-            yield Finding(package, "broken", "not installed", "roqsim ros setup" if wheels else apt)
+        fix = "roqsim ros setup" if wheels else apt_command([package])
+        if locate(package):
+            yield _check(
+                package, _TYPE_SUPPORT.format(package), f"{fix} --force" if wheels else fix
+            )
+        elif package in CONTROL_PACKAGES:
+            yield Finding(package, "limited", "not installed: only ros2_control needs it", fix)
         else:
-            fix = "roqsim ros setup --force" if wheels else apt
-            yield _check(package, _TYPE_SUPPORT.format(package), fix)
+            yield Finding(package, "broken", "not installed", fix)
     yield _launch()
 
 

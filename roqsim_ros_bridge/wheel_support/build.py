@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from xml.etree import ElementTree
 
 from roqsim.errors import InputError, RoqsimError
 from roqsim_ros_bridge.wheel_support.install import install, locate, site_packages
@@ -19,6 +20,7 @@ INSTALL_WHEELS = (
 )
 
 _CODEGEN = Path(__file__).with_name("codegen.py")
+_RELEASES = {"7.1": "jazzy", "9.1": "kilted"}  # By the version of rclpy.
 _HASHER = "rosidl_generator_type_description"
 # What the code generated for services and actions refers to, whatever their fields are.
 _IMPLIED = {
@@ -33,11 +35,12 @@ def generate(
 ) -> None:
     """Build `packages` against this interpreter's ROS wheels and install them under `prefix`.
 
-    `layout` is the major version of `simulation_interfaces`. `progress` gets one line as each
-    stage starts. Raises `InputError` if the machine lacks something, and `RoqsimError` with the
-    tool's output if a step fails.
+    `layout` is the major version of `simulation_interfaces`; the other packages follow the wheels'
+    release. `progress` gets one line as each stage starts. Raises `InputError` if the machine lacks
+    something, and `RoqsimError` with the tool's output if a step fails.
     """
-    sources = {package: definitions(package, layout) for package in packages}
+    release = wheel_release()
+    sources = {package: definitions(package, layout, release) for package in packages}
     dependencies = {package: _dependencies(package, files) for package, files in sources.items()}
     _require_wheels({_HASHER, *GENERATORS}.union(*dependencies.values()))
     toolchain = Toolchain.find()
@@ -57,6 +60,13 @@ def generate(
                 install(work, package, prefix)
         except OSError as error:
             raise RoqsimError(f"Could not generate {package}: {error}") from error
+
+
+def wheel_release() -> str:
+    """The ROS release of this environment's wheels. They do not set `ROS_DISTRO`, so rclpy tells."""
+    _require_wheels(["rclpy"])
+    version = ElementTree.parse(Path(sys.prefix, "share/rclpy/package.xml")).findtext("version", "")
+    return _RELEASES.get(version.rpartition(".")[0], f"rclpy {version}")
 
 
 def _dependencies(package: str, files: Mapping[str, str]) -> list[str]:

@@ -6,9 +6,10 @@ import importlib.util
 import os
 import shutil
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 
-from roqsim_ros_bridge.wheel_support.layouts import PACKAGES
+from roqsim_ros_bridge.wheel_support.layouts import REQUIRED_PACKAGES
 from roqsim_ros_bridge.wheel_support.toolchain import GENERATORS, library_alias, library_name
 
 
@@ -18,9 +19,16 @@ def locate(package: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin else None
 
 
-def missing_packages() -> list[str]:
-    """The packages that `generate` can make and this interpreter cannot import."""
-    return [package for package in PACKAGES if locate(package) is None]
+def missing_packages(packages: Iterable[str] = REQUIRED_PACKAGES) -> list[str]:
+    """Those that this interpreter cannot import. The default is what every ROS run needs."""
+    return [package for package in packages if locate(package) is None]
+
+
+def apt_command(packages: Iterable[str]) -> str:
+    """The command that adds packages to a ROS installation."""
+    distro = os.environ.get("ROS_DISTRO") or "$ROS_DISTRO"
+    names = (f"ros-{distro}-{package.replace('_', '-')}" for package in packages)
+    return f"sudo apt install {' '.join(names)}"
 
 
 def site_packages(prefix: Path) -> Path:

@@ -1,13 +1,14 @@
 """The wire layouts of the generated packages.
 
 A type is one string, in wire order: `;` separates the sections of a service or an action, and `,`
-the entries of a section. An entry is `type name`, `type name default` or `CONSTANT=value`.
-Every constant is a uint8.
+the entries of a section. An entry is `type name`, `type name default` or `type CONSTANT=value`.
+A constant without a type is a uint8.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from roqsim.errors import InputError
+from roqsim_ros_bridge.wheel_support.control_layouts import CHANGES_IN_KILTED, JAZZY
 
 _SPAWN_ERRORS = """NAME_NOT_UNIQUE=101, NAME_INVALID=102, UNSUPPORTED_FORMAT=103, NO_RESOURCE=104,
     NAMESPACE_INVALID=105, RESOURCE_PARSE_ERROR=106, MISSING_ASSETS=107, UNSUPPORTED_ASSETS=108,
@@ -87,44 +88,64 @@ _SIMULATION_1 = {
         uint64 completed_steps, uint64 remaining_steps""",
 }
 
-# simulation_interfaces 2.1.0, as (entries of 1.x, what replaces them).
-_CHANGES_IN_2 = {
-    "msg/Spawnable": ("string uri", "Resource entity_resource"),
-    "srv/LoadWorld": ("string uri, string resource_string", "Resource world_resource"),
-    "srv/SetEntityState": (
-        "EntityState state",
-        "EntityState state, bool set_pose, bool set_twist, bool set_acceleration",
+# simulation_interfaces 2.1.0, as (type, entries of 1.x, what replaces them).
+_CHANGES_IN_2 = [
+    ("msg/Spawnable", "string uri", "Resource entity_resource"),
+    ("srv/LoadWorld", "string uri, string resource_string", "Resource world_resource"),
+    (
+        "srv/SetEntityState",
+        " state",
+        " state, bool set_pose, bool set_twist, bool set_acceleration",
     ),
-    "srv/SpawnEntity": ("string uri, string resource_string", "Resource entity_resource"),
-}
-_SIMULATION_2 = _SIMULATION_1 | {
-    name: _SIMULATION_1[name].replace(old, new) for name, (old, new) in _CHANGES_IN_2.items()
-}
+    ("srv/SpawnEntity", "string uri, string resource_string", "Resource entity_resource"),
+]
 
 _TF2 = {"msg/TFMessage": "geometry_msgs/TransformStamped[] transforms"}
 
-_LAYOUTS: Mapping[int, Mapping[str, Mapping[str, str]]] = {
-    1: {"simulation_interfaces": _SIMULATION_1, "tf2_msgs": _TF2},
-    2: {"simulation_interfaces": _SIMULATION_2, "tf2_msgs": _TF2},
+
+def _changed(types: Mapping[str, str], changes: Iterable[tuple[str, str, str]]) -> dict[str, str]:
+    result = dict(types)
+    for name, old, new in changes:
+        result[name] = result[name].replace(old, new)
+    return result
+
+
+_SIMULATION = {1: _SIMULATION_1, 2: _changed(_SIMULATION_1, _CHANGES_IN_2)}
+_CONTROL = {
+    "jazzy": JAZZY,
+    "kilted": {name: _changed(types, CHANGES_IN_KILTED[name]) for name, types in JAZZY.items()},
 }
 
-PACKAGES = tuple(_LAYOUTS[1])
+REQUIRED_PACKAGES = ("simulation_interfaces", "tf2_msgs")
+CONTROL_PACKAGES = tuple(JAZZY)  # Only a robot under ros2_control needs these.
+PACKAGES = REQUIRED_PACKAGES + CONTROL_PACKAGES
 
 
-def definitions(package: str, layout: int = 1) -> dict[str, str]:
-    """The package's definition files: a path such as `msg/Bounds.msg` to the file's text."""
-    if layout not in _LAYOUTS:
-        raise InputError(f"Unknown layout {layout}. Choose from: {', '.join(map(str, _LAYOUTS))}.")
+def definitions(package: str, layout: int = 1, release: str = "kilted") -> dict[str, str]:
+    """The package's definition files: a path such as `msg/Bounds.msg` to the file's text.
+
+    `layout` is the major version of `simulation_interfaces`. `release` is the ROS release, which
+    decides the layouts of ros2_control's packages.
+    """
+    if layout not in _SIMULATION:
+        choices = ", ".join(map(str, _SIMULATION))
+        raise InputError(f"Unknown layout {layout}. Choose from: {choices}.")
     if package not in PACKAGES:
         raise InputError(f"Unknown package {package!r}. Choose from: {', '.join(PACKAGES)}.")
+    if package in CONTROL_PACKAGES and release not in _CONTROL:
+        raise InputError(
+            f"{package} can be generated only for the wheels of {' or '.join(_CONTROL)}, and these "
+            f"are of {release}. Robots that do not use ros2_control run without it."
+        )
+    packages = {"simulation_interfaces": _SIMULATION[layout], "tf2_msgs": _TF2}
     return {
         f"{name}.{name.partition('/')[0]}": "---\n".join(map(_section, declaration.split(";")))
-        for name, declaration in _LAYOUTS[layout][package].items()
+        for name, declaration in (packages | _CONTROL.get(release, {}))[package].items()
     }
 
 
 def _section(declaration: str) -> str:
     entries = [entry.strip() for entry in declaration.split(",") if entry.strip()]
-    constants = [f"uint8 {entry}" for entry in entries if "=" in entry]
+    constants = [entry if " " in entry else f"uint8 {entry}" for entry in entries if "=" in entry]
     fields = [entry for entry in entries if "=" not in entry]
     return "".join(f"{line}\n" for line in constants + fields)

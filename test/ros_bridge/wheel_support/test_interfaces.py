@@ -13,10 +13,10 @@ from typing import Any
 import pytest
 
 from roqsim.errors import InputError, RoqsimError
-from roqsim_ros_bridge.wheel_support.build import generate
+from roqsim_ros_bridge.wheel_support.build import generate, wheel_release
 from roqsim_ros_bridge.wheel_support.command import main
 from roqsim_ros_bridge.wheel_support.install import locate, missing_packages, site_packages
-from roqsim_ros_bridge.wheel_support.layouts import PACKAGES, definitions
+from roqsim_ros_bridge.wheel_support.layouts import CONTROL_PACKAGES, PACKAGES, definitions
 
 from support.interfaces import environment
 
@@ -31,6 +31,23 @@ HASHES_IN_2 = {
     "srv/LoadWorld": "RIHS01_87d0ded1bfddb40a74d0bedb963fdd592fbedb14d0057d597850404b73c338af",
     "srv/SetEntityState": "RIHS01_fba636c91d38832dbd4f6896ffce54ff98fd9929962b0533546b56ce00f988ac",
     "srv/SpawnEntity": "RIHS01_66860313e11009faddbfc8568e5d410d1a11607fe75eeb1308671dc0406fe3a7",
+}
+
+# HASHES has Kilted's control_msgs 6.8.0 and controller_manager_msgs 5.16.0. These differ in Jazzy's
+# 5.8.0 and 4.46.0. All were computed from those projects' definitions.
+HASHES_IN_JAZZY = {
+    "control_msgs/action/FollowJointTrajectory": (
+        "RIHS01_738ebcb7a2d7cfa42f9f1001cc99ce3a4383d1cfe508015d9be8485e4b1c66f6"
+    ),
+    "control_msgs/msg/SteeringControllerStatus": (
+        "RIHS01_151ec2fabdfdf10cabe982ceab9fec8882c9efff0effc8d07ba7a1d404cf8143"
+    ),
+    "controller_manager_msgs/msg/HardwareComponentState": (
+        "RIHS01_8723f76b60e3ea54920065e3e777d93c68b76fc12839ad6a6ca4e0a6439b384c"
+    ),
+    "controller_manager_msgs/srv/ListHardwareComponents": (
+        "RIHS01_2ff105e609928671af16413362c0fdd089e1dd50c5a49d830db603ba8e4439c8"
+    ),
 }
 
 # Hashes ignore constants, so these repeat the standard's figures.
@@ -69,6 +86,10 @@ CONSTANTS = {
         NO_RESOURCE 104, NAMESPACE_INVALID 105, RESOURCE_PARSE_ERROR 106, MISSING_ASSETS 107,
         UNSUPPORTED_ASSETS 108, INVALID_POSE 109""",
     "srv/UnloadWorld.Response": "NO_WORLD_LOADED 101",
+    "msg/JointComponentTolerance": "X_AXIS 1, Y_AXIS 2, Z_AXIS 3, TRANSLATION 4, ROTATION 5",
+    "action/FollowJointTrajectory.Result": """SUCCESSFUL 0, INVALID_GOAL -1, INVALID_JOINTS -2,
+        OLD_HEADER_TIMESTAMP -3, PATH_TOLERANCE_VIOLATED -4, GOAL_TOLERANCE_VIOLATED -5""",
+    "srv/SwitchController.Request": "BEST_EFFORT 1, STRICT 2, AUTO 3, FORCE_AUTO 4",
 }
 
 _RCLPY = locate("rclpy")
@@ -97,6 +118,10 @@ def message_types(name: str) -> dict[str, Any]:
 
 
 def expected_hash(name: str) -> str:
+    if name in HASHES_IN_JAZZY and hasattr(
+        load("control_msgs/msg/SteeringControllerStatus"), "linear_velocity_command"
+    ):
+        return HASHES_IN_JAZZY[name]
     if hasattr(simulation("msg/Spawnable"), "entity_resource"):
         return HASHES_IN_2.get(name.partition("/")[2], HASHES[name])
     return HASHES[name]
@@ -169,6 +194,46 @@ def test_layout_2_changes_four_definitions() -> None:
     one, two = (definitions("simulation_interfaces", layout) for layout in (1, 2))
     changed = {Path(path).stem for path in one if one[path] != two[path]}
     assert changed == {"LoadWorld", "SetEntityState", "SpawnEntity", "Spawnable"}
+
+
+@pytest.mark.parametrize("package", CONTROL_PACKAGES)
+def test_jazzy_and_kilted_differ_only_in_these_fields(package: str) -> None:
+    jazzy, kilted = (
+        {
+            f"{Path(path).stem}: {line}"
+            for path, text in definitions(package, release=release).items()
+            for line in text.splitlines()
+        }
+        for release in ("jazzy", "kilted")
+    )
+    assert (jazzy - kilted, kilted - jazzy) == {
+        "control_msgs": (
+            {"SteeringControllerStatus: float64[] linear_velocity_command"},
+            {
+                "SteeringControllerStatus: float64[] traction_command",
+                "FollowJointTrajectory: int32 index",
+                "FollowJointTrajectory: int32 multi_dof_index",
+            },
+        ),
+        "controller_manager_msgs": ({"HardwareComponentState: string class_type"}, set()),
+    }[package]
+
+
+@needs_wheels
+@pytest.mark.parametrize(
+    ("version", "release"), [("7.1.5", "jazzy"), ("9.1.2", "kilted"), ("10.0.3", "rclpy 10.0.3")]
+)
+def test_the_release_is_that_of_the_wheels(monkeypatch, write, tmp_path, version, release) -> None:
+    write("share/rclpy/package.xml", f"<package><version>{version}</version></package>")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    assert wheel_release() == release
+
+
+def test_another_release_gets_no_guess_at_the_layouts_of_ros2_control() -> None:
+    assert definitions("tf2_msgs", release="rclpy 10.0.3")
+    with pytest.raises(InputError, match=r"control_msgs .* jazzy or kilted, .* rclpy 10\.0\.3"):
+        definitions("control_msgs", release="rclpy 10.0.3")
 
 
 def test_constants() -> None:
@@ -259,10 +324,11 @@ def test_a_failed_reinstallation_leaves_nothing_importable(tmp_path: Path) -> No
 
 
 def test_setup_with_nothing_missing_says_so(capsys: pytest.CaptureFixture[str]) -> None:
-    assert missing_packages() == []
+    assert missing_packages(PACKAGES) == []
     assert main(["setup"]) == 0
     assert capsys.readouterr().out == (
-        "Nothing to do: simulation_interfaces and tf2_msgs are installed.\n"
+        "Nothing to do: simulation_interfaces, tf2_msgs, control_msgs, controller_manager_msgs "
+        "are installed.\n"
     )
 
 
@@ -281,6 +347,18 @@ def test_setup_leaves_a_ros_installation_alone(
     with pytest.raises(InputError, match="`sudo apt install ros-jazzy-simulation-interfaces`"):
         main(["setup"])
     assert not list(tmp_path.iterdir())
+
+
+def test_setup_accepts_a_ros_installation_without_ros2_control(
+    monkeypatch, tmp_path, capsys
+) -> None:
+    monkeypatch.setitem(sys.modules, "control_msgs", None)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setenv("ROS_DISTRO", "jazzy")
+    assert main(["setup"]) == 0
+    assert "`sudo apt install ros-jazzy-control-msgs`" in capsys.readouterr().out
+    assert not list(tmp_path.iterdir())
+    assert missing_packages() == []
 
 
 @needs_wheels
