@@ -16,6 +16,7 @@ from roqsim.core.scope import Scope
 from roqsim.core.servos import Servo, servo
 from roqsim.errors import InputError, NotFoundError
 from roqsim.messages import JointState, JointTrajectory, JointValues, TrajectoryPoint
+from roqsim.physics import custom_data
 from roqsim.physics.state import State
 
 _TEST_DURATION = 2.0
