@@ -30,4 +30,5 @@
     # resource_dirs: [my_robots]
     # lockstep_robots: [robot]
     # tf_namespace: /
+    # gz_bridge: my_bridge.yaml
     # rates: {scan: 5.0, odom: 30.0}

@@ -13,10 +13,13 @@ from roqsim.core.pacing import Pacer
 from roqsim.core.scene import Scene
 from roqsim.session.lockstep import LockStep
 from roqsim.session.session import Loaded, Session
+from roqsim.world.config.gz_routes import FurtherPort
 from roqsim.world.loader import World
 from roqsim_ros_bridge import services
 from roqsim_ros_bridge.context.host import Host
 from roqsim_ros_bridge.diagnostics import Diagnostics
+from roqsim_ros_bridge.gazebo import create_service
+from roqsim_ros_bridge.gazebo.bridged_topics import BridgedTopics
 from roqsim_ros_bridge.graph_checks import GraphChecks
 from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.parameters import Parameters
@@ -60,6 +63,8 @@ class Bridge:
         self._loaded: Loaded | None = None
         self._scene: Scene | None = None
         self._topics: dict[Port, Publication | Receiver | None] = {}
+        self._forms: dict[Port, object] = {}
+        self._bridged = BridgedTopics(host, session, parameters)
         self._initial_poses: InitialPoses | None = None
         self._navigation = NavigationTopics(host, session)
         self._batch = MessageBatch(sorted=virtual_time is not None)
@@ -76,6 +81,7 @@ class Bridge:
         if commander:
             node = host.add_node(world.interfaces.node_name) if world.interfaces else host.node
             services.serve(host, node, commander)
+            create_service.serve(host, node, commander)
             node.create_service(Trigger, ENDPOINTS_SERVICE, self._list_endpoints)
         if not virtual_time:  # Otherwise callbacks run in the simulator's turn.
             host.start()
@@ -91,7 +97,8 @@ class Bridge:
 
     def _list_endpoints(self, _: Any, response: Any) -> Any:
         """JSON: the topic or service of each endpoint, by its full name, after remapping."""
-        topics = {port.key: self._resolved(port) for port in list(self._topics)}
+        ports = (port for port in list(self._topics) if not isinstance(port, FurtherPort))
+        topics = {port.key: self._resolved(port) for port in ports}
         response.success, response.message = True, json.dumps(topics)
         return response
 
@@ -120,7 +127,7 @@ class Bridge:
         virtual_time = self._virtual_time
         graph_changed = bool(virtual_time and virtual_time.graph_changed())
         due = graph_changed or now >= self._next_poll
-        if not (changed or due):
+        if not (changed or due or self._bridged.news):
             self._navigation.record()
             return
         self._follow_world()
@@ -142,6 +149,7 @@ class Bridge:
         if due:
             self._next_poll = now + _POLL_PERIOD
             self._diagnostics.poll(now)
+            self._bridged.report_unmatched()
 
     def _follow_world(self) -> None:
         loaded = self._session.loaded
@@ -161,13 +169,17 @@ class Bridge:
                     _log.warning("the node keeps its name and domain until it is started again")
             self._clock.follow(loaded.simulation if loaded else None, self._settings.clock_rate_hz)
         scene = loaded.simulation.scene if loaded else None
-        if scene is self._scene:
+        if scene is self._scene and not self._bridged.news:
             return
         self._scene = scene
+        self._settings = self._settings.routed(self._bridged.follow())
         ports = [*scene.ports.values(), *self._localization.ports()] if scene else []
-        for port in self._topics.keys() - ports:
+        ports += self._bridged.further_ports
+        forms = {port: self._form(port) for port in ports}
+        for port in [port for port in self._topics if forms.get(port) != self._forms[port]]:
             if topic := self._topics.pop(port):
                 topic.close()
+        self._forms = forms
         for port in ports:
             if port not in self._topics:
                 try:
@@ -176,9 +188,17 @@ class Bridge:
                     self._topics[port] = None
                     _log.error("%s is not on ROS: %s", port.key, error)
 
+    def _form(self, port: Port) -> object:
+        """A port is opened again when this changes."""
+        settings = self._settings
+        return settings.name(port), settings.publishes(port), self._bridged.ros_type(port)
+
     def _open(self, port: Port) -> Publication | Receiver | None:
+        if not self._settings.publishes(port):
+            return None
         if isinstance(port.endpoint, Input):
-            return open_receiver(self._host, self._session, port, self._settings.name(port))
+            name = self._settings.name(port)
+            return open_receiver(self._host, self._session, self._bridged.typed(port), name)
         settings = self._settings
         if port.endpoint is WORLD_TO_MAP:
             settings = settings.model_copy(update={"frame_prefix": ""})

@@ -16,6 +16,7 @@ from roqsim.errors import Origin, Problem, WorldError
 from roqsim.run.declaration import Given
 from roqsim.run.options import RunOptions
 from roqsim.session.lockstep import LockStepSettings
+from roqsim.world.config import gz_bridge
 from roqsim.world.config.ros_settings import BridgeSettings
 from roqsim.world.config.settings import Pacing, pacing_factor
 from roqsim.world.loader import World
@@ -75,6 +76,14 @@ class Parameters:
         if "lockstep_robots" in flags:  # Unlike the other lists, the flags replace this one.
             stated.pop("lockstep_robots", None)
         self.options = options = RunOptions.resolve(stated, flags)
+        self._gz_entries: list[gz_bridge.BridgeEntry] | None = None
+        if "gz_bridge" in self._topic_keys:
+            file = self._topic_keys["gz_bridge"]
+            self._gz_entries = (
+                gz_bridge.read_file(options.resolver.file(file), problems) if file else []
+            )
+            if problems:
+                raise WorldError(*problems)
         self.lockstep: LockStepSettings | None = None
         if options.lockstep:
             self.lockstep = LockStepSettings(
@@ -83,6 +92,9 @@ class Parameters:
                 options.lockstep_timeout,
                 options.lockstep_robots,
             )
+
+    def gz_entries(self, world: World) -> Sequence[gz_bridge.BridgeEntry]:
+        return world.gz_entries if self._gz_entries is None else self._gz_entries
 
     def topic_settings(self, world: World) -> BridgeSettings:
         in_world = located(world.bridge.model_dump(exclude_unset=True), Origin(world.listing.name))

@@ -40,6 +40,7 @@ T = TypeVar("T")
 
 
 _BUILT_IN = {name: BUNDLED_FOLDER / "gazebo" / f"{name}.sdf" for name in ("ground_plane", "sun")}
+_EMPTY_WORLDS = ("empty.sdf", "default.sdf")
 _MODEL_ADVICE = "put the folder that holds it on GZ_SIM_RESOURCE_PATH, or pass it as --resource-dir"
 _REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
 _URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
@@ -134,6 +135,8 @@ class Resolver:
                 for folder in gazebo.resource_folders():  # As in `gz sim NAME.sdf`.
                     if os.path.isfile(folder / reference):
                         return self.permit(folder / reference)
+                if reference in _EMPTY_WORLDS:
+                    return self.permit(BUNDLED_FOLDER / "gazebo" / "empty.sdf")
             return self.file(reference, what)
         except MissingModelError as error:
             raise MissingFileError(str(error)) from None

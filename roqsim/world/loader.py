@@ -24,9 +24,11 @@ from roqsim.inputs.resources import Resolver
 from roqsim.inputs.suffixes import MANIFEST_SUFFIX, MODEL_SUFFIXES, WORLD_SUFFIXES, stem
 from roqsim.physics.diagnostics import capture_warnings
 from roqsim.world import scenes
+from roqsim.world.config import gz_bridge
 from roqsim.world.config import overrides as overriding
 from roqsim.world.config.document import Document, read_document
 from roqsim.world.config.entries import Entry
+from roqsim.world.config.gz_routes import Routes
 from roqsim.world.config.overrides import Override
 from roqsim.world.config.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.config.settings import SimSettings
@@ -38,7 +40,7 @@ from roqsim.world.parsing.nodes import Table, located
 from roqsim.world.parsing.validation import validate
 from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 from roqsim.world.planning import memory
-from roqsim.world.planning.planner import Planner
+from roqsim.world.planning.planner import Planner, input_problems
 from roqsim.world.planning.spawning import spawn_ref
 from roqsim.world.planning.spawns import without_separators
 
@@ -69,6 +71,7 @@ class World:
     source_map: Grid | None = None
     on_ros: bool = False
     robot_is_placed: bool = True
+    gz_entries: tuple[gz_bridge.BridgeEntry, ...] = ()
 
 
 def load_world(
@@ -212,6 +215,14 @@ def _plan(
     bridge = interfaces = None
     if entry := planner.ros.get("ros2_bridge"):
         bridge = validate(BridgeSettings, entry.config, entry.label, problems)
+    gz_entries: list[gz_bridge.BridgeEntry] = []
+    if bridge and bridge.gz_bridge:
+        at = planner.ros["ros2_bridge"].config.at("gz_bridge")
+        try:
+            gz_entries = gz_bridge.read_file(resolver.beside(at).file(bridge.gz_bridge), problems)
+        except InputError as error:
+            problems += input_problems(at, "ros2_bridge.gz_bridge", error)
+        bridge = bridge.routed(Routes(gz_entries, (*planner.entities, *planner.absent.values())))
     if entry := planner.ros.get("sim_interfaces"):
         interfaces = validate(InterfacesSettings, entry.config, entry.label, problems)
     references = []
@@ -238,4 +249,5 @@ def _plan(
         tuple(overrides),
         source_map,
         bool(planner.ros),
+        gz_entries=tuple(gz_entries),
     )

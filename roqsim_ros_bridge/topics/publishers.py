@@ -160,7 +160,7 @@ def open_publication(
     publisher = create_publisher(node, ros_type, settings.name(port), qos)
     publish_bytes, post = _bytes_publisher(publisher), batch.post
     # The clock sorts first, and then transforms, which the receivers of other messages look up.
-    name = f"{output.kind is not Transforms:d}{port.key}"
+    name = f"{output.kind is not Transforms:d}{port.key} {port.topic}"
 
     def send_now(message: Any) -> None:
         try:

@@ -4,13 +4,15 @@ import posixpath
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from roqsim.core.config import Config, Namespace, Rate, key, ros_namespace
 from roqsim.core.endpoints import Port
 from roqsim.core.scope import WORLD_FRAME
+from roqsim.world.config.gz_routes import Routes
 
 _EVERY_STEP = 1e6
+_NO_ROUTES = Routes()
 
 
 def _node_name(name: str) -> str:
@@ -56,9 +58,22 @@ class BridgeSettings(Config):
     publish_initial_pose: bool = key(
         False, "Tell AMCL on `initialpose` where a teleport or a reset has put a robot."
     )
+    gz_bridge: str | None = key(
+        None, "A YAML file of [ros_gz_bridge](gazebo.md#the-bridge), which names the topics."
+    )
+
+    _routes: Routes = PrivateAttr(default_factory=lambda: _NO_ROUTES)
+
+    def routed(self, routes: Routes) -> Self:
+        """These settings, with the names that the entries of ros_gz_bridge give."""
+        settings = self.model_copy()
+        settings._routes = routes
+        return settings
 
     def name(self, port: Port) -> str:
         """A port's topic as the node asks for it: relative, unless the world makes it absolute."""
+        if bridged := self._routes.topic(port):
+            return posixpath.join(self.namespace, bridged)
         if self.tf_namespace is not None and port.topic in ("tf", "tf_static"):
             return posixpath.join(self.tf_namespace, port.topic)
         return posixpath.join(self.namespace, port.namespace, port.topic)
@@ -68,8 +83,8 @@ class BridgeSettings(Config):
         return posixpath.join("/", self.name(port))
 
     def publishes(self, port: Port) -> bool:
-        """Whether an output goes out, or is turned off by these settings."""
-        if port.topic == "tf_static" and not self.publish_static_tf:
+        """Whether an endpoint is on ROS, or is turned off by these settings."""
+        if self._routes.hides(port) or (port.topic == "tf_static" and not self.publish_static_tf):
             return False
         return self.publish_link_frames or port.endpoint.name not in ("link_tf", "link_tf_static")
 

@@ -8,6 +8,7 @@ import mujoco
 
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.plan import FrameEdge
+from roqsim.description.entries.gz_topics import GzTopic
 from roqsim.description.usage import JointMode, Usage
 from roqsim.geometry import Pose
 from roqsim.world.config.entries import Entry
@@ -46,6 +47,7 @@ class Model:
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     repairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
+    gz_topics: tuple[GzTopic, ...] = ()
     notes: list[tuple[int, str]] = field(default_factory=list)
 
     @property

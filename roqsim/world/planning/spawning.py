@@ -14,7 +14,7 @@ from roqsim.inputs.resources import Resolver
 from roqsim.world.config.entries import Entry
 from roqsim.world.models.loading import load_model, parse_model
 from roqsim.world.models.model import Model
-from roqsim.world.planning import memory
+from roqsim.world.planning import creating, memory
 from roqsim.world.planning.planner import Planner
 from roqsim.world.planning.spawns import check_name, without_separators
 
@@ -38,7 +38,10 @@ def plan_spawn(
         check_name(request.name)
     namespace = checked_namespace(request.namespace)
     memory.prepare_for(len(present))
-    if request.model:
+    created = isinstance(request, creating.Create)
+    if isinstance(request, creating.Create):
+        model = creating.load(request, resolver)
+    elif request.model:
         model = load_model(request.model, resolver)
     else:
         model = parse_model(request.text, "resource_string", resolver)
@@ -49,11 +52,12 @@ def plan_spawn(
     ref = spawn_ref(model)
     (x, y, z), (qw, qx, qy, qz) = pose
     stands = z == 0 and (ref != "spawn_robot" or model.free or model.pose is not None)
+    stands |= created and creating.is_in_floor(model, pose)
     placement = {
         "position": {"x": x, "y": y, "z": None if stands else z},
         "orientation": {"x": qx, "y": qy, "z": qz, "w": qw},
     }
-    robots = (entity for entity in present if entity.kind == "robot")
+    robots = (entity for entity in present if entity.kind == "robot" and not created)
     if ref == "spawn_robot" and not namespace and any(not robot.namespace for robot in robots):
         namespace = as_ros_name(name)
         _log.warning(
@@ -68,7 +72,7 @@ def plan_spawn(
     planner.plan([entry], [])
     if problems:
         raise WorldError(*problems)
-    return planner.entities[0]
+    return creating.adapted(planner.entities[0], present) if created else planner.entities[0]
 
 
 def plan_declared(

@@ -1,0 +1,42 @@
+"""The node of a small program that talks to the simulator."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from roqsim.errors import InputError
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@contextmanager
+def client_node(name: str, ros_args: Sequence[str]) -> Iterator[Any]:
+    """SIGINT and SIGTERM raise KeyboardInterrupt. Every parameter that is given is declared."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        rclpy.init(args=["--ros-args", *ros_args])
+    except Exception as error:  # The exception's class depends on which argument is wrong.
+        raise InputError(f"ROS did not start: {error}") from None
+    try:
+        yield rclpy.create_node(
+            name,
+            # Following /clock would cost more than all else that these nodes do.
+            parameter_overrides=[Parameter("use_sim_time", value=False)],
+            automatically_declare_parameters_from_overrides=True,
+        )
+    except Exception as error:  # rclpy raises one of several errors once a signal has shut it down.
+        if rclpy.ok() and not isinstance(error, ExternalShutdownException):
+            raise
+        raise KeyboardInterrupt from None
+    finally:
+        rclpy.try_shutdown()
+
+
+def parameters(node: Any, prefix: str = "") -> dict[str, Any]:
+    return {name: p.value for name, p in node.get_parameters_by_prefix(prefix).items()}
