@@ -1,6 +1,6 @@
 """The rigid bodies that are left when each fixed link is fused into its parent."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from roqsim.description.model import Description, Joint, Link, Shape
@@ -55,8 +55,8 @@ class Body:
         return solid or [(pose, shape) for pose, link in placed for shape in link.visuals]
 
 
-def fuse(description: Description) -> list[Body]:
-    """The description's bodies, parents first."""
+def fuse(description: Description, apart: Container[str] = ()) -> list[Body]:
+    """The description's bodies, parents first. A fixed link that is `apart` is a body with no joint."""
     links = description.links
     root = next(iter(links.values()))
     bodies = [Body(root.name, links={root: Pose()})]
@@ -68,10 +68,11 @@ def fuse(description: Description) -> list[Body]:
             raise ModelError("only the root link can be named 'world'")
         if joint.kind == "floating":
             raise ModelError(f"joint {joint.name!r}: only a robot's first joint can be floating")
-        if joint.kind == "fixed":
+        moving = None if joint.kind == "fixed" else joint
+        if not moving and link.name not in apart:
             body.links[link] = pose
         else:
-            child = Body(link.name, joint, body, pose, body.rest @ pose, {link: Pose()})
+            child = Body(link.name, moving, body, pose, body.rest @ pose, {link: Pose()})
             body.children.append(child)
             bodies.append(body := child)
         owners[link.name] = body

@@ -1,19 +1,22 @@
 """Building a MuJoCo spec from a repaired description. This stage makes no guesses."""
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from roqsim.control import motors
+from roqsim.control.wheels import Wheel, add_motors
 from roqsim.core.assembly import compiled
 from roqsim.core.plan import FRAME_GROUP
 from roqsim.description.bodies import Body, fuse
-from roqsim.description.geoms import Geoms, add_light, at
+from roqsim.description.geoms import Geoms, add_light, at, collision_names
 from roqsim.description.inertia import body_inertia, principal
 from roqsim.description.model import Description, Joint
-from roqsim.description.wheels import across, find_wheels
+from roqsim.description.sensors import ForceTorque
+from roqsim.description.wheels import Chassis, across, find_wheels
 from roqsim.geometry import ZERO, Pose, vec3
 from roqsim.physics import custom_data
 
@@ -21,11 +24,15 @@ _LOOP_LEVER = 0.1  # How far apart the points are that stand for a joint in a lo
 _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
 
-def build(description: Description) -> mujoco.MjSpec:
-    """The wheels get no motors here; the drive component adds those."""
+def build(description: Description, measured: Iterable[str] = ()) -> mujoco.MjSpec:
+    """The wheels get no motors here; the drive component adds those, unless controllers move them.
+
+    A link whose joint's load is `measured`, or has a sensor for that, is a body even if it is fixed.
+    """
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
-    bodies = fuse(description)
+    sensed = (sensor.child for sensor in description.sensors if isinstance(sensor, ForceTorque))
+    bodies = fuse(description, {*measured, *sensed})
     made: dict[Body | None, Any] = {None: spec.worldbody}
     for body in bodies:
         made[body] = element = made[body.parent].add_body(name=body.name, **at(body.pose))
@@ -39,8 +46,8 @@ def build(description: Description) -> mujoco.MjSpec:
         for link, pose in body.links.items():
             if link.name != body.name:
                 made[body].add_site(name=link.name, group=FRAME_GROUP, **at(pose))
-            for index, shape in enumerate(link.collisions):
-                geoms.add_collision(link, shape, first=not index)
+            for shape, name in zip(link.collisions, collision_names(link, places), strict=True):
+                geoms.add_collision(link, shape, name)
             for shape in link.visuals:
                 geoms.add_visual(link, shape)
             for light in link.lights:
@@ -48,7 +55,9 @@ def build(description: Description) -> mujoco.MjSpec:
     for joint in description.loops:
         _close_loop(spec, joint, *places[joint.child], places[joint.parent][0])
     _exclude_contacts(spec, bodies)
-    _add_servos(spec, bodies, description)
+    _add_servos(spec, fuse(description), description)
+    if description.managed:
+        _add_wheel_motors(spec, description)
     for joint in description.joints.values():
         _add_mimic(spec, joint, description)
     if not (description.anchored or description.bolted):
@@ -139,6 +148,18 @@ def _add_servos(spec: mujoco.MjSpec, bodies: list[Body], description: Descriptio
             carried = model.body_mass.sum() * lever**2
         own = float(model.joint(body.joint.name).M0[0])
         motors.add_position_motor(spec, spec.joint(body.joint.name), own, carried)
+
+
+def _add_wheel_motors(spec: mujoco.MjSpec, description: Description) -> None:
+    """Give a velocity servo to each joint that a controller may command and that has no servo yet."""
+    radii = {wheel.joint.name: wheel.radius for wheel in Chassis(description).wheels}
+    bare = [
+        name
+        for name, joint in description.joints.items()
+        if name not in description.control.driven
+        if joint.scalar and joint.commands and not (joint.mimic or joint.servo or joint.effort == 0)
+    ]
+    add_motors(spec, [Wheel(name, f"{name}_motor", 0, radii.get(name, 0.0)) for name in bare], None)
 
 
 def _add_mimic(spec: mujoco.MjSpec, joint: Joint, description: Description) -> None:

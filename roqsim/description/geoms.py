@@ -1,5 +1,6 @@
 """The geoms and the lights of a description's links, with the assets that they need."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import mujoco
@@ -33,8 +34,15 @@ def add_light(body: Any, light: Light, pose: Pose = Pose()) -> None:
         added.attenuation = light.attenuation if any(light.attenuation) else (1, 0, 0)
 
 
+def collision_names(link: Link, links: Iterable[str]) -> list[str]:
+    """The geom of each collision shape. The first has the link's name, and others `LINK_collision`."""
+    stem = f"{link.name}_collision"
+    taken = {name for name in links if name.startswith(stem)} if link.collisions[1:] else set()
+    return [unused(stem, taken) if n else link.name for n in range(len(link.collisions))]
+
+
 class Geoms:
-    """A link's first collision geom has the link's name. Others are `LINK_collision` and `LINK_visual`."""
+    """A link's visual geoms are named `LINK_visual`."""
 
     def __init__(self, spec: mujoco.MjSpec, places: dict[str, tuple[Any, Pose]]) -> None:
         """`places` has each link's body, and its pose there."""
@@ -43,8 +51,7 @@ class Geoms:
         self._names = set(places)
         self._files: set[str] = set()
 
-    def add_collision(self, link: Link, shape: Shape, *, first: bool) -> None:
-        name = link.name if first else unused(f"{link.name}_collision", self._names)
+    def add_collision(self, link: Link, shape: Shape, name: str) -> None:
         whole = shape.mesh.whole if shape.mesh else None
         for geom in self._add_pieces(link, name, shape) or [self._add(link, name, shape, whole)]:
             geom.group = _COLLISION_GROUP

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from roqsim.description.control import Control
 from roqsim.description.convex.pieces import Piece
 from roqsim.description.drive import Drive
 from roqsim.description.mesh_formats.patches import Floats
@@ -55,6 +56,7 @@ class Shape:
     heights: Asset | None = None  # A height field's file.
     recolors: bool = False  # Whether `look` replaces the colours of a mesh. Its textures stay.
     opacity: float = 1.0
+    name: str = ""
 
     def reach(self, link: Pose, directions: Floats) -> Floats:
         """The shape's greatest coordinate along each unit direction, with its link at the pose `link`."""
@@ -155,6 +157,14 @@ class Joint:
         return self.turns or self.kind == "prismatic"
 
 
+class GzSource(NamedTuple):
+    """An endpoint of a sensor, of the drive or of what reports the joints, with its topic in gz."""
+
+    owner: Sensor | Literal["drive", "joints"]
+    endpoint: str
+    topic: str
+
+
 @dataclass
 class Description:
     """`links` and `joints` are by name, parents first.
@@ -163,6 +173,7 @@ class Description:
     wherever it is spawned. `unread` names the parts of the file that have no effect.
     An `explicit` description is from a format that can say what is fixed and what has no collisions,
     so neither is guessed. `loops` are further joints, which close loops of links.
+    If it is `managed`, the controllers of ros2_control move it.
     """
 
     name: str
@@ -173,7 +184,10 @@ class Description:
     explicit: bool = False
     loops: list[Joint] = field(default_factory=list)
     drive: Drive | None = None
+    control: Control = field(default_factory=Control)
+    managed: bool = False
     sensors: list[Sensor] = field(default_factory=list)
+    gz_sources: list[GzSource] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

@@ -63,6 +63,58 @@ class Imu(Sensor):
 
 
 @dataclass(kw_only=True)
+class Sonar(Sensor):
+    """It casts the rays of `grid`, which is horizontal and then vertical, or else fills its cone."""
+
+    field_of_view: float
+    grid: tuple[Sweep, Sweep] | None = None
+    radiation: str = "ultrasound"
+    range_min: float = 0.0
+    range_max: float | None = None
+    noise: Noise = field(default_factory=Noise)
+
+
+@dataclass(kw_only=True)
+class Gnss(Sensor):
+    """The noise is east, north and up."""
+
+    position: list[Noise]
+    velocity: list[Noise]
+
+
+@dataclass(kw_only=True)
+class Magnetometer(Sensor):
+    noise: list[Noise]
+
+
+@dataclass(kw_only=True)
+class Bumper(Sensor):
+    """`shapes` are the collision shapes that feel, each as its link and its index there.
+
+    With none, all those of the sensor's link do.
+    """
+
+    shapes: list[tuple[str, int]]
+
+
+@dataclass(kw_only=True)
+class ForceTorque(Sensor):
+    """It measures between the link `child` and its parent, in the frame that `pose` gives."""
+
+    child: str
+    on_child: bool
+    force: list[Noise]
+    torque: list[Noise]
+
+
+@dataclass(kw_only=True)
+class Battery(Sensor):
+    """`keys` are those of the `battery` component."""
+
+    keys: dict[str, float | bool | None]
+
+
+@dataclass(kw_only=True)
 class Camera(Sensor):
     """`intrinsics` are fx, fy, cx and cy, and `distortion` is k1, k2, p1, p2 and k3.
 

@@ -154,6 +154,7 @@ class _LinkReader:
             try:
                 if shape := self._shape(tag):
                     shapes.append(shape)
+                    shape.name = tag.name
                     shape.look = self._look(tag.first("material"))
             except (MissingAssetError, UnsupportedAssetError) as error:
                 self._resolver.skip(error)

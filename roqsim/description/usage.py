@@ -5,6 +5,14 @@ from typing import Literal, NamedTuple
 JointMode = Literal["passive", "position"]
 
 
+class Steering(NamedTuple):
+    """A drive that the world gives to a car or a tricycle, with the joints that it names."""
+
+    kind: Literal["ackermann", "tricycle"]
+    steering: tuple[str, ...]
+    traction: tuple[str, ...]
+
+
 class Usage(NamedTuple):
     """`prop` says whether it is no robot, and is None if the world leaves that to the file.
 
@@ -19,3 +27,5 @@ class Usage(NamedTuple):
     passive: frozenset[str] = frozenset()
     static: bool | None = None
     scale: float = 1.0
+    steering: Steering | None = None
+    measured: frozenset[str] = frozenset()  # The links that the world gives a force-torque sensor.

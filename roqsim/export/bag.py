@@ -195,7 +195,7 @@ class _Bag:
                 message = self._feeds.read(port, state)
             else:
                 message = self._interval.traced(port.component, component, state) or message
-        self._note(port, message)
+        self._note(port, message[port.endpoint.name] if isinstance(message, dict) else message)
 
     def _write_clock(self, state: State) -> None:
         clock = self._build("rosgraph_msgs/msg/Clock", [state.stamp])

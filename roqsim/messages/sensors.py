@@ -1,5 +1,6 @@
 """The messages of sensors."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,11 +10,26 @@ from numpy.typing import NDArray
 from roqsim.geometry import IDENTITY, Quat, Vec3
 from roqsim.messages.declaration import Fields, Points, Stamped, declare
 
-__all__ = ["CameraInfo", "CompressedImage", "Image", "Imu", "LaserScan", "PointCloud", "Range"]
+__all__ = [
+    "BatteryState",
+    "CameraInfo",
+    "CompressedImage",
+    "GroundVelocity",
+    "Image",
+    "Imu",
+    "LaserScan",
+    "MagneticField",
+    "NavSatFix",
+    "PointCloud",
+    "Range",
+    "Wrench",
+]
 
 _DISTORTION_TERMS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 # The numbers that sensor_msgs/PointField gives to data types.
 _UINT16, _FLOAT32 = 4, 7
+# Constants of sensor_msgs/NavSatStatus and NavSatFix.
+_STATUS_FIX, _SERVICE_GPS, _COVARIANCE_UNKNOWN, _COVARIANCE_DIAGONAL_KNOWN = 0, 1, 0, 2
 
 
 @declare("sensor_msgs/msg/LaserScan")
@@ -106,6 +122,106 @@ class Imu(Stamped):
             if (values := getattr(self, name)) is not None
             for axis, value in zip(axes[name], values, strict=False)
         }
+
+
+@declare("sensor_msgs/msg/NavSatFix")
+@dataclass(slots=True)
+class NavSatFix(Stamped):
+    """Degrees, and metres above the WGS 84 ellipsoid. `variance` is east, north and up."""
+
+    frame: str
+    latitude: float
+    longitude: float
+    altitude: float
+    variance: Vec3
+
+    def to_ros(self) -> Fields:
+        kind = _COVARIANCE_DIAGONAL_KNOWN if any(self.variance) else _COVARIANCE_UNKNOWN
+        return self.columns() | {
+            "header": self.header,
+            "status": {"status": _STATUS_FIX, "service": _SERVICE_GPS},
+            "position_covariance": np.diag(self.variance).ravel(),
+            "position_covariance_type": kind,
+        }
+
+    def columns(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("latitude", "longitude", "altitude")}
+
+
+@declare("geometry_msgs/msg/Vector3Stamped")
+@dataclass(slots=True)
+class GroundVelocity(Stamped):
+    """The velocity of the origin of `frame`. It is east, north and up, whichever way that faces."""
+
+    frame: str
+    vector: Vec3
+
+    def columns(self) -> dict[str, Any]:
+        return dict(zip(("east", "north", "up"), self.vector, strict=True))
+
+
+@declare("sensor_msgs/msg/MagneticField")
+@dataclass(slots=True)
+class MagneticField(Stamped):
+    """In tesla."""
+
+    frame: str
+    magnetic_field: Vec3
+    variance: Vec3
+
+    def to_ros(self) -> Fields:
+        covariance = {"magnetic_field_covariance": np.diag(self.variance).ravel()}
+        return {"header": self.header, "magnetic_field": self.magnetic_field} | covariance
+
+    def columns(self) -> dict[str, Any]:
+        return {"magnetic_field": _by_axis(self.magnetic_field)}
+
+
+@declare("geometry_msgs/msg/WrenchStamped")
+@dataclass(slots=True)
+class Wrench(Stamped):
+    """The torque is about the origin of `frame`."""
+
+    frame: str
+    force: Vec3
+    torque: Vec3
+
+    def to_ros(self) -> Fields:
+        return {"header": self.header, "wrench": self.columns()}
+
+    def columns(self) -> dict[str, Any]:
+        return {"force": _by_axis(self.force), "torque": _by_axis(self.torque)}
+
+
+def _by_axis(vector: Vec3) -> dict[str, float]:
+    return dict(zip("xyz", vector, strict=True))
+
+
+@declare("sensor_msgs/msg/BatteryState")
+@dataclass(slots=True)
+class BatteryState(Stamped):
+    """`charge` and `capacity` are in ampere hours."""
+
+    CHARGING: ClassVar[int] = 1
+    DISCHARGING: ClassVar[int] = 2
+    NOT_CHARGING: ClassVar[int] = 3
+    FULL: ClassVar[int] = 4
+
+    frame: str
+    voltage: float
+    current: float
+    charge: float
+    capacity: float
+    percentage: float
+    power_supply_status: int
+
+    def to_ros(self) -> Fields:
+        fixed = {"temperature": math.nan, "design_capacity": self.capacity, "present": True}
+        return self.columns() | fixed | {"header": self.header}
+
+    def columns(self) -> dict[str, Any]:
+        names = "voltage", "current", "charge", "capacity", "percentage", "power_supply_status"
+        return {name: getattr(self, name) for name in names}
 
 
 @declare("sensor_msgs/msg/Image", large=True)

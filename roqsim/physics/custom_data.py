@@ -15,7 +15,17 @@ import mujoco
 # `speed_limit` is on a joint: the highest speed that a motor may command.
 # `steering` is on a joint that a drive steers. Its value is not used.
 # `contacts` is on `solref`, `solimp` or `friction`: values that override those of every surface.
-Kind = Literal["friction", "traction", "motor", "speed_limit", "steering", "contacts"]
+# `location` and `magnetic_field` are on `world`; see `physics/earth.py`.
+Kind = Literal[
+    "friction",
+    "traction",
+    "motor",
+    "speed_limit",
+    "steering",
+    "contacts",
+    "location",
+    "magnetic_field",
+]
 
 
 def write(spec: mujoco.MjSpec, element: str, kind: Kind, values: Sequence[float]) -> None:

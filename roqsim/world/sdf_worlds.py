@@ -17,6 +17,7 @@ from roqsim.description.sdf.world import Member, Sdf
 from roqsim.errors import Problem
 from roqsim.geometry import Pose
 from roqsim.inputs.resources import Resolver
+from roqsim.physics import earth
 from roqsim.world.config.entries import PEDESTRIAN_MODEL, Entry
 from roqsim.world.models import sdf_models
 from roqsim.world.models.loading import load_model
@@ -44,7 +45,21 @@ _MOST_SUNLIGHT = 0.45
 _TALLEST = 2.0  # The greatest height of a skin's origin above its feet, m.
 _BURIED = 0.02  # A free model that is deeper in the ground would be thrown into the air, m.
 # A robot that joins the world is likely to want these.
-_ROBOT_TOPICS = ("scan", "points", "imu", "imu/data", "odom")
+_ROBOT_TOPICS = (
+    "scan",
+    "points",
+    "imu",
+    "imu/data",
+    "odom",
+    "fix",
+    "imu/mag",
+    "range",
+    "sonar",
+    "bumper",
+    "bumper_states",
+    "wrench",
+    "battery_state",
+)
 
 _log = logging.getLogger("roqsim")
 
@@ -52,6 +67,10 @@ _log = logging.getLogger("roqsim")
 def scene(sdf: Sdf) -> mujoco.MjSpec:
     spec = mujoco.MjSpec.from_string(_SCENE)
     spec.option.gravity = sdf.gravity or _GRAVITY
+    if sdf.location:
+        earth.set_location(spec, **sdf.location._asdict())
+    if sdf.magnetic_field:
+        earth.set_magnetic_field(spec, sdf.magnetic_field)
     ambient = (sdf.ambient or (_AMBIENT,) * 3)[:3]
     spec.visual.headlight.ambient = [min(max(v, _LEAST_AMBIENT), _MOST_AMBIENT) for v in ambient]
     if sdf.background:

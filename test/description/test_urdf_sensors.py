@@ -152,13 +152,41 @@ def test_gazebo_colours_apply(spelling):
     assert built.geom("head_visual").rgba == pytest.approx((1, 0, 0, 1))
 
 
+FAN = tags(horizontal=tags(samples=5, min_angle=-0.6, max_angle=0.6))
+RANGE_OUTPUT = tags(output_type="sensor_msgs/Range")
+
+
+@pytest.mark.parametrize(
+    ("kind", "inner", "expected"),
+    [
+        ("ray", plugin("libgazebo_ros_ray_sensor.so", RANGE_OUTPUT), (4, 1.2, 1)),
+        (
+            "ray",
+            plugin("libgazebo_ros_ray_sensor.so", RANGE_OUTPUT + tags(radiation_type="ultrasound")),
+            (4, 1.2, 0),
+        ),
+        ("ray", plugin("libgazebo_ros_range.so", tags(fov=0.5, radiation="INFRARED")), (4, 0.5, 1)),
+        ("ray", plugin("libhector_gazebo_ros_sonar.so", tags(offset=0.1)), (4.1, 0, 0)),
+        ("sonar", tags(sonar=tags(min=0.1, max=2, radius=2)), (0.5, math.pi / 2, 0)),
+    ],
+)
+def test_a_ranger_casts_the_files_rays(load, write, caplog, kind, inner, expected):
+    """A level fan misses the floor, which a cone as wide would meet. A `sonar` looks down its z."""
+    rays = tags(ray=tags(scan=FAN) + RANGE) if kind == "ray" else ""
+    echo = load(write("bot.urdf", robot(STAND, sensor(kind, rays + inner)))).read("range")
+    assert (echo.range, echo.field_of_view, echo.radiation_type) == pytest.approx(
+        expected, abs=1e-3
+    )
+    assert not caplog.messages
+
+
 def test_what_is_ignored_is_listed_in_one_warning(load, write, caplog):
     rest = (
         gazebo(plugin("libmagic.so")) + gazebo(tags(kp=1, mu1=1), "head") + gazebo("<kp/>", "typo")
     )
-    load(write("bot.urdf", robot(STAND, sensor("gps", name="fix"), rest)))
+    load(write("bot.urdf", robot(STAND, sensor("rfid", name="tags"), rest)))
     (warning,) = caplog.messages
-    assert all(word in warning for word in ("libmagic.so", "gps sensor fix", "<kp>", "typo"))
+    assert all(word in warning for word in ("libmagic.so", "rfid sensor tags", "<kp>", "typo"))
     assert "mu1" not in warning
 
 

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from roqsim.core.config import Config, NonNegative, key
 from roqsim.core.scope import Scope
+from roqsim.geometry import Vec3, vec3
+from roqsim.physics.state import State
 
 Array = NDArray[np.float64]
 PerAxis = NonNegative | tuple[NonNegative, NonNegative, NonNegative]
@@ -51,13 +53,27 @@ class ErrorModel:
         self.noisy, self._biased = bool(self.stddev.any()), bool(self._bias.any())
         self._drifts, self._rounds = bool(self._drift.any()), bool(self._resolution.any())
         self.exact = not (self.noisy or self._biased or self._drifts or self._rounds)
-        self._rate = rate_hz
+        self._rate, self._white = rate_hz, scope.noise(f"{name} noise")
         self._scale = self.stddev if axes > 1 else float(self.stddev[0])  # A number is quicker.
         if self._drifts:
             self._noise = scope.noise(f"{name} drift")
             self._decay = np.exp(-1 / np.maximum(rate_hz * each(errors.drift_time), 1e-3))
             self._starts = [np.zeros(axes)]
             self._block = -1, np.empty(0)
+
+    @classmethod
+    def of(cls, scope: Scope, config: Config, name: str, rate_hz: float) -> "ErrorModel":
+        """For three axes, from the keys `NAME_stddev`, `NAME_bias` and `NAME_errors`."""
+        keys = (getattr(config, f"{name}_{part}") for part in ("stddev", "bias", "errors"))
+        return cls(scope, name, 3, rate_hz, *keys)
+
+    def measured(self, true: Vec3, state: State) -> Vec3:
+        """A vector with its errors at the state's step."""
+        if self.exact:
+            return true
+        values = np.array(true)
+        self.apply(values, state.stamp, self._white.at(state.step).standard_normal(3))
+        return vec3(values)
 
     def apply(self, values: Array, stamp: int, normal: Array | None) -> None:
         """Change `values` in place. `normal` has a standard normal draw for each, if the model is `noisy`.

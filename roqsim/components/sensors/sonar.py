@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
 
 from roqsim.components.common.beams import Beams, RangeConfig
 from roqsim.core.component import Component
@@ -15,12 +17,19 @@ from roqsim.core.scope import Scope
 from roqsim.messages import Range
 from roqsim.physics.state import State
 
+_Spread = tuple[Annotated[int, Field(ge=1, le=1000)], float, float]
+_LEVEL = 1, 0.0, 0.0
+
 
 class SonarConfig(RangeConfig):
     range_min: NonNegative = key(0.02, "Nearer hits read -inf, m.")
     max_range: Positive = key(4.0, "Farther hits read +inf, m.")
-    field_of_view: float = key(0.26, "Full angle of the cone about x, rad.", ge=0, lt=math.pi)
+    field_of_view: float = key(0.26, "Full angle of the cone about x, rad.", ge=0, le=math.tau)
     rings: int = key(4, "Rings of rays around the middle one. Ring n has 6n rays.", ge=0, le=50)
+    horizontal: _Spread | None = key(
+        None, "A grid of rays in place of the rings: their number, and the first and last angle."
+    )
+    vertical: _Spread | None = key(None, "The same for the grid's rows. Up is positive.")
     radiation: Literal["ultrasound", "infrared"] = key("ultrasound", "What the message states.")
 
 
@@ -34,6 +43,17 @@ class Sonar(Component[SonarConfig]):
     config_type = SonarConfig
 
     def bind(self, scope: Scope) -> None:
+        config = self.config
+        directions = self._grid() if config.horizontal or config.vertical else self._cone()
+        self._beams = Beams(config, self.label, scope, directions)
+
+    def _grid(self) -> NDArray[np.float64]:
+        spreads = self.config.horizontal or _LEVEL, self.config.vertical or _LEVEL
+        angles = np.meshgrid(*(np.linspace(first, last, count) for count, first, last in spreads))
+        around, up = map(np.ravel, angles)
+        return np.column_stack((*np.cos(up) * (np.cos(around), np.sin(around)), np.sin(up)))
+
+    def _cone(self) -> NDArray[np.float64]:
         rings, edge = self.config.rings, self.config.field_of_view / 2
         rays = [(0.0, 0.0)] + [
             (edge * ring / rings, math.tau * ray / (6 * ring))
@@ -42,8 +62,7 @@ class Sonar(Component[SonarConfig]):
         ]
         off_axis, around = np.transpose(rays)
         sideways = np.sin(off_axis) * (np.cos(around), np.sin(around))
-        directions = np.column_stack((np.cos(off_axis), *sideways))
-        self._beams = Beams(self.config, self.label, scope, directions)
+        return np.column_stack((np.cos(off_axis), *sideways))
 
     def describe(self) -> ComponentInfo:
         return self._beams.info(

@@ -5,13 +5,28 @@ from collections.abc import Iterator, Sequence
 
 from roqsim.core.config import as_ros_name
 from roqsim.description.entries.names import ComponentEntry, Keys, Names, stated
+from roqsim.description.geoms import collision_names
 from roqsim.description.model import Description, unused
-from roqsim.description.sensors import Camera, Imu, Lidar, Noise, Sensor
+from roqsim.description.sensors import (
+    Battery,
+    Bumper,
+    Camera,
+    ForceTorque,
+    Gnss,
+    Imu,
+    Lidar,
+    Magnetometer,
+    Noise,
+    Sensor,
+    Sonar,
+)
 from roqsim.geometry import Pose, conjugate
 
 _OPTICAL = Pose(orientation=(0.5, -0.5, 0.5, -0.5))
 # A link that is this near to a sensor, in m and rad, serves as the sensor's frame.
 _SAME_PLACE = 0.02
+# The same for a sensor of torque, which depends on the point that it is about.
+_SAME_POINT = 1e-6
 
 
 class SensorEntries:
@@ -27,6 +42,18 @@ class SensorEntries:
                     yield self._imu(sensor)
                 case Camera():
                     yield self._camera(sensor)
+                case Sonar():
+                    yield self._sonar(sensor)
+                case Gnss():
+                    yield self._gnss(sensor)
+                case Magnetometer():
+                    yield self._sensor("magnetometer", sensor, _errors("field", sensor.noise))
+                case Bumper():
+                    yield self._bumper(sensor)
+                case ForceTorque():
+                    yield self._force_torque(sensor)
+                case Battery():
+                    yield self._sensor("battery", sensor, dict(sensor.keys))
 
     def _sensor(
         self, ref: str, sensor: Sensor, keys: Keys, *, optical: bool = False
@@ -34,7 +61,8 @@ class SensorEntries:
         """The first sensor of a kind is labelled with the component's name, and others with their own."""
         own = as_ros_name(sensor.name.replace("/", "_"))
         label = unused(own if ref in self._names.labels and own else ref, self._names.labels)
-        keys |= self._mount(sensor, label, optical=optical) | {"rate_hz": sensor.rate}
+        if not isinstance(sensor, Battery):
+            keys |= self._mount(sensor, label, optical=optical) | {"rate_hz": sensor.rate}
         keys["topics"] = self._names.claim(keys.get("topics", sensor.topics), label)
         return ComponentEntry(ref, label, stated(keys))
 
@@ -46,10 +74,11 @@ class SensorEntries:
         turn, link, offset = _OPTICAL if optical else Pose(), sensor.link, sensor.pose
         body, pose = self._names.places[link]
         named = sensor.frame if sensor.frame in self._names.places else sensor.frame.strip("/")
+        within = _SAME_POINT if isinstance(sensor, ForceTorque) else _SAME_PLACE
         if not named or named in self._names.places:
             for frame in (named, link, *(other.name for other in body.links)):
                 owner, place = self._names.places.get(frame, (None, Pose()))
-                if owner is body and _near(place, pose @ offset @ turn):
+                if owner is body and _near(place, pose @ offset @ turn, within):
                     return {"site": frame, "frame_id": frame, "quat": conjugate(turn.orientation)}
         if not named or named in self._names.frames:
             named = f"{label}_optical_frame" if optical else f"{label}_frame"
@@ -80,6 +109,30 @@ class SensorEntries:
         keys |= {"orientation": imu.orientation, "yaw_stddev": imu.yaw_stddev}
         keys |= {"reference": imu.reference, "reference_rpy": imu.reference_rpy}
         return self._sensor("imu", imu, keys)
+
+    def _sonar(self, sonar: Sonar) -> ComponentEntry:
+        keys = {"field_of_view": sonar.field_of_view, "radiation": sonar.radiation}
+        keys |= {"range_min": sonar.range_min, "max_range": sonar.range_max}
+        keys |= zip(("horizontal", "vertical"), map(list, sonar.grid or ()), strict=False)
+        return self._sensor("sonar", sonar, keys | _errors("range", [sonar.noise]))
+
+    def _gnss(self, gnss: Gnss) -> ComponentEntry:
+        keys = _errors("position", gnss.position) | _errors("velocity", gnss.velocity)
+        return self._sensor("gnss", gnss, keys | {"velocity": "fix_velocity" in gnss.topics})
+
+    def _bumper(self, bumper: Bumper) -> ComponentEntry:
+        """A repair may have given a link other shapes, and then all of them feel."""
+        links, geoms = self._description.links, list[str]()
+        for link, index in bumper.shapes:
+            names = collision_names(links[link], links)
+            geoms += names[index : index + 1] or names
+        return self._sensor("bumper", bumper, {"geoms": geoms or None})
+
+    def _force_torque(self, sensor: ForceTorque) -> ComponentEntry:
+        keys = _errors("force", sensor.force) | _errors("torque", sensor.torque)
+        direction = "parent_to_child" if sensor.on_child else "child_to_parent"
+        keys |= {"body": sensor.child, "measure_direction": direction}
+        return self._sensor("force_torque", sensor, keys)
 
     def _camera(self, camera: Camera) -> ComponentEntry:
         topics = dict(camera.topics)
@@ -121,6 +174,6 @@ def _errors(quantity: str, axes: Sequence[Noise]) -> Keys:
     return keys | {f"{quantity}_errors": values or None}
 
 
-def _near(a: Pose, b: Pose) -> bool:
+def _near(a: Pose, b: Pose, within: float) -> bool:
     gap = a.relative_to(b)
-    return max(math.hypot(*gap.position), 2 * math.hypot(*gap.orientation[1:])) < _SAME_PLACE
+    return max(math.hypot(*gap.position), 2 * math.hypot(*gap.orientation[1:])) < within

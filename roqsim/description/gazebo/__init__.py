@@ -1,7 +1,9 @@
 """The <gazebo> tags of a URDF, in the spellings of Gazebo Classic on ROS 1 and 2, and of gz."""
 
-from roqsim.description.gazebo import drives, links, sensors
+from roqsim.description.gazebo import drives, force_sensors, links, sensors
+from roqsim.description.gazebo.control import read_control
 from roqsim.description.gazebo.plugins import Plugins
+from roqsim.description.gazebo.topics import read_topics
 from roqsim.description.model import Description
 from roqsim.description.tags import Tag, naming
 
@@ -20,6 +22,7 @@ def read_gazebo(robot: Tag, description: Description) -> None:
             plugins.add(block)
             if joint:
                 links.read_joint(block, joint)
+                force_sensors.read_joint_sensors(block, joint, description)
             if link:
                 links.read_link(block, link, description)
                 sensors.read_sensors(block, link.name, description)
@@ -27,5 +30,8 @@ def read_gazebo(robot: Tag, description: Description) -> None:
                 for each in description.links.values():
                     each.self_collides = True
     description.drive = drives.read_drive(plugins, description)
-    sensors.read_model_imus(plugins, description)
+    sensors.read_model_sensors(plugins, description)
+    read_control([robot], plugins, description)
     plugins.read_commanded_joints(description.joints)
+    blocks = [block.element for block in robot.all("gazebo")]
+    read_topics(description, ((b.get("reference", "").strip(), b) for b in blocks), blocks)

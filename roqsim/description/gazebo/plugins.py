@@ -7,7 +7,9 @@ from roqsim.description.model import Joint
 from roqsim.description.tags import Tag, plain
 
 # Plugins whose work the simulator does anyway.
-_IMPLIED = re.compile(r"jointstatepublisher|(sensors|imu)system")
+_IMPLIED = re.compile(
+    r"jointstatepublisher|(sensors|imu|navsat|magnetometer|contact|forcetorque)system"
+)
 
 
 def kind(plugin: Tag) -> str:
@@ -53,9 +55,12 @@ class Plugins:
 
     def __init__(self) -> None:
         self._left: list[Tag] = []
+        self.publish_joint_states = False
 
     def add(self, block: Tag) -> None:
         self._left += within(block)
+        kinds = map(kind, block.all("plugin"))
+        self.publish_joint_states |= any("jointstatepublisher" in each for each in kinds)
 
     def take(self, pattern: str, unless: Callable[[Tag], bool] = lambda _: False) -> Tag:
         matching = (tag for tag in self._left if re.search(pattern, kind(tag)) and not unless(tag))

@@ -1,19 +1,31 @@
-"""Gazebo's lidars and IMUs, and the tags that all of its sensors share."""
+"""Gazebo's sensors by their type, and its lidars, rangers and IMUs."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
-from roqsim.description.gazebo import plugins
+from roqsim.description.gazebo import earth_sensors, force_sensors, plugins
+from roqsim.description.gazebo.battery import read_batteries
 from roqsim.description.gazebo.cameras import CAMERAS, read_camera
-from roqsim.description.gazebo.plugins import Plugins, kind, topic
+from roqsim.description.gazebo.plugins import Plugins, kind
+from roqsim.description.gazebo.sensor_tags import read_common, read_noise, read_pose, read_topic
 from roqsim.description.model import Description
-from roqsim.description.sensors import Imu, Lidar, Noise, Sweep
-from roqsim.description.tags import Tag, naming, numbers, pose_value
-from roqsim.errors import suggest
-from roqsim.geometry import Pose, vec3
+from roqsim.description.sensors import Imu, Lidar, Noise, Sensor, Sonar, Sweep
+from roqsim.description.tags import Tag, naming, numbers
+from roqsim.geometry import Pose, from_rpy, vec3
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
+# The plugins that are read for each of these types. Any other is reported as not read.
+_PLUGINS = {
+    "navsat": "gpssensor",
+    "gps": "gpssensor",
+    "contact": "gazeborosbumper",
+    "sonar": "sonar",
+    "magnetometer": "magnetometersensor",
+}
+# Gazebo's `sonar` looks along its -z.
+_ALONG_MINUS_Z = Pose(orientation=from_rpy(0, math.pi / 2, 0))
 # The reference frames of an IMU, as roll, pitch and yaw in a world whose x is east and whose y is north.
 _COMPASS = {"ENU": (0.0, 0.0, 0.0), "NED": (math.pi, 0.0, math.pi / 2), "NWU": (0, 0, math.pi / 2)}
 
@@ -27,79 +39,107 @@ def read_sensors(
     """
     for sensor in block.all("sensor"):
         type_ = sensor.element.get("type", "")
-        plugin = next((p for p in sensor.all("plugin") if not plugins.is_implied(p)), None) or Tag()
-        sonar = plugin.first("output_type").peek.endswith("Range")
-        sonar |= "rosrange" in kind(plugin) or "sonar" in kind(plugin)
-        if not (type_ == "imu" or type_ in CAMERAS or (type_ in _LIDARS and not sonar)):
+        is_sphere = sensor.first("sonar/geometry").peek == "sphere"
+        if type_ not in ("imu", *CAMERAS, *_LIDARS, *_PLUGINS) or is_sphere:
             continue
         with naming(f"sensor {sensor.name!r}"):
             sensor.note("type")
-            plugins.within(sensor)
-            pose = place(sensor) if place else _pose(sensor.first("pose"), link, description)
-            common = _common(sensor, plugin, link, pose)
-            if type_ in CAMERAS:
-                description.sensors.append(read_camera(sensor, plugin, type_, common))
-            else:
-                read = _imu if type_ == "imu" else _lidar
-                description.sensors.append(read(sensor, plugin, common))
+            sensor.first(type_).note()
+            known = (p for p in plugins.within(sensor) if _PLUGINS.get(type_, "") in kind(p))
+            plugin = next(known, None) or Tag()
+            pose = place(sensor) if place else read_pose(sensor.first("pose"), link, description)
+            common = read_common(sensor, plugin, link, pose)
+            description.sensors += filter(None, [_read(type_, sensor, plugin, common, description)])
 
 
-def read_model_imus(model: Plugins, description: Description) -> None:
-    """In ROS 1, an IMU can also be a plugin of the whole model."""
+def _read(
+    type_: str, sensor: Tag, plugin: Tag, common: dict[str, Any], description: Description
+) -> Sensor | None:
+    if type_ in CAMERAS:
+        return read_camera(sensor, plugin, type_, common)
+    if type_ in _LIDARS:
+        ranger = plugin.first("output_type").peek.endswith("Range")
+        ranger |= bool(re.search("rosrange|sonar", kind(plugin)))
+        return (_ranger if ranger else _lidar)(sensor, plugin, common)
+    if type_ in ("navsat", "gps"):
+        return earth_sensors.read_gnss(sensor, plugin, common, description)
+    if type_ == "contact":
+        return force_sensors.read_bumper(sensor, plugin, common, description)
+    read = {"imu": _imu, "sonar": _sonar, "magnetometer": earth_sensors.read_magnetometer}[type_]
+    return read(sensor, plugin, common)
+
+
+def read_model_sensors(model: Plugins, description: Description) -> None:
+    """The sensors that are plugins of the whole model."""
     while plugin := model.take(r"gazeborosimu"):
         with naming(f"plugin {plugin.name!r}"):
             body = plugin.text("body_name")
             link = body if body in description.links else next(iter(description.links))
-            common = _common(Tag(), plugin, link, Pose())
+            common = read_common(Tag(), plugin, link, Pose())
             description.sensors.append(_imu(Tag(), plugin, common))
+    force_sensors.read_ft_plugins(model, description)
+    read_batteries(model, description)
 
 
-def _common(sensor: Tag, plugin: Tag, link: str, pose: Pose) -> dict[str, Any]:
-    """The fields of every `Sensor`."""
-    plugin.note("filename")
-    for tag in (sensor, plugin):
-        tag.expect("always_on", "true", 1)
-    paths = "camera/optical_frame_id", "gz_frame_id", "ignition_frame_id", "frame_id"
-    frames = [plugin.text("frame_name", "frame_id"), *map(sensor.text, paths)]
-    # A plugin passes on no more messages than its own rate allows.
-    rates = sensor.number("update_rate"), plugin.number("update_rate_hz", "update_rate")
-    return {
-        "name": sensor.name,
-        "link": link,
-        "pose": pose,
-        "frame": next(filter(None, frames), ""),
-        "rate": min((rate for rate in rates if rate > 0), default=None),
-    }
+def _ranger(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Sonar:
+    """A ray sensor whose plugin reports the nearest of its rays. Each plugin has its own defaults."""
+    beams = sensor.first("ray", "lidar")
+    across, up = _rays(beams.first("scan/horizontal"), 640), _rays(beams.first("scan/vertical"), 1)
+    spans = across.last - across.first, up.last - up.first
+    if "rosrange" in kind(plugin):
+        topic, radiation, angle = "range", "ultrasound", plugin.number("fov", default=0.05)
+    elif "sonar" in kind(plugin):
+        topic, radiation, angle = "sonar", "ultrasound", min(spans)
+    else:
+        topic, radiation, angle = "range", "infrared", max(spans)
+    plugin.first("output_type").note("value")
+    if stated := plugin.text("radiation_type", "radiation"):
+        radiation = "ultrasound" if stated == "ultrasound" else "infrared"
+    beams.first("range/resolution").note()
+    noise, added = read_noise(beams.first("noise")), plugin.usable("gaussian_noise") or 0.0
+    bias = noise.bias + (plugin.usable("offset") or 0.0 if "sonar" in kind(plugin) else 0.0)
+    return Sonar(
+        **common,
+        topics={"range": read_topic(sensor, plugin, topic)},
+        field_of_view=min(angle, math.tau),
+        grid=(_cast(across), _cast(up)),
+        radiation=radiation,
+        range_min=beams.number("range/min"),
+        range_max=beams.number("range/max") or None,
+        noise=noise._replace(stddev=math.hypot(noise.stddev, added), bias=bias),
+    )
 
 
-def _pose(tag: Tag, link: str, description: Description) -> Pose:
-    """An SDFormat <pose>, converted to the frame of `link`."""
-    pose = pose_value(tag)
-    if not (frame := tag.element.get("relative_to", "").strip()):
-        tag.note("relative_to")
-        return pose
-    rest = description.rest_poses()
-    joints = {joint.name: rest[joint.child] for joint in description.joints.values()}
-    frames = {"__model__": Pose()} | joints | rest
-    if frame not in frames:
-        description.warnings.append(
-            f"a sensor on {link!r} is placed in that link, since its <pose> is relative to "
-            f"{frame!r}, which is not a link or a joint{suggest(frame, frames)}"
-        )
-        return pose
-    tag.note("relative_to")
-    return (frames[frame] @ pose).relative_to(rest[link])
+def _rays(scan: Tag, samples: int) -> Sweep:
+    """Ranges between the `samples` are interpolated, so none of them is the nearest."""
+    sweep = _sweep(scan, samples)
+    return sweep._replace(samples=int(scan.number("samples", default=samples)))
 
 
-def _topic(sensor: Tag, plugin: Tag, default: str) -> str:
-    own = sensor.text("topic").replace("__default_topic__", "")
-    return topic(plugin, plugin.text("topic_name") or own or default, "~/out") or default
+def _cast(sweep: Sweep) -> Sweep:
+    """Gazebo casts a single ray straight ahead, whatever its angles."""
+    if sweep.samples <= 1:
+        return Sweep(1, 0.0, 0.0)
+    return sweep._replace(samples=min(sweep.samples, 1000 if sweep.first < sweep.last else 1))
+
+
+def _sonar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Sonar:
+    cone = sensor.first("sonar")
+    cone.expect("geometry", "cone")
+    farthest = cone.number("max", default=1.0)
+    return Sonar(
+        **common | {"pose": common["pose"] @ _ALONG_MINUS_Z},
+        topics={"range": read_topic(sensor, plugin, "sonar")},
+        field_of_view=2 * math.atan2(cone.number("radius", default=0.5), farthest),
+        range_min=cone.number("min"),
+        range_max=farthest,
+    )
 
 
 def _lidar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Lidar:
     beams = sensor.first("ray", "lidar")
     vertical = _sweep(beams.first("scan/vertical"), 1)
-    noise = _noise(beams.first("noise"))
+    noise = read_noise(beams.first("noise"))
     added = plugin.usable("gaussian_noise") or 0.0
     beams.first("range/resolution").note()  # Gazebo does not round its ranges either.
     maxima = plugin.number("max_range"), beams.number("range/max")
@@ -116,7 +156,7 @@ def _lidar(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Lidar:
 
 def _lidar_topics(sensor: Tag, plugin: Tag, rows: int) -> dict[str, str]:
     if not plugin:  # As in gz, where a cloud comes beside the scan.
-        scan = _topic(sensor, plugin, "scan")
+        scan = read_topic(sensor, plugin, "scan")
         points = f"{scan}/points" if sensor.text("topic") else "points"
         return {"scan": scan} | ({"points": points} if rows > 1 else {})
     stated = plugin.first("output_type")
@@ -128,7 +168,7 @@ def _lidar_topics(sensor: Tag, plugin: Tag, rows: int) -> dict[str, str]:
     else:
         cloud = rows > 1
     endpoint = "points" if cloud else "scan"
-    return {endpoint: _topic(sensor, plugin, endpoint)}
+    return {endpoint: read_topic(sensor, plugin, endpoint)}
 
 
 def _sweep(scan: Tag, samples: int) -> Sweep:
@@ -142,7 +182,7 @@ def _imu(sensor: Tag, plugin: Tag, common: dict[str, Any]) -> Imu:
     tag = sensor.first("imu")
     imu = Imu(
         **common,
-        topics={"imu": _topic(sensor, plugin, "imu/data")},
+        topics={"imu": read_topic(sensor, plugin, "imu/data")},
         gyro=_imu_noise(tag, plugin, "angular_velocity", "rate"),
         accelerometer=_imu_noise(tag, plugin, "linear_acceleration", "accel"),
         yaw_stddev=plugin.number("yaw_gaussian_noise", "heading_gaussian_noise"),
@@ -181,7 +221,7 @@ def _imu_noise(imu: Tag, plugin: Tag, quantity: str, short: str) -> list[Noise]:
     frequencies = per_axis(f"{short}_drift_frequency")
     axes = []
     for index, axis in enumerate("xyz"):
-        noise = _noise(imu.first(f"{quantity}/{axis}/noise", f"noise/{short}"))
+        noise = read_noise(imu.first(f"{quantity}/{axis}/noise", f"noise/{short}"))
         noise = noise._replace(
             stddev=math.hypot(noise.stddev, added[index]), bias=noise.bias + offsets[index]
         )
@@ -190,25 +230,3 @@ def _imu_noise(imu: Tag, plugin: Tag, quantity: str, short: str) -> list[Noise]:
             noise = noise._replace(drift=drifts[index], drift_time=time)
         axes.append(noise)
     return axes
-
-
-def _noise(tag: Tag) -> Noise:
-    """An SDFormat <noise>. One of an unsupported type stays unread."""
-    kind = (tag.element.get("type") or tag.first("type").peek).strip().lower()
-    if kind == "none":
-        tag.note_all()
-    if kind not in ("", "gaussian", "gaussian_quantized"):
-        return Noise()
-    tag.note("type")
-    tag.expect("type", kind)
-    # SDFormat gives the noise density behind the drift, and `drift` is its steady standard deviation.
-    time = tag.usable("dynamic_bias_correlation_time", least=0) or 0.0
-    return Noise(
-        stddev=tag.number("stddev"),
-        bias=tag.usable("mean") or 0.0,
-        start_bias=abs(tag.usable("bias_mean") or 0.0),
-        start_bias_stddev=tag.usable("bias_stddev", least=0) or 0.0,
-        drift=(tag.usable("dynamic_bias_stddev", least=0) or 0.0) * math.sqrt(time / 2),
-        drift_time=time,
-        resolution=tag.usable("precision", least=0) or 0.0,
-    )

@@ -8,6 +8,7 @@ import numpy as np
 from roqsim.description.bodies import Body
 from roqsim.description.inertia import inertia_of
 from roqsim.description.model import UNLIMITED, Description, Joint
+from roqsim.description.sensors import Battery, Bumper, ForceTorque
 from roqsim.description.usage import Usage
 from roqsim.description.wheels import ROLLING, Chassis, named
 
@@ -95,7 +96,8 @@ def _needs_holding(joint: Joint, body: Body, chassis: Chassis, description: Desc
     """Whether the joint carries a sensor or a wheel, is part of an arm, or would fall under gravity."""
     below = list(body.below())
     links = {link.name for each in below for link in each.links}
-    if any(sensor.link in links for sensor in description.sensors):
+    aimed = (s for s in description.sensors if not isinstance(s, Bumper | ForceTorque | Battery))
+    if any(sensor.link in links for sensor in aimed):
         return True
     if any(wheel.body in below for wheel in chassis.wheels):
         return True
@@ -114,6 +116,22 @@ def give_servos(description: Description) -> None:
     """Give a servo to every joint that is commanded and whose effort limit is not zero."""
     for joint in _servo_candidates(Chassis(description)):
         joint.servo = bool(joint.commands) and joint.effort != 0
+
+
+def leave_to_controllers(description: Description) -> None:
+    """Drop a guessed drive whose wheels ros2_control commands. It has served the other repairs."""
+    drive, control = description.drive, description.control
+    if not (description.managed and drive):
+        return
+    if not drive.guessed or (control.commands and control.commands.keys().isdisjoint(drive.joints)):
+        control.driven = (*drive.joints, *drive.steering)
+        return
+    description.drive = None
+    if not control.commands:  # The file has no <ros2_control>, so every motor takes commands.
+        for name in drive.joints:
+            description.joints[name].commands.add("velocity")
+    for name in drive.steering:
+        description.joints[name].servo = not description.joints[name].mimic
 
 
 def mimic_limits(description: Description, _: Usage) -> Iterator[str]:

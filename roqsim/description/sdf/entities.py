@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from roqsim.core.plan import ORIGIN_LINK
 from roqsim.description import ros2_control, topology
-from roqsim.description.gazebo import drives, sensors
+from roqsim.description.gazebo import drives, force_sensors, sensors
+from roqsim.description.gazebo.control import read_control
 from roqsim.description.gazebo.links import check_friction_frames
 from roqsim.description.gazebo.plugins import Plugins
+from roqsim.description.gazebo.topics import read_topics
 from roqsim.description.model import Description, Joint, Link, Shape, bounds, unused
 from roqsim.description.sdf import parts
 from roqsim.description.sdf.files import Files
@@ -260,6 +262,8 @@ class Splitter:
                 with self._files.at(link.tag.first("sensor")):
                     place = functools.partial(self._sensor_pose, link)
                     sensors.read_sensors(link.tag.loosely(), self._names[link], description, place)
+        for connection in dict.fromkeys(c for link in members for c in self._joints_at[link]):
+            self._read_joint_sensors(description, connection)
         for part in self._model.tree():
             if frames.link(Frame(part)) in members:
                 for tag in (part.tag.loosely(), part.include.loosely()):
@@ -271,8 +275,34 @@ class Splitter:
                         root.lights += filter(None, [read_light(tag, pose)])
         if not self._static.issuperset(members):  # A drive cannot move a static model.
             description.drive = drives.read_drive(plugins, description)
-        sensors.read_model_imus(plugins, description)
+        sensors.read_model_sensors(plugins, description)
+        own = [part for part in self._model.tree() if frames.link(Frame(part)) in members]
+        read_control((t.loosely() for p in own for t in (p.tag, p.include)), plugins, description)
         plugins.read_commanded_joints(description.joints)
+        places = [*members, *(c.joint for link in members for c in self._joints_at[link])]
+        holders = {self._names[place]: place.tag.element for place in places if place.tag}
+        blocks = (tag.element for part in own for tag in (part.tag, part.include))
+        read_topics(description, holders.items(), blocks)
+
+    def _read_joint_sensors(self, description: Description, connection: Connection) -> None:
+        """Those of a joint that closes a loop stay unread."""
+        frame, _, parent, child = connection
+        name, root = self._names[frame], next(iter(description.links))
+        if not (frame.tag and frame.tag.first("sensor") and child) or child in self._static:
+            return
+        if any(loop.name == name for loop in description.loops):
+            return
+        pose, own = self._frames.pose(child), self._frames.pose(frame)
+        above = self._frames.pose(parent) if parent else self._origin
+        ends = self._names[parent] if parent else root, self._names[child]
+        stated = Joint(name, "", *ends, pose.relative_to(above), anchor=own.relative_to(pose)[0])
+        with self._files.at(frame.tag.first("sensor")):
+            force_sensors.read_joint_sensors(
+                frame.tag.loosely(),
+                stated,
+                description,
+                lambda sensor: self._frames.placed(frame.model, sensor, frame).relative_to(pose),
+            )
 
     def _sensor_pose(self, link: Frame, sensor: Tag) -> Pose:
         return self._frames.placed(link.model, sensor, link).relative_to(self._frames.pose(link))

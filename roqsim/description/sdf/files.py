@@ -32,8 +32,8 @@ LIMITS = {
 _WITHOUT_EFFECT = frozenset(
     """
     allow_auto_disable atmosphere audio bounce bullet cast_shadows contact dissipation
-    double_sided emissive enable_wind gui laser_retro lighting magnetic_field max_contacts meta
-    must_be_base_link pbr physics render_order scene shader shininess specular spherical_coordinates
+    double_sided emissive enable_wind gui laser_retro lighting max_contacts meta
+    must_be_base_link pbr physics render_order scene shader shininess specular
     stiffness torsional use_terrain_paging sampling visualize
     """.split()  # noqa: SIM905
 )

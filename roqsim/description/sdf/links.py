@@ -33,6 +33,7 @@ def read_link(frame: Frame, name: str, scale: Vec3, frames: Frames, files: Files
             with files.at(part):
                 if shape := read_shape(part, pose_of(part), scale, files, model.resolver):
                     shapes.append(shape)
+                    shape.name = part.name
                     densities.append(part.optional("density"))
     for part in tag.all("light"):
         with files.at(part):

@@ -16,6 +16,7 @@ from roqsim.description.sdf.files import Files, LimitError
 from roqsim.description.sdf.frames import Frame, Frames
 from roqsim.description.sdf.joints import Connection, read_connection
 from roqsim.description.sdf.lights import read_light
+from roqsim.description.sdf.location import read_location
 from roqsim.description.sdf.models import Model, read_tree
 from roqsim.description.sdf.state import State
 from roqsim.description.tags import Tag, color_of, pose_value
@@ -23,10 +24,12 @@ from roqsim.errors import Origin, Problem, WorldError
 from roqsim.errors.refusals import ModelError, UnknownElementError
 from roqsim.geometry import Pose, Vec3, vec3
 from roqsim.inputs.resources import Resolver
+from roqsim.physics.earth import Location
 
 # The plugins of a world whose work the simulator does anyway.
 _BUILT_IN_SYSTEMS = re.compile(
     r"(physics|usercommands|scenebroadcaster|sensors|imu|contact)(system)?(so)?$"
+    r"|(navsat|magnetometer|forcetorque)(system)?(so)?$"
     r"|gazeboros(state|init|factory|properties)"
 )
 
@@ -55,6 +58,8 @@ class Sdf:
     members: list[Member] = field(default_factory=list)
     lights: list[Light] = field(default_factory=list)
     gravity: Vec3 | None = None
+    location: Location | None = None
+    magnetic_field: Vec3 | None = None
     ambient: Rgba | None = None
     background: Rgba | None = None
     problems: list[Problem] = field(default_factory=list)
@@ -128,6 +133,10 @@ class _Reader:
     def _read_settings(self, world: Tag, sdf: Sdf) -> None:
         gravity = world.vector(3, "gravity", "physics/gravity")
         sdf.gravity = vec3(gravity) if gravity else None
+        magnetic = world.vector(3, "magnetic_field", "physics/magnetic_field")
+        sdf.magnetic_field = vec3(magnetic) if magnetic else None
+        if place := world.first("spherical_coordinates"):
+            sdf.location = read_location(place, self._files, for_gz=self._for_gz)
         ambient, background = (world.text(f"scene/{name}") for name in ("ambient", "background"))
         sdf.ambient = color_of(ambient, "<ambient>") if ambient else None
         if background and not world.first("scene/sky"):

@@ -10,7 +10,7 @@ from pydantic import PlainValidator
 from roqsim.core.config import Config, Positive, key
 from roqsim.core.pacing import ASAP
 from roqsim.geometry import Vec3
-from roqsim.physics import custom_data, fitting
+from roqsim.physics import custom_data, earth, fitting
 
 MAX_SEED = 2**63 - 1
 
@@ -67,6 +67,15 @@ class ContactOverride(Config):
             getattr(spec.option, f"o_{name}")[: len(stated)] = stated
 
 
+class SphericalCoordinates(Config):
+    """A key that is left out keeps an SDF world's value, or else is 0."""
+
+    latitude_deg: float | None = key(None, "Latitude of the origin, by WGS 84.", ge=-90, le=90)
+    longitude_deg: float | None = key(None, "Longitude of the origin.", ge=-360, le=360)
+    elevation: float | None = key(None, "Its height above the ellipsoid, m.", ge=-1e6, le=1e9)
+    heading_deg: float | None = key(None, "Angle of the x axis from east, towards north.")
+
+
 class ViewSettings(Config):
     lookat: Vec3 | None = key(None, "Point that the camera orbits, m.")
     distance: Positive | None = key(None, "Distance from that point, m.")
@@ -106,6 +115,15 @@ class SimSettings(Config):
         None, "Ratio of frictional to normal impedance; 1000 with an elliptic cone."
     )
     gravity: Vec3 | None = key(None, "The gravity vector, m/s².")
+    spherical_coordinates: SphericalCoordinates | None = key(
+        None, "Where the world is on the Earth, for a [`gnss`](#gnss)."
+    )
+    magnetic_field: Vec3 | None = key(
+        None, "East, north and up, T; by default 5.5645, 22.8758 and -42.3884 µT."
+    )
+    start_controllers: bool = key(
+        True, "Start robots' [ros2_control](ros2-control.md) controllers without a spawner."
+    )
     contact_override: ContactOverride | None = key(None, "One contact model for the whole world.")
     view: ViewSettings = key(ViewSettings.model_construct(), "How a viewer frames the world.")
 
@@ -120,6 +138,10 @@ class SimSettings(Config):
         self._fill_in(spec)
         if self.contact_override:
             self.contact_override.apply(spec)
+        if self.spherical_coordinates:
+            earth.set_location(spec, **self.spherical_coordinates.model_dump(exclude_none=True))
+        if self.magnetic_field:
+            earth.set_magnetic_field(spec, self.magnetic_field)
         # Divergence must be an error, not a silent reset. Sleeping is off because snapshots lack its
         # state, and because reading a sensor could wake a body, so runs would not repeat.
         option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)

@@ -58,6 +58,8 @@ class EndEffector(Config):
         for entry in tool.entries:
             for name in entry.config.keys() & _NAMING_KEYS:
                 entry.config[name] = f"{prefix}{entry.config[name]}"
+            if "geoms" in entry.config:
+                entry.config["geoms"] = [f"{prefix}{name}" for name in entry.config["geoms"]]
             if twin := next((own for own in arm.entries if own.label == entry.label), None):
                 twin.config = merged(twin.config, entry.config, deep=False)
             else:

@@ -1,13 +1,16 @@
 """Turning a description, such as that of a URDF, into a model: it is repaired and built."""
 
 import logging
+from dataclasses import replace
 
 from roqsim.core import plan
 from roqsim.description.bodies import fuse
 from roqsim.description.build import build, start_positions
 from roqsim.description.entries import component_entries
+from roqsim.description.entries.gz_topics import gz_topics
 from roqsim.description.model import Description
 from roqsim.description.repairs import repair
+from roqsim.description.sensors import Imu
 from roqsim.description.tags import naming
 from roqsim.description.urdf import read_urdf
 from roqsim.errors import Origin
@@ -28,12 +31,24 @@ def import_urdf(text: str, source: str, resolver: Resolver, options: ModelOption
 
 
 def from_description(description: Description, origin: Origin, options: ModelOptions) -> Model:
+    if options.managed is not None:
+        description.managed = options.managed
+    elif description.managed and not description.control.files:
+        description.managed = False
+        description.warnings.append("its ros2_control plugin has no <parameters>, so it is ignored")
     repairs = repair(description, options.usage, options.repairs, options.joint_modes)
     joints = description.joints.values()
     links = [plan.FrameEdge(joint.parent, joint.child, joint.kind == "fixed") for joint in joints]
-    model = Model(description.name, build(description), links, anchored=description.anchored)
+    spec = build(description, options.usage.measured)
+    model = Model(description.name, spec, links, anchored=description.anchored)
     model.home = start_positions(description)
-    for ref, label, keys in component_entries(description):
+    entries = list(component_entries(description))
+    model.gz_topics = tuple(gz_topics(description, entries))
+    if description.managed:
+        names = (sensor.name for sensor in description.sensors if isinstance(sensor, Imu))
+        imus = dict(zip(names, (e.label for e in entries if e.ref == "imu"), strict=True))
+        model.control = replace(description.control, imus=imus, origin=origin)
+    for ref, label, keys in entries:
         model.entries.append(entry := Entry.of(ref, origin, **keys))
         entry.label = label
     model.repairs, model.unread = repairs, tuple(description.unread)

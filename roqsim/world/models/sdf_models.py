@@ -7,6 +7,7 @@ from pathlib import Path
 from roqsim.description.model import Description
 from roqsim.description.repairs import RULES
 from roqsim.description.sdf.world import Sdf, read_sdf
+from roqsim.description.sensors import ForceTorque
 from roqsim.description.tags import naming
 from roqsim.errors import Origin, WorldError
 from roqsim.errors.refusals import ModelError, UnsupportedFormatError
@@ -54,6 +55,7 @@ def is_robot(description: Description) -> bool:
 
 def from_member(description: Description, origin: Origin, options: ModelOptions) -> Model:
     rigid = all(joint.kind == "fixed" for joint in description.joints.values())
+    rigid &= not any(isinstance(sensor, ForceTorque) for sensor in description.sensors)
     if rigid and description.anchored and options.usage.prop and options.usage.static is not False:
         # Nothing of it can move, so only its shapes matter. A world may have thousands of these.
         skipped = dict.fromkeys(RULES.keys() - _RULES_FOR_SHAPES, False)

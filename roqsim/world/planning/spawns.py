@@ -3,7 +3,7 @@
 import abc
 import logging
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, get_args
 
@@ -12,11 +12,12 @@ from roqsim.core.assembly import compiled
 from roqsim.core.catalog import Category, EntityInfo
 from roqsim.core.config import Config, Namespace, NonNegative, Positive, Rate, key
 from roqsim.core.plan import EntityPlan, Kind, Motion
-from roqsim.description.usage import JointMode, Usage
+from roqsim.description.usage import JointMode, Steering, Usage
 from roqsim.errors import InputError, NotFoundError, Origin
 from roqsim.errors.refusals import InvalidNameError
 from roqsim.geometry import Pose
 from roqsim.world.config.entries import PEDESTRIAN_MODEL, Entry
+from roqsim.world.config.gz_routes import GzEntityPlan
 from roqsim.world.config.placement import Placement
 from roqsim.world.models import reshape
 from roqsim.world.models.actuators import Actuators
@@ -48,7 +49,19 @@ def without_separators(name: str) -> str:
     return name.replace(".", "_").replace("/", "_")
 
 
-def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
+def _steering(components: Sequence[Entry]) -> Steering | None:
+    def names(entry: Entry, role: str) -> tuple[str, ...]:
+        value = entry.config.get(f"{role}_joints") or [entry.config.get(f"{role}_joint")]
+        return tuple(n for n in value if isinstance(n, str)) if isinstance(value, list) else ()
+
+    for entry in components:
+        if entry.ref == entry.label and entry.ref in ("ackermann_drive", "tricycle_drive"):
+            joints = names(entry, "steering"), names(entry, "traction")
+            return Steering("tricycle" if entry.ref == "tricycle_drive" else "ackermann", *joints)
+    return None
+
+
+def model_options(spawn: Entry, entries: Sequence[Entry]) -> ModelOptions:
     """The options from keys that are not validated yet. Their mistakes are reported later."""
 
     def mapping(table: Mapping[str, Any], name: str) -> Mapping[str, Any]:
@@ -65,13 +78,18 @@ def model_options(spawn: Entry, entries: Iterable[Entry]) -> ModelOptions:
     usage = Usage(
         spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))
     )
+    sensors = (e for e in entries if e.owner == spawn.label and e.ref == "force_torque")
+    usage = usage._replace(measured=frozenset(str(entry.config.get("body")) for entry in sensors))
+    usage = usage._replace(steering=_steering([e for e in entries if e.owner == spawn.label]))
     if "motion" in config and config["motion"] is not None:
         usage = usage._replace(static=config["motion"] == "static")
     if isinstance(scale := config.get("scale"), int | float) and 1e-3 <= scale <= 1e3:
         usage = usage._replace(scale=float(scale))
     repairs = {name: on is not False for name, on in mapping(config, "repairs").items()}
     modes = {n: m for n, m in mapping(config, "joint_modes").items() if m in get_args(JointMode)}
-    return ModelOptions(mapping(config, "xacro_args"), repairs, modes, usage)
+    files = config.get("controllers")
+    managed = False if usage.prop else None if files is None else files is not False
+    return ModelOptions(mapping(config, "xacro_args"), repairs, modes, usage, managed)
 
 
 class SpawnConfig(Config, abc.ABC):
@@ -122,7 +140,7 @@ class SpawnConfig(Config, abc.ABC):
             pose = pose._replace(position=(*pose.position[:2], height))
         elif model.home or not self.present:  # Building the world would not find their errors.
             reshape.at_home(model)
-        entity = EntityPlan(name, model.name, self.kind, motion, model.spec, pose, origin)
+        entity = GzEntityPlan(name, model.name, self.kind, motion, model.spec, pose, origin)
         return replace(
             entity,
             namespace=self.namespace or "",
@@ -134,6 +152,7 @@ class SpawnConfig(Config, abc.ABC):
             stands=self.pose.position.z is None and not model.anchored,
             repairs=model.repairs,
             unread=model.unread,
+            gz_topics=model.gz_topics,
             info=EntityInfo(
                 self.category or _CATEGORIES.get(self.kind) or _CATEGORIES[motion],
                 model.info.description if self.description is None else self.description,
@@ -150,10 +169,21 @@ class SpawnConfig(Config, abc.ABC):
         return "base_free"
 
 
-class _SpawnActuated(SpawnConfig, abc.ABC):
+class SpawnActuated(SpawnConfig, abc.ABC):
     kind = "robot"
 
     actuators: Actuators | None = key(None, "Control laws and gains in place of the model's.")
+    controllers: str | tuple[str, ...] | Literal[False] | None = key(
+        None,
+        "YAML files of [ros2_control](ros2-control.md), in place of those that its plugin names. "
+        "`false` ignores the plugin.",
+    )
+    start_controllers: bool | tuple[str, ...] | None = key(
+        None, "The controllers that start without a spawner; by default, as `sim` says."
+    )
+    controller_parameters: dict[str, dict[str, Any]] = key(
+        {}, "By controller: parameters that win over those in its files."
+    )
 
     def _set_laws(self, model: Model) -> None:
         if self.actuators:
@@ -161,7 +191,7 @@ class _SpawnActuated(SpawnConfig, abc.ABC):
             model.tuned = self.actuators.apply(model.spec, grippers)
 
 
-class SpawnRobot(_SpawnActuated):
+class SpawnRobot(SpawnActuated):
     """A robot, with the drive and sensors of its manifest."""
 
     motion: Motion | None = key(
@@ -181,7 +211,7 @@ class SpawnRobot(_SpawnActuated):
         return self.base_joint
 
 
-class SpawnArm(_SpawnActuated):
+class SpawnArm(SpawnActuated):
     """A robot that is bolted down, optionally with a tool."""
 
     base_body: str | None = key(None, "If given, the root link must have this name.")

@@ -6,22 +6,29 @@ import os
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Vector3Stamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from pytest import approx
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import (
+    BatteryState,
     CameraInfo,
     CompressedImage,
     Image,
     Imu,
     JointState,
     LaserScan,
+    MagneticField,
+    NavSatFix,
+    NavSatStatus,
     PointCloud2,
     Range,
 )
+from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from support.clouds import read_points
+from support.paths import DATA
 from support.ros import BEST_EFFORT, BRIDGE, LATCHED, lookup, seconds, xyz
 from support.worlds import distance_to_walls, prop, robot, world
 
@@ -201,10 +208,23 @@ def test_a_3d_lidar_is_an_organised_cloud(bridge):
     assert points[1, 2].tolist() == approx((0, 5, 0, 0, 1), abs=1e-5)
 
 
-def test_a_sonar_publishes_a_range_in_a_frame_that_tf_knows(bridge):
-    sim = bridge(world(robot(at=(3, 0), sonar={"pos": [0, 0, 1]})), "--paused")
-    echoes, static = sim.listen("sonar", Range), sim.listen("tf_static", TFMessage, LATCHED)
-    sim.step_until(lambda: len(echoes) > 3)
+def test_the_small_sensors_publish_in_frames_that_tf_knows(bridge):
+    rover = robot(str(DATA / "urdf/sensor_rover.urdf"), at=(3, 0))
+    rover["components"] = [{"sonar": {"pos": [0, 0, 1]}, "name": "echo"}]
+    sim = bridge(world(rover, spherical_coordinates={"latitude_deg": 48.0}), "--paused")
+    kinds = {"fix": NavSatFix, "fix_velocity": Vector3Stamped, "imu/mag": MagneticField}
+    kinds |= {"bumper": Bool, "wrench": WrenchStamped, "battery_state": BatteryState}
+    heard = [sim.listen(topic, kind) for topic, kind in kinds.items()]
+    echoes, static = sim.listen("echo", Range), sim.listen("tf_static", TFMessage, LATCHED)
+    sim.step_until(lambda: min(map(len, (echoes, *heard))) > 3)
+    fix, velocity, field, bumper, load, battery = (messages[-1] for messages in heard)
+    assert (fix.latitude, fix.position_covariance[8]) == approx((48, 1e-4))
+    assert (fix.status.status, fix.header.frame_id) == (NavSatStatus.STATUS_FIX, "mast")
+    assert fix.position_covariance_type == NavSatFix.COVARIANCE_TYPE_DIAGONAL_KNOWN
+    assert (velocity.vector.x, load.wrench.force.z) == approx((0, -9.81), abs=0.05)
+    assert (field.magnetic_field.y, bumper.data) == (approx(22.8758e-6, rel=0.01), False)
+    assert (battery.voltage, battery.percentage, battery.present) == (12, 1, True)
+    assert battery.power_supply_status == BatteryState.POWER_SUPPLY_STATUS_FULL
     echo = echoes[-1]
     assert (echo.range, echo.max_range) == approx((2, 4), abs=0.01)
     assert echo.radiation_type == Range.ULTRASOUND
