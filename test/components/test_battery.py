@@ -35,13 +35,14 @@ def test_it_lasts_as_long_as_its_energy(load):
     assert (empty.time, empty.voltage, empty.current) == approx((2, 8, 0), abs=0.025)
 
 
-def test_an_empty_base_ignores_commands_until_it_is_charged_or_reset(load):
-    keys = {"capacity": 1, "initial_charge": 0.05 / AH, "power_load": 12, "charging_time": 0.5}
+def test_an_empty_base_stops_until_it_is_charged_or_reset(load):
+    keys = {"capacity": 1, "initial_charge": 0.3 / AH, "power_load": 12, "charging_time": 0.5}
     sim = load(world(robot(battery=keys)))
     for restore in (lambda: sim.call("charge", True), None):
-        sim.run(0.3)
         sim.drive("robot", 0.2)
-        sim.run(0.5)
+        sim.run(0.3)
+        assert sim.state("robot").twist.linear[0] > 0.1
+        sim.run(0.3)
         assert sim.state("robot").twist.linear[0] == approx(0, abs=0.005)
         if restore:
             restore()
@@ -51,20 +52,22 @@ def test_an_empty_base_ignores_commands_until_it_is_charged_or_reset(load):
             assert (battery.current, battery.charge * AH) == approx((1, 0.8))
             assert battery.power_supply_status == BatteryState.CHARGING
             sim.reset()
-            assert sim.read("battery_state").charge * AH == approx(0.05)
+            assert sim.read("battery_state").charge * AH == approx(0.3)
 
 
-def test_an_empty_arm_falls_and_an_empty_base_without_wheels_stops(load, write):
+def test_an_empty_arm_sinks_and_an_empty_base_without_wheels_stops(load, write):
     empty = {"battery": {"capacity": 1, "initial_charge": 0}}
     limit = '<limit lower="-3" upper="3" effort="50" velocity="2"/>'
     arm = link("arm", "", inertial(1, 0.01, at="1 0 0")) + joint(
         "world", "arm", "revolute", more=limit
     )
     sim = load(world(robot(str(write("a.urdf", urdf(link("world"), arm))), at=(0, 0, 2), **empty)))
-    sim.run(0.2)
-    # Its motor adds 50 / 150 kg m² to the inertia.
-    fallen = 9.81 / (1.01 + 1 / 3) * 0.2**2 / 2
-    assert sim.read("joint_states").positions == approx([fallen], rel=0.03)
+    angles = []
+    for _ in range(3):
+        sim.run(0.5)
+        angles += sim.read("joint_states").positions
+    assert angles[2] - angles[1] == approx(angles[1] - angles[0], rel=0.05)
+    assert angles[2] > 0.03
     slab = urdf(
         link("slab", box("1 1 0.1"), inertial(5, 0.5)),
         gazebo(plugin("libgazebo_ros_planar_move.so")),

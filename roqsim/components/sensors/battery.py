@@ -51,9 +51,9 @@ class BatteryConfig(ProducerConfig):
 
 
 class Battery(Component[BatteryConfig]):
-    """Reports on `battery_state`. While it is empty, the robot's motors give no effort.
+    """Reports on `battery_state`. While it is empty, the robot's motors only resist motion.
 
-    A base then rolls on freely and an arm falls, but the sensors go on working.
+    A base then stops and an arm sinks, but the sensors go on working.
     """
 
     config_type = BatteryConfig
@@ -115,9 +115,9 @@ class Battery(Component[BatteryConfig]):
             state.before_each_step(self, self._stop_traction, dt)
 
     def _cut_motors(self, model: mujoco.MjModel) -> None:
-        for array in (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange):
-            array[self._motors] = 0.0
-        model.actuator_forcelimited[self._motors] = True
+        """A servo keeps its damping. Without that, frictionless wheels would roll on for ever."""
+        model.actuator_gainprm[self._motors] = 0.0
+        model.actuator_biasprm[self._motors, :2] = 0.0
 
     def _stop_traction(self, state: State) -> None:
         state.data.ctrl[self._traction] = 0.0
