@@ -44,7 +44,8 @@ def read_sensors(
             continue
         with naming(f"sensor {sensor.name!r}"):
             sensor.note("type")
-            sensor.first(type_).note()
+            if type_ in _PLUGINS:  # Their own element is often empty.
+                sensor.first(type_).note()
             known = (p for p in plugins.within(sensor) if _PLUGINS.get(type_, "") in kind(p))
             plugin = next(known, None) or Tag()
             pose = place(sensor) if place else read_pose(sensor.first("pose"), link, description)
