@@ -76,7 +76,11 @@ def _inventory(world: World, simulation: Simulation) -> dict[str, Any]:
             }
             for entity in (*scene.entities.values(), *world.absent.values())
         ],
-        "endpoints": [_endpoint(port, world) for port in scene.ports.values()],
+        "endpoints": [
+            _endpoint(port, world)
+            for port in scene.ports.values()
+            if not world.gz_entries or world.bridge.publishes(port)
+        ],
         "model": {
             "timestep": simulation.dt,
             **{name: getattr(scene.model, size) for name, size in _TOTALS.items()},

@@ -46,6 +46,7 @@ class BridgedTopics:
         self._further: dict[tuple[Port, str], Port] = {}
         self._unmatched: dict[BridgeEntry, str] = {}
         self._reported: set[BridgeEntry] = set()
+        self._unbridged: list[str] = []
         self._report_at = 0.0
         host.node.create_subscription(
             String,
@@ -118,9 +119,18 @@ class BridgedTopics:
         for entry in sorted(served & self._reported, key=str):
             _log.info("%s is now bridged to %s", entry.gz_topic, entry.ros_topic)
         self._reported -= served
+        self._report_unbridged(scene)
         has_robot = any(entity.kind == "robot" for entity in scene.entities.values())
         self._report_at = time.monotonic() + (0 if has_robot else _PATIENCE)
         self.report_unmatched()
+
+    def _report_unbridged(self, scene: Scene) -> None:
+        names = self._routes.names
+        ports = (port for key, port in scene.ports.items() if key in names)
+        unbridged = [names[port.key][0] for port in ports if not self._routes.entries(port)]
+        if unbridged and unbridged != self._unbridged:
+            _log.info("not on ROS, since no bridge names them so far: %s", ", ".join(unbridged))
+        self._unbridged = unbridged
 
     def report_unmatched(self) -> None:
         """Warn of each entry once."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from roqsim.errors import InputError
+from roqsim.inputs.suffixes import SDF_SUFFIXES
 from roqsim.run.command_line import Parser
 from roqsim.run.options import RunOptions
 from roqsim_ros_bridge import run_bridge
@@ -30,7 +31,7 @@ def node_flags(arguments: Sequence[str]) -> list[str]:
     for switch in ("-r", "-s", "-g", "--headless-rendering", "--levels"):
         parser.add_argument(switch, action="store_true")
     parser.add_argument("-v", "--verbose", nargs="?")
-    parser.add_argument("--iterations")
+    parser.add_argument("--iterations", type=int)
     parser.add_argument("-z")
     for flag in _IGNORED:
         parser.add_argument(flag, dest="ignored")
@@ -44,11 +45,13 @@ def node_flags(arguments: Sequence[str]) -> list[str]:
     own = run_bridge.build_parser()
     own.add_argument("target", nargs="?")
     known: argparse.Namespace = own.parse_args(rest)
+    if str(vars(known).get("record")).endswith(SDF_SUFFIXES):  # In Gazebo, the flag takes no value.
+        raise InputError("--record takes the recording's file here; put the world before it")
     if known.target:
         rest.remove(known.target)
-    rest += [] if known.world else [f"--world={known.target or 'empty.sdf'}"]
+    rest += [] if vars(known).get("world") else [f"--world={known.target or 'empty.sdf'}"]
     rest += [] if given.r else ["--paused"]
-    rest += [] if (given.s and not given.g) or known.headless else ["--viewer"]
+    rest += [] if (given.s and not given.g) or "headless" in known else ["--viewer"]
     return rest + ([f"--steps={given.iterations}"] if given.iterations else [])
 
 

@@ -21,8 +21,10 @@ ALIASES = {
     "ros2 run roqsim_ros_bridge ": "",
     "python -m roqsim_ros_bridge.run_": "roqsim_",
 }
-# Those of pip, colcon, scenario-execution and ROS.
-OTHER_PROGRAMS_FLAGS = {"--editable", "--symlink-install", "--simulation", "--params-file"}
+# Those of pip, colcon, scenario-execution, ROS and Gazebo.
+OTHER_PROGRAMS_FLAGS = {
+    *("--editable", "--symlink-install", "--simulation", "--params-file", "--iterations"),
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 

@@ -1,12 +1,10 @@
 """Which endpoint of a description's components each of its gz topics is."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from roqsim.description.entries.names import ComponentEntry
 from roqsim.description.model import Description
-from roqsim.description.sensors import Sensor
 
 
 class GzTopic(NamedTuple):
@@ -23,19 +21,10 @@ def gz_topics(description: Description, entries: Sequence[ComponentEntry]) -> It
         "drive": drives,
         "joints": [*drives, "arm_controller", "joint_states"],
     }
-    remaining = iter(entries)  # The sensors' entries are in the order of the sensors.
-    for sensor in description.sensors:
-        own = next((entry for entry in remaining if _is_for(sensor, entry)), None)
-        labels[id(sensor)] = [own.label] if own else []
+    # Each sensor has one entry, in the same order, and all but a battery are mounted somewhere.
+    of_sensors = (entry for entry in entries if "site" in entry.keys or entry.ref == "battery")
+    for sensor, entry in zip(description.sensors, of_sensors, strict=True):
+        labels[id(sensor)] = [entry.label]
     for owner, endpoint, name in description.gz_sources:
         for label in labels.get(owner if isinstance(owner, str) else id(owner), ()):
             yield GzTopic(name, label, endpoint)
-
-
-def _is_for(sensor: Sensor, entry: ComponentEntry) -> bool:
-    """Whether the entry has a topic of the sensor, which `Names.claim` may have moved."""
-    claimed = entry.keys.get("topics", {})
-    return any(
-        re.fullmatch(rf"(.*/)?{re.escape(topic)}(_\d+)?", claimed.get(endpoint, ""))
-        for endpoint, topic in sensor.topics.items()
-    )

@@ -100,12 +100,10 @@ def _places(description: Description, place: str, sensor: Sensor) -> Iterator[st
 def _sensor_names(tag: Tag, sensor: Sensor, places: Iterable[str]) -> Names:
     type_ = tag.element.get("type", "")
     ending = _ENDINGS.get(type_, type_)
-    stated = (
-        tag.text(path).replace("__default_topic__", "") for path in ("contact/topic", "topic")
-    )
-    own = list(filter(None, stated))
+    own = tag.text("contact/topic" if type_ == "contact" else "topic")
+    own = own.replace("__default_topic__", "")
     defaults = (f"{_IN_WORLD}/{place}/sensor/{sensor.name}/{ending}" for place in places)
-    for topic in (name.rstrip("/") for name in own or defaults):
+    for topic in (name.rstrip("/") for name in ([own] if own else defaults)):
         if isinstance(sensor, Camera):
             yield from _camera_names(tag, topic, ending)
         elif isinstance(sensor, Lidar):

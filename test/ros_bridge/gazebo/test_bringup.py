@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import LaserScan, PointCloud2, Range
+from sensor_msgs.msg import CompressedImage, Image, LaserScan, PointCloud2, Range
 from simulation_interfaces.msg import SimulationState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -28,15 +28,17 @@ WORLD = """<sdf version="1.9"><world name="yard">
 </world></sdf>"""
 TETRAHEDRON = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 SCAN = "/world/yard/model/{}/link/base_link/sensor/top/scan"
-BRIDGE_FILE = f"""
-- {{topic_name: /clock, ros_type_name: rosgraph_msgs/msg/Clock, gz_type_name: gz.msgs.Clock}}
-- {{ros_topic_name: drive, gz_topic_name: /model/a/cmd_vel, direction: ROS_TO_GZ,
-    ros_type_name: geometry_msgs/msg/TwistStamped, gz_type_name: gz.msgs.Twist}}
-- {{ros_topic_name: wheel_odom, gz_topic_name: /model/a/odometry, direction: GZ_TO_ROS, lazy: true,
-    ros_type_name: nav_msgs/msg/Odometry, gz_type_name: gz.msgs.Odometry}}
-- {{ros_topic_name: tf, gz_topic_name: /model/a/tf,
-    ros_type_name: tf2_msgs/msg/TFMessage, gz_type_name: gz.msgs.Pose_V}}
-- {{topic_name: /model/a/odometri, ros_type_name: nav_msgs/msg/Odometry, gz_type_name: gz.msgs.Odometry}}
+CAMERA = """<gazebo reference="mast"><sensor name="eye" type="camera"><topic>eye/image</topic>
+  <camera><image><width>16</width><height>12</height></image></camera></sensor></gazebo>"""
+BRIDGE_FILE = """
+- {topic_name: /clock, ros_type_name: rosgraph_msgs/msg/Clock, gz_type_name: gz.msgs.Clock}
+- {ros_topic_name: drive, gz_topic_name: /model/a/cmd_vel, direction: ROS_TO_GZ,
+    ros_type_name: geometry_msgs/msg/TwistStamped, gz_type_name: gz.msgs.Twist}
+- {ros_topic_name: wheel_odom, gz_topic_name: /model/a/odometry, direction: GZ_TO_ROS, lazy: true,
+    ros_type_name: nav_msgs/msg/Odometry, gz_type_name: gz.msgs.Odometry}
+- {ros_topic_name: tf, gz_topic_name: /model/a/tf,
+    ros_type_name: tf2_msgs/msg/TFMessage, gz_type_name: gz.msgs.Pose_V}
+- {topic_name: /model/a/odometri, ros_type_name: nav_msgs/msg/Odometry, gz_type_name: gz.msgs.Odometry}
 """
 
 
@@ -89,10 +91,11 @@ def project(tmp_path_factory):
         project.bridge = project.start(
             "parameter_bridge", *namespace, "-p", "config_file:=bridge.yaml", "-r", "drive:=/go"
         )
+        project.start("image_bridge", "/eye/image", "--ros-args", "-r", "/eye/image:=/front/raw")
         flags = "-topic robot_description -name a -allow_renaming true -x 1 -y -2e0 -z 0.01 -Y=0.0"
         create = project.start("create", *flags.split(), *namespace)
         sim.logs("yard is paused")
-        urdf = rover(visual='<mesh filename="package://rover_description/body.obj"/>')
+        urdf = rover(CAMERA, visual='<mesh filename="package://rover_description/body.obj"/>')
         sim.node.create_publisher(String, "/lab/robot_description", LATCHED).publish(
             String(data=urdf)
         )
@@ -135,9 +138,18 @@ def test_what_no_entry_names_is_not_on_ros(project):
     project.sim.until(lambda: not project.sim.node.count_subscribers("/cmd_vel"))
 
 
+def test_the_image_bridge_adds_the_compressed_image_below_the_remapped_name(project):
+    images = project.sim.listen("/front/raw", Image)
+    compressed = project.sim.listen("/front/raw/compressed", CompressedImage)
+    project.sim.step_until(lambda: images and compressed)
+    assert (images[0].width, images[0].height) == (16, 12)
+    assert "compressedDepth is not bridged" not in project.sim.output
+
+
 def test_an_entry_that_matches_nothing_is_named_with_the_nearest_topic(project):
     line = project.sim.logs("/model/a/odometri is not bridged")
-    assert "WARN" in line and "did you mean '/model/a/odometry'" in line
+    assert "WARN" in line
+    assert "did you mean '/model/a/odometry'" in line
     assert "/clock is not bridged" not in project.sim.output
 
 
@@ -180,7 +192,7 @@ def test_create_fails_with_the_reason(project):
     }
     for reason, process in [(r, project.start("create", *a)) for r, a in attempts.items()]:
         code, output = ended(process)
-        assert code == 1 and reason in output, output
+        assert (code, reason in output) == (1, True), output
 
 
 def test_a_message_that_holds_no_entries_is_dropped(project):
