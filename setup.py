@@ -97,7 +97,7 @@ setup(
             "roqsim = roqsim.cli.main:main",
             f"roqsim_nav2 = {NAME}.nav2.command:main",
             f"roqsim_bridge = {NAME}.run_bridge:main",
-            f"roqsim_gazebo = {NAME}.gazebo.command:main",
+            f"roqsim_gazebo = {NAME}.ros_gz.command:main",
             f"roqsim_tcp_bridge = {NAME}.run_tcp_bridge:main",
         ],
         "roqsim.commands": [

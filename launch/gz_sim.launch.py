@@ -54,7 +54,7 @@ def include(context: LaunchContext) -> list[TimerAction]:
         )
         return [node]
 
-    def window(_: LaunchContext) -> list[LogInfo]:
+    def window(context: LaunchContext) -> list[LogInfo]:
         if early and shared.get("has_server"):
             return []
         return [LogInfo(msg="-g opens a window only for a simulator that starts at the same time")]

@@ -1,1 +1,1 @@
-"""What takes the place of ros_gz in a launch file, and what the node does for it."""
+"""What the node does for `create` and for the entries of ros_gz_bridge."""

@@ -3,8 +3,8 @@
 import pytest
 
 from roqsim.errors import InputError
-from roqsim_ros_bridge.gazebo.create import read_flags
-from roqsim_ros_bridge.gazebo.gz_sim import node_flags
+from roqsim_ros_bridge.ros_gz.create import read_flags
+from roqsim_ros_bridge.ros_gz.gz_sim import node_flags
 
 
 @pytest.mark.parametrize(

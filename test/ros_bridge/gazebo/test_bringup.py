@@ -18,7 +18,7 @@ from tf2_msgs.msg import TFMessage
 from support.gz_rover import rover
 from support.ros import LATCHED, PATIENCE, Remote, as_installed, xyz, yaw
 
-GAZEBO = [sys.executable, "-m", "roqsim_ros_bridge.gazebo"]
+GAZEBO = [sys.executable, "-m", "roqsim_ros_bridge.ros_gz"]
 # The wall's near face is at x = 4.
 WORLD = """<sdf version="1.9"><world name="yard">
   <include><uri>model://ground_plane</uri></include>

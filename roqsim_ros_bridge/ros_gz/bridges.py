@@ -15,8 +15,8 @@ from roqsim.errors import InputError, Origin, Problem, WorldError
 from roqsim.world.config import gz_bridge
 from roqsim.world.config.gz_bridge import BridgeEntry
 from roqsim.world.parsing.nodes import located
-from roqsim_ros_bridge.gazebo.client_node import LATCHED, client_node, parameters
 from roqsim_ros_bridge.gazebo.names import ENTRIES_TOPIC, upwards
+from roqsim_ros_bridge.ros_gz.client_node import LATCHED, client_node, parameters
 
 _OVERRIDES = ("override_timestamps_with_wall_time", "override_frame_id")
 _IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"

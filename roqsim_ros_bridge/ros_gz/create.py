@@ -15,8 +15,8 @@ from std_msgs.msg import String
 from roqsim.errors import InputError, RoqsimError, suggest
 from roqsim.geometry import Pose, from_rpy, vec3
 from roqsim.inputs import xmltext
-from roqsim_ros_bridge.gazebo.client_node import LATCHED, client_node, parameters
 from roqsim_ros_bridge.gazebo.names import CREATE_SERVICE, upwards
+from roqsim_ros_bridge.ros_gz.client_node import LATCHED, client_node, parameters
 from roqsim_ros_bridge.topics import to_ros
 
 _SOURCES = ("file", "param", "string", "topic")

@@ -52,7 +52,7 @@ def node_flags(arguments: Sequence[str]) -> list[str]:
     rest += [] if vars(known).get("world") else [f"--world={known.target or 'empty.sdf'}"]
     rest += [] if given.r else ["--paused"]
     rest += [] if (given.s and not given.g) or "headless" in known else ["--viewer"]
-    return rest + ([f"--steps={given.iterations}"] if given.iterations else [])
+    return [*rest, *([f"--steps={given.iterations}"] if given.iterations else [])]
 
 
 def main(arguments: Sequence[str], ros_args: Sequence[str]) -> int:
