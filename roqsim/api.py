@@ -20,9 +20,11 @@ from roqsim.geometry import Pose, Twist
 from roqsim.inputs.resources import Resolver
 from roqsim.messages import EntityState, Trigger
 from roqsim.session import runner
+from roqsim.session.controllers import ChangeControllers, manager_of
 from roqsim.session.session import Session
 from roqsim.world.config.overrides import for_seed, from_mapping
 from roqsim.world.config.settings import pacing_factor
+from roqsim.world.controllers.manager import Manager
 from roqsim.world.loader import load_world
 
 if TYPE_CHECKING:
@@ -173,6 +175,23 @@ class Simulator:
     ) -> None:
         """Command a base in m/s and rad/s. Like `cmd_vel`, it lasts for `cmd_vel_timeout`."""
         self.write(f"{robot}/cmd_vel", Twist((linear, lateral, 0.0), (0.0, 0.0, angular)))
+
+    def controllers(self, robot: str) -> dict[str, str]:
+        """The state of each of a robot's ros2_control controllers, such as `active`, by its name."""
+        loaded = manager_of(self._simulation, robot).controllers
+        return {name: controller.state for name, controller in loaded.items()}
+
+    def switch_controllers(
+        self, robot: str, *, activate: Sequence[str] = (), deactivate: Sequence[str] = ()
+    ) -> None:
+        """Do all of it, or else raise InputError. A controller is loaded first if it needs to be."""
+
+        def switch(manager: Manager, _: Resolver) -> Manager:
+            for name in (name for name in activate if name not in manager.controllers):
+                manager = manager.load(name).configure(name)
+            return manager.switch(activate, deactivate)
+
+        self._session.execute(ChangeControllers(robot, switch))
 
     def state(self, name: str) -> EntityState:
         """The true pose, velocity and acceleration of an entity or link, in the world."""

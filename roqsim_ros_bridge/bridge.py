@@ -23,6 +23,7 @@ from roqsim_ros_bridge.gazebo.bridged_topics import BridgedTopics
 from roqsim_ros_bridge.graph_checks import GraphChecks
 from roqsim_ros_bridge.handshake import Handshake
 from roqsim_ros_bridge.parameters import Parameters
+from roqsim_ros_bridge.services.controllers import Managers
 from roqsim_ros_bridge.topics.initial_pose import InitialPoses
 from roqsim_ros_bridge.topics.localization import WORLD_TO_MAP, Localization
 from roqsim_ros_bridge.topics.navigation import NavigationTopics
@@ -67,6 +68,7 @@ class Bridge:
         self._bridged = BridgedTopics(host, session, parameters)
         self._initial_poses: InitialPoses | None = None
         self._navigation = NavigationTopics(host, session)
+        self._managers = Managers(host, session)
         self._batch = MessageBatch(sorted=virtual_time is not None)
         self._clock = ClockPublication(host.node, self._batch)
         graph_checks = GraphChecks(host.node, session, pacer, self._clock, self._topics)
@@ -169,6 +171,7 @@ class Bridge:
                     _log.warning("the node keeps its name and domain until it is started again")
             self._clock.follow(loaded.simulation if loaded else None, self._settings.clock_rate_hz)
         scene = loaded.simulation.scene if loaded else None
+        self._managers.follow(scene, self._settings.namespace)
         if scene is self._scene and not self._bridged.news:
             return
         self._scene = scene

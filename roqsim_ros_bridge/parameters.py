@@ -30,12 +30,6 @@ _TOPIC_KEYS = tuple(k for k in BridgeSettings.model_fields if k not in ("node_na
 _ONCE_A_PERIOD = ("odom", "tf", "joint_states", "ground_truth")
 
 
-class _NodeParameters(Config):
-    start_controllers: bool = key(
-        True, "Start a robot's ros2_control controllers without waiting for a spawner."
-    )
-
-
 def _run_parameters() -> type[Config]:
     """A config with the run options that are ROS parameters, to validate those with."""
     keys: dict[str, Any] = {}
@@ -50,7 +44,7 @@ def _run_parameters() -> type[Config]:
             kind = Annotated[kind, AfterValidator(option.parse)]
         if option.parameter:
             keys[field.name] = kind, key(option.default, option.meaning)
-    return create_model("RunParameters", __base__=_NodeParameters, **keys)
+    return create_model("RunParameters", __base__=Config, **keys)
 
 
 RunParameters = _run_parameters()
@@ -72,7 +66,6 @@ class Parameters:
         if problems or run is None:
             raise WorldError(*problems)
         stated = {name: value for name, value in run if name in run_keys}
-        self.start_controllers: bool = stated.pop("start_controllers", True)
         if "lockstep_robots" in flags:  # Unlike the other lists, the flags replace this one.
             stated.pop("lockstep_robots", None)
         self.options = options = RunOptions.resolve(stated, flags)
@@ -109,10 +102,7 @@ class Parameters:
 
     def declare(self, node: Any, world: World, pacer: Pacer) -> None:
         """Declare every parameter with the value in effect. Only `pacing` can be set afterwards."""
-        values = {
-            name: getattr(self if name in _NodeParameters.model_fields else self.options, name)
-            for name in RunParameters.model_fields
-        }
+        values = {name: getattr(self.options, name) for name in RunParameters.model_fields}
         values["pacing"] = {1.0: "realtime", ASAP: "asap"}.get(pacer.factor, pacer.factor)
         values["seed"] = world.plan.seed
         values |= self.topic_settings(world).model_dump(include=set(_TOPIC_KEYS))

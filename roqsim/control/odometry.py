@@ -1,6 +1,8 @@
 """The pose and velocity of a base, by dead reckoning or from the true state."""
 
 import math
+from collections import deque
+from collections.abc import Sequence
 
 from roqsim.control.kinematics import Planar, seen_from
 from roqsim.geometry import Pose, Twist, conjugate, from_yaw, multiply
@@ -41,6 +43,42 @@ class DeadReckoning:
         forward, left, turn = seen_from(velocity, self._place) if self._place else velocity
         twist = Twist((forward, left, 0.0), (0.0, 0.0, turn))
         return twist.rotated(conjugate(self._tilt)) if self._tilt else twist
+
+
+class MeanVelocity:
+    """The mean velocity of a base over the last `window` seconds, from its motion at each tick."""
+
+    def __init__(self, window: float) -> None:
+        self._window = window
+
+    def reset(self, time: float) -> None:
+        # The time of each tick, and the sums of the motions up to it.
+        self._sums = deque([(time, 0.0, 0.0, 0.0)])
+
+    def add(self, time: float, moved: Planar) -> None:
+        sums = self._sums
+        before, x, y, turn = sums[-1]
+        if time <= before:  # The clock was reset.
+            sums.clear()
+        sums.append((time, x + moved[0], y + moved[1], turn + moved[2]))
+        while sums[0][0] < time - self._window + 1e-9 and len(sums) > 1:
+            sums.popleft()
+
+    def at(self, time: float, moved: Planar) -> Planar:
+        """`moved` is the motion since the last tick."""
+        start, x, y, turn = self.memory()
+        if (seconds := time - start) < 1e-9:
+            return 0.0, 0.0, 0.0
+        return (x + moved[0]) / seconds, (y + moved[1]) / seconds, (turn + moved[2]) / seconds
+
+    def memory(self) -> Sequence[float]:
+        """The start of the window, and the motion from then to the last tick."""
+        first, last = self._sums[0], self._sums[-1]
+        return first[0], last[1] - first[1], last[2] - first[2], last[3] - first[3]
+
+    def recall(self, memory: Sequence[float]) -> None:
+        start, x, y, turn = memory
+        self._sums = deque([(start, 0.0, 0.0, 0.0), (start, x, y, turn)])
 
 
 def true_twist(state: State, frame: Frame) -> Twist:

@@ -7,6 +7,7 @@ docs/messages.md.
 
 # ruff: noqa: F403
 from roqsim.messages.commands import *
+from roqsim.messages.control import *
 from roqsim.messages.declaration import Stamped as Stamped
 from roqsim.messages.declaration import declare as declare
 from roqsim.messages.motion import *

@@ -8,7 +8,21 @@ from roqsim.messages.declaration import Fields, declare
 
 __all__ = ["Answer", "JointTrajectory", "JointValues", "TrajectoryPoint", "Trigger", "Twist"]
 
-declare("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped", from_ros=from_ros.twist)(Twist)
+
+class SentTwist(Twist):
+    """A velocity command whose sender stamped it with the simulated `time`, in seconds."""
+
+    time = 0.0
+
+
+def _command(message: Any) -> Twist:
+    command = SentTwist(*from_ros.twist(message))
+    if header := getattr(message, "header", None):
+        command.time = from_ros.seconds(header.stamp)
+    return command
+
+
+declare("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped", from_ros=_command)(Twist)
 
 
 class TrajectoryPoint(NamedTuple):
@@ -20,6 +34,14 @@ class TrajectoryPoint(NamedTuple):
     time: float
     positions: tuple[float, ...]
     velocities: tuple[float, ...] = ()
+    accelerations: tuple[float, ...] = ()
+    efforts: tuple[float, ...] = ()
+
+    def to_ros(self) -> Fields:
+        series = {
+            name: getattr(self, name) for name in ("positions", "velocities", "accelerations")
+        }
+        return series | {"effort": self.efforts, "time_from_start": round(self.time * 1e9)}
 
 
 @declare("trajectory_msgs/msg/JointTrajectory")
@@ -31,18 +53,15 @@ class JointTrajectory(NamedTuple):
     start: float = 0.0
 
     def to_ros(self) -> Fields:
-        points = [
-            {"positions": positions, "velocities": velocities, "time_from_start": round(time * 1e9)}
-            for time, positions, velocities in self.points
-        ]
         header = {"stamp": round(self.start * 1e9)}
-        return {"header": header, "joint_names": self.names, "points": points}
+        return {"header": header, "joint_names": self.names, "points": list(self.points)}
 
     @classmethod
     def from_ros(cls, message: Any) -> Self:
         points = (
             TrajectoryPoint(
-                from_ros.seconds(p.time_from_start), tuple(p.positions), tuple(p.velocities)
+                from_ros.seconds(p.time_from_start),
+                *map(tuple, (p.positions, p.velocities, p.accelerations, p.effort)),
             )
             for p in message.points
         )

@@ -5,11 +5,12 @@ leaves the choice to the world file.
 """
 
 import argparse
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from roqsim.errors import InputError
+from roqsim.errors import InputError, Origin
 from roqsim.inputs.resources import Resolver
 from roqsim.run import values
 from roqsim.run.command_line import TARGET_HELP
@@ -41,13 +42,22 @@ class WorldOptions(Options):
     resource_dirs: tuple[str, ...] = option(
         (), "Look for models, meshes and packages in this folder, which clients may also read.",
         "--resource-dir DIR", values.folder, parameter=True)
+    controllers: tuple[str, ...] = option(
+        (), "Move the robot with the ros2_control controllers in this YAML file.",
+        "--controllers FILE", parameter=True)
+    start_controllers: bool = option(
+        True, "Start robots' ros2_control controllers without waiting for a spawner.", parameter=True)
 
     @property
     def resolver(self) -> Resolver:
         return Resolver(folders=tuple(map(Path, self.resource_dirs)))
 
     def overrides(self) -> list[Override]:
+        stated: dict[str, Any] = {} if self.start_controllers else {"sim.start_controllers": False}
+        if self.controllers:
+            stated["components.spawn_robot.controllers"] = [*map(os.path.abspath, self.controllers)]
         return [
+            *overrides.from_mapping(stated, Origin("--controllers")),
             *(change for path in self.override for change in overrides.from_file(Path(path))),
             *(change for text in self.set for change in overrides.from_assignment(text)),
         ]

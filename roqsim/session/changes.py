@@ -90,7 +90,10 @@ def _plan(
         pose = checked_pose(frame @ checked_pose(request.pose))
     declared = {entity.name: entity for entity in world.plan.entities} | dict(world.absent)
     if request.model or request.text:
-        return spawning.plan_spawn(request, pose or Pose(), present, resolver)
+        start = world.settings.start_controllers
+        return spawning.plan_spawn(
+            request, pose or Pose(), present, resolver, start_controllers=start
+        )
     if request.name in declared:
         return spawning.plan_declared(request, pose, declared[request.name], present)
     raise MissingFileError("give a model, or the name of an entity that the world declares")

@@ -7,7 +7,7 @@ from roqsim.core.commands import Command
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError, NotFoundError
 from roqsim.inputs.resources import Resolver
-from roqsim.session import changes, filters
+from roqsim.session import changes, controllers, filters
 from roqsim.world.loader import World
 
 
@@ -41,6 +41,8 @@ def execute(command: Command[Any], simulation: Simulation, world: World, resolve
             if address not in cameras:
                 raise NotFoundError("manual camera", address, cameras)
             return cameras[address](snapshot, picture)
+        case controllers.ChangeControllers():
+            return controllers.apply(command, simulation, resolver)
         case commands.CancelGoal(goal):
             return goal.cancel()
         case commands.EditGeom():

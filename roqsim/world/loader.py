@@ -32,6 +32,7 @@ from roqsim.world.config.gz_routes import Routes
 from roqsim.world.config.overrides import Override
 from roqsim.world.config.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.config.settings import SimSettings
+from roqsim.world.controllers.startup import Start
 from roqsim.world.maps import walls
 from roqsim.world.maps.files import is_map, read_map
 from roqsim.world.maps.grid import Grid
@@ -209,7 +210,7 @@ def _plan(
     for keyframe in list(scene.keys):  # They would not fit once entities are added.
         scene.delete(keyframe)
     settings.apply(scene)
-    planner = Planner(resolver, problems)
+    planner = Planner(resolver, problems, Start(None if settings.start_controllers else ()))
     planner.plan(document.with_included(included, problems), disabled + overrides)
     memory.bound_arena(scene, (e.spec for e in (*planner.entities, *planner.absent.values())))
     bridge = interfaces = None

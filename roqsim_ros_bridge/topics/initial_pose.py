@@ -70,7 +70,7 @@ class InitialPoses:
         links += (
             simulation.read(port).child_frame for port in ports if port.endpoint.name == "odom"
         )
-        return scene.frame(f"{robot}/{links[0]}" if links else robot)
+        return scene.link(robot, links[0]) if links else scene.frame(robot)
 
     def _publisher(self, namespace: str) -> Any:
         if namespace not in self._publishers:

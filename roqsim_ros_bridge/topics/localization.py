@@ -62,7 +62,7 @@ class Localization:
 
         def read(state: State) -> Transforms:
             odometry: Odometry = source.read(state)
-            link = self._simulation.scene.frame(f"{odom.entity}/{odometry.child_frame}")
+            link = self._simulation.scene.link(odom.entity or "", odometry.child_frame)
             correction = _level(state.pose(link)) @ Pose().relative_to(_level(odometry.pose))
             return Transforms(state.stamp, [Transform(WORLD_FRAME, odometry.frame, correction)])
 

@@ -92,6 +92,7 @@ SAME_AS = {"roqsim_bridge": "sim", "run": "sim"}
 # Flags that name what is only read, added to, or a folder in which free names are chosen.
 HARMLESS = {
     *("--override", "--resource-dir", "--state", "--camera-path", "--replay-session", "--stock"),
+    "--controllers",
     *(
         "--params",
         "--server-list",

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 from roqsim.control.joints import Joints
 from roqsim.control.kinematics import Planar
 from roqsim.control.limiter import AxisLimits, Limiter
-from roqsim.control.odometry import DeadReckoning, true_twist
+from roqsim.control.odometry import DeadReckoning, MeanVelocity, true_twist
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.component_info import ComponentInfo, MotionLimits
 from roqsim.core.config import NonNegative, Positive, Rate, key
@@ -17,7 +17,8 @@ from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError
 from roqsim.geometry import Pose, Twist, checked_twist, vec3
-from roqsim.messages import Diagonal, JointState, Odometry, Transform, Transforms
+from roqsim.messages import Diagonal, JointState, LimitedVelocity, Odometry, Transform, Transforms
+from roqsim.messages.commands import SentTwist
 from roqsim.physics.state import State
 
 _UNMEASURED = 1e6
@@ -33,6 +34,9 @@ class DriveConfig(ProducerConfig):
     cmd_vel_timeout: NonNegative = key(
         1.5, "Simulated seconds that a command lasts; 0 is no timeout."
     )
+    timeout_from_stamp: bool = key(
+        False, "Count the timeout from a command's stamp, and drop one that is already too old."
+    )
     stamped_cmd_vel: bool = key(False, "Listen for TwistStamped until a publisher shows its type.")
     linear_limits: AxisLimits = key(_NO_LIMITS, "Further limits along the way that it faces.")
     angular_limits: AxisLimits = key(
@@ -41,18 +45,23 @@ class DriveConfig(ProducerConfig):
     max_wheel_torque: Positive | None = key(None, "Of each motor that the drive adds, N m.")
     control_rate_hz: Rate = key(100.0, "Rate of the controller and of the odometry's integration.")
     odom_rate_hz: Rate = key(50.0, "Rate of `odom`, its transform and `joint_states`.")
-    odom_source: Literal["wheels", "world"] = key(
-        "wheels", "Dead odometer from the start, or the true pose in the world."
+    odom_source: Literal["wheels", "commands", "world"] = key(
+        "wheels", "Dead reckoning from the wheels or the commands, or the true pose in the world."
+    )
+    odom_velocity_window: NonNegative = key(
+        0.0, "The wheels' velocity is reported as its mean over this many seconds."
     )
     odom_frame: str = key("odom", "TF frame that the odometry starts in.", min_length=1)
     base_frame: str | None = key(
         None, "Link whose pose the odometry gives: the root, or one fixed to it.", min_length=1
     )
+    frame_prefix: str = key("", "Put before the frame ids of the odometry and its transform.")
     pose_covariance: Diagonal = key(_VARIANCE, "Reported variances of x, y, z, roll, pitch, yaw.")
     twist_covariance: Diagonal = key(_VARIANCE, "Reported variances of their rates.")
     publish_odom: bool = key(True, "Publish `odom`.")
     publish_tf: bool = key(True, "Publish the odometry's transform. Turn off if a filter does.")
     publish_joint_states: bool = key(True, "Publish the robot's joints.")
+    publish_limited_velocity: bool = key(False, "Publish the command after its limits.")
 
 
 DriveConfigT = TypeVar("DriveConfigT", bound=DriveConfig)
@@ -67,6 +76,7 @@ class Drive(Component[DriveConfigT], abc.ABC):
 
     needs_entity = True
     publishes_joint_states = True
+    reports_command = False  # If so, a recording keeps the limited command.
     limiters: tuple[Limiter, Limiter, Limiter]
 
     def __init__(self, config: DriveConfigT, label: str) -> None:
@@ -75,6 +85,12 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._odometer = DeadReckoning()
         self._last_encoders: Sequence[float] = ()
         self._warned = False
+        self._open_loop = config.odom_source == "commands"
+        window = config.odom_velocity_window if config.odom_source == "wheels" else 0.0
+        self._mean = MeanVelocity(window) if window else None
+        self._keeps_command = (
+            self._open_loop or config.publish_limited_velocity or self.reports_command
+        )
 
     def describe(self) -> ComponentInfo:
         x, y, turn = (limiter.highest for limiter in self.limiters)
@@ -129,8 +145,9 @@ class Drive(Component[DriveConfigT], abc.ABC):
 
     def bind(self, scope: Scope) -> None:
         root, name = scope.frame(), self.config.base_frame
-        self._root_id = scope.frame_id(root.body)
-        self._base_id, self._base = name or self._root_id, scope.frame(name)
+        prefix, root_id = self.config.frame_prefix, scope.frame_id(root.body)
+        self._odom_id, self._root_id = prefix + self.config.odom_frame, prefix + root_id
+        self._base_id, self._base = prefix + (name or root_id), scope.frame(name)
         if scope.model.body_weldid[self._base.body] != scope.model.body_weldid[root.body]:
             raise InputError(f"`base_frame` must be fixed to the root link, and {name!r} moves")
         in_root = scope.rest_pose(self._base.body) @ self._base.offset
@@ -156,23 +173,39 @@ class Drive(Component[DriveConfigT], abc.ABC):
             yield Output(
                 "joint_states", JointState, "joint_states", rate, lambda s: self._joints.read(s)
             )
+        if config.publish_limited_velocity:
+            rate = config.control_rate_hz
+            yield Output(
+                "cmd_vel_out", LimitedVelocity, "cmd_vel_out", rate, self._limited_velocity
+            )
 
     def reset(self, state: State) -> None:
         self._odometer.pose = (0.0, 0.0, 0.0)
         self._last_encoders = self._encoders(state)
         self._time_left, self._steady, self._skipped = math.inf, False, 0.0
         self._limited: Planar = (0.0, 0.0, 0.0)
+        self._last_step = state.step
+        if self._mean:
+            self._mean.reset(state.data.time)
         for limiter in self.limiters:
             limiter.reset()
         self._set_velocity(self._limited)
         self._set_target(self._idle())
 
     def memory(self) -> Sequence[float]:
-        return *self._odometer.pose, *self._last_encoders
+        command = (self._last_step, *self._limited) if self._keeps_command else ()
+        mean = self._mean.memory() if self._mean else ()
+        return *self._odometer.pose, *command, *mean, *self._last_encoders
 
     def recall(self, memory: Sequence[float]) -> None:
-        x, y, yaw, *self._last_encoders = memory
+        x, y, yaw, *rest = memory
         self._odometer.pose = x, y, yaw
+        if self._keeps_command:
+            step, x, y, turn, *rest = rest
+            self._last_step, self._limited = int(step), (x, y, turn)
+        if self._mean:
+            self._mean.recall(rest[:4])
+        self._last_encoders = rest[4:] if self._mean else rest
 
     def control(self, state: State, dt: float) -> None:
         if self._steady and self._limited == self._target and self._time_left > dt:
@@ -180,8 +213,14 @@ class Drive(Component[DriveConfigT], abc.ABC):
             self._time_left -= dt
             return
         encoders, odometer = self._encoders(state), self._odometer
-        odometer.pose = odometer.after(self._moved(state, encoders, noisy=True))
-        self._last_encoders = encoders
+        if self._open_loop:
+            moved = self._commanded_motion(state)
+        else:
+            moved = self._moved(state, encoders, noisy=True)
+        odometer.pose = odometer.after(moved)
+        self._last_encoders, self._last_step = encoders, state.step
+        if self._mean:
+            self._mean.add(state.data.time, moved)
         if self._time_left < 1e-9:
             self._time_left = math.inf
             self._set_target((0.0, 0.0, 0.0))
@@ -196,10 +235,26 @@ class Drive(Component[DriveConfigT], abc.ABC):
         forward, left, turn = self.limiters
         return forward.step(target[0], dt), left.step(target[1], dt), turn.step(target[2], dt)
 
-    def _command(self, _: State, twist: Twist) -> None:
+    def _command(self, state: State, twist: Twist) -> None:
         linear, angular = checked_twist(twist)
+        left = timeout = self.config.cmd_vel_timeout or math.inf
+        if self.config.timeout_from_stamp and isinstance(twist, SentTwist) and twist.time:
+            # A stamp in the future is the wall clock's, and must not make the command last longer.
+            left -= (age := max(state.stamp / 1e9 - twist.time, 0.0))
+            if left <= 0:
+                raise InputError(f"its stamp is {age:.3g} s old, and the timeout is {timeout:g} s")
         self._set_target((linear[0], linear[1], angular[2]))
-        self._time_left = self.config.cmd_vel_timeout or math.inf
+        self._time_left = left
+
+    def _commanded_motion(self, state: State) -> Planar:
+        """How far the limited command has led since the last control tick."""
+        seconds = max(state.step - self._last_step, 0) * state.model.opt.timestep
+        x, y, turn = self._limited
+        return x * seconds, y * seconds, turn * seconds
+
+    def _limited_velocity(self, state: State) -> LimitedVelocity:
+        x, y, turn = self._limited
+        return LimitedVelocity(state.stamp, Twist((x, y, 0.0), (0.0, 0.0, turn)))
 
     def _set_target(self, velocity: Planar) -> None:
         self._target = self.allowed(velocity)
@@ -213,18 +268,26 @@ class Drive(Component[DriveConfigT], abc.ABC):
     def _pose(self, state: State) -> Pose:
         if self.config.odom_source == "world":
             return state.pose(self._base)
-        moved = self._moved(state, self._encoders(state), noisy=False)
-        return self._odometer.spatial_pose(moved)
+        return self._odometer.spatial_pose(self._preview(state))
+
+    def _preview(self, state: State) -> Planar:
+        if self._open_loop:
+            return self._commanded_motion(state)
+        return self._moved(state, self._encoders(state), noisy=False)
 
     def odometry(self, state: State) -> Odometry:
         config = self.config
         if config.odom_source == "world":
             twist = true_twist(state, self._base)
+        elif self._open_loop:
+            twist = self._odometer.twist(self._limited)
+        elif self._mean:
+            twist = self._odometer.twist(self._mean.at(state.data.time, self._preview(state)))
         else:
             twist = self._odometer.twist(self._velocity(state))
         return Odometry(
             state.stamp,
-            config.odom_frame,
+            self._odom_id,
             self._base_id,
             self._pose(state),
             twist,
@@ -237,4 +300,4 @@ class Drive(Component[DriveConfigT], abc.ABC):
         pose = self._pose(state)
         if self._root_in_base:
             pose @= self._root_in_base
-        return Transforms(state.stamp, [Transform(self.config.odom_frame, self._root_id, pose)])
+        return Transforms(state.stamp, [Transform(self._odom_id, self._root_id, pose)])

@@ -9,9 +9,10 @@ from roqsim.description.model import Description
 
 
 def component_entries(description: Description) -> Iterator[ComponentEntry]:
-    """Exactly one of the components publishes the joint states."""
+    """Exactly one of the components publishes the joint states, or else the controller manager does."""
     names = Names(description)
-    if servos := any(joint.servo for joint in description.joints.values()):
+    servos = description.managed or any(joint.servo for joint in description.joints.values())
+    if servos and not description.managed:
         yield ComponentEntry("arm_controller", "arm_controller", {})
     if description.drive:
         entry = drive_entry(description.drive, description, names)

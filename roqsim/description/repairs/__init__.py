@@ -37,6 +37,7 @@ RULES: dict[str, Rule] = {
     "start_position": joints.start_position,
     "concave_meshes": meshes.concave_meshes,
 }
+_OF_THE_DRIVE = "guessed_drive", "wheel_dimensions", "skid_track"
 
 
 def repair(
@@ -57,6 +58,7 @@ def repair(
     for name, mode in modes.items():
         description.joints[name].commands = set() if mode == "passive" else {mode}
     usage = usage._replace(passive=frozenset(n for n, mode in modes.items() if mode == "passive"))
+    drives.adopt_steering(description, usage)
     drives.check_drive(description)
     applied = {
         name: changes
@@ -66,4 +68,7 @@ def repair(
     drives.check_complete(description)
     joints.give_servos(description)
     drives.compare_dimensions(description)
+    joints.leave_to_controllers(description)
+    if not description.drive:  # Nothing uses what was guessed and measured for it.
+        applied = {name: changes for name, changes in applied.items() if name not in _OF_THE_DRIVE}
     return applied

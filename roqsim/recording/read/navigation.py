@@ -54,7 +54,7 @@ class _Robot:
                 self.has_tf = any(other.endpoint.kind is Transforms for other in drive)
 
     def _link(self, link: str) -> Pose:
-        return _level(self._state.pose(self._scene.frame(f"{self._name}/{link}")))
+        return _level(self._state.pose(self._scene.link(self._name, link)))
 
     def located(self) -> Pose:
         """The frame that AMCL locates, in the odometry's frame."""

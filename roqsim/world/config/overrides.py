@@ -15,7 +15,7 @@ from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 # These decide how an entity's model is loaded, so they apply before it is read.
 _EARLY_KEYS = (
     *("model", "default_plugins", "xacro_args", "end_effector", "enabled"),
-    *("motion", "scale", "repairs", "joint_modes", "actuators"),
+    *("motion", "scale", "repairs", "joint_modes", "actuators", "controllers"),
 )
 
 

@@ -8,6 +8,7 @@ import mujoco
 
 from roqsim.core.catalog import EntityInfo
 from roqsim.core.plan import FrameEdge
+from roqsim.description.control import Control
 from roqsim.description.entries.gz_topics import GzTopic
 from roqsim.description.usage import JointMode, Usage
 from roqsim.geometry import Pose
@@ -22,6 +23,7 @@ class ModelOptions:
     repairs: Mapping[str, bool] = field(default_factory=dict)
     joint_modes: Mapping[str, JointMode] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
+    managed: bool | None = None  # Whether ros2_control moves it. None leaves that to its file.
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Model:
     tree, parents first. `urdf` is the model's text, if it is a URDF. An `anchored` model is fixed to
     the world by its file, with its root at z = 0. `notes` are log levels and messages for a spawn to
     log. `repairs` has what each repair changed, and `unread` the parts of the file that have no effect.
-    `pose` is where its file puts it, if the format can say so.
+    `pose` is where its file puts it, if the format can say so. It has `control` if ros2_control moves it.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Model:
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     repairs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
+    control: Control | None = None
     gz_topics: tuple[GzTopic, ...] = ()
     notes: list[tuple[int, str]] = field(default_factory=list)
 

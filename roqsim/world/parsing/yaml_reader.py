@@ -10,7 +10,7 @@ import yaml
 
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.inputs import reads
-from roqsim.world.parsing.nodes import Items, Table
+from roqsim.world.parsing.nodes import Items, Table, merged
 
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 40
@@ -38,6 +38,11 @@ def read_yaml(path: Path) -> Any:
 def read_yaml_as_typed(path: Path) -> Any:
     """The file's one document, with every scalar kept as the text that was typed."""
     return next(iter(_parse(read_text(path), str(path), typed=False)), None)
+
+
+def read_yaml_merging(path: Path) -> Any:
+    """The file's one document, in which a repeated key adds to the first or replaces it, as in ROS."""
+    return next(iter(_parse(read_text(path), str(path), merging=True)), None)
 
 
 def read_yaml_documents(path: Path) -> list[Any]:
@@ -75,7 +80,13 @@ def _scalar(text: str) -> Any:
 
 
 def _parse(
-    text: str, file: str, *, lines: bool = True, several: bool = False, typed: bool = True
+    text: str,
+    file: str,
+    *,
+    lines: bool = True,
+    several: bool = False,
+    typed: bool = True,
+    merging: bool = False,
 ) -> list[Any]:
     if len(text) > MAX_BYTES:
         _fail(Origin(file), f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
@@ -83,7 +94,7 @@ def _parse(
     text = re.sub(r"\A%YAML:", "#", text)
     try:
         events = yaml.parse(text, Loader=_LOADER)
-        return _Builder(events, file, lines, typed).documents(several)
+        return _Builder(events, file, lines, typed, merging).documents(several)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         cause = error.problem
@@ -106,8 +117,10 @@ def _fail(origin: Origin, message: str) -> NoReturn:
 class _Builder:
     """Builds nodes from parser events, so that the limits apply before anything large exists."""
 
-    def __init__(self, events: Iterator[Any], file: str, lines: bool, typed: bool) -> None:
-        self._typed = typed
+    def __init__(
+        self, events: Iterator[Any], file: str, lines: bool, typed: bool, merging: bool
+    ) -> None:
+        self._typed, self._merging = typed, merging
         self._events = events
         self._file = file
         self._lines = lines
@@ -174,7 +187,9 @@ class _Builder:
             key, value = event.value, self._value(next(self._events), depth + 1)
             if key == "<<":
                 inherited += value if isinstance(value, Items) else [value]
-            elif key in table:
+            elif self._merging and isinstance(table.get(key), Table) and isinstance(value, Table):
+                table.put(key, merged(table[key], value), at)
+            elif key in table and not self._merging:
                 message = f"the key {key!r} appears twice; the first is at {table.at(key)}"
                 self._duplicates.append(Problem("resolve", at, message))
             else:

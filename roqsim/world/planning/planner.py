@@ -18,14 +18,21 @@ from roqsim.inputs.resources import Resolver
 from roqsim.world.config import overrides as overriding
 from roqsim.world.config.entries import ROS_ENTRIES, Entry, with_defaults
 from roqsim.world.config.overrides import Override
+from roqsim.world.controllers.startup import ALL, Start
 from roqsim.world.models.end_effector import EndEffector
 from roqsim.world.models.loading import load_model
 from roqsim.world.models.model import Model
 from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.validation import validate
-from roqsim.world.planning import memory
+from roqsim.world.planning import controlled, memory
 from roqsim.world.planning.registry import component_class
-from roqsim.world.planning.spawns import SPAWN_CONFIGS, SpawnConfig, check_name, model_options
+from roqsim.world.planning.spawns import (
+    SPAWN_CONFIGS,
+    SpawnActuated,
+    SpawnConfig,
+    check_name,
+    model_options,
+)
 
 
 def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Problem, ...]:
@@ -39,7 +46,9 @@ def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Pro
 class Planner:
     """After `plan`, the results are in `entities`, `absent`, `components` and `ros`."""
 
-    def __init__(self, resolver: Resolver, problems: list[Problem]) -> None:
+    def __init__(self, resolver: Resolver, problems: list[Problem], start: Start = ALL) -> None:
+        """`start` says which controllers start, for a robot whose entry does not say."""
+        self._start = start
         self.entities: list[EntityPlan] = []
         self.absent: dict[str, EntityPlan] = {}
         self.components: list[ComponentPlan] = []
@@ -64,7 +73,7 @@ class Planner:
             by_owner.setdefault(entry.owner, []).append(entry)
         for spawn in enabled:
             own = by_owner.setdefault(spawn.label, [])
-            if self._load(spawn, own):
+            if self._load(spawn, own, overrides):
                 defaults = self._defaults(spawn, own)
                 own += defaults
                 entries += defaults
@@ -92,6 +101,8 @@ class Planner:
     def _reporting(self, stage: Stage, origin: Origin, subject: str) -> Iterator[None]:
         try:
             yield
+        except WorldError as error:
+            self._problems += error.problems
         except InputError as error:
             self._problems.append(Problem(stage, origin, f"{subject}: {error}", error))
 
@@ -107,11 +118,14 @@ class Planner:
                 error = NotFoundError("entity", entry.owner, spawns)
                 self._problems.append(Problem("config", entry.origin, f"{entry.label}: {error}"))
 
-    def _load(self, spawn: Entry, entries: list[Entry]) -> bool:
+    def _load(self, spawn: Entry, entries: list[Entry], overrides: list[Override]) -> bool:
         reference, at = spawn.config.get("model"), spawn.config.at("model")
         if spawn.label not in self.models and isinstance(reference, str) and reference:
             try:
-                self.models[spawn.label] = self._load_with_tool(spawn, reference, at, entries)
+                model = self._load_with_tool(spawn, reference, at, entries)
+                if model.control and controlled.give_way(spawn, entries, overrides):
+                    model = self._load_with_tool(spawn, reference, at, entries)
+                self.models[spawn.label] = model
             except InputError as error:
                 self._problems += input_problems(at, f"{spawn.label}.model", error)
         return spawn.label in self.models
@@ -134,10 +148,15 @@ class Planner:
         """Merge the manifest's entries into the entity's own, and return those that it did not have."""
         wanted = spawn.config.get("default_plugins", True) is not False
         defaults = list(self.models[spawn.label].entries) if wanted else []
+        managed = self.models[spawn.label].control
+        if not managed and (managed := spawn.config.get("controllers")):
+            # Controllers take the place of a manifest's drive.
+            defaults = [entry for entry in defaults if not self._publishes_joints(entry)]
         if SPAWN_CONFIGS[spawn.ref].kind == "robot":
             refs = ["link_frames"]
             jointed = any(not link.fixed for link in self.models[spawn.label].links)
-            if wanted and jointed and not any(map(self._publishes_joints, (*defaults, *own))):
+            published = managed or any(map(self._publishes_joints, (*defaults, *own)))
+            if wanted and jointed and not published:
                 refs.append("joint_states")
             defaults = with_defaults(defaults, [Entry.of(ref, spawn.origin) for ref in refs])
         for default in defaults:
@@ -202,6 +221,10 @@ class Planner:
             if needs_namespace and config.namespace is None and entity.kind == "robot":
                 entity = replace(entity, namespace=as_ros_name(name))
             entity = replace(entity, components=tuple(components))
+            if isinstance(config, SpawnActuated):
+                entity = controlled.with_controllers(
+                    entity, self.models[name], spawn, config, self._resolver, self._start
+                )
             if config.present:
                 self.entities.append(entity)
             else:

@@ -12,6 +12,7 @@ from roqsim.errors.refusals import InvalidNameError, InvalidNamespaceError, Name
 from roqsim.geometry import Pose
 from roqsim.inputs.resources import Resolver
 from roqsim.world.config.entries import Entry
+from roqsim.world.controllers.startup import Start
 from roqsim.world.models.loading import load_model, parse_model
 from roqsim.world.models.model import Model
 from roqsim.world.planning import creating, memory
@@ -31,7 +32,12 @@ def spawn_ref(model: Model) -> str:
 
 @memory.reporting_out_of_memory(_ORIGIN)
 def plan_spawn(
-    request: Spawn, pose: Pose, present: Collection[EntityPlan], resolver: Resolver
+    request: Spawn,
+    pose: Pose,
+    present: Collection[EntityPlan],
+    resolver: Resolver,
+    *,
+    start_controllers: bool = True,
 ) -> EntityPlan:
     """Plan the entity that a spawn request asks for, at `pose` in the world."""
     if request.name:
@@ -67,7 +73,7 @@ def plan_spawn(
     entry = Entry.of(ref, _ORIGIN, model=model.name, pose=placement, namespace=namespace, **keys)
     entry.label = name
     problems: list[Problem] = []
-    planner = Planner(resolver, problems)
+    planner = Planner(resolver, problems, Start(None if start_controllers else (), created))
     planner.models[name] = model
     planner.plan([entry], [])
     if problems:

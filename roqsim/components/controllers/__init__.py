@@ -1,0 +1,1 @@
+"""The components that stand for the controllers of ros2_control."""
