@@ -17,6 +17,7 @@ NAMES = [
     "core.spawning",
     "core.churn",
     "core.start",
+    "controllers.base",
     "sensors.camera",
     "sensors.cameras",
     "sensors.lidar_3d",

@@ -119,15 +119,18 @@ def give_servos(description: Description) -> None:
 
 
 def leave_to_controllers(description: Description) -> None:
-    """Drop a guessed drive whose wheels ros2_control commands. It has served the other repairs."""
+    """Drop a guessed drive whose wheels ros2_control commands. It has served the other repairs.
+
+    If the file has no <ros2_control>, the controllers take the place of any drive.
+    """
     drive, control = description.drive, description.control
     if not (description.managed and drive):
         return
-    if not drive.guessed or (control.commands and control.commands.keys().isdisjoint(drive.joints)):
+    if control.commands and (not drive.guessed or control.commands.keys().isdisjoint(drive.joints)):
         control.driven = (*drive.joints, *drive.steering)
         return
     description.drive = None
-    if not control.commands:  # The file has no <ros2_control>, so every motor takes commands.
+    if not control.commands:
         for name in drive.joints:
             description.joints[name].commands.add("velocity")
     for name in drive.steering:
