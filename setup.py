@@ -85,7 +85,7 @@ setup(
             "mcap-ros2-support>=0.5",
             "psutil>=5.9",
             "pytest>=8",
-            "pytest-xdist>=3.5",
+            "pytest-xdist>=3.8",
             "pytest-timeout>=2.3",
             "selenium>=4.20",
             "yourdfpy>=0.0.56",
