@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from roqsim.world.parsing.nodes import Table
+from roqsim_ros_bridge.nav2 import cars
 from roqsim_ros_bridge.nav2.controllers import controller
 from roqsim_ros_bridge.nav2.costmaps import costmap, lidar_sources, shape_of
 from roqsim_ros_bridge.nav2.layers import Entry, block, names_in, parameters_for
@@ -43,11 +44,12 @@ def parameters_of(robot: Robot, stock: Sequence[Entry], own: Sequence[Entry]) ->
         costmaps[name] = costmap(robot, shapes[name], read(node, stock), read(node, stock, own))
     costmaps["local_costmap"]["global_frame"] = robot.odom_frame
     server = read("/controller_server", stock, own)
+    polygon = shapes["local_costmap"].is_polygon
     controllers = {
-        name: controller(block(server, name), limits, polygon=shapes["local_costmap"].is_polygon)
+        name: controller(block(server, name), limits, robot.turning_radius, polygon=polygon)
         for name in names_in(server, "controller_plugins") or ["FollowPath"]
     }
-    nodes = {
+    nodes: dict[str, dict[str, Any]] = {
         "amcl": {
             **frames,
             "scan_topic": robot.lidars[0].topic,
@@ -78,6 +80,12 @@ def parameters_of(robot: Robot, stock: Sequence[Entry], own: Sequence[Entry]) ->
         "docking_server": approach,
         "following_server": approach,
     }
+    if robot.turning_radius:
+        # Limiting speed and turning apart would change the arc.
+        nodes["velocity_smoother"]["scale_velocities"] = True
+        planning = read("/planner_server", stock, own), read("/planner_server", own)
+        if planners := cars.planners(robot, *planning):
+            nodes["planner_server"] = planners
     return {name: {"ros__parameters": keys} for name, keys in nodes.items()} | {
         name: {name: {"ros__parameters": keys}} for name, keys in costmaps.items()
     }

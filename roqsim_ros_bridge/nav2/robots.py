@@ -8,6 +8,7 @@ import numpy as np
 
 from roqsim.core import shapes
 from roqsim.core.component import AnyComponent
+from roqsim.core.component_info import MotionLimits
 from roqsim.core.endpoints import Port
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
@@ -44,6 +45,7 @@ class Robot:
 
     `footprint_pose` is that of `footprint_frame`, which AMCL locates. `floor` is the height of the
     robot's lowest point in its odometry's frame. The first of `lidars` has the widest view.
+    `turning_radius` is 0 if it can turn on the spot.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Robot:
     footprint_pose: Pose
     outline: Outline
     limits: Limits
+    turning_radius: float
     odom_frame: str
     base_frame: str
     footprint_frame: str
@@ -92,6 +95,7 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
     command = next(port for port in scene.velocity_inputs() if port.entity == name)
     drive = next(part for part in scene.parts if command in part.ports)
     limits = _limits(name, drive.component)
+    axes = limits.speed, limits.reverse, limits.acceleration, limits.deceleration
     odom = next((port for port in drive.ports if port.endpoint.kind is Odometry), None)
     if odom is None:
         raise InputError(f"{name}: Nav2 needs its odometry; set its drive's `publish_odom`")
@@ -122,7 +126,8 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
         pose=pose,
         footprint_pose=footprint_pose,
         outline=Outline(state, geoms, pose),
-        limits=limits,
+        limits=Limits(*(Motion(*limit) for limit in axes)),
+        turning_radius=limits.turning_radius,
         odom_frame=rename(odometry.frame),
         base_frame=rename(base_link),
         footprint_frame=rename(footprint_link),
@@ -144,8 +149,12 @@ def _namespace(settings: BridgeSettings, command: Port) -> str:
     return namespace
 
 
-def _limits(name: str, drive: AnyComponent) -> Limits:
+def _limits(name: str, drive: AnyComponent) -> MotionLimits:
     if (limits := drive.describe().limits) is None:
         raise InputError(f"{name}: Nav2 needs the limits of its drive, whose `describe` gives none")
-    axes = limits.speed, limits.reverse, limits.acceleration, limits.deceleration
-    return Limits(*(Motion(*limit) for limit in axes))
+    if limits.takes_steering_angle:
+        raise InputError(
+            f"{name}: Nav2 commands a yaw rate, but its drive takes a steering angle; "
+            "set the drive's `angular_command` to `yaw_rate`"
+        )
+    return limits

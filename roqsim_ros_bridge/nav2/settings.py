@@ -13,6 +13,7 @@ from roqsim.outputs import file_kinds, files
 from roqsim.world.maps.grid import FREE, Grid
 from roqsim.world.maps.writing import is_unsealed_map, map_files
 from roqsim.world.parsing.nodes import located
+from roqsim_ros_bridge.nav2.cars import trees_without_spin
 from roqsim_ros_bridge.nav2.layers import Entry, entries_of, read_layer, stacked
 from roqsim_ros_bridge.nav2.parameters import parameters_of
 from roqsim_ros_bridge.nav2.robots import Robot
@@ -77,6 +78,8 @@ def write_settings(
     """`layers` are the parameters that go under each robot's, and those that go over them."""
     common, own = layers
     outputs = map_files(grid, folder / "map.yaml")
+    trees = trees_without_spin(folder.absolute()) if any(r.turning_radius for r in robots) else {}
+    outputs += trees.values()
     listed = []
     for robot in robots:
         x, y, _ = robot.pose.position
@@ -84,7 +87,10 @@ def write_settings(
             raise InputError(
                 f"{robot.name} starts at ({x:g}, {y:g}), which is not free floor; give it another `pose`"
             )
-        facts = entries_of(located(parameters_of(robot, common, own), Origin(robot.name)))
+        nodes = parameters_of(robot, common, own)
+        if robot.turning_radius:
+            nodes["bt_navigator"]["ros__parameters"] |= {k: str(v.path) for k, v in trees.items()}
+        facts = entries_of(located(nodes, Origin(robot.name)))
         path = parameter_file(folder, robot.name)
         content = stacked([*common, *facts, *own], robot.namespace)
         content = _ZONE_SWITCH.sub(b"false", content)

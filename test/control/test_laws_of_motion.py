@@ -15,6 +15,7 @@ from pytest import approx
 import roqsim
 from roqsim.geometry import cross, rotate
 
+from support import cars
 from support.motion import TICK, G, creep, drive
 from support.robots import generate
 from support.worlds import robot, turned, world
@@ -26,6 +27,12 @@ BUNDLED = {
     "turtlebot3_waffle": (1, 0.26),
     "husky_a200": (30, 1),
     "omni_base": (5, 1),
+    "ackermann_car": (0.8, 1),
+}
+STEERED = {
+    "car": cars.car(cars.gz_ackermann(steering_limit=1, max_acceleration=4)),
+    "front drive": cars.car(cars.interfaces(cars.STEERING, cars.STEERED), scrub=0.04),
+    "tricycle": cars.tricycle(cars.interfaces(["fork_joint"], ["steered_joint"])),
 }
 
 
@@ -43,13 +50,17 @@ def commands(omnidirectional):
     return [(1.0, 0, 0), (0, 0, 0), (0.4, 0.5, 0.3 * omnidirectional), (0, 0, 0)]
 
 
-@pytest.fixture(scope="module", params=[*BUNDLED, *SEEDS])
+@pytest.fixture(scope="module", params=[*BUNDLED, *STEERED, *SEEDS])
 def subject(request, tmp_path_factory):
     if request.param in BUNDLED:
         effort, speed = BUNDLED[request.param]
         program = commands(request.param == "omni_base")
         return Subject(request.param, 1.0, effort, math.inf, speed, program)
-    made, path = generate(request.param), tmp_path_factory.mktemp("robot") / "robot.urdf"
+    path = tmp_path_factory.mktemp("robot") / "robot.urdf"
+    if request.param in STEERED:
+        path.write_text(STEERED[request.param])
+        return Subject(str(path), 1.0, cars.EFFORT, 30, 1.0, commands(False))
+    made = generate(request.param)
     path.write_text(made.urdf)
     speed, program = min(made.velocity * made.radius, 1.0), commands(made.kind == "mecanum")
     return Subject(

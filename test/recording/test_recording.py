@@ -55,6 +55,7 @@ NOISY = world(
         contact_monitor={},
     ),
     robot("omni_base", "omni", (0, -2), "omni", omni_drive={"test_cmd": [0.2, 0.1, 0.5]}),
+    robot("ackermann_car", "car", (2, 2), "car", ackermann_drive={"test_cmd": [0.3, 0.4]}),
     prop("box", "box", (0.45, 0)),
     {"pedestrian": {"waypoints": [[-2, 0], [-2, 3]]}, "name": "walker"},
 )

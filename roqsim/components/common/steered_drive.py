@@ -4,7 +4,6 @@ import abc
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 from typing import Literal, Self, TypeVar
 
 import mujoco
@@ -72,8 +71,6 @@ class SteeredDrive(Drive[SteeredConfigT]):
     The wheels' speeds fit the measured steering angle, so they do not scrub while the steering moves.
     """
 
-    widest_angle = math.pi / 2
-
     def __init__(
         self,
         config: SteeredConfigT,
@@ -93,6 +90,10 @@ class SteeredDrive(Drive[SteeredConfigT]):
         self._by_angle = config.angular_command != "yaw_rate"
         self._servos = SteeringServos(self._steering_joints)
         self._measured = False
+
+    @property
+    def _widest_angle(self) -> float:
+        return math.pi / 2
 
     @abc.abstractmethod
     def _speed_per_pace(self, angle: float) -> float:
@@ -129,9 +130,10 @@ class SteeredDrive(Drive[SteeredConfigT]):
         self._kinematics = layout.kinematics
         self._gear = gear = SteeringGear(scope, layout, self._steering_joints)
         widest = config.max_steering_angle or math.inf
-        self._lowest = max(gear.lowest, config.min_steering_angle or -widest, -self.widest_angle)
-        self._highest = min(gear.highest, widest, self.widest_angle)
+        self._lowest = max(gear.lowest, config.min_steering_angle or -widest, -self._widest_angle)
+        self._highest = min(gear.highest, widest, self._widest_angle)
         self._rate_limit = min(gear.fastest, config.max_steering_rate or _STEERING_RATE)
+        self._hardest = min(gear.hardest, config.max_steering_acceleration or math.inf)
         self._wheels = Wheels(self, len(layout.traction), 0.0)
         self._measured = True
 
@@ -140,7 +142,8 @@ class SteeredDrive(Drive[SteeredConfigT]):
         assert info.limits
         locks = [self._motion(1.0, angle) for angle in (self._lowest, self._highest)]
         radius = max(abs(ahead / turning) for ahead, _, turning in locks)
-        if radius < _ON_THE_SPOT * abs(self._kinematics.wheelbase):
+        passes_zero = any(ahead < 0 for ahead, _, _ in locks)  # Its steered wheel is off centre.
+        if passes_zero or radius < _ON_THE_SPOT * abs(self._kinematics.wheelbase):
             radius = 0.0
         speed = info.limits.speed[0]
         fastest = min(abs(self._motion(speed, angle)[2]) for angle in (self._lowest, self._highest))
@@ -204,7 +207,10 @@ class SteeredDrive(Drive[SteeredConfigT]):
 
     def _rims(self, angle: float, pivot_angles: Sequence[float]) -> list[float]:
         """The rim speed of each motor's wheels for each m/s of the steered wheel."""
-        motion, rolling = self._kinematics.motion(1.0, angle), self._kinematics.rolling
+        return self._rolled(self._kinematics.motion(1.0, angle), pivot_angles)
+
+    def _rolled(self, motion: Planar, pivot_angles: Sequence[float]) -> list[float]:
+        rolling = self._kinematics.rolling
         return [
             sum(rolling(tyre, motion, pivot_angles) for tyre in tyres) / len(tyres)
             for _, tyres, _, _ in self._layout.traction
@@ -214,7 +220,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
         """The rim travel of each motor's wheels as they roll around their pivots, which have `turned`."""
         pivots = self._kinematics.pivots
         return [
-            -fmean([0.0 if i is None else pivots[i].scrub * turned[i] for _, i in tyres])
+            -sum(pivots[i].scrub * turned[i] for _, i in tyres if i is not None) / len(tyres)
             for _, tyres, _, _ in self._layout.traction
         ]
 
@@ -277,7 +283,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
         start = self._positions
         if (gap := self._wanted_angle - self._angle) or self._rate:
             rate = min(abs(gap) / dt, self._rate_limit)
-            most = (self.config.max_steering_acceleration or math.inf) * dt
+            most = self._hardest * dt
             if most < math.inf:  # It must be able to stop at the target.
                 rate = min(rate, math.sqrt(most * most / 4 + 2 * most / dt * abs(gap)) - most / 2)
             self._rate = max(self._rate - most, min(math.copysign(rate, gap), self._rate + most))
@@ -312,9 +318,14 @@ class SteeredDrive(Drive[SteeredConfigT]):
         """The motion along the steered arc that best explains the wheels' travel."""
         angle = self._kinematics.angle(pivot_angles)
         rims = self._rims(angle, pivot_angles)
-        rows = zip(rims, travel, self._scrubbed(turned), strict=True)
-        along = sum(rim * (rolled - scrubbed) for rim, rolled, scrubbed in rows)
-        return self._kinematics.motion(along / (sum(rim * rim for rim in rims) or 1.0), angle)
+        shift = self._kinematics.shift(angle, pivot_angles, turned)
+        rows = zip(
+            rims, travel, self._scrubbed(turned), self._rolled(shift, pivot_angles), strict=True
+        )
+        along = sum(rim * (rolled - scrubbed - shifted) for rim, rolled, scrubbed, shifted in rows)
+        speed = along / (sum(rim * rim for rim in rims) or 1.0)
+        forward, _, turn = self._kinematics.motion(speed, angle)
+        return forward + shift[0], 0.0, turn + shift[2]
 
 
 def _driven_wheels(scope: Scope, layout: Layout) -> list[Wheel]:

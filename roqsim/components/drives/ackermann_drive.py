@@ -1,5 +1,6 @@
 """A base that steers like a car."""
 
+import math
 from typing import Self
 
 from pydantic import model_validator
@@ -41,7 +42,6 @@ class AckermannDrive(SteeredDrive[AckermannDriveConfig]):
     """
 
     config_type = AckermannDriveConfig
-    widest_angle = 1.5  # At a right angle, no speed of the wheels would move it forward.
 
     def __init__(self, config: AckermannDriveConfig, label: str) -> None:
         calibration = Calibration(
@@ -49,6 +49,11 @@ class AckermannDrive(SteeredDrive[AckermannDriveConfig]):
         )
         joints = config.steering_joints, config.traction_joints
         super().__init__(config, label, joints, calibration)
+
+    @property
+    def _widest_angle(self) -> float:
+        """A little less than the angle at which no speed of the wheels would move it forward."""
+        return 1.5 - abs(math.atan(self._kinematics.motion(1.0, math.pi / 2)[0]))
 
     def _speed_per_pace(self, angle: float) -> float:
         return 1 / self._kinematics.motion(1.0, angle)[0]

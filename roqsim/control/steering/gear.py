@@ -8,6 +8,7 @@ import numpy as np
 
 from roqsim.control.steering.layout import Layout
 from roqsim.control.steering.linkage import Linkage
+from roqsim.control.steering.servos import acceleration_limit
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError
 from roqsim.physics import custom_data
@@ -21,7 +22,7 @@ class SteeringGear:
     """`joints` are the layout's inputs, and then the other joints that were named.
 
     `lowest` and `highest` are the steering angles at which a joint meets its limit. `fastest` is the
-    steering rate at which one meets its speed limit.
+    steering rate at which one meets its speed limit, and `hardest` the acceleration that all can follow.
     """
 
     def __init__(self, scope: Scope, layout: Layout, named: Sequence[str]) -> None:
@@ -37,10 +38,10 @@ class SteeringGear:
             raise InputError(f"the limits of {named[0]!r} do not let the base steer both ways")
         angles = np.linspace(self.lowest, self.highest, 33)
         slopes = np.diff([self.positions(a) for a in angles], axis=0) / (angles[1] - angles[0])
-        self.fastest = min(
-            _speed_limit(scope, name) / slope
-            for name, slope in zip(layout.inputs, np.abs(slopes).max(axis=0).tolist(), strict=False)
-        )
+        self.fastest = self.hardest = math.inf
+        for name, slope in zip(layout.inputs, np.abs(slopes).max(axis=0).tolist(), strict=False):
+            self.fastest = min(self.fastest, _speed_limit(scope, name) / slope)
+            self.hardest = min(self.hardest, acceleration_limit(scope, name) / slope)
 
     def positions(self, angle: float) -> list[float]:
         """Those of `joints`."""

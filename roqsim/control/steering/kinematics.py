@@ -67,6 +67,16 @@ class Steered:
                 ahead += (x * math.cos(angle) + (y - self._middle) * sin + lead) / self.wheelbase
         return math.atan2(across, ahead)
 
+    def shift(self, angle: float, pivot_angles: Sequence[float], turned: Sequence[float]) -> Planar:
+        """The motion that steering by `turned` causes, if wheels touch ahead of or behind their pivots."""
+        swept = sum(pivot.lead * turn for pivot, turn in zip(self.pivots, turned, strict=True))
+        forward, _, turn = self.motion(1.0, angle + math.pi / 2)
+        sideways = sum(
+            turn * (x * math.cos(a) + lead) - (forward - turn * y) * math.sin(a)
+            for (x, y, lead, _), a in zip(self.pivots, pivot_angles, strict=True)
+        )
+        return -forward * swept / sideways, 0.0, -turn * swept / sideways
+
     def rolling(self, tyre: Tyre, motion: Planar, pivot_angles: Sequence[float]) -> float:
         """How far a wheel's rim travels in a motion of the base, while the steering is still."""
         forward, _, turn = motion

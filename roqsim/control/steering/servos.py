@@ -1,5 +1,6 @@
 """The position servos of a base's steering joints."""
 
+import math
 from collections.abc import Sequence
 
 import mujoco
@@ -12,11 +13,22 @@ from roqsim.errors import InputError
 from roqsim.physics import custom_data
 from roqsim.physics.state import State
 
+_ACCELERATING = 0.4  # The share of a servo's effort that may go into accelerating its joint.
+
 
 def actuator_of(scope: Scope, joint: str) -> str | None:
     """The name of the actuator that is on a joint."""
     wanted = scope.id("joint", joint)
     return next((n for n in scope.ids("actuator") if servo(scope, n).joint == wanted), None)
+
+
+def acceleration_limit(scope: Scope, joint: str) -> float:
+    """What the joint's servo can follow. A harder move would saturate it, and overshoot."""
+    if not (name := actuator_of(scope, joint)):
+        return math.inf
+    motor = Motor()
+    motor.bind(scope, name, scope.id("joint", joint))
+    return _ACCELERATING * motor.effort_limit(scope.model) / float(scope.model.dof_M0[motor.dof])
 
 
 def add_servos(spec: mujoco.MjSpec, scope: Scope, layout: Layout) -> None:

@@ -34,6 +34,17 @@ _NEEDS = {
 }
 
 
+def adopt_steering(description: Description, usage: Usage) -> None:
+    """Take the drive that the world gives to a car or a tricycle, so that the repairs prepare for it."""
+    if not (given := usage.steering) or description.anchored:
+        return
+    own = Drive(given.kind, acceleration=_ACCELERATION, guessed=True)
+    description.drive = drive = description.drive or own
+    if drive.kind == given.kind:
+        drive.steering = list(given.steering) or drive.steering
+        drive.traction = list(given.traction) or drive.traction
+
+
 def check_drive(description: Description) -> None:
     """Refuse a drive whose joints are not wheels, and drop that of a robot that cannot move."""
     if not (drive := description.drive):
