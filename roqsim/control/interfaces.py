@@ -9,6 +9,7 @@ from typing import Literal
 import mujoco
 
 from roqsim.control.axes import Axes, actuators_by_joint
+from roqsim.control.pid import within
 from roqsim.control.wheels import Wheel, Wheels
 from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError
@@ -17,6 +18,7 @@ from roqsim.physics.state import State
 
 Interface = Literal["position", "velocity", "effort"]
 
+_LARGEST_CONTROL = 1e9  # If one control is above 1e10, MuJoCo sets all of them to zero.
 _ANY_RADIUS = 0.1  # For a velocity actuator that turns no shape, m.
 
 
@@ -122,12 +124,13 @@ class Efforts:
         for actuator, control in zip(self._actuators, self._controls, strict=True):
             if model.actuator_biasprm[actuator, 1:3].any():
                 model.actuator_ctrllimited[control] = False
-            model.actuator_gainprm[actuator, 0], model.actuator_biasprm[actuator, :3] = 1.0, 0.0
+            if model.actuator_gainprm[actuator, 0]:  # A motor that has no power stays off.
+                model.actuator_gainprm[actuator, 0], model.actuator_biasprm[actuator, :3] = 1.0, 0.0
         model.dof_armature[self._rotors] = 0.0
 
     def run(self, state: State, efforts: Sequence[float], dt: float = 0.0) -> None:
         for control, gear, effort in zip(self._controls, self._gears, efforts, strict=True):
-            state.ctrl[control] = effort / gear
+            state.ctrl[control] = within(effort / gear, _LARGEST_CONTROL)
 
 
 def moved_by(

@@ -3,7 +3,6 @@
 import bisect
 import itertools
 import logging
-import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from roqsim.messages import JointTrajectory
 
 # Seconds. A start later than this is a wall-clock stamp, which simulated time would never reach.
 _LATEST_START = 3600.0
+_LARGEST = 1e10  # Interpolating between larger values could overflow.
 
 _log = logging.getLogger("roqsim")
 
@@ -66,7 +66,7 @@ class Track:
         return (
             start.position + s * (first + s * (c2 + s * (c3 + s * (c4 + s * c5)))),
             (first + s * (2 * c2 + s * (3 * c3 + s * (4 * c4 + s * 5 * c5)))) / span,
-            (2 * c2 + s * (6 * c3 + s * (12 * c4 + s * 20 * c5))) / span**2,
+            (2 * c2 + s * (6 * c3 + s * (12 * c4 + s * 20 * c5))) / span / span,
         )
 
 
@@ -93,8 +93,8 @@ def check(trajectory: JointTrajectory, joints: Collection[str]) -> None:
         for what in ("velocities", "accelerations", "efforts"):
             if len(getattr(point, what)) not in (0, len(names)):
                 raise InputError(f"point {index} needs {len(names)} {what}, or none")
-        if not all(map(math.isfinite, itertools.chain((point.time,), *point[1:]))):
-            raise InputError(f"point {index} is not finite")
+        if not all(abs(value) < _LARGEST for value in itertools.chain((point.time,), *point[1:])):
+            raise InputError(f"point {index} is not finite, or has a value beyond {_LARGEST:g}")
     times = [point.time for point in points]
     if min(times, default=0) < 0 or any(a >= b for a, b in itertools.pairwise(times)):
         raise InputError("a trajectory's times must rise from point to point, from 0 or more")

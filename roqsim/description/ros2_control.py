@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from roqsim.description.model import Joint
+from roqsim.description.model import Joint, Mimic
 from roqsim.description.tags import Tag, numbers
 
 
@@ -11,6 +11,7 @@ def read_interfaces(robot: Tag, joints: Mapping[str, Joint]) -> None:
         if not (joint := joints.get(tag.name)):
             continue
         tag.note()
+        _read_mimic(tag, joint)
         joint.commands |= {command.attribute("name") for command in tag.all("command_interface")}
         joint.commands |= _hardware_interfaces(tag)
         for state in tag.all("state_interface"):
@@ -30,6 +31,22 @@ def read_interfaces(robot: Tag, joints: Mapping[str, Joint]) -> None:
                 joint.commands = joint.commands or set(interfaces)
     for system in robot.all("ros2_control"):
         system.note("type")
+
+
+def _read_mimic(tag: Tag, joint: Joint) -> None:
+    """Jazzy can turn a joint's <mimic> off. Humble states the coupling here, with no need for that tag."""
+    if tag.attribute("mimic").lower() == "false":
+        joint.mimic = None
+    params = {param.element.get("name"): param for param in tag.all("param")}
+    if "mimic" in params and joint.scalar:
+        stated = {n: params[n].value for n in ("mimic", "multiplier", "offset") if n in params}
+        multiplier, offset = (
+            numbers(stated.get(name) or default, 1, f"joint {joint.name!r}: {name}")[0]
+            for name, default in (("multiplier", "1"), ("offset", "0"))
+        )
+        joint.mimic = Mimic(stated["mimic"], multiplier, offset)
+        for name in stated:
+            params[name].note("name")
 
 
 def _hardware_interfaces(parent: Tag) -> set[str]:

@@ -22,7 +22,7 @@ from roqsim.core.feeds import Feeds
 from roqsim.core.memory import HasTrace
 from roqsim.errors import InputError
 from roqsim.export import bag_messages
-from roqsim.messages import JointState, Odometry, Transforms
+from roqsim.messages import JointState, Odometry, Transforms, ros_classes
 from roqsim.messages.declaration import message_type, to_ros
 from roqsim.outputs import exits
 from roqsim.outputs.files import cannot_write
@@ -228,9 +228,12 @@ class _Bag:
         if not (names := message_type(kind).ros_types):
             raise InputError(f"ROS has no message for {kind.__name__}")
         if names[0] not in self._types_of(names[0]).store.types:
-            raise InputError(
-                f"the ROS type {names[0]} was not installed where the run was recorded"
-            )
+            try:
+                definitions = ros_classes.definitions(names[0])
+            except InputError as error:
+                raise InputError(f"{error}, and the recording does not describe it") from None
+            defaults = ros_classes.defaults(definitions)
+            self._types[names[0]] = bag_messages.types_from(definitions, defaults)
         return self._build(names[0], to_ros(message), self._settings.renaming(port.entity))
 
     def _types_of(self, name: str) -> bag_messages.Types:

@@ -18,6 +18,7 @@ from roqsim.messages import LaserScan, Odometry, Transforms
 from roqsim.world.config.ros_settings import BridgeSettings
 from roqsim_ros_bridge.nav2.footprints import Outline
 from roqsim_ros_bridge.nav2.lidars import Lidar, NoLidarError, planar_lidars
+from roqsim_ros_bridge.nav2.transforms import check_transform
 
 _log = logging.getLogger("roqsim")
 
@@ -106,6 +107,9 @@ def _describe(simulation: Simulation, settings: BridgeSettings, name: str) -> Ro
             name,
         )
     odometry = simulation.read(odom)
+    check_transform(
+        scene, settings, drive, str(odometry.child_frame), _namespace(settings, command)
+    )
     links = {link.child for link in scene.entity(name).links} | {odometry.child_frame}
     rename = settings.renaming(name)
 

@@ -3,16 +3,13 @@
 import logging
 import posixpath
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 from controller_manager_msgs import msg, srv
 from lifecycle_msgs.msg import State
-from rcl_interfaces.msg import SetParametersResult
-from rcl_interfaces.srv import SetParameters
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.parameter import parameter_value_to_python
 
 from roqsim.core.commands import Commander
 from roqsim.errors import InputError, NotFoundError, RoqsimError
@@ -22,10 +19,10 @@ from roqsim.world.controllers.catalog import TYPES
 from roqsim.world.controllers.hardware import interfaces_of
 from roqsim.world.controllers.manager import Controller, Manager
 from roqsim_ros_bridge.context.host import Host
+from roqsim_ros_bridge.services.controller_parameters import ParameterServices
 from roqsim_ros_bridge.services.controller_requests import Announcement
 from roqsim_ros_bridge.services.server import service_name
 
-_STRICT, _FORCE_AUTO = 2, 4
 _ACTIVE = {"id": State.PRIMARY_STATE_ACTIVE, "label": "active"}
 
 _log = logging.getLogger("roqsim")
@@ -44,7 +41,8 @@ class ManagerServices:
         host.soon(self._open)  # Once the services of an earlier robot have gone.
 
     def _open(self) -> None:
-        self._offer(SetParameters, self._set_parameters)
+        for kind, answer in ParameterServices(self._values, self._set).handlers.items():
+            self._offer(kind, answer)
         for type_name, handler in {
             "LoadController": self._load,
             "ConfigureController": self._by_name(Manager.configure),
@@ -88,18 +86,22 @@ class ManagerServices:
     ) -> Callable[[Any], Awaitable[dict[str, Any]]]:
         return lambda request: self._change(lambda manager, _: change(manager, request.name))
 
-    async def _set_parameters(self, request: Any) -> dict[str, Any]:
-        """A spawner ignores the answer, so a file that cannot be read also fails the load."""
-        results = []
-        for parameter in request.parameters:
-            name, _, key = parameter.name.partition(".")
-            try:
-                self._announced[name].set(key, parameter_value_to_python(parameter.value))
-                await self._check_files(name)
-                results.append(SetParametersResult(successful=True))
-            except RoqsimError as error:
-                results.append(SetParametersResult(successful=False, reason=str(error)))
-        return {"results": results}
+    def _values(self) -> dict[str, Any]:
+        """The manager's parameters: those of its files, and what spawners have set."""
+        values = {name: stated.value for name, stated in self.manager.parameters.values.items()}
+        for name, announced in self._announced.items():
+            values |= {f"{name}.{key}": each for key, each in asdict(announced).items() if each}
+        return values | {"update_rate": _rate(self.manager.rate)}
+
+    async def _set(self, values: Mapping[str, Any]) -> None:
+        """A spawner ignores the answer, so a file that cannot be read is kept, and fails the load."""
+        changed: dict[str, Announcement] = {}
+        for parameter, value in values.items():
+            name, _, key = parameter.partition(".")
+            changed.setdefault(name, replace(self._announced[name])).set(key, value)
+        self._announced |= changed
+        for name in changed:
+            await self._check_files(name)
 
     async def _check_files(self, name: str) -> None:
         announced = replace(self._announced[name])
@@ -121,8 +123,10 @@ class ManagerServices:
 
     async def _switch(self, request: Any) -> dict[str, Any]:
         names = list(request.activate_controllers), list(request.deactivate_controllers)
-        strict, force = request.strictness >= _STRICT, request.strictness == _FORCE_AUTO
-        await self._change(lambda manager, _: manager.switch(*names, strict=strict, force=force))
+        strict = (
+            request.strictness == request.STRICT
+        )  # The real one takes all others as best effort.
+        await self._change(lambda manager, _: manager.switch(*names, strict=strict))
         return {"message": "Successfully switched controllers"}
 
     async def _reload(self, request: Any) -> dict[str, Any]:

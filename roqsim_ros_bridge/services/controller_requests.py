@@ -11,6 +11,7 @@ from roqsim.errors import InputError, Origin
 from roqsim.inputs.resources import Resolver
 from roqsim.world.controllers.manager import Manager
 from roqsim.world.controllers.parameters import Section, Value, read_sections
+from roqsim.world.controllers.translation import remappings_in
 from roqsim.world.parsing.yaml_reader import parse_yaml
 
 _ARGUMENTS = Origin("--controller-ros-args")
@@ -41,8 +42,7 @@ class Announcement:
 
     @property
     def remappings(self) -> list[str]:
-        assignments = self._after("-p", "--param")
-        return [word for word in self.node_options_args if ":=" in word and word not in assignments]
+        return remappings_in(self.node_options_args)
 
     def sections(self, name: str, manager: Manager, resolver: Resolver) -> Iterator[Section]:
         """Raises InputError."""

@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from roqsim.errors import InputError
+from roqsim.session.controllers import manager_of
 
 from support.controlled import (
     ARM,
@@ -16,6 +17,7 @@ from support.controlled import (
     managed,
     parameters,
 )
+from support.urdf import gazebo, plugin, tags
 
 SLOW = WHEELS | {"linear.x.max_velocity": 0.2}
 KEYS = """
@@ -137,6 +139,44 @@ def test_a_misspelt_controller_in_the_world_is_refused(problems, write):
     )
 
 
+@pytest.mark.parametrize(
+    ("key", "hint"),
+    [
+        ("wheels.linear.x.max_velocty", "did you mean 'linear.x.max_velocity'?"),
+        ("wheels.angular.z.max_velocity", "as it is configured"),
+        ("controller_manager.updaterate", "did you mean 'update_rate'?"),
+    ],
+)
+def test_a_parameter_that_the_world_changes_in_vain_is_refused(problems, write, key, hint):
+    world = files(write, cart(), wheels=SLOW | {"angular.z.has_velocity_limits": False})
+    [message] = problems(world, overrides={f"components.robot.controller_parameters.{key}": 0.3})
+    assert "has no effect" in message
+    assert message.endswith(hint)
+
+
+def test_the_managers_own_parameters_remap_or_are_named(load, write, caplog):
+    world = files(write, cart())
+    own = "    wheels.node_options_args: [-r, '~/odom:=odom']\n    wheels.params_file: other.yaml\n"
+    write("controllers.yaml", f"{MANAGER}{own}wheels:\n  ros__parameters:{KEYS}")
+    assert load(world)._simulation.scene.port("robot/odom").topic == "odom"
+    assert "controller_manager: not read: wheels.params_file\n" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "meant"), [(DIFFERENTIAL[:-1], True), ("ur_controllers/GPIOController", False)]
+)
+def test_only_a_misspelt_type_gets_a_suggestion(problems, write, kind, meant):
+    assert ("did you mean" in problems(files(write, cart(), odd={"type": kind}))[0]) == meant
+
+
+def test_wheels_that_a_drive_plugin_moves_are_refused_to_a_controller(problems, write):
+    drive = plugin(
+        "gz-sim-diff-drive-system", tags(left_joint="left_joint", right_joint="right_joint")
+    )
+    both = cart().replace("</robot>", f"{gazebo(drive)}</robot>")
+    assert "which a drive plugin moves" in problems(files(write, both, wheels=WHEELS))[0]
+
+
 def test_the_file_can_be_given_for_a_robot_that_has_no_plugin(run, load, write):
     files(write, cart(), wheels=SLOW)
     bare = write("bare.urdf", cart().replace(managed(), ""))
@@ -183,3 +223,5 @@ def test_two_controllers_cannot_share_a_joint(load, write):
     assert sim.controllers("robot") == {"first": "inactive", "second": "active"}
     with pytest.raises(InputError, match="while second commands boom_joint"):
         sim.switch_controllers("robot", activate=["first"])
+    with pytest.raises(InputError, match="while second commands boom_joint"):
+        manager_of(sim._simulation, "robot").switch(["first"], strict=False)

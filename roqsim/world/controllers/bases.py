@@ -117,9 +117,8 @@ def _limits(given: Parameters, axis: str) -> tuple[float, Keys]:
             "max_acceleration": ahead,
             "max_acceleration_reverse": back,
             "max_deceleration": braking or back,
-            "max_deceleration_reverse": _size(given, f"{axis}.max_deceleration_reverse")
-            or braking
-            or ahead,
+            # The real limiter takes `max_acceleration` here, whatever its documentation says.
+            "max_deceleration_reverse": _size(given, f"{axis}.max_deceleration_reverse") or ahead,
         }
     if jerk := limit("jerk", "max_jerk"):
         keys["max_jerk"] = min(jerk, _size(given, f"{axis}.min_jerk", sign=-1) or jerk)

@@ -20,6 +20,8 @@ TYPES: dict[str, Callable[[Request], Translation]] = {
     ),
     "tricycle_controller/TricycleController": bases.tricycle,
     "joint_trajectory_controller/JointTrajectoryController": joints.trajectory,
+    # It is the same controller wherever no teach pendant scales its speed.
+    "ur_controllers/ScaledJointTrajectoryController": joints.trajectory,
     "position_controllers/GripperActionController": partial(joints.gripper, interface="position"),
     "effort_controllers/GripperActionController": partial(joints.gripper, interface="effort"),
     "parallel_gripper_action_controller/GripperActionController": partial(

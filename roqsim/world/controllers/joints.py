@@ -23,10 +23,17 @@ def _interfaces(request: Request, key: str, names: Sequence[str]) -> list[str]:
     return known
 
 
-def _tracking(request: Request, joints: Sequence[str], interface: str) -> dict[str, Any]:
-    """The keys of `components/common/tracking.py`."""
-    given, gains = request.parameters, {}
-    for joint in () if interface == "position" else joints:
+def _tracking(
+    request: Request, joints: Sequence[str], interface: str, *, feedback: bool
+) -> dict[str, Any]:
+    """The keys of `components/common/tracking.py`. With no `feedback`, commands are the desired state."""
+    given = request.parameters
+    gains: dict[str, dict[str, float | None]] = {}
+    if not feedback:
+        given.ignore("gains.*")  # The real controller has no use for them either.
+        if interface == "velocity":
+            gains = {joint: {"ff_velocity_scale": 1.0} for joint in joints}
+    for joint in joints if feedback else ():
         own = f"gains.{joint}"
         terms = "p", "i", "d", "ff_velocity_scale"
         gains[joint] = {term: given.number(f"{own}.{term}", default=0.0) for term in terms}
@@ -36,8 +43,6 @@ def _tracking(request: Request, joints: Sequence[str], interface: str) -> dict[s
             most = given.number(f"{own}.{clamp}_max", f"{own}.{clamp}", default=math.inf, least=0)
             given.ignore_if(-most, f"{own}.{clamp}_min")
             gains[joint][clamp] = most if most < math.inf else None
-    if interface == "position":  # The real controller has no use for them either.
-        given.ignore("gains.*")
     return {
         "interface": interface,
         "gains": gains,
@@ -59,8 +64,11 @@ def trajectory(request: Request) -> Translation:
     def tolerance(name: str, default: float = 0.0) -> float:
         return float(given.number(f"constraints.{name}", default=default, least=0))
 
-    desired = given.flag("interpolate_from_desired_state") | given.flag("open_loop_control")
-    keys = _tracking(request, joints, interfaces[0]) | {n: given.flag(n) for n in _PASSED_ON}
+    open_loop = given.flag("open_loop_control")
+    desired = given.flag("interpolate_from_desired_state") or open_loop
+    feedback = interfaces[0] == "effort" or (interfaces[0] == "velocity" and not open_loop)
+    keys = _tracking(request, joints, interfaces[0], feedback=feedback)
+    keys |= {name: given.flag(name) for name in _PASSED_ON}
     keys |= {
         "joints": joints,
         "path_tolerances": {joint: tolerance(f"{joint}.trajectory") for joint in joints},
@@ -76,6 +84,7 @@ def trajectory(request: Request) -> Translation:
     for same in (list(joints), []):
         given.ignore_if(same, "command_joints")
     given.ignore_if(False, "constraints.decelerate_on_cancel")
+    given.ignore_if("", "speed_scaling_interface_name")
     own = "follow_joint_trajectory", "joint_trajectory", "query_state", "controller_state"
     return Translation("joint_trajectory", keys, {n: f"~/{n}" for n in own}, claims, states)
 
@@ -84,7 +93,8 @@ def gripper(request: Request, interface: str, *, parallel: bool = False) -> Tran
     given = request.parameters
     joint = given.text("joint")
     claims = request.claim("joint", [joint], interface)
-    keys = _tracking(request, [joint], interface) | {"joint": joint, "parallel": parallel}
+    keys = _tracking(request, [joint], interface, feedback=interface == "effort")
+    keys |= {"joint": joint, "parallel": parallel}
     defaults = {"goal_tolerance": 0.01, "stall_velocity_threshold": 0.001, "stall_timeout": 1.0}
     keys |= {n: given.number(n, default=default, least=0) for n, default in defaults.items()}
     keys["allow_stalling"] = given.flag("allow_stalling")

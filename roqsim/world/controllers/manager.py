@@ -1,8 +1,9 @@
 """A robot's controllers and their states. Each change gives a new manager, or raises InputError."""
 
+import difflib
 import logging
 import posixpath
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from roqsim.errors.refusals import UnknownElementError
 from roqsim.world.controllers.catalog import TYPES
 from roqsim.world.controllers.hardware import Hardware
 from roqsim.world.controllers.parameters import Parameters, Section
-from roqsim.world.controllers.translation import Request, resolved
+from roqsim.world.controllers.translation import Request, remappings_in, resolved
 from roqsim.world.parsing.nodes import located
 from roqsim.world.parsing.validation import require
 
@@ -22,6 +23,11 @@ _UPDATE_RATE = 100.0
 _OWN_LABELS = "idle_joints", "joint_states"
 # These parameters of a controller concern how the real manager runs it.
 _OF_THE_MANAGER = "type", "use_sim_time", "is_async", "thread_priority", "async_parameters.*"
+# And these of the manager concern its process.
+_OF_THE_PROCESS = (
+    *("use_sim_time", "lock_memory", "cpu_affinity", "thread_priority", "handle_exceptions"),
+    *("diagnostics.*", "overruns.*"),
+)
 
 _log = logging.getLogger("roqsim")
 
@@ -34,10 +40,6 @@ class Setup(NamedTuple):
     rate: float
     commands: Sequence[str]
     states: Sequence[str]
-
-    @property
-    def joints(self) -> set[str]:
-        return {command.rpartition("/")[0] for command in self.commands}
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,13 @@ class Controller:
     unasked: bool = False
 
     @property
+    def joints(self) -> set[str]:
+        return {each.rpartition("/")[0] for each in self.setup.commands} if self.setup else set()
+
+    @property
     def claimed(self) -> set[str]:
         """The joints that it commands now."""
-        return self.setup.joints if self.setup and self.state == "active" else set()
+        return self.joints if self.state == "active" else set()
 
 
 @dataclass(frozen=True)
@@ -87,13 +93,36 @@ class Manager:
         return Parameters(node, (*sections, *more, *self.overrides), nodes, self.origin)
 
     @property
+    def parameters(self) -> Parameters:
+        """The manager's own."""
+        return self._parameters(self.hardware.control.manager)
+
+    @property
     def rate(self) -> float:
-        own = self._parameters(self.hardware.control.manager)
-        return float(own.positive("update_rate", default=_UPDATE_RATE))
+        return float(self.parameters.positive("update_rate", default=_UPDATE_RATE))
+
+    def _overridden(self, node: str) -> list[str]:
+        own = (section for section in self.overrides if section.nodes == f"/**/{node}")
+        return [name for section in own for name in section.values]
+
+    def check(self) -> None:
+        """Name those of the manager's own parameters that have no effect. Raises WorldError."""
+        own = self.parameters
+        own.positive("update_rate", default=_UPDATE_RATE)
+        for name in self.declared():
+            own.text(f"{name}.type", default="")
+            own.names(f"{name}.node_options_args", default=(), unique=False)
+        own.ignore(*_OF_THE_PROCESS)
+        own.ignore_if(False, "enforce_command_limits")
+        own.require_effect(self._overridden(self.hardware.control.manager))
+        if own.unread:
+            _log.warning(
+                "%s: %s: not read: %s", own.origin.file, own.subject, ", ".join(own.unread)
+            )
 
     def declared(self) -> list[str]:
         """The names of the controllers that the files give a type, in their order."""
-        stated = self._parameters(self.hardware.control.manager).values
+        stated = self.parameters.values
         names = [name.removesuffix(".type") for name in stated if name.endswith(".type")]
         for section in (section for each in self.files.values() for section in each):
             name = section.nodes.rpartition("/")[2]
@@ -103,7 +132,7 @@ class Manager:
 
     def _type(self, name: str, sections: Sequence[Section]) -> tuple[str, Origin]:
         for parameters, key in (
-            (self._parameters(self.hardware.control.manager), f"{name}.type"),
+            (self.parameters, f"{name}.type"),
             (self._parameters(name, sections), "type"),
         ):
             if kind := parameters.text(key, default=""):
@@ -137,10 +166,9 @@ class Manager:
             hint = suggest(name, self.declared())
             raise InputError(f"no file gives a type to a controller named {name!r}{hint}")
         if kind not in TYPES:
-            message = (
-                f"{name}: the simulator has no controller of the type {kind}"
-                f"{suggest(kind, TYPES, most=0)}"
-            )
+            # All types are spelt much alike, so only a very near one can be meant.
+            hint = suggest(kind, difflib.get_close_matches(kind, TYPES, cutoff=0.9), most=0)
+            message = f"{name}: the simulator has no controller of the type {kind}{hint}"
             raise WorldError(Problem("config", origin, message, UnknownElementError(message)))
         return self._with(Controller(name, kind, tuple(sections), tuple(remappings)))
 
@@ -158,11 +186,15 @@ class Manager:
         request = Request(name, given, self.hardware, rate)
         ref, keys, topics, commands, states = TYPES[controller.type](request)
         given.ignore(*_OF_THE_MANAGER)
+        given.require_effect(key for key in self._overridden(name) if key != "type")
+        arguments = self.parameters.names(f"{name}.node_options_args", default=(), unique=False)
+        if {"-p", "--param", "--params-file"}.intersection(arguments):
+            request.warnings.append("only the remappings of its node_options_args are read")
         if unread := given.unread:
             request.warnings.append(f"not read: {', '.join(unread)}")
         for warning in request.warnings:
             _log.warning("%s: %s: %s", given.origin.file, name, warning)
-        rules = controller.remappings + control.remappings
+        rules = (*controller.remappings, *remappings_in(arguments), *control.remappings)
         topics = {
             end: resolved(topic, control.namespace, name, rules) for end, topic in topics.items()
         }
@@ -181,44 +213,44 @@ class Manager:
         deactivate: Collection[str] = (),
         *,
         strict: bool = True,
-        force: bool = False,
     ) -> "Manager":
-        """Unless it is `strict`, what cannot be done is left out with a warning.
+        """Unless it is `strict`, a controller that is not in the state for it is left out with a warning.
 
-        With `force`, a controller that has one of the joints is deactivated.
+        A joint that another controller commands is an error either way.
         """
         manager = self
         for name, active in (*((n, False) for n in deactivate), *((n, True) for n in activate)):
             try:
-                manager = manager._activate(name, force=force) if active else manager._stop(name)
+                controller = manager._switched(name, active=active)
             except InputError as error:
                 if strict:
                     raise
                 _log.warning("%s", error)
+            else:
+                manager = manager._with(*manager._giving_way(name) if active else (), controller)
         return manager
 
-    def _stop(self, name: str) -> "Manager":
-        if (controller := self._loaded(name)).state != "active":
-            raise InputError(f"{name} is {controller.state}, so it cannot be deactivated")
-        return self._with(replace(controller, state="inactive", unasked=False))
-
-    def _activate(self, name: str, *, force: bool) -> "Manager":
+    def _switched(self, name: str, *, active: bool) -> Controller:
         controller = self._loaded(name)
-        if not controller.setup or (controller.state == "active" and not controller.unasked):
+        running = controller.state == "active"
+        if active and (not controller.setup or (running and not controller.unasked)):
             raise InputError(f"{name} is {controller.state}, so it cannot be activated")
-        rivals = self.rivals(name)
-        for rival in rivals:
-            if not (force or rival.unasked):
-                joint = min(rival.claimed & controller.setup.joints)
+        if not (active or running):
+            raise InputError(f"{name} is {controller.state}, so it cannot be deactivated")
+        return replace(controller, state="active" if active else "inactive", unasked=False)
+
+    def _giving_way(self, name: str) -> Iterator[Controller]:
+        for rival in self.rivals(name):
+            if not rival.unasked:
+                joint = min(rival.claimed & self.controllers[name].joints)
                 raise InputError(f"{name} cannot be activated while {rival.name} commands {joint}")
-        stopped = (replace(rival, state="inactive") for rival in rivals)
-        return self._with(*stopped, replace(controller, state="active", unasked=False))
+            yield replace(rival, state="inactive")
 
     def rivals(self, name: str) -> list[Controller]:
         """The active controllers that command one of this one's joints."""
-        setup = self.controllers[name].setup
+        joints = self.controllers[name].joints
         others = (other for other in self.controllers.values() if other.name != name)
-        return [other for other in others if setup and other.claimed & setup.joints]
+        return [other for other in others if other.claimed & joints]
 
     def clean_up(self, name: str) -> "Manager":
         if (controller := self._loaded(name)).state == "active":

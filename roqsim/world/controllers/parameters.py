@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from roqsim.errors import Origin, Problem, WorldError
+from roqsim.errors import Origin, Problem, WorldError, suggest
 from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.validation import describe
 from roqsim.world.parsing.yaml_reader import read_yaml_merging
@@ -76,11 +76,12 @@ class Parameters:
         self.subject = subject
         self.values: dict[str, Value] = {}
         self._read: set[str] = set()
+        self._ignored: set[str] = set()
         for section in sections:
             if any(_fits(section.nodes, node) for node in nodes):
                 self.values |= section.values
                 if section.nodes.endswith("*"):  # These are meant for other nodes too.
-                    self._read.update(section.values)
+                    self._ignored.update(section.values)
         self.origin = next((stated.origin for stated in self.values.values()), origin)
 
     def fail(self, name: str, reason: str) -> NoReturn:
@@ -126,11 +127,11 @@ class Parameters:
             self.fail(name, f"must be text, not {describe(value)}")
         return value
 
-    def names(self, *names: str, default: Any = _REQUIRED) -> tuple[str, ...]:
+    def names(self, *names: str, default: Any = _REQUIRED, unique: bool = True) -> tuple[str, ...]:
         name, value = self._first(names, default, [])
         if not (isinstance(value, list | tuple) and all(isinstance(v, str) for v in value)):
             self.fail(name, f"must be a list of names, not {describe(value)}")
-        if len(set(value)) < len(value):
+        if unique and len(set(value)) < len(value):
             self.fail(name, f"has {max(value, key=value.count)!r} twice")
         return tuple(value)
 
@@ -144,7 +145,7 @@ class Parameters:
     def ignore(self, *patterns: str) -> None:
         """Note parameters that make no difference in this simulator."""
         for pattern in patterns:
-            self._read.update(fnmatch.filter(self.values, pattern))
+            self._ignored.update(fnmatch.filter(self.values, pattern))
 
     def ignore_if(self, value: object, *patterns: str) -> None:
         """Note parameters that have the value which the simulator takes anyway."""
@@ -155,7 +156,14 @@ class Parameters:
     @property
     def unread(self) -> list[str]:
         stated = (name for name, (value, _) in self.values.items() if not _is_nan(value))
-        return [name for name in stated if name not in self._read]
+        return [name for name in stated if name not in self._read | self._ignored]
+
+    def require_effect(self, names: Iterable[str]) -> None:
+        """Fail if one of these parameters is stated and was never asked for."""
+        for name in names:
+            if name not in self._read and not _is_nan(self.values[name].value):
+                hint = "" if name in self._ignored else suggest(name, self._read, most=0)
+                self.fail(name, f"has no effect on this controller as it is configured{hint}")
 
 
 def _is_nan(value: object) -> bool:

@@ -54,6 +54,7 @@ def with_manager(
     manager = Manager(hardware, origin, entity.namespace, files)
     if overrides:
         manager = replace(manager, overrides=tuple(_overrides(overrides, manager)))
+    manager.check()
     manager = _started(manager, start)
     components = sorted((*entity.components, *manager.components()), key=lambda plan: plan.label)
     return replace(entity, manager=manager, components=tuple(components))

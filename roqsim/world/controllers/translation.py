@@ -1,5 +1,6 @@
 """What the functions that turn a controller's parameters into a component take and give."""
 
+import itertools
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -45,6 +46,9 @@ class Request:
         """The command interfaces of the joints that the parameter `key` names, which must exist."""
         offered = self.hardware.control.commands
         for joint in joints:
+            if joint in self.hardware.control.driven:
+                advice = "remove one of the two plugins, or set `controllers: false` for the robot"
+                self.parameters.fail(key, f"names {joint!r}, which a drive plugin moves; {advice}")
             if joint not in offered:
                 reason = f"names {joint!r}, which is no joint with a command interface"
                 self.parameters.fail(key, reason + suggest(joint, offered))
@@ -52,6 +56,12 @@ class Request:
                 has = " and ".join(offered[joint])
                 self.parameters.fail(key, f"names {joint!r}, which takes {has}, not {interface}")
         return [f"{joint}/{interface}" for joint in joints]
+
+
+def remappings_in(arguments: Sequence[str]) -> list[str]:
+    """The rules among a node's command-line arguments."""
+    pairs = itertools.pairwise(("", *arguments))
+    return [word for flag, word in pairs if ":=" in word and flag not in ("-p", "--param")]
 
 
 def resolved(topic: str, namespace: str, node: str, remappings: Iterable[str]) -> str:

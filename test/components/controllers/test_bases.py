@@ -62,8 +62,8 @@ def test_a_base_keeps_its_top_speeds_and_stops_at_its_timeout(controlled):
     ("limits", "rates"),
     [
         ({}, (0.5, 0.5, 0.5, 0.5)),
-        ({"max_deceleration": -1.0}, (0.5, 1.0, 0.5, 1.0)),
-        ({"min_acceleration": -1.0}, (0.5, 1.0, 1.0, 1.0)),
+        ({"max_deceleration": -1.0}, (0.5, 1.0, 0.5, 0.5)),
+        ({"min_acceleration": -1.0}, (0.5, 1.0, 1.0, 0.5)),
         (
             {"max_acceleration_reverse": -0.25, "max_deceleration_reverse": 0.4},
             (0.5, 0.25, 0.25, 0.4),

@@ -4,6 +4,7 @@ import math
 
 import pytest
 from pytest import approx
+from rosbags.highlevel import AnyReader
 
 from roqsim.errors import InputError
 from roqsim.messages import GripperCommand, JointValues, ParallelGripperCommand
@@ -26,6 +27,7 @@ from support.controlled import (
     move,
 )
 from support.recordings import plain
+from support.urdf import inertial, joint, link
 
 ACTION, FINGER = "robot/gripper_cmd", {"joint": "finger_joint", "goal_tolerance": 0.002}
 
@@ -213,6 +215,63 @@ def test_a_recording_has_what_the_controllers_published_across_a_switch(controll
     more = {"push": forward("effort"), "states": {"type": BROADCASTER}}
     seen, live = compare(arm(), outputs, reach, arm=ARM, **more)
     assert seen == approx_tree(live)
+
+
+def test_a_new_goal_takes_a_gripper_over(controlled):
+    sim = controlled(arm(), hand=FINGER | {"type": GRIPPER})
+    sim.send_goal(ACTION, GripperCommand(0.025, 0.0))
+    sim.run(0.05)
+    assert finish(sim, sim.send_goal(ACTION, GripperCommand(0.015, 0.0))).result.reached_goal
+    assert joint_state(sim, "finger_joint")[0] == approx(0.015, abs=0.003)
+
+
+def test_a_huge_effort_is_the_joints_limit(controlled):
+    sim = controlled(arm(), push=forward("effort") | {"joints": ["finger_joint"]})
+    sim.write("robot/commands", JointValues((1e300,)))
+    sim.run(0.2)
+    assert joint_state(sim, "finger_joint")[2] == approx(GRIP)
+
+
+def test_a_switch_gives_no_power_back_to_an_empty_battery(load, write):
+    push = forward("effort") | {"joints": ["table_joint"]}
+    world = robots.files(write, arm(), arm=ARM, push=push)
+    battery = "robot, components: [{battery: {capacity: 1, initial_charge: 0}}]}"
+    sim = load(write("empty.yaml", world.read_text().replace("robot}", battery)))
+    sim.run(0.2)
+    sim.switch_controllers("robot", activate=["push"])
+    sim.write("robot/commands", JointValues((-1.0,)))
+    sim.run(0.2)
+    assert joint_state(sim, "table_joint")[2] == approx(0, abs=1e-9)
+
+
+def test_a_finger_that_humbles_tags_couple_follows_the_other(controlled, caplog):
+    limit = '<limit lower="-0.05" upper="0" effort="20" velocity="0.2"/>'
+    other = link("thumb", more=inertial(0.1, 1e-4))
+    other += joint("stand", "thumb", "prismatic", "0 -0.3 0.3", "1 0 0", limit)
+    coupling = (
+        '<joint name="thumb_joint"><command_interface name="position"/>'
+        '<param name="mimic">finger_joint</param><param name="multiplier">-1</param></joint>'
+    )
+    urdf = arm().replace("</ros2_control>", f"{coupling}</ros2_control>{other}")
+    sim = controlled(urdf, hand=FINGER | {"type": GRIPPER})
+    finish(sim, sim.send_goal(ACTION, GripperCommand(0.02, 0.0)))
+    assert joint_state(sim, "thumb_joint")[0] == approx(-0.02, abs=0.003)
+    assert "not read" not in caplog.text
+
+
+def test_a_bag_has_the_messages_of_control_msgs(controlled, run, tmp_path):
+    sim = controlled(arm(), record=tmp_path / "run.npz", states={"type": BROADCASTER})
+    sim.run(0.1)
+    sim.close()
+    bag = tmp_path / "bag"
+    assert (
+        run("export", "bag", "--state", tmp_path / "run.npz", "--out", bag, "--sensor", "*")[0] == 0
+    )
+    with AnyReader([bag]) as reader:
+        topic, _, raw = next(reader.messages(reader.topics["/dynamic_joint_states"].connections))
+        message = reader.deserialize(raw, topic.msgtype)
+    assert set(message.joint_names) == {"table_joint", "boom_joint", "finger_joint"}
+    assert message.interface_values[0].interface_names == ["position", "velocity"]
 
 
 def approx_tree(value):

@@ -139,6 +139,7 @@ def test_a_bad_goal_is_rejected_and_the_running_one_goes_on(controlled):
         (move((1, (0,))), "a position for each"),
         (move((1, REST, (0,))), "2 velocities"),
         (move((1, (0, math.nan))), "not finite"),
+        (move((1, (0, 1e308)), (2, (0, -1e308))), "not finite"),
         (move((1, REST), (1, REST)), "must rise"),
         (move((1, REST, (0, 0.1))), "ends with 'boom_joint' moving"),
         (move((0.5, REST), start=0.2), "in the past"),
@@ -182,3 +183,12 @@ def test_by_velocity_it_closes_its_error_at_the_rate_of_its_gain(controlled):
     sim.write("robot/joint_trajectory", move((0, (-0.4, -0.4))).trajectory)
     sim.run(0.5)
     assert positions(sim) == approx([-0.4 * (1 - math.exp(-1))] * 2, abs=0.01)
+
+
+def test_in_open_loop_it_commands_the_desired_velocity_with_no_gains(controlled):
+    keys = {"command_interfaces": ["velocity"], "open_loop_control": True}
+    sim = controlled(
+        arm(), arm=ARM | keys | {"type": "ur_controllers/ScaledJointTrajectoryController"}
+    )
+    assert finish(sim, sim.send_goal(ACTION, move((1, (-0.4, 0.2), REST)))).status == "succeeded"
+    assert positions(sim) == approx((-0.4, 0.2), abs=0.01)

@@ -11,6 +11,7 @@ from pytest import approx
 
 from roqsim_ros_bridge.nav2.command import main
 
+from support import controlled
 from support.maps import FREE, OCCUPIED, Map
 from support.paths import DATA
 from support.worlds import robot, world
@@ -366,3 +367,18 @@ def test_the_robots_speeds_apply_to_the_users_controller(prepare, write, own, ex
     mine = write("own.yaml", json.dumps({"/**": {"ros__parameters": {"FollowPath": own}}}))
     keys = prepare("turtlebot3_waffle", "--params", mine)[1][""]["controller_server"]["FollowPath"]
     assert {key: keys.get(key) for key in expected} == expected
+
+
+def test_odometry_that_tf_does_not_join_to_the_robot_is_named(prepare, write, caplog):
+    def with_lidar(urdf, wheels):
+        text = controlled.files(write, urdf, wheels=wheels).read_text()
+        return text.replace("robot}", "robot, components: [{lidar: {site: base_link}}]}")
+
+    prefixed = with_lidar(controlled.cart(), controlled.WHEELS | {"tf_frame_prefix": "r1"})
+    assert "set `controller_parameters.wheels.tf_frame_prefix_enable` to false" in prepare(prefixed)
+    mecanum = with_lidar(controlled.four_wheels(), {"type": controlled.MECANUM})
+    rule = "controller_manager.wheels.node_options_args=[-r, '~/tf_odometry:=/tf']"
+    prepare(mecanum, "--set", f"components.robot.controller_parameters.{rule}")
+    assert "Nav2 reads /tf" not in caplog.text
+    prepare(mecanum)
+    assert "Nav2 reads /tf, but the transform of its odometry is on /wheels/tf_odom" in caplog.text

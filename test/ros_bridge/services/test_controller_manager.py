@@ -21,7 +21,8 @@ from geometry_msgs.msg import TwistStamped
 from nav_msgs.msg import Odometry
 from pytest import approx
 from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
+from rclpy.parameter_client import AsyncParameterClient
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectoryPoint
 
@@ -154,6 +155,25 @@ def test_a_spawner_loads_a_controller_with_its_own_file_and_remappings(ros, fold
     assert manager.call(srv.UnloadController, name="wheels").ok
     assert manager.states() == {}
     ros.until(lambda: not ros.node.count_publishers("/cart/odom"))
+
+
+def test_the_parameter_client_of_a_spawner_finds_all_its_services(ros):
+    client = AsyncParameterClient(ros.node, "/mecanum/controller_manager")
+    ros.until(client.services_are_ready)
+
+    def answer(future):
+        ros.until(future.done)
+        return future.result()
+
+    assert answer(client.set_parameters([Parameter("new.type", value="a/B")])).results[0].successful
+    values = answer(client.get_parameters(["new.type", "update_rate", "other"])).values
+    assert list(map(parameter_value_to_python, values)) == ["a/B", 100, None]
+    assert answer(client.list_parameters(["wheels"])).result.names == ["wheels.type"]
+    assert list(answer(client.get_parameter_types(["update_rate"])).types) == [values[1].type]
+    assert answer(client.describe_parameters(["update_rate"])).descriptors[0].type == values[1].type
+    both = [Parameter("new.type", value="c/D"), Parameter("update_rate", value=5)]
+    assert not answer(client.set_parameters_atomically(both)).result.successful
+    assert answer(client.get_parameters(["new.type"])).values[0].string_value == "a/B"
 
 
 def test_what_cannot_be_loaded_fails_with_its_cause(ros, tmp_path):
