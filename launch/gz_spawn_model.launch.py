@@ -4,18 +4,15 @@ from launch import LaunchDescription
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-FLAGS = {
-    **{"file": "file", "model_string": "string", "topic": "topic", "entity_name": "name"},
-    **{"allow_renaming": "allow_renaming", "x": "x", "y": "y", "z": "z"},
-    **{"roll": "R", "pitch": "P", "yaw": "Y"},
-}
-TEXTS = ("file", "model_string", "topic", "entity_name")
+# The flag of each argument.
+TEXTS = {"file": "file", "model_string": "string", "topic": "topic", "entity_name": "name"}
+NUMBERS = {"x": "x", "y": "y", "z": "z", "roll": "R", "pitch": "P", "yaw": "Y"}
 
 
 def generate_launch_description() -> LaunchDescription:
     flags = [
         [f"-{flag}=", LaunchConfiguration(name, default="" if name in TEXTS else "0")]
-        for name, flag in FLAGS.items()
+        for name, flag in (TEXTS | NUMBERS | {"allow_renaming": "allow_renaming"}).items()
     ]
     node = Node(package="roqsim_ros_bridge", executable="create", arguments=flags, output="screen")
     return LaunchDescription([node])

@@ -127,7 +127,7 @@ class BridgedTopics:
     def _report_unbridged(self, scene: Scene) -> None:
         names = self._routes.names
         ports = (port for key, port in scene.ports.items() if key in names)
-        unbridged = [names[port.key][0] for port in ports if not self._routes.entries(port)]
+        unbridged = [port.key for port in ports if not self._routes.entries(port)]
         if unbridged and unbridged != self._unbridged:
             _log.info("not on ROS, since no bridge names them so far: %s", ", ".join(unbridged))
         self._unbridged = unbridged

@@ -15,10 +15,23 @@ from roqsim.errors import InputError
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
+def interrupt_once() -> None:
+    """Make the first SIGINT or SIGTERM raise KeyboardInterrupt. A launch file may send another."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+
+
 @contextmanager
 def client_node(name: str, ros_args: Sequence[str]) -> Iterator[Any]:
     """SIGINT and SIGTERM raise KeyboardInterrupt. Every parameter that is given is declared."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_once()
     try:
         rclpy.init(args=["--ros-args", *ros_args])
     except Exception as error:  # The exception's class depends on which argument is wrong.

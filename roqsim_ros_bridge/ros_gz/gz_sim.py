@@ -12,6 +12,7 @@ from roqsim.inputs.suffixes import SDF_SUFFIXES
 from roqsim.run.command_line import Parser
 from roqsim.run.options import RunOptions
 from roqsim_ros_bridge import run_bridge
+from roqsim_ros_bridge.ros_gz.client_node import interrupt_once
 
 # In a Gazebo project, spawners start the controllers, and other nodes publish these transforms.
 _TURNED_OFF = ("start_controllers", "publish_link_frames", "publish_world_frame")
@@ -64,7 +65,7 @@ def main(arguments: Sequence[str], ros_args: Sequence[str]) -> int:
     flags = node_flags(arguments)
     if "ROQSIM_VIRTUAL_TIME" in os.environ:
         _log.info("`roqsim run` has started the simulator, so these arguments have no effect")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        interrupt_once()
         with suppress(KeyboardInterrupt):  # A launch file may end when this process does.
             while True:
                 signal.pause()
