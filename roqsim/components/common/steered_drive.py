@@ -153,7 +153,6 @@ class SteeredDrive(Drive[SteeredConfigT]):
         limits = info.limits._replace(
             speed=(speed, 0.0, left),
             reverse=(min(speed, -forward.lowest), 0.0, right),
-            allowed=lambda command: self._motion(*self._pace_and_angle(self.allowed(command))),
             turning_radius=radius,
             takes_steering_angle=self._by_angle,
         )
@@ -233,7 +232,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
         rims = self._rims(angle, self._kinematics.pivot_angles(angle))
         pace /= self._excess([speed * rim for rim in rims])
         if self._by_angle:
-            return pace, 0.0, velocity[2]
+            return pace, 0.0, math.copysign(angle, velocity[2])
         forward, _, turn = self._motion(pace, angle)
         return forward if abs(forward) > 1e-12 else 0.0, 0.0, turn
 
