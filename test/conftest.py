@@ -1,6 +1,7 @@
 import ctypes.util
 import logging
 import os
+import signal
 import textwrap
 
 import pytest
@@ -20,6 +21,13 @@ os.environ.pop("ROS_STATIC_PEERS", None)
 for variable in ("ROQSIM_RECORD", "ROQSIM_SIM_POSES", "RUN_OUTPUT_DIR", "OUTPUT_DIR"):
     os.environ.pop(variable, None)
 os.environ.pop("DISPLAY", None)  # No test opens a window on the desktop.
+# `nohup` and a shell's `&` leave these ignored, and the processes that tests signal would inherit that.
+for number, handler in (
+    (signal.SIGHUP, signal.SIG_DFL),
+    (signal.SIGINT, signal.default_int_handler),
+):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, handler)
 
 HAS_ROS = locate("rclpy") is not None and not missing_packages()
 HAS_GL = any(map(ctypes.util.find_library, ("EGL", "OSMesa")))
@@ -31,6 +39,18 @@ collect_ignore = [] if HAS_ROS or IN_CI else ["ros_bridge"]
 
 def pytest_report_header():
     return None if HAS_ROS else "ROS is missing, so test/ros_bridge cannot run: try `make setup`"
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the folders whose files take longest, so that all workers finish together."""
+    slow = (
+        "test/ros_bridge/",
+        "test/scenario_execution/",
+        "test/docs/",
+        "test/recording/",
+        "test/viewer/",
+    )
+    items.sort(key=lambda item: not item.nodeid.startswith(slow))
 
 
 def pytest_runtest_setup(item):
