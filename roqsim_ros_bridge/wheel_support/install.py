@@ -65,9 +65,12 @@ def install(work: Path, package: str, prefix: Path) -> None:
 
 
 def _stage_python_package(work: Path, package: str, staged: Path) -> None:
+    import compileall
+
     generated = work / "rosidl_generator_py" / package
     shutil.copytree(generated, staged, ignore=shutil.ignore_patterns("*.c"))
     (staged / "__init__.py").touch()
+    compileall.compile_dir(staged, quiet=1)  # As pip does, since not every process may cache this.
     shutil.copy(work / library_name(package), staged)
     for generator in GENERATORS:
         (staged / library_alias(package, generator)).symlink_to(library_name(package))

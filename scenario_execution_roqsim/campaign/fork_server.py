@@ -72,6 +72,7 @@ def serve(campaign_file: str) -> int:
 def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     """Returns the function that does a run. If the campaign does not load, each run reports why."""
     cache_entry_points()
+    gc.disable()  # Importing and parsing make many objects and little garbage.
     for module in _NEEDED_LATER:
         importlib.import_module(module)
     try:
@@ -85,6 +86,9 @@ def _preload(campaign_file: Path) -> Callable[[str, Path], _Report | None]:
     except RoqsimError as error:
         refusal = _Report(Outcome("error", str(error)))
         return lambda *_: refusal
+    finally:
+        gc.freeze()
+        gc.enable()
     logging.disable()  # The campaign has shown what there is to say about this world.
     with contextlib.suppress(RoqsimError):  # The runs in this world will report the error.
         trials.dry_run(next(trials.campaign.samples()))  # Imports whatever the runs will need.
