@@ -1,18 +1,19 @@
 PYTHON ?= python3
 WORLD ?= worlds/turtlebot_ros2.yaml
-JOBS ?= 2
+# One more than two cores, since a test often waits for its processes.
+JOBS ?= 3
 BIN := .venv/bin
 
 # A sourced ROS is used as it is. Without one, rclpy comes from wheels.
 ifdef ROS_DISTRO
 FLAVOUR := $(ROS_DISTRO)
 VENV_FLAGS := --system-site-packages
-EXTRAS := test
+EXTRAS := test,lint
 # ROS's extensions cannot load a later major release of numpy than the system's.
 KEEP := $(shell $(PYTHON) -c "import numpy; print(f'\"numpy<{int(numpy.__version__[0]) + 1}\"')" 2>/dev/null)
 else
 FLAVOUR := wheels
-EXTRAS := test,ros
+EXTRAS := test,lint,ros
 endif
 CREATED := .venv/created-for-$(FLAVOUR)
 READY := .venv/ready
@@ -39,15 +40,11 @@ run: setup
 
 # A sourced ROS brings pytest plugins of its own, which need not fit this pytest.
 test: setup
-	$(BIN)/python -m compileall -q roqsim roqsim_ros_bridge scenario_execution_roqsim
+	$(BIN)/python -m compileall -q roqsim roqsim_ros_bridge scenario_execution_roqsim test/support
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout -p xdist.plugin \
-		--numprocesses $(JOBS) --dist loadfile $(ARGS)
+		--numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
-.venv/lint-ready: $(READY)
-	$(BIN)/python -m pip install --quiet --editable ".[lint]"
-	@touch $@
-
-lint: .venv/lint-ready
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -10,6 +10,8 @@ from roqsim.cli.main import main
 
 
 def campaign(path, out, *flags):
+    """With no flags it has one job, since each job takes seconds to start."""
+    flags = flags or ("--jobs", 1)
     return main(["campaign", str(path), "--out", str(out), *map(str, flags)])
 
 

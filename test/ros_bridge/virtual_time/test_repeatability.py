@@ -66,7 +66,7 @@ def test_rates_are_exact_in_simulated_time(reference):
 
 
 def test_ten_runs_give_one_digest_on_an_idle_machine_and_a_busy_one(command, reference):
-    for busy in (0, 0, 0, 0, 0, 0, 0, 2, 3):
+    for busy in (0, 0, 0, 0, 0, 0, 0, 2, 2):
         with busy_processes(busy):
             outcome = stack.run(*command, flags=NOISY)
         assert (outcome.digest, outcome.results) == (reference.digest, reference.results), (

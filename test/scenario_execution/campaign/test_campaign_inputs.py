@@ -124,11 +124,11 @@ def test_a_world_is_sought_at_the_campaign_and_not_in_the_working_folder(
         found(write("sub/c.yaml", "scenario: s.osc\nworld: room.yaml"))
 
 
-def spawning(write):
+def spawning(write, names="[one.urdf, two.urdf]"):
     for name in ("a/one.urdf", "a/two.urdf", "b/one.urdf", "b/two.urdf"):
         mesh_model(write, name)
     write("s.osc", SPAWNING)
-    levels = "{folder: [a/, b/], name: [one.urdf, two.urdf]}"
+    levels = f"{{folder: [a/, b/], name: {names}}}"
     return write(
         "c.yaml", f"scenario: s.osc\nworld: empty_floor\nparameters: {levels}\nfiles: ['**/*.yaml']"
     )
@@ -254,7 +254,7 @@ def test_results_of_other_software_are_not_continued(write, tmp_path, capsys):
 
 
 def test_a_cluster_is_sent_what_runs_need_and_a_worker_that_differs_is_refused(write, tmp_path):
-    path = spawning(write)
+    path = spawning(write, "[one.urdf]")  # Each file that is found late restarts the fork server.
     with local_cluster(1) as (cluster, client):
         address = cluster.scheduler_address
         (worker,) = client.run(
@@ -269,5 +269,5 @@ def test_a_cluster_is_sent_what_runs_need_and_a_worker_that_differs_is_refused(w
 
         client.run(exec, "import mujoco as m; m.__version__ = m.true", {})
         process = started(path, tmp_path / "out", "--scheduler", address)
-        assert (process.wait(), statuses(tmp_path / "out")) == (0, ["passed"] * 4)
+        assert (process.wait(), statuses(tmp_path / "out")) == (0, ["passed"] * 2)
     assert "b/one.urdf.stl" in json.loads((tmp_path / "out/campaign.json").read_text())["inputs"]

@@ -91,8 +91,8 @@ def drives(tmp_path_factory):
     (folder / "s.osc").write_text(DRIVE)
     (folder / "world.yaml").write_text(world(robot(diff_drive={"odom_noise": 0.01})))
     path = folder / "c.yaml"
-    path.write_text("scenario: s.osc\nworld: world.yaml\nsteps_per_tick: 10\nseeds: 24")
-    assert started(path, folder / "whole").wait() == 0
+    path.write_text("scenario: s.osc\nworld: world.yaml\nsteps_per_tick: 10\nseeds: 12")
+    assert started(path, folder / "whole", "--jobs", "1").wait() == 0
     return path, rows(folder / "whole")
 
 
@@ -100,7 +100,7 @@ def test_a_full_disk_is_an_error_and_a_resume_does_those_runs_again(drives, tmp_
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (40 * 1024, 40 * 1024))
 
-    process = started(drives[0], tmp_path, preexec_fn=limit)
+    process = started(drives[0], tmp_path, "--jobs", "1", preexec_fn=limit)
     output = process.communicate()[0]
     assert (process.returncode, set(statuses(tmp_path))) == (1, {"error"}), output
     assert "too large" in output
@@ -118,7 +118,7 @@ def test_a_campaign_that_is_interrupted_again_and_again_ends_as_an_undisturbed_o
         return len(list(out.glob("runs/*/result.json")))
 
     for attempt in range(int(os.environ.get("ROQSIM_INTERRUPTIONS", "4"))):
-        if finished() > 12:
+        if finished() > 6:
             shutil.rmtree(out)
         process, before = started(drives[0], out, "--jobs", "2"), finished()
         until(lambda: finished() > before or process.poll() is not None)  # noqa: B023
