@@ -38,15 +38,18 @@ def _read_mimic(tag: Tag, joint: Joint) -> None:
     if tag.attribute("mimic").lower() == "false":
         joint.mimic = None
     params = {param.element.get("name"): param for param in tag.all("param")}
-    if "mimic" in params and joint.scalar:
-        stated = {n: params[n].value for n in ("mimic", "multiplier", "offset") if n in params}
+
+    def stated(name: str, default: str = "") -> str:
+        param = params.get(name) or Tag()
+        param.note("name")
+        return param.value or default
+
+    if joint.scalar and (leader := stated("mimic")):
         multiplier, offset = (
-            numbers(stated.get(name) or default, 1, f"joint {joint.name!r}: {name}")[0]
+            numbers(stated(name, default), 1, f"joint {joint.name!r}: {name}")[0]
             for name, default in (("multiplier", "1"), ("offset", "0"))
         )
-        joint.mimic = Mimic(stated["mimic"], multiplier, offset)
-        for name in stated:
-            params[name].note("name")
+        joint.mimic = Mimic(leader, multiplier, offset)
 
 
 def _hardware_interfaces(parent: Tag) -> set[str]:

@@ -51,7 +51,10 @@ class LockStep:
         self._session = session
         self._settings = settings
         self._connected = connected
-        robots = {port.entity or "" for port in session.simulation.scene.velocity_inputs()}
+        scene = session.simulation.scene
+        robots = {port.entity or "" for port in scene.velocity_inputs()}
+        # A spawner may yet give these a controller that takes a velocity.
+        robots |= {name for name, entity in scene.entities.items() if entity.manager}
         for robot in settings.robots:
             if robot not in robots:
                 raise NotFoundError("mobile robot", robot, robots)

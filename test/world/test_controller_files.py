@@ -5,15 +5,18 @@ from pytest import approx
 
 from roqsim.errors import InputError
 from roqsim.session.controllers import manager_of
+from roqsim.session.lockstep import LockStep, LockStepSettings
 
 from support.controlled import (
     ARM,
     BROADCASTER,
     DIFFERENTIAL,
+    MECANUM,
     WHEELS,
     arm,
     cart,
     files,
+    four_wheels,
     managed,
     parameters,
 )
@@ -76,10 +79,12 @@ def test_the_plugins_namespace_selects_the_keys_and_prefixes_the_frames(load, wr
     [
         ({"type": "swerve/SwerveController"}, "no controller of the type swerve/SwerveController"),
         ({"wheel_radius": 0.0}, "`wheel_radius` is needed"),
+        ({"wheel_radius": 1e300}, "`wheel_radius` must be positive and below"),
         ({"wheel_radius": "0,1"}, "`wheel_radius` must be a number, not '0,1'"),
         ({"left_wheel_names": "left_joint"}, "`left_wheel_names` must be a list of names"),
         ({"left_wheel_names": ["left_jiont"]}, "did you mean 'left_joint'"),
         ({"linear.x.max_velocity": -1}, "`linear.x.max_velocity` must be positive"),
+        ({"linear.x.max_velocity": None}, "`linear.x.max_velocity` has no value"),
         ({"open_loop": "no way"}, "`open_loop` must be true or false"),
         ({"pose_covariance_diagonal": [1, 2]}, "must be a list of 6 numbers"),
         (
@@ -144,6 +149,7 @@ def test_a_misspelt_controller_in_the_world_is_refused(problems, write):
     [
         ("wheels.linear.x.max_velocty", "did you mean 'linear.x.max_velocity'?"),
         ("wheels.angular.z.max_velocity", "as it is configured"),
+        ("wheels.use_stamped_vel", "as it is configured"),
         ("controller_manager.updaterate", "did you mean 'update_rate'?"),
     ],
 )
@@ -169,12 +175,24 @@ def test_only_a_misspelt_type_gets_a_suggestion(problems, write, kind, meant):
     assert ("did you mean" in problems(files(write, cart(), odd={"type": kind}))[0]) == meant
 
 
-def test_wheels_that_a_drive_plugin_moves_are_refused_to_a_controller(problems, write):
-    drive = plugin(
-        "gz-sim-diff-drive-system", tags(left_joint="left_joint", right_joint="right_joint")
-    )
-    both = cart().replace("</robot>", f"{gazebo(drive)}</robot>")
-    assert "which a drive plugin moves" in problems(files(write, both, wheels=WHEELS))[0]
+@pytest.mark.parametrize(
+    ("urdf", "wheels", "name", "inner"),
+    [
+        (cart(), SLOW, "diff-drive", tags(left_joint="left_joint", right_joint="right_joint")),
+        (four_wheels(), {"type": MECANUM}, "velocity-control", ""),
+    ],
+    ids=["DiffDrive", "VelocityControl"],
+)
+def test_a_drive_plugin_keeps_its_base(load, write, caplog, urdf, wheels, name, inner):
+    both = urdf.replace("</robot>", gazebo(plugin(f"gz-sim-{name}-system", inner)) + "</robot>")
+    sim = load(files(write, both, wheels=wheels, states={"type": BROADCASTER}))
+    assert sim.controllers("robot") == {"states": "active"}
+    assert "since a drive plugin moves the base" in caplog.text
+    sim.drive("robot", 0.3)
+    sim.run(1)
+    assert sim.state("robot").twist.linear[0] == approx(0.3, abs=0.005)
+    with pytest.raises(InputError, match="since a drive plugin moves the base"):
+        sim.switch_controllers("robot", activate=["wheels"])
 
 
 def test_the_file_can_be_given_for_a_robot_that_has_no_plugin(run, load, write):
@@ -225,3 +243,9 @@ def test_two_controllers_cannot_share_a_joint(load, write):
         sim.switch_controllers("robot", activate=["first"])
     with pytest.raises(InputError, match="while second commands boom_joint"):
         manager_of(sim._simulation, "robot").switch(["first"], strict=False)
+
+
+def test_lock_step_can_wait_for_a_robot_whose_controller_is_yet_to_start(load, write):
+    sim = load(files(write, cart(), wheels=SLOW), overrides={"sim.start_controllers": False})
+    settings = LockStepSettings(20, "connected", 10, ["robot"])
+    assert LockStep(sim._session, settings, bool).status == "holding until the controller connects"

@@ -128,6 +128,9 @@ def leave_to_controllers(description: Description) -> None:
         return
     if control.commands and (not drive.guessed or control.commands.keys().isdisjoint(drive.joints)):
         control.driven = (*drive.joints, *drive.steering)
+        if drive.kind == "planar":  # It moves the base itself, and wheels with motors would resist.
+            wheels = (wheel.joint for wheel in Chassis(description).wheels)
+            control.driven = tuple(joint.name for joint in wheels if not joint.servo)
         return
     description.drive = None
     if not control.commands:

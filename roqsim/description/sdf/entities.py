@@ -269,6 +269,7 @@ class Splitter:
                 for tag in (part.tag.loosely(), part.include.loosely()):
                     plugins.add(tag)
                     ros2_control.read_interfaces(tag, description.joints)
+                topology.resolve_mimics(description.joints)
                 for tag in part.tag.all("light"):
                     with self._files.at(tag):
                         pose = frames.placed(part, tag, Frame(part)).relative_to(frame)

@@ -195,6 +195,7 @@ def _measured_mecanum(request: Request) -> tuple[list[str], float, float]:
     tyres = request.hardware.tyres
     x, y, radius = map(fmean, zip(*tyres.values(), strict=True)) if tyres else (0.0, 0.0, 0.0)
     corners = {(tyre.x < x, tyre.y < y): name for name, tyre in tyres.items()}
+    request.check_free(request.hardware.control.driven)
     if not (len(tyres) == len(corners) == 4 and radius):
         request.parameters.fail("front_left_wheel_command_joint_name", "is needed")
     request.warnings.append(

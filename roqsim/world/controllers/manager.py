@@ -22,7 +22,7 @@ from roqsim.world.parsing.validation import require
 _UPDATE_RATE = 100.0
 _OWN_LABELS = "idle_joints", "joint_states"
 # These parameters of a controller concern how the real manager runs it.
-_OF_THE_MANAGER = "type", "use_sim_time", "is_async", "thread_priority", "async_parameters.*"
+_OF_THE_MANAGER = "use_sim_time", "is_async", "thread_priority", "async_parameters.*"
 # And these of the manager concern its process.
 _OF_THE_PROCESS = (
     *("use_sim_time", "lock_memory", "cpu_affinity", "thread_priority", "handle_exceptions"),
@@ -186,7 +186,8 @@ class Manager:
         request = Request(name, given, self.hardware, rate)
         ref, keys, topics, commands, states = TYPES[controller.type](request)
         given.ignore(*_OF_THE_MANAGER)
-        given.require_effect(key for key in self._overridden(name) if key != "type")
+        given.ignore_if(controller.type, "type")
+        given.require_effect(self._overridden(name))
         arguments = self.parameters.names(f"{name}.node_options_args", default=(), unique=False)
         if {"-p", "--param", "--params-file"}.intersection(arguments):
             request.warnings.append("only the remappings of its node_options_args are read")

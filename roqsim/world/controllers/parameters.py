@@ -13,6 +13,7 @@ from roqsim.world.parsing.validation import describe
 from roqsim.world.parsing.yaml_reader import read_yaml_merging
 
 _OWN = "ros__parameters"
+_LARGEST = 1e9
 _REQUIRED: Any = object()
 
 
@@ -52,7 +53,7 @@ def flattened(table: Table, prefix: str = "") -> Iterator[tuple[str, Value]]:
     for key, value in table.items():
         if isinstance(value, Table):
             yield from flattened(value, f"{prefix}{key}.")
-        elif value is not None:
+        else:
             yield prefix + key, Value(value, table.at(key))
 
 
@@ -91,9 +92,10 @@ class Parameters:
     def _first(self, names: Iterable[str], default: Any, *unset: object) -> tuple[str, Any]:
         names = list(names)
         self._read.update(names)
-        for name in names:
-            value = self.values[name].value if name in self.values else None
-            if not (value is None or _is_nan(value) or value in unset):
+        for name in filter(self.values.__contains__, names):
+            if (value := self.values[name].value) is None:
+                self.fail(name, "has no value")
+            if not (_is_nan(value) or value in unset):
                 return name, value
         if default is _REQUIRED:
             self.fail(names[0], "is needed")
@@ -111,8 +113,8 @@ class Parameters:
     def positive(self, *names: str, default: Any = _REQUIRED) -> Any:
         """A size, for which ROS takes 0 as not stated."""
         name, _ = self._first(names, default, 0)
-        if name and not 0 < (value := self.number(name)) < math.inf:
-            self.fail(name, f"must be positive, not {value:g}")
+        if name and not 0 < (value := self.number(name)) < _LARGEST:
+            self.fail(name, f"must be positive and below {_LARGEST:g}, not {value:g}")
         return self.number(name) if name else default
 
     def flag(self, *names: str, default: bool = False) -> bool:

@@ -14,6 +14,7 @@ from roqsim.inputs.resources import Resolver
 from roqsim.world.controllers.hardware import survey
 from roqsim.world.controllers.manager import Manager
 from roqsim.world.controllers.parameters import Section, flattened, read_sections
+from roqsim.world.controllers.translation import DrivenByPluginError
 from roqsim.world.parsing.nodes import Table
 
 _FILE_ADVICE = "the robot's key `controllers` can name another file, or be false for none"
@@ -83,7 +84,10 @@ def _started(manager: Manager, start: Start) -> Manager:
             if not (start.names is None and manager.rivals(name)):
                 manager = manager.switch([name])
         except WorldError as error:
-            problems += error.problems
+            if start.names is None and isinstance(error, DrivenByPluginError):
+                _log.warning("%s", error)
+            else:
+                problems += error.problems
         except InputError as error:
             problems.append(Problem("config", manager.origin, str(error), error))
     if problems and not start.lenient:

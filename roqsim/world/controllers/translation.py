@@ -6,13 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from roqsim.errors import suggest
+from roqsim.errors import Problem, WorldError, suggest
 from roqsim.world.controllers.hardware import Hardware
 from roqsim.world.controllers.parameters import Parameters
 
 # A controller runs at most this often, unless it closes a loop of its own. The motors are servos
 # that act at every physics step, so a higher rate would only cost time.
 CONTROL_RATE = 100.0
+
+
+class DrivenByPluginError(WorldError):
+    """A controller needs the wheels of a base that another plugin of the robot's file moves."""
 
 
 class Translation(NamedTuple):
@@ -42,13 +46,19 @@ class Request:
     def control_rate(self) -> float:
         return min(self.rate, CONTROL_RATE)
 
-    def claim(self, key: str, joints: Iterable[str], interface: str) -> list[str]:
+    def check_free(self, joints: Iterable[str]) -> None:
+        if taken := [joint for joint in joints if joint in self.hardware.control.driven]:
+            message = (
+                f"{self.name} cannot have {taken[0]!r}, since a drive plugin moves the base; "
+                "remove that plugin to use this controller"
+            )
+            raise DrivenByPluginError(Problem("config", self.parameters.origin, message))
+
+    def claim(self, key: str, joints: Sequence[str], interface: str) -> list[str]:
         """The command interfaces of the joints that the parameter `key` names, which must exist."""
+        self.check_free(joints)
         offered = self.hardware.control.commands
         for joint in joints:
-            if joint in self.hardware.control.driven:
-                advice = "remove one of the two plugins, or set `controllers: false` for the robot"
-                self.parameters.fail(key, f"names {joint!r}, which a drive plugin moves; {advice}")
             if joint not in offered:
                 reason = f"names {joint!r}, which is no joint with a command interface"
                 self.parameters.fail(key, reason + suggest(joint, offered))
