@@ -1,106 +1,37 @@
-"""Finding worlds, models and assets by path, URI or name, within the folders that may be read."""
+"""Finding worlds, models and assets by path, URI or name."""
 
-import glob
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from roqsim.errors import InputError, Origin, suggest
+from roqsim.errors import suggest
 from roqsim.errors.refusals import (
-    ForbiddenPathError,
-    MissingAssetError,
     MissingFileError,
     MissingModelError,
 )
-from roqsim.inputs import fuel, gazebo, reads
-from roqsim.inputs.install_rules import InstallRules
+from roqsim.inputs import fuel, gazebo
+from roqsim.inputs.gazebo_search import MODEL_ADVICE, GazeboSearch
+from roqsim.inputs.package_search import URI
 from roqsim.inputs.packages import (
     BUNDLED,
     BUNDLED_FOLDER,
-    ament_prefixes,
     contents,
-    installed_package,
     names_in,
-    package_name,
-    packages_in,
-    path_list,
     registered_packages,
 )
 from roqsim.inputs.suffixes import (
     SDF_SUFFIXES,
 )
 
-T = TypeVar("T")
-
-
 _BUILT_IN = {name: BUNDLED_FOLDER / "gazebo" / f"{name}.sdf" for name in ("ground_plane", "sun")}
 _EMPTY_WORLDS = ("empty.sdf", "default.sdf")
-_MODEL_ADVICE = "put the folder that holds it on GZ_SIM_RESOURCE_PATH, or pass it as --resource-dir"
 _REFERENCE = re.compile(r"([A-Za-z_][\w-]*):(?!//)(.+)")
-_URI = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Resolver:
-    """Relative paths start at `base`. `folders` are searched for packages that are not installed.
-
-    A `confined` resolver serves requests from outside the process: it finds only files under `folders`,
-    installed packages and Gazebo's own folders, and nothing that it loads may name code to run. If
-    `skipped` is a list, bad assets are left out and their errors are added to it. Gazebo's models are
-    also sought around `homes`, and `searches` holds what has been looked up since `near` set those.
-    """
-
-    base: Path = Path()
-    folders: tuple[Path, ...] = ()
-    confined: bool = False
-    skipped: list[str] | None = None
-    homes: tuple[Path, ...] = ()
-    searches: dict[Hashable, Any] | None = field(default=None, compare=False, repr=False)
-
-    def skip(self, error: InputError) -> None:
-        """Note a bad asset if those are to be left out. Otherwise raise its error."""
-        if self.skipped is None:
-            raise error
-        self.skipped.append(str(error))
-
-    def at(self, folder: Path) -> "Resolver":
-        return replace(self, base=folder)
-
-    def near(self, folder: Path) -> "Resolver":
-        """A resolver that also seeks Gazebo's models around `folder`. It permits nothing new.
-
-        It remembers its searches, so use it for one load and then drop it.
-        """
-        homes = tuple(dict.fromkeys((*self.homes, folder)))
-        return replace(self, homes=homes, searches={} if self.searches is None else self.searches)
-
-    def _once(self, key: Hashable, search: Callable[[], T]) -> T:
-        """The result of `search`, or its error, from the first time that `key` was asked for."""
-        if self.searches is None:
-            return search()
-        if key not in self.searches:
-            try:
-                self.searches[key] = search()
-            except InputError as error:
-                self.searches[key] = error
-        result: T = self.searches[key]
-        if isinstance(result, InputError):
-            raise result.with_traceback(None)
-        return result
-
-    def _key(self, *parts: Hashable) -> Hashable:
-        """The key of a search whose result depends on where this resolver stands."""
-        return *parts, self.base, self.homes, self.folders, self.confined
-
-    def beside(self, origin: Origin) -> "Resolver":
-        """A resolver for a path that is written at `origin`, and so is relative to that file."""
-        return self.at(Path(origin.file).parent) if os.path.isfile(origin.file) else self
+class Resolver(GazeboSearch):
+    """Turns what a user wrote into a file that may be read. `Access` describes its fields."""
 
     def find(self, reference: str, what: str, suffixes: tuple[str, ...]) -> Path:
         """A world or model by path, URI, `package:name`, or the bare name of a packaged one."""
@@ -190,13 +121,13 @@ class Resolver:
                 return self.permit(_BUILT_IN[name])
             if isinstance(error, MissingModelError):
                 raise
-            raise MissingModelError(f"{uri}: {error}", uri, _MODEL_ADVICE) from None
+            raise MissingModelError(f"{uri}: {error}", uri, MODEL_ADVICE) from None
         if _is_model(path) or (address and os.path.isdir(path)):
             return self._model_file(path)
         if name in _BUILT_IN:
             return self.permit(_BUILT_IN[name])
         state = "has no model.config" if os.path.isdir(self.permit(path)) else "does not exist"
-        fetch = address.fetch_command if address else _MODEL_ADVICE
+        fetch = address.fetch_command if address else MODEL_ADVICE
         raise MissingModelError(f"{uri}: {str(path)!r} {state}{self._build_hint(uri)}", uri, fetch)
 
     def _model_file(self, path: Path) -> Path:
@@ -213,7 +144,7 @@ class Resolver:
             raise MissingFileError(f"{reference!r} is not a path")
         if address := fuel.Address.parse(reference):
             return self._downloaded(address) / address.inside
-        if not (uri := _URI.fullmatch(reference)):
+        if not (uri := URI.fullmatch(reference)):
             anywhere |= bool(self.homes) and "/" in reference
             return self._relative(os.path.expanduser(reference), fits, anywhere)
         scheme, rest = uri.group(1), unquote(uri.group(2)).replace("\0", "")
@@ -243,187 +174,6 @@ class Resolver:
         if "/" in name and not os.path.isdir(path.parent):
             return self._on_gazebo_paths(name, lambda lost: os.path.isdir(lost.parent)) or path
         return path
-
-    def _downloaded(self, address: fuel.Address) -> Path:
-        if folder := self._once(("fuel", address.model), lambda: address.cached(self._names_in)):
-            reads.note(folder / gazebo.CONFIG)  # Without it, a copy of the cache has no model.
-            return folder
-        raise MissingModelError(
-            f"{address.model} is not in Gazebo's cache; fetch it with: {address.fetch_command}",
-            address.model,
-            address.fetch_command,
-        )
-
-    def _names_in(self, folder: Path) -> list[str]:
-        return self._once(("names", folder), lambda: names_in(folder))
-
-    def _in_model(self, name: str, inside: str, fits: Callable[[Path], bool]) -> Path:
-        """A path in the Gazebo model or the package `name`."""
-        if (installed := self._installed(name)) and fits(installed / inside):
-            return installed / inside
-        if found := self._on_gazebo_paths(os.path.join(name, inside), fits):
-            return found
-        in_package = None
-        with suppress(MissingFileError):
-            if fits(in_package := self._within(name, inside)):
-                return in_package
-        if (own := self._own_model(name)) and fits(own / inside):
-            return own / inside
-        if folder := self._on_gazebo_paths(name, os.path.isdir) or own:
-            return folder / inside
-        if in_package:
-            return in_package
-        uri = f"model://{name}"
-        raise MissingModelError(f"{uri} was not found; {_MODEL_ADVICE}", uri, _MODEL_ADVICE)
-
-    def _own_model(self, name: str) -> Path | None:
-        """The model that `base` is in, if it is called `name` although its folder is not."""
-        here = Path(os.path.abspath(self.base))
-        for folder in (here, *here.parents[:2]):
-            if os.path.isfile(config := folder / gazebo.CONFIG) and self._may_read(config):
-                names = [gazebo.config_text(folder, "name")]
-                names += [folder.parent.name] * folder.name.isdecimal()  # In Fuel's cache.
-                own = {fuel.plain(text).replace(" ", "_") for text in names}
-                return folder if name.lower().replace(" ", "_") in own else None
-        return None
-
-    def _on_gazebo_paths(self, name: str, fits: Callable[[Path], bool]) -> Path | None:
-        """A relative path under the first of the folders for Gazebo's models in which it `fits`."""
-        for folder, manifest in self._gazebo_folders():
-            if fits(folder / name) and self._may_read(folder / name):
-                if manifest:
-                    reads.note(manifest)
-                return folder / name
-        return None
-
-    def _gazebo_folders(self) -> Iterator[tuple[Path, Path | None]]:
-        """The folders in the order of the search, each with the package.xml that exports it."""
-        for home in (self.base, *self.homes):
-            yield from ((folder, None) for folder in gazebo.folders_around(home))
-        yield from ((folder, None) for folder in gazebo.resource_folders())
-        for home in self.homes or (self.base,):
-            yield from self._once(("exports", home, self.folders), self.at(home)._exports)
-        yield from ((folder / sub, None) for folder in self.folders for sub in (".", "models"))
-
-    def _exports(self) -> list[tuple[Path, Path]]:
-        """The folders that packages export: `base`'s own, the installed ones, and those not built."""
-        above = [self.base.resolve(), *self.base.resolve().parents]
-        packages = [folder for folder in above if self._package_name(folder)][:1]
-        for share in (prefix / "share" for prefix in ament_prefixes()):
-            packages += (share / n for n in names_in(share / "ament_index/resource_index/packages"))
-        packages += (*self.folders, *self._source_packages())
-        manifests = dict.fromkeys(package / "package.xml" for package in packages)
-        return [(folder, file) for file in manifests for folder in gazebo.exported_folders(file)]
-
-    def _installed(self, package: str) -> Path | None:
-        return installed_package(package, self._registered)
-
-    def _registered(self) -> dict[str, Path]:
-        return self._once("registered", registered_packages)
-
-    def _rules(self, package: str, folder: Path) -> InstallRules:
-        return self._once(("rules", package, folder), lambda: InstallRules(package, folder))
-
-    def _package_name(self, folder: Path) -> str | None:
-        return self._once(("package", folder), lambda: package_name(folder))
-
-    def _within(self, package: str, inside: str) -> Path:
-        """A path in a package. If the package is not built, this is the file that it would install."""
-        if folder := self._installed(package):
-            return folder / inside
-        folder = self._source_package(package)
-        rules = self._rules(package, folder)
-        sources = next(iter(rules.sources(glob.escape(inside)).values()), [])
-        if not sources or os.path.isdir(folder / inside):
-            return folder / inside
-        if len(sources) == 1 and os.path.realpath(sources[0]) == os.path.realpath(folder / inside):
-            return folder / inside
-        if len(sources) > 1:
-            cause = f"may be {' or '.join(repr(str(self.permit(path))) for path in sources)}"
-        elif rules.undecided_at(inside):
-            cause = "may come from a rule that only a build can evaluate"
-        else:
-            for file in (*rules.files, folder / "package.xml"):
-                reads.note(file)
-            return sources[0]
-        raise MissingAssetError(
-            f"according to {rules.files[0]}, {inside!r} {cause}; build and source the package first"
-        )
-
-    def install_rules(self, package: str) -> InstallRules | None:
-        """The package's install rules, or None if it is installed or has no build file."""
-        if self._installed(package):
-            return None
-        rules = self._rules(package, self._source_package(package))
-        return rules if rules.files else None
-
-    def _build_hint(self, reference: str) -> str:
-        """The end of the message for a path that is missing from a package that is not built."""
-        uri = _URI.fullmatch(reference)
-        if not (uri and uri.group(1) in ("package", "model")):
-            return ""
-        package = unquote(uri.group(2)).replace("\0", "").partition("/")[0]
-        with suppress(MissingFileError):  # A Gazebo model need not be a package.
-            if self.install_rules(package):
-                advice = "if its build makes this, build and source the package first"
-                return f" ({package} is not built: {advice})"
-        return ""
-
-    def package(self, name: str) -> Path:
-        """An installed package's folder, or a source folder of that name near `base`."""
-        return self._installed(name) or self._source_package(name)
-
-    def _source_package(self, name: str) -> Path:
-        here = self.base.resolve()
-        roots = [here, *here.parents, *self.folders, *path_list("ROS_PACKAGE_PATH")]
-        for folder in (candidate for root in roots for candidate in (root, root / name)):
-            if (folder.name == name and os.path.isdir(folder)) or self._package_name(
-                folder
-            ) == name:
-                return folder
-        for folder in self._source_packages():
-            if self._package_name(folder) == name:
-                return folder
-        raise MissingFileError(
-            f"no package named {name!r}{suggest(name, self._registered(), most=0)}; source its "
-            "workspace, or pass the folder that holds it as --resource-dir"
-        )
-
-    def _source_packages(self) -> Iterator[Path]:
-        """The package folders beside `base`'s own, in its workspace's `src`, and under `folders`."""
-        above = [self.base.resolve(), *self.base.resolve().parents]
-        own = next((folder for folder in above if self._package_name(folder)), None)
-        sources = [folder for folder in above if own and folder.name == "src"]
-        roots = [*sources, *self.folders, *path_list("ROS_PACKAGE_PATH")]
-        searches = [(own.parent, 1)] if own else []
-        for root, depth in searches + [(root, depth) for root in roots for depth in (1, 2, 3)]:
-            yield from self._once(("packages", root, depth), partial(packages_in, root, depth))
-
-    def permit(self, path: Path) -> Path:
-        """Note `path` as an input and return it. Raises ForbiddenPathError if it may not be read."""
-        reads.note(path)
-        if not self._may_read(path):
-            raise ForbiddenPathError(
-                f"{str(path)!r} is outside the folders that requests may read; "
-                "start the simulator with --resource-dir to allow its folder"
-            )
-        return path
-
-    def _may_read(self, path: Path) -> bool:
-        """Links are judged by their targets, except for those in an installed share folder."""
-        if not self.confined:
-            return True
-        real, lexical = Path(os.path.realpath(path)), Path(os.path.abspath(path))
-        shares = [Path(os.path.abspath(prefix / "share")) for prefix in ament_prefixes()]
-        # After a linked folder, ".." leads somewhere else than the path's text suggests.
-        straight = real == Path(os.path.realpath(lexical))
-        return (
-            any(real.is_relative_to(f.resolve()) for f in (*self.folders, BUNDLED_FOLDER))
-            or (straight and any(map(lexical.is_relative_to, shares)))
-            or any(real.is_relative_to(f.resolve()) for f in gazebo.resource_folders())
-            or fuel.is_download(real)
-            or any(real.is_relative_to(f.resolve()) for f in self._registered().values())
-        )
 
 
 def _is_model(path: Path) -> bool:
