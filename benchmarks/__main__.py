@@ -18,6 +18,7 @@ NAMES = [
     "core.churn",
     "core.start",
     "controllers.base",
+    "legs.spot",
     "sensors.camera",
     "sensors.cameras",
     "sensors.lidar_3d",

@@ -13,6 +13,7 @@ from roqsim.inputs.suffixes import MANIFEST_SUFFIX, SDF_SUFFIXES, stem
 BUNDLED_FOLDER = Path(__file__).resolve().parent.parent / "models"
 BUNDLED = {
     "roqsim_mobile": BUNDLED_FOLDER / "mobile",
+    "roqsim_legged": BUNDLED_FOLDER / "legged",
     "roqsim_arms": BUNDLED_FOLDER / "arms",
     "roqsim_assets": BUNDLED_FOLDER / "assets",
     "roqsim_people": BUNDLED_FOLDER / "people",

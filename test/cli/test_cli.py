@@ -10,6 +10,8 @@ import roqsim
 from roqsim.inputs.resources import Resolver
 from roqsim.world import catalog
 
+from support.policies import stiff_g1
+
 BROKEN = """
 sim:
   timstep: 0.001
@@ -187,7 +189,10 @@ def test_another_package_adds_components_and_worlds_by_entry_point(
         for item in find(Resolver()).found
     ],
 )
-def test_everything_bundled_runs_without_a_warning_and_nothing_falls_over(target, caplog):
+def test_everything_bundled_runs_without_a_warning_and_nothing_falls_over(
+    target, caplog, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("G1_POLICY_PATH", str(stiff_g1(tmp_path)))
     with roqsim.load(target) as sim:
         before = {name: sim.state(name).pose for name in sim.entities}
         sim.run(2)

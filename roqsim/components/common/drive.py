@@ -30,7 +30,9 @@ _NO_LIMITS = AxisLimits.model_construct()
 _log = logging.getLogger("roqsim")
 
 
-class DriveConfig(ProducerConfig):
+class MobileConfig(ProducerConfig):
+    """The keys of a base on wheels or on legs."""
+
     cmd_vel_timeout: NonNegative = key(
         1.5, "Simulated seconds that a command lasts; 0 is no timeout."
     )
@@ -42,14 +44,11 @@ class DriveConfig(ProducerConfig):
     angular_limits: AxisLimits = key(
         _NO_LIMITS, "Further limits on turning; forward is to the left."
     )
-    max_wheel_torque: Positive | None = key(None, "Of each motor that the drive adds, N m.")
     control_rate_hz: Rate = key(100.0, "Rate of the controller and of the odometry's integration.")
     odom_rate_hz: Rate = key(50.0, "Rate of `odom`, its transform and `joint_states`.")
-    odom_source: Literal["wheels", "commands", "world"] = key(
-        "wheels", "Dead reckoning from the wheels or the commands, or the true pose in the world."
-    )
+    odom_source: str  # `commands`, `world`, or a subclass's name for what it measures.
     odom_velocity_window: NonNegative = key(
-        0.0, "The wheels' velocity is reported as its mean over this many seconds."
+        0.0, "The measured velocity is reported as its mean over this many seconds."
     )
     odom_frame: str = key("odom", "TF frame that the odometry starts in.", min_length=1)
     base_frame: str | None = key(
@@ -64,7 +63,14 @@ class DriveConfig(ProducerConfig):
     publish_limited_velocity: bool = key(False, "Publish the command after its limits.")
 
 
-DriveConfigT = TypeVar("DriveConfigT", bound=DriveConfig)
+class DriveConfig(MobileConfig):
+    odom_source: Literal["wheels", "commands", "world"] = key(
+        "wheels", "Dead reckoning from the wheels or the commands, or the true pose in the world."
+    )
+    max_wheel_torque: Positive | None = key(None, "Of each motor that the drive adds, N m.")
+
+
+DriveConfigT = TypeVar("DriveConfigT", bound=MobileConfig)
 
 
 class Drive(Component[DriveConfigT], abc.ABC):
@@ -86,7 +92,8 @@ class Drive(Component[DriveConfigT], abc.ABC):
         self._last_encoders: Sequence[float] = ()
         self._warned = False
         self._open_loop = config.odom_source == "commands"
-        window = config.odom_velocity_window if config.odom_source == "wheels" else 0.0
+        measured = config.odom_source not in ("commands", "world")
+        window = config.odom_velocity_window if measured else 0.0
         self._mean = MeanVelocity(window) if window else None
         self._keeps_command = (
             self._open_loop or config.publish_limited_velocity or self.reports_command

@@ -197,6 +197,10 @@ class Planner:
                 config = validate(factory.config_type, entry.config, entry.address, self._problems)
                 if factory.needs_entity and not entry.owner:
                     raise InputError("belongs to a robot: nest it in that robot's `components`")
+                if config is not None and hasattr(config, "with_policy"):
+                    from roqsim.world.policies.loading import with_policy
+
+                    config = with_policy(config, entry.config, self._resolver)
                 if config is not None:
                     origins = entry.config.origins
                     plans.append(ComponentPlan(entry.label, factory, config, entry.origin, origins))

@@ -1,0 +1,1 @@
+"""Walking: a trot for four legs, and learned policies for any robot."""
