@@ -5,6 +5,7 @@ of all that it was told, the share of scanned points on the map's walls, and the
 """
 
 import hashlib
+import itertools
 import json
 import math
 import random
@@ -16,7 +17,6 @@ import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.executors import SingleThreadedExecutor
-from scipy import ndimage
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
@@ -25,6 +25,16 @@ from support.ros import LATCHED, RELIABLE, lookup
 
 CLEARANCE = 0.45
 COARSE = 4
+
+
+def within(radius, cells, stride=1):
+    """Dilate by a disc, and keep every `stride`th cell. scipy would take longer to import than a run."""
+    reach, (rows, columns) = int(radius), cells.shape
+    padded, near = np.pad(cells, reach), np.zeros_like(cells[::stride, ::stride])
+    for row, column in itertools.product(range(2 * reach + 1), repeat=2):
+        if math.hypot(row - reach, column - reach) <= radius:
+            near |= padded[row : row + rows : stride, column : column + columns : stride]
+    return near
 
 
 def steps_to(goal, passable):
@@ -36,8 +46,7 @@ def steps_to(goal, passable):
         if not (new := reached & np.isinf(steps)).any():
             break
         steps[new] = count
-        shape = ndimage.generate_binary_structure(2, 1 + count % 2)
-        reached = ndimage.binary_dilation(reached, shape, mask=passable)
+        reached |= within(1.5 if count % 2 else 1, reached) & passable
     return steps
 
 
@@ -89,9 +98,9 @@ class Navigator:
         if self.steps is None or news.sum() > 2:
             self.blocked[self.map.index(x[news], y[news])] = True
             self.found += np.c_[x[news], y[news]].tolist()
-            room = ndimage.distance_transform_edt(~self.blocked) * self.map.resolution
+            tight = within(CLEARANCE / self.map.resolution, self.blocked, COARSE)
             goal = tuple(index // COARSE for index in self.map.index(*self.goal))
-            self.steps = steps_to(goal, room[::COARSE, ::COARSE] > CLEARANCE)
+            self.steps = steps_to(goal, ~tight)
 
     def steer(self, base, velocity):
         position, heading = base[:2, 3], math.atan2(base[1, 0], base[0, 0])

@@ -16,9 +16,11 @@ from support.paths import TESTS
 def test_the_standard_holds_on_the_other_layout(tmp_path):
     layout = 1 if hasattr(SetEntityState.Request(), "set_pose") else 2
     generate(tmp_path, ["simulation_interfaces"], layout=layout, progress=print)
-    suite = TESTS / "ros_bridge/services"
+    folder = TESTS / "ros_bridge/services"
+    # The controller manager's services are not of simulation_interfaces.
+    suite = [path for path in sorted(folder.glob("test_*.py")) if "controller" not in path.name]
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "addopts=", suite],
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "addopts=", *suite],
         env=environment(tmp_path) | {"ROQSIM_TEST_LAYOUT": str(layout)},
         capture_output=True,
         text=True,
