@@ -12,7 +12,7 @@ from roqsim.run.command_line import Parser
 from roqsim.run.options import WorldOptions
 from roqsim.world import catalog
 from roqsim.world.planning import registry
-from roqsim.world.planning.spawns import SPAWN_CONFIGS
+from roqsim.world.planning.spawn_types import SPAWN_CONFIGS
 
 _SECTIONS = ("worlds", "models", "components")
 

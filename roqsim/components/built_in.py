@@ -1,4 +1,4 @@
-"""The components that come with the simulator. Each module of four folders is one of them."""
+"""The components that come with the simulator. Each module of five folders is one of them."""
 
 import importlib
 import pkgutil
@@ -9,7 +9,7 @@ from roqsim.core.component import AnyComponent, Component
 # By the name that worlds use. A module is imported only when a world has its component.
 MODULES = {
     module.name: f"{__package__}.{folder}.{module.name}"
-    for folder in ("drives", "controllers", "sensors", "faults")
+    for folder in ("drives", "controllers", "sensors", "faults", "scenery")
     for module in pkgutil.iter_modules([str(Path(__file__).with_name(folder))])
 }
 

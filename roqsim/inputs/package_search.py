@@ -14,7 +14,7 @@ from roqsim.errors.refusals import (
     MissingAssetError,
     MissingFileError,
 )
-from roqsim.inputs import reads
+from roqsim.inputs import checkouts, reads
 from roqsim.inputs.access import Access
 from roqsim.inputs.install_rules import InstallRules
 from roqsim.inputs.packages import (
@@ -31,6 +31,16 @@ class PackageSearch(Access):
     def package(self, name: str) -> Path:
         """An installed package's folder, or a source folder of that name near `base`."""
         return self._installed(name) or self._source_package(name)
+
+    def checked_out(self) -> dict[str, Path]:
+        """The data folders of the Python packages under `folders`, by name."""
+        found = self._once(("checkouts", self.folders), lambda: checkouts.packages(self.folders))
+        return {name: folder for name, folder in found.items() if self._may_read(folder)}
+
+    def package_folders(self, name: str) -> list[Path]:
+        """The package, and then a checked-out Python package of that name, which adds to it."""
+        added = self.checked_out().get(name)
+        return [self.package(name), *([added] if added else [])]
 
     def _installed(self, package: str) -> Path | None:
         return installed_package(package, self._registered)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from roqsim.inputs import gazebo
-from roqsim.inputs.suffixes import MANIFEST_SUFFIX, SDF_SUFFIXES, stem
+from roqsim.inputs.suffixes import MANIFEST_SUFFIX, PERSON_SUFFIX, SDF_SUFFIXES, stem
 
 BUNDLED_FOLDER = Path(__file__).resolve().parent.parent / "models"
 BUNDLED = {
@@ -88,6 +88,11 @@ def contents(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
         for name in names_in(place):
             if gazebo.is_model_folder(place / name):
                 found.setdefault(name, place / name)
+    people = folder / "models" / "people"
+    for name in names_in(people) if ".xml" in suffixes else ():
+        for file in names_in(people / name):
+            if file.endswith(PERSON_SUFFIX):
+                found.setdefault(name, people / name / file)
     return found
 
 

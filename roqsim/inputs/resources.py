@@ -1,5 +1,7 @@
 """Finding worlds, models and assets by path, URI or name."""
 
+import functools
+import logging
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -37,22 +39,39 @@ class Resolver(GazeboSearch):
         """A world or model by path, URI, `package:name`, or the bare name of a packaged one."""
         if (named := _REFERENCE.fullmatch(reference)) and not os.path.isfile(self.base / reference):
             package, name = named.groups()
-            folder = self.package(package)
-            offered = contents(folder, suffixes)
-            if name in offered or _is_model(folder / name):
-                return self._model_file(offered.get(name, folder / name))
-            if not self._may_read(folder):
-                self.permit(folder / name)
-                offered = {}
-            raise MissingFileError(f"{package} has no {what} {name!r}{suggest(name, offered)}")
+            return self._in_package(package, name, what, suffixes)
         if "/" in reference or "." in reference or os.path.isfile(self.base / reference):
             return self._target(reference, what, ".sdf" in suffixes)
         known: list[str] = []
         for offered in self._offers(suffixes):
             if reference in offered:
+                self._note_hidden(reference, offered[reference], self.checked_out(), suffixes)
                 return self._model_file(offered[reference])
             known += offered
         raise MissingFileError(f"no {what} named {reference!r}{suggest(reference, known)}")
+
+    def _in_package(self, package: str, name: str, what: str, suffixes: tuple[str, ...]) -> Path:
+        known: list[str] = []
+        for folder in self.package_folders(package):
+            offered = contents(folder, suffixes)
+            if name in offered or _is_model(folder / name):
+                path = offered.get(name, folder / name)
+                if added := self.checked_out().get(package):
+                    self._note_hidden(name, path, {package: added}, suffixes)
+                return self._model_file(path)
+            if self._may_read(folder):
+                known += offered
+            else:
+                self.permit(folder / name)
+        raise MissingFileError(f"{package} has no {what} {name!r}{suggest(name, known)}")
+
+    def _note_hidden(
+        self, name: str, chosen: Path, packages: dict[str, Path], suffixes: tuple[str, ...]
+    ) -> None:
+        """Say so if a bundled file is used although a checked-out package has one of that name."""
+        for folder in packages.values() if chosen.is_relative_to(BUNDLED_FOLDER) else ():
+            if other := contents(folder, suffixes).get(name):
+                _warn_once(name, other)
 
     def _target(self, reference: str, what: str, may_be_sdf: bool) -> Path:
         try:
@@ -76,6 +95,7 @@ class Resolver(GazeboSearch):
         yield from (contents(folder, suffixes) for folder in BUNDLED.values())
         yield from (contents(folder, suffixes) for folder in registered_packages().values())
         yield from (contents(f, suffixes) for f in (self.base, *self.folders) if self._may_read(f))
+        yield from (contents(folder, suffixes) for folder in self.checked_out().values())
 
     def file(self, reference: str, what: str = "file") -> Path:
         """An existing file by path, by `file://`, `package://` or `model://` URI, or on Fuel.
@@ -174,6 +194,12 @@ class Resolver(GazeboSearch):
         if "/" in name and not os.path.isdir(path.parent):
             return self._on_gazebo_paths(name, lambda lost: os.path.isdir(lost.parent)) or path
         return path
+
+
+@functools.cache
+def _warn_once(name: str, hidden: Path) -> None:
+    message = "%r is the bundled one; to use %s in its place, give that path"
+    logging.getLogger("roqsim").warning(message, name, hidden)
 
 
 def _is_model(path: Path) -> bool:

@@ -7,6 +7,7 @@ SDF_SUFFIXES = (".sdf", ".world", ".sdf.xacro", ".world.xacro")
 MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".urdf.xacro", *SDF_SUFFIXES)
 MODEL_FORMATS = ("mjcf", "urdf", "xacro", "sdf")
 MANIFEST_SUFFIX = ".manifest.yaml"
+PERSON_SUFFIX = ".walker.json"
 
 
 def stem(path: Path) -> str:

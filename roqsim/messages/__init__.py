@@ -11,4 +11,5 @@ from roqsim.messages.control import *
 from roqsim.messages.declaration import Stamped as Stamped
 from roqsim.messages.declaration import declare as declare
 from roqsim.messages.motion import *
+from roqsim.messages.navigation import *
 from roqsim.messages.sensors import *

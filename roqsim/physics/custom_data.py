@@ -14,6 +14,7 @@ import mujoco
 # `motor` is on an actuator that `control/motors.py` added. Its value is not used.
 # `speed_limit` is on a joint: the highest speed that a motor may command.
 # `steering` is on a joint that a drive steers. Its value is not used.
+# `walks` is on the root body of an entity that a walker steers. Its value is not used.
 # `contacts` is on `solref`, `solimp` or `friction`: values that override those of every surface.
 # `location` and `magnetic_field` are on `world`; see `physics/earth.py`.
 Kind = Literal[
@@ -22,6 +23,7 @@ Kind = Literal[
     "motor",
     "speed_limit",
     "steering",
+    "walks",
     "contacts",
     "location",
     "magnetic_field",

@@ -7,7 +7,7 @@ from pathlib import Path
 from roqsim.core import shapes
 from roqsim.core.catalog import Listing, Listings
 from roqsim.errors import InputError
-from roqsim.inputs import gazebo
+from roqsim.inputs import checkouts, gazebo
 from roqsim.inputs.packages import contents, registered_packages
 from roqsim.inputs.resources import Resolver
 from roqsim.inputs.suffixes import MODEL_SUFFIXES, SDF_SUFFIXES, WORLD_SUFFIXES
@@ -62,6 +62,8 @@ def _places(resolver: Resolver, sources: Sequence[str]) -> tuple[dict[str | Path
     for folder in folders:
         if os.path.isdir(folder) and folder.resolve() not in packaged:
             places[folder.resolve()] = folder.resolve()
+    for name, folder in checkouts.packages(folders).items():
+        places[folder if name in places else name] = folder
     return places, failures
 
 

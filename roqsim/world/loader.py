@@ -21,13 +21,20 @@ from roqsim.errors.refusals import (
 from roqsim.inputs import xmltext
 from roqsim.inputs.packages import is_prop
 from roqsim.inputs.resources import Resolver
-from roqsim.inputs.suffixes import MANIFEST_SUFFIX, MODEL_SUFFIXES, WORLD_SUFFIXES, stem
+from roqsim.inputs.suffixes import (
+    MANIFEST_SUFFIX,
+    MODEL_SUFFIXES,
+    PERSON_SUFFIX,
+    WORLD_SUFFIXES,
+    stem,
+)
 from roqsim.physics.diagnostics import capture_warnings
 from roqsim.world import scenes
+from roqsim.world.ceiling import Ceiling
 from roqsim.world.config import gz_bridge
 from roqsim.world.config import overrides as overriding
 from roqsim.world.config.document import Document, read_document
-from roqsim.world.config.entries import Entry
+from roqsim.world.config.entries import ROS_ENTRIES, Entry
 from roqsim.world.config.gz_routes import Routes
 from roqsim.world.config.overrides import Override
 from roqsim.world.config.ros_settings import BridgeSettings, InterfacesSettings
@@ -108,7 +115,9 @@ def _load(
     try:
         path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
         origin = Origin(str(path))
-        if path.name.lower().endswith(MODEL_SUFFIXES):
+        if path.name.endswith(PERSON_SUFFIX):
+            document = Document(Table(origin), [Entry.of("pedestrian", origin, model=path.name)])
+        elif path.name.lower().endswith(MODEL_SUFFIXES):
             document = _document_for_model(path, resolver)
         elif path.suffix in (".usd", ".usda", ".wbt"):
             raise UnsupportedFormatError("this format is not read; a world is YAML, SDF or MJCF")
@@ -212,26 +221,33 @@ def _plan(
     settings.apply(scene)
     planner = Planner(resolver, problems, Start(None if settings.start_controllers else ()))
     planner.plan(document.with_included(included, problems), disabled + overrides)
+    if (entry := planner.settings.get("ceiling")) and (
+        ceiling := validate(Ceiling, entry.config, entry.label, problems)
+    ):
+        try:
+            planner.entities = ceiling.apply(scene, planner.entities)
+        except InputError as error:
+            problems.append(Problem("build", entry.origin, f"{entry.label}: {error}", error))
     memory.bound_arena(scene, (e.spec for e in (*planner.entities, *planner.absent.values())))
     bridge = interfaces = None
-    if entry := planner.ros.get("ros2_bridge"):
+    if entry := planner.settings.get("ros2_bridge"):
         bridge = validate(BridgeSettings, entry.config, entry.label, problems)
     gz_entries: list[gz_bridge.BridgeEntry] = []
     if bridge and bridge.gz_bridge:
-        at = planner.ros["ros2_bridge"].config.at("gz_bridge")
+        at = planner.settings["ros2_bridge"].config.at("gz_bridge")
         try:
             gz_entries = gz_bridge.read_file(resolver.beside(at).file(bridge.gz_bridge), problems)
         except InputError as error:
             problems += input_problems(at, "ros2_bridge.gz_bridge", error)
         bridge = bridge.routed(Routes(gz_entries, (*planner.entities, *planner.absent.values())))
-    if entry := planner.ros.get("sim_interfaces"):
+    if entry := planner.settings.get("sim_interfaces"):
         interfaces = validate(InterfacesSettings, entry.config, entry.label, problems)
     references = []
     if (track := settings.view.track) and track not in planner.absent:
         references.append(NameReference("frame", track, "sim.view.track", sim["view"].at("track")))
     # In a world with no endpoints yet, the rates are for what will be spawned.
     if bridge and bridge.rates and any(entity.components for entity in planner.entities):
-        rates = planner.ros["ros2_bridge"].config["rates"]
+        rates = planner.settings["ros2_bridge"].config["rates"]
         references += (
             NameReference("endpoint", name, "ros2_bridge.rates", rates.at(name)) for name in rates
         )
@@ -249,6 +265,6 @@ def _plan(
         tuple(document.poses.values()),
         tuple(overrides),
         source_map,
-        bool(planner.ros),
+        any(ref in planner.settings for ref in ROS_ENTRIES),
         gz_entries=tuple(gz_entries),
     )

@@ -17,11 +17,13 @@ from roqsim.components.common.mount import MountConfig
 from roqsim.components.common.scanner import ScannerConfig
 from roqsim.core.component import ProducerConfig
 from roqsim.core.config import Config
+from roqsim.world.ceiling import Ceiling
 from roqsim.world.config.document import Header
 from roqsim.world.config.ros_settings import BridgeSettings, InterfacesSettings
 from roqsim.world.config.settings import SimSettings
 from roqsim.world.models.loading import Manifest
-from roqsim.world.planning.spawns import SPAWN_CONFIGS, SpawnConfig
+from roqsim.world.planning.spawn_types import SPAWN_CONFIGS
+from roqsim.world.planning.spawns import EntityConfig, SpawnConfig
 
 _INTRODUCTION = """\
 # World reference
@@ -31,6 +33,7 @@ a key says otherwise. [Worlds](worlds.md) shows how the parts fit together.
 """
 _SHARED: dict[type[Config], str] = {
     SpawnConfig: "Spawn keys",
+    EntityConfig: "Entity keys",
     ProducerConfig: "Topic keys",
     MountConfig: "Mount keys",
     DriveConfig: "Drive keys",
@@ -47,6 +50,7 @@ def markdown() -> str:
         ("sim", SimSettings, SimSettings),
         *((ref, config, config) for ref, config in SPAWN_CONFIGS.items()),
         *((ref, cls, cls.config_type) for ref, cls in components.items()),
+        ("ceiling", Ceiling, Ceiling),
         ("ros2_bridge", BridgeSettings, BridgeSettings),
         ("sim_interfaces", InterfacesSettings, InterfacesSettings),
         ("Manifest", Manifest, Manifest),

@@ -69,7 +69,7 @@ ROBOT = "components:\n  - spawn_robot: {model: turtlebot4}\n    name: robot\n   
             "a ROS name",
         ),
         ("components:\n  - diff_drive: {}\n", 2, "belongs to a robot"),
-        ("components:\n  - zivid: {}\n", 2, "'zivid' is not supported"),
+        ("components:\n  - boxes: {}\n", 2, "'boxes' is not supported"),
         (
             "components:\n  - os.path:Nothing: {}\n",
             2,

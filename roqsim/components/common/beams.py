@@ -10,7 +10,7 @@ from pydantic import model_validator
 from roqsim.components.common.culling import Fan
 from roqsim.components.common.fixed_meshes import fixed_meshes
 from roqsim.components.common.mount import Mount, MountConfig
-from roqsim.components.common.own_body import OwnBody
+from roqsim.components.common.own_body import OwnBody, without_fixed_parts
 from roqsim.components.common.sensor_errors import NO_ERRORS, ErrorModel, Errors
 from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import NonNegative, Positive, Rate, key
@@ -82,6 +82,9 @@ class Beams:
         self._own = None
         if frame.body and not config.exclude_body:
             self._own = OwnBody(scope, frame, self._directions, config.range_min)
+        self._thinned = None
+        if config.exclude_body and self._skipped > 0:
+            self._thinned = without_fixed_parts(scope.model, self._skipped)
         self._fan = Fan(*fan, config.max_range, axes) if fan else None
         self._origin = np.array(frame.offset.position)
         self._has_flexes = scope.model.nflex > 0
@@ -95,8 +98,8 @@ class Beams:
         origin = data.xpos[body] + rotation.dot(self._origin)
         model, meshes, count = state.model, None, len(self._geoms)
         own = self._own
-        if own and own.without_housing:
-            model = own.without_housing
+        if thinned := (own.without_housing if own else self._thinned):
+            model = thinned
         elif self._fan:
             model = self._fan.model(state, origin, rotation)
         elif meshes := fixed_meshes(state, count, self._skipped):

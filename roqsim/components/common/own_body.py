@@ -25,9 +25,11 @@ _MESH = mujoco.mjtGeom.mjGEOM_MESH
 # A geom this near the lidar surrounds it, m.
 _TOUCHING = 1e-3
 # A mesh around the lidar is its housing if it stops this share of the beams, or if it is on another
-# link and reaches no farther than this from its centre, m.
+# link and reaches no farther than this from its centre, m. A larger one on another link must stop
+# them within the least range.
 _MOST_BEAMS, _LARGEST_HOUSING = 0.9, 0.15
 _MOST_FACES_PASSED = 8
+_SAMPLED_BEAMS = 36
 _REMEMBERED = 16
 
 _known: OrderedDict[bytes, Array | None] = OrderedDict()
@@ -46,9 +48,21 @@ class OwnBody:
         self._housing = [
             geom
             for geom in own[model.geom_bodyid[own] != frame.body]
-            if model.geom_type[geom] != _MESH or model.geom_aabb[geom, 3:].max() < _LARGEST_HOUSING
-            if self._surrounds(geom, lidar.relative_to(scope.rest_pose(model.geom_bodyid[geom])))
+            if self._houses(geom, lidar.relative_to(scope.rest_pose(model.geom_bodyid[geom])))
         ]
+
+    def _houses(self, geom: int, lidar: Pose) -> bool:
+        """For a geom of another link, with the lidar's pose in that link."""
+        model = self._model
+        if not self._surrounds(geom, lidar):
+            return False
+        if model.geom_type[geom] != _MESH or model.geom_aabb[geom, 3:].max() < _LARGEST_HOUSING:
+            return True
+        inside, data = self._in_geom(geom, lidar), self._unposed
+        some = self._directions[:: max(len(self._directions) // _SAMPLED_BEAMS, 1)]
+        beams = some @ self._frame.offset.matrix @ inside.matrix.T
+        ranges = [mujoco.mj_rayMesh(model, data, geom, inside.position, beam) for beam in beams]
+        return bool(np.mean([0 <= found < self._nearest for found in ranges]) > _MOST_BEAMS)
 
     @functools.cached_property
     def without_housing(self) -> mujoco.MjModel | None:
@@ -105,9 +119,9 @@ class OwnBody:
 
     @functools.cached_property
     def _unposed(self) -> mujoco.MjData:
-        """Data in which each of the geoms is at the origin."""
+        """Data in which each geom is at the origin."""
         data = mujoco.MjData(self._model)
-        data.geom_xpos[self._geoms], data.geom_xmat[self._geoms] = 0.0, np.eye(3).ravel()
+        data.geom_xpos[:], data.geom_xmat[:] = 0.0, np.eye(3).ravel()
         return data
 
     def _range(self, geom: int, start: Array, direction: Array, *, around: bool) -> float:
@@ -127,6 +141,20 @@ class OwnBody:
                 return 0.0
             travelled += distance + 1e-6
         return np.inf
+
+
+def without_fixed_parts(model: mujoco.MjModel, body: int) -> mujoco.MjModel | None:
+    """The model less the geoms of the bodies that are fixed below `body`, if there are any."""
+    fixed = np.arange(model.nbody) == body
+    for child in np.flatnonzero(model.body_rootid == model.body_rootid[body]):
+        fixed[child] |= fixed[model.body_parentid[child]] and not model.body_jntnum[child]
+    fixed[body] = False
+    hidden = fixed[model.geom_bodyid] & visible(model)[: model.ngeom]
+    if not hidden.any():
+        return None
+    model = copy.copy(model)
+    model.geom_group[hidden] = HIDDEN_GROUP
+    return model
 
 
 def _through_box(box: Array, starts: Array, directions: Array) -> NDArray[np.intp]:

@@ -16,15 +16,15 @@ from roqsim.messages import LaserScan, PointCloud
 from roqsim.physics.state import State
 
 MAX_BEAMS = 2**19
-_UPRIGHT = {"ge": -math.pi / 2 - 1e-3, "le": math.pi / 2 + 1e-3}
+UPRIGHT = {"ge": -math.pi / 2 - 1e-3, "le": math.pi / 2 + 1e-3}
 
 
 class Lidar3dConfig(ScannerConfig):
     rays: int = key(1024, "Beams in one sweep of one channel.", ge=1, le=100_000)
     max_range: Positive = key(100.0, "Farther hits are NaN points, m.")
     channels: int = key(16, "Rows of beams.", ge=1, le=1024)
-    elevation_min: float = key(-0.2618, "Of the lowest or only channel, rad.", **_UPRIGHT)
-    elevation_max: float = key(0.2618, "Of the highest, rad.", **_UPRIGHT)
+    elevation_min: float = key(-0.2618, "Of the lowest or only channel, rad.", **UPRIGHT)
+    elevation_max: float = key(0.2618, "Of the highest, rad.", **UPRIGHT)
     scan: bool = key(False, "Also offer the ranges of row `channels // 2` as a laser scan.")
 
     @model_validator(mode="after")
@@ -43,6 +43,7 @@ class Lidar3d(Scanner[Lidar3dConfig]):
     """
 
     config_type = Lidar3dConfig
+    points_topic = "points"
 
     def bind(self, scope: Scope) -> None:
         config = self.config
@@ -51,7 +52,7 @@ class Lidar3d(Scanner[Lidar3dConfig]):
 
     def endpoints(self) -> Iterator[Output]:
         rate = self.config.rate_hz
-        yield Output("points", PointCloud, "points", rate, self._cloud, needs_tf=True)
+        yield Output("points", PointCloud, self.points_topic, rate, self._cloud, needs_tf=True)
         if self.config.scan:
             yield Output("scan", LaserScan, "scan", rate, self._scan, needs_tf=True)
         yield from self._beams.mount.outputs()

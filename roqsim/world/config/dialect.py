@@ -8,6 +8,7 @@ from typing import Any
 
 from roqsim.errors import Origin, Problem
 from roqsim.inputs.suffixes import stem
+from roqsim.world.config import older_entries
 from roqsim.world.config.entries import ALIAS, MATCH_BY_REF, ROS_ENTRIES, SPAWNS, split_entry
 from roqsim.world.parsing.nodes import Items, Table, located
 from roqsim.world.parsing.validation import describe
@@ -35,6 +36,7 @@ def modernize(document: Table, problems: list[Problem]) -> Table:
 def _entries(items: Any, older: bool, problems: list[Problem]) -> Any:
     if not isinstance(items, Items):
         return items
+    items = older_entries.retype(items) if older else items
     return Items((_entry(item, at, older, problems), at) for item, at in items.located())
 
 
@@ -45,7 +47,7 @@ def _entry(item: Any, origin: Origin, older: bool, problems: list[Problem]) -> A
         return item
     if ref in SPAWNS:
         if keys.get("name") not in (None, ""):
-            entry[ALIAS], entry["name"] = entry.get("name"), keys["name"]
+            entry[ALIAS], entry["name"] = entry.get("name") or entry.get(ALIAS), keys["name"]
         elif older and entry.get("name") in (None, ""):
             model = Path(str(keys.get("model", ref)).rpartition(":")[2])
             entry["name"] = _DEFAULT_NAMES.get(ref) or stem(model)
@@ -61,6 +63,8 @@ def _entry(item: Any, origin: Origin, older: bool, problems: list[Problem]) -> A
 
 def modernize_spawn(ref: str, config: Table, problems: list[Problem]) -> Table:
     """A spawn's keys with `pos`, `yaw`, `rpy` and `free` rewritten as `pose` and `motion`."""
+    if ref == "pedestrian":
+        config = older_entries.walker_keys(config, problems)
     modern = config.without("pos", "yaw", "rpy", "free")
     pose = Table(config.origin)
 

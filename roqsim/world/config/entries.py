@@ -9,8 +9,11 @@ from roqsim.world.parsing.nodes import Items, Table, located, merged
 from roqsim.world.parsing.validation import describe
 
 # The entries that make an entity.
-SPAWNS = ("spawn_robot", "spawn_arm", "spawn_model", "pedestrian")
+SHAPES = ("box", "cylinder")
+SPAWNS = ("spawn_robot", "spawn_arm", "spawn_model", "spawn_sensor", "pedestrian", *SHAPES)
+# The entries that are settings of the whole world, which has at most one of each.
 ROS_ENTRIES = ("ros2_bridge", "sim_interfaces")
+SETTINGS = (*ROS_ENTRIES, "ceiling")
 PEDESTRIAN_MODEL = "roqsim_people:pedestrian"
 _SIBLINGS = ("name", "components", "enabled")
 # Two more keys beside the ref, which only `dialect.py` writes. They set the fields of `Entry`.
@@ -67,7 +70,7 @@ def read_entries(parent: Table, problems: list[Problem]) -> list[Entry]:
             problems.append(Problem("config", origin, str(error)))
             continue
         for child in read_entries(siblings, problems):
-            if not entry.spawns or child.spawns or child.ref in ROS_ENTRIES:
+            if not entry.spawns or child.spawns or child.ref in SETTINGS:
                 message = f"{child.ref} cannot be nested in {entry.ref}"
                 problems.append(Problem("config", child.origin, message))
             else:
@@ -101,7 +104,7 @@ def _entry(ref: str, config: Table, siblings: Table) -> Entry:
     entry.alias, entry.match_by_ref = _name(siblings.get(ALIAS)), bool(siblings.get(MATCH_BY_REF))
     if ref == "pedestrian" and "model" not in config:
         config.put("model", PEDESTRIAN_MODEL, config.origin)
-    if ref in ROS_ENTRIES:
+    if ref in SETTINGS:
         entry.owner = ""
     elif "robot" in config and not entry.spawns:
         entry.owner, entry.config = _name(config["robot"]) or "", config.without("robot")

@@ -16,6 +16,7 @@ from roqsim.world.parsing.yaml_reader import parse_yaml, read_yaml
 _EARLY_KEYS = (
     *("model", "default_plugins", "xacro_args", "end_effector", "enabled"),
     *("motion", "scale", "repairs", "joint_modes", "actuators", "controllers"),
+    *("walker", "skin"),
 )
 
 
@@ -114,7 +115,7 @@ def apply_to_entries(
 
 def _apply(entry: Entry, skip: int, override: Override, problems: list[Problem]) -> None:
     patch = override.patch(skip)
-    if "enabled" in patch:
+    if "enabled" in patch and entry.ref != "ceiling":  # That has a key of this name.
         if not isinstance(patch["enabled"], bool):
             raise InputError(f"must be true or false, not {describe(patch['enabled'])}")
         entry.enabled = patch["enabled"]

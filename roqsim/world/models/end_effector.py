@@ -55,6 +55,8 @@ class EndEffector(Config):
             FrameEdge(prefix + link.parent, prefix + link.child, link.fixed) for link in tool.links
         )
         arm.home |= {prefix + joint: position for joint, position in tool.home.items()}
+        if any("gripper_joint" in entry.config for entry in tool.entries):
+            arm.foreign = tool.foreign
         for entry in tool.entries:
             for name in entry.config.keys() & _NAMING_KEYS:
                 entry.config[name] = f"{prefix}{entry.config[name]}"

@@ -17,15 +17,15 @@ from roqsim.core.plan import FRAME_GROUP, FrameEdge
 from roqsim.errors import NotFoundError, Origin, Problem, WorldError
 from roqsim.errors.refusals import ModelError, UnsupportedFormatError
 from roqsim.geometry import Vec3
-from roqsim.inputs import xmltext
+from roqsim.inputs import checkouts, xmltext
 from roqsim.inputs.resources import Resolver
-from roqsim.inputs.suffixes import MANIFEST_SUFFIX, MODEL_SUFFIXES, stem
+from roqsim.inputs.suffixes import MANIFEST_SUFFIX, MODEL_SUFFIXES, PERSON_SUFFIX, stem
 from roqsim.physics.options import attach, inherit
 from roqsim.world.config.dialect import modernize
 from roqsim.world.config.entries import Entry, read_entries
 from roqsim.world.models import mjcf, reshape
 from roqsim.world.models.model import Model, ModelOptions
-from roqsim.world.parsing.nodes import Table
+from roqsim.world.parsing.nodes import Table, located
 from roqsim.world.parsing.validation import validate
 from roqsim.world.parsing.yaml_reader import read_yaml
 
@@ -56,13 +56,17 @@ class Manifest(Config):
 def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_IT_IS) -> Model:
     """Raises InputError. Each call returns a new spec, which the caller may edit."""
     path = resolver.find(reference, "model", MODEL_SUFFIXES)
+    if path.name.endswith(PERSON_SUFFIX):
+        from roqsim.world.models.people import load_person
+
+        return load_person(path, resolver.at(path.parent))
     if not path.name.lower().endswith(MODEL_SUFFIXES):
         raise UnsupportedFormatError(
             f"{path} is not a model: those end in {', '.join(MODEL_SUFFIXES)}"
         )
     here = resolver.at(path.parent)
     manifest, entries = read_manifest(path, here)
-    packages = [here.package(name) for name in manifest.assets]
+    packages = [folder for name in manifest.assets for folder in here.package_folders(name)]
     text = xmltext.read_xml(path)
     if xmltext.root_tag(text, str(path)) == "sdf":
         from roqsim.world.models.sdf_models import import_sdf
@@ -77,6 +81,7 @@ def load_model(reference: str, resolver: Resolver, options: ModelOptions = _AS_I
     model.name = model.name or stem(path)
     model.info = EntityInfo(description=manifest.description, tags=manifest.tags)
     model.entries += entries
+    model.foreign = checkouts.holds(path) and any(e.match_by_ref for e in entries)
     model.home |= manifest.home
     for frame in manifest.frames:
         _add_frame(model, frame)
@@ -122,6 +127,10 @@ def read_manifest(model: Path, resolver: Resolver) -> tuple[Manifest, list[Entry
     if node is not table:  # The file is a bare list of entries, or is empty.
         table.put("components", node, origin)
     problems: list[Problem] = []
+    if "plugins" in table:  # `fov` serves only `show_fov`, which is refused.
+        table = table.without("fov")
+        if isinstance(table.get("assets"), str):
+            table.put("assets", located([table["assets"]], table.at("assets")), table.at("assets"))
     table = modernize(table, problems)
     manifest = validate(Manifest, table, "", problems)
     entries = read_entries(table, problems)
@@ -140,6 +149,7 @@ def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
     floors = [geom for geom in world.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
     if floors:
         _log.warning("%s: its floor is left out; the world has its own", source)
+    _keep_floor_contacts(spec, {floor.name for floor in floors})
     skies = [t for t in spec.textures if t.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]
     for element in (*floors, *skies, *world.lights, *spec.keys):
         spec.delete(element)
@@ -168,6 +178,24 @@ def from_spec(name: str, spec: mujoco.MjSpec, source: str) -> Model:
     for index, body in enumerate(spec.bodies[1:]):
         body.name = body.name or (f"body_{index}" if index else "base_link")
     return Model(name, spec, _links(spec), home=home)
+
+
+def _keep_floor_contacts(spec: mujoco.MjSpec, floors: set[str]) -> None:
+    """Restate contact pairs with the floor on the model's own geoms, since the floor is not its own.
+
+    A model that has no floor may name the world's, which is `floor`.
+    """
+    floors = floors if spec.geom("floor") else floors | {"floor"}
+    for pair in list(spec.pairs):
+        own = {pair.geomname1, pair.geomname2} - floors
+        if len(own) != 1 or (geom := spec.geom(own.pop())) is None:
+            continue
+        if not (geom.contype or geom.conaffinity):
+            geom.conaffinity = 1
+        if pair.condim == 1 or pair.friction[0] != 1:
+            geom.condim, geom.friction = pair.condim, pair.friction[[0, 2, 3]]
+            geom.priority = max(geom.priority, 1)
+        spec.delete(pair)
 
 
 def _is_free(joint: Any) -> bool:

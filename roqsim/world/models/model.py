@@ -35,6 +35,7 @@ class Model:
     the world by its file, with its root at z = 0. `notes` are log levels and messages for a spawn to
     log. `repairs` has what each repair changed, and `unread` the parts of the file that have no effect.
     `pose` is where its file puts it, if the format can say so. It has `control` if ros2_control moves it.
+    With `foreign`, its components' keys mean what `foreign_keys.py` describes.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Model:
     unread: tuple[str, ...] = ()
     control: Control | None = None
     gz_topics: tuple[GzTopic, ...] = ()
+    foreign: bool = False
     notes: list[tuple[int, str]] = field(default_factory=list)
 
     @property

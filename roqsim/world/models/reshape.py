@@ -50,7 +50,8 @@ def _scale_stated_masses(spec: mujoco.MjSpec, mass: float, inertia: float) -> No
         body.inertia, body.fullinertia = body.inertia * inertia, body.fullinertia * inertia
 
 
-def set_friction(spec: mujoco.MjSpec, friction: Sequence[float]) -> None:
+def set_friction(spec: mujoco.MjSpec, friction: float | Sequence[float]) -> None:
+    friction = friction if isinstance(friction, Sequence) else [friction]
     for geom in spec.geoms:
         geom.friction[: len(friction)] = friction
         geom.friction[0] = max(friction[0], LEAST_FRICTION)

@@ -17,6 +17,8 @@ ConfigT = TypeVar("ConfigT", bound=Config)
 _UNSUPPORTED = {
     *("sync", "dedup_assets", "rail", "pedestal", "pedestal_half_width", "mount", "fault"),
     *("gt", "owner", "strip_namespace", "reuse_messages"),
+    *("show_fov", "fov_alpha", "fov_near", "fov_range", "fov_rays"),
+    *("outfit", "orca", "recovery", "robot_body"),
 }
 _EXPECTED = {
     "float_type": "a number",

@@ -16,9 +16,10 @@ from roqsim.errors import InputError, NotFoundError, Origin, Problem, Stage, Wor
 from roqsim.errors.refusals import MissingAssetError, MissingFileError
 from roqsim.inputs.resources import Resolver
 from roqsim.world.config import overrides as overriding
-from roqsim.world.config.entries import ROS_ENTRIES, Entry, with_defaults
+from roqsim.world.config.entries import SETTINGS, SHAPES, Entry, with_defaults
 from roqsim.world.config.overrides import Override
 from roqsim.world.controllers.startup import ALL, Start
+from roqsim.world.models import foreign_keys
 from roqsim.world.models.end_effector import EndEffector
 from roqsim.world.models.loading import load_model
 from roqsim.world.models.model import Model
@@ -26,10 +27,11 @@ from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.validation import validate
 from roqsim.world.planning import controlled, memory
 from roqsim.world.planning.registry import component_class
+from roqsim.world.planning.shapes import blank_model
+from roqsim.world.planning.spawn_types import SPAWN_CONFIGS
 from roqsim.world.planning.spawns import (
-    SPAWN_CONFIGS,
+    EntityConfig,
     SpawnActuated,
-    SpawnConfig,
     check_name,
     model_options,
 )
@@ -44,7 +46,7 @@ def input_problems(origin: Origin, subject: str, error: InputError) -> tuple[Pro
 
 
 class Planner:
-    """After `plan`, the results are in `entities`, `absent`, `components` and `ros`."""
+    """After `plan`, the results are in `entities`, `absent`, `components` and `settings`."""
 
     def __init__(self, resolver: Resolver, problems: list[Problem], start: Start = ALL) -> None:
         """`start` says which controllers start, for a robot whose entry does not say."""
@@ -52,7 +54,7 @@ class Planner:
         self.entities: list[EntityPlan] = []
         self.absent: dict[str, EntityPlan] = {}
         self.components: list[ComponentPlan] = []
-        self.ros: dict[str, Entry] = {}
+        self.settings: dict[str, Entry] = {}
         self.models: dict[str, Model] = {}
         self._resolver = resolver
         self._problems = problems
@@ -85,8 +87,8 @@ class Planner:
         entries = sorted(self._distinct(entries), key=lambda entry: entry.address)
         owned: dict[str | None, list[Entry]] = {}
         for entry in entries:
-            if entry.ref in ROS_ENTRIES:
-                self.ros[entry.ref] = entry
+            if entry.ref in SETTINGS:
+                self.settings[entry.ref] = entry
             elif not entry.spawns:
                 owned.setdefault(entry.owner, []).append(entry)
         self.components = self._components(owned.get("", []))
@@ -108,7 +110,7 @@ class Planner:
 
     def _assign_owners(self, entries: list[Entry]) -> None:
         """Give each top-level component that names no owner to the robot, if that is unambiguous."""
-        spawns = {entry.label: entry.ref for entry in entries if entry.spawns}
+        spawns = {entry.label: entry for entry in entries if entry.spawns}
         for entry in entries:
             if entry.spawns:
                 entry.owner = ""
@@ -120,6 +122,8 @@ class Planner:
 
     def _load(self, spawn: Entry, entries: list[Entry], overrides: list[Override]) -> bool:
         reference, at = spawn.config.get("model"), spawn.config.at("model")
+        if spawn.ref in SHAPES:
+            self.models[spawn.label] = blank_model(spawn.ref)
         if spawn.label not in self.models and isinstance(reference, str) and reference:
             try:
                 model = self._load_with_tool(spawn, reference, at, entries)
@@ -171,14 +175,12 @@ class Planner:
         return False
 
     def _find_class(self, ref: str, origin: Origin) -> type[AnyComponent]:
-        return component_class(ref, self._resolver.beside(origin), (*SPAWN_CONFIGS, *ROS_ENTRIES))
+        return component_class(ref, self._resolver.beside(origin), (*SPAWN_CONFIGS, *SETTINGS))
 
     def _distinct(self, entries: list[Entry]) -> Iterator[Entry]:
         first: dict[str, Entry] = {}
         for entry in filter(lambda entry: entry.enabled, entries):
-            earlier = first.setdefault(
-                entry.ref if entry.ref in ROS_ENTRIES else entry.address, entry
-            )
+            earlier = first.setdefault(entry.ref if entry.ref in SETTINGS else entry.address, entry)
             if earlier is entry:
                 yield entry
             else:
@@ -194,9 +196,16 @@ class Planner:
             stage: Stage = "inputs" if ":" in entry.ref else "config"
             with self._reporting(stage, entry.origin, entry.address):
                 factory = self._class(entry.ref, entry.origin)
+                foreign_keys.lend_policy(entry, self._resolver)
                 config = validate(factory.config_type, entry.config, entry.address, self._problems)
                 if factory.needs_entity and not entry.owner:
                     raise InputError("belongs to a robot: nest it in that robot's `components`")
+                if (
+                    entry.ref == "fiducial_marker"
+                    and entry.owner
+                    and not entry.config.get("attach_to")
+                ):
+                    raise InputError("on an entity, it needs `attach_to`: the link that carries it")
                 if config is not None and hasattr(config, "with_policy"):
                     from roqsim.world.policies.loading import with_policy
 
@@ -208,13 +217,17 @@ class Planner:
 
     def _entity(self, spawn: Entry, owned: list[Entry], *, needs_namespace: bool) -> None:
         name, origin = spawn.label, spawn.origin
-        config: SpawnConfig | None = None
+        config: EntityConfig | None = None
         with self._reporting("config", origin, spawn.ref):
             config = validate(SPAWN_CONFIGS[spawn.ref], spawn.config, name, self._problems)
             check_name(name)
         implied = config.implied(name, origin) if config else []
         for entry in implied:
             entry.owner = name
+        if name in self.models and self.models[name].foreign:
+            for entry in owned:
+                with self._reporting("config", entry.origin, entry.address):
+                    foreign_keys.restate(self.models[name], entry)
         components = self._components(with_defaults(owned, implied))
         if config is None or name not in self.models:
             return
@@ -222,7 +235,8 @@ class Planner:
             entity = config.plan(name, self.models[name], origin)
             if entity.motion == "driven":
                 components.append(ComponentPlan("driven", ConstantVelocity, Config()))
-            if needs_namespace and config.namespace is None and entity.kind == "robot":
+            has_topics = entity.kind == "robot" or spawn.ref == "spawn_sensor"
+            if needs_namespace and config.namespace is None and has_topics:
                 entity = replace(entity, namespace=as_ros_name(name))
             entity = replace(entity, components=tuple(components))
             if isinstance(config, SpawnActuated):
@@ -235,12 +249,18 @@ class Planner:
                 self.absent[name] = entity
 
 
-def _default_owner(entry: Entry, spawns: dict[str, str]) -> str:
+def _default_owner(entry: Entry, spawns: dict[str, Entry]) -> str:
     if entry.ref == "model_override":
         return ""
+    if entry.ref == "fiducial_marker":
+        if not entry.config.get("attach_to"):
+            return ""
+        for name, spawn in spawns.items() if entry.config.get("prefix") else ():
+            if spawn.config.get("prefix") == entry.config["prefix"]:
+                return name
     kinds = "spawn_robot", "spawn_arm"
     for kind in reversed(kinds) if entry.ref == "arm_controller" else kinds:
-        names = [name for name, ref in spawns.items() if ref == kind]
+        names = [name for name, spawn in spawns.items() if spawn.ref == kind]
         if (usual := kind.removeprefix("spawn_")) in names:
             return usual
         if names:

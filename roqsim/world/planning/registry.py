@@ -12,7 +12,7 @@ from roqsim.errors import InputError, NotFoundError, suggest
 from roqsim.errors.refusals import UnknownElementError
 from roqsim.inputs.resources import Resolver
 
-_UNSUPPORTED = ("zivid",)
+_UNSUPPORTED = ("boxes", "oli_locomotion", "sensor_coverage_probe")
 
 
 def installed() -> list[str]:

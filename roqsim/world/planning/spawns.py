@@ -76,7 +76,9 @@ def model_options(spawn: Entry, entries: Sequence[Entry]) -> ModelOptions:
         named += [*(joints if isinstance(joints, list) else ()), *mapping(entry.config, "rest")]
     controlled = bool(controllers) or spawn.ref == "spawn_arm" or "actuators" in config
     usage = Usage(
-        spawn.ref in ("spawn_model", "pedestrian"), controlled, frozenset(map(str, named))
+        spawn.ref in ("spawn_model", "spawn_sensor", "pedestrian"),
+        controlled,
+        frozenset(map(str, named)),
     )
     sensors = (e for e in entries if e.owner == spawn.label and e.ref == "force_torque")
     usage = usage._replace(measured=frozenset(str(entry.config.get("body")) for entry in sensors))
@@ -92,26 +94,15 @@ def model_options(spawn: Entry, entries: Sequence[Entry]) -> ModelOptions:
     return ModelOptions(mapping(config, "xacro_args"), repairs, modes, usage, managed)
 
 
-class SpawnConfig(Config, abc.ABC):
+class EntityConfig(Config, abc.ABC):
     kind: ClassVar[Kind]
 
-    model: str = key(
-        ..., "The model: a bundled name, a path, a URI or `package:name`.", min_length=1
-    )
     pose: Placement = key(Placement.model_construct(), "The pose of the root link.")
     namespace: Namespace | None = key(
         None, "Namespace of its topics. With several robots, each one's name by default."
     )
     present: bool = key(True, "If false, the entity is absent until it is spawned by name.")
     prefix: str = key("", "An optional prefix that other keys may put before the model's names.")
-    default_plugins: bool = key(True, "Add the components of the model's manifest.")
-    xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro model.")
-    repairs: dict[str, bool] = key(
-        {}, "`false` turns off the [repair](your-robot.md#repairs) of that name."
-    )
-    joint_modes: dict[str, JointMode] = key(
-        {}, "By joint name, in a URDF: `passive`, or `position` to give it a servo."
-    )
     category: Category | None = key(
         None, "The category for entity filters; by default, it follows from the kind and motion."
     )
@@ -167,6 +158,20 @@ class SpawnConfig(Config, abc.ABC):
     @property
     def free_joint(self) -> str:
         return "base_free"
+
+
+class SpawnConfig(EntityConfig, abc.ABC):
+    model: str = key(
+        ..., "The model: a bundled name, a path, a URI or `package:name`.", min_length=1
+    )
+    default_plugins: bool = key(True, "Add the components of the model's manifest.")
+    xacro_args: dict[str, str | float | int | bool] = key({}, "Arguments of a xacro model.")
+    repairs: dict[str, bool] = key(
+        {}, "`false` turns off the [repair](your-robot.md#repairs) of that name."
+    )
+    joint_modes: dict[str, JointMode] = key(
+        {}, "By joint name, in a URDF: `passive`, or `position` to give it a servo."
+    )
 
 
 class SpawnActuated(SpawnConfig, abc.ABC):
@@ -248,7 +253,7 @@ class Pedestrian(SpawnConfig, WalkerConfig):
     def start(self) -> Pose:
         if "pose" in self.model_fields_set or not self.waypoints:
             return self.pose.pose
-        (x, y), (to_x, to_y) = (self.waypoints * 2)[:2]
+        (x, y), (to_x, to_y) = (waypoint[:2] for waypoint in (self.waypoints * 2)[:2])
         return Pose.at(x, y, yaw=math.atan2(to_y - y, to_x - x))
 
 
@@ -271,9 +276,8 @@ class SpawnModel(SpawnConfig):
             reshape.scale(model.spec, self.scale)
         if self.mass is not None:
             reshape.set_mass(model.spec, self.mass)
-        if (friction := self.friction) is not None:
-            values = friction if isinstance(friction, tuple) else [friction]
-            reshape.set_friction(model.spec, values)
+        if self.friction is not None:
+            reshape.set_friction(model.spec, self.friction)
         return "static" if model.anchored and "motion" not in self.model_fields_set else self.motion
 
     def implied(self, name: str, origin: Origin) -> list[Entry]:
@@ -283,9 +287,10 @@ class SpawnModel(SpawnConfig):
         return [Entry.of("ground_truth_pose", origin, odometry=False, **keys)]
 
 
-SPAWN_CONFIGS: dict[str, type[SpawnConfig]] = {
-    "spawn_robot": SpawnRobot,
-    "spawn_arm": SpawnArm,
-    "spawn_model": SpawnModel,
-    "pedestrian": Pedestrian,
-}
+class SpawnSensor(SpawnConfig):
+    """A sensor that is fixed in the world, with the components of its manifest."""
+
+    kind = "prop"
+
+    def prepare(self, model: Model) -> Motion:
+        return "static"

@@ -1,0 +1,1 @@
+"""Components that add to what is seen."""
