@@ -65,7 +65,7 @@
       <geom name="mast" class="collision" type="cylinder" size="0.04 0.04" pos="0 0 0.12"/>
 
       <!-- Frame, covers, face and lidar -->
-      <geom class="visual" size="0.42 0.075 0.07"/>
+      <geom class="visual" size="0.405 0.075 0.06"/>
       <geom class="visual" size="0.22 0.11 0.06" pos="0 0 0.005" material="yellow"/>
       <geom class="visual" size="0.41 0.095 0.012" pos="0 0 0.068" material="yellow"/>
       <geom class="visual" size="0.025 0.1 0.065" pos="0.395 0 0" material="yellow"/>
