@@ -27,7 +27,10 @@ from roqsim.inputs import xmltext
 _MOST_GROUPS = 10_000  # Further ones count as part of the last.
 _COMMENT = re.compile(r"(?<!\S)#.*")
 # The options before a texture's file name, such as "-s 1 1 1" and "-clamp on".
-_OPTIONS = re.compile(r"(?:-(?:imfchan|type)\s+\S+\s+|-[a-z]+\s+(?:(?:[-+.,\d]+|on|off)\s+)++)*+")
+# Atomic groups, since Debian 12's Python 3.11.2 mismatches possessive repeats of a group.
+_OPTIONS = re.compile(
+    r"(?>(?:-(?:imfchan|type)\s+\S+\s+|-[a-z]+\s+(?>(?:(?:[-+.,\d]+|on|off)\s+)+))*)"
+)
 
 
 def decode(raw: bytes, files: MeshFiles) -> Iterator[Patch]:

@@ -21,7 +21,7 @@ from roqsim.inputs import xmltext
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 # A solid's name is free text. It ends with its line, or at the next keyword in a file of one line.
-_NAME = re.compile(r"solid(?:(?!facet\s+normal|endsolid)[^\r\n])*+")
+_NAME = re.compile(r"solid[^\r\n]*?(?=facet\s+normal|endsolid|[\r\n]|\Z)")
 
 
 def decode(raw: bytes, _: MeshFiles) -> Iterator[Patch]:
