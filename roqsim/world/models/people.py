@@ -90,7 +90,8 @@ def load_person(path: Path, resolver: Resolver) -> Model:
             added.usertexcoord = (patch.uv.reshape(-1, 2) * (1, -1) + (0, 1)).ravel()
             added.userfacetexcoord = np.arange(len(corners))
             file = str(Path(patch.image.decode()).absolute())
-            spec.add_texture(name=part, type=mujoco.mjtTexture.mjTEXTURE_2D, file=file)
+            texture = spec.add_texture(name=part, type=mujoco.mjtTexture.mjTEXTURE_2D, file=file)
+            texture.colorspace = mujoco.mjtColorSpace.mjCOLORSPACE_LINEAR  # Or it is drawn darker.
             material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = part
         looks = {"material": part, "group": 2, "contype": 0, "conaffinity": 0, "mass": 0}
         body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=part, **looks)
