@@ -31,7 +31,7 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["roqsim*", f"{SCENARIOS}*"]),
     package_data={
-        "roqsim": ["py.typed", "models/*/*"],
+        "roqsim": ["py.typed", "models/*/*", "viewer/display/pane*"],
         SCENARIOS: ["lib_osc/*.osc", "campaign/*.osc", "campaign/report/page.*"],
     },
     ext_modules=[SCHEDULER],
@@ -87,6 +87,7 @@ setup(
             "pytest>=8",
             "pytest-xdist>=3.8",
             "pytest-timeout>=2.3",
+            "python-fcl>=0.7",
             "selenium>=4.20",
             "yourdfpy>=0.0.56",
         ],

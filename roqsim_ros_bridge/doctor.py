@@ -142,7 +142,9 @@ def _ros() -> Iterator[Finding]:
                 package, _TYPE_SUPPORT.format(package), f"{fix} --force" if wheels else fix
             )
         elif package in CONTROL_PACKAGES:
-            yield Finding(package, "limited", "not installed: only ros2_control needs it", fix)
+            yield Finding(
+                package, "limited", "not installed: only ros2_control and MoveIt need it", fix
+            )
         else:
             yield Finding(package, "broken", "not installed", fix)
     yield _launch()

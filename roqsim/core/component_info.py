@@ -66,6 +66,17 @@ class Optics(NamedTuple):
     supply: Callable[[Snapshot, Picture], None] | None = None
 
 
+class JointAction(NamedTuple):
+    """The endpoint of an action, and the joints that it moves.
+
+    `stroke` has a gripper's open and closed position, if they are known.
+    """
+
+    endpoint: str
+    joints: tuple[str, ...]
+    stroke: tuple[float, float] | None = None
+
+
 @dataclass(frozen=True)
 class ComponentInfo:
     """`kind` is a word for people, such as "lidar", and `facts` are rows for the viewer's table.
@@ -80,6 +91,7 @@ class ComponentInfo:
     limits: MotionLimits | None = None
     sweep: Sweep | None = None
     optics: Optics | None = None
+    actions: tuple[JointAction, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.mount, Frame | None):

@@ -81,10 +81,12 @@ class Action(Input):
     The generator is resumed at `rate_hz` with the present state. It yields feedback, and then
     returns the result or raises AbortError. It is closed if the goal ends for any other reason.
     If that aborts the goal, `interrupted` makes its result from the reason.
+    An `optional` action is left off ROS, with no error, if its ROS type is not installed.
     """
 
     rate_hz: float = 10.0
     interrupted: Callable[[str], object] = lambda _: None
+    optional: bool = False
 
 
 Endpoint = Output | ImageOutput | Input

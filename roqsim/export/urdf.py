@@ -4,20 +4,22 @@ import logging
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Comment, Element, SubElement
 
 import mujoco
 import numpy as np
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from roqsim.core.plan import FRAME_GROUP
+from roqsim.core.plan import FRAME_GROUP, ORIGIN_LINK
 from roqsim.description.model import unused
 from roqsim.export import solids
+from roqsim.export.limits import Limits
+from roqsim.export.linkages import Merged
 from roqsim.export.solids import Selection
 from roqsim.geometry import Pose, quat, vec3
 from roqsim.optics.imaging import VISIBLE_GROUPS
@@ -25,34 +27,39 @@ from roqsim.outputs import file_kinds
 from roqsim.outputs.files import Output, write_together
 
 _JOINT = mujoco.mjtJoint
-# URDF requires limits on effort and speed. These stand in where the model has none, in SI units.
-_ANY_EFFORT, _ANY_SPEED = 1000.0, 10.0
+# URDF requires a number for each limit, and this is the one by which SDF says that there is none.
+# An effort or a velocity of 0 would stop the joint in Gazebo, and MoveIt reads -1 as 1.
+NO_LIMIT = 1e16
 _MESH_HEADER = file_kinds.mark("mesh of a URDF").encode().ljust(80)
 
 _log = logging.getLogger("roqsim")
 
 
-def export_urdf(selection: Selection, name: str, path: Path, mesh_uri: str = "") -> dict[str, Any]:
+def export_urdf(
+    selection: Selection, name: str, path: Path, mesh_uri: str = "", commanded: Collection[str] = ()
+) -> dict[str, Any]:
     """Write the URDF, and its meshes into `STEM_meshes` beside it. Returns the summary.
 
     `mesh_uri` is how the URDF refers to that folder; by default, by its relative path.
     """
     folder = path.with_name(f"{path.stem}_meshes")
-    writer = _Writer(selection, name, mesh_uri.rstrip("/") or folder.name)
-    mesh = file_kinds.Kind("mesh of a URDF", lambda file: _is_mesh(file, path))
-    ElementTree.indent(writer.robot)
-    content = file_kinds.sealed(_URDF.name, _serialised(writer.robot), "<!-- {} -->", line=1)
-    meshes = (Output(folder / file, stl, mesh) for file, stl in writer.meshes.items())
-    write_together([*meshes, Output(path, content, _URDF)])
+    urdf = Urdf(selection, name, mesh_uri.rstrip("/") or folder.name, commanded=commanded)
+    write_together(urdf.outputs(path, folder))
     return {
         "format_version": 1,
         "out": str(path),
         "robot": name,
-        "root": selection.name("body", selection.root),
-        "links": len(writer.robot.findall("link")),
-        "joints": len(writer.robot.findall("joint")),
-        "meshes": [str(folder / file) for file in writer.meshes],
+        "root": urdf.root,
+        "links": len(urdf.robot.findall("link")),
+        "joints": len(urdf.robot.findall("joint")),
+        "meshes": [str(folder / file) for file in urdf.meshes],
+        "unlimited": urdf.unlimited,
     }
+
+
+def sealed_xml(kind: str, robot: Element) -> bytes:
+    ElementTree.indent(robot)
+    return file_kinds.sealed(kind, _serialised(robot), "<!-- {} -->", line=1)
 
 
 def _serialised(robot: Element) -> bytes:
@@ -91,67 +98,134 @@ class _UrdfJoint(NamedTuple):
     source: int | None = None
 
 
-class _Writer:
-    def __init__(self, selection: Selection, name: str, mesh_uri: str) -> None:
+class Urdf:
+    """`bodies` and `joints` have the model's id by the name of each link and joint that has one.
+
+    `unlimited` has, by joint, the limits that the model lacks. The `merged` bodies give their shapes
+    and their mass to their host. One with a `commanded` joint on the host also stays, as a bare link.
+    """
+
+    def __init__(
+        self,
+        selection: Selection,
+        name: str,
+        mesh_uri: str,
+        merged: Mapping[int, Merged] = {},
+        commanded: Collection[str] = (),
+    ) -> None:
         self.robot = Element("robot", name=name)
         self.meshes: dict[str, bytes] = {}
-        self._selection, self._mesh_uri = selection, mesh_uri
+        self.bodies: dict[str, int] = {}
+        self.joints: dict[str, int] = {}
+        self.unlimited: dict[str, list[str]] = {}
+        self._selection, self._mesh_uri, self._merged = selection, mesh_uri, merged
         self._model = model = selection.model
         self._files: dict[tuple[str, int], str] = {}
         self._materials: dict[tuple[float, ...], str] = {}
+        self._frames: dict[int, str] = {}
         root = selection.root
+        self.root = selection.name("body", root)
         self._link_names = {selection.name("body", body) for body in (root, *selection.bodies)}
         self._joint_names = {selection.name("joint", joint) for joint in range(model.njnt)}
         bodies = set(selection.bodies)
         for body in selection.bodies:  # Add the bodies between them and the root.
             while body != root:
                 bodies.add(body := int(model.body_parentid[body]))
+        for body, (host, _) in merged.items():
+            joints = np.flatnonzero(model.jnt_bodyid == body).tolist()
+            named = any(selection.name("joint", joint) in commanded for joint in joints)
+            if not (named and model.body_parentid[body] == host):
+                bodies.remove(body)
         self._moving = bodies - {root}
+        guided = (model.jnt_bodyid == root) & (model.jnt_type != _JOINT.mjJNT_FREE)
+        if model.body_parentid[root] == 0 and guided.any():  # Such as an arm on a rail.
+            self.root = self._new_link(ORIGIN_LINK)
+            self._moving.add(root)
+        self._mimics = self._couplings(commanded)
         for body in sorted(bodies):
             link = SubElement(self.robot, "link", name=selection.name("body", body))
-            if body != root:
+            self.bodies[link.attrib["name"]] = body
+            if body in self._moving:
                 self._connect(body)
-            if body in selection.bodies:
-                self._fill(link, body)
+            if body in selection.bodies and body not in merged:
+                parts = {body: Pose()} | {b: m.pose for b, m in merged.items() if m.host == body}
+                self._weigh(link, parts)
+                for part, pose in parts.items():
+                    self._fill(link, part, pose)
 
-    def _fill(self, link: Element, body: int) -> None:
-        model, name = self._model, link.attrib["name"]
-        if model.body_mass[body] > 0:
-            axes = Pose(orientation=quat(model.body_iquat[body])).matrix
-            tensor = axes @ np.diag(model.body_inertia[body]) @ axes.T
-            inertial = SubElement(link, "inertial")
-            _origin(inertial, Pose(vec3(model.body_ipos[body])))
-            SubElement(inertial, "mass", value=f"{model.body_mass[body]:.10g}")
-            upper = zip(*np.triu_indices(3), strict=True)
-            moments = {f"i{'xyz'[i]}{'xyz'[j]}": f"{tensor[i, j]:.10g}" for i, j in upper}
-            SubElement(inertial, "inertia", moments)
+    def outputs(self, path: Path, mesh_folder: Path) -> list[Output]:
+        mesh = file_kinds.Kind("mesh of a URDF", lambda file: _is_mesh(file, path))
+        meshes = (Output(mesh_folder / file, stl, mesh) for file, stl in self.meshes.items())
+        return [*meshes, Output(path, sealed_xml(_URDF.name, self.robot), _URDF)]
+
+    @property
+    def frames(self) -> dict[str, int]:
+        """The site of each link that stands for one."""
+        return {name: site for site, name in self._frames.items()}
+
+    def frame(self, site: int) -> str:
+        """The link at a site. It is added if there is none yet."""
+        if site not in self._frames:
+            name, body = self._selection.name, int(self._model.site_bodyid[site])
+            host, pose = self._merged.get(body, (body, Pose()))
+            link = self._frames[site] = self._new_link(name("site", site))
+            self._fix(name("body", host), link, pose @ solids.offset(self._model, "site", site))
+        return self._frames[site]
+
+    def _weigh(self, link: Element, parts: Mapping[int, Pose]) -> None:
+        model = self._model
+        masses = model.body_mass[list(parts)]
+        if not masses.any():
+            return
+        frames = [
+            pose @ Pose(vec3(model.body_ipos[body]), quat(model.body_iquat[body]))
+            for body, pose in parts.items()
+        ]
+        centre = np.average([frame.position for frame in frames], axis=0, weights=masses)
+        tensor = np.zeros((3, 3))
+        for body, mass, frame in zip(parts, masses, frames, strict=True):
+            lever = (frame.position - centre).round(15)
+            tensor += frame.matrix @ np.diag(model.body_inertia[body]) @ frame.matrix.T
+            tensor += mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
+        inertial = SubElement(link, "inertial")
+        _origin(inertial, Pose(vec3(centre)))
+        SubElement(inertial, "mass", value=f"{masses.sum():.10g}")
+        upper = zip(*np.triu_indices(3), strict=True)
+        moments = {f"i{'xyz'[i]}{'xyz'[j]}": f"{tensor[i, j]:.10g}" for i, j in upper}
+        SubElement(inertial, "inertia", moments)
+
+    def _fill(self, link: Element, body: int, pose: Pose) -> None:
+        """Add the shapes and the frames of a body, which has that pose in the link."""
+        model = self._model
         for geom in np.flatnonzero(model.geom_bodyid == body).tolist():
             if solids.type_name(model, geom) == "plane":
                 continue
             if VISIBLE_GROUPS.take(model.geom_group[geom], mode="clip"):
                 rgba = solids.color(model, geom)
                 look = self._materials.setdefault(rgba, f"color_{len(self._materials)}")
-                material = SubElement(self._shape(link, "visual", geom), "material", name=look)
-                SubElement(material, "color", rgba=_text(rgba))
+                material = SubElement(
+                    self._shape(link, "visual", geom, pose), "material", name=look
+                )
+                SubElement(material, "color", rgba=numbers(rgba))
             if model.geom_contype[geom] or model.geom_conaffinity[geom]:
-                self._shape(link, "collision", geom)
+                self._shape(link, "collision", geom, pose)
         frames = (model.site_bodyid == body) & (model.site_group == FRAME_GROUP)
         for site in np.flatnonzero(frames).tolist():
             frame = self._selection.name("site", site)
             if model.site(site).name and frame not in self._link_names:
-                self._fix(name, self._new_link(frame), solids.offset(model, "site", site))
+                self.frame(site)
 
-    def _shape(self, link: Element, tag: str, geom: int) -> Element:
+    def _shape(self, link: Element, tag: str, geom: int, pose: Pose) -> Element:
         model, shape = self._model, SubElement(link, tag)
-        _origin(shape, solids.offset(model, "geom", geom))
+        _origin(shape, pose @ solids.offset(model, "geom", geom))
         geometry = SubElement(shape, "geometry")
         kind, size = solids.type_name(model, geom), model.geom_size[geom]
         if kind == "box":
-            SubElement(geometry, kind, size=_text(2 * size))
+            SubElement(geometry, kind, size=numbers(2 * size))
         elif kind == "sphere":
-            SubElement(geometry, kind, radius=_text(size[:1]))
+            SubElement(geometry, kind, radius=numbers(size[:1]))
         elif kind == "cylinder":
-            SubElement(geometry, kind, radius=_text(size[:1]), length=_text(2 * size[1:2]))
+            SubElement(geometry, kind, radius=numbers(size[:1]), length=numbers(2 * size[1:2]))
         else:
             file = self._mesh(geom, link.attrib["name"])
             SubElement(geometry, "mesh", filename=f"{self._mesh_uri}/{file}")
@@ -172,14 +246,17 @@ class _Writer:
         model, name = self._model, self._selection.name
         parent, child = name("body", model.body_parentid[body]), name("body", body)
         pose = solids.offset(model, "body", body)  # The body's frame in `parent`.
+        if body == self._selection.root:
+            parent, pose = self.root, Pose()
         joints = list(self._urdf_joints(body))
         for joint in joints:
             last = joint is joints[-1] and not any(joint.anchor.position)
             link = child if last else self._new_link(f"{joint.name}_link")
             origin = pose @ joint.anchor @ self._to_zero(joint.source)
             element = self._joint(joint.name, joint.kind, parent, link, origin)
-            SubElement(element, "axis", xyz=_text(joint.axis))
+            SubElement(element, "axis", xyz=numbers(joint.axis))
             if joint.source is not None:
+                self.joints[joint.name] = joint.source
                 self._limit(element, joint.source)
             parent, pose = link, Pose().relative_to(joint.anchor)
         if parent != child:
@@ -215,22 +292,41 @@ class _Writer:
 
     def _limit(self, element: Element, joint: int) -> None:
         model = self._model
-        limit = SubElement(element, "limit")
-        if element.get("type") != "continuous":
-            low, high = model.jnt_range[joint] if model.jnt_limited[joint] else (-1e3, 1e3)
-            limit.attrib |= {"lower": _text([low]), "upper": _text([high])}
-        limit.attrib |= {"effort": _text([_effort(model, joint)]), "velocity": _text([_ANY_SPEED])}
+        limits = Limits.of(model, joint)._asdict()
+        if element.get("type") == "continuous":
+            del limits["lower"], limits["upper"]
+        if lacking := [name for name, value in limits.items() if math.isinf(value)]:
+            self.unlimited[element.attrib["name"]] = lacking
+            element.append(Comment(f" The model has no limit for: {', '.join(lacking)}. "))
+        if element.get("type") != "continuous" or len(lacking) < len(limits):
+            stated = {k: numbers([min(max(v, -NO_LIMIT), NO_LIMIT)]) for k, v in limits.items()}
+            SubElement(element, "limit", stated)
         dof = model.joint(joint)
         if dof.damping[0] or dof.frictionloss[0]:
-            damping, friction = _text(dof.damping[:1]), _text(dof.frictionloss)
+            damping, friction = numbers(dof.damping[:1]), numbers(dof.frictionloss)
             SubElement(element, "dynamics", damping=damping, friction=friction)
-        coupled = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj1id == joint)
-        for equality in np.flatnonzero(coupled & model.eq_active0.astype(bool))[:1]:
-            leader, (shift, factor, *curve) = model.eq_obj2id[equality], model.eq_data[equality, :5]
-            if leader >= 0 and model.jnt_bodyid[leader] in self._moving and not any(curve):
-                shift += dof.qpos0[0] - factor * model.joint(leader).qpos0[0]
-                terms = {"multiplier": _text([factor]), "offset": _text([shift])}
-                SubElement(element, "mimic", terms, joint=self._selection.name("joint", leader))
+        if joint in self._mimics:
+            leader, factor, shift = self._mimics[joint]
+            terms = {"multiplier": numbers([factor]), "offset": numbers([shift])}
+            SubElement(element, "mimic", terms, joint=self._selection.name("joint", leader))
+
+    def _couplings(self, commanded: Collection[str]) -> dict[int, tuple[int, float, float]]:
+        """By joint: its leader, multiplier and offset. Of two, the one that is commanded leads."""
+        model, found = self._model, dict[int, tuple[int, float, float]]()
+        rest = model.qpos0[model.jnt_qposadr]
+        for equality in np.flatnonzero(
+            (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & model.eq_active0
+        ):
+            pair = joint, leader = int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])
+            shift, factor, *curve = model.eq_data[equality, :5].tolist()
+            if leader < 0 or any(curve) or not self._moving.issuperset(model.jnt_bodyid[[*pair]]):
+                continue
+            shift += rest[joint] - factor * rest[leader]
+            first, second = (self._selection.name("joint", each) in commanded for each in pair)
+            if factor and leader not in found and not second and (first or joint in found):
+                joint, leader, factor, shift = leader, joint, 1 / factor, -shift / factor
+            found.setdefault(joint, (leader, factor, shift))
+        return found
 
     def _new_link(self, name: str) -> str:
         return SubElement(self.robot, "link", name=unused(name, self._link_names)).attrib["name"]
@@ -246,27 +342,11 @@ class _Writer:
         return joint
 
 
-def _effort(model: mujoco.MjModel, joint: int) -> float:
-    if model.jnt_actfrclimited[joint]:
-        return float(np.abs(model.jnt_actfrcrange[joint]).max())
-    for motor in map(model.actuator, range(model.nactuator)):
-        if motor.trntype[0] != mujoco.mjtTrn.mjTRN_JOINT or motor.trnid[0] != joint:
-            continue
-        forces = [np.abs(motor.forcerange).max()] if motor.forcelimited[0] else []
-        # Without dynamics or a bias, the force is the control times a fixed gain.
-        plain = not (motor.dyntype[0] or motor.gaintype[0] or motor.biastype[0])
-        if plain and motor.ctrllimited[0]:
-            forces.append(np.abs(motor.ctrlrange * motor.gainprm[0]).max())
-        if forces:
-            return float(min(forces) * abs(motor.gear.flat[0]))
-    return _ANY_EFFORT
-
-
 def _origin(element: Element, pose: Pose) -> None:
     with warnings.catch_warnings(action="ignore"):  # In gimbal lock, any of the solutions will do.
         rpy = Rotation.from_matrix(pose.matrix).as_euler("xyz")
-    SubElement(element, "origin", xyz=_text(pose.position), rpy=_text(rpy))
+    SubElement(element, "origin", xyz=numbers(pose.position), rpy=numbers(rpy))
 
 
-def _text(values: Iterable[float]) -> str:
+def numbers(values: Iterable[float]) -> str:
     return " ".join(f"{round(float(value), 12) + 0.0:.12g}" for value in values)

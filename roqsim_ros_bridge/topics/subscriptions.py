@@ -34,13 +34,19 @@ class Receiver(Protocol):
     def close(self) -> None: ...
 
 
-def open_receiver(host: Host, commander: Commander, port: Port, name: str) -> Receiver:
+def open_receiver(host: Host, commander: Commander, port: Port, name: str) -> Receiver | None:
     """Raises InputError if the port's kind of message has no ROS type."""
     endpoint = port.endpoint
     assert isinstance(endpoint, Input)
     if isinstance(endpoint, Service):
         return ServiceServer(host, commander, port, name)
     if isinstance(endpoint, Action):
+        try:
+            for ros_type in message_type(endpoint.kind).ros_types if endpoint.optional else ():
+                ros_classes.load(ros_type)
+        except InputError as error:
+            _log.info("there is no action %s, because %s", name, error)
+            return None
         return GoalServer(host, commander, port, name)
     declared = message_type(endpoint.kind)
     if not declared.from_ros:

@@ -4,8 +4,10 @@ import pytest
 from pytest import approx
 
 import roqsim
-from roqsim.messages import JointTrajectory, JointValues, TrajectoryPoint
+from roqsim.messages import GripperCommand, JointTrajectory, JointValues, TrajectoryPoint
 
+from support.controlled import finish
+from support.controlled import move as goal_of
 from support.worlds import prop, world
 
 JOINTS = tuple(
@@ -184,3 +186,43 @@ def test_a_tool_replaces_the_gripper(load):
     assert positions(sim, ["new_finger_joint"]) == approx((0.03,), abs=0.001)
     bare = load(world(arm(end_effector={"model": "ball", "replaces": "gripper_base"})))
     assert "arm.arm_controller/gripper_commands" not in bare.endpoints
+
+
+def test_a_goal_moves_the_joints_that_it_names_and_a_topic_aborts_it(load):
+    sim = load("arm6")
+    goal = sim.write("follow_joint_trajectory", goal_of((1.0, (0.5,)), names=JOINTS[:1]))
+    assert finish(sim, goal).status == "succeeded"
+    assert positions(sim) == approx((0.5, *HOME[1:]), abs=0.005)
+    goal = sim.write("follow_joint_trajectory", goal_of((2.0, (1.5, -1.0)), names=JOINTS[:2]))
+    sim.run(0.5)
+    sim.write("gripper_commands", JointValues((0.02,)))
+    sim.run(0.5)
+    assert goal.status == "running"
+    move(sim, JOINTS[1:2], (1.0, (-1.5,)))
+    sim.run(2)
+    assert (goal.status, goal.result.error_code) == ("aborted", -1)
+    assert positions(sim)[:2] == approx((1.0, -1.5), abs=0.01)
+
+
+def test_a_goal_that_is_not_reached_aborts(turntable):
+    sim = turntable()
+    goal = sim.write("follow_joint_trajectory", goal_of((1.0, (2.1,)), names=("turn",)))
+    assert (finish(sim, goal).status, goal.result.error_code) == ("aborted", -5)
+
+
+def test_a_gripper_goal_ends_on_a_grasp_and_keeps_it(load):
+    stand = prop("box", "stand", (0.45, 0), motion="static", scale=0.52)
+    sim = load(world(arm(), stand, prop("box", "cube", (0.45, 0, 0.208), scale=0.1, mass=0.1)))
+    goal = finish(sim, sim.write("gripper_cmd", GripperCommand(0.0425)))
+    assert (goal.status, goal.result.stalled, goal.result.reached_goal) == (
+        "succeeded",
+        True,
+        False,
+    )
+    assert goal.result.position == approx(0.0425 - 0.04 / 2, abs=0.001)
+    lift = goal_of((1.0, (HOME[1] - 0.4,), (0.0,)), names=JOINTS[1:2])
+    finish(sim, sim.write("follow_joint_trajectory", lift))
+    assert sim.state("cube").pose.position[2] > 0.33
+    goal = sim.write("gripper_cmd", GripperCommand(0.0))
+    sim.write("gripper_commands", JointValues((0.01,)))
+    assert finish(sim, goal).status == "aborted"

@@ -199,8 +199,10 @@ def test_an_export_never_replaces_its_source(export, run, tmp_path):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("srdf", "is not supported"),
-        ("moveit", "is not supported"),
+        ("srdf --model arm6 --out a.srdf --base-joint planar", "base is not free"),
+        ("moveit --model cart.xml --out a", "has no arm to plan for"),
+        ("moveit --model arm6 --out a --tip-site tpc", "did you mean 'tcp'"),
+        ("moveit --model arm6 --out a --max-velocity 0", "must be a positive number"),
         ("mseh", "did you mean 'mesh'"),
         ("mesh --model cart.xml --out a.step", "must end in .stl"),
         ("mesh --model cart.xml --out a.stl --frame haed", "did you mean 'head'"),

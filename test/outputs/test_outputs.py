@@ -75,6 +75,12 @@ WRITERS = {
     "export urdf --out": {
         "export urdf --model wedge.xml --override IN.yaml --out a.urdf": "a.urdf a_meshes/wedge_0.stl"
     },
+    "export srdf --out": {f"export srdf {BOX} --out a.srdf": "a.srdf"},
+    "export moveit --out": {
+        "export moveit --model lever.urdf --override IN.yaml --out a": (
+            "a/lever.urdf a/lever.srdf a/joint_limits.yaml"
+        )
+    },
     "export web --out": {
         f"export web {BOX} --out a": "a/scene.json a/scene.bin",
         "export web --world empty_room --override IN.yaml --out a": "a/texture_1.png",
@@ -110,12 +116,17 @@ USES = {line: names.split() for uses in WRITERS.values() for line, names in uses
 KEEPERS = ("sim", "recover", "campaign", "export bag", "--decimate", "SERVER", "--trajectory-csv")
 WEDGE = """<mujoco><asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset>
 <worldbody><body name="wedge"><geom type="mesh" mesh="m"/></body></worldbody></mujoco>"""
+LEVER = """<robot name="lever"><link name="world"/>
+<link name="bar"><collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision></link>
+<joint name="turn" type="revolute"><parent link="world"/><child link="bar"/>
+<origin xyz="0 0 1"/><limit lower="-1" upper="1" effort="9" velocity="1"/></joint></robot>"""
 
 
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     (folder / "wedge.xml").write_text(WEDGE)
+    (folder / "lever.urdf").write_text(LEVER)
     (folder / "IN.yaml").write_text("sim: {seed: 1}\n")
     (folder / "stock.yaml").write_text("amcl: {ros__parameters: {max_beams: 60}}\n")
     (folder / "wait.osc").write_text(

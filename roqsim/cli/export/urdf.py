@@ -4,9 +4,7 @@ import json
 from collections.abc import Sequence
 
 from roqsim.cli.export import source
-from roqsim.core.scene import Scene
-from roqsim.errors import InputError, suggest
-from roqsim.export.solids import Selection
+from roqsim.export.moveit.groups import controllers_of
 from roqsim.export.urdf import export_urdf
 from roqsim.run.command_line import Parser
 
@@ -26,19 +24,9 @@ def main(argv: Sequence[str]) -> int:
     if not arguments.out.name:
         parser.error("--out names a file")
     with source.built(arguments) as (simulation, model):
-        scene = simulation.scene
-        selection = Selection.of(scene, arguments.prefix or model or _only_robot(scene))
-        entity = scene.entities.get(selection.owner[:-1])
-        name = arguments.name or (entity.model_name if entity else arguments.out.stem)
-        print(json.dumps(export_urdf(selection, name, arguments.out, arguments.mesh_uri)))
+        selection, name = source.robot(simulation.scene, model, arguments)
+        controllers = controllers_of(simulation.scene, selection.owner[:-1])
+        commanded = [joint for controller in controllers for joint in controller.joints]
+        summary = export_urdf(selection, name, arguments.out, arguments.mesh_uri, commanded)
+        print(json.dumps(summary))
     return 0
-
-
-def _only_robot(scene: Scene) -> str:
-    robots = [entity.name for entity in scene.entities.values() if entity.kind == "robot"]
-    if len(robots) != 1:
-        raise InputError(
-            f"the world has {len(robots)} robots, so say what to export with --prefix"
-            + suggest("", robots or scene.entities)
-        )
-    return robots[0]

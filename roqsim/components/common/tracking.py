@@ -28,20 +28,18 @@ class TrackingConfig(ProducerConfig):
     action_monitor_rate: Rate = key(20.0, "Rate of a goal's feedback.")
 
 
-class Tracking:
-    """`tracks` are by joint. `commands` are the last ones, and `limit` bounds their size.
+class TrackedJoints:
+    """Joints with their `tracks`, by name. `limit` bounds the size of a commanded speed or effort.
 
     Set `stopping` to have the joints held wherever they are at the next tick.
     """
 
-    def __init__(self, owner: object, joints: Sequence[str], config: TrackingConfig) -> None:
+    def __init__(self, joints: Sequence[str], config: TrackingConfig) -> None:
         self._names, self._config = joints, config
-        self._mover = moved_by(config.interface, owner, joints)
         self.limit: float | None = None
 
     def bind(self, scope: Scope) -> None:
         self.joints = Joints(scope, self._names)
-        self._mover.bind(scope)
         model = scope.model
         self.endless = [
             not model.jnt_limited[joint] and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE
@@ -52,15 +50,7 @@ class Tracking:
         if not self._config.active:
             raise InputError("the controller is not active")
 
-    def reset(self, state: State) -> None:
-        if self._config.active:
-            self._mover.reset(state)
-        self._pids = [Pid(self._config.gains.get(name, Gains())) for name in self._names]
-        self._hold(state)
-        positioned = isinstance(self._mover, Positions)
-        self.commands = self.positions(state) if positioned else [0.0] * len(self._names)
-
-    def _hold(self, state: State) -> None:
+    def hold(self, state: State) -> None:
         self.stopping = False
         holding = map(Track.holding, self.positions(state))
         self.tracks: Mapping[str, Track] = dict(zip(self._names, holding, strict=True))
@@ -76,10 +66,30 @@ class Tracking:
         rows = zip(desired, self.positions(state), self.endless, strict=True)
         return [math.remainder(to - at, math.tau) if turns else to - at for to, at, turns in rows]
 
+
+class Tracking(TrackedJoints):
+    """Also moves the joints. `commands` are the last ones."""
+
+    def __init__(self, owner: object, joints: Sequence[str], config: TrackingConfig) -> None:
+        super().__init__(joints, config)
+        self._mover = moved_by(config.interface, owner, joints)
+
+    def bind(self, scope: Scope) -> None:
+        super().bind(scope)
+        self._mover.bind(scope)
+
+    def reset(self, state: State) -> None:
+        if self._config.active:
+            self._mover.reset(state)
+        self._pids = [Pid(self._config.gains.get(name, Gains())) for name in self._names]
+        self.hold(state)
+        positioned = isinstance(self._mover, Positions)
+        self.commands = self.positions(state) if positioned else [0.0] * len(self._names)
+
     def run(self, state: State, dt: float, efforts: Sequence[float] = ()) -> None:
         """Command the joints for `dt` seconds, and move along the tracks. `efforts` are added."""
         if self.stopping:
-            self._hold(state)
+            self.hold(state)
         tracks = self.tracks.values()
         if isinstance(self._mover, Positions):
             self._mover.follow(state, self.tracks, dt)

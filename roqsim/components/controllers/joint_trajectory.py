@@ -1,72 +1,22 @@
 """ros2_control's joint trajectory controller."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from roqsim.components.common.tracking import Tracking, TrackingConfig
-from roqsim.control import trajectory as trajectories
-from roqsim.control import trajectory_goals
-from roqsim.control.trajectory import Knot, Track
+from roqsim.components.common.tracking import Tracking
+from roqsim.components.common.trajectory_action import JointTrajectoryConfig, TrajectoryAction
 from roqsim.core.component import Component
 from roqsim.core.component_info import ComponentInfo
-from roqsim.core.config import NonNegative, Rate, key
-from roqsim.core.endpoints import Action, Endpoint, Input, Output, Service
-from roqsim.core.goals import AbortError
+from roqsim.core.endpoints import Endpoint, Input, Output, Service
 from roqsim.core.scope import Scope
-from roqsim.errors import InputError, NotFoundError
+from roqsim.errors import InputError
 from roqsim.messages import (
-    FollowJointTrajectory,
     JointTrajectory,
     QueryTrajectory,
-    Tolerance,
-    TrajectoryFeedback,
     TrajectoryPoint,
-    TrajectoryResult,
     TrajectorySample,
     TrajectoryState,
 )
 from roqsim.physics.state import State
-
-_SUCCESSFUL, _INTERRUPTED, _OFF_PATH, _LATE = 0, -1, -4, -5
-_ROUNDING = 1e-9  # s
-
-
-class JointTrajectoryConfig(TrackingConfig):
-    joints: tuple[str, ...] = key(..., "The joints that it moves.", min_length=1)
-    path_tolerances: dict[str, NonNegative] = key({}, "By joint: the largest error on the way.")
-    goal_tolerances: dict[str, NonNegative] = key({}, "By joint: the largest error at the end.")
-    stopped_velocity_tolerance: NonNegative = key(0.01, "The largest speed at the end.")
-    goal_time: NonNegative = key(0.0, "Seconds by which the end may be late; 0 waits for ever.")
-    cmd_timeout: NonNegative = key(
-        0.0, "Hold still this long after a trajectory's end; 0 is never."
-    )
-    allow_partial_joints_goal: bool = key(False, "Joints that a goal leaves out hold still.")
-    allow_nonzero_velocity_at_trajectory_end: bool = key(False, "A trajectory may end in motion.")
-    allow_integration_in_goal_trajectories: bool = key(False, "Points need no positions.")
-    interpolate_from_desired_state: bool = key(False, "Start from the last command, not the state.")
-    interpolate: bool = key(True, "If false, jump from point to point.")
-    state_rate_hz: Rate = key(100.0, "Rate of `controller_state`.")
-
-
-@dataclass(eq=False)
-class _Motion:
-    """A trajectory that is being followed. Times are in seconds since it was received.
-
-    `path` and `goal` have a tolerance for each joint, in which 0 is no check.
-    """
-
-    tracks: dict[str, Track]
-    efforts: list[Track]
-    delay: float
-    end: float
-    path: list[Tolerance]
-    goal: list[Tolerance]
-    goal_time: float
-    result: TrajectoryResult | None = None
-
-    @property
-    def time(self) -> float:
-        return next(iter(self.tracks.values())).time
 
 
 class JointTrajectoryController(Component[JointTrajectoryConfig]):
@@ -79,22 +29,17 @@ class JointTrajectoryController(Component[JointTrajectoryConfig]):
         super().__init__(config, label)
         self.control_rate_hz = config.control_rate_hz if config.active else None
         self._tracking = Tracking(self, config.joints, config)
-        self._motion: _Motion | None = None
+        self._action = TrajectoryAction(config, self._tracking)
 
     def bind(self, scope: Scope) -> None:
         self._tracking.bind(scope)
 
     def describe(self) -> ComponentInfo:
-        return ComponentInfo("controller")
+        return ComponentInfo("controller", actions=self._action.described())
 
     def endpoints(self) -> Iterator[Endpoint]:
         config, own = self.config, self.label
-        yield Action(
-            *("follow_joint_trajectory", FollowJointTrajectory, f"{own}/follow_joint_trajectory"),
-            self._accept,
-            rate_hz=config.action_monitor_rate,
-            interrupted=lambda reason: TrajectoryResult(_INTERRUPTED, reason),
-        )
+        yield self._action.endpoint(own)
         yield Input("joint_trajectory", JointTrajectory, f"{own}/joint_trajectory", self._receive)
         yield Service("query_state", QueryTrajectory, f"{own}/query_state", self._query)
         if config.active:
@@ -103,206 +48,34 @@ class JointTrajectoryController(Component[JointTrajectoryConfig]):
 
     def reset(self, state: State) -> None:
         self._tracking.reset(state)
-        self._motion, self._tick = None, state.step
-        self._recalled: Sequence[float] = ()
+        self._action.reset(state)
 
     def memory(self) -> Sequence[float]:
-        """The next tick's step, its time in the trajectory and its desired state, and the commands."""
-        time = self._motion.time - self._motion.delay if self._motion else 0.0
-        samples = [track.sample() for track in self._tracking.tracks.values()]
-        positions, velocities = zip(*samples, strict=True)
-        return self._tick, time, *positions, *velocities, *self._tracking.commands
+        """The action's, and the commands."""
+        return *self._action.memory(), *self._tracking.commands
 
     def recall(self, memory: Sequence[float]) -> None:
-        self._recalled = memory
+        self._action.recalled = memory
 
     def _receive(self, state: State, trajectory: JointTrajectory) -> None:
-        self._begin(self._plan(state, FollowJointTrajectory(trajectory)))
-
-    def _accept(
-        self, state: State, goal: FollowJointTrajectory
-    ) -> Generator[TrajectoryFeedback, State, TrajectoryResult]:
-        return self._execute(state, self._plan(state, goal))
-
-    def _execute(
-        self, state: State, motion: _Motion
-    ) -> Generator[TrajectoryFeedback, State, TrajectoryResult]:
-        self._begin(motion)
-        try:
-            while motion.result is None:
-                desired, actual, error = self._points(state)
-                state = yield TrajectoryFeedback(
-                    state.stamp, list(self.config.joints), desired, actual, error
-                )
-        finally:
-            if self._motion is motion:  # The goal was cancelled or replaced.
-                self._motion, self._tracking.stopping = None, True
-        if motion.result.error_code != _SUCCESSFUL:
-            raise AbortError(motion.result.error_string, motion.result)
-        return motion.result
-
-    def _begin(self, motion: _Motion) -> None:
-        if earlier := self._motion:
-            earlier.result = TrajectoryResult(_INTERRUPTED, "a newer trajectory replaced it")
-        self._motion, self._tracking.tracks, self._tracking.stopping = motion, motion.tracks, False
-
-    def _plan(self, state: State, goal: FollowJointTrajectory) -> _Motion:
-        """Raises InputError to reject the goal."""
-        config, tracking = self.config, self._tracking
-        tracking.check_active()
-        # The tracks start at the next tick, by when the joints have moved on.
-        wait = max(self._tick - state.step, 0) * state.model.opt.timestep
-        actual = zip(tracking.positions(state), tracking.velocities(state), strict=True)
-        present = [(position + speed * wait, speed) for position, speed in actual]
-        desired = [track.sample() for track in tracking.tracks.values()]
-        starts = dict(
-            zip(
-                config.joints,
-                desired if config.interpolate_from_desired_state else present,
-                strict=True,
-            )
-        )
-        trajectory = self._checked(goal.trajectory, starts)
-        delay = trajectories.delay(trajectory, state.stamp / 1e9 + wait)
-        if (end := delay + trajectory.points[-1].time) < -wait:
-            raise InputError(f"the trajectory's stamp makes it end {-end:.3g} s in the past")
-        tracks, efforts = {}, []
-        for name, (held, _), endless in zip(config.joints, desired, tracking.endless, strict=True):
-            knots = [Knot(0.0, held, None)]
-            if name in trajectory.names:
-                start = Knot(0.0, *starts[name])
-                knots = trajectory_goals.knots(trajectory, name, start, delay, endless=endless)
-            smooth = config.interpolate
-            tracks[name] = Track(knots if smooth else list(trajectory_goals.stepwise(knots)), 0.0)
-            efforts.append(_effort_track(trajectory, name, delay))
-        path = {name: Tolerance(error) for name, error in config.path_tolerances.items()}
-        stopped = config.stopped_velocity_tolerance
-        last = {n: Tolerance(config.goal_tolerances.get(n, 0.0), stopped) for n in config.joints}
-        return _Motion(
-            tracks,
-            efforts if any(point.efforts for point in trajectory.points) else [],
-            delay,
-            end,
-            self._tolerances(path, goal.path_tolerance),
-            self._tolerances(last, goal.goal_tolerance),
-            _chosen(config.goal_time, goal.goal_time_tolerance),
-        )
-
-    def _checked(
-        self, trajectory: JointTrajectory, starts: Mapping[str, tuple[float, float]]
-    ) -> JointTrajectory:
-        config = self.config
-        if not (trajectory.names and trajectory.points):
-            raise InputError("a trajectory needs joint names and points")
-        trajectories.check(trajectory._replace(points=()), config.joints)
-        missing = [name for name in config.joints if name not in trajectory.names]
-        if missing and not config.allow_partial_joints_goal:
-            raise InputError(f"the trajectory leaves out {', '.join(missing)}")
-        if not config.allow_nonzero_velocity_at_trajectory_end:
-            trajectory_goals.check_end(trajectory)
-        if config.allow_integration_in_goal_trajectories:
-            named = [starts[name] for name in trajectory.names]
-            trajectory = trajectory_goals.integrated(trajectory, named)
-        trajectories.check(trajectory, config.joints)
-        if config.interface != "effort" and any(point.efforts for point in trajectory.points):
-            raise InputError("only a controller that commands efforts takes them in a trajectory")
-        return trajectory
-
-    def _tolerances(
-        self, defaults: Mapping[str, Tolerance], given: Mapping[str, Tolerance]
-    ) -> list[Tolerance]:
-        joints, none = self.config.joints, Tolerance()
-        for name in given.keys() - joints:
-            raise NotFoundError("controlled joint", name, joints)
-        return [Tolerance(*map(_chosen, defaults.get(n, none), given.get(n, none))) for n in joints]
+        self._action.begin(state, trajectory)
 
     def control(self, state: State, dt: float) -> None:
-        tracking, efforts = self._tracking, []
-        self._recalled = ()
-        if motion := self._motion:
-            motion.result = self._judge(state, motion)
-            if motion.result:
-                self._motion, tracking.stopping = None, motion.result.error_code != _SUCCESSFUL
-            efforts = [track.sample(motion.time)[0] for track in motion.efforts]
-        tracking.run(state, dt, efforts)
-        self._tick = state.step + round(dt / state.model.opt.timestep)
-
-    def _judge(self, state: State, motion: _Motion) -> TrajectoryResult | None:
-        """The result of the trajectory, if it has one by now."""
-        late = motion.time - motion.end
-        on_the_way = late < -_ROUNDING or not motion.time
-        if on_the_way and (excess := self._excess(state, motion.path)):
-            return TrajectoryResult(_OFF_PATH, f"off the path: {excess}")
-        if late < -_ROUNDING:
-            return None
-        if not (excess := self._excess(state, motion.goal)):
-            return TrajectoryResult(_SUCCESSFUL, "the goal is reached")
-        if late > (motion.goal_time or self.config.cmd_timeout or late):
-            return TrajectoryResult(_LATE, f"not at the goal {late:.3g} s after its time: {excess}")
-        return None
-
-    def _excess(self, state: State, tolerances: list[Tolerance]) -> str:
-        """What the first error beyond its tolerance is, if there is one."""
-        if any(map(any, tolerances)):
-            error = self._points(state)[2]
-            rows = zip(
-                self.config.joints, tolerances, error.positions, error.velocities, strict=True
-            )
-            for name, tolerance, *errors in rows:
-                for what, most, found in zip(Tolerance._fields, tolerance, errors, strict=True):
-                    if 0 < most < abs(found):
-                        return (
-                            f"the {what} of {name} is off by {abs(found):.3g}, more than {most:g}"
-                        )
-        return ""
-
-    def _points(self, state: State) -> tuple[TrajectoryPoint, TrajectoryPoint, TrajectoryPoint]:
-        """The desired and the actual state, and their difference."""
-        tracking, count = self._tracking, len(self.config.joints)
-        tick, time, *values = self._recalled or self.memory()
-        early = max(tick - state.step, 0) * state.model.opt.timestep
-        speeds = tuple(values[count : 2 * count])
-        positions = tuple(at - speed * early for at, speed in zip(values, speeds, strict=False))
-        time = max(time - early, 0.0)
-        actual = tracking.velocities(state)
-        slower = tuple(to - at for to, at in zip(speeds, actual, strict=True))
-        return (
-            TrajectoryPoint(time, positions, speeds),
-            TrajectoryPoint(time, tuple(tracking.positions(state)), tuple(actual)),
-            TrajectoryPoint(time, tuple(tracking.errors(state, positions)), slower),
-        )
+        self._tracking.run(state, dt, self._action.control(state, dt))
 
     def _state(self, state: State) -> TrajectoryState:
         joints = list(self.config.joints)
-        commands = tuple(self._recalled[-len(joints) :] or self._tracking.commands)
+        commands = tuple(self._action.recalled[-len(joints) :] or self._tracking.commands)
         field = {"position": "positions", "velocity": "velocities", "effort": "efforts"}
         output = TrajectoryPoint(0.0, ())._replace(**{field[self.config.interface]: commands})  # type: ignore[arg-type]
-        return TrajectoryState(state.stamp, joints, *self._points(state), output)
+        return TrajectoryState(state.stamp, joints, *self._action.points(state), output)
 
     def _query(self, state: State, query: QueryTrajectory) -> TrajectorySample:
         self._tracking.check_active()
-        ahead = query.time - state.stamp_at(self._tick) / 1e9
+        ahead = query.time - state.stamp_at(self._action.tick) / 1e9
         tracks = self._tracking.tracks.values()
-        if any(track.time + ahead < track.start for track in tracks) and self._motion:
+        if any(track.time + ahead < track.start for track in tracks) and self._action.moving:
             raise InputError(f"the trajectory had not begun at {query.time:g} s")
         samples = (track.derivatives(max(ahead, track.start - track.time)) for track in tracks)
         positions, velocities, accelerations = zip(*samples, strict=True)
         return TrajectorySample(self.config.joints, positions, velocities, accelerations)
-
-
-def _chosen(default: float, given: float) -> float:
-    """A goal's own tolerance, where 0 keeps the default and -1 turns the check off."""
-    if not (given >= 0 or given == -1):
-        raise InputError(f"a tolerance is positive, 0 or -1, not {given:g}")
-    return max(given, 0.0) if given else default
-
-
-def _effort_track(trajectory: JointTrajectory, name: str, delay: float) -> Track:
-    if name not in trajectory.names:
-        return Track.holding(0.0)
-    index = trajectory.names.index(name)
-    knots = [
-        Knot(delay + point.time, point.efforts[index] if point.efforts else 0.0, None)
-        for point in trajectory.points
-    ]
-    return Track([Knot(0.0, 0.0, None), *knots] if knots[0].time > 0 else knots, 0.0)

@@ -3,14 +3,18 @@
 import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
+from roqsim.components.common.gripper_goals import GripperActionConfig, GripperGoals
+from roqsim.components.common.tracking import TrackedJoints
+from roqsim.components.common.trajectory_action import JointTrajectoryConfig, TrajectoryAction
 from roqsim.control import trajectory as trajectories
 from roqsim.control.axes import Axes, Axis
 from roqsim.control.joints import Joints
 from roqsim.control.trajectory import Knot, Track
 from roqsim.core.component import Component, ProducerConfig
 from roqsim.core.component_info import ComponentInfo
-from roqsim.core.config import Positive, Rate, Topic, key
+from roqsim.core.config import NonNegative, Positive, Rate, Topic, key
 from roqsim.core.endpoints import Endpoint, Input, Output
 from roqsim.core.scope import Scope
 from roqsim.core.servos import Servo, servo
@@ -20,6 +24,10 @@ from roqsim.physics import custom_data
 from roqsim.physics.state import State
 
 _TEST_DURATION = 2.0
+# A gripper has arrived within this share of its stroke, and stands if it covers less in a second.
+_GRIPPER_TOLERANCE = 0.02
+_STALL_TIMEOUT = 0.3  # s
+_REPLACED = "a command on a topic replaced it"
 
 
 class ArmControllerConfig(ProducerConfig):
@@ -28,6 +36,8 @@ class ArmControllerConfig(ProducerConfig):
     stream_commands: bool = key(False, "Take `commands`: positions, or efforts for effort joints.")
     velocity_commands: bool = key(False, "Take `velocity_commands`.")
     velocity_timeout_s: Positive = key(0.5, "Simulated seconds that a velocity command lasts.")
+    goal_tolerance: NonNegative = key(0.02, "The largest error at the end of a goal; 0 is any.")
+    goal_time: NonNegative = key(1.0, "Seconds by which a goal may be late; 0 waits for ever.")
     rest: dict[str, float] = key({}, "Start position by joint name.")
     test_target: tuple[float, ...] = key((), "Positions to move to at the start, in 2 s.")
     gripper_actuator: str | None = key(None, "The actuator that closes the gripper.")
@@ -42,7 +52,10 @@ class ArmControllerConfig(ProducerConfig):
 
 
 class ArmController(Component[ArmControllerConfig]):
-    """Follows joint trajectories. One may name only some joints; the others carry on."""
+    """Follows joint trajectories. One may name only some joints; the others carry on.
+
+    It also has the actions that MoveIt uses. A goal holds the arm's other joints still.
+    """
 
     config_type = ArmControllerConfig
     needs_entity = True
@@ -52,6 +65,11 @@ class ArmController(Component[ArmControllerConfig]):
         super().__init__(config, label)
         self.control_rate_hz = config.control_rate_hz
         self._axes = Axes()
+        self._trajectories: TrajectoryAction | None = None
+        self._grasps: GripperGoals | None = None
+        # The joints of each action, and the same by joint. Other joints' tracks are in `_efforts`.
+        self._groups: list[TrackedJoints] = []
+        self._tracked: dict[str, TrackedJoints] = {}
 
     def bind(self, scope: Scope) -> None:
         config = self.config
@@ -77,6 +95,34 @@ class ArmController(Component[ArmControllerConfig]):
             self._bind_gripper(scope, servo(scope, config.gripper_actuator), names)
         if len(config.test_target) not in (0, len(self._arm)):
             raise InputError(f"`test_target` needs {len(self._arm)} positions, for {self._arm}")
+        if not self._tracked:
+            self._add_actions()
+        for tracked in self._groups:
+            tracked.bind(scope)
+
+    def _add_actions(self) -> None:
+        config = self.config
+        if joints := tuple(name for name in self._movable() if name not in self._gripper):
+            rules = JointTrajectoryConfig(
+                joints=joints,
+                goal_tolerances=dict.fromkeys(joints, config.goal_tolerance),
+                goal_time=config.goal_time,
+                allow_partial_joints_goal=True,
+            )
+            self._groups.append(tracked := TrackedJoints(joints, rules))
+            self._tracked |= dict.fromkeys(joints, tracked)
+            self._trajectories = TrajectoryAction(rules, tracked)
+        for joint in self._gripper:
+            little = _GRIPPER_TOLERANCE * abs(config.gripper_close - config.gripper_open)
+            grasping = GripperActionConfig(
+                joint=joint,
+                goal_tolerance=little,
+                allow_stalling=True,
+                stall_velocity_threshold=little,
+                stall_timeout=_STALL_TIMEOUT,
+            )
+            self._groups.append(tracked := TrackedJoints([joint], grasping))
+            self._tracked[joint], self._grasps = tracked, GripperGoals(grasping, tracked)
 
     def _bind_gripper(self, scope: Scope, actuator: Servo, names: dict[int, str]) -> None:
         config = self.config
@@ -94,7 +140,10 @@ class ArmController(Component[ArmControllerConfig]):
         self._gripper = [name]
 
     def describe(self) -> ComponentInfo:
-        return ComponentInfo("controller")
+        actions = self._trajectories.described() if self._trajectories else ()
+        if self._grasps:
+            actions += self._grasps.described((self.config.gripper_open, self.config.gripper_close))
+        return ComponentInfo("controller", actions=actions)
 
     def endpoints(self) -> Iterator[Endpoint]:
         config = self.config
@@ -112,6 +161,9 @@ class ArmController(Component[ArmControllerConfig]):
             )
             close = functools.partial(self._set, self._gripper)
             yield Input("gripper_commands", JointValues, f"{gripper}/commands", close)
+        for action, controller in ((self._trajectories, arm), (self._grasps, gripper)):
+            if action:
+                yield replace(action.endpoint(controller), optional=True)
         if config.publish_joint_states:
             yield Output(
                 "joint_states",
@@ -122,10 +174,15 @@ class ArmController(Component[ArmControllerConfig]):
             )
 
     def reset(self, state: State) -> None:
-        self._tracks: dict[str, Track] = {}
         for name, axis in self._axes.items():
-            position = state.qpos[axis.qpos] = self.config.rest.get(name, state.qpos[axis.qpos])
-            self._tracks[name] = Track.holding(0.0 if axis.servo.law == "effort" else position)
+            state.qpos[axis.qpos] = self.config.rest.get(name, state.qpos[axis.qpos])
+        self._efforts = {n: Track.holding(0.0) for n in self._axes if n not in self._tracked}
+        for tracked in self._groups:
+            tracked.hold(state)
+        if self._trajectories:
+            self._trajectories.reset(state)
+        if self._grasps:
+            self._grasps.reset()
         self._axes.reset(state)
         state.changed()
         if target := self.config.test_target:
@@ -134,20 +191,44 @@ class ArmController(Component[ArmControllerConfig]):
         self.control(state, 0.0)
 
     def control(self, state: State, dt: float) -> None:
-        self._axes.follow(state, self._tracks, dt)
-        for track in self._tracks.values():
+        for action in (self._trajectories, self._grasps):
+            if action:
+                action.control(state, dt)
+        tracks = dict(self._efforts)
+        for tracked in self._groups:
+            if tracked.stopping:
+                tracked.hold(state)
+            tracks.update(tracked.tracks)
+        self._axes.follow(state, tracks, dt)
+        for track in tracks.values():
             track.time += dt
+
+    def _command(self, state: State, tracks: dict[str, Track]) -> None:
+        """Give joints new tracks. That aborts a goal for any of them, and stops its other joints."""
+        for name, track in tracks.items():
+            if not (tracked := self._tracked.get(name)):
+                self._efforts[name] = track
+                continue
+            if self._grasps and name in self._gripper:
+                self._grasps.interrupt(_REPLACED)
+            elif self._trajectories and self._trajectories.moving:
+                self._trajectories.interrupt(_REPLACED)
+                tracked.stopping = True
+            if tracked.stopping:
+                tracked.hold(state)
+            tracked.tracks = {**tracked.tracks, name: track}
 
     def _movable(self) -> list[str]:
         return [name for name, axis in self._axes.items() if axis.servo.law != "effort"]
 
     def _present(self, name: str) -> tuple[float, float]:
-        position, velocity = self._tracks[name].sample()
+        position, velocity = self._tracked[name].tracks[name].sample()
         return min(max(position, self._axes[name].low), self._axes[name].high), velocity
 
     def _follow(self, state: State, trajectory: JointTrajectory) -> None:
         trajectories.check(trajectory, self._movable())
         delay = trajectories.delay(trajectory, state.stamp / 1e9)
+        tracks = {}
         for index, name in enumerate(trajectory.names or self._movable()):
             position, velocity = self._present(name)
             knots = [Knot(0.0, position, velocity)]
@@ -157,19 +238,21 @@ class ArmController(Component[ArmControllerConfig]):
                 speed = point.velocities[index] if point.velocities else None
                 time = max(0.0, delay + point.time)  # Points already past are jumped to.
                 knots.append(Knot(time, point.positions[index], speed))
-            self._tracks[name] = Track(knots)
+            tracks[name] = Track(knots)
+        self._command(state, tracks)
 
-    def _set(self, names: list[str], _: State, command: JointValues) -> None:
-        for name, value in _paired(names, command):
-            self._tracks[name] = Track.holding(value)
+    def _set(self, names: list[str], state: State, command: JointValues) -> None:
+        self._command(state, {name: Track.holding(to) for name, to in _paired(names, command)})
 
-    def _jog(self, _: State, command: JointValues) -> None:
+    def _jog(self, state: State, command: JointValues) -> None:
+        tracks = {}
         duration, movable = self.config.velocity_timeout_s, self._movable()
         for name, velocity in _paired(self._arm, command):
             if name in movable:
                 position = self._present(name)[0]
                 end = Knot(duration, position + velocity * duration, None)
-                self._tracks[name] = Track([Knot(0.0, position, None), end])
+                tracks[name] = Track([Knot(0.0, position, None), end])
+        self._command(state, tracks)
 
 
 def _paired(names: list[str], command: JointValues) -> Iterator[tuple[str, float]]:

@@ -1,0 +1,1 @@
+"""The files that MoveIt needs to plan for a robot."""
