@@ -46,6 +46,11 @@ def test_the_exported_actions_move_the_arm_and_close_the_gripper(bridge, run, wr
     sim.step_until(lambda: inbox)
     reached = dict(zip(inbox[-1].name, inbox[-1].position, strict=True))
     assert {name: reached[name] for name in wanted} == approx(wanted, abs=0.002)
+    sim.step(1000)  # MoveIt plans only from a state within its bounds, even on an end stop.
+    limits = yaml.safe_load((tmp_path / "joint_limits.yaml").read_text())["joint_limits"]
+    resting = sim.at(inbox, sim.now())
+    for name, position in zip(resting.name[-2:], resting.position[-2:], strict=True):
+        assert 0.0424 < position < limits[name]["max_position"] < 0.0426
 
 
 def test_without_control_msgs_an_arm_has_its_topics_and_no_errors(remote, write):

@@ -26,6 +26,9 @@ _REQUESTS = (
     *("CheckStartStateBounds", "CheckStartStateCollision"),
 )
 _RESPONSES = "AddTimeOptimalParameterization", "ValidateSolution", "DisplayMotionPath"
+# A finger rests on its end stop, or a hair beyond it, and MoveIt plans from no state that is out of
+# bounds. So its bounds are wider by this share of its range.
+_PAST_A_STOP = 0.001
 
 _log = logging.getLogger("roqsim")
 
@@ -130,12 +133,26 @@ def _joint_limits(robot: Robot, assumed: Assumed) -> Iterator[str]:
     yield "default_velocity_scaling_factor: 1.0"
     yield "default_acceleration_scaling_factor: 1.0"
     yield "joint_limits:"
-    for name, limits in _planned(robot).items():
+    model, tree, planned = robot.selection.model, robot.tree, _planned(robot)
+    fingers = {name for gripper in robot.grippers for name in gripper.joints}
+    for name, joint in robot.urdf.joints.items():
+        limits, finger = Limits.of(model, joint), tree.leader(name)[0] in fingers
+        lower, upper = commanded_range(model, joint)
+        if name not in planned and not (finger and math.isfinite(limits.upper)):
+            continue
         yield f"  {json.dumps(name, ensure_ascii=False)}:"
-        reached = commanded_range(robot.selection.model, robot.urdf.joints[name])
-        for key, end, limit in zip(("min_position", "max_position"), reached, limits, strict=False):
+        margin = _PAST_A_STOP * (upper - lower) if finger else 0.0
+        source = (
+            "The model's, and 0.1% for a finger on its stop."
+            if finger
+            else "From the model's servo."
+        )
+        ends = {"min_position": lower - margin, "max_position": upper + margin}
+        for (key, end), limit in zip(ends.items(), limits, strict=False):
             if math.isfinite(limit) and abs(end - limit) > 1e-9:
-                yield line(key, end, "From the control range of the model's actuator.")
+                yield line(key, end, source)
+        if name not in planned:
+            continue
         yield "    has_velocity_limits: true"
         if math.isinf(limits.velocity):
             yield line("max_velocity", assumed.velocity, guess)
