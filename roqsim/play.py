@@ -64,6 +64,7 @@ def viewer_options(options: ViewerOptions, **more: Any) -> Options:
         "web": options.web or options.web_port is not None or not has_display(),
         "web_port": options.web_port,
         "size": options.window_size,
+        "full_screen": options.fullscreen,
         "left_ui": options.left_ui,
         "right_ui": options.right_ui,
         "save_settings": not options.no_save_settings,

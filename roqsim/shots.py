@@ -12,6 +12,7 @@ from roqsim.core.config import Config, key
 from roqsim.errors import Origin, Problem, WorldError
 from roqsim.render.paths import PathConfig, Time
 from roqsim.render.views import format_view, parse_size
+from roqsim.render.weather import Kind, parse_hour
 from roqsim.world.config.settings import ViewSettings
 from roqsim.world.parsing.nodes import located
 from roqsim.world.parsing.validation import require
@@ -23,10 +24,16 @@ _FILES = ("state", "png", "video", "camera_path")
 _NAMED_AS_FLAGS = ("state", "episode", "at", "from", "to", "size", "quality", "focus", "camera")
 _FLAGS = {name: f"--{name}" for name in _NAMED_AS_FLAGS}
 _FLAGS |= {"png": "--out", "video": "--out", "camera_path": "--camera-path"}
+_FLAGS |= {"weather": "--weather", "time_of_day": "--time-of-day"}
 
 
 def _size(text: str) -> str:
     return "{}x{}".format(*parse_size(text))
+
+
+def _time_of_day(time: str | float) -> str | float:
+    parse_hour(str(time))
+    return time
 
 
 class _Keys(Config):
@@ -43,6 +50,10 @@ class _Keys(Config):
     focus: str | None = key(None, "As `--focus`.")
     camera: str | None = key(None, "As `--camera`.")
     no_ceiling: bool = key(False, "As `--no-ceiling`.")
+    weather: Kind | None = key(None, "As `--weather`.")
+    time_of_day: Annotated[str | float, AfterValidator(_time_of_day)] | None = key(
+        None, "As `--time-of-day`."
+    )
     size: Annotated[str, AfterValidator(_size)] | None = key(None, "WIDTHxHEIGHT.")
     quality: Literal["fast", "good", "best"] | None = key(None, "As `--quality`.")
     camera_path: Any = key(None, "A camera path: its file, or its keys.")

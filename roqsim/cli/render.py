@@ -16,7 +16,7 @@ from typing import Any, get_args
 from roqsim.cli import recordings, viewing
 from roqsim.core.simulation import Simulation
 from roqsim.errors import InputError
-from roqsim.render import encoding, overlays
+from roqsim.render import encoding, overlays, weather
 from roqsim.render.job import LiveMoment, RenderJob, Request
 from roqsim.render.paths import CameraPath
 from roqsim.render.renderer import Quality
@@ -64,12 +64,35 @@ def build_parser() -> Parser:
     add("--camera-path PATH", "Move the camera through keyframes, given as a YAML file or as JSON.")
     add("--no-ceiling", "Leave out the ceiling.")
     add(
+        "--weather",
+        "Draw this weather, in place of the world's own sky and lights.",
+        choices=get_args(weather.Kind),
+    )
+    add(
+        "--time-of-day HH:MM",
+        "Place the sun. The default is 14:00. Without --weather, the sky is clear.",
+        type=_hour,
+    )
+    add(
         "--overlay NAME",
         "Draw an inset, given by name or as JSON with options. `list` prints the installed ones.",
         action="append",
     )
     WorldOptions.add_flags(parser)
     return parser
+
+
+def _hour(text: str) -> float:
+    try:
+        return weather.parse_hour(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{error}, not {text!r}") from None
+
+
+def _weather(kind: weather.Kind | None, hour: float | None) -> weather.Weather | None:
+    if hour is None:
+        return weather.Weather.at(kind) if kind else None
+    return weather.Weather.at(kind or "clear", hour)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -90,6 +113,7 @@ def main(argv: Sequence[str]) -> int:
         focus=arguments.focus,
         camera=arguments.camera,
         no_ceiling=arguments.no_ceiling,
+        weather=_weather(arguments.weather, arguments.time_of_day),
         overlays=list(map(overlays.create, arguments.overlay)),
     )
     out = None if arguments.check else file
@@ -113,6 +137,9 @@ def _conflicts(arguments: argparse.Namespace, *, ranged: bool, video: bool) -> d
         "give --at, or --from and --to, not both": at and ranged,
         "--at draws a picture, and --out is a video": at and video,
         "--from and --to make a video: end --out in .mp4 or .webm": ranged and not video,
+        "--weather night is a clear midnight: for another time, give --time-of-day without it": (
+            arguments.weather == "night" and arguments.time_of_day is not None
+        ),
         "--camera has its own pose, so --view, --focus and --camera-path cannot go with it": (
             arguments.camera and (arguments.view or arguments.focus or arguments.camera_path)
         ),

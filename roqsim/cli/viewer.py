@@ -91,6 +91,7 @@ def main(argv: Sequence[str]) -> int:
         resource_dirs=tuple(arguments.resource_dirs),
         left_ui=window.left_ui or not (arguments.minimize_panels or arguments.inspect),
         update_rate=arguments.update_rate,
+        auto_connect=arguments.auto_connect,
         endpoints=_read_server_list(arguments.server_list),
         network=arguments.network,
         wire=tuple(arguments.wire),
@@ -108,7 +109,11 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> None:
-    opener, file = app.opener, arguments.file
+    opener, file, idle = app.opener, arguments.file, False
+    if app.options.web and (panes := app.settings.panes) and not address:
+        first = panes.servers[0]  # The last server that was used may be another pane's.
+        opener.address = first or opener.address
+        idle = not (first or arguments.record_session or app.options.screenshot)
     if arguments.simulate or arguments.inspect:
         opener.run(arguments.simulate or arguments.inspect, inspects=bool(arguments.inspect))
     elif arguments.replay_session:
@@ -117,7 +122,7 @@ def _open(app: "App", arguments: argparse.Namespace, address: str | None) -> Non
         opener.replay(Path(file), arguments.episode, arguments.at)
     elif file:
         opener.open(file)
-    elif arguments.auto_connect is False:
+    elif arguments.auto_connect is False or idle:
         opener.address = address or opener.address
     elif address or arguments.auto_connect or arguments.record_session or app.settings.auto_connect:
         opener.connect(address or opener.address, arguments.record_session)

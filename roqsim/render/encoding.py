@@ -19,6 +19,7 @@ _VIDEOS = {
     ".webm": ("libvpx-vp9", {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
     **dict.fromkeys((".mp4", ".mov", ".mkv"), ("libx264", {"crf": "20", "preset": "veryfast"})),
 }
+VIDEO_SUFFIXES = tuple(_VIDEOS)
 _CONTAINERS = {".mp4": "mov", ".mov": "mov", ".mkv": "matroska", ".webm": "matroska"}
 # FFmpeg converts RGB by BT.601, and players guess another matrix unless they are told.
 _COLORS = {"colorspace": "smpte170m", "color_range": "tv"}

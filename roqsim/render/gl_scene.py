@@ -13,12 +13,17 @@ from roqsim.optics.imaging import HIDDEN_GROUP, VISIBLE_GROUPS, Channel, Picture
 from roqsim.physics.state import State
 from roqsim.render import horizon
 from roqsim.render.views import FlatView
+from roqsim.render.weather import Lighting
 
 _FLAG = mujoco.mjtRndFlag
 _CATEGORIES = int(mujoco.mjtCatBit.mjCAT_STATIC) | int(mujoco.mjtCatBit.mjCAT_DYNAMIC)
 _GEOM, _FLEX = int(mujoco.mjtObj.mjOBJ_GEOM), int(mujoco.mjtObj.mjOBJ_FLEX)
 # A few steps of the shadow map's depth, towards the light.
 _SHADOW_BIAS = 4e-7
+# What a clear noon gives in MuJoCo's units: the sun, the light on every face, and the sky's light
+# from above and from two sides, which keeps the faces of a shape apart without a sun.
+_SUN, _EVEN = 0.46, 0.45
+_SKY_LIGHTS = ((0.0, 0.0, -1.0), 0.13), ((-0.8, -0.48, -0.36), 0.14), ((0.48, 0.8, -0.36), 0.08)
 
 
 def _align_shadow_map(side: int) -> None:
@@ -65,6 +70,7 @@ class GlScene:
         if self.has_shadows:
             _align_shadow_map(quality.shadowsize)
         flags[_FLAG.mjRND_SHADOW] = flags[_FLAG.mjRND_REFLECTION] = self.has_shadows
+        self._flat = False
         flags[_FLAG.mjRND_HAZE] = False  # Haze is geometry, and would show up in the depth.
         self._has_sky = bool((model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).any())
         self._options = mujoco.MjvOption()
@@ -93,7 +99,7 @@ class GlScene:
         pose = mount @ Pose(orientation=view.turn)
         forward = rotate(pose.orientation, (0.0, 0.0, 1.0))
         up = rotate(pose.orientation, (0.0, -1.0, 0.0))
-        flat = isinstance(view, FlatView)
+        flat = self._flat = isinstance(view, FlatView)
         left, right, top, bottom = (edge * (1.0 if flat else lens.near) for edge in lens.edges)
         for eye in self.scene.camera:
             eye.orthographic = flat
@@ -118,6 +124,22 @@ class GlScene:
         )
         if model.vis.headlight.active:
             scene.lights[0].dir = self._headlight
+
+    def relight(self, lighting: Lighting) -> None:
+        """Replace the lights that `fill` put into the scene."""
+        stat, sun = self._model.stat, np.multiply(lighting.direct, _SUN)
+        lights = [(lighting.direction, sun)]
+        lights += [(way, np.multiply(lighting.ambient, share)) for way, share in _SKY_LIGHTS]
+        self.scene.nlight = len(lights)
+        for light, (direction, color) in zip(self.scene.lights, lights, strict=False):
+            light.type, light.headlight = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, False
+            light.pos, light.dir = (
+                stat.center - np.multiply(direction, 1.5 * stat.extent),
+                direction,
+            )
+            light.diffuse, light.specular, light.ambient = color, 0.3 * color, np.zeros(3)
+            light.castshadow = color is sun and bool(sun.any())
+        self.scene.lights[1].ambient = np.multiply(lighting.ambient, _EVEN)
 
     def add_bases(self) -> None:
         """Add the box under each height field of the scene. Rays from within meet its top."""
@@ -162,6 +184,10 @@ class GlScene:
     def _metres(self, buffer: NDArray[np.float32]) -> NDArray[np.float32]:
         """The buffer holds reversed depth: linear in 1/z, 1 at `near` and 0 at `far`."""
         lens = self._lens
+        if self._flat:  # Here it is linear in z.
+            metres = np.float32(lens.far) - buffer * np.float32(lens.far - lens.near)
+            metres[metres > 0.6 * lens.far] = np.inf
+            return metres
         metres = buffer * np.float32(1 / lens.near - 1 / lens.far)
         metres += np.float32(1 / lens.far)
         np.reciprocal(metres, out=metres)

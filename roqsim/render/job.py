@@ -15,10 +15,12 @@ from roqsim.physics.state import State
 from roqsim.render import encoding, framing, overlays
 from roqsim.render.cameras import OrbitCamera, WorldCamera, first_with
 from roqsim.render.framing import FieldOfView
+from roqsim.render.look import Look
 from roqsim.render.overlays import Overlay
 from roqsim.render.paths import CameraPath, Motion
 from roqsim.render.renderer import FrameRenderer, ModelStyler, Quality
 from roqsim.render.views import Moment, Size
+from roqsim.render.weather import Weather
 
 STILL_SIZE, VIDEO_SIZE = Size(1280, 720), Size(960, 540)
 # The ratio of the picture's size to that of the model or the body in focus.
@@ -47,6 +49,7 @@ class Request:
     camera: str | None = None
     path: Motion | None = None
     no_ceiling: bool = False
+    weather: Weather | None = None
     overlays: Sequence[Overlay[Any]] = ()
 
     @property
@@ -151,9 +154,11 @@ class RenderJob:
             subject=self._subject,
         )
         self._drawn_with = {"renderer": renderer.backend_name, "quality": renderer.quality}
+        look = Look.of(request.weather)
         with closing(renderer):
             for moment in moments:
-                frame = renderer.draw(moment.state, self.camera.view(moment, self.size))
+                view = self.camera.view(moment, self.size)
+                frame = renderer.draw(moment.state, view, look, moment.sim_time)
                 for overlay in request.overlays:
                     overlays.paint(overlay, moment, frame)
                 yield frame

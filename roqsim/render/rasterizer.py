@@ -13,6 +13,7 @@ from roqsim.render.gl import Context
 from roqsim.render.gl_scene import GlScene
 from roqsim.render.surroundings import Surroundings
 from roqsim.render.two_sided import MESH_TYPES, TwoSidedMeshes
+from roqsim.render.weather import Lighting
 
 # MuJoCo blends a geom whose alpha is below this, and writes no depth for it.
 _OPAQUE = 0.995
@@ -41,10 +42,12 @@ class Rasterizer:
 
     It lowers the quality to suit sensors, unless `as_modelled` is set. A sensor's depth and geom ids
     show what a ray would hit. Solids for which MuJoCo's ordinary pass does not give that are drawn
-    again.
+    again. Set `lighting` to replace the model's lights, and `reflections` to overrule its quality.
     """
 
     def __init__(self, context: Context, *, as_modelled: bool = False) -> None:
+        self.lighting: Lighting | None = None
+        self.reflections: bool | None = None
         self._context = context
         self._as_modelled = as_modelled
         self._gl: GlScene | None = None
@@ -67,14 +70,21 @@ class Rasterizer:
         """With a `shadow_reach`, the whole shadow map covers only that many metres around the camera."""
         gl = self._prepare(state.model, view.lens)
         gl.look(state, view)
+        if self.reflections is not None:
+            gl.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = self.reflections
         if view.sensor:
             return self._sense(gl, state, view, channels, shadow_reach)
         gl.fill()
-        gl.aim_shadows(shadow_reach)
+        self._light(gl, shadow_reach)
         picture = gl.draw(channels)
         if Channel.GEOMS in channels:
             picture.geoms = gl.draw_solids(Channel.GEOMS).geoms
         return picture
+
+    def _light(self, gl: GlScene, shadow_reach: float | None) -> None:
+        if self.lighting:
+            gl.relight(self.lighting)
+        gl.aim_shadows(shadow_reach)
 
     def _prepare(self, model: mujoco.MjModel, lens: Lens) -> GlScene:
         size = lens.width, lens.height
@@ -102,7 +112,7 @@ class Rasterizer:
         # What is out of view shows only in shadows and reflections.
         drawn = solids.all if gl.has_shadows else around.in_view(solids.all)
         gl.fill(drawn)
-        gl.aim_shadows(shadow_reach)
+        self._light(gl, shadow_reach)
         self._two_sided.apply(gl.scene, two_sided)
         # Tendons and skins are in the colour picture, but no ray hits them. A flex with several
         # materials also counts more than once, and some of those may be translucent.

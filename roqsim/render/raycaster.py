@@ -14,6 +14,7 @@ from roqsim.optics.triangle_rays import shorten_to_triangles
 from roqsim.physics.state import State
 from roqsim.render.surroundings import Ids, Surroundings
 from roqsim.render.two_sided import MESH_TYPES, mesh_arrays
+from roqsim.render.weather import Lighting
 
 Array = NDArray[np.float64]
 
@@ -32,7 +33,10 @@ class _Hits(NamedTuple):
 
 
 class Raycaster:
+    """Set `lighting` to replace the fixed light."""
+
     def __init__(self) -> None:
+        self.lighting: Lighting | None = None
         self._source: mujoco.MjModel | None = None
 
     @staticmethod
@@ -60,8 +64,11 @@ class Raycaster:
         picture.depth[has_ray], picture.geoms[has_ray] = depth, solids
         if Channel.COLOR in channels:
             facing = np.abs((normals * rays).sum(axis=1)) / np.linalg.norm(rays, axis=1)
-            shade = 0.45 + 0.3 * facing + 0.25 * np.maximum(normals @ _LIGHT, 0)
-            color = np.clip(255 * self._colors[solids] * shade[:, None], 0, 255)
+            shade = (0.45 + 0.3 * facing + 0.25 * np.maximum(normals @ _LIGHT, 0))[:, None]
+            if light := self.lighting:
+                lit = np.maximum(-normals @ light.direction, 0)
+                shade = 0.7 * shade * light.ambient + 0.46 * lit[:, None] * light.direct
+            color = np.clip(255 * self._colors[solids] * shade, 0, 255)
             color[solids < 0] = _SKY
             picture.color = np.zeros((*has_ray.shape, 3), np.uint8)
             picture.color[has_ray] = color

@@ -3,17 +3,18 @@
 import copy
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import mujoco
 import numpy as np
 from PIL import Image
 
-from roqsim.optics.imaging import HIDDEN_GROUP, Channel, Picture, View
+from roqsim.optics.imaging import HIDDEN_GROUP, Channel, Lens, Picture, View
 from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
-from roqsim.render import framing, gl, resampling
+from roqsim.render import air, framing, gl, resampling
+from roqsim.render.look import Look
 from roqsim.render.rasterizer import Rasterizer
 from roqsim.render.raycaster import Raycaster
 from roqsim.render.views import FlatView
@@ -29,6 +30,8 @@ _MOST_OVERSAMPLED = 1920 * 1200
 # out.
 _UNCOLORED = (0.5, 0.5, 0.5, 1.0), (0.7, 0.7, 0.72, 1.0)
 _PAINT = 0.93, 0.55, 0.2, 1.0
+
+_PLAIN = Look()
 
 _log = logging.getLogger("roqsim")
 
@@ -46,14 +49,16 @@ class ModelStyler:
         self._subject = list(subject)
         self._no_ceiling, self._quality = no_ceiling, quality
         self._source: mujoco.MjModel | None = None
+        self._style: object = None
 
-    def apply(self, state: State, reuse: State | None = None) -> State:
-        if state.model is not self._source:
-            self._source, self._model = state.model, self._styled(state)
+    def apply(self, state: State, reuse: State | None = None, look: Look = _PLAIN) -> State:
+        style = look.weather, look.shadow_size, look.sky, look.background
+        if state.model is not self._source or style != self._style:
+            self._source, self._style, self._model = state.model, style, self._styled(state, look)
         snapshot = replace(Snapshot.take(state, 0, 0, {}), model=self._model)
         return snapshot.restore(reuse)
 
-    def _styled(self, state: State) -> mujoco.MjModel:
+    def _styled(self, state: State, look: Look) -> mujoco.MjModel:
         model = copy.copy(state.model)
         if self._no_ceiling:
             ceiling = framing.ceiling(state)
@@ -65,6 +70,14 @@ class ModelStyler:
         quality = model.vis.quality
         quality.shadowsize, quality.offsamples, quality.numslices = _SETTINGS[self._quality]
         quality.numstacks, quality.numquads = quality.numslices // 2, 1
+        if look.shadow_size is not None:
+            quality.shadowsize = look.shadow_size
+        if look.weather:
+            look.weather.cover_ground(model, state)
+        # The sky is painted over later, but its colour stays in smooth edges and in reflections.
+        if color := (look.weather and look.weather.horizon) if look.sky else look.background:
+            for sky in np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX):
+                model.tex(sky).data[..., :3] = np.multiply(color, 255)
         if not model.nlight:  # MuJoCo's headlight alone is gloomy.
             headlight = model.vis.headlight
             headlight.ambient = np.maximum(headlight.ambient, 0.4)
@@ -100,8 +113,9 @@ class FrameRenderer:
     def close(self) -> None:
         self._backend.close()
 
-    def draw(self, state: State, view: View) -> Image.Image:
-        state = self._state = self._styler.apply(state, self._state)
+    def draw(self, state: State, view: View, look: Look = _PLAIN, time: float = 0.0) -> Image.Image:
+        """`time` is the simulated seconds, which place the rain and the snow."""
+        state = self._state = self._styler.apply(state, self._state, look)
         backend, lens = self._backend, view.lens
         best = self.quality == "best"
         factor = 2 if best and lens.width * lens.height <= _MOST_OVERSAMPLED else 1
@@ -110,12 +124,42 @@ class FrameRenderer:
             view = (
                 view.through_long_lens()
             )  # The rays of a ray-cast picture all start at one point.
-        pinhole = backend.draws(lens) and not isinstance(view, FlatView)
-        if best and pinhole and isinstance(backend, Rasterizer):
+        sharp = best and backend.draws(lens) and not isinstance(view, FlatView)
+        has_sky = bool((state.model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).any())
+        styled = _StyledBackend(backend, look, time, sharp and look.shadow_size != 0, has_sky)
+        picture = resampling.render(styled, state, view, Channel.COLOR)
+        return look.grade(Image.fromarray(picture.color).reduce(factor))
+
+
+@dataclass(frozen=True)
+class _StyledBackend:
+    """Draws with a look's light and air."""
+
+    backend: Rasterizer | Raycaster
+    look: Look
+    time: float
+    sharp_shadows: bool
+    has_sky: bool
+
+    def draws(self, lens: Lens) -> bool:
+        if air.changes(self.look, has_sky=self.has_sky):
+            return Rasterizer.draws(lens)
+        return self.backend.draws(lens)
+
+    def render(self, state: State, view: View, channels: Channel) -> Picture:
+        backend, look = self.backend, self.look
+        if painted := air.changes(look, has_sky=self.has_sky):
+            channels |= Channel.DEPTH
+        backend.lighting = look.lighting
+        if isinstance(backend, Rasterizer):
+            backend.reflections = None if look.shadow_size is None else look.reflections
+        if self.sharp_shadows and isinstance(backend, Rasterizer):
             picture = _with_sharp_shadows(backend, state, view)
         else:
-            picture = resampling.render(backend, state, view, Channel.COLOR)
-        return Image.fromarray(picture.color).reduce(factor)
+            picture = backend.render(state, view, channels)
+        if painted:
+            air.paint(picture, look, state, view, self.time, has_sky=self.has_sky)
+        return picture
 
 
 def _with_sharp_shadows(rasterizer: Rasterizer, state: State, view: View) -> Picture:

@@ -3,7 +3,7 @@
 import functools
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from roqsim.geometry import Pose, Quat, from_rpy
 from roqsim.optics.imaging import Channel, Lens, Picture, View
 from roqsim.physics.state import State
-from roqsim.render.rasterizer import Rasterizer
-from roqsim.render.raycaster import Raycaster
 
 # The orientations of the six faces of a cube, with the front first.
 _TURNS = [from_rpy(0, quarters * math.pi / 2, 0) for quarters in (0, 1, -1)]
@@ -22,6 +20,12 @@ _LARGEST_FACE = 6144
 _WIDEST_SINGLE_FACE = math.radians(60)
 # A picture of up to this many pixels costs little, so its faces are drawn twice as sharp.
 _MOST_OVERSAMPLED = 200 * 200
+
+
+class Backend(Protocol):
+    def draws(self, lens: Lens) -> bool: ...
+
+    def render(self, state: State, view: View, channels: Channel) -> Picture: ...
 
 
 class _Face(NamedTuple):
@@ -39,7 +43,7 @@ class _Face(NamedTuple):
     depth_scale: NDArray[np.float32]
 
 
-def render(backend: Rasterizer | Raycaster, state: State, view: View, channels: Channel) -> Picture:
+def render(backend: Backend, state: State, view: View, channels: Channel) -> Picture:
     """Draw through any lens, resampling if the back end cannot draw through it directly.
 
     Pixels that have no ray are black. Their depth is NaN, as is that of pixels that look backwards.

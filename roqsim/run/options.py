@@ -119,6 +119,7 @@ class ViewerOptions(Options):
     window_size: tuple[int, int] | None = option(
         None, "The size of the window in pixels. The default is 1280x800.",
         "--window-size WxH", values.window_size)
+    fullscreen: bool = option(False, "Open the window in full screen.", "--fullscreen")
     left_ui: bool = option(False, "Open the left panel at the start.", "--left-ui")
     right_ui: bool = option(False, "Open the inspector at the start.", "--right-ui")
     no_save_settings: bool = option(

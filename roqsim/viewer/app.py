@@ -7,12 +7,13 @@ from roqsim.render.views import Orbit
 from roqsim.viewer.input import prompts
 from roqsim.viewer.input.keys import Keyboard
 from roqsim.viewer.input.pointer import Pointer
+from roqsim.viewer.looks import look_of
 from roqsim.viewer.opening import Opener
 from roqsim.viewer.options import Options
 from roqsim.viewer.sources.servers import Connection
 from roqsim.viewer.sources.source import Ability, Source
 from roqsim.viewer.state import ViewerState
-from roqsim.viewer.tools import markers
+from roqsim.viewer.tools import markers, particles
 from roqsim.viewer.tools.controls import Controls
 
 
@@ -42,9 +43,11 @@ class App(ViewerState):
             self.camera.place(Orbit.between(*self.options.lookat))
         self.notices.attempt(self._update_draw_model)
         self.capture.ceiling = self.switches.ceiling
+        self.capture.look = look_of(self.settings, self.scene.state.model if self.scene else None)
         self.notices.attempt(self.capture.update, self.scene, self.viewport)
         if self.shots:
             self.shots.ceiling = self.switches.ceiling
+            self.shots.weather, self.shots.hour = self.settings.weather, self.settings.time_of_day
             self.shots.update(self.camera)
         self.notices.update()
         self.preferences.flush()
@@ -81,6 +84,16 @@ class App(ViewerState):
                 gizmo.pose = self.scene.pose(item)
             draw_model.pose(self.scene, (item, gizmo.pose) if gizmo and item else None)
             self.hits.update(self.scene, item, shown)
+
+    def specks(self) -> Iterator[particles.Specks]:
+        if not (scene := self.scene):
+            return
+        if scene.point_clouds and self.switches.point_clouds:
+            yield particles.of_clouds(scene.point_clouds, self.viewport, self.draw_model)
+        if (weather := self.capture.look.weather) and (
+            falling := particles.of_weather(weather, scene.sim_time, self.viewport, self.draw_model)
+        ):
+            yield falling
 
     def overlay_markers(self) -> Iterator[markers.Marker]:
         if self.scene:

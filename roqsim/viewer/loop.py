@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable
+from contextlib import closing
 
 import mujoco
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from roqsim.viewer.app import App
 from roqsim.viewer.display.screen import Picture, Screen
 from roqsim.viewer.options import Options
+from roqsim.viewer.panes.host import Host
 from roqsim.viewer.tools.controls import Controls
 
 _HIT_COLOR = np.array((1.0, 0.1, 0.1, 1.0), np.float32)
@@ -37,9 +40,27 @@ def run(app: App, screen: Screen | None) -> None:
             app.update(Controls(size=app.options.size))
             time.sleep(1 / app.update_rate)
         return
+    app.preferences.choose_automatically(screen.preset)
+    if app.options.guest:  # Its requests go to its host.
+        _draw(app, screen, lambda: None)
+    elif screen.page:
+        with closing(Host(app, screen.page)) as host:
+            _draw(app, screen, host.update)
+    else:
+        if app.options.full_screen:
+            app.toggle_full_screen()
+        _draw(app, screen, lambda: _serve_requests(app, screen))
+
+
+def _serve_requests(app: App, screen: Screen) -> None:
+    while app.requests:
+        if app.requests.popleft() == "full screen":
+            screen.toggle_full_screen()
+
+
+def _draw(app: App, screen: Screen, after_frame: Callable[[], None]) -> None:
     from roqsim.viewer.panels import Panels
 
-    app.preferences.choose_automatically(screen.preset)
     panels, pool = Panels(app, screen), list[mujoco.MjvGeom]()
     last = -math.inf
     while app.running and not screen.closed:
@@ -54,6 +75,7 @@ def run(app: App, screen: Screen | None) -> None:
             app.update(Controls(size=app.controls.size))
         last = start
         screen.present(_picture(app, pool), begun=begun)
+        after_frame()
         period = 1 / app.settings.max_fps if begun or app.options.trajectory else _IDLE_PERIOD
         time.sleep(max(0.0, start + period - time.monotonic()))
 

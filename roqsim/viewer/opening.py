@@ -24,6 +24,7 @@ from roqsim.viewer.sources.source import Source
 from roqsim.viewer.state import ViewerState
 
 _LOG = ".rrtcs"
+REPLAY_SUFFIXES = (files.ARCHIVE, files.PART, _LOG)
 _MOST_RECENT = 8
 _LISTING_PERIOD = 0.5  # Wall seconds.
 
@@ -98,7 +99,7 @@ class Opener:
 
     @staticmethod
     def replays(name: str) -> bool:
-        return name.lower().endswith((files.ARCHIVE, files.PART, _LOG))
+        return name.lower().endswith(REPLAY_SUFFIXES)
 
     def open(self, name: str) -> None:
         """Replay a recording or a log, inspect a model, or run anything else as a world."""

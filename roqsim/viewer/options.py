@@ -13,6 +13,9 @@ class Options:
     web: bool = False
     web_port: int | None = None
     size: tuple[int, int] = (1280, 800)
+    full_screen: bool = False
+    guest: bool = False  # Whether this is a pane that another viewer's page shows.
+    auto_connect: bool | None = None
     left_ui: bool = False
     right_ui: bool = False
     save_settings: bool = True

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from roqsim.core.config import Config, key
 from roqsim.errors import InputError, suggest
 from roqsim.outputs.file_kinds import EDITED
 from roqsim.outputs.files import write_bytes
+from roqsim.render.weather import DEFAULT_HOUR, parse_hour
+from roqsim.viewer.pane_tree import Saved
 from roqsim.world.parsing.nodes import Table, plain
 from roqsim.world.parsing.yaml_reader import read_yaml
 
@@ -23,6 +25,10 @@ Preset = Literal["fast", "balanced", "high", "ultra"]
 _Share = Annotated[float, Field(ge=0, le=1)]
 # Wall seconds from the last change to writing the file.
 _DELAY = 0.75
+
+
+def _hour(value: object) -> object:
+    return parse_hour(value) if isinstance(value, str) else value
 
 
 class Settings(Config):
@@ -35,6 +41,12 @@ class Settings(Config):
     reflections: bool = key(True, "Reflections")
     ambient_occlusion: bool = key(False, "Ambient occlusion")
     bloom: float = key(0.0, "Bloom", ge=0, le=1)
+    weather: Literal["none", "clear", "haze", "overcast", "fog", "rain", "snow", "night"] = key(
+        "none", "Weather"
+    )
+    time_of_day: Annotated[float, BeforeValidator(_hour)] = key(
+        DEFAULT_HOUR, "Time of day", ge=0, le=24
+    )
     world_lights: bool = key(False, "Use the world's own lights")
     light_strength: float = key(1.0, "Sun", ge=0, le=2)
     light_yaw_deg: float = key(60.0, "Sun's yaw", ge=-180, le=180)
@@ -61,6 +73,7 @@ class Settings(Config):
     auto_connect: bool = key(True, "Auto-connect")
     recent_connections: tuple[str, ...] = key((), "Recent", max_length=8)
     resource_dirs: tuple[str, ...] = key((), "Resource folders", max_length=100)
+    panes: Saved | None = key(None, "Panes")
 
 
 _PRESET_KEYS = ("shadows", "shadow_type", "shadow_resolution", "reflections", "ambient_occlusion")
@@ -149,11 +162,12 @@ class Preferences:
     """`values` are the settings in force. Faults in the file are reported to `complain`.
 
     Several viewers may share the file, so each rereads it and writes only its own changes. A file
-    with a fault is copied to NAME.bad before it is replaced.
+    with a fault is copied to NAME.bad before it is replaced. `on_change` hears of the user's changes.
     """
 
     def __init__(self, path: Path, complain: Callable[[str], None], *, save: bool) -> None:
         self.path = path
+        self.on_change: Callable[[dict[str, Any]], None] = lambda changes: None
         self._complain, self._save = complain, save
         self._automatic: Preset = "balanced"
         self._unsaved: set[str] = set()
@@ -168,6 +182,11 @@ class Preferences:
         self.values = _changed(self.values, {}, preset)
 
     def change(self, **changes: Any) -> None:
+        self.adopt(changes)
+        self.on_change(changes)
+
+    def adopt(self, changes: dict[str, Any]) -> None:
+        """Take changes that were made elsewhere, such as in another pane."""
         self.values = _changed(self.values, changes, self._automatic)
         self._unsaved.update(changes)
         if not self._unsaved.isdisjoint(quality := ("quality", *_PRESET_KEYS)):

@@ -1,12 +1,13 @@
 """What the viewer shows and has selected, and the actions that change it."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from roqsim.core import commands
 from roqsim.core.commands import Command, RunState
@@ -29,10 +30,13 @@ from roqsim.viewer.sources.replay import Replay
 from roqsim.viewer.sources.source import Ability, Source
 from roqsim.viewer.tools import markers
 from roqsim.viewer.tools.controls import Controls
+from roqsim.viewer.tools.file_browser import FileBrowser
 from roqsim.viewer.tools.measure import Measure
 from roqsim.viewer.tools.pose_gizmo import PoseGizmo
 from roqsim.viewer.tools.previews import Previews
 from roqsim.viewer.tools.signals import Signals
+
+Request = Literal["split right", "split down", "close", "full screen"]
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Layout:
     right: bool
     help: bool = False
     view_to_save: dict[str, Any] | None = None
+    browser: FileBrowser | None = None
     sizes: Insets = Insets()  # noqa: RUF009 - it is a tuple
 
     @property
@@ -58,7 +63,7 @@ class ViewerState:
     """Owns its source. An `attached` viewer belongs to a run, and cannot open anything else.
 
     Actions raise RoqsimError, so call them through `notices.attempt`. Set `settled` to False while
-    the user holds a slider.
+    the user holds a slider. `requests` are for the screen, or for the host of the panes.
     """
 
     def __init__(
@@ -66,6 +71,8 @@ class ViewerState:
     ) -> None:
         self.options, self.attached = options, attached
         self.running = self.settled = True
+        self.has_panes = self.closable = False
+        self.requests: deque[Request] = deque()
         self.notices = Notices()
         self.preferences = Preferences(
             settings_path(), self.notices.warn, save=options.save_settings
@@ -127,6 +134,9 @@ class ViewerState:
 
     def quit(self) -> None:
         self.running = False
+
+    def toggle_full_screen(self) -> None:
+        self.requests.append("full screen")
 
     @property
     def settings(self) -> Settings:
@@ -255,7 +265,9 @@ class ViewerState:
             self.send(commands.SetPose(item.links[0], gizmo.pose))
 
     def escape(self) -> None:
-        if self.layout.view_to_save or self.layout.help:
+        if self.layout.browser:
+            self.layout.browser = None
+        elif self.layout.view_to_save or self.layout.help:
             self.layout.view_to_save, self.layout.help = None, False
         elif self.measure.points_needed:
             self.measure.use(0)

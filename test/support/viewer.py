@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from mujoco.studio import ux
 from mujoco.studio.dear_imgui import dear_imgui as imgui
@@ -54,6 +55,13 @@ def until(condition, meanwhile=lambda: time.sleep(0.02)):
         assert time.monotonic() < deadline, "the condition never came true"
         meanwhile()
     return result
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def names(viewer):
@@ -272,6 +280,14 @@ class Browser:
         held = {"button": button, "clickCount": 1} if button else {}
         self._send("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **held)
 
+    def click(self, pixel):
+        self.mouse("Moved", pixel, None)
+        self.mouse("Pressed", pixel)
+        self.mouse("Released", pixel)
+
+    def evaluate(self, expression):
+        return self._driver.execute_script(f"return {expression}")
+
     def key(self, key):
         from selenium.webdriver import ActionChains
 
@@ -302,7 +318,14 @@ class InBrowser:
     def __init__(self, app, browser, monkeypatch):
         self.app, self.browser = app, browser
         self.widgets = Widgets(monkeypatch, unfold=False)
-        self.address = None
+        self.address, self.frames = None, 0
+        draw = Panels.draw
+
+        def counted(panels):
+            draw(panels)
+            self.frames += 1
+
+        monkeypatch.setattr(Panels, "draw", counted)
 
     @contextmanager
     def serving(self):
@@ -318,17 +341,27 @@ class InBrowser:
         (thread := threading.Thread(target=serve)).start()
         try:
             self.browser.visit(until(lambda: self.address))
-            until(lambda: self.widgets.boxes and self.app.scene)
+            until(lambda: self.widgets.boxes and (self.app.scene or not self.app.source.name))
             yield self
             self.browser.visit("about:blank")
         finally:
             self.app.quit()
             thread.join()
 
+    def finish_frames(self, count):
+        """Wait for the end of that many frames, of which the first may have begun."""
+        last = self.frames + count
+        until(lambda: self.frames >= last or not self.app.running)
+
     def box(self, name):
-        self.widgets.boxes.pop(name, None)
+        """A window that fits its contents is somewhere else in its first frames."""
+
+        def at_rest():
+            before = self.widgets.boxes.pop(name, None)
+            return before if before == until(lambda: self.widgets.boxes.get(name)) else None
+
         try:
-            return until(lambda: self.widgets.boxes.get(name))
+            return until(at_rest)
         except AssertionError:
             pytest.fail(
                 f"{name!r} was not drawn, with {self.app.layout}: {list(self.widgets.boxes)}"

@@ -1,6 +1,9 @@
 import socket
+import subprocess
+import sys
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 import roqsim
@@ -52,6 +55,19 @@ def recording(yard, tmp_path):
 def held():
     with ExitStack() as stack:
         yield stack
+
+
+@pytest.fixture
+def start(held):
+    """Start `roqsim` with no display. Gives the process and the address that it prints."""
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "roqsim", *map(str, arguments)]
+        process = held.enter_context(psutil.Popen(command, stdout=subprocess.PIPE, text=True))
+        held.callback(lambda: process.poll() is None and process.kill())
+        return process, process.stdout.readline().split()[-1]
+
+    return start
 
 
 @pytest.fixture

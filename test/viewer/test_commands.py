@@ -10,7 +10,6 @@ import sys
 import urllib.request
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
 from websockets.exceptions import InvalidStatus
@@ -21,27 +20,7 @@ from roqsim.recording import open_recording
 from roqsim.scenario_adapter import MujocoSim
 from roqsim.viewer.process.pipe import reap_when_idle
 
-from support.viewer import until
-
-
-@pytest.fixture
-def start(held):
-    """Start `roqsim` with no display. Gives the process and the address that it prints."""
-
-    def start(*arguments):
-        command = [sys.executable, "-m", "roqsim", *map(str, arguments)]
-        process = held.enter_context(psutil.Popen(command, stdout=subprocess.PIPE, text=True))
-        held.callback(lambda: process.poll() is None and process.kill())
-        return process, process.stdout.readline().split()[-1]
-
-    return start
-
-
-def gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from support.viewer import gone, until
 
 
 def test_with_no_display_a_run_is_served_on_loopback_to_its_own_page_only(start, yard):
@@ -49,8 +28,8 @@ def test_with_no_display_a_run_is_served_on_loopback_to_its_own_page_only(start,
     (viewer,) = process.children()
     listening = [c.laddr.ip for c in viewer.net_connections("tcp") if c.status == "LISTEN"]
     assert listening == ["127.0.0.1"]
-    assert b"<canvas" in urllib.request.urlopen(address).read()
-    state = f"{address.replace('http', 'ws')}/state"
+    assert b"<canvas" in urllib.request.urlopen(f"{address}/pane/1/").read()
+    state = f"{address.replace('http', 'ws')}/pane/1/state"
     with connect(state, origin=address, proxy=None) as own:
         assert own.recv(60)
     with pytest.raises(InvalidStatus, match="403"):

@@ -8,12 +8,17 @@ from pytest import approx
 
 from roqsim.core import commands
 from roqsim.recording import open_recording
+from roqsim.render.views import Orbit
+from roqsim.shots import read_shots, render_args
+
+from support.viewer import Running
 
 
 @pytest.mark.gl
 @pytest.mark.parametrize("side", ["", "Top"])
 def test_a_screenshot_is_the_picture_on_the_screen(live, tmp_path, side):
     _, viewer = live(paused=True)
+    viewer.app.preferences.change(quality="fast")
     viewer.frame(size=(400, 300))
     if side:
         viewer.app.look_from(side)
@@ -30,6 +35,7 @@ def test_a_screenshot_is_the_picture_on_the_screen(live, tmp_path, side):
 def test_video_and_png_sequence(live, tmp_path):
     _, viewer = live(paused=True)
     capture = viewer.app.capture
+    viewer.app.preferences.change(quality="fast")
     viewer.frame(size=(161, 120))
     viewer.press("tab Record")
     viewer.set("Video", "clip.gif")
@@ -99,3 +105,61 @@ def test_a_bare_model_has_no_file_to_save_the_view_into(live):
     _, viewer = live("turtlebot4", paused=True)
     viewer.key("F8")
     assert viewer.shows("there is no world YAML")
+
+
+@pytest.mark.gl
+def test_a_screenshot_follows_the_render_tab(blind, write, tmp_path):
+    floor = '<geom type="box" size="9 9 .1" pos="0 0 -.1" rgba=".5 .5 .5 1"/>'
+    post = '<geom type="box" size=".2 .2 1" pos="0 0 1" rgba="1 0 0 1"/>'
+    with Running(
+        write("post.xml", f"<mujoco><worldbody>{floor}{post}</worldbody></mujoco>")
+    ) as run:
+        viewer = blind(run.source)
+        viewer.until(lambda: viewer.app.scene)
+        app = viewer.app
+        app.camera.place(Orbit((0, 0, 0), 8, 90, -80))
+        app.preferences.change(quality="fast", light_yaw_deg=0.0, light_pitch_deg=-45.0)
+
+        def colors(**changes):
+            """Of the floor east and west of the post, and of its top."""
+            app.preferences.change(**changes)
+            viewer.frame(size=(96, 96))
+            (job := app.capture.screenshot(app.scene, app.viewport)).done.result()
+            picture = np.asarray(Image.open(job.path)).astype(int)
+            columns, rows = (
+                app.viewport.project([(1.5, 0, 0), (-1.5, 0, 0), (0, 0, 2)]).astype(int).T
+            )
+            return picture[rows, columns]
+
+        east, west, _ = colors()
+        assert east == approx(west, abs=3)
+        east, lit, _ = colors(shadows=True)
+        assert (east < 0.8 * lit).all()
+        east, west, top = colors(light_yaw_deg=180.0, saturation=0.0, exposure=-1.0)
+        assert (west < 0.8 * east).all()
+        assert np.ptp(top) == 0
+        assert east == approx(lit * 0.5 ** (1 / 2.2), abs=3)  # Half the light, in sRGB.
+
+
+def test_weather_reaches_the_screen_and_the_shots_but_not_the_scene(blind, recording, tmp_path):
+    viewer = blind()
+    app = viewer.app
+    app.opener.replay(recording, at="1")
+    viewer.until(lambda: app.scene)
+    original = app.scene.state.model.geom_rgba.copy()
+    viewer.press("tab Render")
+    viewer.set("Weather", "snow")
+    viewer.set("Time of day", 12.0)
+    model = app.draw_model.model
+    forty = np.radians(40)
+    assert model.light_dir[model.light_castshadow.argmax()] == approx(
+        (0, np.sin(forty), -np.cos(forty))
+    )
+    assert np.array_equal(app.scene.state.model.geom_rgba, original)
+    assert not np.array_equal(model.geom_rgba, original)
+    (flakes,), (again,) = app.specks(), app.specks()
+    assert len(flakes.starts) > 100
+    assert np.array_equal(flakes.starts, again.starts)
+    viewer.key("F9")
+    words = " ".join(render_args(read_shots(tmp_path / "shots.yaml")[0]))
+    assert "--weather snow --time-of-day 12" in words

@@ -187,4 +187,4 @@ def test_a_new_viewer_has_the_flags_of_this_one(blind, monkeypatch, tmp_path):
     viewer = blind(save_settings=False, resource_dirs=(str(tmp_path),), folder=tmp_path / "out")
     viewer.press("New viewer")
     cli.main(started[0][started[0].index("viewer") + 1 :])
-    assert replace(shown[0], web=False) == viewer.app.options
+    assert replace(shown[0], web=False, auto_connect=None) == viewer.app.options

@@ -24,7 +24,7 @@ from roqsim.stream.client.play_detector import PlayDetector
 from roqsim.stream.errors import EndedError, RefusedError, StreamError
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol.binary import Trace
-from roqsim.stream.protocol.frame import Frame, Prompt
+from roqsim.stream.protocol.frame import Chart, Frame, Prompt
 from roqsim.stream.protocol.profile import DEFAULT_PROFILE, WireProfile
 
 _MOST_PROMPTS = 256
@@ -66,8 +66,8 @@ class Remote:
     """Keeps a connection on its own thread, and reconnects whenever the connection is lost.
 
     Any thread may read `latest`, which is None without a scene, and `problem`, which then says why.
-    Any thread may also set `selected` and `rate_hz`, pop `prompts` from the left, and `submit`
-    commands. A command that the protocol cannot express fails with UnsupportedError.
+    Any thread may also set `selected` and `rate_hz`, pop `prompts` or each frame's `charts` from the
+    left, and `submit` commands. A command that the protocol cannot express fails with UnsupportedError.
     The server counts as paused once its time stands still for `stall` wall seconds. Use a Remote in a
     `with` block, or call `start` and `close`.
     """
@@ -88,6 +88,7 @@ class Remote:
         self.problem = f"connecting to {address}"
         self.selected = ""
         self.prompts: deque[Prompt] = deque(maxlen=_MOST_PROMPTS)
+        self.charts: deque[tuple[Chart, ...]] = deque(maxlen=_MOST_PROMPTS)
         self.mirror = Mirror(resource_dirs)
         self._client = Client(
             address, profile=profile, photographer=self.mirror.photograph, trace=trace
@@ -218,6 +219,7 @@ class Remote:
         self._ended = False
         if frame.time is None:
             raise NoWorldError(f"{self.address} has no world")
+        self.charts.append(frame.charts)
         self.mirror.update(frame, self.mirror.tags.get(name, 0))
         self._executor.play_detector.observe(frame.time)
         if not self.latest:

@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from roqsim.viewer.display.page import Page
 from roqsim.viewer.settings import Preset, Settings
 
 
@@ -23,9 +24,10 @@ class Picture(NamedTuple):
 
 
 class Screen(Protocol):
-    """`address` is the URL, for a browser only. `preset` is the quality that suits this screen."""
+    """Only a browser has an `address` and a `page`. `preset` is the quality that suits this screen."""
 
     address: str
+    page: Page | None
     preset: Preset
     closed: bool
 
@@ -43,5 +45,7 @@ class Screen(Protocol):
 
     def dropped(self) -> str:
         """The path of a file that was dropped on the screen, or "". Raises InputError."""
+
+    def toggle_full_screen(self) -> None: ...
 
     def close(self) -> None: ...

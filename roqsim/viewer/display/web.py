@@ -31,6 +31,7 @@ class Web:
     def __init__(self, port: int | None) -> None:
         logging.getLogger("WebServer").setLevel(logging.WARNING)
         self._page = Page()
+        self.page: Page | None = self._page
         web_server.serve = self._page.serve
         ports = [port] if port else range(FIRST_PORT, FIRST_PORT + _PORTS)
         for candidate in ports:
@@ -90,6 +91,9 @@ class Web:
         if refusal.getvalue():
             raise InputError("a browser can drop only a .urdf or .xml model; type any other path")
         return file
+
+    def toggle_full_screen(self) -> None:
+        self._page.full_screen_requests += 1
 
     def close(self) -> None:
         self._viewer.close()

@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 
 from roqsim.errors import DisplayError, GraphicsError
 from roqsim.render import gl
-from roqsim.viewer.display import imgui_contexts
+from roqsim.viewer.display import full_screen, imgui_contexts
+from roqsim.viewer.display.page import Page
 from roqsim.viewer.display.screen import Picture
 from roqsim.viewer.options import has_display
 from roqsim.viewer.settings import Preset
@@ -35,6 +36,7 @@ _LENS = (
 
 class Window:
     address = ""
+    page: Page | None = None
     inset = 0.0
 
     def __init__(self, size: tuple[int, int]) -> None:
@@ -120,6 +122,9 @@ class Window:
 
     def dropped(self) -> str:
         return str(self._window.GetDropFile())
+
+    def toggle_full_screen(self) -> None:
+        full_screen.toggle(int(self._window.GetNativeWindowHandle()))
 
     def close(self) -> None:
         """Filament's objects must be destroyed in this order, by the thread that made them."""

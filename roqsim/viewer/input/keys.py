@@ -60,6 +60,7 @@ _BINDINGS = (
     Binding("F9", "Add a shot", "shots", _add_shot),
     Binding("Shift+F9", "Start or end a camera take", "shots", _toggle_camera_take),
     Binding("F12 or P", "Screenshot", "any", ViewerState.screenshot),
+    Binding("F11", "Full screen", "any", ViewerState.toggle_full_screen),
     Binding("Tab", "Left panel", "any", lambda viewer: viewer.layout.toggle("left")),
     Binding("Shift+Tab", "Inspector", "any", lambda viewer: viewer.layout.toggle("right")),
     Binding("F1", "This list", "any", lambda viewer: viewer.layout.toggle("help")),

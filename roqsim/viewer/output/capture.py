@@ -14,6 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -23,6 +24,7 @@ from roqsim.outputs.files import check_writable, numbers, suffixed, taken
 from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
 from roqsim.render import encoding
+from roqsim.render.look import Look
 from roqsim.render.renderer import FrameRenderer
 from roqsim.render.views import Size
 from roqsim.viewer.notices import Notices
@@ -40,18 +42,27 @@ def in_background(work: Callable[[], object]) -> "Future[object]":
     return future
 
 
+class _Frame(NamedTuple):
+    snapshot: Snapshot
+    sim_time: float
+    view: View
+    look: Look
+    repeats: int
+
+
 class CaptureJob:
     """Renders frames of one size and gives them to `sink`. `taken` and `drawn` count the frames."""
 
     def __init__(self, path: Path, size: Size, sink: Sink, *, still: bool, ceiling: bool) -> None:
         self.path, self.size = path, size
         self.taken = self.drawn = 0
-        self._queue: queue.SimpleQueue[tuple[Snapshot, View, int] | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[_Frame | None] = queue.SimpleQueue()
         self.done = in_background(lambda: self._write(sink, still, ceiling))
 
-    def add_frame(self, scene: SceneView, viewport: Viewport, count: int = 1) -> None:
+    def add_frame(self, scene: SceneView, viewport: Viewport, look: Look, count: int = 1) -> None:
         self.taken += count
-        self._queue.put((Snapshot.take(scene.state, 0, 0, {}), viewport.view(self.size), count))
+        snapshot = Snapshot.take(scene.state, 0, 0, {})
+        self._queue.put(_Frame(snapshot, scene.sim_time, viewport.view(self.size), look, count))
 
     def progress(self) -> str:
         return f"{self.path.name}: {self.drawn} of {self.taken} frames drawn"
@@ -66,9 +77,9 @@ class CaptureJob:
     def _frames(self, renderer: FrameRenderer) -> Iterator[Image.Image]:
         state: State | None = None
         while exposure := self._queue.get():
-            snapshot, view, count = exposure
+            snapshot, sim_time, view, look, count = exposure
             state = snapshot.restore(state)
-            frame = renderer.draw(state, view)
+            frame = renderer.draw(state, view, look, sim_time)
             for _ in range(count):
                 yield frame
                 self.drawn += 1
@@ -80,7 +91,7 @@ class Capture:
     def __init__(self, folder: Path, notices: Notices) -> None:
         self.folder = folder
         self.fps, self.crf, self.stride = 30, 20, 1
-        self.ceiling = True
+        self.ceiling, self.look = True, Look()
         self.video: CaptureJob | None = None
         self.sequence: CaptureJob | None = None
         self.last_sequence: CaptureJob | None = None
@@ -130,7 +141,7 @@ class Capture:
                 encoding.write_still(frame, file)
 
         job = self._start(file, _size(viewport, 1), write, still=True)
-        job.add_frame(scene, viewport)
+        job.add_frame(scene, viewport, self.look)
         job.end()
         return job
 
@@ -188,10 +199,10 @@ class Capture:
         if scene and self.video:
             start, fps = self._video_clock
             if (due := 1 + int((time.monotonic() - start) * fps) - self.video.taken) > 0:
-                self.video.add_frame(scene, viewport, due)
+                self.video.add_frame(scene, viewport, self.look, due)
         if scene and self.sequence:
             if self._frames_shown % self.stride == 0:
-                self.sequence.add_frame(scene, viewport)
+                self.sequence.add_frame(scene, viewport, self.look)
             self._frames_shown += 1
 
     def close(self) -> None:

@@ -36,6 +36,7 @@ class ShotRecorder:
     ) -> None:
         self._where = where
         self.ceiling = True
+        self.weather, self.hour = "none", 0.0
         self.take: dict[int, dict[str, Any]] | None = None
         self.mark: int | None = None
         self._replay, self._size, self._notices = replay, size, notices
@@ -115,6 +116,8 @@ class ShotRecorder:
             **({"episode": recording.episode} if recording.episodes > 1 else {}),
             **keys,
             **({} if self.ceiling else {"no_ceiling": True}),
+            **({} if self.weather == "none" else {"weather": self.weather}),
+            **({} if self.weather in ("none", "night") else {"time_of_day": self.hour}),
             **({"camera_path": f"{name}.yaml"} if camera_path else {}),
             "size": f"{width}x{height}",
             output: name + suffix,

@@ -12,7 +12,7 @@ from roqsim.render.views import Orbit
 from roqsim.viewer.app import App
 from roqsim.viewer.display.screen import Screen
 from roqsim.viewer.input.keys import KEYS
-from roqsim.viewer.panels import bars, dialogs, looks, painter, widgets
+from roqsim.viewer.panels import bars, charts, dialogs, files, looks, painter, widgets
 from roqsim.viewer.panels.connection import ConnectionPanel
 from roqsim.viewer.panels.diagnostics import DiagnosticsPanel
 from roqsim.viewer.panels.inspector import Inspector
@@ -85,12 +85,12 @@ class Panels:
         side = min(_WIDTH * imgui.GetFontSize(), width / 2)
         app.layout.sizes = Insets(side, top, side, height - bottom)
         left, right = 0.0, width
-        if app.scene is None and not app.attached:
+        if app.scene is None and not app.attached and not app.layout.browser:
             with widgets.window(
                 "Connect", (width / 2, top + 24), (min(1.5 * side, width), 0), (0.5, 0)
             ):
                 self._connection.draw()
-        elif app.layout.left:
+        elif app.layout.left and (app.scene or app.attached):
             left = side
             with widgets.window("Left", (0, top), (side, bottom - top)):
                 self._left_tabs()
@@ -99,11 +99,14 @@ class Panels:
             with widgets.window("Inspector", (right, top), (side, bottom - top)):
                 self._inspector.draw(app.scene)
         if app.scene:
+            for specks in app.specks():
+                painter.sprinkle(specks)
             painter.paint(app.overlay_markers(), app.viewport)
             self._view_gizmo((left, top, right - left, bottom - top))
         dialogs.notices(app, (left + 8, bottom - 8), right - left - 16)
         dialogs.keys(app, top, bottom)
         dialogs.view_to_save(app)
+        files.dialog(app)
         imgui.PopStyleColor()
         app.settled = not imgui.IsAnyItemActive()
 
@@ -117,6 +120,8 @@ class Panels:
             ("\uf1e6", "Connection", self._connection.draw),
             ("\uf201", "Diagnostics", self._diagnostics.draw),
         ]
+        if app.scene and app.scene.charts:
+            pages.append(("\uf080", "Charts", functools.partial(charts.draw, app.scene.charts)))
         widgets.tabs("tabs", ((f" {icon} ###{title}", draw) for icon, title, draw in pages))
 
     def _view_gizmo(self, area: tuple[float, float, float, float]) -> None:

@@ -34,13 +34,41 @@ def toolbar(app: App) -> float:
         for text, color in _badges(app):
             imgui.SameLine(0, 16)
             imgui.TextColored(imgui.Vec4(*color, 1), text)
-        imgui.SameLine(width - 3.1 * imgui.GetFrameHeightWithSpacing())
+        buttons = 4 + app.has_panes
+        imgui.SameLine(width - (buttons + 0.1) * imgui.GetFrameHeightWithSpacing())
+        _cover_status()
+        if app.has_panes:
+            _pane_menu(app)
+            imgui.SameLine()
+        button(app, "\uf065###Full screen", app.toggle_full_screen, tip="Full screen (F11)")
+        imgui.SameLine()
         button(app, "\uf05a###Inspector", app.layout.toggle, "right", tip="Inspector (Shift+Tab)")
         imgui.SameLine()
         button(app, "\uf128###Help", app.layout.toggle, "help", tip="Keys (F1)")
         imgui.SameLine()
         button(app, "\uf011###Quit", app.quit, tip="End the run" if app.attached else "Quit")
     return _height()
+
+
+def _cover_status() -> None:
+    """In a narrow pane, the texts would show between the buttons."""
+    at, color = imgui.GetCursorScreenPos(), imgui.GetStyleColorVec4(imgui.Col.WindowBg)
+    opaque = imgui.ColorConvertFloat4ToU32(imgui.Vec4(color.x, color.y, color.z, 1))
+    corners = imgui.Vec2(at.x - 6, 0), imgui.Vec2(imgui.GetWindowWidth(), _height())
+    imgui.GetWindowDrawList().AddRectFilled(*corners, opaque)
+
+
+def _pane_menu(app: App) -> None:
+    button(app, "\uf0db###Panes", imgui.OpenPopup, "panes", tip="Split or close this pane")
+    if imgui.BeginPopup("panes"):
+        if imgui.Selectable("Split right"):
+            app.requests.append("split right")
+        if imgui.Selectable("Split down"):
+            app.requests.append("split down")
+        with widgets.enabled(app.closable):
+            if imgui.Selectable("Close this pane"):
+                app.requests.append("close")
+        imgui.EndPopup()
 
 
 def _transport(app: App) -> None:

@@ -2,18 +2,27 @@
 
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
+from roqsim.inputs.suffixes import MODEL_SUFFIXES, WORLD_SUFFIXES
 from roqsim.viewer.app import App
+from roqsim.viewer.opening import REPLAY_SUFFIXES
 from roqsim.viewer.panels import widgets
+from roqsim.viewer.panels.files import PathField
 from roqsim.viewer.panels.widgets import button, section
 from roqsim.viewer.sources.live import Child
 from roqsim.viewer.sources.servers import Connection
 from roqsim.viewer.sources.source import Source
+from roqsim.viewer.tools.file_browser import Wanted
+
+_FILE = Wanted("Open a file", "file", WORLD_SUFFIXES + MODEL_SUFFIXES + REPLAY_SUFFIXES)
+_FOLDER = Wanted("Add a resource folder", "folder")
 
 
 class ConnectionPanel:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._address = self._last_address = self._file = self._folder = ""
+        self._address = self._last_address = ""
+        self._file = PathField(app, "File", then=app.opener.open)
+        self._folder = PathField(app, "Folder", then=app.opener.add_folder)
 
     def draw(self) -> None:
         app, source = self._app, self._app.source
@@ -30,12 +39,10 @@ class ConnectionPanel:
         if section("Servers"):
             self._servers()
         if section("Open a file"):
-            entered, self._file = widgets.entry(
-                "File", "World, model, .npz or .rrtcs", self._file, 4
-            )
+            entered = self._file.draw("World, model, .npz or .rrtcs", _FILE, 4)
             imgui.SameLine()
             if imgui.Button("Open") or entered:
-                app.notices.attempt(app.opener.open, self._file)
+                app.notices.attempt(app.opener.open, self._file.text)
             widgets.note("Or drop one on the viewer.")
         if section("Resource folders", opened=False):
             self._folders()
@@ -108,9 +115,7 @@ class ConnectionPanel:
             button(app, f"\uf00d###Remove {number}", app.opener.set_folders, others)
             imgui.SameLine()
             imgui.TextWrapped(folder)
-        entered, self._folder = widgets.entry(
-            "Folder", "Where meshes and models are", self._folder, 3.5
-        )
+        entered = self._folder.draw("Where meshes and models are", _FOLDER, 3.5)
         imgui.SameLine()
         if imgui.Button("Add##folder") or entered:
-            app.notices.attempt(app.opener.add_folder, self._folder.strip())
+            app.notices.attempt(app.opener.add_folder, self._folder.text.strip())

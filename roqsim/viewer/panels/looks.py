@@ -40,7 +40,8 @@ def _switches(app: App) -> None:
     shown = app.switches
     roofed = {"ceiling": "Ceiling"} if math.isfinite(app.draw_model.ceiling_height) else {}
     if imgui.BeginTable("switches", 2):
-        for name, label in (_SWITCHES | roofed).items():
+        clouds = {"point_clouds": "Point clouds"} if app.scene and app.scene.point_clouds else {}
+        for name, label in (_SWITCHES | roofed | clouds).items():
             imgui.TableNextColumn()
             widgets.check(label, shown, name)
         imgui.EndTable()
@@ -88,13 +89,28 @@ def _camera(app: App) -> None:
         button(app, "Save into the world", app.offer_view, tip="As sim.view (F8)")
 
 
+def _time_of_day(app: App) -> None:
+    hour = app.settings.time_of_day
+    clock = "{:02}:{:02}".format(*divmod(round(60 * hour), 60))
+    changed, hour = imgui.SliderFloat("Time of day", hour, 0, 24, clock, imgui.SliderFlags.NoInput)
+    if changed:
+        app.preferences.change(time_of_day=round(4 * hour) / 4)
+
+
 def render(app: App) -> None:
     imgui.SeparatorText("Render")
     settings(app, "quality")
+    settings(app, "weather")
+    weather = app.settings.weather != "none"
+    with widgets.enabled(weather and app.settings.weather != "night"):
+        _time_of_day(app)
     if section("Light"):
-        settings(app, "world_lights")
-        with widgets.enabled(not app.settings.world_lights):
-            settings(app, "light_strength", "light_yaw_deg", "light_pitch_deg", "ambient_strength")
+        with widgets.enabled(not weather):
+            settings(app, "world_lights")
+        with widgets.enabled(weather or not app.settings.world_lights):
+            settings(app, "light_strength", "ambient_strength")
+        with widgets.enabled(not (weather or app.settings.world_lights)):
+            settings(app, "light_yaw_deg", "light_pitch_deg")
         settings(app, "sky", "background")
     if section("Shadows and reflections"):
         settings(app, "shadows", "shadow_type", "shadow_resolution")

@@ -10,11 +10,13 @@ from roqsim.core import commands
 from roqsim.core.plan import Motion
 from roqsim.viewer.app import App
 from roqsim.viewer.panels import widgets
+from roqsim.viewer.panels.files import PathField
 from roqsim.viewer.panels.widgets import button
 from roqsim.viewer.scene.objects import Item, SceneView
 from roqsim.viewer.sources.source import Ability
+from roqsim.viewer.tools.file_browser import Wanted
 from roqsim.viewer.tools.listing import ORDERS, Listing
-from roqsim.viewer.tools.spawn_form import FILES, GROUNDS, SHAPES, SpawnForm
+from roqsim.viewer.tools.spawn_form import FILES, GROUNDS, SHAPES, SUFFIXES, SpawnForm
 
 _ICONS = {
     **dict.fromkeys(("robot", "articulated"), "\uf085"),
@@ -25,6 +27,7 @@ _ICONS = {
 }
 _SOLID = "\uf1b2"
 _MOST_ROWS = 13
+_EXPORT = Wanted("Name the exported world", "new file", (".xml",))
 
 
 class ObjectsPanel:
@@ -33,7 +36,8 @@ class ObjectsPanel:
         self._listing, self._form = Listing(), SpawnForm()
         self._rows: list[Item | str] = []
         self._rows_of: object = None
-        self._export = "saved_world.xml"
+        self._export = PathField(app, "Export path", "saved_world.xml")
+        self._file = PathField(app, "File")
 
     def draw(self) -> None:
         app = self._app
@@ -50,7 +54,8 @@ class ObjectsPanel:
         if app.can(Ability.EDIT) and widgets.section("Add an object", opened=False):
             self._add()
         if app.can(Ability.EDIT) and widgets.section("Export the world", opened=False):
-            path = self._export = widgets.entry("Export path", "FILE.xml", self._export, 4.5)[1]
+            self._export.draw("FILE.xml", _EXPORT, 4.5, app.capture.place)
+            path = self._export.text
             imgui.SameLine()
             button(app, "Export", app.export_world, path.strip())
             widgets.note(
@@ -107,7 +112,9 @@ class ObjectsPanel:
         form.shape = widgets.choice("Shape", form.shape, list(SHAPES))
         form.name = imgui.InputText("Name", form.name)[1]
         if form.shape in FILES:
-            form.file = widgets.entry("File", FILES[form.shape], form.file)[1]
+            wanted = Wanted("Choose the file to add", "file", SUFFIXES[form.shape])
+            self._file.draw(FILES[form.shape], wanted)
+            form.file = self._file.text
         sizes = form.sizes[form.shape]
         for name, size in sizes.items():
             sizes[name] = imgui.InputDouble(name, size, 0, 0, "%g")[1]

@@ -10,6 +10,7 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from roqsim.viewer.scene.camera import Viewport
 from roqsim.viewer.tools.markers import Color, Dots, Label, Line, Marker
+from roqsim.viewer.tools.particles import Specks
 
 _NEAR = 0.02  # Lines are clipped this many metres ahead of the eye.
 _FAR_OFF = 1e5  # Pixels.
@@ -29,6 +30,23 @@ def paint(markers: Iterable[Marker], viewport: Viewport) -> None:
                     corners = imgui.Vec2(x + 6, y + 6), imgui.Vec2(x + size.x + 14, y + size.y + 10)
                     canvas.AddRectFilled(*corners, _packed_color((0.1, 0.1, 0.1)), 3)
                     canvas.AddText(imgui.Vec2(x + 10, y + 8), _packed_color((1, 1, 1)), text)
+
+
+def sprinkle(specks: Specks) -> None:
+    canvas, point = imgui.GetBackgroundDrawList(), imgui.Vec2
+    colors = np.rint(255 * specks.colors).astype(np.uint8).view("<u4").ravel()
+    rows = np.column_stack((specks.starts, specks.ends, specks.widths))
+    kept = (np.abs(rows) < _FAR_OFF).all(axis=1)
+    for (x, y, to_x, to_y, width), color in zip(
+        rows[kept].tolist(), colors[kept].tolist(), strict=True
+    ):
+        half = width / 2
+        if (x, y) != (to_x, to_y):
+            canvas.AddLine(point(x, y), point(to_x, to_y), color, width)
+        elif specks.round:
+            canvas.AddCircleFilled(point(x, y), max(half, 0.6), color, 7)
+        else:
+            canvas.AddRectFilled(point(x - half, y - half), point(x + half, y + half), color)
 
 
 @functools.cache

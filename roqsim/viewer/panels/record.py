@@ -4,26 +4,37 @@ from pathlib import Path
 
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
+from roqsim.render.encoding import VIDEO_SUFFIXES
 from roqsim.viewer.app import App
 from roqsim.viewer.output.shot_recorder import ShotRecorder
 from roqsim.viewer.panels import widgets
+from roqsim.viewer.panels.files import PathField
 from roqsim.viewer.panels.widgets import button, section
 from roqsim.viewer.sources.servers import Connection
 from roqsim.viewer.sources.source import Ability
+from roqsim.viewer.tools.file_browser import Wanted
+
+_FOLDER = Wanted("Choose the output folder", "folder")
+_VIDEO = Wanted("Name the video", "new file", VIDEO_SUFFIXES)
 
 
 class RecordPanel:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._folder, self._video = str(app.capture.place), ""
+        self._folder = PathField(app, "Output folder", str(app.capture.place), self._use_folder)
+        self._video = PathField(app, "Video")
+
+    def _use_folder(self, folder: str) -> None:
+        self._app.capture.folder = Path(folder.strip() or Path.cwd())
 
     def draw(self) -> None:
         app, source = self._app, self._app.source
         imgui.SeparatorText("Record")
         imgui.TextUnformatted("Output folder")
-        folder = widgets.entry("Output folder", "the working folder", self._folder)[1]
-        if folder != self._folder:
-            self._folder, app.capture.folder = folder, Path(folder.strip() or Path.cwd())
+        before = self._folder.text
+        self._folder.draw("the working folder", _FOLDER)
+        if self._folder.text != before:
+            self._use_folder(self._folder.text)
         button(app, "Screenshot", app.screenshot, tip="The scene, without the panels (F12)")
         if app.can(Ability.SESSION) and section("Take"):
             button(app, "End the take" if source.take else "Start a take", app.toggle_take)
@@ -65,10 +76,10 @@ class RecordPanel:
         if capture.video:
             button(app, "Stop the video", capture.stop_video)
             return
-        self._video = widgets.entry("Video", "A name in .mp4, .webm, .mov or .mkv", self._video)[1]
+        self._video.draw("A name in .mp4, .webm, .mov or .mkv", _VIDEO, base=capture.place)
         widgets.slider("Frames/s", capture, "fps", 1, 240)
         widgets.slider("CRF (low is best)", capture, "crf", 0, 51)
-        button(app, "Start a video", capture.start_video, app.viewport, self._video.strip())
+        button(app, "Start a video", capture.start_video, app.viewport, self._video.text.strip())
 
     def _sequence(self) -> None:
         app, capture = self._app, self._app.capture

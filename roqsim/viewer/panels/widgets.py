@@ -178,10 +178,11 @@ def plot(
     lines: Sequence[tuple[str, Sequence[float], Sequence[float]]],
     ems: float,
     now: float | None = None,
+    labels: tuple[str, str] = ("", ""),
 ) -> None:
     """Plot `lines`, `ems` high. A vertical line marks the time `now`."""
     if implot.BeginPlot(title, imgui.Vec2(-1, ems * imgui.GetFontSize()), implot.Flags.NoMenus):
-        implot.SetupAxes("", "", implot.AxisFlags.AutoFit, 0)
+        implot.SetupAxes(*labels, implot.AxisFlags.AutoFit, 0)
         known = [value for _, _, values in lines for value in values if math.isfinite(value)] or [0]
         margin = max(0.1 * (max(known) - min(known)), _MIN_PLOT_MARGIN)
         low, high = min(known) - margin, max(known) + margin

@@ -8,17 +8,22 @@ from typing import NamedTuple
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from roqsim.errors import InputError
 from roqsim.geometry import Pose, Vec3, quat, vec3
 from roqsim.optics.imaging import VISIBLE_GROUPS
 from roqsim.physics.snapshot import INTEGRATION
 from roqsim.render import framing
-from roqsim.render.views import axes
-from roqsim.viewer.scene.objects import Item, ObjectList, SceneView
+from roqsim.render.look import Look
+from roqsim.viewer.looks import look_of
+from roqsim.viewer.scene import lighting
+from roqsim.viewer.scene.camera import Viewport
+from roqsim.viewer.scene.objects import Item, ObjectList, Points, SceneView
 from roqsim.viewer.settings import RENDERING, Settings
 
-_SUN, _AMBIENT = 58_000.0, 19_500.0
+_SKIN = 0.03  # A point this many metres behind a surface counts as on it.
+_SKY_DISTANCE = 4000.0
 # Geoms are put into new groups, so that each switch of the View tab shows or hides whole groups.
 _SOLID, _VISUAL_ONLY, _COLLISION_ONLY, _NEITHER, _CEILING = 0, 1, 3, 4, 5
 # The rest of the rendering settings take effect without a new model.
@@ -53,8 +58,9 @@ class DrawModel:
             return
         self._made_of = objects, compiled
         spec = objects.spec.copy() if objects else mujoco.MjSpec()
-        _light(spec, settings)
-        _configure(spec, settings)
+        look = look_of(settings, scene.state.model if scene else None)
+        lighting.apply(spec, look)
+        _configure(spec, settings, look)
         try:
             model = spec.compile()
         except ValueError as error:
@@ -71,6 +77,8 @@ class DrawModel:
         if scene and len(ceiling := framing.ceiling(scene.state)):
             self.ceiling_height = framing.ceiling_height(scene.state)
             groups[ceiling[visible[ceiling]]] = _CEILING
+        if scene and look.weather:
+            look.weather.cover_ground(model, scene.state)
         model.geom_group[:] = groups
         self.model, self.data, self.own_fovy = model, mujoco.MjData(model), model.vis.global_.fovy
         mujoco.mj_forward(model, self.data)
@@ -130,44 +138,22 @@ class DrawModel:
         floor = self.model.geom_type[geom[0]] == mujoco.mjtGeom.mjGEOM_PLANE
         return Hit(int(geom[0]), int(self.model.geom_bodyid[geom[0]]), point, bool(floor))
 
-
-def _light(spec: mujoco.MjSpec, settings: Settings) -> None:
-    """Replace the world's lights with a sun and an even sky.
-
-    The renderer supports one directional light. Without a sky, a world that was lit for MuJoCo's
-    classic renderer looks dim and brown.
-    """
-    if settings.world_lights or any(light.intensity > 0 for light in spec.lights):
-        return
-    for light in spec.lights:
-        light.active, light.castshadow = False, False
-        light.type = mujoco.mjtLightType.mjLIGHT_POINT
-    spec.worldbody.add_light(
-        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-        dir=axes(settings.light_yaw_deg, settings.light_pitch_deg)[2],
-        diffuse=(1.0, 0.98, 0.94),
-        castshadow=True,
-        intensity=max(_SUN * settings.light_strength, 1.0),
-    )
-    if not spec.text(colors := "filament.material.base_color_type"):
-        spec.add_text(name=colors, data="srgb")
-    sky = spec.add_texture(
-        name="roqsim viewer sky",
-        type=mujoco.mjtTexture.mjTEXTURE_CUBE,
-        builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
-        rgb1=(0.97, 0.98, 1.0),
-        rgb2=(0.7, 0.7, 0.7),
-        width=16,
-        height=16,
-    )
-    spec.worldbody.add_light(
-        type=mujoco.mjtLightType.mjLIGHT_IMAGE,
-        texture=sky.name,
-        intensity=_AMBIENT * settings.ambient_strength,
-    )
+    def in_sight(self, viewport: Viewport, points: Points) -> NDArray[np.bool_]:
+        """Whether each point has nothing drawn between it and the eye. X-ray shows every point."""
+        if not len(points) or self.options.flags[mujoco.mjtVisFlag.mjVIS_TRANSPARENT]:
+            return np.ones(len(points), bool)
+        # The rays all start at one point, so for an orthographic view that point is far away.
+        eye = viewport.eye - 100 * viewport.standoff * viewport.axes[2]
+        ranges = np.maximum(np.linalg.norm(points - eye, axis=1), 1e-9)
+        geoms, distances = np.empty(len(points), np.int32), np.empty(len(points))
+        mujoco.mj_multiRay(
+            self.model, self.data, eye, ((points - eye) / ranges[:, None]).ravel(),
+            self.options.geomgroup, True, -1, geoms, distances, None, len(points), ranges.max(),
+        )  # fmt: skip
+        return np.asarray((geoms < 0) | (distances > ranges - _SKIN))
 
 
-def _configure(spec: mujoco.MjSpec, settings: Settings) -> None:
+def _configure(spec: mujoco.MjSpec, settings: Settings, look: Look) -> None:
     """Add the render settings to `spec`, except those that the world sets itself."""
     stated = {custom.name for custom in (*spec.numerics, *spec.texts)}
     options: dict[str, str | float | tuple[float, ...]] = {
@@ -180,13 +166,16 @@ def _configure(spec: mujoco.MjSpec, settings: Settings) -> None:
         "cg.exposure": settings.exposure,
         "cg.contrast": settings.contrast,
         "cg.saturation": settings.saturation,
-        "fog.enabled": settings.fog_density > 0,
-        "fog.density": settings.fog_density,
-        "fog.color": settings.background,
+        "fog.enabled": look.extinction > 0,
+        "fog.density": look.extinction,
+        "fog.height_falloff": 0.0,
+        "fog.color": lighting.fog_color(look) or settings.background,
         "vignette.enabled": settings.vignette,
         "vignette.midpoint": 0.8,
         "clear_color": (*settings.background, 1.0),
     }
+    if look.weather:  # Its sky already has the colour of its air.
+        options["fog.cut_off_distance"] = _SKY_DISTANCE
     for option, value in options.items():
         if (name := f"filament.{option}") in stated:
             continue

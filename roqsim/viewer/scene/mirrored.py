@@ -15,6 +15,7 @@ from roqsim.physics.snapshot import Snapshot
 from roqsim.physics.state import State
 from roqsim.stream.mirror.mirror import Mirror
 from roqsim.stream.protocol import frame as wire
+from roqsim.viewer.scene import charts
 from roqsim.viewer.scene.objects import (
     Contacts,
     Item,
@@ -49,6 +50,7 @@ class MirrorCopy(NamedTuple):
     snapshot: Snapshot
     selected: str
     mounts: dict[tuple[int, str], tuple[int, View | None]]
+    charts: tuple[wire.Chart, ...]
 
 
 class MirrorCopier:
@@ -57,6 +59,11 @@ class MirrorCopier:
     def __init__(self, mirror: Mirror, world: str) -> None:
         self._mirror, self._world = mirror, world
         self._generation = -1
+        self.charts: tuple[wire.Chart, ...] = ()
+
+    def note_charts(self, sent: tuple[wire.Chart, ...]) -> None:
+        """Call this for every frame, also for one that is not shown."""
+        self.charts = charts.updated(self.charts, sent)
 
     def copy(self, snapshot: Snapshot, selected: str = "") -> MirrorCopy:
         mirror = self._mirror
@@ -72,7 +79,7 @@ class MirrorCopier:
                 is_camera = isinstance(sensor.spec, wire.Optics)
                 view = mirror.view(item.tag, index) if is_camera else None
                 mounts[item.tag, sensor.name] = mirror.carrier(item.tag, index), view
-        return MirrorCopy(self._objects, mirror.frame, snapshot, selected, mounts)
+        return MirrorCopy(self._objects, mirror.frame, snapshot, selected, mounts, self.charts)
 
     def _items(self) -> Iterator[Item]:
         mirror, model = self._mirror, self._mirror.state.model
@@ -121,6 +128,7 @@ class MirroredView(SceneView):
         state: State = copy.snapshot.restore(before.state if before else None)
         super().__init__(copy.objects, copy.frame.time or 0.0, state)
         self._copy = copy
+        self.point_clouds, self.charts = copy.frame.point_clouds, copy.charts
         state.update_poses()
         self._places = np.hstack((state.data.xpos, state.data.xquat))
         self._earlier: tuple[float, Points] | None = None

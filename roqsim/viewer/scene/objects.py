@@ -16,6 +16,7 @@ from roqsim.core.commands import Body
 from roqsim.geometry import Pose, Twist, Vec3
 from roqsim.optics.imaging import View
 from roqsim.physics.state import State
+from roqsim.stream.protocol.frame import Chart, PointCloud
 
 Points = NDArray[np.float64]
 Key = tuple[int, str]
@@ -108,6 +109,10 @@ class ObjectList:
 
 class SceneView(abc.ABC):
     """The objects at one moment, in world coordinates. It is valid until its source's next poll."""
+
+    # Only a server has these.
+    point_clouds: tuple[PointCloud, ...] = ()
+    charts: tuple[Chart, ...] = ()
 
     def __init__(self, objects: ObjectList, sim_time: float, state: State) -> None:
         self.objects, self.sim_time, self.state = objects, sim_time, state

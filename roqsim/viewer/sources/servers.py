@@ -59,11 +59,13 @@ class Connection(Source):
 
     def on_frame(self, mirrored: stream.MirroredFrame | None) -> None:
         """Called by the Remote, on its thread."""
+        while self._remote.charts:
+            self._copier.note_charts(self._remote.charts.popleft())
         if mirrored:
             self._copy = self._copier.copy(mirrored.snapshot, mirrored.selected)
             self.packets.append(Packet(time.monotonic(), mirrored.size, mirrored.round_trip))
         else:
-            self.lost = True
+            self.lost, self._copier.charts = True, ()
 
     def on_step_done(self) -> None:
         """The viewer has nothing to do at the end of a Step."""
@@ -128,9 +130,11 @@ class LogReplay(Playback):
         frames, self._frames = self._frames, None  # After an error, read from the start again.
         if frames is None or index < self._read:
             frames, self._read = iter(self._log), 0
+            self._copier.charts = ()
         deadline = time.monotonic() + _SEEK_BUDGET
         for frame in frames:
             self._read += 1
+            self._copier.note_charts(frame.charts)
             if self._read > index:
                 self._mirror.update(frame)
                 copy = self._copier.copy(self._mirror.snapshot())

@@ -65,6 +65,7 @@ class Switches:
     contact_forces: bool = False
     absolute: bool = False
     all_lidars: bool = False
+    point_clouds: bool = True
     point_radius: float = 4.0
     force_length: float = 0.5
     frustums: set[tuple[int, Sensor]] = field(default_factory=set)

@@ -9,6 +9,7 @@ from roqsim.core import commands
 from roqsim.core.plan import Motion
 from roqsim.errors import InputError
 from roqsim.geometry import Pose, Twist, Vec3, from_rpy, vec3
+from roqsim.inputs.suffixes import MODEL_SUFFIXES
 
 # The names and default values of each shape's dimensions, in metres.
 SHAPES: dict[str, dict[str, float]] = {
@@ -33,6 +34,7 @@ FILES = {
     "model": "URDF, SDF, MJCF or a bundled name",
     "height_map": "PNG file",
 }
+SUFFIXES = {"mesh": (".obj", ".stl", ".dae"), "model": MODEL_SUFFIXES, "height_map": (".png",)}
 GROUNDS = ("plane", "height_map")
 _DROP = 0.5  # Metres above the camera's target.
 
