@@ -167,12 +167,22 @@ class SteeredDrive(Drive[SteeredConfigT]):
 
     def joint_commands(self) -> dict[str, float]:
         """The present command of each joint: rad/s for traction, and rad for steering."""
+        joints = *self._traction_joints, *self._steering_joints
+        if self._recalled:
+            return dict(zip(joints, self._recalled, strict=True))
         commands = dict(zip(self._gear.joints, self._positions, strict=True))
         for traction, rim in zip(self._layout.traction, self._wheels.commanded, strict=True):
             commands |= {j: ratio * rim / traction.radius for j, ratio in traction.geared.items()}
-        return {
-            joint: commands[joint] for joint in (*self._traction_joints, *self._steering_joints)
-        }
+        return {joint: commands[joint] for joint in joints}
+
+    def memory(self) -> Sequence[float]:
+        commands = self.joint_commands().values() if self.reports_command else ()
+        return *commands, *super().memory()
+
+    def recall(self, memory: Sequence[float]) -> None:
+        count = self.reports_command * (len(self._traction_joints) + len(self._steering_joints))
+        self._recalled = memory[:count]
+        super().recall(memory[count:])
 
     def reset(self, state: State) -> None:
         self._wheels.reset(state)
@@ -181,6 +191,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
         self._angle = self._wanted_angle = self._within_lock(angle)
         self._positions = self._gear.positions(self._angle)
         self._pace = self._rate = 0.0
+        self._recalled: Sequence[float] = ()
         super().reset(state)
 
     def _idle(self) -> Planar:
@@ -252,6 +263,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
             self._wanted_angle = angle
 
     def _actuate(self, state: State, dt: float, skipped: float) -> bool:
+        self._recalled = ()
         if self._stopping and not self._pace:
             self._wanted_angle = 0.0
         before = self._angle

@@ -1,6 +1,6 @@
 """ros2_control's Ackermann, bicycle and tricycle steering controllers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from roqsim.components.drives.ackermann_drive import AckermannDrive, AckermannDriveConfig
 from roqsim.control.joints import Joints
@@ -20,6 +20,7 @@ class SteeringController(AckermannDrive):
 
     config_type = SteeringControllerConfig
     config: SteeringControllerConfig
+    reports_command = True
 
     def bind(self, scope: Scope) -> None:
         super().bind(scope)
@@ -31,24 +32,8 @@ class SteeringController(AckermannDrive):
         topic, rate = f"{self.label}/controller_state", self.config.state_rate_hz
         yield Output("controller_state", SteeringState, topic, rate, self._state)
 
-    def reset(self, state: State) -> None:
-        super().reset(state)
-        self._recalled: Sequence[float] = ()
-
-    def control(self, state: State, dt: float) -> None:
-        self._recalled = ()
-        super().control(state, dt)
-
-    def memory(self) -> Sequence[float]:
-        return *self.joint_commands().values(), *super().memory()
-
-    def recall(self, memory: Sequence[float]) -> None:
-        count = len(self.config.traction_joints + self.config.steering_joints)
-        self._recalled = memory[:count]
-        super().recall(memory[count:])
-
     def _state(self, state: State) -> SteeringState:
-        commands = list(self._recalled or self.joint_commands().values())
+        commands = list(self.joint_commands().values())
         count = len(self.config.traction_joints)
         return SteeringState(
             state.stamp,

@@ -1,6 +1,6 @@
 """ros2_control's controller for a base whose one wheel both drives and steers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from roqsim.components.drives.tricycle_drive import TricycleDrive, TricycleDriveConfig
 from roqsim.core.config import key
@@ -20,6 +20,7 @@ class TricycleController(TricycleDrive):
 
     config_type = TricycleControllerConfig
     config: TricycleControllerConfig
+    reports_command = True
 
     def endpoints(self) -> Iterator[Endpoint]:
         yield from super().endpoints()
@@ -27,21 +28,6 @@ class TricycleController(TricycleDrive):
         if self.config.publish_ackermann_command:
             topic, rate = f"{self.label}/cmd_ackermann", self.config.control_rate_hz
             yield Output("cmd_ackermann", AckermannCommand, topic, rate, self._wheel_command)
-
-    def reset(self, state: State) -> None:
-        super().reset(state)
-        self._recalled: Sequence[float] = ()
-
-    def control(self, state: State, dt: float) -> None:
-        self._recalled = ()
-        super().control(state, dt)
-
-    def memory(self) -> Sequence[float]:
-        return *self.joint_commands().values(), *super().memory()
-
-    def recall(self, memory: Sequence[float]) -> None:
-        self._recalled = memory[:2]
-        super().recall(memory[2:])
 
     def odometry(self, state: State) -> Odometry:
         message = super().odometry(state)
@@ -54,5 +40,5 @@ class TricycleController(TricycleDrive):
         self._last_encoders, self._last_step = self._encoders(state), state.step
 
     def _wheel_command(self, _: State) -> AckermannCommand:
-        speed, angle = self._recalled or self.joint_commands().values()
+        speed, angle = self.joint_commands().values()
         return AckermannCommand(angle, speed)

@@ -10,6 +10,7 @@ from roqsim import Twist
 from roqsim.errors import InputError
 from roqsim.messages import Empty
 from roqsim.messages.commands import SentTwist
+from roqsim.recording import open_recording
 
 from support import cars
 from support.controlled import (
@@ -220,11 +221,11 @@ STEERED = {
 
 
 @pytest.mark.parametrize("name", STEERED)
-def test_a_steered_base_drives_the_circle_of_its_command(controlled, name, caplog):
+def test_a_steered_base_drives_the_circle_of_its_command(controlled, name, caplog, tmp_path):
     kind, (urdf, stated) = name.partition(",")[0], STEERED[name]
     common = {"type": f"{kind}_steering_controller/{kind.title()}SteeringController"}
     common |= {"wheelbase": cars.WHEELBASE, "base_frame_id": "base", "reference_timeout": 2.0}
-    sim = controlled(urdf, wheels=stated | common)
+    sim = controlled(urdf, record=tmp_path / "run.npz", wheels=stated | common)
     assert cars.circle(sim, 0.5, 0.25) == approx((2.0, 0.5), rel=0.02)
     report = sim.read("robot/controller_state")
     sides = (cars.TRACK / 2, -cars.TRACK / 2) if kind == "ackermann" else (0,)
@@ -236,6 +237,9 @@ def test_a_steered_base_drives_the_circle_of_its_command(controlled, name, caplo
     assert odom.pose.position[:2] == approx(sim.state("robot").pose.position[:2], abs=0.04)
     assert odom.twist_variance == (0, 7, 14, 21, 28, 35)
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    sim.close()
+    with open_recording(tmp_path / "run.npz") as recording:
+        assert recording[-1].read("robot/controller_state") == report
 
 
 def test_a_tricycle_turns_on_the_spot_and_keeps_its_limits(controlled):
