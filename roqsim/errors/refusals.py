@@ -75,3 +75,7 @@ class UnknownElementError(InputError):
 def reason(error: Exception) -> Exception:
     """The error behind a WorldError's first problem. Any other error is returned as it is."""
     return (error.problems[0].cause or error) if isinstance(error, WorldError) else error
+
+
+class MissingPolicyError(InputError):
+    """A robot that walks only on a policy has none."""

@@ -222,9 +222,13 @@ class Session:
                 self._require_world()
                 self._replace(None)
             case commands.ListModels(sources):
-                result = catalog.list_models(self._resolver, sources)
+                result = catalog.loadable(
+                    catalog.list_models(self._resolver, sources), self._resolver
+                )
             case commands.ListWorlds(sources):
-                result = catalog.list_worlds(self._resolver, sources)
+                result = catalog.loadable(
+                    catalog.list_worlds(self._resolver, sources), self._resolver
+                )
             case _:
                 world, simulation = self._require_world()
                 resolver = self._resolver.at(world.resolver.base)

@@ -6,18 +6,19 @@ from pathlib import Path
 
 from roqsim.core import shapes
 from roqsim.core.catalog import Listing, Listings
-from roqsim.errors import InputError
+from roqsim.errors import InputError, Problem
 from roqsim.inputs import checkouts, gazebo
 from roqsim.inputs.packages import contents, registered_packages
 from roqsim.inputs.resources import Resolver
 from roqsim.inputs.suffixes import MODEL_SUFFIXES, SDF_SUFFIXES, WORLD_SUFFIXES
 from roqsim.world.config.dialect import LIST_KEYS
+from roqsim.world.loader import load_valid_parts
 from roqsim.world.models import reshape
 from roqsim.world.models.loading import load_model, read_manifest
 from roqsim.world.parsing.nodes import Table
 from roqsim.world.parsing.yaml_reader import read_yaml
 
-_SCENES = "roqsim_scenes"
+_SCENES, _LEGGED = "roqsim_scenes", "roqsim_legged"
 _Describe = Callable[[str, str, Path, Resolver], Listing | None]
 
 
@@ -36,6 +37,18 @@ def list_worlds(resolver: Resolver, sources: Sequence[str] = ()) -> Listings:
     scenes = contents(places[_SCENES], MODEL_SUFFIXES)
     found += [Listing(n, f"{_SCENES}:{n}", "A scene with no robot.", ("scene",)) for n in scenes]
     return Listings(_distinct(found), failures)
+
+
+def loadable(listings: Listings, resolver: Resolver) -> Listings:
+    """Without the bundled ones that need a policy, while there is none."""
+
+    def loads(listing: Listing) -> bool:
+        problems: list[Problem] = []
+        if listing.uri.startswith(f"{_LEGGED}:"):
+            load_valid_parts(listing.uri, (), resolver, problems)
+        return not problems
+
+    return listings._replace(found=list(filter(loads, listings.found)))
 
 
 def _distinct(listings: list[Listing]) -> list[Listing]:

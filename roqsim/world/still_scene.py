@@ -9,13 +9,14 @@ from xml.sax.saxutils import quoteattr
 from roqsim.core.commands import Spawn
 from roqsim.core.plan import EntityPlan
 from roqsim.description.mesh_formats import DECODERS
-from roqsim.errors import InputError
+from roqsim.errors import InputError, Problem, WorldError
+from roqsim.errors.refusals import MissingPolicyError
 from roqsim.geometry import Pose
 from roqsim.inputs.gazebo import holds_world
 from roqsim.inputs.resources import Resolver
 from roqsim.inputs.suffixes import MODEL_SUFFIXES, WORLD_SUFFIXES
 from roqsim.world.config.overrides import Override
-from roqsim.world.loader import World, load_world
+from roqsim.world.loader import World, load_valid_parts, load_world
 from roqsim.world.planning.spawning import plan_spawn
 from roqsim.world.scenes import FLOOR
 
@@ -39,10 +40,15 @@ def load_still_scene(target: str, overrides: Sequence[Override], resolver: Resol
         request = Spawn(text=_MESH_AS_URDF.format(quoteattr(uri)))
         floor = load_world(FLOOR, overrides, resolver)
         return _alone(floor, plan_spawn(request, Pose(), (), resolver))
-    world = load_world(target, overrides, resolver)
+    problems: list[Problem] = []
+    world = load_valid_parts(target, overrides, resolver, problems)
     path = resolver.find(target, "world", WORLD_SUFFIXES + MODEL_SUFFIXES)
     is_model = path.name.lower().endswith(MODEL_SUFFIXES) and not holds_world(path)
-    if not (is_model and len(world.plan.entities) == 1):
+    alone = is_model and len(world.plan.entities) == 1
+    # A model that only stands there needs no policy.
+    if problems := [p for p in problems if not (alone and isinstance(p.cause, MissingPolicyError))]:
+        raise WorldError(*problems)
+    if not alone:
         return StillScene(world)
     if "world" not in world.settings.model_fields_set:
         scene = load_world(FLOOR, (), resolver).plan.scene

@@ -221,3 +221,11 @@ def test_a_bad_request_is_explained_and_writes_nothing(export, run, tmp_path, co
     assert code == 2
     assert message in errors
     assert [path.name for path in tmp_path.iterdir()] == ["cart.xml"]
+
+
+def test_a_robot_that_lacks_its_policy_can_be_exported(run, tmp_path, monkeypatch):
+    monkeypatch.delenv("G1_POLICY_PATH", raising=False)
+    assert run("export", "urdf", "--model", "unitree_g1", "--out", tmp_path / "g1.urdf")[0] == 0
+    assert (tmp_path / "g1.urdf").read_text().count('type="revolute"') == 12
+    code, _, error = run("export", "map", "unitree_g1_demo", "--out", tmp_path / "map.yaml")
+    assert (code, "needs a policy" in error) == (2, True)

@@ -12,7 +12,7 @@ from roqsim.control.legs.network import Network
 from roqsim.control.legs.policy import Policy, PolicySpec
 from roqsim.core.config import Config
 from roqsim.errors import InputError, Origin
-from roqsim.errors.refusals import MissingFileError
+from roqsim.errors.refusals import MissingFileError, MissingPolicyError
 from roqsim.inputs import reads
 from roqsim.inputs.resources import Resolver
 from roqsim.world.parsing.nodes import Table
@@ -44,7 +44,9 @@ def with_policy(config: Config, keys: Table, resolver: Resolver) -> Config:
     elif reference is None and (reference := os.environ.get(variable)):
         resolver, source = Resolver(folders=resolver.folders), variable
     elif config.family == "g1":
-        raise InputError(f"it needs a policy{advice}. Give its path as `{key}` or in {variable}")
+        raise MissingPolicyError(
+            f"it needs a policy{advice}. Give its path as `{key}` or in {variable}"
+        )
     else:
         return config
     try:
