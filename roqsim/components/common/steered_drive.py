@@ -90,6 +90,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
         self._by_angle = config.angular_command != "yaw_rate"
         self._servos = SteeringServos(self._steering_joints)
         self._measured = False
+        self._recalled: Sequence[float] = ()  # A recording's joint commands.
 
     @property
     def _widest_angle(self) -> float:
@@ -191,7 +192,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
         self._angle = self._wanted_angle = self._within_lock(angle)
         self._positions = self._gear.positions(self._angle)
         self._pace = self._rate = 0.0
-        self._recalled: Sequence[float] = ()
+        self._recalled = ()
         super().reset(state)
 
     def _idle(self) -> Planar:
