@@ -5,7 +5,7 @@ import math
 import pytest
 from pytest import approx
 
-from roqsim import InputError
+from roqsim import InputError, Pose
 from roqsim.messages import NavigateThroughPoses
 
 WALL = "  - box: {pos: [0, 0], size: [0.05, 2, 0.4]}\n"
@@ -81,3 +81,21 @@ def test_a_goal_that_cannot_be_reached_or_read_fails(load):
     for bad in (NavigateThroughPoses(()), NavigateThroughPoses(((0, 0),), "odom")):
         with pytest.raises(InputError):
             sim.send_goal("navigate_through_poses", bad)
+
+
+def test_a_teleported_walker_finds_a_new_way(load):
+    sim = load(walker("waypoints: [[2, 3], [2, 0]], loop: false", WALL))
+    sim.run(0.5)
+    sim.spawn("ball", pose=Pose.at(-4, -4))  # The model is compiled anew.
+    sim.set_state("person", Pose.at(-2, 0))
+    places = track(sim, 5.5)
+    assert math.dist(places[-1], (2, 0)) == approx(0.25, abs=0.02)
+    assert min(math.hypot(x, max(abs(y) - 1, 0)) for x, y in places) > 0.27
+
+
+def test_a_walker_who_was_shut_in_goes_on_after_a_teleport(load):
+    sim = load(walker("waypoints: [[3, 0], [0, 0]], loop: false", PEN))
+    sim.run(0.5)
+    sim.set_state("person", Pose.at(-1, 0))
+    sim.run(1)
+    assert place(sim) == approx((-0.25, 0), abs=0.02)

@@ -68,6 +68,7 @@ class Walker(Component[WalkerConfig]):
         config = self.config
         self._mocap = driven_mocap(scope, "be steered")
         self._name = scope.entity.name if scope.entity else self.label
+        self._root = int(scope.model.body_rootid[scope.frame().body])
         self._obstacles = Obstacles(scope, scope.frame().body) if config.waits else None
         self._paths = Footpaths(scope, config.clearance) if config.clearance else None
         self._noise = scope.noise()
@@ -84,6 +85,11 @@ class Walker(Component[WalkerConfig]):
         self._corners: list[Point] = []  # What is left of the way to the next place.
         self._goals: list[Point] = []  # What is left of the action's goal, which comes first.
         self._lost = self._halting = False
+        state.jump_listeners[self] = self._jumped
+
+    def _jumped(self, root: int) -> None:
+        if root == self._root:
+            self._corners, self._lost = [], False
 
     def control(self, state: State, dt: float) -> None:
         if not (self._route or self._goals or self._halting):
