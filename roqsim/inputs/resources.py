@@ -108,6 +108,7 @@ class Resolver(GazeboSearch):
         path = self.permit(self._path(reference))
         if not os.path.isfile(path):
             siblings = names_in(path.parent) if self._may_read(path.parent) else []
+            siblings = [name for name in siblings if name != path.name]
             state = "is a folder" if os.path.isdir(path) else "does not exist"
             hint = suggest(path.name, siblings, most=0)
             raise MissingFileError(

@@ -94,6 +94,8 @@ def test_a_camera_sees_a_markers_pattern_at_its_size(load, family, pattern, carr
         ("fiducial_marker: {family: apriltag_36h12}", "apriltag_36h11"),
         ("fiducial_marker: {attach_to: wrist}", "no body named 'wrist'"),
         ("box: {size: [1, 1, 1], free: true, collide: false}", "fall through"),
+        ("box: {size: [1, 1, 1], color: [255, 0, 0]}", "less than or equal to 1, not 255"),
+        ("box: {size: [1, 1, 1], color: [0, 0, 0, 255]}", "less than or equal to 1, not 255"),
         ("box: {size: [1, 1, 1], model: ball}", "unknown key 'model'"),
         ("spawn_sensor: {model: ball, show_fov: true}", "'show_fov' is not supported"),
         ("walker: {walker: pedestrian, avoidance: true}", "not supported"),
@@ -104,3 +106,12 @@ def test_a_camera_sees_a_markers_pattern_at_its_size(load, family, pattern, carr
 def test_mistakes_are_refused(problems, entry, message):
     [problem] = problems(f"plugins:\n  - {entry}\n")
     assert message in problem
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_marker_rides_on_a_link_that_is_named_with_its_entity(load, nested):
+    marker = {"fiducial_marker": {"attach_to": "crate/base_link", "pose": [0, 0, 1]}}
+    crate = {"box": {"size": [1, 1, 0.2], "pose": placed(2, 0, 0.5)}, "name": "crate"}
+    entries = [crate | {"components": [marker]}] if nested else [crate, marker]
+    sim = load(world(robot(), *entries, sensor("lidar", "eye", **UP | {"pos": [2, 0, 1]})))
+    assert sim.read("eye/scan").ranges[0] == approx(0.5, abs=1e-3)

@@ -46,6 +46,8 @@ def validate(
         errors = failure.errors(include_url=False)
     by_place: dict[tuple[str, Origin], list[str]] = {}
     for error in errors:
+        if _is_of_another_length(error, errors):
+            continue
         path, origin, cause = _explain(config_type, table, error)
         place = ".".join(filter(None, [subject, *path]))
         place = f"{place}: " if place else ""
@@ -62,6 +64,25 @@ def validate(
     except ValidationError as failure:  # Rules across keys run only once every key is valid.
         problems.append(Problem("config", table.origin, f"{subject}: {failure.errors()[0]['msg']}"))
         return None
+
+
+def _is_of_another_length(error: Any, errors: list[Any]) -> bool:
+    """Whether it only says that a list is not as long as another alternative of a union.
+
+    The alternative of the right length then has an error about an item, and none about the length.
+    """
+
+    def length_of(error: Any) -> tuple[Any, ...]:
+        location = error["loc"]
+        if error["type"] == "missing" and isinstance(location[-1], int):
+            return tuple(location[:-1])
+        return tuple(location) if error["type"] == "too_long" else ()
+
+    if not ((own := length_of(error)) and str(own[-1]).startswith("tuple[")):
+        return False
+    tried = {e["loc"][: len(own)] for e in errors if e["loc"][: len(own) - 1] == own[:-1]}
+    lists = {each for each in tried if str(each[-1]).startswith("tuple[")}
+    return bool(lists - set(map(length_of, errors)))
 
 
 def _distinct(causes: list[str]) -> Iterator[str]:

@@ -197,15 +197,11 @@ class Planner:
             with self._reporting(stage, entry.origin, entry.address):
                 factory = self._class(entry.ref, entry.origin)
                 foreign_keys.lend_policy(entry, self._resolver)
+                if entry.ref == "fiducial_marker" and entry.owner:
+                    _localize_carrier(entry)
                 config = validate(factory.config_type, entry.config, entry.address, self._problems)
                 if factory.needs_entity and not entry.owner:
                     raise InputError("belongs to a robot: nest it in that robot's `components`")
-                if (
-                    entry.ref == "fiducial_marker"
-                    and entry.owner
-                    and not entry.config.get("attach_to")
-                ):
-                    raise InputError("on an entity, it needs `attach_to`: the link that carries it")
                 if config is not None and hasattr(config, "with_policy"):
                     from roqsim.world.policies.loading import with_policy
 
@@ -249,12 +245,22 @@ class Planner:
                 self.absent[name] = entity
 
 
+def _localize_carrier(marker: Entry) -> None:
+    """A marker is built into its entity's own model, whose links lack the `ENTITY/`."""
+    if not (link := marker.config.get("attach_to")):
+        raise InputError("on an entity, it needs `attach_to`: the link that carries it")
+    if isinstance(link, str):
+        marker.config["attach_to"] = link.removeprefix(f"{marker.owner}/")
+
+
 def _default_owner(entry: Entry, spawns: dict[str, Entry]) -> str:
     if entry.ref == "model_override":
         return ""
     if entry.ref == "fiducial_marker":
-        if not entry.config.get("attach_to"):
+        if not (link := entry.config.get("attach_to")):
             return ""
+        if named := [name for name in spawns if str(link).startswith(f"{name}/")]:
+            return named[0]
         for name, spawn in spawns.items() if entry.config.get("prefix") else ():
             if spawn.config.get("prefix") == entry.config["prefix"]:
                 return name
