@@ -26,5 +26,15 @@
         <heartbeatPeriod><sec>0</sec><nanosec>200000000</nanosec></heartbeatPeriod>
       </times>
     </data_writer>
+
+    <data_writer profile_name="service">
+      <qos>
+        <reliability><kind>RELIABLE</kind><max_blocking_time><sec>3</sec></max_blocking_time></reliability>
+      </qos>
+      <times>
+        <nackSupressionDuration><sec>0</sec><nanosec>10000000</nanosec></nackSupressionDuration>
+        <heartbeatPeriod><sec>0</sec><nanosec>200000000</nanosec></heartbeatPeriod>
+      </times>
+    </data_writer>
   </profiles>
 </dds>

@@ -30,5 +30,16 @@
         <heartbeat_period><sec>0</sec><nanosec>200000000</nanosec></heartbeat_period>
       </times>
     </data_writer>
+
+    <!-- A reply is dropped unless its new client is discovered within this time, by default 0.1 s. -->
+    <data_writer profile_name="service">
+      <qos>
+        <reliability><kind>RELIABLE</kind><max_blocking_time><sec>3</sec></max_blocking_time></reliability>
+      </qos>
+      <times>
+        <nack_supression_duration><sec>0</sec><nanosec>10000000</nanosec></nack_supression_duration>
+        <heartbeat_period><sec>0</sec><nanosec>200000000</nanosec></heartbeat_period>
+      </times>
+    </data_writer>
   </profiles>
 </dds>
