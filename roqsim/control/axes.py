@@ -34,11 +34,11 @@ class Axis:
     motor: Motor | None = None
 
 
-def actuators_by_joint(scope: Scope) -> dict[str, str]:
-    """The name of the actuator of each hinge and slide that has one."""
+def actuators_by_joint(scope: Scope, without: str | None = None) -> dict[str, str]:
+    """The name of the actuator of each hinge and slide that has one, other than `without`."""
     joints = Joints(scope)
     names = dict(zip(joints.ids, joints.names, strict=True))
-    driven = {name: servo(scope, name).joint for name in scope.ids("actuator")}
+    driven = {name: servo(scope, name).joint for name in scope.ids("actuator") if name != without}
     return {names[joint]: name for name, joint in driven.items() if joint in names}
 
 

@@ -15,7 +15,9 @@ from roqsim.core.catalog import EntityInfo
 from roqsim.core.component import AnyComponent, Component, ProducerConfig
 from roqsim.core.config import as_ros_name
 from roqsim.core.endpoints import Action, Endpoint, Input, Port, Service
+from roqsim.core.names import Names
 from roqsim.core.plan import ComponentPlan, EntityPlan
+from roqsim.core.scope import Scope
 from roqsim.errors import InputError, NotFoundError, Origin, Problem
 from roqsim.errors.refusals import ModelError
 from roqsim.optics.visibility import match_material, match_materials
@@ -228,6 +230,11 @@ def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
         return spec.copy().compile()
     except ValueError as error:
         raise ModelError(compiler_message(error)) from None
+
+
+def scope_of(spec: mujoco.MjSpec) -> Scope:
+    """For look-ups in a model that is not in a scene yet."""
+    return Scope(Names(compiled(spec), {}), None, "", 0)
 
 
 def compiler_message(error: Exception) -> str:

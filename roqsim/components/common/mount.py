@@ -64,6 +64,11 @@ class Mount:
                 "give the sensor a `frame_id` of its own"
             )
 
+    @classmethod
+    def labelled(cls, scope: Scope, config: MountConfig, label: str) -> Self:
+        """Where `config` puts it, with the frame `LABEL_link` unless that names another."""
+        return cls(scope, config, config.locate(scope), config.frame_id or f"{label}_link")
+
     def info(self, kind: str, facts: Mapping[str, str]) -> ComponentInfo:
         return ComponentInfo(kind, self.frame, self.frame_id, facts)
 

@@ -17,10 +17,9 @@ from roqsim.control.steering.gear import SteeringGear
 from roqsim.control.steering.layout import Calibration, Layout, measure
 from roqsim.control.steering.servos import SteeringServos, actuator_of, add_servos
 from roqsim.control.wheels import Wheel, Wheels, add_motors
-from roqsim.core.assembly import compiled
+from roqsim.core.assembly import scope_of
 from roqsim.core.component_info import ComponentInfo
 from roqsim.core.config import NonNegative, Positive, key
-from roqsim.core.names import Names
 from roqsim.core.scope import Scope
 from roqsim.geometry import Pose
 from roqsim.physics.state import State
@@ -110,7 +109,7 @@ class SteeredDrive(Drive[SteeredConfigT]):
     def build(self, spec: mujoco.MjSpec) -> None:
         if not all(map(spec.joint, (*self._steering_joints, *self._traction_joints))):
             return  # `bind` reports it.
-        scope = Scope(Names(compiled(spec), {}), None, "", 0)
+        scope = scope_of(spec)
         layout = self._measure(scope)
         add_servos(spec, scope, layout)
         add_motors(spec, _driven_wheels(scope, layout), self.config.max_wheel_torque)

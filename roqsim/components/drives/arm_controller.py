@@ -9,7 +9,7 @@ from roqsim.components.common.gripper_goals import GripperActionConfig, GripperG
 from roqsim.components.common.tracking import TrackedJoints
 from roqsim.components.common.trajectory_action import JointTrajectoryConfig, TrajectoryAction
 from roqsim.control import trajectory as trajectories
-from roqsim.control.axes import Axes, Axis
+from roqsim.control.axes import Axes, Axis, actuators_by_joint
 from roqsim.control.joints import Joints
 from roqsim.control.trajectory import Knot, Track
 from roqsim.core.component import Component, ProducerConfig
@@ -74,10 +74,8 @@ class ArmController(Component[ArmControllerConfig]):
     def bind(self, scope: Scope) -> None:
         config = self.config
         self._all = Joints(scope)
-        names = dict(zip(self._all.ids, self._all.names, strict=True))
-        servos = {n: servo(scope, n) for n in scope.ids("actuator") if n != config.gripper_actuator}
-        actuators = {names[s.joint]: name for name, s in servos.items() if s.joint in names}
-        actuated = {joint: servos[name] for joint, name in actuators.items()}
+        actuators = actuators_by_joint(scope, without=config.gripper_actuator)
+        actuated = {joint: servo(scope, name) for joint, name in actuators.items()}
         # A velocity actuator on an endless joint is a wheel. Wheels and steering are the drive's.
         usual = [
             n
@@ -92,7 +90,7 @@ class ArmController(Component[ArmControllerConfig]):
         self._axes.bind(scope, {name: actuators[name] for name in self._arm if name in actuated})
         self._gripper: list[str] = []
         if config.gripper_actuator:
-            self._bind_gripper(scope, servo(scope, config.gripper_actuator), names)
+            self._bind_gripper(scope, servo(scope, config.gripper_actuator))
         if len(config.test_target) not in (0, len(self._arm)):
             raise InputError(f"`test_target` needs {len(self._arm)} positions, for {self._arm}")
         if not self._tracked:
@@ -124,8 +122,9 @@ class ArmController(Component[ArmControllerConfig]):
             self._groups.append(tracked := TrackedJoints([joint], grasping))
             self._tracked[joint], self._grasps = tracked, GripperGoals(grasping, tracked)
 
-    def _bind_gripper(self, scope: Scope, actuator: Servo, names: dict[int, str]) -> None:
+    def _bind_gripper(self, scope: Scope, actuator: Servo) -> None:
         config = self.config
+        names = dict(zip(self._all.ids, self._all.names, strict=True))
         name = config.gripper_joint or names.get(actuator.joint)
         stroke = config.gripper_close - config.gripper_open
         if name is None or not stroke:

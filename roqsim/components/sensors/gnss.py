@@ -39,8 +39,7 @@ class Gnss(Component[GnssConfig]):
 
     def bind(self, scope: Scope) -> None:
         config = self.config
-        frame_id = config.frame_id or f"{self.label}_link"
-        self._mount = Mount(scope, config, config.locate(scope), frame_id)
+        self._mount = Mount.labelled(scope, config, self.label)
         self._location = earth.location(scope.model)
         self._position = ErrorModel.of(scope, config, "position", config.rate_hz)
         self._velocity = ErrorModel.of(scope, config, "velocity", config.rate_hz)

@@ -67,8 +67,7 @@ class Imu(Component[ImuConfig]):
 
     def bind(self, scope: Scope) -> None:
         config, model = self.config, scope.model
-        frame_id = config.frame_id or f"{self.label}_link"
-        self._mount = Mount(scope, config, config.locate(scope), frame_id)
+        self._mount = Mount.labelled(scope, config, self.label)
         body = self._mount.frame.body
         self._root, joint = int(model.body_rootid[body]), model.body_jntadr[body]
         self._free: tuple[_Unpack, _Unpack] | None = None

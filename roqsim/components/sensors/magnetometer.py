@@ -32,8 +32,7 @@ class Magnetometer(Component[MagnetometerConfig]):
 
     def bind(self, scope: Scope) -> None:
         config = self.config
-        frame_id = config.frame_id or f"{self.label}_link"
-        self._mount = Mount(scope, config, config.locate(scope), frame_id)
+        self._mount = Mount.labelled(scope, config, self.label)
         self._field = earth.magnetic_field(scope.model)
         self._errors = ErrorModel.of(scope, config, "field", config.rate_hz)
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from roqsim.control.axes import actuators_by_joint
 from roqsim.control.joints import Joints
-from roqsim.core.assembly import compiled
+from roqsim.core.assembly import scope_of
 from roqsim.core.config import Config
-from roqsim.core.names import Names
 from roqsim.core.plan import ComponentPlan, EntityPlan
 from roqsim.core.scope import Scope
 from roqsim.core.servos import Law, servo
@@ -54,7 +53,7 @@ def interfaces_of(system: System, kind: str) -> list[str]:
 
 def survey(entity: EntityPlan, control: Control, others: Iterable[ComponentPlan]) -> Hardware:
     """A model without <ros2_control> tags offers every interface that its actuators can serve."""
-    scope = Scope(Names(compiled(entity.spec), {}), None, "", 0)
+    scope = scope_of(entity.spec)
     actuators = {j: a for j, a in actuators_by_joint(scope).items() if j not in control.driven}
     motors = {joint: servo(scope, name).law for joint, name in actuators.items()}
     joints = tuple(Joints(scope).names)
